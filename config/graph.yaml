@@ -1,0 +1,14 @@
+# The nodes of a stack, each in a process of its own, in the order in which they are activated.
+# mcp_bridge is not listed: each MCP client brings its own, which joins and leaves as it likes.
+format: 1
+nodes:
+  - {name: twin, package: mcp_robot_twin}
+  - {name: world, package: mcp_robot_nodes}
+  - {name: decomposer, package: mcp_robot_nodes}
+  - {name: planner, package: mcp_robot_nodes}
+  - {name: encoder, package: mcp_robot_nodes}
+  - {name: mapper, package: mcp_robot_nodes}
+  - {name: verifier, package: mcp_robot_nodes}
+  - {name: adapter, package: mcp_robot_nodes}
+  - {name: orchestrator, package: mcp_robot_nodes}
+  - {name: manager, package: mcp_robot_nodes}

@@ -1,0 +1,3 @@
+# The robot and nothing else.
+format: 1
+objects: []

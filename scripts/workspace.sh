@@ -1,0 +1,57 @@
+# Where the workspace lives, whether it is current, and how to enter it. Sourced with ROOT set.
+
+WORKSPACE="$ROOT/.workspace"
+VENV="$WORKSPACE/venv"
+
+say() { echo "mcp-robot setup: $*" >&2; }
+die() { say "$*"; exit 1; }
+
+ros_is_sourced() { [ "${ROS_DISTRO:-}" = jazzy ] && [ -n "${AMENT_PREFIX_PATH:-}" ] && [ -z "${MCP_ROBOT_ON_WHEELS:-}" ]; }
+
+# Each kind of ROS has a workspace of its own, so that their libraries never mix.
+if ros_is_sourced; then
+  WORKSPACE="$WORKSPACE/system-ros"
+  VENV="$WORKSPACE/venv"
+fi
+
+environment_fingerprint() {
+  { echo "$ROOT"; cat "$ROOT"/requirements/*.txt; } | sha256sum
+}
+
+# Python modules and config/ are linked, not copied, so editing them needs no build.
+build_fingerprint() {
+  (
+    cd "$ROOT"
+    environment_fingerprint
+    find config -type f | LC_ALL=C sort
+    find src colcon.meta -type f \( -name '*.msg' -o -name '*.srv' -o -name '*.action' -o -name package.xml \
+      -o -name CMakeLists.txt -o -name 'setup.*' -o -name colcon.meta \) -print0 | LC_ALL=C sort -z | xargs -0 sha256sum
+  ) | sha256sum
+}
+
+stamp_matches() { [ -f "$WORKSPACE/$1.stamp" ] && [ "$(cat "$WORKSPACE/$1.stamp")" = "$2" ]; }
+
+ensure_workspace() {
+  if ! stamp_matches build "$(build_fingerprint)" || [ ! -x "$VENV/bin/python" ]; then
+    ROOT="$ROOT" bash "$ROOT/scripts/setup.sh"
+  fi
+}
+
+enter_environment() {
+  unset PYTHONHOME
+  export VIRTUAL_ENV="$VENV" PATH="$VENV/bin:$PATH"
+  if ! ros_is_sourced; then
+    # Another distribution may be sourced; none of it may reach the wheels.
+    unset PYTHONPATH LD_LIBRARY_PATH COLCON_PREFIX_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE
+    export MCP_ROBOT_ON_WHEELS=1 ROS_DISTRO=jazzy RMW_IMPLEMENTATION=rmw_fastrtps_cpp
+    export AMENT_PREFIX_PATH="$VENV" CMAKE_PREFIX_PATH="$VENV"
+  fi
+}
+
+enter_workspace() {
+  enter_environment
+  set +u
+  COLCON_CURRENT_PREFIX="$WORKSPACE/install" COLCON_PYTHON_EXECUTABLE="$VENV/bin/python" \
+    source "$WORKSPACE/install/local_setup.sh"
+  set -u
+}

@@ -1,0 +1,104 @@
+"""The arguments of each service and action."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.planning import ActionChunk, Request, Subgoal, TrajectoryChunk
+from mcp_robot.contracts.world import SceneObject, Snapshot
+
+Fault = Literal["none", "lag", "blocked_joint", "false_success", "silence", "shuffled", "nan", "slip", "bump"]
+
+
+class GetSnapshot(Contract):
+    not_before_ns: int = 0
+
+
+class AddObject(Contract):
+    object: SceneObject
+
+
+class RemoveObject(Contract):
+    name: str
+
+
+class GetImage(Contract):
+    camera: str | None = None
+
+
+class Redeem(Contract):
+    certificate_id: str
+    not_before_ns: int = 0
+
+
+class Control(Contract):
+    reason: str | None = None
+
+
+class WaitForRun(Contract):
+    id: str
+    timeout: float = Field(ge=0.0)
+
+
+class GetPlan(Contract):
+    plan_id: str
+
+
+class StepTwin(Contract):
+    duration_ns: int = Field(gt=0)
+
+
+class QueryTwin(Contract):
+    reset: bool = False
+
+
+class InjectFault(Contract):
+    fault: Fault
+    after: float = Field(0.0, ge=0.0)
+    joint: str | None = None
+    seconds: float = Field(0.0, ge=0.0)
+
+
+class Decompose(Contract):
+    request: Request
+    snapshot: Snapshot
+
+
+class PlanActions(Contract):
+    subgoals: tuple[Subgoal, ...]
+    snapshot: Snapshot
+    speed: float
+    avoid: tuple[str, ...] = ()
+
+
+class Encode(Contract):
+    chunks: tuple[ActionChunk, ...]
+    snapshot: Snapshot
+
+
+class MapMotion(Contract):
+    plan_id: str
+    first_ordinal: int = 0
+    chunks: tuple[ActionChunk, ...]
+    snapshot: Snapshot
+
+
+class Verify(Contract):
+    chunks: tuple[TrajectoryChunk, ...]
+    snapshot: Snapshot
+    certify: bool = False
+
+
+class Execute(Contract):
+    certificate_id: str
+
+
+class Run(Contract):
+    request: Request | None = None
+    plan_id: str | None = None
+    chunk_id: str | None = None
+    execute: bool = False
+    dry_run: bool = False
+    request_id: str | None = None
+    owner: str = ""

@@ -1,0 +1,110 @@
+"""A request on its way through tiers 1 to 4. The .msg files describe the fields."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from mcp_robot.contracts.base import Contract, Floats, Vector
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import Pose
+
+Skill = Literal[
+    "pick",
+    "place",
+    "move_above",
+    "push",
+    "open",
+    "close",
+    "grip",
+    "wait",
+    "go_to",
+    "move_to_pose",
+    "move_to_joints",
+    "follow_trajectory",
+]
+Relation = Literal["in", "on", "next_to"]
+
+DEFAULT_SPEED = 0.5
+
+
+class Trajectory(Contract):
+    """Its shape is not validated here: that is one of the verifier's checks."""
+
+    joint_names: tuple[str, ...]
+    times: Floats
+    positions: Floats
+    velocities: Floats = ()
+    accelerations: Floats = ()
+
+
+class Subgoal(Contract):
+    skill: Skill
+    object: str | None = None
+    relation: Relation | None = None
+    target: str | None = None
+    position: Floats = ()
+    orientation: Floats = ()
+    direction: Floats = ()
+    distance: float | None = Field(None, gt=0.0)
+    joint_names: tuple[str, ...] = ()
+    joint_positions: Floats = ()
+    width: float | None = None
+    force: float | None = Field(None, gt=0.0)
+    seconds: float | None = Field(None, ge=0.0)
+    trajectory: Trajectory | None = None
+    linear: bool = False
+    gently: bool = False
+
+
+class Subgoals(Contract):
+    subgoals: tuple[Subgoal, ...]
+
+
+class Request(Contract):
+    instruction: str | None = None
+    steps: tuple[Subgoal, ...] = ()
+    speed: float = Field(DEFAULT_SPEED, gt=0.0, le=1.0)
+
+
+class Placement(Contract):
+    object: str
+    relation: Literal["in", "on", "at"]
+    target: str | None = None
+    position: Vector
+
+
+class ActionChunk(Contract):
+    kind: Literal["move", "grip", "wait"]
+    summary: str
+    option: str = ""
+    pose: Pose | None = None
+    pose_of_held: bool = False
+    joint_positions: Floats = ()
+    trajectory: Trajectory | None = None
+    linear: bool = False
+    speed: float = Field(DEFAULT_SPEED, gt=0.0, le=1.0)
+    tool_speed: float | None = None
+    tool_acceleration: float | None = None
+    width: float | None = None
+    force: float | None = None
+    seconds: float = Field(0.0, ge=0.0)
+    effect: Literal["grasp", "release", "push"] | None = None
+    object: str | None = None
+    placement: Placement | None = None
+    contacts: tuple[str, ...] = ()
+
+
+class ActionChunks(Contract):
+    chunks: tuple[ActionChunk, ...]
+
+
+class TrajectoryChunk(Contract):
+    chunk_id: str
+    action: ActionChunk
+    trajectory: Trajectory | None = None
+    duration: float
+
+
+class TrajectoryChunks(Contract):
+    chunks: tuple[TrajectoryChunk, ...]
+    violations: tuple[Violation, ...] = ()

@@ -1,0 +1,36 @@
+"""The health of the nodes, and the twin's view of itself."""
+
+from mcp_robot.contracts.base import Contract, Floats
+from mcp_robot.contracts.world import Pose
+
+
+class NodeHealth(Contract):
+    name: str
+    pid: int = 0
+    state: str
+    fault: str | None = None
+
+
+class StackHealth(Contract):
+    ready: bool
+    fault: str | None = None
+    nodes: tuple[NodeHealth, ...]
+
+
+class TwinTime(Contract):
+    stamp_ns: int
+
+
+class TwinObject(Contract):
+    name: str
+    pose: Pose
+    peak_force: float
+
+
+class TwinState(Contract):
+    stamp_ns: int
+    positions: Floats
+    velocities: Floats
+    objects: tuple[TwinObject, ...]
+    goals: int
+    last_goal_at: float

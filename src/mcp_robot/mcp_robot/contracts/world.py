@@ -1,0 +1,99 @@
+"""The state of the robot and the scene. Units are SI, in the robot's base frame."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from mcp_robot.contracts.base import Contract, Floats, Quaternion, Vector
+from mcp_robot.contracts.limits import MAX_NAME_LENGTH
+from mcp_robot.contracts.violations import unknown_name
+
+Shape = Literal["box", "cylinder", "sphere"]
+SIZE_LAYOUT = {"box": ("x", "y", "z"), "cylinder": ("height", "radius"), "sphere": ("radius",)}
+IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
+
+
+def _unit_length(quaternion: Quaternion) -> Quaternion:
+    # Loose enough for [0.71, 0, 0, 0.71], tight enough to catch angles given by mistake.
+    if abs((length := math.hypot(*quaternion)) - 1.0) > 0.02:
+        raise ValueError(f"an orientation is a unit quaternion [x, y, z, w], but this one has length {length:.3g}")
+    return quaternion
+
+
+def _readable(name: str) -> str:
+    if not name.isprintable() or name != name.strip() or not any(letter.isalnum() for letter in name):
+        raise ValueError("a name needs a letter or digit, and no control characters or outer blanks")
+    return name
+
+
+Name = Annotated[str, Field(max_length=MAX_NAME_LENGTH), AfterValidator(_readable)]
+
+
+class Pose(Contract):
+    position: Vector
+    orientation: Annotated[Quaternion, AfterValidator(_unit_length)] = IDENTITY
+
+
+class SceneObject(Contract):
+    name: Name
+    shape: Shape
+    size: tuple[Annotated[float, Field(ge=1e-4, le=1000.0)], ...]
+    pose: Pose
+    wall: float | None = Field(None, gt=0.0)
+    graspable: bool = False
+    pushable: bool = False
+    touchable: bool = False
+    mass: float = Field(0.1, ge=1e-4)
+    friction: float = Field(0.5, ge=0.01)
+    max_force: float | None = Field(None, ge=1e-3)
+    added_by_agent: bool = False
+
+    @model_validator(mode="after")
+    def _fits_its_shape(self) -> Self:
+        layout = SIZE_LAYOUT[self.shape]
+        if len(self.size) != len(layout):
+            raise ValueError(f"the size of a {self.shape} is [{', '.join(layout)}], not {len(self.size)} numbers")
+        if self.wall is not None and (self.shape != "box" or 2 * self.wall >= min(self.size)):
+            raise ValueError("wall needs a box whose every side is more than twice as long")
+        return self
+
+    @property
+    def movable(self) -> bool:
+        return self.graspable or self.pushable
+
+
+class RobotState(Contract):
+    joint_names: tuple[str, ...]
+    positions: Floats
+    velocities: Floats
+    tool_pose: Pose
+    gripper_width: float = 0.0
+    grip_force: float | None = None
+    wrench: Floats = ()
+    held: str | None = None
+
+
+class Snapshot(Contract):
+    """Everything that a tier may know. `id` is empty in a snapshot that was predicted, not measured."""
+
+    id: str = ""
+    stamp_ns: int = 0
+    robot: RobotState
+    objects: tuple[SceneObject, ...]
+
+    def find(self, name: str) -> SceneObject:
+        for item in self.objects:
+            if item.name == name:
+                return item
+        raise unknown_name("object", name, (item.name for item in self.objects))
+
+    @property
+    def held_object(self) -> SceneObject | None:
+        return None if self.robot.held is None else self.find(self.robot.held)
+
+
+class CameraImage(Contract):
+    camera: str
+    mime_type: str
+    data: bytes

@@ -1,0 +1,127 @@
+"""What the fingers touch, hold and push, from geometry alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.curve import Curve
+from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.proximity import Push, separation
+from mcp_robot.model.shapes import outline
+from mcp_robot.model.transforms import Array, angle_between, to_matrix
+
+_TOUCHING = 1e-5
+_MAX_ADVANCES = 60
+# A contact whose normal is further than 60 degrees from the motion is a graze, not a grip or a push.
+_MIN_FACING = 0.5
+_STRAIGHT_WITHIN = 0.001
+_TURN_WITHIN = 0.01
+# How far a held object's surface may seem from a pad, through sensing error and soft contact.
+_HOLD_TOLERANCE = 0.0015
+
+
+@dataclass(frozen=True)
+class Pinch:
+    """Closing stops at `width`, with both pads on `object`."""
+
+    object: SceneObject
+    width: float
+
+
+class Fingers:
+    """The two fingers as they stand in a snapshot."""
+
+    def __init__(self, bodies: Bodies, snapshot: Snapshot) -> None:
+        self._bodies, self._snapshot = bodies, snapshot
+        self._tool = to_matrix(snapshot.robot.tool_pose)
+        frames = bodies.kinematics.frames_with_tool_at(coordinates(snapshot.robot), self._tool)
+        names = bodies.robot.gripper.fingers if bodies.robot.gripper else ()
+        self._fingers = [
+            [(body, frames[body.joint] @ body.placement) for body in bodies.links if body.name == name] for name in names
+        ]
+
+    def _within_reach(self, item: SceneObject, reach: float) -> bool:
+        distance = np.linalg.norm(np.array(item.pose.position) - self._tool[:3, 3])
+        return bool(distance < reach + 2 * self._bodies.robot.max_width + np.linalg.norm(outline(item).half_extents))
+
+    def _travel_to(self, finger: int, item: SceneObject, direction: Array, limit: float) -> float | None:
+        """How far a finger goes before it meets an object head on. Negative if it already presses on it."""
+        parts = self._bodies.of_object(item)
+        travelled = 0.0
+        for _ in range(_MAX_ADVANCES):
+            gaps = []
+            for body, frame in self._fingers[finger]:
+                moved = frame.copy()
+                moved[:3, 3] += direction * travelled
+                gaps += [separation(body, moved, part, part.placement) for part in parts]
+            distance, normal = min(gaps, key=lambda gap: gap[0])
+            travelled += distance
+            if travelled > limit:
+                return None
+            if distance < _TOUCHING:
+                return travelled if normal @ direction >= _MIN_FACING else None
+        return None
+
+    def _inwards(self, finger: int) -> Array:
+        across = self._tool[:3, 1]
+        middle = np.mean([frame[:3, 3] for _, frame in self._fingers[finger]], axis=0)
+        return np.asarray(across * -np.sign((middle - self._tool[:3, 3]) @ across))
+
+    def pinch(self) -> Pinch | None:
+        """The graspable object that closing the gripper would stop on."""
+        width = self._snapshot.robot.gripper_width
+        pinches = []
+        for item in self._snapshot.objects:
+            if self._fingers and item.graspable and self._within_reach(item, 0.0):
+                left, right = (self._travel_to(finger, item, self._inwards(finger), width / 2) for finger in (0, 1))
+                if left is not None and right is not None:
+                    pinches.append(Pinch(item, width - left - right))
+        return max(pinches, key=lambda pinch: pinch.width, default=None)
+
+    def holding(self) -> SceneObject | None:
+        """The graspable object that both pads lie on."""
+        pinch = self.pinch()
+        if pinch and abs(pinch.width - self._snapshot.robot.gripper_width) <= 2 * _HOLD_TOLERANCE:
+            return pinch.object
+        return None
+
+    def push(self, travel: Array) -> Push | None:
+        """The first pushable object that the empty fingers meet head on in a level, straight move."""
+        length = float(np.linalg.norm(travel))
+        if self._snapshot.robot.held or length < _STRAIGHT_WITHIN or abs(travel[2]) > _STRAIGHT_WITHIN:
+            return None
+        direction = np.array([travel[0], travel[1], 0.0]) / length
+        meetings = [
+            (distance, item.name)
+            for item in self._snapshot.objects
+            if item.pushable and self._within_reach(item, length)
+            for finger in range(len(self._fingers))
+            if (distance := self._travel_to(finger, item, direction, length)) is not None
+        ]
+        if not meetings or min(meetings)[0] < -self._bodies.robot.safety.contact_depth:
+            return None
+        distance, name = min(meetings)
+        return Push(name, direction * (length - distance))
+
+
+def push_along(bodies: Bodies, snapshot: Snapshot, curve: Curve) -> Push | None:
+    """What a curve over the coordinates pushes. Only a tool that advances in a straight line, unturned, pushes."""
+    if not any(item.pushable for item in snapshot.objects):
+        return None
+    tool_pose = bodies.kinematics.tool_pose
+    start, end = to_matrix(snapshot.robot.tool_pose), tool_pose(curve.end)
+    travel = end[:3, 3] - start[:3, 3]
+    push = Fingers(bodies, snapshot).push(travel) if angle_between(start, end) <= _TURN_WITHIN else None
+    if push is None:
+        return None
+    length, furthest = float(np.linalg.norm(travel)), 0.0
+    for x in curve.sampled(np.linspace(0.0, 1.0, 5)).reshape(-1, len(curve.end)):
+        pose = tool_pose(x)
+        offset = pose[:3, 3] - start[:3, 3]
+        furthest = min(max(furthest, float(offset @ travel) / length), length)
+        strayed = np.linalg.norm(offset - travel * furthest / length)
+        if strayed > _STRAIGHT_WITHIN or angle_between(start, pose) > _TURN_WITHIN:
+            return None
+    return push

@@ -1,0 +1,78 @@
+"""What the world will be after a motion, for planning ahead. Before anything is sent, it is measured instead."""
+
+import numpy as np
+
+from mcp_robot.contracts.planning import TrajectoryChunk
+from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.curve import Curve
+from mcp_robot.model.grasp import Fingers, push_along
+from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.shapes import bottom, support_below
+from mcp_robot.model.transforms import UP, Array, inverse, shifted, to_matrix, to_pose
+
+# Opening by less than this only eases the pads.
+_RELEASE_TRAVEL = 0.0005
+
+
+def with_object_at(snapshot: Snapshot, name: str, pose: Pose) -> Snapshot:
+    objects = tuple(item.but(pose=pose) if item.name == name else item for item in snapshot.objects)
+    return snapshot.but(id="", objects=objects)
+
+
+def with_object_shifted(snapshot: Snapshot, name: str, offset: Array) -> Snapshot:
+    return with_object_at(snapshot, name, to_pose(shifted(to_matrix(snapshot.find(name).pose), offset)))
+
+
+def with_robot(snapshot: Snapshot, **changes: object) -> Snapshot:
+    return snapshot.but(id="", robot=snapshot.robot.but(**changes))
+
+
+def with_tool_at(snapshot: Snapshot, tool: Array) -> Snapshot:
+    """Moves the tool and what it holds, but not the joints."""
+    if held := snapshot.held_object:
+        carried = tool @ inverse(to_matrix(snapshot.robot.tool_pose)) @ to_matrix(held.pose)
+        snapshot = with_object_at(snapshot, held.name, to_pose(carried))
+    return with_robot(snapshot, tool_pose=to_pose(tool))
+
+
+def with_joints_at(bodies: Bodies, snapshot: Snapshot, positions: Array) -> Snapshot:
+    moved = with_tool_at(snapshot, bodies.kinematics.tool_pose(np.append(positions, snapshot.robot.gripper_width)))
+    return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions))
+
+
+def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
+    """The object after falling straight down on to whatever is under it."""
+    support = support_below((other for other in objects if other.name != item.name), np.array(item.pose.position))
+    if support is None:
+        return item
+    return item.but(pose=to_pose(shifted(to_matrix(item.pose), UP * (support[0] - bottom(item)))))
+
+
+def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | None) -> Snapshot:
+    if held := snapshot.held_object:
+        if width < snapshot.robot.gripper_width + _RELEASE_TRAVEL:
+            return with_robot(snapshot, grip_force=force)
+        snapshot = with_object_at(snapshot, held.name, dropped(held, snapshot.objects).pose)
+    elif (pinch := Fingers(bodies, snapshot).pinch()) and width < pinch.width:
+        return with_robot(snapshot, gripper_width=pinch.width, grip_force=force, held=pinch.object.name)
+    return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None)
+
+
+def followed_curve(snapshot: Snapshot, chunk: TrajectoryChunk) -> Curve:
+    """A well-formed move as a curve over all coordinates."""
+    assert chunk.trajectory is not None
+    state = snapshot.robot
+    curve = Curve.followed(chunk.trajectory, coordinates(state)[:-1], np.array(state.velocities))
+    return curve.with_constant(state.gripper_width)
+
+
+def after(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
+    if chunk.trajectory is not None:
+        curve = followed_curve(snapshot, chunk)
+        if push := push_along(bodies, snapshot, curve):
+            snapshot = with_object_shifted(snapshot, push.name, push.travel)
+        return with_joints_at(bodies, snapshot, curve.end[:-1])
+    if chunk.action.width is not None:
+        return after_grip(bodies, snapshot, chunk.action.width, chunk.action.force)
+    return snapshot

@@ -1,0 +1,146 @@
+"""The format of a robot profile: what a URDF and an SRDF leave out. docs/configuration.md is the reference."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+
+from mcp_robot.contracts.base import Contract, Floats, Vector
+
+MAX_GRIP_FORCE = 100.0
+MAX_GAP = 0.1
+MIN_STABILITY = 0.4
+
+
+class Tracking(Contract):
+    """A joint stays within `at_rest + per_speed * |velocity|` of its command."""
+
+    at_rest: PositiveFloat
+    per_speed: float = Field(ge=0.0)
+
+
+class JointSettings(Contract):
+    name: str
+    acceleration: PositiveFloat
+    # These four can only tighten the URDF's.
+    lower: float | None = None
+    upper: float | None = None
+    velocity: PositiveFloat | None = None
+    torque: PositiveFloat | None = None
+    tracking: Tracking | None = None
+
+
+class Workspace(Contract):
+    lower: Vector
+    upper: Vector
+
+
+class Arm(Contract):
+    kind: Literal["arm"]
+    controller: str
+    control_period: float = Field(0.002, gt=0.0, le=0.1)
+    joint_states_topic: str = "joint_states"
+    wrench_topic: str | None = None
+    tool_frame: str
+    joints: tuple[JointSettings, ...] = Field(min_length=1)
+    tracking: Tracking
+    tool_speed: PositiveFloat
+    stiffness: PositiveFloat = 40_000.0
+    workspace: Workspace
+    named_targets: dict[str, Floats]
+    start_target: str
+    safe_target: str
+
+    @model_validator(mode="after")
+    def _targets_fit(self) -> Self:
+        names = [joint.name for joint in self.joints]
+        if len(set(names)) != len(names):
+            raise ValueError("a joint is listed twice")
+        for name, positions in self.named_targets.items():
+            if len(positions) != len(names):
+                raise ValueError(f"target {name!r} has {len(positions)} positions for {len(names)} joints")
+        for name in (self.start_target, self.safe_target):
+            if name not in self.named_targets:
+                raise ValueError(f"{name!r} is not among named_targets: {', '.join(self.named_targets)}")
+        return self
+
+
+class Gripper(Contract):
+    """Two parallel fingers. The tool frame lies between the pads, with z out of the hand and y across them."""
+
+    kind: Literal["gripper"]
+    controller: str
+    joint: str
+    width_per_unit: PositiveFloat
+    fingers: tuple[str, str]
+    grasp_depth: PositiveFloat
+    speed: PositiveFloat
+    max_force: float = Field(gt=0.0, le=MAX_GRIP_FORCE)
+    default_force: PositiveFloat
+    friction: PositiveFloat
+
+
+class Camera(Contract):
+    kind: Literal["camera"]
+    name: str
+    topic: str
+    position: Vector
+    look_at: Vector
+    field_of_view: float = Field(gt=0.0, lt=3.0)
+    resolution: tuple[PositiveInt, PositiveInt]
+
+
+class Stance(Contract):
+    """A robot that stands on the ground instead of being bolted down."""
+
+    kind: Literal["stance"]
+    ground_height: float
+    support_polygon: tuple[tuple[float, float], ...] = Field(min_length=3)
+    min_score: float = Field(MIN_STABILITY, ge=MIN_STABILITY, lt=1.0)
+
+    @model_validator(mode="after")
+    def _is_convex(self) -> Self:
+        corners = self.support_polygon
+        for index, ((ax, ay), (bx, by)) in enumerate(zip(corners, (*corners[1:], corners[0]), strict=True)):
+            others = (corners[(index + step) % len(corners)] for step in range(2, len(corners)))
+            if any((bx - ax) * (y - ay) - (by - ay) * (x - ax) <= 0.0 for x, y in others):
+                raise ValueError("support_polygon must be convex, with its corners in anticlockwise order")
+        return self
+
+
+class Safety(Contract):
+    clearance: float = Field(0.002, ge=0.001)
+    pose_tolerance: PositiveFloat = 0.001
+    step_tolerance: float = Field(0.0005, gt=0.0, le=MAX_GAP)
+    rest_speed: PositiveFloat = 0.005
+    contact_speed: PositiveFloat = 0.1
+    contact_depth: PositiveFloat = 0.002
+    contact_force: PositiveFloat = 40.0
+    unexpected_force: PositiveFloat = 15.0
+
+    @model_validator(mode="after")
+    def _clearance_covers_the_tolerance(self) -> Self:
+        if self.pose_tolerance > self.clearance:
+            raise ValueError("pose_tolerance may not exceed clearance, which has to absorb it")
+        return self
+
+
+class Profile(Contract):
+    format: Literal[1]
+    name: str
+    urdf: str
+    srdf: str | None = None
+    base_frame: str
+    default_scene: str = "empty"
+    posture: dict[str, float] = Field(default_factory=dict)
+    ignore_collisions: tuple[tuple[str, str], ...] = ()
+    parts: tuple[Annotated[Arm | Gripper | Camera | Stance, Field(discriminator="kind")], ...]
+    safety: Safety = Field(default_factory=Safety)
+
+    @model_validator(mode="after")
+    def _has_a_supported_body(self) -> Self:
+        if len(self.parts_of(Arm)) != 1 or len(self.parts_of(Gripper)) > 1 or len(self.parts_of(Stance)) > 1:
+            raise ValueError("parts needs one arm, and at most one gripper and one stance")
+        return self
+
+    def parts_of[T](self, kind: type[T]) -> tuple[T, ...]:
+        return tuple(part for part in self.parts if isinstance(part, kind))

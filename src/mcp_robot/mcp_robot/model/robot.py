@@ -1,0 +1,99 @@
+"""A profile joined with its URDF and SRDF."""
+
+import hashlib
+import math
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.files import ConfigError, locate, read_bytes, read_yaml
+from mcp_robot.model.profile import Arm, Camera, Gripper, JointSettings, Profile, Stance
+from mcp_robot.model.urdf import Urdf, disabled_collisions
+from mcp_robot.runtime.determinism import StableHasher
+
+
+class Robot:
+    """Limits as arrays in the order of `joint_names`. A missing limit is a ConfigError.
+
+    `exact` says that the robot is always where it was told to be, as in kinematic mode.
+    """
+
+    def __init__(self, path: Path, exact: bool = False) -> None:
+        self.path = path
+        self.exact = exact
+        self.profile = read_yaml(path, Profile)
+        self.safety = self.profile.safety
+        self.arm = self.profile.parts_of(Arm)[0]
+        self.gripper = next(iter(self.profile.parts_of(Gripper)), None)
+        self.stance = next(iter(self.profile.parts_of(Stance)), None)
+        self.cameras = self.profile.parts_of(Camera)
+        self.urdf = Urdf(locate(self.profile.urdf, path))
+        self._srdf = locate(self.profile.srdf, path) if self.profile.srdf else None
+        self.joint_names = tuple(joint.name for joint in self.arm.joints)
+        self._check_names()
+
+        joints = self.arm.joints
+        self.units = tuple(self.urdf.joints[name].unit for name in self.joint_names)
+        self.lower, self.upper, self.velocity, self.torque = np.array([self._limits(joint) for joint in joints]).T
+        self.acceleration = np.array([joint.acceleration for joint in joints])
+        tracking = [joint.tracking or self.arm.tracking for joint in joints]
+        self.tracking_at_rest = np.array([0.0 if exact else bound.at_rest for bound in tracking])
+        self.tracking_per_speed = np.array([0.0 if exact else bound.per_speed for bound in tracking])
+        self.max_width = 0.0
+        if self.gripper:
+            self.max_width = self.urdf.joints[self.gripper.joint].upper * self.gripper.width_per_unit
+            if not 0.0 < self.max_width < math.inf:
+                raise ConfigError(f"{self.urdf.path}: {self.gripper.joint} needs a positive upper limit")
+        self._check_targets()
+
+    def _check_names(self) -> None:
+        joints = [*self.joint_names, *self.profile.posture, *([self.gripper.joint] if self.gripper else [])]
+        links = [self.arm.tool_frame, *(self.gripper.fingers if self.gripper else ())]
+        links += [link for pair in self.profile.ignore_collisions for link in pair]
+        for kind, names, known in (("movable joint", joints, self.urdf.joints), ("link", links, self.urdf.links)):
+            for name in names:
+                if name not in known:
+                    raise ConfigError(f"{self.path}: the URDF has no {kind} {name!r}. It has: {', '.join(known)}")
+        if self.profile.base_frame != self.urdf.root_link:
+            raise ConfigError(f"{self.path}: base_frame must be the URDF's root link, {self.urdf.root_link!r}")
+
+    def _limits(self, joint: JointSettings) -> list[float]:
+        given = self.urdf.joints[joint.name]
+        limits = {
+            "lower": np.fmax(given.lower, math.nan if joint.lower is None else joint.lower),
+            "upper": np.fmin(given.upper, math.nan if joint.upper is None else joint.upper),
+            # URDF exporters write zero for a limit that they do not know.
+            "velocity": np.fmin(given.velocity or math.nan, joint.velocity or math.nan),
+            "torque": np.fmin(given.effort or math.nan, joint.torque or math.nan),
+        }
+        for name, limit in limits.items():
+            if math.isnan(limit):
+                raise ConfigError(f"{self.path}: {joint.name} has no {name} limit, here or in the URDF")
+        return list(limits.values())
+
+    def _check_targets(self) -> None:
+        for name, positions in self.arm.named_targets.items():
+            for joint, position, lower, upper in zip(self.joint_names, positions, self.lower, self.upper, strict=True):
+                if not lower <= position <= upper:
+                    raise ConfigError(
+                        f"{self.path}: target {name!r} puts {joint} at {position}, outside {lower} to {upper}"
+                    )
+
+    def require_gripper(self) -> Gripper:
+        if self.gripper is None:
+            raise refusal("unavailable", f"The {self.profile.name} has no gripper.")
+        return self.gripper
+
+    @cached_property
+    def ignored_pairs(self) -> frozenset[frozenset[str]]:
+        pairs = [*self.profile.ignore_collisions, *(disabled_collisions(self._srdf) if self._srdf else ())]
+        return frozenset(map(frozenset, pairs))
+
+    @cached_property
+    def digest(self) -> str:
+        """Covers all that decides a plan or a verdict, but not the folder that the files were found in."""
+        files = [self.urdf.path, *([self._srdf] if self._srdf else []), *self.urdf.collision_meshes()]
+        contents = [hashlib.sha256(read_bytes(file)).hexdigest() for file in files]
+        return StableHasher().hash((self.profile.model_dump_json(exclude={"urdf", "srdf"}), self.exact, contents))

@@ -1,0 +1,78 @@
+"""The format of a scene file. docs/configuration.md is the reference."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from mcp_robot.contracts.base import Contract, Floats, Quaternion, Vector
+from mcp_robot.contracts.limits import MAX_OBJECTS
+from mcp_robot.contracts.violations import describe_errors
+from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject, Shape
+from mcp_robot.model.files import ConfigError, read_yaml
+from mcp_robot.model.robot import Robot
+
+GROUND = "ground"
+
+
+class _Entry(Contract):
+    name: str
+    shape: Shape
+    size: Floats
+    position: Vector
+    orientation: Quaternion = IDENTITY
+    wall: float | None = None
+    graspable: bool = False
+    pushable: bool = False
+    touchable: bool = False
+    mass: float | None = None
+    friction: float | None = None
+    max_force: float | None = None
+    tf_frame: str | None = None
+    pose_topic: str | None = None
+    color: Vector = (0.6, 0.6, 0.6)
+
+
+class _SceneFile(Contract):
+    format: Literal[1]
+    objects: tuple[_Entry, ...] = Field(max_length=MAX_OBJECTS)
+
+
+@dataclass(frozen=True)
+class SceneItem:
+    """An object, with where its pose comes from and how the twin draws it."""
+
+    object: SceneObject
+    tf_frame: str | None = None
+    pose_topic: str | None = None
+    color: Vector = (0.6, 0.6, 0.6)
+
+    @property
+    def tracked(self) -> bool:
+        return bool(self.tf_frame or self.pose_topic)
+
+
+def _item(entry: _Entry) -> SceneItem:
+    if entry.tf_frame and entry.pose_topic:
+        raise ValueError("give tf_frame or pose_topic, not both")
+    shared = entry.model_dump(include=set(SceneObject.model_fields), exclude_none=True)
+    pose = Pose(position=entry.position, orientation=entry.orientation)
+    return SceneItem(SceneObject(pose=pose, **shared), entry.tf_frame, entry.pose_topic, entry.color)
+
+
+def load_scene(path: Path, robot: Robot) -> tuple[SceneItem, ...]:
+    """The file's objects, after the ground if the robot stands on one."""
+    items: dict[str, SceneItem] = {}
+    if robot.stance:
+        pose = Pose(position=(0.0, 0.0, robot.stance.ground_height - 0.05))
+        items[GROUND] = SceneItem(SceneObject(name=GROUND, shape="box", size=(10.0, 10.0, 0.1), pose=pose, friction=1.0))
+    for entry in read_yaml(path, _SceneFile).objects:
+        try:
+            if entry.name in items or entry.name in robot.urdf.links:
+                raise ValueError("another object or a link of the robot has that name")
+            items[entry.name] = _item(entry)
+        except ValueError as error:
+            cause = "; ".join(describe_errors(error)) if isinstance(error, ValidationError) else error
+            raise ConfigError(f"{path}: object {entry.name!r}: {cause}") from error
+    return tuple(items.values())

@@ -1,0 +1,1 @@
+"""Tiers 1 to 4: pure functions from a request and a snapshot to trajectories."""

@@ -1,0 +1,180 @@
+"""Tier 1: an instruction or structured steps become subgoals over the scene's names.
+
+Every word must be accounted for. Open-ended language is the client's job.
+"""
+
+import re
+from collections.abc import Iterable
+
+from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_SECONDS, MAX_STEPS, require_at_most
+from mcp_robot.contracts.planning import Relation, Request, Subgoal
+from mcp_robot.contracts.violations import Refusal, refusal, unknown_name
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.robot import Robot
+from mcp_robot.planning import grammar
+
+_NEEDS = {
+    "pick": ("object",),
+    "push": ("object",),
+    "move_above": ("target",),
+    "go_to": ("target",),
+    "wait": ("seconds",),
+    "move_to_pose": ("position",),
+    "move_to_joints": ("joint_names",),
+    "follow_trajectory": ("trajectory",),
+}
+# Binds the words of a name that would otherwise be read as grammar, as in "salt and pepper".
+_GLUE = "_"
+_LONGEST_UNKNOWN_NAME = 4
+
+
+def decompose(robot: Robot, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
+    if (request.instruction is None) == (not request.steps):
+        raise refusal("malformed", "Give either an instruction or steps.")
+    steps = request.steps if request.instruction is None else _Reader(robot, snapshot).read(request.instruction)
+    require_at_most("The task", len(steps), MAX_STEPS, "steps")
+    subgoals: list[Subgoal] = []
+    held, handled_gently = snapshot.robot.held, False
+    for step in steps:
+        _require_complete(robot, snapshot, step)
+        if step.skill == "place":
+            step = step.but(object=step.object or held)
+            if step.object is None:
+                raise refusal("ambiguous", "The gripper will hold nothing by then, so name the object to place.")
+            if step.object != held:
+                subgoals.append(Subgoal(skill="pick", object=step.object, gently=step.gently))
+            elif handled_gently:
+                step = step.but(gently=True)
+        if step.skill == "open" and step.object not in (None, held):
+            raise refusal("ambiguous", f"The gripper will not be holding {step.object}, so it cannot release it.")
+        if step.skill in ("pick", "place", "open"):
+            held, handled_gently = (step.object, step.gently) if step.skill == "pick" else (None, False)
+        subgoals.append(step)
+    return tuple(subgoals)
+
+
+def _require_complete(robot: Robot, snapshot: Snapshot, step: Subgoal) -> None:
+    for field in _NEEDS.get(step.skill, ()):
+        if getattr(step, field) in (None, ()):
+            raise refusal("malformed", f"The skill {step.skill} needs {field}.")
+    lengths = {"position": 3, "orientation": 4, "direction": 2, "joint_positions": len(step.joint_names)}
+    for field, length in lengths.items():
+        if len(values := getattr(step, field)) != length and (values or field == "joint_positions"):
+            raise refusal("malformed", f"{field} takes {length} numbers, not {len(values)}.")
+    if step.skill == "place" and (step.relation is None) != (step.target is None):
+        raise refusal("malformed", "To place, give a relation and a target, or neither.")
+    require_at_most("The wait", step.seconds or 0.0, MAX_SECONDS, "s")
+    if step.object is not None:
+        snapshot.find(step.object)
+    if step.skill == "go_to" and step.target not in robot.arm.named_targets:
+        raise unknown_name("named target", step.target or "", robot.arm.named_targets)
+    if step.skill != "go_to" and step.target is not None:
+        snapshot.find(step.target)
+
+
+class _Reader:
+    def __init__(self, robot: Robot, snapshot: Snapshot) -> None:
+        self._objects = [item.name for item in snapshot.objects]
+        self._targets = list(robot.arm.named_targets)
+        self._keys = {name: grammar.name_key(grammar.tokens(name)) for name in (*self._objects, *self._targets)}
+        self._it = snapshot.robot.held
+
+    def read(self, instruction: str) -> tuple[Subgoal, ...]:
+        require_at_most("The instruction", len(instruction.encode(errors="replace")), MAX_INSTRUCTION_BYTES, "bytes")
+        words = self._glue_names(grammar.tokens(instruction))
+        if negation := next((word for word in words if word in grammar.NEGATIONS or word.endswith("n't")), None):
+            raise self._not_understood(f"The instruction is negated by {negation!r}; say only what to do.")
+        subgoals: list[Subgoal] = []
+        gently = False
+        for clause in self._clauses(words):
+            gently = gently or any(word in grammar.GENTLY for word in clause)
+            if text := " ".join(word for word in clause if word not in grammar.GENTLY):
+                subgoals.append(self._subgoal(text).but(gently=gently))
+                gently = False
+            elif subgoals:
+                # Alone between two clauses it could belong to either, so both are slowed.
+                subgoals[-1] = subgoals[-1].but(gently=True)
+        if not subgoals:
+            raise self._not_understood("The instruction asks for nothing.")
+        return tuple(subgoals)
+
+    def _glue_names(self, words: list[str]) -> list[str]:
+        reserved = grammar.CONNECTIVES | grammar.NEGATIONS | grammar.GENTLY | grammar.COURTESIES | {"in", "on", "up", "left", "right", "back"}
+        text = f" {' '.join(words)} "
+        for key in sorted(self._keys.values(), key=len, reverse=True):
+            if " " in key and reserved.intersection(key.split()):
+                text = text.replace(f" {key} ", f" {key.replace(' ', _GLUE)} ")
+        return text.split()
+
+    @staticmethod
+    def _clauses(words: list[str]) -> list[list[str]]:
+        if words[:2] in (["can", "you"], ["could", "you"]):
+            words = words[2:]
+        clauses: list[list[str]] = [[]]
+        for word in words:
+            if word in grammar.CONNECTIVES:
+                clauses.append([])
+            elif word not in grammar.COURTESIES:
+                clauses[-1].append(word)
+        return [clause for clause in clauses if clause]
+
+    def _subgoal(self, clause: str) -> Subgoal:
+        for phrase in grammar.GRAMMAR:
+            if match := phrase.pattern.fullmatch(clause):
+                return self._fill(phrase, match, clause)
+        raise self._not_understood(f"{clause!r} is not understood.")
+
+    def _fill(self, phrase: grammar.Phrase, match: re.Match[str], clause: str) -> Subgoal:
+        slots = {name: text for name, text in match.groupdict().items() if text}
+        fields: dict[str, object] = {}
+        if "carried" in slots:
+            fields["object"] = self._name("it", "object", self._objects, clause)
+        if "object" in slots:
+            fields["object"] = self._name(slots["object"], "object", self._objects, clause)
+        if "target" in slots:
+            kind, names = ("named target", self._targets) if phrase.skill == "go_to" else ("object", self._objects)
+            fields["target"] = self._name(slots["target"], kind, names, clause)
+        if "relation" in slots:
+            relations: dict[str, Relation] = {"in": "in", "on": "on"}
+            fields["relation"] = relations.get(slots["relation"][:2], "next_to")
+        if "direction" in slots:
+            fields["direction"] = grammar.DIRECTIONS[slots["direction"]]
+        if "force" in slots:
+            fields["force"] = float(slots["force"])
+        if "length" in slots:
+            fields["distance"] = float(slots["length"]) * grammar.METRES[slots["length_unit"]]
+        if "seconds" in slots:
+            count = grammar.NUMBER_WORDS.get(slots["seconds"])
+            unit = {"ms": 0.001, "mil": 0.001, "min": 60.0}.get(slots["time_unit"][:3], 1.0)
+            fields["seconds"] = (float(slots["seconds"]) if count is None else count) * unit
+        subgoal = Subgoal.model_validate({"skill": phrase.skill, **fields})
+        if subgoal.object or (phrase.skill == "move_above" and self._it is None):
+            self._it = subgoal.object or subgoal.target
+        return subgoal
+
+    def _name(self, text: str, kind: str, names: Iterable[str], clause: str) -> str:
+        if text == "it" and kind == "object":
+            if self._it is None:
+                raise refusal("ambiguous", f"'it' in {clause!r} refers to nothing yet. Objects: {', '.join(names)}.")
+            return self._it
+        words = text.split()
+        key = grammar.name_key(words[1:] if words[0] in grammar.ARTICLES else words)
+        keys = {name: self._keys[name] for name in names}
+        exact = [name for name in keys if keys[name] in (key, grammar.name_key(words))]
+        # "cube" will do for "red_cube" or "cube_2", as long as there is only one.
+        matches = exact or [name for name in keys if re.fullmatch(rf"(.+ )?{re.escape(key)}( \d+)?", keys[name])]
+        if len(matches) > 1:
+            raise refusal("ambiguous", f"{key!r} could be any of: {', '.join(matches)}.")
+        if matches:
+            return matches[0]
+        leftover = any(f" {known} " in f" {key}" for known in self._keys.values())
+        if leftover or not key or len(words) > _LONGEST_UNKNOWN_NAME:
+            raise self._not_understood(f"{text!r} in {clause!r} is not understood.")
+        raise unknown_name(kind, key, keys)
+
+    def _not_understood(self, cause: str) -> Refusal:
+        return refusal(
+            "unknown_instruction",
+            f"{cause} Known phrases, which 'and' or 'then' joins and 'gently' slows: {'; '.join(grammar.PHRASES)}. "
+            f"Objects: {', '.join(self._objects) or 'none'}. Named targets: {', '.join(self._targets)}.",
+        )

@@ -1,0 +1,158 @@
+"""Tier 4: poses become timed joint trajectories. The verifier trusts none of it."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from mcp_robot.contracts.calls import MapMotion
+from mcp_robot.contracts.planning import ActionChunk, Trajectory, TrajectoryChunk, TrajectoryChunks
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.grasp import Fingers
+from mcp_robot.model.prediction import after, with_tool_at
+from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.transforms import Array, angle_between, inverse, to_matrix
+from mcp_robot.planning.mapping.clearance import Clearance
+from mcp_robot.planning.mapping.given import as_commanded
+from mcp_robot.planning.mapping.ik import InverseKinematics, sampling_range
+from mcp_robot.planning.mapping.line import straight_line
+from mcp_robot.planning.mapping.search import find_path, smooth_path
+from mcp_robot.planning.mapping.timing import Timing
+from mcp_robot.runtime import ids
+from mcp_robot.runtime.determinism import DeterministicRNG
+
+# Each try is a goal posture with a share of the padding. A tight passage needs the smaller one.
+_SEARCHES = ((0, 1.0), (0, 0.3), (1, 0.3))
+
+
+def map_motion(bodies: Bodies, rng: DeterministicRNG, call: MapMotion) -> TrajectoryChunks:
+    """Maps the actions in turn, and stops at the first that cannot be mapped."""
+    snapshot = call.snapshot
+    chunks: list[TrajectoryChunk] = []
+    for ordinal, action in enumerate(call.chunks, call.first_ordinal):
+        if chunks:
+            snapshot = after(bodies, snapshot, chunks[-1])
+        trajectory, duration = None, action.seconds
+        if action.kind == "move":
+            try:
+                trajectory = _Move(bodies, snapshot, action, rng.generator(call.plan_id, f"mapper/{ordinal}")).trajectory()
+            except Refusal as refused:
+                return TrajectoryChunks(chunks=tuple(chunks), violations=refused.violations)
+            duration = trajectory.times[-1]
+        elif action.width is not None:
+            stop = after(bodies, snapshot, TrajectoryChunk(chunk_id="", action=action, duration=0.0)).robot.gripper_width
+            duration = round(abs(stop - snapshot.robot.gripper_width) / bodies.robot.require_gripper().speed, 6)
+        chunk_id = ids.chunk_id(call.plan_id, ordinal, action, trajectory)
+        chunks.append(TrajectoryChunk(chunk_id=chunk_id, action=action.but(trajectory=None), trajectory=trajectory, duration=duration))
+    return TrajectoryChunks(chunks=tuple(chunks))
+
+
+class _Move:
+    def __init__(self, bodies: Bodies, snapshot: Snapshot, action: ActionChunk, rng: np.random.Generator) -> None:
+        self._bodies, self._kinematics, self._robot = bodies, bodies.kinematics, bodies.robot
+        self._snapshot, self._action, self._rng = snapshot, action, rng
+        self._start = np.clip(snapshot.robot.positions, self._robot.lower, self._robot.upper)
+
+    def trajectory(self) -> Trajectory:
+        action = self._action
+        if action.trajectory is not None:
+            return as_commanded(self._robot, action.trajectory, np.array(self._snapshot.robot.positions))
+        tool = self._tool_goal()
+        clearance = self._clearance(tool)
+        if obstruction := clearance.obstruction(self._start, "At the start already"):
+            raise Refusal([obstruction])
+        if action.pose is None:
+            path = self._free_path(clearance, [np.array(action.joint_positions)])
+        elif action.linear:
+            path = self._line(clearance, tool)
+        else:
+            path = self._free_path(clearance, self._postures(tool))
+        return Timing(self._kinematics, clearance, action).trajectory(path)
+
+    def _tool_goal(self) -> Array:
+        action, state = self._action, self._snapshot.robot
+        if action.pose is None:
+            self._require_within_limits(action.joint_positions)
+            return self._kinematics.tool_pose(np.array([*action.joint_positions, state.gripper_width]))
+        if not action.pose_of_held:
+            return to_matrix(action.pose)
+        if (held := self._snapshot.held_object) is None:
+            raise refusal("grasp_failed", f"The gripper holds nothing, so it cannot {action.summary}.")
+        return to_matrix(action.pose) @ inverse(to_matrix(held.pose)) @ to_matrix(state.tool_pose)
+
+    def _require_within_limits(self, positions: tuple[float, ...]) -> None:
+        robot = self._robot
+        if len(positions) != len(robot.joint_names):
+            raise refusal("malformed", f"A move needs a pose or {len(robot.joint_names)} joint positions.")
+        limits = np.clip(positions, robot.lower, robot.upper).tolist()
+        violations = [
+            Violation(
+                code="position_limit",
+                message=f"{name} cannot go to {position:g} {unit}; its limit is {limit:g}.",
+                joint=name,
+                value=position,
+                limit=limit,
+                unit=unit,
+            )
+            for name, unit, position, limit in zip(robot.joint_names, robot.units, positions, limits, strict=True)
+            if position != limit
+        ]
+        if violations:
+            raise Refusal(violations)
+
+    def _clearance(self, tool: Array) -> Clearance:
+        snapshot, push, lowest = self._snapshot, None, np.inf
+        now = to_matrix(snapshot.robot.tool_pose)
+        if self._action.linear and angle_between(now, tool) < 0.005:
+            push = Fingers(self._bodies, snapshot).push(tool[:3, 3] - now[:3, 3])
+        if held := snapshot.held_object:
+            lowest = min(held.pose.position[2], with_tool_at(snapshot, tool).find(held.name).pose.position[2])
+        return Clearance(Proximity(self._bodies, snapshot, push), lowest)
+
+    def _postures(self, tool: Array) -> Iterator[Array]:
+        solver, solved = InverseKinematics(self._kinematics, tool), False
+        for posture in solver.solutions(self._start, self._rng):
+            solved = True
+            yield posture
+        if not solved:
+            distance, angle = solver.miss
+            raise refusal(
+                "unreachable",
+                f"The tool cannot reach {np.round(tool[:3, 3], 4).tolist()} in that orientation. "
+                f"The nearest that was found is {distance:.4g} m and {angle:.3g} rad away.",
+                bodies=(self._robot.arm.tool_frame,),
+                value=distance,
+                limit=0.0,
+                unit="m",
+            )
+
+    def _line(self, clearance: Clearance, tool: Array) -> Array:
+        # First, so that a goal out of reach is called that, and no line is drawn to it.
+        next(self._postures(tool))
+        return straight_line(self._kinematics, clearance, self._start, tool)
+
+    def _free_path(self, clearance: Clearance, postures: Iterable[Array]) -> Array:
+        obstructions: list[Violation] = []
+
+        def clear_postures() -> Iterator[Array]:
+            for posture in postures:
+                if obstruction := clearance.obstruction(posture, "At the goal"):
+                    obstructions.append(obstruction)
+                else:
+                    yield posture
+
+        goals: list[Array] = []
+        remaining = clear_postures()
+        for index, padding_share in _SEARCHES:
+            goals += itertools.islice(remaining, index + 1 - len(goals))
+            if index >= len(goals):
+                break
+            clearance.between(self._start, goals[index], padding_share)
+            bounds = sampling_range(self._robot, self._start)
+            if corners := find_path(self._start, goals[index], bounds, clearance.is_free, self._rng):
+                return smooth_path(corners, clearance.is_free)
+        if not goals:
+            raise Refusal(obstructions[:1])
+        raise refusal("no_path", f"No collision-free path was found to {self._action.summary}. Try by way of another pose.")

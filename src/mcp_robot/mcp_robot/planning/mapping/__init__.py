@@ -1,0 +1,1 @@
+"""The parts of the built-in mapper: IK, paths and timing."""

@@ -1,0 +1,103 @@
+"""Turns a path into a smooth trajectory within the limits.
+
+TOPP-RA finds the fastest timing, whose acceleration jumps. Its positions at even times then become
+the control points of a cubic B-spline. That spline's acceleration is continuous, and it never
+overshoots: positions, velocities and accelerations stay within the range of the control points and
+their differences.
+"""
+
+import numpy as np
+import toppra
+from toppra.constraint import JointAccelerationConstraint, LinearConstraint
+
+from mcp_robot.contracts.limits import MAX_SECONDS, require_at_most
+from mcp_robot.contracts.planning import ActionChunk, Trajectory
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.curve import flat_trajectory
+from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.transforms import Array
+from mcp_robot.planning.mapping.clearance import Clearance
+
+# The most that a plan uses of each limit. The acceleration that is left over is for braking.
+_VELOCITY_SHARE = 0.95
+_ACCELERATION_SHARE = 0.55
+# Time for the controller to get from the measured state to the first point.
+_LEAD_IN = 0.08
+_SHORTEST_INTERVAL = 0.04
+_MOST_INTERVALS = 250
+_TOO_SHORT_TO_TIME = 0.002
+# Smoothing blurs the speed along the path, so each cap holds for this many points either side.
+_CAP_SPREAD = 2
+_CONTROL_PLACES = 7
+
+
+class _SpeedCaps(LinearConstraint):
+    def __init__(self, caps: Array, joints: int) -> None:
+        super().__init__()
+        self.dof, self._bounds = joints, np.column_stack([np.zeros_like(caps), caps**2])
+
+    def compute_constraint_params(self, path: object, gridpoints: Array) -> tuple[Array | None, ...]:
+        return None, None, None, None, None, None, self._bounds
+
+
+class Timing:
+    def __init__(self, kinematics: Kinematics, clearance: Clearance, action: ActionChunk) -> None:
+        self._kinematics, self._clearance, self._action = kinematics, clearance, action
+        self._robot = robot = kinematics.robot
+        self._velocity = robot.velocity * min(action.speed, _VELOCITY_SHARE)
+        self._acceleration = robot.acceleration * min(action.speed, _ACCELERATION_SHARE)
+        self._tool_speed = min(robot.arm.tool_speed * min(action.speed, _VELOCITY_SHARE), action.tool_speed or np.inf)
+
+    def trajectory(self, path: Array) -> Trajectory:
+        if np.abs(path - path[0]).max() < _TOO_SHORT_TO_TIME:
+            control, interval = path[[0, -1]], _SHORTEST_INTERVAL
+        else:
+            control, interval = self._fastest(path)
+        control = np.clip(np.round(control, _CONTROL_PLACES), self._robot.lower, self._robot.upper)
+        # Each end three times over: the spline then starts and ends there, at rest.
+        control = np.vstack([control[0], control[0], control, control[-1], control[-1]])
+        interval = float(np.ceil(interval * self._overrun(control, interval) * 1e6)) / 1e6
+        require_at_most("At this speed, the motion", _LEAD_IN + interval * (len(control) - 3), MAX_SECONDS, "s")
+        before, here, after = control[:-2], control[1:-1], control[2:]
+        bend = (before - here) + (after - here)
+        times = _LEAD_IN + interval * np.arange(len(here))
+        return flat_trajectory(self._robot.joint_names, times, here + bend / 6, (after - before) / (2 * interval), bend / interval**2)
+
+    def _speed_cap(self, positions: Array, tangent: Array) -> float:
+        tool_rate = np.linalg.norm(self._kinematics.tool_jacobian(np.append(positions, 0.0))[:3, :-1] @ tangent)
+        by_joints = (self._velocity / (np.abs(tangent) + 1e-12)).min()
+        return float(min(by_joints, self._tool_speed / (tool_rate + 1e-12), self._clearance.speed_cap(positions, tangent)))
+
+    def _fastest(self, path: Array) -> tuple[Array, float]:
+        """Positions at even times along the time-optimal motion, and the time between them."""
+        along = np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(path, axis=0), axis=1) + 1e-12)])
+        spline = toppra.SplineInterpolator(along, path)
+        caps = np.array([self._speed_cap(*point) for point in zip(path, spline(along, 1), strict=True)])
+        padded = np.pad(caps, _CAP_SPREAD, mode="edge")
+        caps = np.lib.stride_tricks.sliding_window_view(padded, 2 * _CAP_SPREAD + 1).min(axis=1)
+        require_at_most("At this speed, the motion", float(np.sum(np.diff(along) / caps[1:])), MAX_SECONDS, "s")
+        constraints = [_SpeedCaps(caps, path.shape[1]), JointAccelerationConstraint(self._acceleration)]
+        solver = toppra.algorithm.TOPPRA(constraints, spline, gridpoints=along, solver_wrapper="seidel")
+        _, speeds, _ = solver.compute_parameterization(0.0, 0.0)
+        if speeds is None or not (speeds[:-1] + speeds[1:] > 0.0).all():
+            raise refusal("no_path", "The path cannot be timed within the limits.")
+        # Between two points of the path, the acceleration along it is constant.
+        durations = 2 * np.diff(along) / (speeds[:-1] + speeds[1:])
+        arrivals = np.concatenate([[0.0], np.cumsum(durations)])
+        count = int(np.clip(arrivals[-1] // _SHORTEST_INTERVAL, 1, _MOST_INTERVALS))
+        times = np.linspace(0.0, arrivals[-1], count + 1)[1:-1]
+        piece = arrivals.searchsorted(times, "right") - 1
+        into = times - arrivals[piece]
+        reached = along[piece] + speeds[piece] * into + np.diff(speeds)[piece] / durations[piece] * into**2 / 2
+        inner = spline(reached).reshape(-1, path.shape[1])
+        return np.vstack([path[0], inner, path[-1]]), max(float(arrivals[-1]) / count, _SHORTEST_INTERVAL)
+
+    def _overrun(self, control: Array, interval: float) -> float:
+        """By how much to slow the spline so that it keeps every limit; at least 1."""
+        velocity = (np.abs(np.diff(control, axis=0)) / self._velocity).max() / interval
+        acceleration = (np.abs(np.diff(control, 2, axis=0)) / self._acceleration).max() / interval**2
+        if self._action.tool_acceleration:
+            tool = np.array([self._kinematics.tool_pose(np.append(positions, 0.0))[:3, 3] for positions in control])
+            carried = np.linalg.norm(np.diff(tool, 2, axis=0), axis=1).max() / interval**2
+            acceleration = max(acceleration, carried / self._action.tool_acceleration)
+        return float(max(1.0, velocity, np.sqrt(acceleration)))

@@ -1,0 +1,67 @@
+"""Takes a request through tiers 1 to 5. The tiers may be nodes or plain functions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mcp_robot.contracts import calls
+from mcp_robot.contracts.execution import Plan, Verdict
+from mcp_robot.contracts.planning import ActionChunks, Request, Subgoals, TrajectoryChunks
+from mcp_robot.contracts.violations import Refusal, Violation
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.planning.options import another_option_may_help
+from mcp_robot.runtime import ids
+from mcp_robot.runtime.determinism import DeterminismConfig
+
+BACK_ENDS = {"planner": "geometric", "mapper": "built-in"}
+_MAX_OPTIONS = 12
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    decompose: Callable[[calls.Decompose], Subgoals]
+    plan_actions: Callable[[calls.PlanActions], ActionChunks]
+    encode: Callable[[calls.Encode], ActionChunks]
+    map_motion: Callable[[calls.MapMotion], TrajectoryChunks]
+    verify: Callable[[calls.Verify], Verdict]
+    robot_digest: str
+    determinism: DeterminismConfig
+
+    def plan(self, request: Request, snapshot: Snapshot) -> Plan:
+        """A verified plan. If every option is refused, the refusal is that of the preferred one."""
+        request = ids.on_grid(request)
+        plan_id = ids.plan_id(request, snapshot, self.robot_digest, self.determinism, BACK_ENDS)
+        subgoals = self.decompose(calls.Decompose(request=request, snapshot=snapshot)).subgoals
+        avoid: tuple[str, ...] = ()
+        first_refusal: tuple[Violation, ...] = ()
+        while len(avoid) < _MAX_OPTIONS:
+            try:
+                call = calls.PlanActions(subgoals=subgoals, snapshot=snapshot, speed=request.speed, avoid=avoid)
+                actions = self.plan_actions(call).chunks
+            except Refusal as refused:
+                raise Refusal(first_refusal or refused.violations) from None
+            actions = self.encode(calls.Encode(chunks=actions, snapshot=snapshot)).chunks
+            mapped = self.map_motion(calls.MapMotion(plan_id=plan_id, chunks=actions, snapshot=snapshot))
+            violations, failed = mapped.violations, len(mapped.chunks)
+            if not violations:
+                verdict = self.verify(calls.Verify(chunks=mapped.chunks, snapshot=snapshot))
+                if not verdict.violations:
+                    return Plan(
+                        plan_id=plan_id,
+                        request=request,
+                        snapshot=snapshot,
+                        subgoals=subgoals,
+                        chunks=mapped.chunks,
+                        command_digest=ids.command_digest(mapped.chunks),
+                        margins=verdict.margins,
+                    )
+                violations = verdict.violations
+                failed = [chunk.chunk_id for chunk in mapped.chunks].index(verdict.refused_chunk or "")
+            if len(actions) > 1:
+                violations = tuple(v.but(message=f"To {actions[failed].summary}: {v.message}") for v in violations)
+            if not another_option_may_help(violations):
+                raise Refusal(violations)
+            first_refusal = first_refusal or violations
+            if not actions[failed].option:
+                break
+            avoid += (actions[failed].option,)
+        raise Refusal(first_refusal)

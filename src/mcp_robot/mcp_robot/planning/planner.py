@@ -1,0 +1,58 @@
+"""Tier 2: subgoals become poses and grips, by a search through each skill's options."""
+
+from collections.abc import Collection, Sequence
+
+from mcp_robot.contracts.planning import ActionChunk, Skill, Subgoal
+from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.planning.options import another_option_may_help
+from mcp_robot.planning.skills import gripper, moves
+from mcp_robot.planning.skills.base import Situation, SkillFunction
+from mcp_robot.planning.skills.pick import pick
+from mcp_robot.planning.skills.place import place
+from mcp_robot.planning.skills.push import push
+
+SKILLS: dict[Skill, SkillFunction] = {
+    "pick": pick,
+    "place": place,
+    "push": push,
+    "open": gripper.set_width,
+    "close": gripper.set_width,
+    "grip": gripper.set_width,
+    "move_above": moves.move_above,
+    "go_to": moves.go_to,
+    "move_to_pose": moves.move_to_pose,
+    "move_to_joints": moves.move_to_joints,
+    "follow_trajectory": moves.follow_trajectory,
+    "wait": moves.wait,
+}
+_GENTLE_SHARE = 0.4
+_MAX_DEAD_ENDS = 12
+
+
+def plan_actions(
+    bodies: Bodies, subgoals: Sequence[Subgoal], snapshot: Snapshot, speed: float, avoid: Collection[str] = ()
+) -> tuple[ActionChunk, ...]:
+    """The first plan that uses no option in `avoid`. Each chunk names the choices that led to it."""
+    dead_ends = 0
+
+    def search(index: int, state: Snapshot, choices: str) -> tuple[ActionChunk, ...]:
+        nonlocal dead_ends
+        if index == len(subgoals):
+            return ()
+        subgoal, first_refusal = subgoals[index], None
+        situation = Situation(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0))
+        for option in SKILLS[subgoal.skill](situation, subgoal):
+            label = f"{choices}/{index}:{option.label}" if option.label else choices
+            if label in avoid:
+                continue
+            try:
+                return (*(chunk.but(option=label) for chunk in option.chunks), *search(index + 1, option.after, label))
+            except Refusal as refused:
+                first_refusal, dead_ends = first_refusal or refused, dead_ends + 1
+                if dead_ends >= _MAX_DEAD_ENDS or not another_option_may_help(refused.violations):
+                    break
+        raise first_refusal or refusal("no_path", f"Every way to {subgoal.skill} has been tried.")
+
+    return search(0, snapshot, "")

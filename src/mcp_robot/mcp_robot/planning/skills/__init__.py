@@ -1,0 +1,1 @@
+"""One module per family of skills. A skill yields its options, best first."""

@@ -1,0 +1,84 @@
+"""What skills have in common."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcp_robot.contracts.planning import ActionChunk, Subgoal
+from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.transforms import Array, to_pose, transform
+from mcp_robot.safety.contacts import Contacts
+
+# How far the tool backs off before and after working on an object.
+STAND_OFF = 0.1
+# Metres per second at full speed, for the straight moves near an object.
+_APPROACH_SPEED = 0.5
+# Spare room, beyond what the verifier demands, for the hand, the fingers and a held object.
+_SPARE = {"hand": 0.002, "finger": 0.003, "held": 0.0005}
+
+
+@dataclass(frozen=True)
+class Option:
+    """One way to reach a subgoal. The label is empty if it is the only way."""
+
+    chunks: tuple[ActionChunk, ...]
+    after: Snapshot
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Situation:
+    bodies: Bodies
+    snapshot: Snapshot
+    speed: float
+
+    def move(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
+        return ActionChunk(kind="move", summary=summary, pose=to_pose(pose), speed=self.speed, **details)
+
+    def straight(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
+        return self.move(summary, pose, linear=True, tool_speed=_APPROACH_SPEED * self.speed, **details)
+
+
+type SkillFunction = Callable[[Situation, Subgoal], Iterator[Option]]
+
+
+def tool_frame(position: Array, approach: Array, across: Array) -> Array:
+    """The tool pointing along `approach`, with its fingers closing along `across`."""
+    return transform(position, np.column_stack([np.cross(across, approach), across, approach]))
+
+
+class Hand:
+    """Tries the hand alone, with what it holds, at poses in the scene. Whether the arm can follow is for the mapper."""
+
+    def __init__(self, bodies: Bodies, snapshot: Snapshot, lowest_held: float = np.inf) -> None:
+        self._proximity = proximity = Proximity(bodies, snapshot)
+        contacts = Contacts(proximity, lowest_held)
+        roles = proximity.roles[proximity.first]
+        self._pairs = np.flatnonzero(proximity.with_object & (roles != "link"))
+        spare = np.array([_SPARE[role] for role in roles[self._pairs]])
+        self._needed = np.where(contacts.may_touch, 0.0, contacts.full_margin)[self._pairs] + spare
+        self._first_blocked: tuple[tuple[str, str], float, float] | None = None
+
+    def fits(self, tool: Array, width: float) -> bool:
+        proximity = self._proximity
+        frames = proximity.place(np.append(proximity.start[:-1], width), tool)
+        distances = proximity.distances(frames, self._pairs, self._needed)
+        if (distances >= self._needed).all():
+            return True
+        worst = int((distances - self._needed).argmin())
+        blocked = proximity.names(self._pairs[worst]), float(distances[worst]), float(self._needed[worst])
+        self._first_blocked = self._first_blocked or blocked
+        return False
+
+    def blocked(self, task: str) -> Refusal:
+        """Why the first pose that was tried did not fit."""
+        if self._first_blocked is None:
+            return refusal("no_path", f"There is no room to {task}.")
+        names, distance, needed = self._first_blocked
+        message = f"There is no room to {task}. In the preferred way, {names[0]} would be too close to {names[1]}."
+        return refusal("scene_collision", message, bodies=names, value=distance, limit=needed, unit="m")

@@ -1,0 +1,73 @@
+"""Moves that handle nothing, and waiting."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mcp_robot.contracts.planning import ActionChunk, Subgoal
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.world import Pose
+from mcp_robot.model.prediction import with_joints_at, with_tool_at
+from mcp_robot.model.shapes import bottom, top
+from mcp_robot.model.transforms import UP, Array, rotation_about, to_matrix, transform
+from mcp_robot.planning.skills.base import STAND_OFF, Option, Situation, tool_frame
+from mcp_robot.safety.shape import require_known_joints, require_well_formed_trajectory
+
+
+def _to_joints(situation: Situation, summary: str, positions: Array) -> Option:
+    chunk = ActionChunk(kind="move", summary=summary, joint_positions=tuple(positions.tolist()), speed=situation.speed)
+    return Option((chunk,), with_joints_at(situation.bodies, situation.snapshot, positions))
+
+
+def go_to(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+    positions = situation.bodies.robot.arm.named_targets[subgoal.target or ""]
+    yield _to_joints(situation, f"go to {subgoal.target}", np.array(positions))
+
+
+def move_to_joints(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+    robot = situation.bodies.robot
+    require_known_joints(robot, subgoal.joint_names, all_of_them=False)
+    # A joint that is left out stays, even if it is measured a hair beyond its limit.
+    positions = np.clip(situation.snapshot.robot.positions, robot.lower, robot.upper)
+    positions[[robot.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
+    yield _to_joints(situation, "move to joint positions", positions)
+
+
+def move_to_pose(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+    orientation = subgoal.orientation or situation.snapshot.robot.tool_pose.orientation
+    tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
+    chunk = situation.move(f"move to {list(subgoal.position)}", tool, linear=subgoal.linear)
+    yield Option((chunk,), with_tool_at(situation.snapshot, tool))
+
+
+def move_above(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+    snapshot = situation.snapshot
+    target, held = snapshot.find(subgoal.target or ""), snapshot.held_object
+    if target is held:
+        raise refusal("not_permitted", f"The hand cannot move above {target.name} while it holds it.")
+    if subgoal.object not in (None, snapshot.robot.held):
+        raise refusal("ambiguous", f"The gripper will not be holding {subgoal.object}; pick it up first.")
+    tool = to_matrix(snapshot.robot.tool_pose)
+    height = top(target) + (subgoal.distance or STAND_OFF) + (max(tool[2, 3] - bottom(held), 0.0) if held else 0.0)
+    # What is held keeps its attitude. An empty hand points down.
+    level = np.array([tool[0, 1], tool[1, 1], 0.0]) if abs(tool[2, 1]) < 0.99 else np.array([0.0, 1.0, 0.0])
+    rotation = tool[:3, :3] if held else tool_frame(UP, -UP, level / np.linalg.norm(level))[:3, :3]
+    for quarter_turns in (0, 1, -1, 2):
+        pose = transform([*target.pose.position[:2], height], rotation_about(UP, quarter_turns * math.pi / 2) @ rotation)
+        chunk = situation.move(f"move above {target.name}", pose)
+        yield Option((chunk,), with_tool_at(snapshot, pose), f"turn{quarter_turns}")
+
+
+def follow_trajectory(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+    robot, trajectory = situation.bodies.robot, subgoal.trajectory
+    assert trajectory is not None
+    require_well_formed_trajectory(robot, trajectory)
+    last = dict(zip(trajectory.joint_names, trajectory.positions[-len(robot.joint_names) :], strict=True))
+    after = with_joints_at(situation.bodies, situation.snapshot, np.array([last[name] for name in robot.joint_names]))
+    yield Option((ActionChunk(kind="move", summary="follow the given trajectory", trajectory=trajectory),), after)
+
+
+def wait(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+    seconds = subgoal.seconds or 0.0
+    yield Option((ActionChunk(kind="wait", summary=f"wait {seconds:g} s", seconds=seconds),), situation.snapshot)

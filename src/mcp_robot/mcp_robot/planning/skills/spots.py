@@ -1,0 +1,87 @@
+"""Where an object may be set down in, on or next to another."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcp_robot.contracts.planning import Relation
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.shapes import bottom, extent, outline, support_below, surface_heights, top
+from mcp_robot.model.transforms import GRAVITY, UP, Array, to_matrix
+
+_GAPS = (0.025, 0.045)
+_RING = 0.06
+_LEVEL = 0.995
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A point on the surface of `support`."""
+
+    point: Array
+    support: SceneObject
+
+
+def _compass(towards: Array) -> list[Array]:
+    """Eight level directions, those nearest to `towards` first."""
+    directions = [np.array([math.cos(k * math.pi / 4), math.sin(k * math.pi / 4), 0.0]) for k in range(8)]
+    return sorted(directions, key=lambda direction: -round(float(direction @ towards), 6))
+
+
+def _upon(item: SceneObject, target: SceneObject, first: Array) -> Iterator[Spot]:
+    """`first`, then rings around it, wherever the target has its surface under the whole object's middle."""
+    points = [first] + [first + direction * _RING * ring for ring in (0.5, 1, 2, 3) for direction in _compass(-first)]
+    for point in points:
+        reach = min(outline(item).half_extents.min(), outline(target).half_extents[:2].min()) / 2
+        under = [surface_heights(target, point + direction * reach) for direction in _compass(UP)[::2]]
+        if all(under):
+            yield Spot(np.array([point[0], point[1], min(min(heights) for heights in under)]), target)
+
+
+def _beside(item: SceneObject, target: SceneObject, others: list[SceneObject]) -> Iterator[Spot]:
+    centre = np.array([*target.pose.position[:2], bottom(target) + 0.005])
+    for gap in _GAPS:
+        for direction in _compass(np.array(item.pose.position) - centre):
+            point = centre + direction * (extent(target, direction) + extent(item, direction) + gap)
+            support = support_below(others, point)
+            if support and support[0] > bottom(target) - 0.02 and not support[1].max_force:
+                yield Spot(np.array([point[0], point[1], support[0]]), support[1])
+
+
+def _require_surface(item: SceneObject, relation: Relation, target: SceneObject, snapshot: Snapshot) -> None:
+    if relation == "in" and target.wall is None:
+        containers = ", ".join(other.name for other in snapshot.objects if other.wall) or "none"
+        raise refusal("not_permitted", f"{target.name} is not a container. Containers: {containers}.", bodies=(target.name,))
+    if relation == "on" and target.wall is not None:
+        raise refusal("not_permitted", f"{target.name} is open at the top; put things in it.", bodies=(target.name,))
+    upright = np.abs(to_matrix(target.pose)[2, :3])
+    level = upright.max() if target.shape == "box" and target.wall is None else upright[2]
+    if target.shape == "sphere" or level < _LEVEL:
+        raise refusal("not_permitted", f"{target.name} has no level surface to bear {item.name}.", bodies=(target.name,))
+    if target.max_force is not None and (weight := item.mass * GRAVITY) > target.max_force:
+        message = f"{item.name} weighs {weight:.3g} N, and {target.name} bears {target.max_force:g} N at most."
+        raise refusal("force_limit", message, bodies=(item.name, target.name), value=weight, limit=target.max_force, unit="N")
+
+
+def spots(snapshot: Snapshot, item: SceneObject, relation: Relation | None, target_name: str | None) -> list[Spot]:
+    """The best first. Without a target, on whatever is under the object now."""
+    others = [other for other in snapshot.objects if other.name != item.name]
+    here = np.array(item.pose.position)
+    if relation is None or target_name is None:
+        below = support_below(others, here)
+        if below is None:
+            raise refusal("unreachable", f"There is nothing under {item.name} to put it on.", bodies=(item.name,))
+        relation, target_name = "in" if below[1].wall else "on", below[1].name
+    target = snapshot.find(target_name)
+    if target.name == item.name:
+        raise refusal("malformed", f"{item.name} cannot be placed relative to itself.")
+    if relation == "next_to":
+        return list(_beside(item, target, others))
+    _require_surface(item, relation, target, snapshot)
+    # A large surface is used where the object already is; a small one in its middle.
+    centre = np.array([*target.pose.position[:2], top(target)])
+    large = relation == "on" and outline(target).half_extents[:2].min() > 2 * _RING
+    return [*(_upon(item, target, here) if large else ()), *_upon(item, target, centre)]

@@ -1,0 +1,1 @@
+"""What makes runs repeatable: hashes, ids, clock, random numbers and the journal."""

@@ -1,0 +1,49 @@
+"""Whether the world is still the one that a motion was judged in."""
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.shapes import outline
+from mcp_robot.model.transforms import angle_between, to_matrix
+
+
+def displacement(before: SceneObject, now: SceneObject) -> float:
+    """The furthest that any part of its surface has moved. Infinite if anything but its pose has changed."""
+    if before == now:
+        return 0.0
+    if before.but(pose=now.pose) != now:
+        return np.inf
+    was, has_become = to_matrix(before.pose), to_matrix(now.pose)
+    radius = 0.0 if now.shape == "sphere" else float(np.linalg.norm(outline(now).half_extents))
+    return float(np.linalg.norm(has_become[:3, 3] - was[:3, 3])) + radius * angle_between(was, has_become)
+
+
+def changed_objects(before: Snapshot, now: Snapshot, tolerance: float) -> list[str]:
+    """Those that were added, removed or moved by more than the tolerance."""
+    was, are = ({item.name: item for item in snapshot.objects} for snapshot in (before, now))
+    return [
+        name
+        for name in was | are
+        if name not in was or name not in are or displacement(was[name], are[name]) > tolerance
+    ]
+
+
+def changes(robot: Robot, before: Snapshot, now: Snapshot) -> list[Violation]:
+    safety = robot.safety
+    violations = []
+    gaps = np.abs(np.subtract(now.robot.positions, before.robot.positions))
+    for name, unit, gap, speed in zip(robot.joint_names, robot.units, gaps.tolist(), now.robot.velocities, strict=True):
+        if gap > safety.step_tolerance or abs(speed) > safety.rest_speed:
+            message = f"{name} has moved by {gap:.4g} {unit}, and moves at {speed:.3g} {unit}/s, since this was certified."
+            violations.append(
+                Violation(code="stale_state", message=message, joint=name, value=gap, limit=safety.step_tolerance, unit=unit)
+            )
+    regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
+    if regripped or now.robot.held != before.robot.held:
+        violations.append(Violation(code="stale_state", message="The grip has changed since this was certified."))
+    if names := changed_objects(before, now, safety.pose_tolerance):
+        message = f"The scene has changed since this was certified: {', '.join(names)}."
+        violations.append(Violation(code="stale_state", message=message, bodies=tuple(names)))
+    return violations

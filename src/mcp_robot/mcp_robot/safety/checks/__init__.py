@@ -1,0 +1,33 @@
+"""One small class per check. Every one of them runs on every chunk of its kind; none can be switched off."""
+
+from mcp_robot.safety.checks.acceleration import AccelerationLimits
+from mcp_robot.safety.checks.base import Check
+from mcp_robot.safety.checks.collision import SceneCollision, SelfCollision
+from mcp_robot.safety.checks.contact_force import ContactForce
+from mcp_robot.safety.checks.continuity import Continuity
+from mcp_robot.safety.checks.grip_force import GripForce
+from mcp_robot.safety.checks.position import PositionLimits
+from mcp_robot.safety.checks.pushing import Pushing
+from mcp_robot.safety.checks.rest import AtRest
+from mcp_robot.safety.checks.stability import Stability
+from mcp_robot.safety.checks.tool_speed import ToolSpeed
+from mcp_robot.safety.checks.torque import TorqueLimits
+from mcp_robot.safety.checks.velocity import VelocityLimits
+from mcp_robot.safety.checks.workspace import WorkspaceBounds
+
+CHECKS: tuple[Check, ...] = (
+    Continuity(),
+    AtRest(),
+    PositionLimits(),
+    VelocityLimits(),
+    AccelerationLimits(),
+    GripForce(),
+    TorqueLimits(),
+    ToolSpeed(),
+    WorkspaceBounds(),
+    SelfCollision(),
+    SceneCollision(),
+    Pushing(),
+    ContactForce(),
+    Stability(),
+)

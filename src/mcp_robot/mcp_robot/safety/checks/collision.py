@@ -1,0 +1,72 @@
+"""Bodies keep their margins. Proven by conservative advancement."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+import numpy as np
+
+from mcp_robot.contracts.execution import Margin
+from mcp_robot.contracts.violations import Code, Violation
+from mcp_robot.model.transforms import Indices
+from mcp_robot.safety.checks.base import Check, Report
+from mcp_robot.safety.explain import collision
+from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.sweep import Sweep
+
+# The earliest say enough, and each explanation costs a look along the curve.
+_MOST_REPORTED = 8
+_MEASUREMENT_NOISE = 5e-5
+
+
+class _Collision(Check):
+    name: ClassVar[Code]
+    kinds = ("move", "grip")
+    follows_the_path = True
+
+    @abstractmethod
+    def pairs(self, motion: Motion) -> Indices: ...
+
+    def run(self, motion: Motion) -> Report:
+        pairs, floor = self.pairs(motion), motion.contacts.floor(motion.contacts.depth)
+        sweep = Sweep(motion, pairs, floor).advance()
+        violations = [collision(self.name, motion, hit, floor) for hit in sweep.hits[:_MOST_REPORTED]]
+        violations = violations or list(self._ending_closer(motion, pairs))
+        if sweep.tightest_pair < 0:
+            return Report(tuple(violations))
+        where = " and ".join(motion.proximity.names(sweep.tightest_pair))
+        return Report(tuple(violations), Margin(check=self.name, value=sweep.least_slack, unit="m", where=where))
+
+    def _ending_closer(self, motion: Motion, pairs: Indices) -> Iterator[Violation]:
+        """Without this, one motion after another could spend the allowance for leaving a margin, and creep in."""
+        proximity, contacts = motion.proximity, motion.contacts
+        pairs = pairs[contacts.escaping[pairs]]
+        if not len(pairs):
+            return
+        needed = np.minimum(contacts.at_start[pairs] - _MEASUREMENT_NOISE, contacts.full_margin[pairs])
+        distances = proximity.distances(proximity.place(motion.curve.end), pairs, needed)
+        for index in np.flatnonzero(distances < needed)[:_MOST_REPORTED].tolist():
+            names = proximity.names(pairs[index])
+            yield Violation(
+                code=self.name,
+                message=f"{names[0]} starts inside its margin from {names[1]} and would end closer. Move away from it.",
+                bodies=names,
+                time=motion.curve.duration,
+                value=float(distances[index]),
+                limit=float(needed[index]),
+                unit="m",
+            )
+
+
+class SelfCollision(_Collision):
+    name = "self_collision"
+
+    def pairs(self, motion: Motion) -> Indices:
+        return np.flatnonzero(~motion.proximity.with_object)
+
+
+class SceneCollision(_Collision):
+    name = "scene_collision"
+
+    def pairs(self, motion: Motion) -> Indices:
+        return np.flatnonzero(motion.proximity.with_object)

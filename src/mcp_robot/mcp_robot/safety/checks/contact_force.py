@@ -1,0 +1,39 @@
+"""A permitted touch stays gentle. The arm is taken for a spring, so force bounds depth, which is proven."""
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.safety.checks.base import Check, Report
+from mcp_robot.safety.explain import look_ahead
+from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.sweep import Sweep
+
+_MOST_REPORTED = 4
+
+
+class ContactForce(Check):
+    name = "contact_force"
+    kinds = ("move", "grip")
+    follows_the_path = True
+
+    def run(self, motion: Motion) -> Report:
+        contacts = motion.contacts
+        floor = contacts.floor(contacts.depth_at_max_force)
+        pairs = np.flatnonzero(contacts.may_touch & (contacts.depth_at_max_force < contacts.depth))
+        violations = []
+        for hit in Sweep(motion, pairs, floor, depth_only=True).advance().hits[:_MOST_REPORTED]:
+            names, limit = motion.proximity.names(hit.pair), float(contacts.max_force[hit.pair])
+            force = max(-look_ahead(motion, hit, floor).closest * motion.robot.arm.stiffness, limit)
+            violations.append(
+                Violation(
+                    code="force_limit",
+                    message=f"{names[0]} would press on {names[1]} with {force:.0f} N after t = {hit.time:.3f} s; "
+                    f"the limit is {limit:g}.",
+                    bodies=names,
+                    time=hit.time,
+                    value=force,
+                    limit=limit,
+                    unit="N",
+                )
+            )
+        return Report(tuple(violations))

@@ -1,0 +1,36 @@
+"""The robot is at rest before the motion and after it."""
+
+from collections.abc import Iterator
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.safety.checks.base import Check, Report
+from mcp_robot.safety.motion import Motion
+
+# The trajectory controller rejects a last velocity above the precision of a 32-bit float.
+_STILL = 1e-7
+
+
+class AtRest(Check):
+    name = "not_at_rest"
+    kinds = ("move", "grip")
+
+    def run(self, motion: Motion) -> Report:
+        robot, trajectory = motion.robot, motion.chunk.trajectory
+        joints = len(robot.joint_names)
+
+        def moving(where: str, time: float, velocities: tuple[float, ...], limit: float) -> Iterator[Violation]:
+            for name, unit, velocity in zip(robot.joint_names, robot.units, velocities, strict=True):
+                if abs(velocity) > limit:
+                    message = f"{name} moves at {velocity:.4g} {unit}/s {where}; it must be at rest."
+                    yield Violation(
+                        code="not_at_rest", message=message, joint=name, time=time, value=velocity, limit=limit, unit=f"{unit}/s"
+                    )
+
+        violations = list(moving("now", 0.0, motion.snapshot.robot.velocities, robot.safety.rest_speed))
+        if trajectory is not None:
+            # A later first point is reached from rest by the lead-in, which the other checks cover.
+            if trajectory.times[0] <= robot.arm.control_period:
+                first = trajectory.velocities[:joints]
+                violations += moving("at the first point", trajectory.times[0], first, robot.safety.rest_speed)
+            violations += moving("at the last point", trajectory.times[-1], trajectory.velocities[-joints:], _STILL)
+        return Report(tuple(violations))

@@ -1,0 +1,74 @@
+"""How close each pair of bodies may come. Derived from the scene and its geometry, never from the request."""
+
+import numpy as np
+
+from mcp_robot.model.bodies import Body
+from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.transforms import Array, Indices
+
+# A pair that starts inside its margin may close in by this much on its way out.
+ESCAPE_ALLOWANCE = 0.0002
+# Beyond this, the distances at the start need not be exact.
+_START_RANGE = 0.001
+
+
+def top_of(body: Body) -> float:
+    """Of a body that does not move."""
+    return float(body.placement[2, 3] + np.abs(body.placement[2, :3]) @ body.half_extents)
+
+
+class Contacts:
+    """Arrays over the pairs of a Proximity.
+
+    A pair must stay `margin + lag @ |rates|` apart. Where `may_touch`, it may instead come closer at
+    no more than the contact speed, and press in by `depth`, or by as much as `max_force` allows.
+    `lowest_held` is the least height of the held object's centre, and `pinched` the object that the
+    fingers are closing on.
+    """
+
+    def __init__(self, proximity: Proximity, lowest_held: float = np.inf, pinched: str | None = None) -> None:
+        self._proximity = proximity
+        robot, safety = proximity.robot, proximity.robot.safety
+        self.full_margin = safety.clearance + proximity.reach[:, :-1] @ robot.tracking_at_rest
+        self.lag = proximity.reach * np.append(robot.tracking_per_speed, 0.0)
+
+        def of_second(values: list[float] | list[bool]) -> Array:
+            return np.array(values)[proximity.second]
+
+        items = [body.object if body.role == "object" else None for body in proximity.bodies]
+        mover = proximity.roles[proximity.first]
+        tool = mover == ("finger" if robot.gripper else "hand")
+        graspable = of_second([bool(item and item.graspable) for item in items])
+        for_the_tool = of_second([bool(item and (item.touchable or item.pushable)) for item in items])
+        supports = of_second([body.role == "object" and top_of(body) <= lowest_held for body in proximity.bodies])
+        self.may_touch = ((mover == "finger") & graspable) | (tool & for_the_tool) | ((mover == "held") & supports)
+
+        # These give way to the fingers, so depth means nothing; the force checks bound what they feel.
+        yielding = {pinched, proximity.push.name if proximity.push else None}
+        gives_way = tool & of_second([bool(item and item.name in yielding) for item in items])
+        strength = np.array([body.object and body.object.max_force or np.inf for body in proximity.bodies])
+        self.max_force = np.minimum(safety.contact_force, np.minimum(strength[proximity.first], strength[proximity.second]))
+        self.depth = np.where(gives_way, np.inf, safety.contact_depth)
+        self.depth_at_max_force = np.where(gives_way, np.inf, self.max_force / robot.arm.stiffness)
+
+        frames = proximity.place(proximity.start)
+        self.at_start = proximity.distances(frames, proximity.everything, self.full_margin + _START_RANGE)
+        # Bodies that overlap without leave to touch get no way out: the model is wrong, or the robot is stuck.
+        self.escaping = ~self.may_touch & (self.at_start > 0.0) & (self.at_start < self.full_margin + ESCAPE_ALLOWANCE)
+        self.margin = np.where(self.escaping, self.at_start - ESCAPE_ALLOWANCE, self.full_margin)
+
+    def floor(self, depth: Array) -> Array:
+        """The least distance for each pair when it is slow."""
+        return np.where(self.may_touch, np.minimum(-depth, self.at_start - ESCAPE_ALLOWANCE), self.margin)
+
+    def speeds(self, x: Array, rates: Array, frames: Array, pairs: Indices) -> Array:
+        """The speed of the fastest point of each pair's first body, which is a part of the hand or held in it."""
+        proximity = self._proximity
+        twist = proximity.kinematics.tool_jacobian(x) @ rates
+        tool = proximity.kinematics.data.oMf[proximity.kinematics.tool].translation
+        first = proximity.first[pairs]
+        offsets = frames[first, :3, 3] - tool
+        wx, wy, wz = twist[3:].tolist()
+        centres = twist[:3] + offsets @ np.array([[0.0, wz, -wy], [-wz, 0.0, wx], [wy, -wx, 0.0]])
+        spin = float(np.linalg.norm(twist[3:])) * proximity.radii[first]
+        return np.asarray(np.linalg.norm(centres, axis=1) + spin + proximity.reach[pairs, -1] * abs(rates[-1]))

@@ -1,0 +1,129 @@
+"""Watches a running motion for anything that its certificate assumed would not happen."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.prediction import with_joints_at
+from mcp_robot.model.transforms import GRAVITY, Array
+from mcp_robot.safety.changes import changed_objects
+from mcp_robot.safety.explain import collision
+from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.sweep import Sweep
+
+# Keeps one look at the path short, so that a very long one cannot delay a stop.
+_CELLS_PER_LOOK = 60
+_SLIPPED_WIDTH = 0.002
+_ACCELERATION_STEP = 0.01
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The robot's sensors at one instant. `force` acts on the tool, along the axes of `force_frame`."""
+
+    stamp_ns: int
+    positions: Array
+    velocities: Array
+    gripper_width: float = 0.0
+    gripper_speed: float = 0.0
+    grip_force: float | None = None
+    force: Array | None = None
+    torque: Array | None = None
+    force_frame: str = ""
+
+
+class Monitor:
+    def __init__(self, motion: Motion, first: Reading) -> None:
+        self._motion, self._robot = motion, motion.robot
+        self._first = first
+        self._scene = motion.snapshot
+        self._sweeps: list[tuple[Motion, Sweep]] = []
+        self.largest_error = 0.0
+
+    def check(self, time: float, reading: Reading) -> list[Violation]:
+        return self.tracking(time, reading) + self._force(time, reading) + self._grasp(time, reading) + self._obstacles()
+
+    def tracking(self, time: float, reading: Reading) -> list[Violation]:
+        """The collision margins hold only while each joint is within its tracking bound."""
+        robot, curve = self._robot, self._motion.curve
+        errors = np.abs(reading.positions - curve.at(time)[:-1])
+        bounds = robot.tracking_at_rest + robot.tracking_per_speed * np.abs(curve.derivative.at(time)[:-1]) + 1e-6
+        self.largest_error = max(self.largest_error, float(errors.max()))
+        return [
+            Violation(
+                code="tracking_error",
+                message=f"{robot.joint_names[joint]} was {errors[joint]:.4g} {robot.units[joint]} from its command "
+                f"at t = {time:.3f} s; the bound is {bounds[joint]:.4g}.",
+                joint=robot.joint_names[joint],
+                time=time,
+                value=float(errors[joint]),
+                limit=float(bounds[joint]),
+                unit=robot.units[joint],
+            )
+            for joint in np.flatnonzero(errors > bounds).tolist()
+        ]
+
+    def _force(self, time: float, reading: Reading) -> list[Violation]:
+        if reading.force is None:
+            return []
+        force, limit = float(np.linalg.norm(reading.force)), self._robot.safety.unexpected_force
+        if force <= limit:
+            return []
+        # The payload's weight and inertia are expected, and so is a permitted touch, up to its own limit.
+        proximity, contacts = self._motion.proximity, self._motion.contacts
+        pairs = np.flatnonzero(contacts.may_touch)
+        frames = proximity.place(np.append(reading.positions, reading.gripper_width))
+        touching = pairs[proximity.distances(frames, pairs, contacts.full_margin[pairs]) < contacts.full_margin[pairs]]
+        limit = max(limit, float(contacts.max_force[touching].max(initial=0.0))) + self._payload_force(time)
+        # An arm that was pressing on something already may ease off.
+        if force <= limit or (self._first.force is not None and force <= np.linalg.norm(self._first.force) + 1.0):
+            return []
+        tool = self._robot.arm.tool_frame
+        message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."
+        return [Violation(code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N")]
+
+    def _payload_force(self, time: float) -> float:
+        motion = self._motion
+        held = motion.snapshot.held_object or motion.gripped
+        if held is None:
+            return 0.0
+        before, now, then = (
+            motion.kinematics.tool_pose(motion.curve.at(time + step * _ACCELERATION_STEP))[:3, 3] for step in (-1, 0, 1)
+        )
+        return held.mass * (GRAVITY + float(np.linalg.norm(before - 2 * now + then)) / _ACCELERATION_STEP**2)
+
+    def _grasp(self, time: float, reading: Reading) -> list[Violation]:
+        held = self._motion.snapshot.robot.held
+        if held is None or self._motion.chunk.action.kind == "grip":
+            return []
+        slipped = abs(reading.gripper_width - self._first.gripper_width) > _SLIPPED_WIDTH
+        eased = reading.grip_force is not None and reading.grip_force < (self._first.grip_force or 0.0) / 4
+        if not (slipped or eased):
+            return []
+        message = f"The grasp on {held} was lost at t = {time:.3f} s."
+        return [Violation(code="grasp_failed", message=message, bodies=(held,), time=time)]
+
+    def scene_changed(self, time: float, scene: Snapshot) -> None:
+        """Begins to sweep the rest of the path against whatever is new, or has moved and was not meant to."""
+        motion = self._motion
+        names = set(changed_objects(self._scene, scene, self._robot.safety.pose_tolerance))
+        known = {item.name for item in self._scene.objects}
+        obstacles = [item for item in scene.objects if item.name in names and not (item.movable and item.name in known)]
+        self._scene = scene
+        if not obstacles or motion.chunk.action.kind == "wait":
+            return
+        rest = motion.cells.after(time)
+        there = with_joints_at(motion.bodies, motion.snapshot, rest.points[0, 0, :-1])
+        there = there.but(objects=(*([there.held_object] if there.held_object else []), *obstacles))
+        remaining = Motion(motion.bodies, there, motion.chunk, rest)
+        floor = remaining.contacts.floor(np.minimum(remaining.contacts.depth, remaining.contacts.depth_at_max_force))
+        self._sweeps.append((remaining, Sweep(remaining, np.flatnonzero(remaining.proximity.with_object), floor)))
+
+    def _obstacles(self) -> list[Violation]:
+        for remaining, sweep in self._sweeps:
+            if sweep.advance(_CELLS_PER_LOOK).hits:
+                return [collision("scene_collision", remaining, sweep.hits[0], remaining.contacts.floor(remaining.contacts.depth))]
+        self._sweeps = [(remaining, sweep) for remaining, sweep in self._sweeps if not sweep.done]
+        return []

@@ -1,0 +1,128 @@
+"""One command as the checks see it."""
+
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+import pinocchio as pin
+
+from mcp_robot.contracts.planning import TrajectoryChunk
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.curve import Curve, bernstein
+from mcp_robot.model.grasp import push_along
+from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.prediction import after_grip, followed_curve
+from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.shapes import inertia
+from mcp_robot.model.transforms import Array, inverse, to_matrix
+from mcp_robot.safety.contacts import Contacts
+
+# A cell is a piece of one polynomial, short enough for the arm's geometry to change little in it.
+_CELL_SECONDS = 0.1
+_CELL_TRAVEL = 0.25
+_SAMPLES = np.linspace(0.0, 1.0, 5)
+_BETWEEN = np.linspace(0.0, 1.0, 17)
+_INTERPOLATE = bernstein(4, _BETWEEN) @ np.linalg.inv(bernstein(4, _SAMPLES))
+
+
+class Motion:
+    """A well-formed chunk from a known state. All is worked out on first use, and shared between checks."""
+
+    def __init__(self, bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk, curve: Curve | None = None) -> None:
+        self.bodies, self.kinematics, self.robot = bodies, bodies.kinematics, bodies.robot
+        self.snapshot, self.chunk = snapshot, chunk
+        self.start = coordinates(snapshot.robot)
+        if curve is not None:
+            self.curve = curve
+
+    @cached_property
+    def _after_grip(self) -> Snapshot:
+        action = self.chunk.action
+        return self.snapshot if action.width is None else after_grip(self.bodies, self.snapshot, action.width, action.force)
+
+    @property
+    def gripped(self) -> SceneObject | None:
+        """What the fingers hold once this chunk is done."""
+        return self._after_grip.held_object
+
+    @cached_property
+    def curve(self) -> Curve:
+        """Over all coordinates: the arm's joints, then the gripper's width."""
+        if self.chunk.trajectory is not None:
+            return followed_curve(self.snapshot, self.chunk)
+        travel = coordinates(self._after_grip.robot) - self.start
+        seconds = abs(travel[-1]) / self.robot.gripper.speed if self.robot.gripper else 0.0
+        points = self.start + np.linspace(0.0, 1.0, 4)[:, None] * travel
+        return Curve(np.array([0.0, max(seconds, self.robot.arm.control_period)]), points[None])
+
+    @cached_property
+    def travel(self) -> Array:
+        """For each segment, a bound on the distance that all joints cover together."""
+        return np.asarray(np.abs(np.diff(self.curve.points, axis=1)).sum(axis=(1, 2)))
+
+    @cached_property
+    def cells(self) -> Curve:
+        counts = np.ceil(np.maximum(self.curve.lengths / _CELL_SECONDS, self.travel / _CELL_TRAVEL))
+        return self.curve.subdivided(np.maximum(counts, 1).astype(np.intp))
+
+    def _held_in_tool(self, held: SceneObject) -> Array:
+        return inverse(to_matrix(self.snapshot.robot.tool_pose)) @ to_matrix(held.pose)
+
+    @cached_property
+    def proximity(self) -> Proximity:
+        push = push_along(self.bodies, self.snapshot, self.cells) if self.chunk.trajectory else None
+        return Proximity(self.bodies, self.snapshot, push)
+
+    @cached_property
+    def contacts(self) -> Contacts:
+        lowest = np.inf
+        if held := self.snapshot.held_object:
+            centre = self._held_in_tool(held)[:, 3]
+            corners = [*self.cells.points[:, 0], self.cells.end]
+            lowest = min(float(self.kinematics.tool_pose(x)[2] @ centre) for x in corners)
+        return Contacts(self.proximity, lowest, self.gripped.name if self.gripped else None)
+
+    def loaded(self, model: pin.Model) -> pin.Model:
+        """A model of the robot with the held object's mass added at the tool."""
+        held = self.snapshot.held_object or self.gripped
+        if held is None:
+            return model
+        model = model.copy()
+        tool = model.frames[model.getFrameId(self.robot.arm.tool_frame, pin.FrameType.BODY)]
+        payload = pin.Inertia(held.mass, np.zeros(3), np.diag(inertia(held)))
+        model.inertias[tool.parentJoint] += (tool.placement * pin.SE3(self._held_in_tool(held))).act(payload)
+        return model
+
+    @cached_property
+    def _states(self) -> tuple[Array, Array, Array]:
+        size, coupling = len(self.start), self.kinematics.coupling
+        curves = (self.cells, self.cells.derivative, self.cells.derivative.derivative)
+        x, rates, accelerations = (curve.sampled(_SAMPLES).reshape(-1, size) for curve in curves)
+        return self.kinematics.configuration(x), rates @ coupling.T, accelerations @ coupling.T
+
+    @cached_property
+    def sample_times(self) -> Array:
+        return np.asarray((self.cells.times[:-1, None] + self.cells.lengths[:, None] * _BETWEEN).ravel())
+
+    def sample(self, function: Callable[[Array, Array, Array], Array]) -> Array:
+        """A function of Pinocchio's q, v and a, with one row for each of `sample_times`.
+
+        It is computed five times in each cell and interpolated by a quartic. That is exact for
+        whatever is linear in v and a, so only the change of geometry within a cell can cause an error.
+        """
+        values = np.array([function(q, v, a) for q, v, a in zip(*self._states, strict=True)])
+        return np.asarray((_INTERPOLATE @ values.reshape(-1, len(_SAMPLES), values.shape[1])).reshape(-1, values.shape[1]))
+
+    @cached_property
+    def tool_track(self) -> tuple[Array, Array]:
+        """The tool's position and speed at each of `sample_times`."""
+        model, data, tool = self.kinematics.model, self.kinematics.data, self.kinematics.tool
+
+        def position_and_velocity(q: Array, v: Array, _: Array) -> Array:
+            pin.forwardKinematics(model, data, q, v)
+            velocity = pin.getFrameVelocity(model, data, tool, pin.ReferenceFrame.LOCAL_WORLD_ALIGNED).linear
+            return np.concatenate([pin.updateFramePlacement(model, data, tool).translation, velocity])
+
+        track = self.sample(position_and_velocity)
+        return track[:, :3], np.linalg.norm(track[:, 3:], axis=1)

@@ -1,0 +1,83 @@
+"""Whether a command is well formed. No other check can read one that is not."""
+
+from collections import Counter
+
+import numpy as np
+
+from mcp_robot.contracts.limits import MAX_MAGNITUDE, MAX_POINTS, MAX_SECONDS, require_at_most
+from mcp_robot.contracts.planning import Trajectory, TrajectoryChunk
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.model.robot import Robot
+
+_SHORTEST_SEGMENT = 1e-6
+
+
+def require_known_joints(robot: Robot, names: tuple[str, ...], all_of_them: bool) -> None:
+    counts = Counter(names)
+    faults = [(name, "is not a joint of the arm") for name in counts if name not in robot.joint_names]
+    faults += [(name, "is given more than once") for name, count in counts.items() if count > 1]
+    faults += [(name, "is missing") for name in robot.joint_names if all_of_them and name not in counts]
+    if faults:
+        joints = ", ".join(robot.joint_names)
+        raise Refusal(
+            Violation(code="joint_names", message=f"{name!r} {fault}. The joints are: {joints}.", joint=name)
+            for name, fault in faults[: 2 * len(robot.joint_names)]
+        )
+
+
+def require_well_formed_trajectory(robot: Robot, trajectory: Trajectory) -> None:
+    """Its joints may be in any order, and it may lack velocities."""
+    times = np.array(trajectory.times)
+    require_at_most("The trajectory", len(times), MAX_POINTS, "points")
+    require_known_joints(robot, trajectory.joint_names, all_of_them=True)
+    if not len(times):
+        raise refusal("malformed", "The trajectory has no points.")
+    expected = len(times) * len(robot.joint_names)
+    for name in ("positions", "velocities", "accelerations"):
+        values = getattr(trajectory, name)
+        if len(values) != expected and (values or name == "positions"):
+            raise refusal("malformed", f"{len(times)} points need {expected} {name}, not {len(values)}.")
+        if values and max(map(abs, values)) > MAX_MAGNITUDE:
+            raise refusal("malformed", f"The trajectory has {name} beyond {MAX_MAGNITUDE:g}.")
+    if trajectory.accelerations and not trajectory.velocities:
+        raise refusal("malformed", "Accelerations need velocities too; a controller would command zero positions.")
+    # The lead-in is a segment too, unless the first point is at time zero.
+    steps = np.diff(times, prepend=-1.0 if times[0] == 0.0 else 0.0)
+    if (steps < _SHORTEST_SEGMENT).any():
+        index = int((steps < _SHORTEST_SEGMENT).argmax())
+        message = f"Times must start at zero or later and increase, but point {index} is at {times[index]:g} s."
+        raise refusal("malformed", message, time=float(times[index]))
+    if times[-1] == 0.0:
+        raise refusal("malformed", "The trajectory's only point is at time zero; give it time to get there.")
+    require_at_most("The trajectory", float(times[-1]), MAX_SECONDS, "s")
+
+
+def require_width(robot: Robot, width: float) -> None:
+    gripper = robot.require_gripper()
+    if not 0.0 <= width <= robot.max_width:
+        raise refusal(
+            "position_limit",
+            f"The gripper opens from 0 to {robot.max_width:g} m, not to {width:g} m.",
+            joint=gripper.joint,
+            value=width,
+            limit=min(max(width, 0.0), robot.max_width),
+            unit="m",
+        )
+
+
+def require_well_formed(robot: Robot, chunk: TrajectoryChunk) -> None:
+    action, trajectory = chunk.action, chunk.trajectory
+    if (trajectory is not None) != (action.kind == "move") or (action.width is not None) != (action.kind == "grip"):
+        raise refusal("malformed", "A move, and only a move, has a trajectory. A grip, and only a grip, has a width.")
+    require_at_most("The wait", action.seconds, MAX_SECONDS, "s")
+    if action.width is not None:
+        require_width(robot, action.width)
+        # A gripper controller takes zero force to mean no limit.
+        if action.force is None or action.force <= 0.0:
+            raise refusal("malformed", "A grip needs a force above zero.")
+    if trajectory is not None:
+        require_well_formed_trajectory(robot, trajectory)
+        if trajectory.joint_names != robot.joint_names:
+            raise refusal("joint_names", f"The joints must be in this order: {', '.join(robot.joint_names)}.")
+        if not trajectory.velocities:
+            raise refusal("malformed", "Without velocities, a controller steps its speed at every point.")

@@ -1,0 +1,63 @@
+"""Tier 5: runs every check on a chunk, or on a plan's chunks in turn."""
+
+from collections.abc import Iterable, Sequence
+
+from mcp_robot.contracts.execution import Margin, Verdict
+from mcp_robot.contracts.planning import TrajectoryChunk
+from mcp_robot.contracts.violations import Refusal, Violation
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.prediction import after
+from mcp_robot.safety.checks import CHECKS
+from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.shape import require_well_formed
+
+# Radians that even the briefest refused motion is followed for, to list all that is wrong with it.
+_ALWAYS_FOLLOWED = 50.0
+
+
+def _smallest_per_check(margins: Iterable[Margin]) -> tuple[Margin, ...]:
+    smallest: dict[str, Margin] = {}
+    for margin in margins:
+        known = smallest.get(margin.check)
+        if known is None or (margin.value or 0.0) < (known.value or 0.0):
+            smallest[margin.check] = margin
+    return tuple(smallest.values())
+
+
+def _is_runaway(motion: Motion) -> bool:
+    """The joints would travel far further than they can in the time, so following them could take hours."""
+    return bool(motion.travel.sum() > _ALWAYS_FOLLOWED + motion.robot.velocity.sum() * motion.curve.duration)
+
+
+def verify_chunk(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> Verdict:
+    try:
+        require_well_formed(bodies.robot, chunk)
+    except Refusal as refused:
+        return Verdict(refused_chunk=chunk.chunk_id, violations=refused.violations)
+    motion = Motion(bodies, snapshot, chunk)
+    violations: list[Violation] = []
+    margins = []
+    for check in CHECKS:
+        # Only a motion that is refused already can be spared a check.
+        if chunk.action.kind not in check.kinds or (check.follows_the_path and violations and _is_runaway(motion)):
+            continue
+        report = check.run(motion)
+        violations += report.violations
+        margins += [report.margin] if report.margin else []
+    if violations:
+        return Verdict(refused_chunk=chunk.chunk_id, violations=tuple(violations))
+    return Verdict(margins=tuple(margins))
+
+
+def verify(bodies: Bodies, snapshot: Snapshot, chunks: Sequence[TrajectoryChunk]) -> Verdict:
+    """Judges each chunk from the state that those before it should leave, and stops at the first refusal."""
+    margins: list[Margin] = []
+    for ordinal, chunk in enumerate(chunks):
+        if ordinal:
+            snapshot = after(bodies, snapshot, chunks[ordinal - 1])
+        verdict = verify_chunk(bodies, snapshot, chunk)
+        if verdict.violations:
+            return verdict
+        margins += verdict.margins
+    return Verdict(margins=_smallest_per_check(margins))

@@ -1,0 +1,1 @@
+"""The MCP server: turns tool calls into requests to the stack."""

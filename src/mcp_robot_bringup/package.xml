@@ -1,0 +1,20 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>mcp_robot_bringup</name>
+  <version>0.1.0</version>
+  <description>The mcp-robot command, and the configuration that it starts the stack from.</description>
+  <maintainer email="maintainers@mcp-robot.example">MCP-Robot maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>mcp_robot</exec_depend>
+  <exec_depend>mcp_robot_bridge</exec_depend>
+  <exec_depend>mcp_robot_nodes</exec_depend>
+  <exec_depend>mcp_robot_twin</exec_depend>
+  <exec_depend>python3-pil</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

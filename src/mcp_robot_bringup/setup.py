@@ -1,0 +1,23 @@
+from glob import glob
+
+from setuptools import find_packages, setup
+
+NAME = "mcp_robot_bringup"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+        (f"share/{NAME}/config", glob("config/*.yaml")),
+        (f"share/{NAME}/config/robots", glob("config/robots/*.yaml")),
+        (f"share/{NAME}/config/scenes", glob("config/scenes/*.yaml")),
+    ],
+    entry_points={
+        "console_scripts": [
+            "mcp-robot = mcp_robot_bringup.cli:main",
+        ]
+    },
+)

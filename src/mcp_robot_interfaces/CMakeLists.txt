@@ -1,0 +1,69 @@
+cmake_minimum_required(VERSION 3.16)
+project(mcp_robot_interfaces)
+
+find_package(ament_cmake REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(action_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  action/Decompose.action
+  action/Encode.action
+  action/Execute.action
+  action/MapMotion.action
+  action/PlanActions.action
+  action/Run.action
+  action/Verify.action
+  msg/ActionChunk.msg
+  msg/ActionChunks.msg
+  msg/CameraImage.msg
+  msg/ChunkSummary.msg
+  msg/Margin.msg
+  msg/NodeHealth.msg
+  msg/Outcome.msg
+  msg/Placement.msg
+  msg/Plan.msg
+  msg/Pose.msg
+  msg/Redemption.msg
+  msg/Request.msg
+  msg/RobotState.msg
+  msg/RunResult.msg
+  msg/SceneObject.msg
+  msg/Snapshot.msg
+  msg/StackHealth.msg
+  msg/Status.msg
+  msg/Subgoal.msg
+  msg/Subgoals.msg
+  msg/Trajectory.msg
+  msg/TrajectoryChunk.msg
+  msg/TrajectoryChunks.msg
+  msg/TwinObject.msg
+  msg/TwinState.msg
+  msg/TwinTime.msg
+  msg/Verdict.msg
+  msg/Violation.msg
+  srv/AddObject.srv
+  srv/Control.srv
+  srv/GetImage.srv
+  srv/GetPlan.srv
+  srv/GetSnapshot.srv
+  srv/InjectFault.srv
+  srv/QueryTwin.srv
+  srv/Redeem.srv
+  srv/RemoveObject.srv
+  srv/StepTwin.srv
+  srv/WaitForRun.srv
+  DEPENDENCIES action_msgs
+)
+
+# Each generated C++ file spends its time parsing the same headers, so one file per library is far
+# quicker. The generated C files cannot be joined: their static names clash.
+option(UNITY_TYPESUPPORT "Compile each C++ type support library as one file" OFF)
+foreach(support c cpp fastrtps_c fastrtps_cpp introspection_cpp)
+  set(target ${PROJECT_NAME}__rosidl_typesupport_${support})
+  if(UNITY_TYPESUPPORT AND TARGET ${target})
+    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+endforeach()
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

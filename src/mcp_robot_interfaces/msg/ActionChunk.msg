@@ -1,0 +1,19 @@
+# One motion, grip or pause, still without joint angles.
+string kind  # move, grip or wait
+string summary
+string option  # the planner's choice that it stems from; empty where there was none
+Pose[<=1] pose
+bool pose_of_held  # the pose is that of the held object, not of the tool
+float64[] joint_positions
+Trajectory[<=1] trajectory  # from another planner, to be used as it is
+bool linear
+float64 speed
+float64[<=1] tool_speed
+float64[<=1] tool_acceleration
+float64[<=1] width
+float64[<=1] force
+float64 seconds
+string[<=1] effect  # grasp, release or push
+string[<=1] object
+Placement[<=1] placement
+string[] contacts  # objects that it expects to touch; the verifier derives its own

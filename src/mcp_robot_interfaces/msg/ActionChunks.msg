@@ -1,0 +1,1 @@
+ActionChunk[] chunks

@@ -1,0 +1,3 @@
+string camera
+string mime_type
+uint8[] data

@@ -1,0 +1,3 @@
+string chunk_id
+string summary
+float64 duration

@@ -1,0 +1,7 @@
+string plan_id
+Request request
+Snapshot snapshot
+Subgoal[] subgoals
+TrajectoryChunk[] chunks
+string command_digest
+Margin[] margins

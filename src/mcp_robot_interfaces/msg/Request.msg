@@ -1,0 +1,4 @@
+# An instruction or structured steps, never both.
+string[<=1] instruction
+Subgoal[] steps
+float64 speed  # fraction of the limits

@@ -1,0 +1,8 @@
+string[] joint_names
+float64[] positions
+float64[] velocities
+Pose tool_pose
+float64 gripper_width
+float64[<=1] grip_force  # N on each pad
+float64[] wrench  # force then torque on the tool, along the base frame's axes; empty without a sensor
+string[<=1] held

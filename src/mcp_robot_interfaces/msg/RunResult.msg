@@ -1,0 +1,10 @@
+string id
+string status
+string[<=1] plan_id
+string[<=1] command_digest
+ChunkSummary[] chunks
+Margin[] margins
+Outcome[] outcomes
+Violation[] violations
+RobotState[<=1] state
+bool cached

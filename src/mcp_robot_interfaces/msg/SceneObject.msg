@@ -1,0 +1,12 @@
+string name
+string shape  # box, cylinder or sphere
+float64[] size  # [x, y, z], [height, radius] or [radius]
+Pose pose  # of its centre
+float64[<=1] wall  # makes a box an open-topped container with walls this thick
+bool graspable
+bool pushable
+bool touchable
+float64 mass
+float64 friction
+float64[<=1] max_force
+bool added_by_agent

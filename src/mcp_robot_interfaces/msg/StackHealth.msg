@@ -1,0 +1,3 @@
+bool ready
+string[<=1] fault
+NodeHealth[] nodes

@@ -1,0 +1,6 @@
+string state  # disarmed, idle, moving or estopped
+string[<=1] reason  # why it is disarmed or estopped
+string[<=1] owner  # who asked for the running motion
+string[<=1] run_id
+int64 stamp_ns  # of the robot's newest state
+RunResult[<=1] last_result

@@ -1,0 +1,17 @@
+# One skill with its arguments. Which of them count depends on the skill.
+string skill
+string[<=1] object
+string[<=1] relation
+string[<=1] target
+float64[] position
+float64[] orientation
+float64[] direction
+float64[<=1] distance
+string[] joint_names
+float64[] joint_positions
+float64[<=1] width
+float64[<=1] force
+float64[<=1] seconds
+Trajectory[<=1] trajectory
+bool linear
+bool gently

@@ -1,0 +1,2 @@
+TrajectoryChunk[] chunks
+Violation[] violations  # why the action after the last chunk could not be mapped

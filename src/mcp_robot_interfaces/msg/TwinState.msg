@@ -1,0 +1,7 @@
+# The simulator's own truth, for judging the stack from outside.
+int64 stamp_ns
+float64[] positions
+float64[] velocities
+TwinObject[] objects
+int64 goals  # goals that its controllers have accepted
+float64 last_goal_at  # CLOCK_MONOTONIC, s

@@ -1,0 +1,1 @@
+"""The lifecycle nodes of the pipeline, and what all nodes share."""

@@ -1,0 +1,26 @@
+from setuptools import find_packages, setup
+
+NAME = "mcp_robot_nodes"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    packages=find_packages(),
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+    ],
+    entry_points={
+        "console_scripts": [
+            "adapter = mcp_robot_nodes.adapter:main",
+            "decomposer = mcp_robot_nodes.decomposer:main",
+            "encoder = mcp_robot_nodes.encoder:main",
+            "manager = mcp_robot_nodes.manager:main",
+            "mapper = mcp_robot_nodes.mapper:main",
+            "orchestrator = mcp_robot_nodes.orchestrator:main",
+            "planner = mcp_robot_nodes.planner:main",
+            "verifier = mcp_robot_nodes.verifier:main",
+            "world = mcp_robot_nodes.world:main",
+        ]
+    },
+)

@@ -1,0 +1,1 @@
+"""A simulated robot in MuJoCo, behind ros2_control's interfaces."""

@@ -1,0 +1,104 @@
+"""The core's tiers wired together in one process, over the bundled robots and scenes."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from mcp_robot.contracts.planning import ActionChunk, ActionChunks, Request, Subgoal, Subgoals, TrajectoryChunk
+from mcp_robot.contracts.world import Pose, RobotState, SceneObject
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.curve import flat_trajectory
+from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.prediction import after
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.scene_file import load_scene
+from mcp_robot.model.transforms import to_pose
+from mcp_robot.planning.decomposer import decompose
+from mcp_robot.planning.encoder import encode
+from mcp_robot.planning.mapper import map_motion
+from mcp_robot.planning.pipeline import Pipeline
+from mcp_robot.planning.planner import plan_actions
+from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG, FrozenClock
+from mcp_robot.runtime.ids import take_snapshot
+from mcp_robot.safety.verifier import verify
+
+ROOT = Path(__file__).parents[2]
+CONFIG = ROOT / "config"
+READY = np.array([0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785])
+DOWN = (1.0, 0.0, 0.0, 0.0)
+
+
+@cache
+def bodies_of(name="panda", exact=False):
+    return Bodies(Kinematics(Robot(CONFIG / "robots" / f"{name}.yaml", exact)))
+
+
+def scene_objects(bodies, scene="tabletop"):
+    return [item.object for item in load_scene(CONFIG / "scenes" / f"{scene}.yaml", bodies.robot)]
+
+
+def snapshot_of(bodies, objects=(), positions=None, width=None, held=None):
+    robot = bodies.robot
+    positions = robot.arm.named_targets[robot.arm.start_target] if positions is None else positions
+    x = np.array([*positions, robot.max_width if width is None else width], dtype=float)
+    state = RobotState(
+        joint_names=robot.joint_names,
+        positions=tuple(x[:-1].tolist()),
+        velocities=(0.0,) * len(positions),
+        tool_pose=to_pose(bodies.kinematics.tool_pose(x)),
+        gripper_width=float(x[-1]),
+        held=held,
+    )
+    return take_snapshot(state, objects, FrozenClock())
+
+
+def thing(name, shape, size, position, orientation=(0.0, 0.0, 0.0, 1.0), **properties):
+    pose = Pose(position=tuple(map(float, position)), orientation=tuple(map(float, orientation)))
+    return SceneObject(name=name, shape=shape, size=tuple(map(float, size)), pose=pose, **properties)
+
+
+def pipeline_of(bodies, seed=0):
+    robot, config = bodies.robot, DeterminismConfig(seed=seed)
+    return Pipeline(
+        decompose=lambda call: Subgoals(subgoals=decompose(robot, call.request, call.snapshot)),
+        plan_actions=lambda call: ActionChunks(
+            chunks=plan_actions(bodies, call.subgoals, call.snapshot, call.speed, call.avoid)
+        ),
+        encode=lambda call: ActionChunks(chunks=encode(robot, call.chunks, call.snapshot)),
+        map_motion=lambda call: map_motion(bodies, DeterministicRNG(config), call),
+        verify=lambda call: verify(bodies, call.snapshot, call.chunks),
+        robot_digest=robot.digest,
+        determinism=config,
+    )
+
+
+def plan_of(bodies, snapshot, task, speed=0.5):
+    """`task` is an instruction, or the fields of one subgoal."""
+    request = Request(instruction=task, speed=speed) if isinstance(task, str) else Request(steps=(Subgoal(**task),), speed=speed)
+    return pipeline_of(bodies).plan(request, snapshot)
+
+
+def after_plan(bodies, plan, chunks=None):
+    snapshot = plan.snapshot
+    for chunk in plan.chunks[:chunks]:
+        snapshot = after(bodies, snapshot, chunk)
+    return snapshot
+
+
+def move_chunk(bodies, times, positions, velocities=None, accelerations=None):
+    """Without velocities, it rests at every point."""
+    positions = np.array(positions, dtype=float)
+    velocities = np.zeros_like(positions) if velocities is None else np.array(velocities, dtype=float)
+    accelerations = None if accelerations is None else np.array(accelerations, dtype=float)
+    trajectory = flat_trajectory(bodies.robot.joint_names, np.array(times, dtype=float), positions, velocities, accelerations)
+    action = ActionChunk(kind="move", summary="move")
+    return TrajectoryChunk(chunk_id="move", action=action, trajectory=trajectory, duration=float(times[-1]))
+
+
+def grip_chunk(width, force):
+    return TrajectoryChunk(chunk_id="grip", action=ActionChunk(kind="grip", summary="grip", width=width, force=force), duration=1.0)
+
+
+def codes(violations):
+    return {violation.code for violation in violations}
