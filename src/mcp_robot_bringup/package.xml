@@ -11,8 +11,9 @@
   <exec_depend>mcp_robot_bridge</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
   <exec_depend>mcp_robot_twin</exec_depend>
+  <exec_depend>python3-mcp-pip</exec_depend>
   <exec_depend>python3-pil</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>rclpy</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

@@ -56,12 +56,13 @@ rosidl_generate_interfaces(${PROJECT_NAME}
 )
 
 # Each generated C++ file spends its time parsing the same headers, so one file per library is far
-# quicker. The generated C files cannot be joined: their static names clash.
-option(UNITY_TYPESUPPORT "Compile each C++ type support library as one file" OFF)
-foreach(support c cpp fastrtps_c fastrtps_cpp introspection_cpp)
+# quicker. The other libraries' files cannot be joined: their names clash.
+option(UNITY_TYPESUPPORT "Compile some type support libraries as one file each" OFF)
+foreach(support c cpp fastrtps_c fastrtps_cpp)
   set(target ${PROJECT_NAME}__rosidl_typesupport_${support})
   if(UNITY_TYPESUPPORT AND TARGET ${target})
     set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+    target_compile_options(${target} PRIVATE -Wno-redundant-decls)
   endif()
 endforeach()
 

@@ -12,15 +12,15 @@ setup(
     ],
     entry_points={
         "console_scripts": [
-            "adapter = mcp_robot_nodes.adapter:main",
+            "adapter = mcp_robot_nodes.adapter.node:main",
             "decomposer = mcp_robot_nodes.decomposer:main",
             "encoder = mcp_robot_nodes.encoder:main",
             "manager = mcp_robot_nodes.manager:main",
             "mapper = mcp_robot_nodes.mapper:main",
-            "orchestrator = mcp_robot_nodes.orchestrator:main",
+            "orchestrator = mcp_robot_nodes.orchestrator.node:main",
             "planner = mcp_robot_nodes.planner:main",
             "verifier = mcp_robot_nodes.verifier:main",
-            "world = mcp_robot_nodes.world:main",
+            "world = mcp_robot_nodes.world.node:main",
         ]
     },
 )

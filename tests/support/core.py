@@ -9,7 +9,6 @@ from mcp_robot.contracts.planning import ActionChunk, ActionChunks, Request, Sub
 from mcp_robot.contracts.world import Pose, RobotState, SceneObject
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.curve import flat_trajectory
-from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.prediction import after
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import load_scene
@@ -31,7 +30,7 @@ DOWN = (1.0, 0.0, 0.0, 0.0)
 
 @cache
 def bodies_of(name="panda", exact=False):
-    return Bodies(Kinematics(Robot(CONFIG / "robots" / f"{name}.yaml", exact)))
+    return Bodies(Robot(CONFIG / "robots" / f"{name}.yaml", exact))
 
 
 def scene_objects(bodies, scene="tabletop"):

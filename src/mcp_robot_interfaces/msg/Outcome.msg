@@ -1,6 +1,6 @@
 # What was measured while one chunk ran.
 string chunk_id
-string status  # succeeded, stopped, rejected or failed
+string status  # succeeded, stopped or failed
 Violation[] violations
 int64 stamp_ns
 RobotState[<=1] state

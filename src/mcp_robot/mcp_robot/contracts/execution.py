@@ -31,7 +31,7 @@ class Redemption(Contract):
 
 class Outcome(Contract):
     chunk_id: str
-    status: Literal["succeeded", "stopped", "rejected", "failed"]
+    status: Literal["succeeded", "stopped", "failed"]
     violations: tuple[Violation, ...] = ()
     stamp_ns: int = 0
     state: RobotState | None = None

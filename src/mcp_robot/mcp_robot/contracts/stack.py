@@ -16,6 +16,11 @@ class StackHealth(Contract):
     fault: str | None = None
     nodes: tuple[NodeHealth, ...]
 
+    @property
+    def starting(self) -> bool:
+        on_the_way = ("starting", "unconfigured", "configuring", "activating")
+        return self.fault is None and any(node.state in on_the_way for node in self.nodes)
+
 
 class TwinTime(Contract):
     stamp_ns: int

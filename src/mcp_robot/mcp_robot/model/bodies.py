@@ -11,6 +11,7 @@ import pinocchio as pin
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.files import ConfigError
 from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import Solid, outline, solids
 from mcp_robot.model.transforms import Array, to_matrix, transform
 
@@ -54,9 +55,9 @@ def _primitive(solid: Solid) -> tuple[coal.CollisionGeometry, float]:
 class Bodies:
     """The robot's bodies, and the pairs of them that must not collide."""
 
-    def __init__(self, kinematics: Kinematics) -> None:
-        self.kinematics = kinematics
-        self.robot = kinematics.robot
+    def __init__(self, robot: Robot) -> None:
+        self.robot = robot
+        self.kinematics = kinematics = Kinematics(robot)
         model = kinematics.model
         self._axes = self._joint_axes()
         # moves[j, i]: joint value i moves whatever is fixed to joint j.

@@ -3,13 +3,13 @@
 import numpy as np
 
 from mcp_robot.contracts.planning import TrajectoryChunk
-from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
+from mcp_robot.contracts.world import Pose, Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.curve import Curve
 from mcp_robot.model.grasp import Fingers, push_along
 from mcp_robot.model.kinematics import coordinates
-from mcp_robot.model.shapes import bottom, support_below
-from mcp_robot.model.transforms import UP, Array, inverse, shifted, to_matrix, to_pose
+from mcp_robot.model.shapes import dropped
+from mcp_robot.model.transforms import Array, inverse, shifted, to_matrix, to_pose
 
 # Opening by less than this only eases the pads.
 _RELEASE_TRAVEL = 0.0005
@@ -39,14 +39,6 @@ def with_tool_at(snapshot: Snapshot, tool: Array) -> Snapshot:
 def with_joints_at(bodies: Bodies, snapshot: Snapshot, positions: Array) -> Snapshot:
     moved = with_tool_at(snapshot, bodies.kinematics.tool_pose(np.append(positions, snapshot.robot.gripper_width)))
     return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions))
-
-
-def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
-    """The object after falling straight down on to whatever is under it."""
-    support = support_below((other for other in objects if other.name != item.name), np.array(item.pose.position))
-    if support is None:
-        return item
-    return item.but(pose=to_pose(shifted(to_matrix(item.pose), UP * (support[0] - bottom(item)))))
 
 
 def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | None) -> Snapshot:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.world import SceneObject, Shape
-from mcp_robot.model.transforms import UP, Array, inverse, to_matrix, transform
+from mcp_robot.model.transforms import UP, Array, inverse, shifted, to_matrix, to_pose, transform
 
 
 @dataclass(frozen=True)
@@ -81,6 +81,14 @@ def support_below(objects: Iterable[SceneObject], point: Array) -> tuple[float, 
     """The highest surface under a point, with the object that it belongs to."""
     surfaces = [(height, item) for item in objects for height in surface_heights(item, point) if height <= point[2]]
     return max(surfaces, key=lambda surface: surface[0], default=None)
+
+
+def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
+    """The object after falling straight down on to whatever is under it."""
+    support = support_below((other for other in objects if other.name != item.name), np.array(item.pose.position))
+    if support is None:
+        return item
+    return item.but(pose=to_pose(shifted(to_matrix(item.pose), UP * (support[0] - bottom(item)))))
 
 
 def is_inside(item: SceneObject, container: SceneObject) -> bool:

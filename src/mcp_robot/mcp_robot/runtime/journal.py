@@ -55,6 +55,7 @@ PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
 """
 _CURRENT_ARMING = "(SELECT arming FROM plans WHERE plan_id = :plan)"
+_THAT_CHUNK = f"plan_id = :plan AND arming = {_CURRENT_ARMING} AND ordinal = :ordinal"
 _INTERRUPTED = Violation(
     code="unavailable",
     message="The run was interrupted: the stack ended before it did. It is never sent again; submit it anew.",
@@ -181,12 +182,15 @@ class Journal:
                 {"plan": plan_id, "ordinal": ordinal, "run": run_id, "chunk": chunk_id},
             )
 
+    def withdraw_intent(self, plan_id: str, ordinal: int) -> None:
+        """For a chunk that was refused before it moved anything, and so may be tried again."""
+        with self._transaction() as database:
+            database.execute(f"DELETE FROM dispatches WHERE {_THAT_CHUNK}", {"plan": plan_id, "ordinal": ordinal})
+
     def record_outcome(self, plan_id: str, ordinal: int, outcome: Outcome) -> None:
-        """A rejected chunk moved nothing, so its intent is withdrawn and it may be tried again."""
-        change = "DELETE FROM dispatches" if outcome.status == "rejected" else "UPDATE dispatches SET outcome = :outcome"
         with self._transaction() as database:
             database.execute(
-                f"{change} WHERE plan_id = :plan AND arming = {_CURRENT_ARMING} AND ordinal = :ordinal",
+                f"UPDATE dispatches SET outcome = :outcome WHERE {_THAT_CHUNK}",
                 {"plan": plan_id, "ordinal": ordinal, "outcome": outcome.model_dump_json()},
             )
 

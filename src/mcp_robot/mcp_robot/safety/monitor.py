@@ -1,13 +1,12 @@
 """Watches a running motion for anything that its certificate assumed would not happen."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from mcp_robot.model.reading import Reading
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.prediction import with_joints_at
-from mcp_robot.model.transforms import GRAVITY, Array
+from mcp_robot.model.transforms import GRAVITY
 from mcp_robot.safety.changes import changed_objects
 from mcp_robot.safety.explain import collision
 from mcp_robot.safety.motion import Motion
@@ -16,22 +15,8 @@ from mcp_robot.safety.sweep import Sweep
 # Keeps one look at the path short, so that a very long one cannot delay a stop.
 _CELLS_PER_LOOK = 60
 _SLIPPED_WIDTH = 0.002
+_FORCE_NOISE = 1.0
 _ACCELERATION_STEP = 0.01
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The robot's sensors at one instant. `force` acts on the tool, along the axes of `force_frame`."""
-
-    stamp_ns: int
-    positions: Array
-    velocities: Array
-    gripper_width: float = 0.0
-    gripper_speed: float = 0.0
-    grip_force: float | None = None
-    force: Array | None = None
-    torque: Array | None = None
-    force_frame: str = ""
 
 
 class Monitor:
@@ -65,10 +50,18 @@ class Monitor:
             for joint in np.flatnonzero(errors > bounds).tolist()
         ]
 
-    def _force(self, time: float, reading: Reading) -> list[Violation]:
-        if reading.force is None:
+    def short_of_goal(self, reading: Reading) -> list[Violation]:
+        """How much of a failed move is left, whatever the controller has reported."""
+        robot, left = self._robot, np.abs(self._motion.curve.end[:-1] - reading.positions)
+        joint = int(left.argmax())
+        name, unit, value, limit = robot.joint_names[joint], robot.units[joint], float(left[joint]), float(robot.tracking_at_rest[joint])
+        if value <= limit:
             return []
-        force, limit = float(np.linalg.norm(reading.force)), self._robot.safety.unexpected_force
+        message = f"{name} has come to rest {value:.4g} {unit} from its goal."
+        return [Violation(code="tracking_error", message=message, joint=name, value=value, limit=limit, unit=unit)]
+
+    def _force(self, time: float, reading: Reading) -> list[Violation]:
+        force, limit = reading.force, self._robot.safety.unexpected_force
         if force <= limit:
             return []
         # The payload's weight and inertia are expected, and so is a permitted touch, up to its own limit.
@@ -78,7 +71,7 @@ class Monitor:
         touching = pairs[proximity.distances(frames, pairs, contacts.full_margin[pairs]) < contacts.full_margin[pairs]]
         limit = max(limit, float(contacts.max_force[touching].max(initial=0.0))) + self._payload_force(time)
         # An arm that was pressing on something already may ease off.
-        if force <= limit or (self._first.force is not None and force <= np.linalg.norm(self._first.force) + 1.0):
+        if force <= max(limit, self._first.force + _FORCE_NOISE):
             return []
         tool = self._robot.arm.tool_frame
         message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."

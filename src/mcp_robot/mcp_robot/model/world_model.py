@@ -1,0 +1,87 @@
+"""What is believed about the scene: the operator's objects, the agent's, and what the gripper holds."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mcp_robot.contracts.limits import MAX_OBJECTS, require_at_most
+from mcp_robot.contracts.violations import refusal, unknown_name
+from mcp_robot.contracts.world import Pose, RobotState, SceneObject, Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.grasp import Fingers
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.shapes import dropped
+from mcp_robot.model.transforms import Array, inverse, to_matrix, to_pose
+from mcp_robot.runtime.determinism import FrozenClock
+from mcp_robot.runtime.ids import take_snapshot
+
+# Newtons. Fingers that lie on an object with less than this are not holding it.
+_LEAST_GRIP = 0.02
+
+
+class WorldModel:
+    """An object without a pose source stays where it was declared, until the gripper carries it."""
+
+    def __init__(self, bodies: Bodies, objects: Sequence[SceneObject]) -> None:
+        self._bodies, self._declared = bodies, objects
+        self.reset()
+
+    def reset(self) -> None:
+        self._objects = {item.name: item for item in self._declared}
+        self._carried: tuple[str, Array] | None = None
+
+    def add(self, item: SceneObject) -> None:
+        known = self._objects.get(item.name)
+        if (known and not known.added_by_agent) or item.name in self._bodies.robot.urdf.links:
+            raise refusal("not_permitted", f"The name {item.name!r} belongs to the operator's scene or the robot.")
+        if known:
+            raise refusal("not_permitted", f"There is an object {item.name!r} already. Remove it first, or use another name.")
+        require_at_most("The scene", len(self._objects) + 1, MAX_OBJECTS, "objects")
+        # Leave to touch or push is the operator's to give.
+        self._objects[item.name] = item.but(added_by_agent=True, touchable=False, pushable=False)
+
+    def remove(self, name: str, held: str | None, scene_file: str) -> None:
+        if name not in self._objects:
+            raise unknown_name("object", name, self._objects)
+        if not self._objects[name].added_by_agent:
+            message = f"Only the operator can remove {name}: delete it from {scene_file} and start the stack again."
+            raise refusal("not_permitted", message, bodies=(name,))
+        if name == held:
+            raise refusal("not_permitted", f"The gripper holds {name}; put it down first.", bodies=(name,))
+        del self._objects[name]
+
+    def snapshot(self, reading: Reading, sensed: Mapping[str, Pose]) -> Snapshot:
+        tool = self._bodies.kinematics.tool_pose(np.append(reading.positions, reading.gripper_width))
+        poses = dict(sensed)
+        if self._carried:
+            poses[self._carried[0]] = to_pose(tool @ self._carried[1])
+        for name, pose in poses.items():
+            self._objects[name] = self._objects[name].but(pose=pose)
+        state = self._state(reading, tool)
+        held = None
+        if reading.grip_force is None or reading.grip_force > _LEAST_GRIP:
+            held = Fingers(self._bodies, Snapshot(robot=state, objects=tuple(self._objects.values()))).holding()
+        if self._carried and (held is None or held.name != self._carried[0]):
+            name, self._carried = self._carried[0], None
+            self._objects[name] = dropped(self._objects[name], tuple(self._objects.values()))
+        if held and held.name not in sensed and self._carried is None:
+            self._carried = held.name, inverse(tool) @ to_matrix(held.pose)
+        state = state.but(held=held.name if held else None)
+        return take_snapshot(state, self._objects.values(), FrozenClock(reading.stamp_ns))
+
+    def _state(self, reading: Reading, tool: Array) -> RobotState:
+        robot, wrench = self._bodies.robot, reading.wrench
+        if wrench is not None and reading.wrench_frame != robot.profile.base_frame:
+            if reading.wrench_frame != robot.arm.tool_frame:
+                message = f"The wrench comes in frame {reading.wrench_frame!r}, which is neither the tool's nor the base's."
+                raise refusal("stale_state", message)
+            wrench = (wrench.reshape(2, 3) @ tool[:3, :3].T).ravel()
+        return RobotState(
+            joint_names=robot.joint_names,
+            positions=tuple(reading.positions.tolist()),
+            velocities=tuple(reading.velocities.tolist()),
+            tool_pose=to_pose(tool),
+            gripper_width=reading.gripper_width,
+            grip_force=reading.grip_force,
+            wrench=() if wrench is None else tuple(wrench.tolist()),
+        )

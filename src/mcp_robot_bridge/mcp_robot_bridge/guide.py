@@ -1,0 +1,86 @@
+"""What a model is told about the robot."""
+
+from mcp_robot.contracts.violations import Code
+from mcp_robot.model.robot import Robot
+from mcp_robot.planning.grammar import PHRASES
+
+REMEDIES: dict[Code, str] = {
+    "malformed": "An argument is unknown, missing, of the wrong length or not finite, or times do not increase.",
+    "too_large": "The input is beyond a size limit. Split it.",
+    "joint_names": "A joint is unknown, missing or given twice.",
+    "discontinuity": "The motion does not start where the robot is. Read the joints, or submit the task again.",
+    "not_at_rest": "A trajectory must start and end with zero velocity.",
+    "position_limit": "A joint or the gripper would leave its range.",
+    "velocity_limit": "A joint would be too fast. Take `slow_by` times as long.",
+    "acceleration_limit": "A joint would accelerate too hard. Take `slow_by` times as long.",
+    "torque_limit": "A motor could not carry it. Slow down, or keep the load nearer the base.",
+    "tool_speed_limit": "The tool would be too fast. Take `slow_by` times as long.",
+    "workspace": "The tool would leave the permitted box.",
+    "self_collision": "The robot would come too close to itself.",
+    "scene_collision": "The robot, or what it holds or pushes, would come too close to an object.",
+    "unstable": "The robot could tip over. Slow down, or lean less.",
+    "force_limit": "A grip or a contact is too hard, or a grip too weak to hold.",
+    "stale_state": "The sensors are silent or faulty, or the world changed after planning. Try again.",
+    "unreachable": "No posture reaches that pose, or the fingers do not fit the object.",
+    "no_path": "The goal is fine, but no way to it was found. Go by way of another pose.",
+    "unknown_name": "Use one of the names that the message lists.",
+    "unknown_instruction": "Use the phrases above, or structured steps.",
+    "ambiguous": "Name the object.",
+    "out_of_order": "Execute a plan's chunks in order.",
+    "busy": "Another motion is running. Use wait_for or stop.",
+    "disarmed": "Only the operator can arm the robot. Pass on the command in the message.",
+    "estopped": "Only the operator can clear an emergency stop. Pass on the command in the message.",
+    "not_permitted": "The scene or the operator does not allow it; the message says what is allowed.",
+    "tracking_error": "The robot did not follow its command, and was stopped. Tell the operator.",
+    "grasp_failed": "The object was missed, lost, or did not end where it should. Look again with get_scene.",
+    "unavailable": "A node, controller or camera is not working.",
+}
+
+
+def instructions(robot: Robot) -> str:
+    task = "an instruction such as 'pick up the cube and put it in the bin'" if robot.gripper else "an instruction"
+    return (
+        f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it runs, "
+        "so a bad request is refused and moves nothing. "
+        f"Start with get_scene for the objects' names, then call submit_task with {task} and execute=true. "
+        "The move_* tools give direct control. Units are metres, radians, seconds and newtons. Positions are [x, y, z] in "
+        "the robot's base frame (x forward, y left, z up); orientations are quaternions [x, y, z, w], and [1, 0, 0, 0] "
+        "points the tool down. A status of `rejected` means that nothing moved: read `violations`, repair the call and try "
+        "again. `running` means that the motion goes on: call wait_for with its id. stop halts any motion. "
+        "The robot knows only the objects in get_scene; declare others with add_object. get_guide has more."
+    )
+
+
+def manual(robot: Robot) -> str:
+    phrases = "\n".join(f"- {phrase}" for phrase in PHRASES)
+    remedies = "\n".join(f"- `{code}`: {remedy}" for code, remedy in REMEDIES.items())
+    return f"""# Using the {robot.profile.name}
+
+{instructions(robot)}
+
+## Tasks
+
+submit_task takes an `instruction`, or the same skills as `steps`. Without `execute` it only plans:
+read its `chunks`, then call execute_plan, or execute_chunk for each in order. A plan runs once;
+executing it again returns the recorded result with `cached: true`. Submit it again to repeat it.
+
+An instruction is made of these phrases, joined by "and" or "then". "it" is the object last handled,
+"gently" slows a phrase, and any other word is refused.
+
+{phrases}
+
+Named targets: {", ".join(robot.arm.named_targets)}.
+
+## Statuses
+
+- `planned`, `certified`: nothing has moved yet.
+- `running`: it goes on; call wait_for.
+- `succeeded`: the sensors show that it was done.
+- `stopped`: it was stopped on request, and the robot is at rest.
+- `rejected`: nothing moved.
+- `failed`: it began, went wrong and was stopped. Read the state before you go on.
+
+## Refusals
+
+{remedies}
+"""

@@ -1,0 +1,122 @@
+"""The bridge's side of ROS: the stack's endpoints as coroutines."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from mcp_robot.contracts import calls
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.execution import RunResult
+from mcp_robot.contracts.stack import NodeHealth, StackHealth
+from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.clients import ActionClient, Goal, ServiceClient, wait_until
+from mcp_robot_nodes.common.endpoints import Service
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+
+_START_UP_SECONDS = 120.0
+_GREETING_SECONDS = 0.5
+# Calls mostly wait, so threads are cheap; with few, waiting calls could hold up a stop.
+_THREADS = 256
+_SERVICES: tuple[Service[Any, Any], ...] = (
+    endpoints.WAIT_FOR_RUN,
+    endpoints.GET_PLAN,
+    endpoints.STOP,
+    endpoints.RESET_SCENE,
+    endpoints.HALT,
+    endpoints.EMERGENCY_STOP,
+    endpoints.ADD_OBJECT,
+    endpoints.REMOVE_OBJECT,
+    endpoints.GET_IMAGE,
+    # One harmless call to each node comes last; see _greet.
+    endpoints.GET_STATUS,
+    endpoints.GET_INTERLOCK,
+    endpoints.GET_SNAPSHOT,
+)
+
+
+class BridgeNode(ManagedNode):
+    """`stack_failure` says why the stack has ended, if it has."""
+
+    def __init__(self, name: str, stack_failure: Callable[[], str | None]) -> None:
+        super().__init__(name)
+        self.robot = self.settings.load_robot()
+        self.health: StackHealth | None = None
+        self._stack_failure = stack_failure
+        self._threads = ThreadPoolExecutor(_THREADS)
+        self._ready, self._greeting = False, threading.Lock()
+        self._goals: set[Goal] = set()
+        self._run = ActionClient(self, endpoints.RUN)
+        self._service_clients = {service.name: ServiceClient(self, service) for service in _SERVICES}
+        self.subscribe_to(endpoints.HEALTH, lambda health: setattr(self, "health", health))
+
+    def deactivate(self) -> None:
+        # Nobody would be left to watch a motion that this client began.
+        for goal in list(self._goals):
+            goal.cancel()
+
+    def finish(self) -> None:
+        wait_until(lambda: not self._goals or self._stack_failure() is not None, self.settings.timeout)
+
+    def nodes(self) -> list[NodeHealth]:
+        return [*(self.health.nodes if self.health else ()), NodeHealth(name=self.get_name(), pid=os.getpid(), state=self.state)]
+
+    async def _in_thread[T](self, work: Callable[[], T]) -> T:
+        return await asyncio.wrap_future(self._threads.submit(work))
+
+    def _require_stack(self) -> None:
+        failure = self._stack_failure() or (self.health.fault if self.health and not self._ready else None)
+        if failure:
+            raise refusal("unavailable", f"The stack is not running: {failure}")
+        if not self.active:
+            raise refusal("unavailable", "The mcp_bridge node is not active.")
+
+    def _greet(self) -> bool:
+        """A server drops its answer to a client that it has not discovered yet, so ask until each has answered."""
+        clients = self._service_clients
+        if not (self.health and self.health.ready and self._run.is_ready() and all(c.is_ready() for c in clients.values())):
+            return False
+        try:
+            clients[endpoints.GET_STATUS.name](calls.Control(), _GREETING_SECONDS)
+            clients[endpoints.GET_INTERLOCK.name](calls.Control(), _GREETING_SECONDS)
+            clients[endpoints.GET_SNAPSHOT.name](calls.GetSnapshot(), self.settings.timeout + _GREETING_SECONDS)
+        except Refusal as refused:
+            return all(violation.code != "unavailable" for violation in refused.violations)
+        return True
+
+    def wait_until_ready(self) -> None:
+        def settled() -> bool:
+            self._require_stack()
+            with self._greeting:
+                self._ready = self._ready or self._greet()
+            return self._ready
+
+        if not wait_until(settled, _START_UP_SECONDS):
+            waiting = ", ".join(f"{node.name} is {node.state}" for node in self.health.nodes if node.state != "active") if self.health else ""
+            raise refusal("unavailable", f"The stack is not ready: {waiting or 'its manager has not been heard from'}.")
+
+    async def ready(self) -> None:
+        if self._ready:
+            self._require_stack()
+        else:
+            await self._in_thread(self.wait_until_ready)
+
+    async def call[C: Contract, R: Contract](self, service: Service[C, R], call: C, timeout: float = 10.0) -> R:
+        client: ServiceClient[C, R] = self._service_clients[service.name]
+        return await self._in_thread(lambda: client(call, timeout))
+
+    def begin_run(self, call: calls.Run, on_feedback: Callable[[Any], None]) -> Goal:
+        goal = self._run.begin(call, on_feedback)
+        self._goals.add(goal)
+        goal.ended.add_done_callback(lambda _: self._goals.discard(goal))
+        return goal
+
+    def result_of(self, goal: Goal) -> RunResult | None:
+        """None while the run goes on."""
+        if not goal.ended.done() and self._run.is_ready():
+            return None
+        self._goals.discard(goal)
+        return self._run.result(goal, 0.0)

@@ -1,0 +1,133 @@
+"""What tools return. Contracts become plain JSON, with joints keyed by name."""
+
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from mcp_robot.contracts.execution import ChunkSummary, Outcome, RunResult, RunStatus
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import RobotState, SceneObject
+from mcp_robot.model.robot import Robot
+from mcp_robot_bridge.tool import Result
+
+_PLACES = 6
+
+
+def plain(result: BaseModel) -> dict[str, Any]:
+    """Leaves out what is absent, and the digits that no sensor has."""
+
+    def tidy(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: tidy(entry) for key, entry in value.items() if not (key == "bodies" and not entry)}
+        if isinstance(value, list):
+            return [tidy(entry) for entry in value]
+        return round(value, _PLACES) + 0.0 if isinstance(value, float) else value
+
+    return dict(tidy(result.model_dump(mode="json", exclude_none=True)))
+
+
+class PoseView(BaseModel):
+    position: list[float]
+    orientation: list[float]
+
+
+class GripperView(BaseModel):
+    width: float
+    force: float | None = None
+    held: str | None = None
+
+
+class WrenchView(BaseModel):
+    force: list[float]
+    torque: list[float]
+
+
+class StateView(Result):
+    positions: dict[str, float]
+    velocities: dict[str, float]
+    tool_pose: PoseView
+    gripper: GripperView | None = None
+    wrench: WrenchView | None = None
+
+    @classmethod
+    def of(cls, robot: Robot, state: RobotState) -> Self:
+        return cls(
+            positions=dict(zip(state.joint_names, state.positions, strict=True)),
+            velocities=dict(zip(state.joint_names, state.velocities, strict=True)),
+            tool_pose=PoseView(**state.tool_pose.model_dump()),
+            gripper=GripperView(width=state.gripper_width, force=state.grip_force, held=state.held) if robot.gripper else None,
+            wrench=WrenchView(force=list(state.wrench[:3]), torque=list(state.wrench[3:])) if state.wrench else None,
+        )
+
+
+class ObjectView(BaseModel):
+    name: str
+    shape: str
+    size: list[float]
+    position: list[float]
+    orientation: list[float]
+    held: bool
+    graspable: bool
+    pushable: bool
+    touchable: bool
+    container: bool
+    mass: float | None = None
+    max_force: float | None = None
+    added_by_agent: bool
+
+    @classmethod
+    def of(cls, item: SceneObject, held: str | None) -> Self:
+        fields = item.model_dump(exclude={"mass"}) | item.pose.model_dump()
+        return cls(**fields, held=item.name == held, container=item.wall is not None, mass=item.mass if item.movable else None)
+
+
+class OutcomeView(BaseModel):
+    chunk_id: str
+    status: str
+    tracking_error: float
+    stop_method: str | None = Field(None, description="braked: slowed down. held: the controller stopped at once.")
+    stop_tick: int | None = None
+    replanned: bool | None = None
+
+    @classmethod
+    def of(cls, outcome: Outcome) -> Self:
+        return cls(**outcome.model_dump(exclude={"replanned", "state"}), replanned=outcome.replanned or None)
+
+
+class MarginView(BaseModel):
+    value: float | None = None
+    unit: str | None = None
+    where: str
+
+
+class RunView(Result):
+    status: RunStatus
+    id: str | None = Field(None, description="For wait_for.")
+    plan_id: str | None = None
+    command_digest: str | None = None
+    chunks: list[ChunkSummary] | None = None
+    margins: dict[str, MarginView] | None = Field(None, description="The least room to each check's limit.")
+    outcomes: list[OutcomeView] | None = None
+    violations: list[Violation] | None = None
+    state: StateView | None = Field(None, description="As measured at the end.")
+    cached: bool = Field(False, description="This is an earlier result; nothing moved now.")
+
+    @classmethod
+    def of(cls, robot: Robot, run: RunResult) -> Self:
+        return cls(
+            status=run.status,
+            id=run.id,
+            plan_id=run.plan_id,
+            command_digest=run.command_digest,
+            chunks=list(run.chunks) or None,
+            margins={m.check: MarginView(value=m.value, unit=m.unit or None, where=m.where) for m in run.margins} or None,
+            outcomes=[OutcomeView.of(outcome) for outcome in run.outcomes] or None,
+            violations=list(run.violations) or None,
+            state=StateView.of(robot, run.state) if run.state else None,
+            cached=run.cached,
+        )
+
+
+class Rejection(Result):
+    status: RunStatus = "rejected"
+    violations: list[Violation]

@@ -1,0 +1,77 @@
+"""The MCP server. It is built on the SDK's low-level server, so that every error can carry violations."""
+
+import json
+import os
+from typing import Any
+
+import mcp_types
+from mcp import MCPError
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from mcp_robot import __version__
+from mcp_robot.contracts.violations import Refusal, unknown_name
+from mcp_robot_bridge import guide
+from mcp_robot_bridge.node import BridgeNode
+from mcp_robot_bridge.results import Rejection, plain
+from mcp_robot_bridge.tool import Result, Session
+from mcp_robot_bridge.tools import documents, tools_for
+from mcp_robot_nodes.common.servers import as_refusal
+
+type _Context = ServerRequestContext[Any, Any]
+
+
+def _tool_result(result: Result) -> mcp_types.CallToolResult:
+    data = plain(result)
+    text = mcp_types.TextContent(text=json.dumps(data, separators=(",", ":")))
+    is_error = data.get("status") in ("rejected", "failed")
+    return mcp_types.CallToolResult(content=[*result.images(), text], structured_content=data, is_error=is_error)
+
+
+def build_server(node: BridgeNode) -> Server[Any]:
+    tools = tools_for(node.robot)
+
+    def session(context: _Context) -> Session:
+        client = context.session.client_params
+        name = "".join(filter(str.isprintable, client.client_info.name[:60])) if client else "an MCP client"
+        return Session(node, f"{name} (bridge process {os.getpid()})", context.session.report_progress)
+
+    async def list_tools(_: _Context, __: object) -> mcp_types.ListToolsResult:
+        return mcp_types.ListToolsResult(tools=[tool.listing() for tool in tools.values()])
+
+    async def call_tool(context: _Context, call: mcp_types.CallToolRequestParams) -> mcp_types.CallToolResult:
+        try:
+            if call.name not in tools:
+                raise unknown_name("tool", call.name, tools)
+            arguments = tools[call.name].parse(call.arguments or {})
+            await node.ready()
+            return _tool_result(await tools[call.name].handler(session(context), arguments))
+        except Exception as error:
+            return _tool_result(Rejection(violations=list(as_refusal(node, error).violations)))
+
+    async def list_resources(_: _Context, __: object) -> mcp_types.ListResourcesResult:
+        return mcp_types.ListResourcesResult(resources=documents.RESOURCES)
+
+    async def list_templates(_: _Context, __: object) -> mcp_types.ListResourceTemplatesResult:
+        return mcp_types.ListResourceTemplatesResult(resource_templates=documents.TEMPLATES)
+
+    async def read_resource(context: _Context, request: mcp_types.ReadResourceRequestParams) -> mcp_types.ReadResourceResult:
+        try:
+            await node.ready()
+            text, mime_type = await documents.read(session(context), request.uri)
+        except Refusal as refused:
+            code = mcp_types.INTERNAL_ERROR if refused.violations[0].code == "unavailable" else mcp_types.INVALID_PARAMS
+            raise MCPError(code, str(refused), plain(Rejection(violations=list(refused.violations)))) from None
+        return mcp_types.ReadResourceResult(contents=[mcp_types.TextResourceContents(uri=request.uri, text=text, mime_type=mime_type)])
+
+    return Server(
+        "mcp-robot",
+        version=__version__,
+        title="MCP-Robot",
+        instructions=guide.instructions(node.robot),
+        on_list_tools=list_tools,
+        on_call_tool=call_tool,
+        on_list_resources=list_resources,
+        on_list_resource_templates=list_templates,
+        on_read_resource=read_resource,
+    )

@@ -1,0 +1,86 @@
+"""The skills as structured steps, one schema each."""
+
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field
+
+from mcp_robot.contracts.planning import Relation, Subgoal
+from mcp_robot.model.robot import Robot
+from mcp_robot_bridge.tool import Arguments, Number, Positive, Quaternion, Text, Vector
+
+Force = Annotated[Positive, Field(description="Newtons on each pad. Default: what the object needs.")]
+
+
+class _Step(Arguments):
+    def subgoal(self) -> Subgoal:
+        fields = {name: tuple(value) if isinstance(value, list) else value for name, value in self}
+        return Subgoal.model_validate({name: value for name, value in fields.items() if value is not None})
+
+
+class _Moving(_Step):
+    gently: bool = False
+
+
+class Pick(_Moving):
+    skill: Literal["pick"]
+    object: Text
+    force: Force | None = None
+
+
+class Place(_Moving):
+    """Picks the object first if it is not held. Without relation and target, puts it straight down."""
+
+    skill: Literal["place"]
+    object: Text | None = Field(None, description="Default: what is held.")
+    relation: Relation | None = None
+    target: Text | None = None
+
+
+class MoveAbove(_Moving):
+    skill: Literal["move_above"]
+    target: Text
+    distance: Positive | None = Field(None, description="Metres above its top. Default: 0.1.")
+
+
+class Push(_Moving):
+    skill: Literal["push"]
+    object: Text
+    direction: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = Field(None, description="[x, y]. Default: [1, 0].")
+    distance: Positive | None = Field(None, description="Metres. Default: 0.05.")
+
+
+class OpenOrClose(_Step):
+    skill: Literal["open", "close"]
+
+
+class Grip(_Step):
+    skill: Literal["grip"]
+    force: Force | None = None
+    width: Number | None = Field(None, description="Metres. Default: 0.")
+
+
+class Wait(_Step):
+    skill: Literal["wait"]
+    seconds: Annotated[Number, Field(ge=0.0)]
+
+
+class GoTo(_Moving):
+    skill: Literal["go_to"]
+    target: Text = Field(description="A named target.")
+
+
+class MoveToPose(_Moving):
+    skill: Literal["move_to_pose"]
+    position: Vector
+    orientation: Quaternion | None = None
+    linear: bool = False
+
+
+_WITHOUT_GRIPPER = (MoveAbove, GoTo, MoveToPose, Wait)
+_WITH_GRIPPER = (Pick, Place, Push, OpenOrClose, Grip)
+Step = Annotated[Pick | Place | MoveAbove | Push | OpenOrClose | Grip | Wait | GoTo | MoveToPose, Field(discriminator="skill")]
+
+
+def skills_of(robot: Robot) -> list[str]:
+    kinds = (*(_WITH_GRIPPER if robot.gripper else ()), *_WITHOUT_GRIPPER)
+    return [skill for kind in kinds for skill in get_args(kind.model_fields["skill"].annotation)]

@@ -1,0 +1,137 @@
+"""What a tool is, and how its arguments and results meet MCP."""
+
+import inspect
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from difflib import get_close_matches
+from typing import Annotated, Any, Literal, get_type_hints
+
+import mcp_types
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from mcp_robot.contracts.limits import MAX_MAGNITUDE
+from mcp_robot.contracts.violations import Refusal, Violation, describe_errors
+from mcp_robot.model.robot import Robot
+from mcp_robot_bridge.node import BridgeNode
+
+Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
+# Requests are rounded to six places, so anything smaller would become zero.
+Positive = Annotated[float, Field(ge=1e-6, le=MAX_MAGNITUDE)]
+Text = Annotated[str, Field(min_length=1, max_length=256)]
+Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
+Quaternion = Annotated[list[Number], Field(min_length=4, max_length=4)]
+
+Effect = Literal["reads", "edits", "moves", "stops"]
+_MOST_ERRORS = 20
+
+
+class Arguments(BaseModel):
+    """A misspelt `speed` must not run at the default one, nor the text "NaN" pass for a number."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, frozen=True)
+
+
+class Result(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    def images(self) -> list[mcp_types.ImageContent]:
+        return []
+
+
+@dataclass(frozen=True)
+class Session:
+    """One call's view of the stack and of its client."""
+
+    node: BridgeNode
+    client: str
+    report_progress: Callable[[float, float | None, str | None], Awaitable[None]]
+
+
+def _plain_schema(node: Any, definitions: dict[str, Any]) -> Any:
+    """Without references, titles, nulls or the catch-all bounds: strict clients refuse some, and all cost tokens."""
+    if isinstance(node, list):
+        return [_plain_schema(entry, definitions) for entry in node]
+    if not isinstance(node, dict):
+        return node
+    node = dict(node)
+    if len(choices := [entry for entry in node.get("anyOf", ()) if entry != {"type": "null"}]) == 1:
+        node = choices[0] | {key: value for key, value in node.items() if key != "anyOf"}
+    if reference := node.pop("$ref", None):
+        node = definitions[reference.rpartition("/")[2]] | node
+    if "oneOf" in node:
+        node["anyOf"] = node.pop("oneOf")
+    plain = {}
+    for key, value in node.items():
+        if key == "properties":
+            plain[key] = {name: _plain_schema(entry, definitions) for name, entry in value.items()}
+        elif key not in ("title", "$defs", "discriminator") and value not in (None, MAX_MAGNITUDE, -MAX_MAGNITUDE):
+            plain[key] = _plain_schema(value, definitions)
+    return plain
+
+
+def schema_of(model: type[BaseModel]) -> dict[str, Any]:
+    schema = model.model_json_schema()
+    schema.pop("description", None)
+    return dict(_plain_schema(schema, schema.get("$defs", {})))
+
+
+def _nulls(value: Any, place: str = "") -> list[str]:
+    if isinstance(value, dict | list):
+        entries = value.items() if isinstance(value, dict) else enumerate(value)
+        return [found for key, entry in entries for found in _nulls(entry, f"{place}.{key}".lstrip("."))]
+    return [place] if value is None else []
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    title: str
+    description: str
+    effect: Effect
+    arguments: type[Arguments]
+    result: type[Result]
+    handler: Callable[[Session, Any], Awaitable[Result]]
+    fits: Callable[[Robot], bool]
+
+    def listing(self) -> mcp_types.Tool:
+        annotations = mcp_types.ToolAnnotations(
+            read_only_hint=self.effect == "reads",
+            destructive_hint=self.effect in ("moves", "edits"),
+            idempotent_hint=self.effect in ("reads", "stops"),
+            open_world_hint=False,
+        )
+        return mcp_types.Tool(
+            name=self.name,
+            title=self.title,
+            description=self.description,
+            input_schema=schema_of(self.arguments),
+            output_schema=schema_of(self.result),
+            annotations=annotations,
+        )
+
+    def parse(self, given: dict[str, Any]) -> Arguments:
+        known = list(self.arguments.model_fields)
+        # Most clients send NaN and infinity as null, which must not be taken for "use the default".
+        messages = [f"{place} is null or not a finite number; give a value or leave it out." for place in _nulls(given)]
+        for name in given.keys() - set(known):
+            guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name, known, 1))
+            messages.append(f"{self.name} has no argument {name!r}.{guess} It takes: {', '.join(known) or 'none'}.")
+        if not messages:
+            try:
+                return self.arguments.model_validate(given)
+            except ValidationError as error:
+                messages = describe_errors(error)
+        raise Refusal(Violation(code="malformed", message=message) for message in sorted(messages)[:_MOST_ERRORS])
+
+
+def tool(
+    title: str, effect: Effect, fits: Callable[[Robot], bool] = lambda _: True
+) -> Callable[[Callable[[Session, Any], Awaitable[Result]]], Tool]:
+    """The function's name, docstring and annotations are the tool's name, description and schemas."""
+
+    def declare(handler: Callable[[Session, Any], Awaitable[Result]]) -> Tool:
+        _, arguments, result = get_type_hints(handler).values()
+        description = " ".join((inspect.getdoc(handler) or "").split())
+        return Tool(handler.__name__, title, description, effect, arguments, result, handler, fits)
+
+    return declare

@@ -1,0 +1,64 @@
+"""The resources, and the tool that gives their text to clients that do not read resources."""
+
+import json
+
+import mcp_types
+from pydantic import Field
+
+from mcp_robot.contracts.calls import GetPlan
+from mcp_robot.contracts.violations import unknown_name
+from mcp_robot_bridge import guide
+from mcp_robot_bridge.results import plain
+from mcp_robot_bridge.tool import Arguments, Result, Session, Text, tool
+from mcp_robot_bridge.tools import looking
+from mcp_robot_nodes.common import endpoints
+
+SCHEME = "robot://"
+_JSON, _MARKDOWN = "application/json", "text/markdown"
+_LIVE = {"status": looking.get_status, "description": looking.describe_robot}
+_TOPICS = ("guide", *_LIVE, "plans/PLAN_ID")
+
+RESOURCES = [
+    mcp_types.Resource(uri=f"{SCHEME}guide", name="guide", description="How to use this robot.", mime_type=_MARKDOWN),
+    *(mcp_types.Resource(uri=SCHEME + name, name=name, description=live.description, mime_type=_JSON) for name, live in _LIVE.items()),
+]
+TEMPLATES = [
+    mcp_types.ResourceTemplate(
+        uri_template=SCHEME + "plans/{plan_id}",
+        name="plan",
+        description="A plan: its request, the snapshot that it was made from, its subgoals, and its chunks with their forces.",
+        mime_type=_JSON,
+    )
+]
+
+
+async def read(session: Session, topic: str) -> tuple[str, str]:
+    """The text and its MIME type."""
+    topic = topic.removeprefix(SCHEME)
+    if topic == "guide":
+        return guide.manual(session.node.robot), _MARKDOWN
+    if topic in _LIVE:
+        return json.dumps(plain(await _LIVE[topic].handler(session, Arguments()))), _JSON
+    if not topic.startswith("plans/"):
+        raise unknown_name("topic", topic, _TOPICS)
+    plan = plain(await session.node.call(endpoints.GET_PLAN, GetPlan(plan_id=topic.removeprefix("plans/"))))
+    # Thousands of numbers would crowd out a model's context; the digest stands for them.
+    for holder in (*plan["chunks"], *plan["subgoals"], *plan["request"]["steps"]):
+        if trajectory := holder.get("trajectory"):
+            holder["trajectory"] = {"points": len(trajectory["times"]), "end": trajectory["positions"][-len(trajectory["joint_names"]) :]}
+    return json.dumps(plan), _JSON
+
+
+class GuideArguments(Arguments):
+    topic: Text = Field("guide", description=f"One of: {', '.join(_TOPICS)}.")
+
+
+class Guide(Result):
+    topic: str
+    text: str
+
+
+@tool("Read the guide", "reads")
+async def get_guide(session: Session, arguments: GuideArguments) -> Guide:
+    """How to use this robot: the usual order of calls, the phrases of submit_task, and what to do about each refusal."""
+    return Guide(topic=arguments.topic, text=(await read(session, arguments.topic))[0])

@@ -1,0 +1,156 @@
+"""Tools that only read."""
+
+import base64
+import math
+from typing import Literal
+
+import mcp_types
+from pydantic import BaseModel, Field
+
+from mcp_robot.contracts import calls
+from mcp_robot.contracts.stack import NodeHealth
+from mcp_robot.contracts.violations import Refusal, Violation
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot_bridge.node import BridgeNode
+from mcp_robot_bridge.results import ObjectView, StateView
+from mcp_robot_bridge.steps import skills_of
+from mcp_robot_bridge.tool import Arguments, Result, Session, Text, tool
+from mcp_robot_nodes.common import endpoints
+
+_IMAGE_TIMEOUT = 40.0
+
+
+async def snapshot(node: BridgeNode, not_before_ns: int = 0) -> Snapshot:
+    return await node.call(endpoints.GET_SNAPSHOT, calls.GetSnapshot(not_before_ns=not_before_ns))
+
+
+class JointView(BaseModel):
+    name: str
+    lower: float | None = None
+    upper: float | None = None
+    velocity: float
+    acceleration: float
+    torque: float
+
+
+class Description(Result):
+    name: str
+    mode: str
+    base_frame: str
+    tool_frame: str
+    joints: list[JointView]
+    named_targets: dict[str, list[float]]
+    skills: list[str]
+    tool_speed: float
+    workspace: dict[str, list[float]]
+    gripper: dict[str, float] | None = None
+    cameras: list[str]
+
+
+@tool("Describe the robot", "reads")
+async def describe_robot(session: Session, _: Arguments) -> Description:
+    """The robot's joints and their limits, named targets, skills, gripper, cameras and mode."""
+    robot = session.node.robot
+    limits = zip(robot.joint_names, robot.lower, robot.upper, robot.velocity, robot.acceleration, robot.torque, strict=True)
+    joints = [
+        JointView(
+            name=name,
+            lower=lower if math.isfinite(lower) else None,
+            upper=upper if math.isfinite(upper) else None,
+            velocity=velocity,
+            acceleration=acceleration,
+            torque=torque,
+        )
+        for name, lower, upper, velocity, acceleration, torque in limits
+    ]
+    return Description(
+        name=robot.profile.name,
+        mode=session.node.settings.mode,
+        base_frame=robot.profile.base_frame,
+        tool_frame=robot.arm.tool_frame,
+        joints=joints,
+        named_targets={name: list(positions) for name, positions in robot.arm.named_targets.items()},
+        skills=skills_of(robot),
+        tool_speed=robot.arm.tool_speed,
+        workspace=robot.arm.workspace.model_dump(),
+        gripper={"max_width": robot.max_width, "max_force": robot.gripper.max_force} if robot.gripper else None,
+        cameras=[camera.name for camera in robot.cameras],
+    )
+
+
+@tool("Read the joints", "reads")
+async def get_joint_state(session: Session, _: Arguments) -> StateView:
+    """Measured joint positions and velocities, the tool's pose, the gripper and what it holds, and the wrench on the tool."""
+    return StateView.of(session.node.robot, (await snapshot(session.node)).robot)
+
+
+class Scene(Result):
+    objects: list[ObjectView]
+
+
+@tool("List the scene", "reads")
+async def get_scene(session: Session, _: Arguments) -> Scene:
+    """Every known object: name, shape, size, the pose of its centre, and whether it is held, graspable, a container,
+    or fragile (max_force). Instructions use these names."""
+    world = await snapshot(session.node)
+    return Scene(objects=[ObjectView.of(item, world.robot.held) for item in world.objects])
+
+
+class CameraArguments(Arguments):
+    camera: Text | None = Field(None, description="A name from describe_robot. Default: the first.")
+
+
+class Picture(Result):
+    camera: str
+    mime_type: str
+    _data: bytes = b""
+
+    def images(self) -> list[mcp_types.ImageContent]:
+        return [mcp_types.ImageContent(data=base64.b64encode(self._data).decode(), mime_type=self.mime_type)]
+
+
+@tool("Take a picture", "reads", fits=lambda robot: bool(robot.cameras))
+async def get_camera_image(session: Session, arguments: CameraArguments) -> Picture:
+    """A current picture from one of the robot's cameras."""
+    image = await session.node.call(endpoints.GET_IMAGE, calls.GetImage(camera=arguments.camera), _IMAGE_TIMEOUT)
+    picture = Picture(camera=image.camera, mime_type=image.mime_type)
+    picture._data = image.data
+    return picture
+
+
+class LastOutcome(BaseModel):
+    id: str
+    status: str
+    plan_id: str | None = None
+    violations: list[Violation]
+
+
+class StatusView(Result):
+    state: Literal["disarmed", "idle", "moving", "estopped"]
+    reason: str | None = None
+    owner: str | None = None
+    id: str | None = Field(None, description="Of the running motion.")
+    mode: str
+    nodes: list[NodeHealth]
+    last_outcome: LastOutcome | None = None
+
+
+@tool("Read the status", "reads")
+async def get_status(session: Session, _: Arguments) -> StatusView:
+    """Whether the robot is idle, moving, disarmed or estopped, the health of each node, and how the last request ended."""
+    node = session.node
+    try:
+        status = await node.call(endpoints.GET_STATUS, calls.Control(), 2 * node.settings.timeout)
+    except Refusal as refused:
+        # The health of the nodes matters most when one of them cannot answer.
+        return StatusView(state="disarmed", reason=str(refused), mode=node.settings.mode, nodes=node.nodes())
+    last = status.last_result
+    return StatusView(
+        state=status.state,
+        reason=status.reason,
+        owner=status.owner,
+        id=status.run_id,
+        mode=node.settings.mode,
+        nodes=node.nodes(),
+        last_outcome=LastOutcome(id=last.id, status=last.status, plan_id=last.plan_id, violations=list(last.violations)) if last else None,
+    )

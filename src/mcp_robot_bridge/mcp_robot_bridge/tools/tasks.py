@@ -1,0 +1,67 @@
+"""Tools for whole tasks: plan, execute, wait."""
+
+from pydantic import Field
+
+from mcp_robot.contracts.calls import Run, WaitForRun
+from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS, require_at_most
+from mcp_robot.contracts.planning import Request
+from mcp_robot.planning.grammar import PHRASES
+from mcp_robot_bridge.results import RunView
+from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
+from mcp_robot_bridge.steps import Step
+from mcp_robot_bridge.tool import Arguments, Session, Text, tool
+from mcp_robot_nodes.common import endpoints
+
+
+class TaskArguments(PlannedArguments):
+    instruction: str | None = Field(
+        None, description=f"Phrases joined by 'and' or 'then', each perhaps with 'gently': {'; '.join(PHRASES)}."
+    )
+    steps: list[Step] | None = Field(None, description="The same skills, structured. Give this or instruction.")
+    execute: bool = Field(False, description="Also carry it out.")
+
+
+@tool("Plan or do a task", "moves")
+async def submit_task(session: Session, arguments: TaskArguments) -> RunView:
+    """Plans and certifies a task, such as "pick up the cube and put it in the bin", with the names from get_scene.
+    Grasps, forces and collision-free paths are worked out for you. With execute=true it is also carried out;
+    otherwise nothing moves until execute_plan."""
+    require_at_most("The instruction", len((arguments.instruction or "").encode(errors="replace")), MAX_INSTRUCTION_BYTES, "bytes")
+    require_at_most("The task", len(arguments.steps or ()), MAX_STEPS, "steps")
+    steps = tuple(step.subgoal() for step in arguments.steps or ())
+    request = Request(instruction=arguments.instruction, steps=steps, speed=arguments.speed)
+    return await follow_run(session, arguments, Run(request=request, execute=arguments.execute))
+
+
+class PlanArguments(MotionArguments):
+    plan_id: Text
+
+
+@tool("Execute a plan", "moves")
+async def execute_plan(session: Session, arguments: PlanArguments) -> RunView:
+    """Carries out a plan from submit_task, or the rest of it. A plan runs once: a second call moves nothing and
+    returns the first result with cached=true. Submit the task again to repeat it."""
+    return await follow_run(session, arguments, Run(plan_id=arguments.plan_id))
+
+
+class ChunkArguments(PlanArguments):
+    chunk_id: Text
+
+
+@tool("Execute one chunk", "moves")
+async def execute_chunk(session: Session, arguments: ChunkArguments) -> RunView:
+    """Carries out the next chunk of a plan, so that you can look between chunks. They must be run in order."""
+    return await follow_run(session, arguments, Run(plan_id=arguments.plan_id, chunk_id=arguments.chunk_id))
+
+
+class WaitArguments(Arguments):
+    id: Text
+    timeout: float = Field(DEFAULT_WAIT, ge=0.0, le=3600.0, description="Seconds.")
+
+
+@tool("Wait for a motion", "reads")
+async def wait_for(session: Session, arguments: WaitArguments) -> RunView:
+    """The result of a motion that returned `running`, or `running` again after the time-out. Cancelling this call
+    does not stop the robot; use stop."""
+    call = WaitForRun(id=arguments.id, timeout=arguments.timeout)
+    return RunView.of(session.node.robot, await session.node.call(endpoints.WAIT_FOR_RUN, call, arguments.timeout + 10.0))

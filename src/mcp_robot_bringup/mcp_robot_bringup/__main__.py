@@ -1,0 +1,3 @@
+from mcp_robot_bringup.cli import main
+
+main()

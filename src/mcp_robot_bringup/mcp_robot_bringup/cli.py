@@ -1,0 +1,96 @@
+"""The mcp-robot command line."""
+
+import argparse
+import importlib
+import math
+import os
+import sys
+from collections.abc import Callable
+
+from mcp_robot import __version__
+
+_OPERATOR_COMMANDS = {
+    "status": "show the state of the robot and the nodes",
+    "arm": "allow motion",
+    "disarm": "stop the robot and forbid motion until it is armed",
+    "estop": "stop the robot and latch the emergency stop",
+    "reset": "clear the emergency stop",
+}
+_EPILOG = """in a checkout, ./run also has:
+    setup     only set up        test [PYTEST ARGS]   run the tests
+    lint      run ruff and mypy  bench [NAME]         run the benchmarks
+    python    run Python in the workspace
+
+State is kept in $MCP_ROBOT_HOME (default: ~/.local/state/mcp-robot)."""
+
+
+def _in_range(kind: type[int] | type[float], least: float, most: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not least <= value <= most:
+            raise argparse.ArgumentTypeError(f"{text!r} is not {'a whole' if kind is int else 'a'} number from {least:g} to {most:g}")
+        return value
+
+    return parse
+
+
+def _stack_options() -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(add_help=False)
+    add = options.add_argument
+    add("--robot", default="panda", metavar="NAME|FILE", help="a bundled profile, or a YAML file (default: panda)")
+    add("--scene", metavar="NAME|FILE", help="a bundled scene, or a YAML file (default: the profile's)")
+    add("--mode", default="physics", choices=["physics", "kinematic"], help="how the robot is simulated (default: physics)")
+    add("--pace", default=1.0, type=_in_range(float, 0, 1000), help="simulated seconds per second; 0 is flat out (default: 1)")
+    add("--domain", type=_in_range(int, 0, 232), help="the ROS domain (default: one that depends on the home folder)")
+    add("--seed", default=0, type=_in_range(int, 0, 2**32), help="of the planners' random numbers (default: 0)")
+    add("--view", action="store_true", help="open MuJoCo's viewer")
+    return options
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="mcp-robot",
+        description="Lets an AI agent drive a robot over MCP, with only certified motion.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"mcp-robot {__version__}")
+    commands, stack = parser.add_subparsers(dest="command", required=True, metavar="COMMAND"), _stack_options()
+
+    def command(name: str, module: str, summary: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary, parents=parents, allow_abbrev=False)
+        subparser.set_defaults(module=module)
+        return subparser
+
+    demo = command("demo", "demo", "start the stack and drive it as an MCP client", stack)
+    demo.add_argument("--output", metavar="FILE", help="where to save the animation (default: demo.gif in the home folder)")
+    mcp = command("mcp", "mcp", "serve MCP on stdio; starts the stack, or joins a matching one", stack)
+    mcp.add_argument("--attach", action="store_true", help="join whatever stack runs, and start none")
+    mcp.add_argument("--toolsets", default="robot", choices=["robot"], help="the tools to offer (default: robot)")
+    command("config", "config", "print the configuration for an MCP client", stack)
+    up = command("up", "up", "run the stack in the foreground, with MCP on loopback HTTP", stack)
+    up.add_argument("--port", default=8765, type=_in_range(int, 0, 65535), help="0 takes any free one (default: 8765)")
+    operator = {name: command(name, "operator", summary) for name, summary in _OPERATOR_COMMANDS.items()}
+    operator["status"].add_argument("--json", action="store_true", help="print it as JSON")
+    operator["estop"].add_argument("reason", nargs="?", help="kept with the latch, and shown to the agent")
+    return parser
+
+
+def main() -> None:
+    arguments = build_parser().parse_args()
+    # Threads in BLAS change the last bits of results, and cost each node memory.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    from mcp_robot.contracts.violations import Refusal
+    from mcp_robot.model.files import ConfigError
+
+    try:
+        code = importlib.import_module(f"mcp_robot_bringup.commands.{arguments.module}").run(arguments)
+    except (ConfigError, Refusal) as error:
+        print(f"mcp-robot: {error}", file=sys.stderr)
+        code = 2 if isinstance(error, ConfigError) else 1
+    except KeyboardInterrupt:
+        code = 130
+    sys.exit(code)

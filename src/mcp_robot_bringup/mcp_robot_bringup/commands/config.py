@@ -1,0 +1,39 @@
+"""config: the snippet that makes an MCP client start this server."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+
+
+def _mcp_arguments(arguments: argparse.Namespace, stack: StackDescription) -> list[str]:
+    """The options for `mcp` that start the same stack from any folder."""
+    settings = stack.settings
+    files = (("--robot", arguments.robot, settings.robot), ("--scene", arguments.scene, settings.scene))
+    # A bundled name stays a name, so that it outlasts an upgrade.
+    options = {flag: path if Path(given).expanduser().is_file() else given for flag, given, path in files if given}
+    options |= {"--mode": settings.mode, "--pace": f"{settings.pace:g}"}
+    options |= {flag: str(value) for flag, value in (("--domain", arguments.domain), ("--seed", settings.seed or None)) if value is not None}
+    return ["mcp", *(word for option in options.items() for word in option), *(["--view"] if settings.view else [])]
+
+
+def run(arguments: argparse.Namespace) -> int:
+    home = Home()
+    command = os.environ.get("MCP_ROBOT_COMMAND") or shutil.which("mcp-robot")
+    launch = [command] if command else [sys.executable, "-m", "mcp_robot_bringup"]
+    # Clients start servers with almost no environment, so name all that this one depends on.
+    variables = ["DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY"] if arguments.view else []
+    if not os.environ.get("MCP_ROBOT_ON_WHEELS"):
+        variables += ["ROS_DISTRO", "AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH", "LD_LIBRARY_PATH", "PYTHONPATH"]
+    server = {
+        "command": launch[0],
+        "args": [*launch[1:], *_mcp_arguments(arguments, StackDescription.from_arguments(arguments, home))],
+        "env": {"MCP_ROBOT_HOME": str(home.path)} | {name: os.environ[name] for name in variables if name in os.environ},
+    }
+    print(json.dumps({"mcpServers": {"robot": server}}, indent=2))
+    return 0

@@ -1,0 +1,29 @@
+"""mcp: MCP on standard input and output."""
+
+import argparse
+import os
+import sys
+from typing import NoReturn
+
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+from mcp_robot_bringup.membership import Membership
+from mcp_robot_bringup.serving import bridge
+from mcp_robot_nodes.common.ending import Ending
+
+
+def run(arguments: argparse.Namespace) -> NoReturn:
+    # From here on, whatever Python or a C library prints goes to stderr. Only MCP has the real stdout.
+    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    os.dup2(2, 1)
+    home, ending = Home(), Ending()
+    wanted = None if arguments.attach else StackDescription.from_arguments(arguments, home)
+    with Membership(home, wanted) as membership, bridge(membership) as node:
+        from mcp_robot_bridge.server import build_server
+        from mcp_robot_bridge.transports import serve_stdio
+
+        ending.after(lambda: serve_stdio(build_server(node), wire))
+        ending.wait()
+    sys.stderr.flush()
+    # After a signal, a thread is still reading stdin, and a normal exit would wait for it.
+    os._exit(int(ending.failed))

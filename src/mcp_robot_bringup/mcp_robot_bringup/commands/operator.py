@@ -1,0 +1,87 @@
+"""status, arm, disarm, estop and reset: the operator's controls. None of them prompts."""
+
+import argparse
+import json
+import sys
+from typing import Any
+
+from mcp_robot.contracts.calls import Control
+from mcp_robot.contracts.execution import Status
+from mcp_robot.contracts.stack import StackHealth
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.safety.interlock import EmergencyLatch
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+from mcp_robot_bringup.membership import running_stack
+
+
+def run(arguments: argparse.Namespace) -> int:
+    home = Home()
+    latch, reason = EmergencyLatch(home.path), getattr(arguments, "reason", None) or "by the operator"
+    if arguments.command == "estop":
+        # First of all: the adapter reads the latch on every tick, long before ROS has found it.
+        latch.latch(reason)
+    stack = running_stack(home)
+    if stack is None:
+        return _without_a_stack(arguments, home, latch)
+
+    from mcp_robot_bringup.console import console
+    from mcp_robot_nodes.common import endpoints
+
+    services = {
+        "status": endpoints.GET_STATUS,
+        "arm": endpoints.ARM,
+        "disarm": endpoints.DISARM,
+        "estop": endpoints.EMERGENCY_STOP,
+        "reset": endpoints.RESET,
+    }
+    with console(home, stack) as node:
+        health = node.health()
+        try:
+            status = node.call(services[arguments.command], Control(reason=reason), endpoints.STOP_TIMEOUT)
+        except Refusal as refused:
+            if arguments.command == "status":
+                _show(arguments, _report(stack, Status(state="disarmed", reason=str(refused)), health))
+            raise
+    if arguments.command == "status":
+        _show(arguments, _report(stack, status, health))
+    else:
+        print(f"state: {status.state}")
+    return 0
+
+
+def _without_a_stack(arguments: argparse.Namespace, home: Home, latch: EmergencyLatch) -> int:
+    if arguments.command == "reset":
+        latch.clear()
+    latched = f"latched ({latch.reason})" if latch.reason else "clear"
+    message = f"No stack is running in {home.path}. The emergency stop is {latched}."
+    succeeded = arguments.command in ("estop", "reset")
+    print(message, file=sys.stdout if succeeded else sys.stderr)
+    return 0 if succeeded else 1
+
+
+def _report(stack: StackDescription, status: Status, health: StackHealth | None) -> dict[str, Any]:
+    last = status.last_result
+    report = {
+        "state": status.state,
+        "reason": status.reason,
+        "owner": status.owner,
+        **stack.settings.model_dump(include={"robot", "scene", "mode"}),
+        "domain": stack.domain,
+        "namespace": stack.namespace,
+        "last_outcome": last and last.status,
+        "nodes": [node.model_dump(exclude_none=True) for node in health.nodes] if health else [],
+    }
+    return {key: value for key, value in report.items() if value is not None}
+
+
+def _show(arguments: argparse.Namespace, report: dict[str, Any]) -> None:
+    if arguments.json:
+        print(json.dumps(report, indent=2))
+        return
+    nodes = report.pop("nodes")
+    for key, value in report.items():
+        print(f"{key}: {value}")
+    print("nodes:")
+    for node in nodes:
+        print(f"  {node['name']:<13} {node['state']:<12} pid {node['pid']} {node.get('fault', '')}".rstrip())

@@ -1,0 +1,71 @@
+"""up: the stack in the foreground, with MCP on loopback HTTP."""
+
+import argparse
+import os
+import secrets
+import socket
+import sys
+import time
+from typing import TYPE_CHECKING, NoReturn
+
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.model.files import ConfigError
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+from mcp_robot_bringup.membership import Membership
+from mcp_robot_bringup.serving import bridge
+from mcp_robot_nodes.common.ending import Ending
+
+if TYPE_CHECKING:
+    from mcp_robot_bridge.node import BridgeNode
+
+_WATCH_SECONDS = 0.5
+
+
+def _token(home: Home) -> str:
+    """Kept between starts, so that a client's configuration stays valid. Delete the file for a new one."""
+    file = home.path / "token"
+    file.touch(mode=0o600)
+    if not file.read_text().strip():
+        file.write_text(secrets.token_urlsafe(32))
+    return file.read_text().strip()
+
+
+def _announce_and_watch(node: "BridgeNode", membership: Membership, port: int, token: str, ending: Ending) -> None:
+    stack = membership.stack
+    try:
+        node.wait_until_ready()
+        print(
+            f"{node.robot.profile.name} is ready in {stack.settings.mode} mode. Ctrl-C ends it.\n"
+            f"MCP:    http://127.0.0.1:{port}/mcp\n"
+            f"Header: Authorization: Bearer {token}\n"
+            f"ROS:    domain {stack.domain}, namespace {stack.namespace}\n"
+            f"Log:    {membership.home.log_file}",
+            flush=True,
+        )
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            node.wait_until_ready()
+    except Refusal as refused:
+        if node.active:
+            print(f"mcp-robot: {refused}", file=sys.stderr)
+            ending.failed = True
+
+
+def run(arguments: argparse.Namespace) -> NoReturn:
+    home, ending = Home(), Ending()
+    wanted, token = StackDescription.from_arguments(arguments, home), _token(home)
+    try:
+        listener = socket.create_server(("127.0.0.1", arguments.port))
+    except OSError as error:
+        raise ConfigError(f"cannot listen on port {arguments.port}: {error.strerror}. Choose another with --port.") from error
+    with Membership(home, wanted, "owner") as membership, bridge(membership) as node:
+        from mcp_robot_bridge.server import build_server
+        from mcp_robot_bridge.transports import serve_http
+
+        ending.after(lambda: serve_http(build_server(node), listener, token))
+        ending.after(lambda: _announce_and_watch(node, membership, listener.getsockname()[1], token, ending))
+        ending.wait()
+    sys.stderr.flush()
+    # A normal exit would wait for the threads of calls that are still open.
+    os._exit(int(ending.failed))

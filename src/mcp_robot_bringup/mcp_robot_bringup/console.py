@@ -1,0 +1,60 @@
+"""A short-lived node for calling the running stack from outside."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from rclpy.node import Node
+
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.stack import StackHealth
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.clients import ServiceClient, wait_until
+from mcp_robot_nodes.common.convert import from_message, message_type
+from mcp_robot_nodes.common.endpoints import Service
+from mcp_robot_nodes.common.process import spinning
+
+_DISCOVERY_SECONDS = 10.0
+_FIRST_TRY_SECONDS = 1.0
+
+
+class Console(Node):
+    def __init__(self) -> None:
+        super().__init__(f"console_{os.getpid()}", start_parameter_services=False)
+        self._health: StackHealth | None = None
+        self._service_clients: dict[str, ServiceClient[Any, Any]] = {}
+        topic = endpoints.HEALTH
+        self.create_subscription(message_type(StackHealth), topic.name, self._on_health, topic.qos)
+
+    def _on_health(self, message: Any) -> None:
+        self._health = from_message(message, StackHealth)
+
+    def health(self) -> StackHealth | None:
+        """The manager's report, after waiting a while for a stack that is still starting."""
+        wait_until(lambda: self._health is not None and not self._health.starting, _DISCOVERY_SECONDS * 3)
+        return self._health
+
+    def call[C: Contract, R: Contract](self, service: Service[C, R], call: C, timeout: float = 10.0) -> R:
+        """Only for calls that do no harm twice: a server can lose its first answer to a new client."""
+        is_new = service.name not in self._service_clients
+        if is_new:
+            self._service_clients[service.name] = ServiceClient(self, service)
+        client: ServiceClient[C, R] = self._service_clients[service.name]
+        if is_new and wait_until(client.is_ready, _DISCOVERY_SECONDS):
+            try:
+                return client(call, _FIRST_TRY_SECONDS)
+            except Refusal as refused:
+                if refused.violations[0].code != "unavailable":
+                    raise
+        return client(call, timeout)
+
+
+@contextmanager
+def console(home: Home, stack: StackDescription) -> Iterator[Console]:
+    stack.enter_network()
+    with spinning(Console, stack.ros_arguments(home)) as node:
+        yield node

@@ -1,0 +1,107 @@
+"""Starting, joining and leaving the one stack of a home."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from types import TracebackType
+from typing import Literal, Self
+
+from mcp_robot.model.files import ConfigError
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+
+_ENDING_SECONDS = 20.0
+_POLL_SECONDS = 0.02
+
+
+def running_stack(home: Home) -> StackDescription | None:
+    with home.doorway():
+        return StackDescription.read(home) if home.stack_is_running() else None
+
+
+class Membership:
+    """A seat in the stack. It ends when its last member leaves, or when an owner does.
+
+    With no `wanted` stack, it joins whichever runs. With `role="owner"`, it must be the one to start it.
+    """
+
+    def __init__(self, home: Home, wanted: StackDescription | None, role: Literal["client", "owner"] = "client") -> None:
+        self.home, self._wanted, self._role = home, wanted, role
+        self._supervisor: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        with self.home.doorway():
+            self.stack = self._join() if self.home.stack_is_running() else self._start()
+            self._seat = self.home.claim_seat()
+        return self
+
+    @property
+    def started_it(self) -> bool:
+        return self._supervisor is not None
+
+    def _join(self) -> StackDescription:
+        stack = StackDescription.read(self.home)
+        running, wanted = stack.settings, self._wanted.settings if self._wanted else stack.settings
+        if self._role == "owner" or (running.robot, running.mode) != (wanted.robot, wanted.mode):
+            raise ConfigError(
+                f"a stack is already running in {self.home.path}, with the robot {running.robot} in {running.mode} mode. "
+                "Join it with 'mcp --attach', end it first, or set MCP_ROBOT_HOME to another folder."
+            )
+        for name in ("scene", "pace", "seed", "view"):
+            if getattr(running, name) != getattr(wanted, name):
+                print(f"mcp-robot: joining a running stack, whose {name} is {getattr(running, name)}", file=sys.stderr)
+        stack.enter_network()
+        return stack
+
+    def _start(self) -> StackDescription:
+        home, stack = self.home, self._wanted
+        if stack is None:
+            raise ConfigError(f"no stack is running in {home.path}. Start one with 'up', or leave out --attach.")
+        if stack.settings.view and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+            raise ConfigError("--view needs a screen, but neither DISPLAY nor WAYLAND_DISPLAY is set.")
+        stack.enter_network()
+        stack.write(home)
+        stack.write_parameters(home)
+        with suppress(FileNotFoundError):
+            home.log_file.replace(home.logs / "previous.log")
+        with home.claim_stack() as lock, home.log_file.open("ab") as log:
+            # In a session of its own: it must outlive this client if another has joined.
+            self._supervisor = subprocess.Popen(
+                [sys.executable, "-m", "mcp_robot_bringup.supervisor", str(home.path), str(lock.fileno())],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=home.runtime,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+            )
+        stack = stack.but(supervisor_pid=self._supervisor.pid)
+        stack.write(home)
+        return stack
+
+    def failure(self) -> str | None:
+        """Why the stack cannot be used, if it has ended."""
+        if self._is_running():
+            return None
+        return f"it has ended. Its log is {self.home.log_file}"
+
+    def _is_running(self) -> bool:
+        return self.home.stack_is_running() and StackDescription.read(self.home).supervisor_pid == self.stack.supervisor_pid
+
+    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._seat.close()
+        with self.home.doorway():
+            if self._role == "client" and self.home.has_clients():
+                return
+            if self._is_running():
+                with suppress(ProcessLookupError):
+                    os.kill(self.stack.supervisor_pid, signal.SIGTERM)
+            deadline = time.monotonic() + _ENDING_SECONDS
+            while self._is_running() and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+        if self._supervisor is not None:
+            with suppress(subprocess.TimeoutExpired):
+                self._supervisor.wait(1.0)

@@ -1,0 +1,23 @@
+"""Runs a bridge node in this process, as a member of the stack."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from mcp_robot_bringup.membership import Membership
+
+if TYPE_CHECKING:
+    from mcp_robot_bridge.node import BridgeNode
+
+
+@contextmanager
+def bridge(membership: Membership) -> Iterator["BridgeNode"]:
+    # Imported only now, so that the stack's nodes load at the same time.
+    from mcp_robot_bridge.node import BridgeNode
+    from mcp_robot_nodes.common.process import activate_itself, spinning
+
+    name = "mcp_bridge" if membership.started_it else f"mcp_bridge_{os.getpid()}"
+    with spinning(lambda: BridgeNode(name, membership.failure), membership.stack.ros_arguments(membership.home)) as node:
+        activate_itself(node)
+        yield node

@@ -1,0 +1,92 @@
+"""The process that owns a stack's nodes. It starts them, replaces any that die, and ends them with the last client."""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from ament_index_python import get_package_prefix
+
+from mcp_robot_bringup.description import GraphNode, StackDescription, load_graph
+from mcp_robot_bringup.home import Home
+
+_POLL_SECONDS = 0.05
+_GRACE_SECONDS = 5.0
+_MAX_RESTARTS = 3
+_RESTART_WINDOW = 60.0
+# These end first, while the others are still there to help them stop the robot.
+_FIRST_TO_END = (("manager", "adapter"), ("orchestrator",))
+_PR_SET_PDEATHSIG = 1
+
+
+def _end_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+
+
+class Supervisor:
+    def __init__(self, home: Home, stack_lock: int) -> None:
+        self._home, self._stack_lock = home, stack_lock
+        self._description = StackDescription.read(home)
+        self._nodes = {node.name: node for node in load_graph().nodes}
+        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+        self._deaths: dict[str, list[float]] = {name: [] for name in self._nodes}
+        self._told_to_end = False
+
+    def _start(self, node: GraphNode, restarted: bool) -> None:
+        executable = Path(get_package_prefix(node.package)) / "lib" / node.package / node.name
+        arguments = [*self._description.ros_arguments(self._home), *(["-p", "restarted:=true"] if restarted else [])]
+        # Named with the interpreter, because a script's first line cannot hold a path with blanks.
+        command = [sys.executable, str(executable), *arguments]
+        self._processes[node.name] = subprocess.Popen(command, pass_fds=[self._stack_lock], preexec_fn=_end_with_parent)
+
+    def _replace_the_dead(self) -> bool:
+        """Whether the stack can go on."""
+        for name, process in list(self._processes.items()):
+            if process.poll() is not None:
+                now = time.monotonic()
+                self._deaths[name] = [*(when for when in self._deaths[name] if now - when < _RESTART_WINDOW), now]
+                print(f"supervisor: the {name} node ended with code {process.returncode}", flush=True)
+                if len(self._deaths[name]) > _MAX_RESTARTS:
+                    return False
+                self._start(self._nodes[name], restarted=True)
+        return True
+
+    def _end_nodes(self) -> None:
+        for names in (*_FIRST_TO_END, tuple(self._processes)):
+            processes = [self._processes[name] for name in names if name in self._processes]
+            for process in processes:
+                process.terminate()
+            deadline = time.monotonic() + _GRACE_SECONDS
+            for process in processes:
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(max(deadline - time.monotonic(), 0.0))
+                process.kill()
+                process.wait()
+
+    def _on_signal(self, *_: object) -> None:
+        self._told_to_end = True
+
+    def run(self) -> None:
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._on_signal)
+        try:
+            for node in self._nodes.values():
+                self._start(node, restarted=False)
+            while not self._told_to_end and self._replace_the_dead():
+                if doorway := self._home.try_doorway():
+                    if not self._home.has_clients():
+                        # Kept until this process ends, so that a newcomer waits and then starts afresh.
+                        os.dup(doorway.fileno())
+                        return
+                    doorway.close()
+                time.sleep(_POLL_SECONDS)
+        finally:
+            self._end_nodes()
+
+
+if __name__ == "__main__":
+    Supervisor(Home(Path(sys.argv[1])), int(sys.argv[2])).run()

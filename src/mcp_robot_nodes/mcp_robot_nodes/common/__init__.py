@@ -1,0 +1,1 @@
+"""What all nodes share: the lifecycle base, typed endpoints and the converter between contracts and messages."""

@@ -1,0 +1,155 @@
+"""Calls to other nodes, from any thread but the executor's. Every wait has a deadline."""
+
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+import rclpy.action
+from rclpy.node import Node
+from unique_identifier_msgs.msg import UUID
+
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot_nodes.common.convert import from_message, to_message
+from mcp_robot_nodes.common.endpoints import Action, Service
+
+# Discovery gives no event to wait on.
+_DISCOVERY_POLL = 0.01
+_SERVER_CHECK_PERIOD = 0.25
+
+
+def unavailable(name: str, why: str) -> Refusal:
+    return refusal("unavailable", f"{name} {why}. get_status shows the health of each node.")
+
+
+def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
+    deadline = time.monotonic() + timeout
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(_DISCOVERY_POLL)
+    return True
+
+
+def _promise() -> Future[Any]:
+    """A future that a waiter cannot cancel, so that completing it never raises on the executor."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+    return future
+
+
+def _unpack[T: Contract](reply: Any, result: type[T]) -> T:
+    if reply.violations:
+        raise Refusal(from_message(violation, Violation) for violation in reply.violations)
+    return from_message(reply.result, result)
+
+
+def _await(future: Future[Any], name: str, is_ready: Callable[[], bool], timeout: float) -> Any:
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            return future.result(min(_SERVER_CHECK_PERIOD, max(deadline - time.monotonic(), 0.0)))
+        except TimeoutError:
+            if not is_ready():
+                raise unavailable(name, "went away") from None
+            if time.monotonic() >= deadline:
+                raise unavailable(name, f"did not answer within {timeout:g} s") from None
+
+
+class ServiceClient[Call: Contract, Result: Contract]:
+    def __init__(self, node: Node, service: Service[Call, Result]) -> None:
+        self.service = service
+        self._client = node.create_client(service.ros_type, service.name)
+
+    def is_ready(self) -> bool:
+        return bool(self._client.service_is_ready())
+
+    def __call__(self, call: Call, timeout: float = 10.0) -> Result:
+        if not wait_until(self.is_ready, min(timeout, 2.0)):
+            raise unavailable(self.service.name, "is not running")
+        reply, pending = _promise(), self._client.call_async(to_message(call, self.service.ros_type.Request))
+        pending.add_done_callback(lambda done: reply.set_result(done.result()))
+        try:
+            return _unpack(_await(reply, self.service.name, self.is_ready, timeout), self.service.result)
+        finally:
+            self._client.remove_pending_request(pending)
+
+
+class Goal:
+    """A goal of any ROS action. `accepted` resolves to a bool, and `ended` to the server's status and result."""
+
+    def __init__(self, node: Node, client: Any, goal: Any, on_feedback: Callable[[Any], None] | None = None) -> None:
+        self.id = uuid.uuid4()
+        self.accepted: Future[bool] = _promise()
+        self.ended: Future[Any] = _promise()
+        self._node, self._handle, self._cancel_wanted = node, None, False
+        feedback = on_feedback and (lambda message: on_feedback(message.feedback))
+
+        def send() -> None:
+            sent = client.send_goal_async(goal, feedback, UUID(uuid=list(self.id.bytes)))
+            sent.add_done_callback(self._on_response)
+
+        # rclpy's action client loses replies that come while another thread is still sending.
+        node.executor.create_task(send)
+
+    def _on_response(self, response: Any) -> None:
+        handle = response.result()
+        if handle.accepted:
+            self._handle = handle
+            handle.get_result_async().add_done_callback(lambda done: self.ended.set_result(done.result()))
+            if self._cancel_wanted:
+                handle.cancel_goal_async()
+        else:
+            self.ended.set_result(None)
+        self.accepted.set_result(handle.accepted)
+
+    def cancel(self) -> None:
+        def request() -> None:
+            self._cancel_wanted = True
+            if self._handle is not None and not self.ended.done():
+                self._handle.cancel_goal_async()
+
+        self._node.executor.create_task(request)
+
+    def cancel_and_wait(self, timeout: float) -> None:
+        """Returns once the server has the request, so that what is sent next comes after it."""
+        answered = _promise()
+
+        def request() -> None:
+            assert self._handle is not None
+            self._handle.cancel_goal_async().add_done_callback(answered.set_result)
+
+        self._node.executor.create_task(request)
+        try:
+            answered.result(timeout)
+        except TimeoutError:
+            raise refusal("unavailable", "The controller did not answer a cancel.") from None
+
+
+class ActionClient[Call: Contract, Result: Contract]:
+    def __init__(self, node: Node, action: Action[Call, Result]) -> None:
+        self._node, self._action = node, action
+        self._client = rclpy.action.ActionClient(node, action.ros_type, action.name)
+
+    def is_ready(self) -> bool:
+        return bool(self._client.server_is_ready())
+
+    def begin(self, call: Call, on_feedback: Callable[[Any], None] | None = None) -> Goal:
+        if not self.is_ready():
+            raise unavailable(self._action.name, "is not running")
+        return Goal(self._node, self._client, to_message(call, self._action.ros_type.Goal), on_feedback)
+
+    def result(self, goal: Goal, timeout: float) -> Result:
+        try:
+            ended = _await(goal.ended, self._action.name, self.is_ready, timeout)
+        except Refusal:
+            goal.cancel()
+            raise
+        if ended is None:
+            raise unavailable(self._action.name, "is not active")
+        return _unpack(ended.result, self._action.result)
+
+    def __call__(self, call: Call, timeout: float = 120.0) -> Result:
+        return self.result(self.begin(call), timeout)

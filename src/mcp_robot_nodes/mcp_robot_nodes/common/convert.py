@@ -1,0 +1,70 @@
+"""One converter between every contract and the ROS message with the same fields.
+
+`T | None` is the bounded sequence `T[<=1]`, a tuple is an array, and a nested contract is the
+message of the same name.
+"""
+
+import array
+from collections.abc import Callable
+from functools import cache
+from types import NoneType, UnionType
+from typing import Annotated, Any, Union, get_args, get_origin
+
+import mcp_robot_interfaces.msg
+
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.violations import refusal
+
+type _Convert = Callable[[Any], Any]
+
+
+def message_type(contract: type[Contract]) -> Any:
+    return getattr(mcp_robot_interfaces.msg, contract.__name__)
+
+
+def _wire_text(text: str) -> str:
+    # The C layer would cut the text off at a NUL, and so change its meaning in silence.
+    if "\0" in text or text.encode(errors="replace").decode() != text:
+        raise refusal("malformed", f"Text may hold no NUL and no unpaired surrogate: {text[:80]!r}")
+    return text
+
+
+def _converters(annotation: Any) -> tuple[_Convert, _Convert]:
+    """To the wire, and back to plain data."""
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _converters(arguments[0])
+    if origin in (Union, UnionType):
+        out, back = _converters(next(argument for argument in arguments if argument is not NoneType))
+        return lambda value: [] if value is None else [out(value)], lambda values: back(values[0]) if len(values) else None
+    if origin is tuple:
+        out, back = _converters(arguments[0])
+        if out is float:
+            return lambda values: array.array("d", values), lambda values: tuple(values.tolist())
+        return lambda values: [out(value) for value in values], lambda values: tuple(map(back, values))
+    if isinstance(annotation, type) and issubclass(annotation, Contract):
+        return to_message, lambda message: _to_data(message, annotation)
+    if annotation is bytes:
+        return lambda data: array.array("B", data), bytes
+    if annotation in (float, int, bool):
+        return annotation, annotation
+    return _wire_text, str
+
+
+@cache
+def _fields(contract: type[Contract]) -> dict[str, tuple[_Convert, _Convert]]:
+    return {name: _converters(field.annotation) for name, field in contract.model_fields.items()}
+
+
+def _to_data(message: Any, contract: type[Contract]) -> dict[str, Any]:
+    return {name: back(getattr(message, name)) for name, (_, back) in _fields(contract).items()}
+
+
+def to_message(value: Contract, ros_type: Any = None) -> Any:
+    """`ros_type` is for requests and goals, which have no message of their own."""
+    fields = {name: out(getattr(value, name)) for name, (out, _) in _fields(type(value)).items()}
+    return (ros_type or message_type(type(value)))(**fields)
+
+
+def from_message[T: Contract](message: Any, contract: type[T]) -> T:
+    return contract.model_validate(_to_data(message, contract))

@@ -1,0 +1,35 @@
+"""Waits for the moment at which a process should end."""
+
+import os
+import signal
+import threading
+import traceback
+from collections.abc import Callable
+
+
+class Ending:
+    """Comes with SIGINT, SIGTERM or SIGHUP, or when a job that was started here returns."""
+
+    def __init__(self) -> None:
+        self.failed = False
+        # A signal can arrive on any of DDS's threads; the pipe wakes the main one.
+        self._wake, self._waker = os.pipe()
+        os.set_blocking(self._waker, False)
+        signal.set_wakeup_fd(self._waker)
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            signal.signal(number, lambda *_: None)
+
+    def after(self, job: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                job()
+            except BaseException:
+                self.failed = True
+                traceback.print_exc()
+            finally:
+                os.write(self._waker, b"\0")
+
+        threading.Thread(target=run, daemon=True).start()
+
+    def wait(self) -> None:
+        os.read(self._wake, 1)

@@ -1,0 +1,100 @@
+"""Every service, action and topic between our nodes. Names are relative to the stack's namespace."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import mcp_robot_interfaces.action
+import mcp_robot_interfaces.srv
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from mcp_robot.contracts import calls
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.execution import Outcome, Plan, Redemption, RunResult, Status, Verdict
+from mcp_robot.contracts.planning import ActionChunks, Subgoals, TrajectoryChunks
+from mcp_robot.contracts.stack import NodeHealth, StackHealth, TwinState, TwinTime
+from mcp_robot.contracts.world import CameraImage, Snapshot
+
+
+@dataclass(frozen=True)
+class Service[Call: Contract, Result: Contract]:
+    """The ROS type has the name of the call's contract. Every reply is a result or violations."""
+
+    name: str
+    call: type[Call]
+    result: type[Result]
+
+    @property
+    def ros_type(self) -> Any:
+        return getattr(mcp_robot_interfaces.srv, self.call.__name__)
+
+
+@dataclass(frozen=True)
+class Topic[Message: Contract]:
+    """Keeps its last message for late subscribers."""
+
+    name: str
+    message: type[Message]
+
+    @property
+    def qos(self) -> QoSProfile:
+        return QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+@dataclass(frozen=True)
+class Action[Call: Contract, Result: Contract]:
+    """Like a service. Its results are published on a topic too."""
+
+    name: str
+    call: type[Call]
+    result: type[Result]
+
+    @property
+    def ros_type(self) -> Any:
+        return getattr(mcp_robot_interfaces.action, self.call.__name__)
+
+    @property
+    def output(self) -> Topic[Result]:
+        return Topic(f"{self.name.partition('/')[0]}/output", self.result)
+
+
+# Wall seconds for which a stop is awaited; generous, because a slow pace stretches it.
+STOP_TIMEOUT = 60.0
+
+RUN = Action("orchestrator/run", calls.Run, RunResult)
+WAIT_FOR_RUN = Service("orchestrator/wait_for_run", calls.WaitForRun, RunResult)
+GET_PLAN = Service("orchestrator/get_plan", calls.GetPlan, Plan)
+GET_STATUS = Service("orchestrator/get_status", calls.Control, Status)
+STOP = Service("orchestrator/stop", calls.Control, Status)
+RESET_SCENE = Service("orchestrator/reset_scene", calls.Control, Status)
+PLANS = Topic("orchestrator/plan", Plan)
+
+DECOMPOSE = Action("decomposer/decompose", calls.Decompose, Subgoals)
+PLAN_ACTIONS = Action("planner/plan_actions", calls.PlanActions, ActionChunks)
+ENCODE = Action("encoder/encode", calls.Encode, ActionChunks)
+MAP_MOTION = Action("mapper/map_motion", calls.MapMotion, TrajectoryChunks)
+VERIFY = Action("verifier/verify", calls.Verify, Verdict)
+REDEEM = Service("verifier/redeem", calls.Redeem, Redemption)
+
+EXECUTE = Action("adapter/execute", calls.Execute, Outcome)
+GET_INTERLOCK = Service("adapter/get_status", calls.Control, Status)
+HALT = Service("adapter/stop", calls.Control, Status)
+EMERGENCY_STOP = Service("adapter/emergency_stop", calls.Control, Status)
+RESET_ROBOT = Service("adapter/reset_twin", calls.Control, Status)
+# The operator's. No tool calls these.
+ARM = Service("adapter/arm", calls.Control, Status)
+DISARM = Service("adapter/disarm", calls.Control, Status)
+RESET = Service("adapter/reset", calls.Control, Status)
+
+GET_SNAPSHOT = Service("world/get_snapshot", calls.GetSnapshot, Snapshot)
+RESET_WORLD = Service("world/reset", calls.GetSnapshot, Snapshot)
+ADD_OBJECT = Service("world/add_object", calls.AddObject, Snapshot)
+REMOVE_OBJECT = Service("world/remove_object", calls.RemoveObject, Snapshot)
+GET_IMAGE = Service("world/get_image", calls.GetImage, CameraImage)
+SCENE_CHANGES = Topic("world/scene_changes", Snapshot)
+
+STEP_TWIN = Service("twin/step", calls.StepTwin, TwinTime)
+QUERY_TWIN = Service("twin/query", calls.QueryTwin, TwinState)
+INJECT_FAULT = Service("twin/inject_fault", calls.InjectFault, TwinState)
+
+HEARTBEATS = Topic("heartbeats", NodeHealth)
+HEALTH = Topic("manager/health", StackHealth)

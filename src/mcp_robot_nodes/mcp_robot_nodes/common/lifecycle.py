@@ -1,0 +1,164 @@
+"""The base of every node: it does no work unless active, logs what goes wrong, and sends heartbeats."""
+
+import os
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.stack import NodeHealth
+from mcp_robot.model.files import ConfigError
+from mcp_robot_nodes.common.clients import ActionClient, ServiceClient, wait_until
+from mcp_robot_nodes.common.convert import from_message, message_type, to_message
+from mcp_robot_nodes.common.endpoints import HEARTBEATS, Action, Service, Topic
+from mcp_robot_nodes.common.servers import GoalContext, Servers
+from mcp_robot_nodes.common.settings import Settings
+
+_BEATS_PER_TIMEOUT = 4
+DISCOVERY_SECONDS = 20.0
+
+
+class ManagedNode(LifecycleNode):
+    """Subclasses create their endpoints in `__init__`, and override `configure`, `activate` and `deactivate`."""
+
+    def __init__(self, name: str, **options: Any) -> None:
+        super().__init__(name, **options)
+        self.settings = self._declare_settings()
+        self.state = "unconfigured"
+        self._fault: str | None = None
+        self._servers = Servers(self, lambda: self.active)
+        self._needed: dict[str, Callable[[], bool]] = {}
+        self._made_by_configure: list[Callable[[], object]] = []
+        self._heartbeats = self.create_publisher(message_type(NodeHealth), HEARTBEATS.name, HEARTBEATS.qos)
+        self.create_timer(self.settings.timeout / _BEATS_PER_TIMEOUT, self._beat)
+        self._beat()
+
+    def _declare_settings(self) -> Settings:
+        values = {}
+        for name, field in Settings.model_fields.items():
+            descriptor = ParameterDescriptor(description=field.description, read_only=True)
+            values[name] = self.declare_parameter(name, field.default, descriptor).value
+        return Settings(**values)
+
+    @property
+    def active(self) -> bool:
+        return self.state == "active"
+
+    def configure(self) -> None:
+        """Loads what the node works with."""
+
+    def activate(self) -> None:
+        """Runs once the servers that the node calls are found."""
+
+    def deactivate(self) -> None:
+        """Asks running work to end. It runs on the executor, so it must not wait."""
+
+    def finish(self) -> None:
+        """Waits for that work before the process ends, while the executor still runs."""
+
+    def until_cleanup(self, destroy: Callable[[], object]) -> None:
+        """Registers how to undo something that `configure` made."""
+        self._made_by_configure.append(destroy)
+
+    def listen(self, ros_type: Any, topic: str, callback: Callable[[Any], None], qos: Any) -> None:
+        """Subscribes from `configure` until clean-up."""
+        subscription = self.create_subscription(ros_type, topic, callback, qos)
+        self.until_cleanup(lambda: self.destroy_subscription(subscription))
+
+    def broadcast(self, ros_type: Any, topic: str, qos: Any) -> Any:
+        """A publisher from `configure` until clean-up, which is silent unless the node is active."""
+        publisher = self.create_lifecycle_publisher(ros_type, topic, qos)
+        self.until_cleanup(lambda: self.destroy_lifecycle_publisher(publisher))
+        return publisher
+
+    def serve[C: Contract, R: Contract](self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False) -> None:
+        self._servers.service(service, handler, inline)
+
+    def serve_action[C: Contract, R: Contract](self, action: Action[C, R], handler: Callable[[C, GoalContext], R]) -> None:
+        output = self.create_lifecycle_publisher(message_type(action.result), action.output.name, action.output.qos)
+        self._servers.action(action, handler, output)
+
+    def needs[C: Contract, R: Contract](self, service: Service[C, R]) -> ServiceClient[C, R]:
+        """A client whose server must exist before this node can become active."""
+        client = ServiceClient(self, service)
+        self._needed[service.name] = client.is_ready
+        return client
+
+    def needs_action[C: Contract, R: Contract](self, action: Action[C, R]) -> ActionClient[C, R]:
+        client = ActionClient(self, action)
+        self._needed[action.name] = client.is_ready
+        return client
+
+    def publisher_of[M: Contract](self, topic: Topic[M]) -> Callable[[M], None]:
+        publisher = self.create_lifecycle_publisher(message_type(topic.message), topic.name, topic.qos)
+        return lambda value: publisher.publish(to_message(value))
+
+    def subscribe_to[M: Contract](self, topic: Topic[M], callback: Callable[[M], None], depth: int = 1) -> None:
+        qos = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self.create_subscription(message_type(topic.message), topic.name, lambda m: callback(from_message(m, topic.message)), qos)
+
+    def _beat(self) -> None:
+        health = NodeHealth(name=self.get_name(), pid=os.getpid(), state=self.state, fault=self._fault)
+        self._heartbeats.publish(to_message(health))
+
+    def _transition(self, during: str, step: Callable[[], None], success: str, failure: str) -> Any:
+        """rclpy would turn an exception here into an error state without a word."""
+        self.state, self._fault = during, None
+        self._beat()
+        try:
+            step()
+            self.state = success
+        except Exception as error:
+            self.get_logger().error(str(error) if isinstance(error, ConfigError) else traceback.format_exc())
+            self.state, self._fault = failure, str(error) or type(error).__name__
+        self._beat()
+        return TransitionCallbackReturn.FAILURE if self._fault else TransitionCallbackReturn.SUCCESS
+
+    def clean_up(self) -> None:
+        while self._made_by_configure:
+            self._made_by_configure.pop()()
+
+    def on_configure(self, state: Any) -> Any:
+        def step() -> None:
+            self.clean_up()
+            self.configure()
+
+        return self._transition("configuring", step, "inactive", "unconfigured")
+
+    def on_activate(self, state: Any) -> Any:
+        def step() -> None:
+            if not wait_until(lambda: all(is_ready() for is_ready in self._needed.values()), DISCOVERY_SECONDS):
+                missing = ", ".join(name for name, is_ready in self._needed.items() if not is_ready())
+                raise ConfigError(f"found no server for {missing}")
+            LifecycleNode.on_activate(self, state)
+            self.activate()
+
+        return self._transition("activating", step, "active", "inactive")
+
+    def on_deactivate(self, state: Any) -> Any:
+        def step() -> None:
+            self.deactivate()
+            LifecycleNode.on_deactivate(self, state)
+
+        return self._transition("deactivating", step, "inactive", "active")
+
+    def on_cleanup(self, state: Any) -> Any:
+        return self._transition("cleaningup", self.clean_up, "unconfigured", "inactive")
+
+    def on_shutdown(self, state: Any) -> Any:
+        def step() -> None:
+            if state.label == "active":
+                self.deactivate()
+
+        return self._transition("shuttingdown", step, "finalized", "finalized")
+
+    def close(self) -> None:
+        """From the main thread, as the process ends."""
+        was_active, self.state = self.active, "finalized"
+        if was_active:
+            self.deactivate()
+            self.finish()

@@ -1,0 +1,74 @@
+"""Runs one node in this process, on a single-threaded executor."""
+
+import os
+import threading
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import rclpy
+from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+from mcp_robot_nodes.common.ending import Ending
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+
+
+@contextmanager
+def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = None) -> Iterator[N]:
+    """The executor gets a thread of its own, so that the node can still stop the robot while the process ends."""
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    executor, node = SingleThreadedExecutor(), make_node()
+    executor.add_node(node)
+    ending = threading.Event()
+
+    def spin() -> None:
+        try:
+            while not ending.is_set():
+                executor.spin_once()
+        except ExternalShutdownException:
+            pass
+        except BaseException:
+            # A node that lives on without its executor would be deaf to a stop.
+            traceback.print_exc()
+            os._exit(1)
+
+    thread = threading.Thread(target=spin, name="executor", daemon=True)
+    thread.start()
+    try:
+        yield node
+    finally:
+        if isinstance(node, ManagedNode):
+            node.close()
+        ending.set()
+        executor.wake()
+        thread.join(timeout=2.0)
+        if isinstance(node, ManagedNode):
+            node.clean_up()
+        # Destroying the node frees its shared memory and tells its peers that it is gone.
+        node.destroy_node()
+        rclpy.shutdown()
+
+
+def activate_itself(node: ManagedNode) -> None:
+    """For the nodes that no manager looks after. Transitions belong on the executor."""
+    done = threading.Event()
+
+    def bring_up() -> None:
+        node.trigger_configure()
+        if node.state == "inactive":
+            node.trigger_activate()
+        done.set()
+
+    node.executor.create_task(bring_up)
+    done.wait()
+
+
+def run(make_node: Callable[[], ManagedNode], autostart: bool = False) -> None:
+    """A node's `main`: spins until SIGINT or SIGTERM."""
+    ending = Ending()
+    with spinning(make_node) as node:
+        if autostart:
+            activate_itself(node)
+        ending.wait()

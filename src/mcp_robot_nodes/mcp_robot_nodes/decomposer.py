@@ -1,0 +1,20 @@
+"""Tier 1: instruction or steps to subgoals."""
+
+from mcp_robot.contracts.calls import Decompose
+from mcp_robot.contracts.planning import Subgoals
+from mcp_robot.planning.decomposer import decompose
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.common.tier import TierNode
+
+
+class Decomposer(TierNode[Decompose, Subgoals]):
+    def configure(self) -> None:
+        self._robot = self.settings.load_robot()
+
+    def compute(self, call: Decompose) -> Subgoals:
+        return Subgoals(subgoals=decompose(self._robot, call.request, call.snapshot))
+
+
+def main() -> None:
+    run(lambda: Decomposer(endpoints.DECOMPOSE))

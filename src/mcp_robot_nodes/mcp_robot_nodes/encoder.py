@@ -1,0 +1,20 @@
+"""Tier 3: force targets."""
+
+from mcp_robot.contracts.calls import Encode
+from mcp_robot.contracts.planning import ActionChunks
+from mcp_robot.planning.encoder import encode
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.common.tier import TierNode
+
+
+class Encoder(TierNode[Encode, ActionChunks]):
+    def configure(self) -> None:
+        self._robot = self.settings.load_robot()
+
+    def compute(self, call: Encode) -> ActionChunks:
+        return ActionChunks(chunks=encode(self._robot, call.chunks, call.snapshot))
+
+
+def main() -> None:
+    run(lambda: Encoder(endpoints.ENCODE))

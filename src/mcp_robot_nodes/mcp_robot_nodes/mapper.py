@@ -1,0 +1,23 @@
+"""Tier 4: poses to timed joint trajectories."""
+
+from mcp_robot.contracts.calls import MapMotion
+from mcp_robot.contracts.planning import TrajectoryChunks
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.planning.mapper import map_motion
+from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.common.tier import TierNode
+
+
+class Mapper(TierNode[MapMotion, TrajectoryChunks]):
+    def configure(self) -> None:
+        self._bodies = Bodies(self.settings.load_robot())
+        self._rng = DeterministicRNG(DeterminismConfig(seed=self.settings.seed))
+
+    def compute(self, call: MapMotion) -> TrajectoryChunks:
+        return map_motion(self._bodies, self._rng, call)
+
+
+def main() -> None:
+    run(lambda: Mapper(endpoints.MAP_MOTION))

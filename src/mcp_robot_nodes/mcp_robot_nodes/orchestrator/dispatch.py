@@ -1,0 +1,124 @@
+"""Sends a plan's chunks to the adapter, each certified afresh against what is measured just before."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from mcp_robot.contracts import calls
+from mcp_robot.contracts.execution import Outcome, Plan, Verdict
+from mcp_robot.contracts.planning import TrajectoryChunk
+from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.profile import MAX_GAP
+from mcp_robot.model.robot import Robot
+from mcp_robot.planning.pipeline import Pipeline
+from mcp_robot.runtime.journal import Journal
+from mcp_robot.safety.changes import changed_objects
+from mcp_robot_nodes.common.clients import ActionClient, Goal
+from mcp_robot_nodes.common.servers import GoalContext
+
+_MAX_REPLANS = 6
+# Only a hung adapter takes this long: it is a day, for a slow pace.
+_EXECUTION_TIMEOUT = 86_400.0
+
+
+@dataclass(frozen=True)
+class Tiers:
+    robot: Robot
+    pipeline: Pipeline
+    journal: Journal
+    execute: ActionClient[calls.Execute, Outcome]
+    # Given True, it refuses unless the robot is armed.
+    snapshot: Callable[[bool], Snapshot]
+
+
+class Dispatcher:
+    """One run's way to the robot, and the switch that stops it."""
+
+    def __init__(self, tiers: Tiers, goal: GoalContext) -> None:
+        self._tiers, self._run = tiers, goal
+        self._lock = threading.Lock()
+        self._executing: Goal | None = None
+        self._replans = 0
+        self.stopped = self.has_sent = False
+
+    def stop(self) -> None:
+        with self._lock:
+            self.stopped = True
+            if self._executing:
+                self._executing.cancel()
+
+    def require_still_valid(self, plan: Plan, ordinals: range, snapshot: Snapshot) -> None:
+        """Those chunks must all pass in the world as it is now, or none of them starts."""
+        handled = {chunk.action.object for chunk in plan.chunks} | {
+            chunk.action.placement.target for chunk in plan.chunks if chunk.action.placement
+        }
+        changed = changed_objects(plan.snapshot, snapshot, self._tiers.robot.safety.pose_tolerance)
+        if ordinals.start == 0 and (moved := [name for name in changed if name in handled]):
+            message = f"{', '.join(moved)} has moved since this was planned. Submit the task again."
+            raise refusal("stale_state", message, bodies=tuple(moved))
+        if violations := self._verdict(calls.Verify(chunks=plan.chunks[ordinals.start : ordinals.stop], snapshot=snapshot)).violations:
+            raise Refusal(violations)
+
+    def _verdict(self, call: calls.Verify) -> Verdict:
+        verdict = self._tiers.pipeline.verify(call)
+        self._tiers.journal.record_event(self._run.id, "verdict", verdict)
+        return verdict
+
+    def _certify(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> tuple[str, bool]:
+        """A certificate, and whether the chunk had to be mapped again for it."""
+        chunk = plan.chunks[ordinal]
+        verdict = self._verdict(calls.Verify(chunks=(chunk,), snapshot=snapshot, certify=True))
+        if verdict.certificate_id:
+            return verdict.certificate_id, False
+        if self._may_replan(chunk, ordinal, snapshot):
+            self._replans += 1
+            call = calls.MapMotion(plan_id=plan.plan_id, first_ordinal=ordinal, chunks=(chunk.action,), snapshot=snapshot)
+            mapped = self._tiers.pipeline.map_motion(call)
+            self._tiers.journal.record_event(self._run.id, "replan", mapped)
+            if mapped.chunks:
+                second = self._verdict(calls.Verify(chunks=mapped.chunks, snapshot=snapshot, certify=True))
+                if second.certificate_id:
+                    return second.certificate_id, True
+        raise Refusal(verdict.violations)
+
+    def _may_replan(self, chunk: TrajectoryChunk, ordinal: int, snapshot: Snapshot) -> bool:
+        """Only to absorb what the plan's own earlier chunks did, never for an arm that was moved elsewhere."""
+        planned = chunk.action.pose is not None or bool(chunk.action.joint_positions)
+        if not planned or chunk.trajectory is None or ordinal == 0 or self._replans >= _MAX_REPLANS:
+            return False
+        return all(abs(now - first) <= MAX_GAP for now, first in zip(snapshot.robot.positions, chunk.trajectory.positions, strict=False))
+
+    def send(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> Outcome | None:
+        """None if the run was stopped first. Raises a Refusal only if the chunk did not start."""
+        tiers, chunk = self._tiers, plan.chunks[ordinal]
+        certificate_id, replanned = self._certify(plan, ordinal, snapshot)
+        before, total = (sum(entry.duration for entry in chunks) for chunks in (plan.chunks[:ordinal], plan.chunks))
+
+        def progress(feedback: Any) -> None:
+            elapsed = before + min(feedback.elapsed, chunk.duration)
+            self._run.feedback(plan_id=plan.plan_id, elapsed=float(elapsed), duration=float(total), summary=chunk.action.summary)
+
+        if self.stopped:
+            return None
+        tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id)
+        try:
+            with self._lock:
+                self._executing = goal = tiers.execute.begin(calls.Execute(certificate_id=certificate_id), progress)
+                if self.stopped:
+                    goal.cancel()
+        except Refusal:
+            tiers.journal.withdraw_intent(plan.plan_id, ordinal)
+            raise
+        try:
+            outcome = tiers.execute.result(goal, _EXECUTION_TIMEOUT).but(chunk_id=chunk.chunk_id, replanned=replanned)
+        except Refusal as refused:
+            if goal.ended.done():
+                tiers.journal.withdraw_intent(plan.plan_id, ordinal)
+                raise
+            # The adapter vanished, so the chunk may have run in part and must never be sent again.
+            outcome = Outcome(chunk_id=chunk.chunk_id, status="failed", violations=refused.violations, stop_method="held")
+        self.has_sent = True
+        tiers.journal.record_outcome(plan.plan_id, ordinal, outcome)
+        return outcome

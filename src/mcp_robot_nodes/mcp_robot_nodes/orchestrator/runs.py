@@ -1,0 +1,113 @@
+"""What one goal of the orchestrator does: plan a request, execute a plan, or both."""
+
+from collections.abc import Callable
+
+from mcp_robot.contracts.calls import Run
+from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult, RunStatus
+from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
+from mcp_robot.contracts.world import RobotState
+from mcp_robot.runtime.journal import Journal
+from mcp_robot_nodes.orchestrator.dispatch import Dispatcher, Tiers
+
+_PLANS_LISTED = 5
+
+
+def find_plan(journal: Journal, plan_id: str) -> Plan:
+    plan = journal.plan(plan_id)
+    if plan is None:
+        raise unknown_name("plan", plan_id, journal.recent_plan_ids(_PLANS_LISTED))
+    return plan
+
+
+class Runner:
+    def __init__(self, tiers: Tiers, dispatcher: Dispatcher, run_id: str, announce: Callable[[Plan], None]) -> None:
+        self._tiers, self._dispatcher, self._id, self._announce = tiers, dispatcher, run_id, announce
+        self._state: RobotState | None = None
+
+    def run(self, call: Run) -> RunResult:
+        if (call.request is None) == (call.plan_id is None):
+            raise refusal("malformed", "A run takes either a request or a plan_id.")
+        if call.request is None:
+            plan = find_plan(self._tiers.journal, call.plan_id or "")
+        else:
+            snapshot = self._tiers.snapshot(call.execute and not call.dry_run)
+            self._state = snapshot.robot
+            plan = self._tiers.pipeline.plan(call.request, snapshot)
+            self._tiers.journal.save_plan(plan, rearm=not call.dry_run)
+            self._announce(plan)
+            if call.dry_run or not call.execute:
+                return self._result(plan, "certified" if call.dry_run else "planned")
+        return self._execute(plan, call)
+
+    def ended_by(self, refused: Refusal) -> RunResult:
+        status: RunStatus = "failed" if self._dispatcher.has_sent else "rejected"
+        return RunResult(id=self._id, status=status, violations=refused.violations, state=self._state)
+
+    def _result(self, plan: Plan, status: RunStatus, outcomes: tuple[Outcome, ...] = ()) -> RunResult:
+        return RunResult(
+            id=self._id,
+            status=status,
+            plan_id=plan.plan_id,
+            command_digest=plan.command_digest,
+            chunks=tuple(ChunkSummary(chunk_id=c.chunk_id, summary=c.action.summary, duration=c.duration) for c in plan.chunks),
+            margins=plan.margins,
+            outcomes=outcomes,
+            violations=tuple(violation for outcome in outcomes for violation in outcome.violations),
+            state=self._state or (outcomes[-1].state if outcomes else None),
+        )
+
+    def _wanted(self, plan: Plan, chunk_id: str | None, done: tuple[Outcome, ...]) -> range:
+        ids = [chunk.chunk_id for chunk in plan.chunks]
+        if chunk_id is None:
+            return range(len(ids))
+        if chunk_id not in ids:
+            raise unknown_name("chunk", chunk_id, ids)
+        ordinal = ids.index(chunk_id)
+        if ordinal >= len(done) and done and done[-1].status != "succeeded":
+            message = f"Chunk {len(done) - 1} of this plan ended as {done[-1].status}, so no later one can run. Submit the task again."
+            raise refusal("out_of_order", message)
+        if ordinal > len(done):
+            message = f"That is chunk {ordinal}, but chunk {len(done)} is next: {ids[len(done)]}."
+            raise refusal("out_of_order", message, value=float(ordinal), limit=float(len(done)), unit="ordinal")
+        return range(ordinal, ordinal + 1)
+
+    def _execute(self, plan: Plan, call: Run) -> RunResult:
+        done = self._tiers.journal.outcomes(plan.plan_id)
+        wanted = self._wanted(plan, call.chunk_id, done)
+        outcomes = done[wanted.start : wanted.stop]
+        if len(outcomes) == len(wanted) or (outcomes and outcomes[-1].status != "succeeded"):
+            return self._result(plan, outcomes[-1].status, outcomes).but(cached=True)
+        if call.dry_run:
+            snapshot = self._tiers.snapshot(False)
+            self._state = snapshot.robot
+            self._dispatcher.require_still_valid(plan, range(len(done), wanted.stop), snapshot)
+            return self._result(plan, "certified")
+
+        for ordinal in range(len(done), wanted.stop):
+            try:
+                snapshot = self._tiers.snapshot(True)
+                self._state = snapshot.robot
+                if ordinal == 0 and snapshot.id != plan.snapshot.id:
+                    self._dispatcher.require_still_valid(plan, range(len(plan.chunks)), snapshot)
+                outcome = self._dispatcher.send(plan, ordinal, snapshot)
+            except Refusal as refused:
+                if ordinal == len(done):
+                    raise
+                locked_out = all(violation.code in ("estopped", "disarmed") for violation in refused.violations)
+                return self._cut_short(plan, ordinal, outcomes, "stopped" if locked_out else "failed", refused.violations)
+            if outcome is None:
+                return self._cut_short(plan, ordinal, outcomes, "stopped", ())
+            outcomes, self._state = (*outcomes, outcome), outcome.state
+            if outcome.status != "succeeded":
+                break
+        return self._result(plan, outcomes[-1].status, outcomes)
+
+    def _cut_short(
+        self, plan: Plan, ordinal: int, outcomes: tuple[Outcome, ...], status: str, violations: tuple[Violation, ...]
+    ) -> RunResult:
+        """Ends the plan's one execution before a chunk, so that a retry cannot take it up again unasked."""
+        chunk_id, journal = plan.chunks[ordinal].chunk_id, self._tiers.journal
+        outcome = Outcome.model_validate({"chunk_id": chunk_id, "status": status, "violations": violations, "state": self._state})
+        journal.record_intent(self._id, plan.plan_id, ordinal, chunk_id)
+        journal.record_outcome(plan.plan_id, ordinal, outcome)
+        return self._result(plan, outcome.status, (*outcomes, outcome))

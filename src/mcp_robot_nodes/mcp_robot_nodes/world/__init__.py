@@ -1,0 +1,1 @@
+"""The world node: sensors to snapshots."""

@@ -1,0 +1,83 @@
+"""Where the tracked objects are, from TF frames and PoseStamped topics."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import PoseStamped
+from pydantic import ValidationError
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from tf2_msgs.msg import TFMessage
+
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.world import Pose
+from mcp_robot.model.scene_file import SceneItem
+from mcp_robot.model.transforms import Array, inverse, to_matrix, to_pose
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.sensors import SENSOR_QOS, Latest, Sample, nanoseconds
+
+type _Fresh = Callable[[str], Sample[Any]]
+type _Link = tuple[str, Any, Any]
+
+_STATIC_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_LONGEST_CHAIN = 64
+
+
+def _matrix(source: str, position: Any, rotation: Any) -> Array:
+    try:
+        pose = Pose(position=(position.x, position.y, position.z), orientation=(rotation.x, rotation.y, rotation.z, rotation.w))
+    except ValidationError:
+        raise refusal("stale_state", f"The pose from {source} is not finite, or its quaternion is not of unit length.") from None
+    return to_matrix(pose)
+
+
+class ObjectPoses:
+    """Uses the newest transform of each frame. tf2_ros is not among the ROS wheels."""
+
+    def __init__(self, node: ManagedNode, latest: Latest, base_frame: str, items: Sequence[SceneItem]) -> None:
+        self._latest, self._base_frame = latest, base_frame
+        self._items = [item for item in items if item.tracked]
+        self._static: dict[str, _Link] = {}
+        if self._items:
+            node.listen(TFMessage, "tf", self._on_transforms, SENSOR_QOS)
+            node.listen(TFMessage, "tf_static", lambda message: self._static.update(self._links(message)), _STATIC_QOS)
+        for topic in sorted({item.pose_topic for item in self._items if item.pose_topic}):
+            node.listen(PoseStamped, topic, partial(self._on_pose, topic), SENSOR_QOS)
+
+    @staticmethod
+    def _links(message: Any) -> dict[str, _Link]:
+        return {
+            f"frame {link.child_frame_id}": (link.header.frame_id, link.transform.translation, link.transform.rotation)
+            for link in message.transforms
+        }
+
+    def _on_transforms(self, message: Any) -> None:
+        if message.transforms:
+            self._latest.put(min(nanoseconds(link.header.stamp) for link in message.transforms), self._links(message))
+
+    def _on_pose(self, topic: str, message: Any) -> None:
+        link = message.header.frame_id, message.pose.position, message.pose.orientation
+        self._latest.put(nanoseconds(message.header.stamp), {f"topic {topic}": link})
+
+    def _climb(self, source: str, fresh: _Fresh) -> tuple[str, Array]:
+        """Follows parents up to the base frame or a root, and returns that with the source's pose in it."""
+        pose = np.eye(4)
+        for _ in range(_LONGEST_CHAIN):
+            parent, position, rotation = self._static.get(source) or fresh(source).value
+            source, pose = f"frame {parent}", _matrix(source, position, rotation) @ pose
+            if parent == self._base_frame or not (source in self._static or self._latest.get(source)):
+                return parent, pose
+        raise refusal("stale_state", f"The TF tree has a loop at {source}.")
+
+    def read(self, fresh: _Fresh) -> dict[str, Pose]:
+        poses = {}
+        for item in self._items:
+            root, pose = self._climb(f"frame {item.tf_frame}" if item.tf_frame else f"topic {item.pose_topic}", fresh)
+            if root != self._base_frame:
+                base_root, base = self._climb(f"frame {self._base_frame}", fresh)
+                if base_root != root:
+                    raise KeyError(f"a transform from {root} to {self._base_frame}")
+                pose = inverse(base) @ pose
+            poses[item.object.name] = to_pose(pose)
+        return poses

@@ -1,0 +1,64 @@
+"""Lights, a sky and the URDF's visual meshes. None of it touches the physics."""
+
+from typing import Any
+
+import coal
+import mujoco
+import numpy as np
+
+from mcp_robot.model.files import ConfigError
+from mcp_robot.model.robot import Robot
+
+_ROBOT_COLOR = (0.92, 0.92, 0.9, 1.0)
+_HIDDEN_GROUP = 3
+
+
+def _numbers(element: Any, key: str, default: str) -> list[float]:
+    return [float(word) for word in (default if element is None else element.get(key, default)).split()]
+
+
+def _add_visual(spec: Any, link: str, name: str, visual: Any) -> None:
+    # Through coal's loader, because MuJoCo reads no COLLADA.
+    source = visual.find("geometry/mesh")
+    mesh = coal.MeshLoader().load(source.get("filename"), np.array(_numbers(source, "scale", "1 1 1")))
+    faces = [corner for index in range(mesh.num_tris) for triangle in (mesh.tri_indices(index),) for corner in (triangle[0], triangle[1], triangle[2])]
+    spec.add_mesh(name=name, uservert=mesh.vertices().ravel(), userface=faces, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL)
+    origin, rotation = visual.find("origin"), np.zeros(4)
+    mujoco.mju_euler2Quat(rotation, _numbers(origin, "rpy", "0 0 0"), "XYZ")
+    spec.body(link).add_geom(
+        type=mujoco.mjtGeom.mjGEOM_MESH,
+        meshname=name,
+        pos=_numbers(origin, "xyz", "0 0 0"),
+        quat=rotation,
+        rgba=_ROBOT_COLOR,
+        contype=0,
+        conaffinity=0,
+    )
+
+
+def dress(spec: Any, robot: Robot) -> Any:
+    try:
+        links = robot.urdf.resolved("visual").findall("link")
+    except ConfigError:
+        # Without its visual meshes, the robot is drawn as its collision shapes.
+        links = []
+    for link in links:
+        name, visuals = link.get("name", ""), [entry for entry in link.findall("visual") if entry.find("geometry/mesh") is not None]
+        for geom in spec.body(name).geoms if visuals else ():
+            geom.group = _HIDDEN_GROUP
+        for index, visual in enumerate(visuals):
+            _add_visual(spec, name, f"visual:{name}:{index}", visual)
+    spec.add_texture(
+        type=mujoco.mjtTexture.mjTEXTURE_SKYBOX,
+        builtin=mujoco.mjtBuiltin.mjBUILTIN_GRADIENT,
+        rgb1=(0.45, 0.52, 0.62),
+        rgb2=(0.16, 0.19, 0.24),
+        width=64,
+        height=64,
+    )
+    spec.worldbody.add_light(pos=(0.9, -0.3, 2.5), dir=(-0.2, 0.1, -1.0), diffuse=(0.5, 0.5, 0.5), specular=(0.05, 0.05, 0.05))
+    spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.25, 0.25, 0.25), (0.35, 0.35, 0.35)
+    spec.visual.quality.shadowsize, spec.visual.quality.offsamples = 2048, 4
+    spec.visual.global_.offwidth = max((camera.resolution[0] for camera in robot.cameras), default=640)
+    spec.visual.global_.offheight = max((camera.resolution[1] for camera in robot.cameras), default=480)
+    return spec

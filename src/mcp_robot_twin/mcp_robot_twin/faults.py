@@ -1,0 +1,62 @@
+"""Ways in which real robots go wrong, for testing whatever watches them. One is armed at a time."""
+
+import numpy as np
+
+from mcp_robot.contracts.calls import Fault, InjectFault
+from mcp_robot.contracts.violations import refusal, unknown_name
+from mcp_robot.model.transforms import Array
+from mcp_robot_twin.trajectory_controller import Ending, TrajectoryController
+
+_BUMP_NEWTONS = 30.0
+
+
+class Faults:
+    """A fault begins `after` seconds into the next arm goal, and lasts until it is cleared."""
+
+    def __init__(self, joint_names: tuple[str, ...]) -> None:
+        self._joint_names = joint_names
+        self.clear()
+
+    def clear(self) -> None:
+        self._armed = InjectFault(fault="none")
+        self._goals_before, self._begun = 0, False
+        self._reference = np.zeros((3, len(self._joint_names)))
+
+    def arm(self, call: InjectFault, controller: TrajectoryController) -> None:
+        if call.joint is not None and call.joint not in self._joint_names:
+            raise unknown_name("joint", call.joint, self._joint_names)
+        if call.fault == "lag" and not call.seconds:
+            raise refusal("malformed", "A lag needs seconds.")
+        self.clear()
+        self._armed, self._goals_before = call, controller.goals_accepted
+
+    def is_active(self, fault: Fault) -> bool:
+        return self._begun and self._armed.fault == fault
+
+    @property
+    def joint(self) -> str:
+        return self._armed.joint or self._joint_names[0]
+
+    @property
+    def bump(self) -> float:
+        """An outside force on the tool, along x."""
+        return _BUMP_NEWTONS if self.is_active("bump") else 0.0
+
+    def tick(self, controller: TrajectoryController, positions: Array) -> None:
+        due = controller.goals_accepted > self._goals_before and controller.elapsed >= self._armed.after
+        if self._begun or self._armed.fault == "none" or not due:
+            return
+        self._begun, self._reference = True, controller.desired.copy()
+        if self._armed.fault == "false_success":
+            controller.end(Ending("succeeded"), positions)
+
+    def distort(self, wanted: Array, period: float) -> Array:
+        """What the motors really follow, given the controller's position, velocity and acceleration."""
+        if self.is_active("lag"):
+            velocity = (wanted[0] - self._reference[0]) / (self._armed.seconds + period)
+            self._reference = np.array([self._reference[0] + velocity * period, velocity, 0.0 * velocity])
+            return self._reference
+        if self.is_active("blocked_joint"):
+            joint, wanted = self._joint_names.index(self.joint), wanted.copy()
+            wanted[:, joint] = self._reference[0, joint], 0.0, 0.0
+        return wanted

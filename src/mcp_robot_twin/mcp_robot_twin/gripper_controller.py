@@ -1,0 +1,68 @@
+"""A parallel gripper's controller: it closes at a fixed speed, and squeezes with at most the goal's force."""
+
+from dataclasses import dataclass
+
+from mcp_robot.model.robot import Robot
+
+_GOAL_TOLERANCE = 0.0002
+_STALL_SPEED = 0.001
+_STALL_SECONDS = 0.03
+
+
+@dataclass
+class GripperGoal:
+    """`position` is that of the driven finger's joint."""
+
+    position: float
+    force: float
+    ended: bool = False
+    reached: bool = False
+    stalled: bool = False
+
+
+class GripperController:
+    def __init__(self, robot: Robot) -> None:
+        gripper = robot.gripper
+        self._open = robot.max_width / gripper.width_per_unit if gripper else 0.0
+        self._speed = gripper.speed / gripper.width_per_unit if gripper else 0.0
+        self._full_force = gripper.max_force if gripper else 0.0
+        self.goal: GripperGoal | None = None
+        self.goals_accepted = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self.hold(self._open)
+        self.force = self._full_force
+
+    def hold(self, position: float) -> None:
+        if self.goal is not None:
+            self.goal.ended, self.goal = True, None
+        self.target = self._setpoint = position
+        self._still_for = 0.0
+
+    def start(self, goal: GripperGoal, position: float) -> None:
+        # Fingers that press on something keep pressing if they are only asked for another force.
+        closing = goal.position < position
+        self.hold(max(min(position, self._setpoint), goal.position) if closing else position)
+        self.goal, self.target = goal, min(max(goal.position, 0.0), self._open)
+        self.force = goal.force if goal.force > 0.0 else self._full_force
+        self.goals_accepted += 1
+
+    @property
+    def moving(self) -> bool:
+        return self.goal is not None
+
+    def finish(self, position: float) -> None:
+        """Ends the goal where the fingers have stopped. They go on squeezing."""
+        if self.goal is not None:
+            self.goal.reached = abs(position - self.target) <= _GOAL_TOLERANCE
+            self.goal.stalled, self.goal.ended, self.goal = not self.goal.reached, True, None
+
+    def update(self, period: float, position: float, velocity: float) -> tuple[float, float, float]:
+        """The setpoint's position and velocity, and the force limit."""
+        step = min(max(self.target - self._setpoint, -self._speed * period), self._speed * period)
+        self._setpoint += step
+        self._still_for = self._still_for + period if abs(velocity) < _STALL_SPEED else 0.0
+        if self._still_for >= _STALL_SECONDS:
+            self.finish(position)
+        return self._setpoint, step / period, self.force

@@ -1,0 +1,99 @@
+"""The robot without dynamics: it jumps to each trajectory's end, and a grasp attaches the object."""
+
+from collections.abc import Iterable
+
+import mujoco
+import numpy as np
+
+from mcp_robot.contracts.world import SceneObject
+from mcp_robot.model.shapes import dropped
+from mcp_robot.model.transforms import Array, inverse, shifted, to_matrix, to_pose
+from mcp_robot_twin.model import wxyz
+from mcp_robot_twin.simulation import Simulation
+
+_SENSING_RANGE = 0.05
+_TOUCHING = 1e-6
+_MAX_ADVANCES = 200
+# A jump is followed in steps this long, to find what the fingers push on the way.
+_PUSH_STEP = 0.02
+
+
+class KinematicSimulation(Simulation):
+    _held: tuple[str, Array] | None = None
+
+    def _settle(self) -> None:
+        self._held = None
+
+    def wrench(self) -> Array:
+        return np.zeros(6)
+
+    def advance(self, duration_ns: int) -> None:
+        self.time_ns += duration_ns
+        remaining = self.arm_controller.remaining
+        while self.arm_controller.moving:
+            tool = self._frame(self._tool)
+            pushable = [item.object.name for item in self.items if item.object.pushable and self._held is None]
+            wanted = self.arm_controller.update(_PUSH_STEP if pushable else remaining, *self.arm_state(), exact=True)
+            self._move(self._arm, wanted[0])
+            for name in pushable:
+                self._push(name, (self._frame(self._tool) - tool)[:3, 3] * (1.0, 1.0, 0.0))
+        if self.gripper_controller.moving:
+            self._grip(self.gripper_controller.target)
+            self.gripper_controller.finish(self.finger_state()[0])
+
+    def _move(self, joints: Iterable[int], positions: Array) -> None:
+        self.data.qpos[self._position_index[np.asarray(joints)]] = positions
+        mujoco.mj_kinematics(self.model, self.data)
+        if self._held:
+            self._put(self._held[0], self._frame(self._tool) @ self._held[1])
+
+    def _put(self, name: str, frame: Array) -> None:
+        address = self.model.jnt_qposadr[self.model.body_jntadr[self._objects[name]]]
+        self.data.qpos[address : address + 7] = *frame[:3, 3], *wxyz(to_pose(frame))
+        mujoco.mj_kinematics(self.model, self.data)
+
+    def _gap(self, finger: str, name: str) -> float:
+        model = self.model
+        ours, theirs = (np.flatnonzero(model.geom_bodyid == body) for body in (model.body(finger).id, self._objects[name]))
+        return float(min(mujoco.mj_geomDistance(model, self.data, a, b, _SENSING_RANGE, None) for a in ours for b in theirs))
+
+    def _push(self, name: str, travel: Array) -> None:
+        length = float(np.linalg.norm(travel))
+        if length > _TOUCHING and self.robot.gripper:
+            depth = -min(self._gap(finger, name) for finger in self.robot.gripper.fingers)
+            if depth > _TOUCHING:
+                self._put(name, shifted(self._frame(self._objects[name]), travel * min(depth / length, 1.0)))
+
+    def _contact_position(self, finger: str, name: str, start: float, target: float) -> float | None:
+        """The finger joint's position at which one closing finger meets an object."""
+        position = start
+        for _ in range(_MAX_ADVANCES):
+            self._move(self._fingers, position * self._finger_ratios)
+            if (gap := self._gap(finger, name)) < _TOUCHING:
+                return position
+            if (position := position - gap) < target:
+                break
+        return None
+
+    def _grip(self, target: float) -> None:
+        start, gripper = self.finger_state()[0], self.robot.require_gripper()
+        if self._held and target > start:
+            name, self._held = self._held[0], None
+            self._put(name, to_matrix(dropped(self._as_now(name), tuple(map(self._as_now, self._objects))).pose))
+        for item in (item.object for item in self.items if item.object.graspable and self._held is None):
+            contacts = [self._contact_position(finger, item.name, start, 0.0) for finger in gripper.fingers]
+            if contacts[0] is not None and contacts[1] is not None and (stop := (contacts[0] + contacts[1]) / 2) > target:
+                self._move(self._fingers, stop * self._finger_ratios)
+                # The finger that meets it first slides it to the middle.
+                first, second = (self.data.body(finger).xpos for finger in gripper.fingers)
+                slide = (second - first) / np.linalg.norm(second - first) * (contacts[0] - stop)
+                frame = shifted(self._frame(self._objects[item.name]), slide)
+                self._held, start = (item.name, inverse(self._frame(self._tool)) @ frame), stop
+        self._move(self._fingers, (start if self._held else target) * self._finger_ratios)
+        self.efforts[self._fingers] = force = self.gripper_controller.force if self._held else 0.0
+        if self._held:
+            body = self._objects[self._held[0]]
+            self.peak_forces[body] = max(self.peak_forces[body], force)
+
+    def _as_now(self, name: str) -> SceneObject:
+        return next(item.object for item in self.items if item.object.name == name).but(pose=self.object_pose(name))

@@ -1,0 +1,127 @@
+"""Builds the MuJoCo model from the robot's URDF and the scene."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+import numpy as np
+
+from mcp_robot.contracts.world import Pose, SceneObject
+from mcp_robot.model.files import ConfigError
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.scene_file import SceneItem
+from mcp_robot.model.shapes import inertia, solids
+from mcp_robot.model.transforms import GRAVITY
+
+TIMESTEP = 0.002
+# A joint's servo reaches its torque limit at this error, in radians.
+_FULL_TORQUE_ERROR = 0.004
+_SERVO_DAMPING_TIME = 0.02
+_FINGER_STIFFNESS = 20_000.0
+_FINGER_DAMPING = 100.0
+_ARMATURE = 0.1
+_CONTACT_SOLREF = (0.006, 1.0)
+_CONTACT_SOLIMP = (0.95, 0.99, 0.001, 0.5, 2.0)
+# In metres: the pads' resistance to twisting, and a round object's to rolling.
+_TORSIONAL_FRICTION = 0.005
+_ROLLING_FRICTION = 0.002
+_GEOM_TYPES = {"box": mujoco.mjtGeom.mjGEOM_BOX, "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER, "sphere": mujoco.mjtGeom.mjGEOM_SPHERE}
+
+
+def object_body(name: str) -> str:
+    return f"object:{name}"
+
+
+def wxyz(pose: Pose) -> list[float]:
+    return [pose.orientation[3], *pose.orientation[:3]]
+
+
+def finger_joints(robot: Robot) -> list[str]:
+    if robot.gripper is None:
+        return []
+    driven = robot.gripper.joint
+    return [driven, *(name for name, joint in robot.urdf.joints.items() if joint.mimics == driven)]
+
+
+def _robot_spec(robot: Robot) -> Any:
+    root = robot.urdf.resolved()
+    for joint in root.findall("joint"):
+        # The fingers are coupled below, and the servos stand in for friction.
+        for element in (*joint.findall("mimic"), *joint.findall("dynamics")):
+            joint.remove(element)
+    options = {"fusestatic": "false", "strippath": "false", "balanceinertia": "true", "boundmass": "1e-6", "boundinertia": "1e-9"}
+    ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
+    return mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+
+
+def _add_servos(spec: Any, robot: Robot) -> None:
+    """Each servo's force is its control less stiffness times position and damping times velocity."""
+    fingers = finger_joints(robot)
+    for name, described in robot.urdf.joints.items():
+        joint = spec.joint(name)
+        joint.armature = _ARMATURE
+        effort = described.effort if described.effort > 0.0 else float(robot.torque.max())
+        stiffness, damping = effort / _FULL_TORQUE_ERROR, effort / _FULL_TORQUE_ERROR * _SERVO_DAMPING_TIME
+        if name in fingers:
+            stiffness, damping = _FINGER_STIFFNESS, _FINGER_DAMPING
+        servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
+        servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
+        servo.biasprm[:3] = 0.0, -stiffness, -damping
+        servo.forcelimited, servo.forcerange = True, (-effort, effort)
+    for name in fingers[1:]:
+        coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=fingers[0], solref=_CONTACT_SOLREF)
+        coupling.data[:5] = robot.urdf.joints[name].offset, robot.urdf.joints[name].multiplier, 0.0, 0.0, 0.0
+
+
+def _add_object(spec: Any, robot: Robot, item: SceneObject, color: Sequence[float]) -> None:
+    body = spec.worldbody.add_body(name=object_body(item.name), pos=item.pose.position, quat=wxyz(item.pose))
+    if item.movable:
+        body.add_freejoint()
+        body.explicitinertial, body.mass, body.inertia, body.ipos = True, item.mass, inertia(item), (0.0, 0.0, 0.0)
+    friction = min(item.friction, robot.gripper.friction) if robot.gripper and item.graspable else item.friction
+    for solid in solids(item):
+        half = solid.half_extents
+        body.add_geom(
+            type=_GEOM_TYPES[solid.shape],
+            size=(half[0], half[2], 0.0) if solid.shape == "cylinder" else half,
+            pos=solid.placement[:3, 3],
+            rgba=(*color, 1.0),
+            friction=(friction, _TORSIONAL_FRICTION, _ROLLING_FRICTION),
+            condim=(4 if solid.shape == "box" else 6) if item.movable else 3,
+            # In a contact, a movable object's own friction counts.
+            priority=2 if item.movable else 1,
+        )
+
+
+def build_spec(robot: Robot, items: Sequence[SceneItem]) -> Any:
+    spec = _robot_spec(robot)
+    option = spec.option
+    option.timestep, option.gravity = TIMESTEP, (0.0, 0.0, -GRAVITY)
+    option.integrator, option.cone = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, mujoco.mjtCone.mjCONE_ELLIPTIC
+    # Soft contacts let a held object creep out of the fingers; these two stop that.
+    option.impratio, option.noslip_iterations = 10.0, 3
+    if robot.stance:
+        spec.body(robot.profile.base_frame).add_freejoint()
+    _add_servos(spec, robot)
+    for pair in sorted(sorted(pair) for pair in robot.ignored_pairs):
+        if len(pair) == 2 and all(link in robot.urdf.links for link in pair):
+            spec.add_exclude(bodyname1=pair[0], bodyname2=pair[1])
+    for item in items:
+        _add_object(spec, robot, item.object, item.color)
+    for geom in spec.geoms:
+        geom.solref, geom.solimp = _CONTACT_SOLREF, _CONTACT_SOLIMP
+    for camera in robot.cameras:
+        backwards = np.subtract(camera.position, camera.look_at)
+        right = np.cross((0.0, 0.0, 1.0), backwards) if backwards[:2].any() else np.array([0.0, -1.0, 0.0])
+        axes = (*right, *np.cross(backwards, right))
+        spec.worldbody.add_camera(name=camera.name, pos=camera.position, xyaxes=axes, fovy=math.degrees(camera.field_of_view))
+    return spec
+
+
+def build_model(robot: Robot, items: Sequence[SceneItem]) -> Any:
+    try:
+        return build_spec(robot, items).compile()
+    except ValueError as error:
+        raise ConfigError(f"MuJoCo cannot simulate {robot.path}: {error}") from error

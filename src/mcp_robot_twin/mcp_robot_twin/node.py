@@ -1,0 +1,83 @@
+"""The simulated robot as a node. Its time advances only when it is asked to step."""
+
+from pathlib import Path
+
+from mcp_robot.contracts.calls import InjectFault, QueryTwin, StepTwin
+from mcp_robot.contracts.stack import TwinObject, TwinState, TwinTime
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.scene_file import load_scene
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.process import run
+from mcp_robot_twin.action_servers import ControllerActions
+from mcp_robot_twin.broadcasters import Broadcasters
+from mcp_robot_twin.displays import Displays
+from mcp_robot_twin.kinematic import KinematicSimulation
+from mcp_robot_twin.physics import PhysicsSimulation
+
+_REPUBLICATIONS_PER_TIMEOUT = 10
+
+
+class Twin(ManagedNode):
+    def __init__(self) -> None:
+        super().__init__("twin")
+        # All on the executor, so that goals and steps take effect in the order in which they came.
+        self.serve(endpoints.STEP_TWIN, self._step, inline=True)
+        self.serve(endpoints.QUERY_TWIN, self._query, inline=True)
+        self.serve(endpoints.INJECT_FAULT, self._inject_fault, inline=True)
+        self.create_timer(self.settings.timeout / _REPUBLICATIONS_PER_TIMEOUT, self._republish)
+
+    def configure(self) -> None:
+        robot = self.settings.load_robot()
+        kind = KinematicSimulation if robot.exact else PhysicsSimulation
+        self._simulation = simulation = kind(robot, load_scene(Path(self.settings.scene), robot))
+        simulation.reset()
+        self._posture = simulation.time_ns, simulation.data.qpos.copy()
+        self._actions = ControllerActions(self, simulation)
+        self._broadcasters = Broadcasters(self, simulation)
+        cameras = {camera.name: camera.topic for camera in robot.cameras}
+        self.until_cleanup(Displays(self, cameras, lambda: self._posture).close)
+
+    def activate(self) -> None:
+        self._publish()
+
+    def _republish(self) -> None:
+        if self.active:
+            self._broadcasters.publish()
+
+    def _publish(self) -> None:
+        self._posture = self._simulation.time_ns, self._simulation.data.qpos.copy()
+        self._broadcasters.publish()
+        self._actions.report()
+
+    def _step(self, call: StepTwin) -> TwinTime:
+        self._simulation.advance(call.duration_ns)
+        self._publish()
+        return TwinTime(stamp_ns=self._simulation.time_ns)
+
+    def _inject_fault(self, call: InjectFault) -> TwinState:
+        if self._simulation.robot.exact:
+            raise refusal("unavailable", "Faults need physics mode.")
+        self._simulation.faults.arm(call, self._simulation.arm_controller)
+        self._publish()
+        return self._query(QueryTwin())
+
+    def _query(self, call: QueryTwin) -> TwinState:
+        simulation = self._simulation
+        if call.reset:
+            simulation.reset()
+            self._publish()
+        positions, velocities = simulation.arm_state()
+        names = [item.object.name for item in simulation.items]
+        return TwinState(
+            stamp_ns=simulation.time_ns,
+            positions=tuple(positions.tolist()),
+            velocities=tuple(velocities.tolist()),
+            objects=tuple(TwinObject(name=name, pose=simulation.object_pose(name), peak_force=simulation.peak_force(name)) for name in names),
+            goals=simulation.arm_controller.goals_accepted + simulation.gripper_controller.goals_accepted,
+            last_goal_at=self._actions.last_goal_at,
+        )
+
+
+def main() -> None:
+    run(Twin)

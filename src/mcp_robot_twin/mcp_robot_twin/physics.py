@@ -1,0 +1,89 @@
+"""The robot with real dynamics and contacts. A grasp holds by friction alone."""
+
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.scene_file import SceneItem
+from mcp_robot.model.transforms import Array
+from mcp_robot_twin.model import TIMESTEP
+from mcp_robot_twin.simulation import Simulation
+
+_STEP_NS = round(TIMESTEP * 1e9)
+_SETTLING_STEPS = 500
+
+
+class PhysicsSimulation(Simulation):
+    def __init__(self, robot: Robot, items: Sequence[SceneItem]) -> None:
+        super().__init__(robot, items)
+        model = self.model
+        self._stiffness, self._damping = -model.actuator_biasprm[:, 1], -model.actuator_biasprm[:, 2]
+        hand = model.body_weldid[self._tool]
+        self._hand = [body for body in range(model.nbody) if self._descends_from(body, hand)]
+        self._wanted = np.zeros((3, len(self.joint_names)))
+        self._acceleration, self._inertial = np.zeros(model.nv), np.zeros(model.nv)
+
+    def _descends_from(self, body: int, ancestor: int) -> bool:
+        while body not in (0, ancestor):
+            body = self.model.body_parentid[body]
+        return bool(body == ancestor)
+
+    def _settle(self) -> None:
+        self._wanted[:] = 0.0
+        self._wanted[0] = self.positions
+        for _ in range(_SETTLING_STEPS):
+            self._step()
+        self._update_sensors()
+
+    def advance(self, duration_ns: int) -> None:
+        for _ in range(-(-duration_ns // _STEP_NS)):
+            self._step()
+            self.time_ns += _STEP_NS
+        self._update_sensors()
+
+    def _step(self) -> None:
+        model, data, wanted = self.model, self.data, self._wanted
+        positions, velocities = self.arm_state()
+        self.faults.tick(self.arm_controller, positions)
+        wanted[:, self._arm] = self.faults.distort(self.arm_controller.update(TIMESTEP, positions, velocities), TIMESTEP)
+        if len(self._fingers):
+            position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
+            if self.faults.is_active("slip"):
+                force = 1e-3
+            wanted[0, self._fingers], wanted[1, self._fingers] = position * self._finger_ratios, velocity * self._finger_ratios
+            model.actuator_forcerange[self._fingers] = -force, force
+        data.xfrc_applied[self._tool, 0] = self.faults.bump
+        # As in a real arm's own controller: feed the model's dynamics forward, and servo away the rest.
+        self._acceleration[self._velocity_index] = wanted[2]
+        mujoco.mj_mulM(model, data, self._inertial, self._acceleration)
+        forward = (self._inertial + data.qfrc_bias)[self._velocity_index]
+        forward[self._fingers] = 0.0
+        # The command is for the end of this step, but the servo sees the position at its start.
+        data.ctrl[:] = self._stiffness * (wanted[0] - TIMESTEP * wanted[1]) + self._damping * wanted[1] + forward
+        mujoco.mj_step(model, data)
+        self._record_peak_forces()
+
+    def _record_peak_forces(self) -> None:
+        data, bodies = self.data, self.model.nbody
+        contacts = np.flatnonzero(data.contact.efc_address >= 0)
+        pairs = np.sort(self.model.geom_bodyid[data.contact.geom[contacts]], axis=1)
+        keys, inverse = np.unique(pairs[:, 0] * bodies + pairs[:, 1], return_inverse=True)
+        # With elliptic friction cones, a contact's first constraint force is its normal force.
+        forces = np.bincount(inverse, data.efc_force[data.contact.efc_address[contacts]])
+        for side in np.divmod(keys, bodies):
+            np.maximum.at(self.peak_forces, side, forces)
+
+    def _update_sensors(self) -> None:
+        self.efforts[:] = self.data.actuator_force
+        mujoco.mj_rnePostConstraint(self.model, self.data)
+        # A step leaves the bodies' poses as they were before it.
+        mujoco.mj_kinematics(self.model, self.data)
+
+    def wrench(self) -> Array:
+        data = self.data
+        # MuJoCo gives torque before force, about the centre of mass of the whole robot.
+        torque, force = data.cfrc_ext[self._hand].sum(axis=0).reshape(2, 3)
+        lever = data.subtree_com[self.model.body_rootid[self._tool]] - data.xpos[self._tool]
+        return np.asarray((np.array([force, torque + np.cross(lever, force)]) @ data.xmat[self._tool].reshape(3, 3)).ravel())

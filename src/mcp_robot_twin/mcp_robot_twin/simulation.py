@@ -1,0 +1,89 @@
+"""What the two kinds of simulated robot have in common: a MuJoCo state, and its sensors."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import mujoco
+import numpy as np
+
+from mcp_robot.contracts.world import Pose
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.scene_file import SceneItem
+from mcp_robot.model.transforms import Array, to_pose, transform
+from mcp_robot_twin.faults import Faults
+from mcp_robot_twin.gripper_controller import GripperController
+from mcp_robot_twin.model import build_model, finger_joints, object_body
+from mcp_robot_twin.trajectory_controller import TrajectoryController
+
+
+class Simulation(ABC):
+    def __init__(self, robot: Robot, items: Sequence[SceneItem]) -> None:
+        self.robot, self.items = robot, items
+        self.model = model = build_model(robot, items)
+        self.data = mujoco.MjData(model)
+        self.joint_names = tuple(robot.urdf.joints)
+        self._position_index = np.array([model.joint(name).qposadr[0] for name in self.joint_names])
+        self._velocity_index = np.array([model.joint(name).dofadr[0] for name in self.joint_names])
+        self._arm = np.array([self.joint_names.index(name) for name in robot.joint_names])
+        self._fingers = np.array([self.joint_names.index(name) for name in finger_joints(robot)], dtype=int)
+        self._finger_ratios = np.array([robot.urdf.joints[name].multiplier for name in finger_joints(robot)])
+        self._tool = model.body(robot.arm.tool_frame).id
+        self._objects = {item.object.name: model.body(object_body(item.object.name)).id for item in items}
+        self.arm_controller = TrajectoryController(robot.joint_names)
+        self.gripper_controller = GripperController(robot)
+        self.faults = Faults(robot.joint_names)
+        self.time_ns = 0
+        self.efforts = np.zeros(len(self.joint_names))
+        self.peak_forces = np.zeros(model.nbody)
+
+    def reset(self) -> None:
+        """Robot and objects go back to their start. Time goes on, so that stamps only ever increase."""
+        robot = self.robot
+        mujoco.mj_resetData(self.model, self.data)
+        start = np.array([robot.profile.posture.get(name, 0.0) for name in self.joint_names])
+        start[self._arm] = robot.arm.named_targets[robot.arm.start_target]
+        self.gripper_controller.reset()
+        start[self._fingers] = self.gripper_controller.target * self._finger_ratios
+        self.data.qpos[self._position_index] = start
+        self.arm_controller.reset(start[self._arm])
+        self.faults.clear()
+        self.efforts[:] = 0.0
+        mujoco.mj_forward(self.model, self.data)
+        self._settle()
+        self.peak_forces[:] = 0.0
+        self.time_ns += 1_000_000
+
+    @abstractmethod
+    def _settle(self) -> None: ...
+
+    @abstractmethod
+    def advance(self, duration_ns: int) -> None: ...
+
+    @abstractmethod
+    def wrench(self) -> Array:
+        """What the surroundings exert on the hand, at the tool's origin and along its axes."""
+
+    @property
+    def positions(self) -> Array:
+        return np.asarray(self.data.qpos[self._position_index])
+
+    @property
+    def velocities(self) -> Array:
+        return np.asarray(self.data.qvel[self._velocity_index])
+
+    def arm_state(self) -> tuple[Array, Array]:
+        return self.positions[self._arm], self.velocities[self._arm]
+
+    def finger_state(self) -> tuple[float, float, float]:
+        """The driven finger's position, velocity and force."""
+        driven = self._fingers[0]
+        return float(self.positions[driven]), float(self.velocities[driven]), float(self.efforts[driven])
+
+    def _frame(self, body: int) -> Array:
+        return transform(self.data.xpos[body], self.data.xmat[body].reshape(3, 3))
+
+    def object_pose(self, name: str) -> Pose:
+        return to_pose(self._frame(self._objects[name]))
+
+    def peak_force(self, name: str) -> float:
+        return float(self.peak_forces[self._objects[name]])

@@ -1,0 +1,157 @@
+"""Behaves as ros2_control's joint_trajectory_controller does in Jazzy, including what it does not check.
+
+It shares no code with the verifier's model of that controller, so that each tests the other.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mcp_robot.model.transforms import Array
+
+SUCCESSFUL, INVALID_GOAL, PATH_TOLERANCE_VIOLATED, GOAL_TOLERANCE_VIOLATED = 0, -1, -4, -5
+_FLOAT32_EPSILON = 1.19e-7
+# Rows: position, velocity and acceleration of each power of time, up to the fifth.
+_FACTORS = np.array([[math.perm(power, order) for power in range(6)] for order in range(3)], dtype=float)
+_EXPONENTS = np.maximum(np.arange(6) - np.arange(3)[:, None], 0)
+
+
+@dataclass(frozen=True)
+class Point:
+    time: float
+    positions: Array
+    velocities: Array
+    accelerations: Array
+
+
+@dataclass(frozen=True)
+class Ending:
+    status: Literal["succeeded", "aborted", "canceled"]
+    code: int = SUCCESSFUL
+    text: str = ""
+
+
+@dataclass
+class ArmGoal:
+    """Tolerances are per joint, in the controller's order; zero is unchecked, and so is a goal time of zero."""
+
+    joint_names: list[str]
+    points: list[Point]
+    path_tolerance: Array
+    goal_tolerance: Array
+    goal_time: float = 0.0
+    ending: Ending | None = None
+
+
+def _coefficients(start: Point, end: Point) -> Array:
+    """Linear, cubic or quintic, by what both ends carry."""
+    span, coefficients = end.time - start.time, np.zeros((6, len(end.positions)))
+    p0, rise = start.positions, end.positions - start.positions
+    if not (len(start.velocities) and len(end.velocities)):
+        if not (len(start.accelerations) and len(end.accelerations)):
+            coefficients[:2] = p0, rise / span
+        return coefficients
+    v0, v1 = start.velocities * span, end.velocities * span
+    if len(start.accelerations) and len(end.accelerations):
+        a0, a1 = start.accelerations * span**2, end.accelerations * span**2
+        coefficients[2] = a0 / 2
+        coefficients[3] = 10 * rise - 6 * v0 - 4 * v1 - 1.5 * a0 + 0.5 * a1
+        coefficients[4] = -15 * rise + 8 * v0 + 7 * v1 + 1.5 * a0 - a1
+        coefficients[5] = 6 * rise - 3 * v0 - 3 * v1 - 0.5 * a0 + 0.5 * a1
+    else:
+        coefficients[2:4] = 3 * rise - 2 * v0 - v1, -2 * rise + v0 + v1
+    coefficients[:2] = p0, v0
+    return np.asarray(coefficients / span ** np.arange(6.0)[:, None])
+
+
+class TrajectoryController:
+    def __init__(self, joint_names: tuple[str, ...]) -> None:
+        self.joint_names = joint_names
+        self.goal: ArmGoal | None = None
+        self.goals_accepted = 0
+        self.elapsed = 0.0
+        self.desired = np.zeros((3, len(joint_names)))
+        self._points: list[Point] = []
+        self._segment, self._polynomial = 0, np.zeros((6, len(joint_names)))
+
+    def reset(self, positions: Array) -> None:
+        self.end(Ending("aborted", INVALID_GOAL, "The simulation was reset."), positions)
+
+    def rejection(self, names: list[str], points: list[Point]) -> str | None:
+        """Limits, distance from the current state and NaN are not among the reasons."""
+        if sorted(names) != sorted(self.joint_names):
+            return "the joint names are not the controller's"
+        if not points:
+            return "there are no points"
+        if (np.abs(points[-1].velocities) > _FLOAT32_EPSILON).any():
+            return "the last point has a velocity"
+        if any(later.time <= earlier.time for earlier, later in zip(points, points[1:], strict=False)):
+            return "the times do not increase"
+        for point in points:
+            if len(point.positions) != len(names) or {len(point.velocities), len(point.accelerations)} - {0, len(names)}:
+                return "a point has the wrong number of values"
+        return None
+
+    def start(self, goal: ArmGoal, positions: Array, velocities: Array) -> None:
+        """The old goal is dropped with no blending, and the new one begins from the measured state."""
+        self.end(Ending("aborted", INVALID_GOAL, "The goal was replaced by a new one."), positions)
+        order = [goal.joint_names.index(name) for name in self.joint_names]
+
+        def ordered(values: Array) -> Array:
+            return values[order] if len(values) else values
+
+        points = [Point(p.time, ordered(p.positions), ordered(p.velocities), ordered(p.accelerations)) for p in goal.points]
+        if points[0].time > 0.0:
+            zeros = np.zeros(len(points[0].accelerations))
+            points.insert(0, Point(0.0, positions, velocities, zeros))
+        self.goal, self._points, self._segment, self.elapsed = goal, points, -1, 0.0
+        self.goals_accepted += 1
+
+    def end(self, ending: Ending, hold_at: Array | None) -> None:
+        """Holding is an immediate setpoint at the measured position, with no ramp."""
+        if self.goal is not None:
+            self.goal.ending, self.goal = ending, None
+        if hold_at is not None:
+            self.desired = np.array([hold_at, 0.0 * hold_at, 0.0 * hold_at])
+
+    @property
+    def moving(self) -> bool:
+        return self.goal is not None
+
+    @property
+    def remaining(self) -> float:
+        return self._points[-1].time - self.elapsed + 1e-9 if self.goal else 0.0
+
+    def update(self, period: float, positions: Array, velocities: Array, exact: bool = False) -> Array:
+        """The position, velocity and acceleration for one period ahead. An `exact` robot needs no tolerances."""
+        goal = self.goal
+        if goal is None:
+            return self.desired
+        errors, last = np.abs(self.desired[0] - positions), self._points[-1]
+        if self.elapsed >= last.time:
+            self._judge_arrival(goal, errors, positions)
+        elif not exact and ((errors > goal.path_tolerance) & (goal.path_tolerance > 0.0)).any():
+            self.end(Ending("aborted", PATH_TOLERANCE_VIOLATED, "A joint left its path tolerance."), positions)
+        self.elapsed += period
+        if self.goal is not None:
+            self.desired = self._sample(self.elapsed)
+        return self.desired
+
+    def _judge_arrival(self, goal: ArmGoal, errors: Array, positions: Array) -> None:
+        if not ((errors > goal.goal_tolerance) & (goal.goal_tolerance > 0.0)).any():
+            self.end(Ending("succeeded"), None)
+        elif goal.goal_time and self.elapsed > self._points[-1].time + goal.goal_time:
+            self.end(Ending("aborted", GOAL_TOLERANCE_VIOLATED, "A joint did not reach its goal in time."), positions)
+
+    def _sample(self, time: float) -> Array:
+        points = self._points
+        if time >= points[-1].time:
+            return np.array([points[-1].positions, *np.zeros((2, len(self.joint_names)))])
+        segment = self._segment
+        while points[segment + 1].time <= time:
+            segment += 1
+        if segment != self._segment:
+            self._segment, self._polynomial = segment, _coefficients(points[segment], points[segment + 1])
+        return np.asarray((_FACTORS * (time - points[segment].time) ** _EXPONENTS) @ self._polynomial)
