@@ -74,7 +74,11 @@ def pipeline_of(bodies, seed=0):
 
 def plan_of(bodies, snapshot, task, speed=0.5):
     """`task` is an instruction, or the fields of one subgoal."""
-    request = Request(instruction=task, speed=speed) if isinstance(task, str) else Request(steps=(Subgoal(**task),), speed=speed)
+    request = (
+        Request(instruction=task, speed=speed)
+        if isinstance(task, str)
+        else Request(steps=(Subgoal(**task),), speed=speed)
+    )
     return pipeline_of(bodies).plan(request, snapshot)
 
 
@@ -90,13 +94,17 @@ def move_chunk(bodies, times, positions, velocities=None, accelerations=None):
     positions = np.array(positions, dtype=float)
     velocities = np.zeros_like(positions) if velocities is None else np.array(velocities, dtype=float)
     accelerations = None if accelerations is None else np.array(accelerations, dtype=float)
-    trajectory = flat_trajectory(bodies.robot.joint_names, np.array(times, dtype=float), positions, velocities, accelerations)
+    trajectory = flat_trajectory(
+        bodies.robot.joint_names, np.array(times, dtype=float), positions, velocities, accelerations
+    )
     action = ActionChunk(kind="move", summary="move")
     return TrajectoryChunk(chunk_id="move", action=action, trajectory=trajectory, duration=float(times[-1]))
 
 
 def grip_chunk(width, force):
-    return TrajectoryChunk(chunk_id="grip", action=ActionChunk(kind="grip", summary="grip", width=width, force=force), duration=1.0)
+    return TrajectoryChunk(
+        chunk_id="grip", action=ActionChunk(kind="grip", summary="grip", width=width, force=force), duration=1.0
+    )
 
 
 def codes(violations):

@@ -40,14 +40,14 @@ REMEDIES: dict[Code, str] = {
 def instructions(robot: Robot) -> str:
     task = "an instruction such as 'pick up the cube and put it in the bin'" if robot.gripper else "an instruction"
     return (
-        f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it runs, "
-        "so a bad request is refused and moves nothing. "
-        f"Start with get_scene for the objects' names, then call submit_task with {task} and execute=true. "
-        "The move_* tools give direct control. Units are metres, radians, seconds and newtons. Positions are [x, y, z] in "
-        "the robot's base frame (x forward, y left, z up); orientations are quaternions [x, y, z, w], and [1, 0, 0, 0] "
-        "points the tool down. A status of `rejected` means that nothing moved: read `violations`, repair the call and try "
-        "again. `running` means that the motion goes on: call wait_for with its id. stop halts any motion. "
-        "The robot knows only the objects in get_scene; declare others with add_object. get_guide has more."
+        f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it "
+        "runs, so a bad request is refused and moves nothing. Start with get_scene for the objects' names, then "
+        f"call submit_task with {task} and execute=true. The move_* tools give direct control. Units are metres, "
+        "radians, seconds and newtons. Positions are [x, y, z] in the robot's base frame (x forward, y left, z "
+        "up); orientations are quaternions [x, y, z, w], and [1, 0, 0, 0] points the tool down. A status of "
+        "`rejected` means that nothing moved: read `violations`, repair the call and try again. `running` means "
+        "that the motion goes on: call wait_for with its id. stop halts any motion. The robot knows only the "
+        "objects in get_scene; declare others with add_object. get_guide has more."
     )
 
 

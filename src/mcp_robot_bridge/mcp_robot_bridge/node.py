@@ -62,7 +62,10 @@ class BridgeNode(ManagedNode):
         wait_until(lambda: not self._goals or self._stack_failure() is not None, self.settings.timeout)
 
     def nodes(self) -> list[NodeHealth]:
-        return [*(self.health.nodes if self.health else ()), NodeHealth(name=self.get_name(), pid=os.getpid(), state=self.state)]
+        return [
+            *(self.health.nodes if self.health else ()),
+            NodeHealth(name=self.get_name(), pid=os.getpid(), state=self.state),
+        ]
 
     async def _in_thread[T](self, work: Callable[[], T]) -> T:
         return await asyncio.wrap_future(self._threads.submit(work))
@@ -77,7 +80,9 @@ class BridgeNode(ManagedNode):
     def _greet(self) -> bool:
         """A server drops its answer to a client that it has not discovered yet, so ask until each has answered."""
         clients = self._service_clients
-        if not (self.health and self.health.ready and self._run.is_ready() and all(c.is_ready() for c in clients.values())):
+        if not (
+            self.health and self.health.ready and self._run.is_ready() and all(c.is_ready() for c in clients.values())
+        ):
             return False
         try:
             clients[endpoints.GET_STATUS.name](calls.Control(), _GREETING_SECONDS)
@@ -95,7 +100,11 @@ class BridgeNode(ManagedNode):
             return self._ready
 
         if not wait_until(settled, _START_UP_SECONDS):
-            waiting = ", ".join(f"{node.name} is {node.state}" for node in self.health.nodes if node.state != "active") if self.health else ""
+            waiting = (
+                ", ".join(f"{node.name} is {node.state}" for node in self.health.nodes if node.state != "active")
+                if self.health
+                else ""
+            )
             raise refusal("unavailable", f"The stack is not ready: {waiting or 'its manager has not been heard from'}.")
 
     async def ready(self) -> None:

@@ -55,7 +55,9 @@ class StateView(Result):
             positions=dict(zip(state.joint_names, state.positions, strict=True)),
             velocities=dict(zip(state.joint_names, state.velocities, strict=True)),
             tool_pose=PoseView(**state.tool_pose.model_dump()),
-            gripper=GripperView(width=state.gripper_width, force=state.grip_force, held=state.held) if robot.gripper else None,
+            gripper=GripperView(width=state.gripper_width, force=state.grip_force, held=state.held)
+            if robot.gripper
+            else None,
             wrench=WrenchView(force=list(state.wrench[:3]), torque=list(state.wrench[3:])) if state.wrench else None,
         )
 
@@ -78,14 +80,18 @@ class ObjectView(BaseModel):
     @classmethod
     def of(cls, item: SceneObject, held: str | None) -> Self:
         fields = item.model_dump(exclude={"mass"}) | item.pose.model_dump()
-        return cls(**fields, held=item.name == held, container=item.wall is not None, mass=item.mass if item.movable else None)
+        return cls(
+            **fields, held=item.name == held, container=item.wall is not None, mass=item.mass if item.movable else None
+        )
 
 
 class OutcomeView(BaseModel):
     chunk_id: str
     status: str
     tracking_error: float
-    stop_method: str | None = Field(None, description="braked: slowed down. held: the controller stopped at once.")
+    stop_method: str | None = Field(
+        default=None, description="braked: slowed down. held: the controller stopped at once."
+    )
     stop_tick: int | None = None
     replanned: bool | None = None
 
@@ -102,15 +108,15 @@ class MarginView(BaseModel):
 
 class RunView(Result):
     status: RunStatus
-    id: str | None = Field(None, description="For wait_for.")
+    id: str | None = Field(default=None, description="For wait_for.")
     plan_id: str | None = None
     command_digest: str | None = None
     chunks: list[ChunkSummary] | None = None
-    margins: dict[str, MarginView] | None = Field(None, description="The least room to each check's limit.")
+    margins: dict[str, MarginView] | None = Field(default=None, description="The least room to each check's limit.")
     outcomes: list[OutcomeView] | None = None
     violations: list[Violation] | None = None
-    state: StateView | None = Field(None, description="As measured at the end.")
-    cached: bool = Field(False, description="This is an earlier result; nothing moved now.")
+    state: StateView | None = Field(default=None, description="As measured at the end.")
+    cached: bool = Field(default=False, description="This is an earlier result; nothing moved now.")
 
     @classmethod
     def of(cls, robot: Robot, run: RunResult) -> Self:
@@ -120,7 +126,8 @@ class RunView(Result):
             plan_id=run.plan_id,
             command_digest=run.command_digest,
             chunks=list(run.chunks) or None,
-            margins={m.check: MarginView(value=m.value, unit=m.unit or None, where=m.where) for m in run.margins} or None,
+            margins={m.check: MarginView(value=m.value, unit=m.unit or None, where=m.where) for m in run.margins}
+            or None,
             outcomes=[OutcomeView.of(outcome) for outcome in run.outcomes] or None,
             violations=list(run.violations) or None,
             state=StateView.of(robot, run.state) if run.state else None,

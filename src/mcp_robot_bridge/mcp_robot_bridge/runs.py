@@ -17,13 +17,17 @@ _PROGRESS_PERIOD = 0.2
 
 
 class MotionArguments(Arguments):
-    dry_run: bool = Field(False, description="Certify, but do not move.")
-    request_id: Text | None = Field(None, description="Any text of yours. A retry with the same one does not move twice.")
-    wait: float = Field(DEFAULT_WAIT, ge=0.0, le=3600.0, description="Seconds until `running` is returned; the motion goes on.")
+    dry_run: bool = Field(default=False, description="Certify, but do not move.")
+    request_id: Text | None = Field(
+        default=None, description="Any text of yours. A retry with the same one does not move twice."
+    )
+    wait: float = Field(
+        default=DEFAULT_WAIT, ge=0.0, le=3600.0, description="Seconds until `running` is returned; the motion goes on."
+    )
 
 
 class PlannedArguments(MotionArguments):
-    speed: float = Field(DEFAULT_SPEED, ge=1e-6, le=1.0, description="Fraction of the robot's limits.")
+    speed: float = Field(default=DEFAULT_SPEED, ge=1e-6, le=1.0, description="Fraction of the robot's limits.")
 
 
 async def run_step(session: Session, arguments: MotionArguments, step: Subgoal) -> RunView:

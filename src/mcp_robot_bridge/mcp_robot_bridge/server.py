@@ -55,14 +55,18 @@ def build_server(node: BridgeNode) -> Server[Any]:
     async def list_templates(_: _Context, __: object) -> mcp_types.ListResourceTemplatesResult:
         return mcp_types.ListResourceTemplatesResult(resource_templates=documents.TEMPLATES)
 
-    async def read_resource(context: _Context, request: mcp_types.ReadResourceRequestParams) -> mcp_types.ReadResourceResult:
+    async def read_resource(
+        context: _Context, request: mcp_types.ReadResourceRequestParams
+    ) -> mcp_types.ReadResourceResult:
         try:
             await node.ready()
             text, mime_type = await documents.read(session(context), request.uri)
         except Refusal as refused:
             code = mcp_types.INTERNAL_ERROR if refused.violations[0].code == "unavailable" else mcp_types.INVALID_PARAMS
             raise MCPError(code, str(refused), plain(Rejection(violations=list(refused.violations)))) from None
-        return mcp_types.ReadResourceResult(contents=[mcp_types.TextResourceContents(uri=request.uri, text=text, mime_type=mime_type)])
+        return mcp_types.ReadResourceResult(
+            contents=[mcp_types.TextResourceContents(uri=request.uri, text=text, mime_type=mime_type)]
+        )
 
     return Server(
         "mcp-robot",

@@ -31,7 +31,7 @@ class Place(_Moving):
     """Picks the object first if it is not held. Without relation and target, puts it straight down."""
 
     skill: Literal["place"]
-    object: Text | None = Field(None, description="Default: what is held.")
+    object: Text | None = Field(default=None, description="Default: what is held.")
     relation: Relation | None = None
     target: Text | None = None
 
@@ -39,14 +39,16 @@ class Place(_Moving):
 class MoveAbove(_Moving):
     skill: Literal["move_above"]
     target: Text
-    distance: Positive | None = Field(None, description="Metres above its top. Default: 0.1.")
+    distance: Positive | None = Field(default=None, description="Metres above its top. Default: 0.1.")
 
 
 class Push(_Moving):
     skill: Literal["push"]
     object: Text
-    direction: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = Field(None, description="[x, y]. Default: [1, 0].")
-    distance: Positive | None = Field(None, description="Metres. Default: 0.05.")
+    direction: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = Field(
+        default=None, description="[x, y]. Default: [1, 0]."
+    )
+    distance: Positive | None = Field(default=None, description="Metres. Default: 0.05.")
 
 
 class OpenOrClose(_Step):
@@ -56,7 +58,7 @@ class OpenOrClose(_Step):
 class Grip(_Step):
     skill: Literal["grip"]
     force: Force | None = None
-    width: Number | None = Field(None, description="Metres. Default: 0.")
+    width: Number | None = Field(default=None, description="Metres. Default: 0.")
 
 
 class Wait(_Step):
@@ -78,7 +80,9 @@ class MoveToPose(_Moving):
 
 _WITHOUT_GRIPPER = (MoveAbove, GoTo, MoveToPose, Wait)
 _WITH_GRIPPER = (Pick, Place, Push, OpenOrClose, Grip)
-Step = Annotated[Pick | Place | MoveAbove | Push | OpenOrClose | Grip | Wait | GoTo | MoveToPose, Field(discriminator="skill")]
+Step = Annotated[
+    Pick | Place | MoveAbove | Push | OpenOrClose | Grip | Wait | GoTo | MoveToPose, Field(discriminator="skill")
+]
 
 
 def skills_of(robot: Robot) -> list[str]:

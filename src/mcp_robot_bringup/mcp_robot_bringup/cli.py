@@ -31,7 +31,9 @@ def _in_range(kind: type[int] | type[float], least: float, most: float) -> Calla
         except ValueError:
             value = math.nan
         if not least <= value <= most:
-            raise argparse.ArgumentTypeError(f"{text!r} is not {'a whole' if kind is int else 'a'} number from {least:g} to {most:g}")
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is not {'a whole' if kind is int else 'a'} number from {least:g} to {most:g}"
+            )
         return value
 
     return parse
@@ -42,8 +44,18 @@ def _stack_options() -> argparse.ArgumentParser:
     add = options.add_argument
     add("--robot", default="panda", metavar="NAME|FILE", help="a bundled profile, or a YAML file (default: panda)")
     add("--scene", metavar="NAME|FILE", help="a bundled scene, or a YAML file (default: the profile's)")
-    add("--mode", default="physics", choices=["physics", "kinematic"], help="how the robot is simulated (default: physics)")
-    add("--pace", default=1.0, type=_in_range(float, 0, 1000), help="simulated seconds per second; 0 is flat out (default: 1)")
+    add(
+        "--mode",
+        default="physics",
+        choices=["physics", "kinematic"],
+        help="how the robot is simulated (default: physics)",
+    )
+    add(
+        "--pace",
+        default=1.0,
+        type=_in_range(float, 0, 1000),
+        help="simulated seconds per second; 0 is flat out (default: 1)",
+    )
     add("--domain", type=_in_range(int, 0, 232), help="the ROS domain (default: one that depends on the home folder)")
     add("--seed", default=0, type=_in_range(int, 0, 2**32), help="of the planners' random numbers (default: 0)")
     add("--view", action="store_true", help="open MuJoCo's viewer")
@@ -66,7 +78,9 @@ def build_parser() -> argparse.ArgumentParser:
         return subparser
 
     demo = command("demo", "demo", "start the stack and drive it as an MCP client", stack)
-    demo.add_argument("--output", metavar="FILE", help="where to save the animation (default: demo.gif in the home folder)")
+    demo.add_argument(
+        "--output", metavar="FILE", help="where to save the animation (default: demo.gif in the home folder)"
+    )
     mcp = command("mcp", "mcp", "serve MCP on stdio; starts the stack, or joins a matching one", stack)
     mcp.add_argument("--attach", action="store_true", help="join whatever stack runs, and start none")
     mcp.add_argument("--toolsets", default="robot", choices=["robot"], help="the tools to offer (default: robot)")

@@ -78,7 +78,11 @@ class StackDescription(Contract):
         """Reads the profile and the scene, so that a mistake in them is reported before anything starts."""
         profile = _find("robot", arguments.robot)
         robot = Robot(profile)
-        scene = _find("scene", arguments.scene) if arguments.scene else _find("scene", robot.profile.default_scene, profile.parent)
+        scene = (
+            _find("scene", arguments.scene)
+            if arguments.scene
+            else _find("scene", robot.profile.default_scene, profile.parent)
+        )
         load_scene(scene, robot)
         settings = Settings(
             robot=str(profile),
@@ -111,7 +115,14 @@ class StackDescription(Contract):
         home.parameters_file.write_text(json.dumps(parameters, indent=2, ensure_ascii=False), encoding="utf-8")
 
     def ros_arguments(self, home: Home) -> list[str]:
-        return ["--ros-args", "-r", f"__ns:={self.namespace}", "--params-file", str(home.parameters_file), *_NO_LOG_FILES]
+        return [
+            "--ros-args",
+            "-r",
+            f"__ns:={self.namespace}",
+            "--params-file",
+            str(home.parameters_file),
+            *_NO_LOG_FILES,
+        ]
 
     def enter_network(self) -> None:
         """Confines this process and its children to loopback and the stack's domain, whatever the shell says."""

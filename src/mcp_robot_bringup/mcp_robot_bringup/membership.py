@@ -28,7 +28,9 @@ class Membership:
     With no `wanted` stack, it joins whichever runs. With `role="owner"`, it must be the one to start it.
     """
 
-    def __init__(self, home: Home, wanted: StackDescription | None, role: Literal["client", "owner"] = "client") -> None:
+    def __init__(
+        self, home: Home, wanted: StackDescription | None, role: Literal["client", "owner"] = "client"
+    ) -> None:
         self.home, self._wanted, self._role = home, wanted, role
         self._supervisor: subprocess.Popen[bytes] | None = None
 
@@ -47,8 +49,8 @@ class Membership:
         running, wanted = stack.settings, self._wanted.settings if self._wanted else stack.settings
         if self._role == "owner" or (running.robot, running.mode) != (wanted.robot, wanted.mode):
             raise ConfigError(
-                f"a stack is already running in {self.home.path}, with the robot {running.robot} in {running.mode} mode. "
-                "Join it with 'mcp --attach', end it first, or set MCP_ROBOT_HOME to another folder."
+                f"a stack is already running in {self.home.path}, with the robot {running.robot} "
+                f"in {running.mode} mode. Join it with 'mcp --attach', end it first, or use another MCP_ROBOT_HOME."
             )
         for name in ("scene", "pace", "seed", "view"):
             if getattr(running, name) != getattr(wanted, name):
@@ -89,9 +91,14 @@ class Membership:
         return f"it has ended. Its log is {self.home.log_file}"
 
     def _is_running(self) -> bool:
-        return self.home.stack_is_running() and StackDescription.read(self.home).supervisor_pid == self.stack.supervisor_pid
+        return (
+            self.home.stack_is_running()
+            and StackDescription.read(self.home).supervisor_pid == self.stack.supervisor_pid
+        )
 
-    def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None) -> None:
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
         self._seat.close()
         with self.home.doorway():
             if self._role == "client" and self.home.has_clients():

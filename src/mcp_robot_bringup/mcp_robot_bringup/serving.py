@@ -18,6 +18,8 @@ def bridge(membership: Membership) -> Iterator["BridgeNode"]:
     from mcp_robot_nodes.common.process import activate_itself, spinning
 
     name = "mcp_bridge" if membership.started_it else f"mcp_bridge_{os.getpid()}"
-    with spinning(lambda: BridgeNode(name, membership.failure), membership.stack.ros_arguments(membership.home)) as node:
+    with spinning(
+        lambda: BridgeNode(name, membership.failure), membership.stack.ros_arguments(membership.home)
+    ) as node:
         activate_itself(node)
         yield node

@@ -36,7 +36,9 @@ class Manager(ManagedNode):
     def __init__(self) -> None:
         super().__init__("manager")
         self._members = {
-            name: _Member(NodeHealth(name=name, state="starting"), self.create_client(ChangeState, f"{name}/change_state"))
+            name: _Member(
+                NodeHealth(name=name, state="starting"), self.create_client(ChangeState, f"{name}/change_state")
+            )
             for name in self.settings.nodes.split()
             if name != self.get_name()
         }
@@ -84,7 +86,12 @@ class Manager(ManagedNode):
             state = member.health.state
             wanted = {"unconfigured": "configure", "inactive": "activate" if earlier_are_active else ""}.get(state, "")
             due = wanted != member.asked_for or now - member.asked_at > _ASK_AGAIN_SECONDS
-            if wanted and due and not (member.was_active or member.health.fault) and member.change_state.service_is_ready():
+            if (
+                wanted
+                and due
+                and not (member.was_active or member.health.fault)
+                and member.change_state.service_is_ready()
+            ):
                 # By label: an invalid transition that is asked for by id kills the node.
                 member.change_state.call_async(ChangeState.Request(transition=Transition(label=wanted)))
                 member.asked_for, member.asked_at = wanted, now

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 import rclpy.action
-from control_msgs.action import FollowJointTrajectory, GripperCommand
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.task import Future
 from trajectory_msgs.msg import JointTrajectoryPoint
 
+from control_msgs.action import FollowJointTrajectory, GripperCommand
 from mcp_robot.model.transforms import Array
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.sensors import nanoseconds
@@ -24,7 +24,12 @@ _FEEDBACK_PERIOD_NS = 50_000_000
 
 def _points(request: Any) -> list[Point]:
     return [
-        Point(nanoseconds(p.time_from_start) / 1e9, np.array(p.positions), np.array(p.velocities), np.array(p.accelerations))
+        Point(
+            nanoseconds(p.time_from_start) / 1e9,
+            np.array(p.positions),
+            np.array(p.velocities),
+            np.array(p.accelerations),
+        )
         for p in request.trajectory.points
     ]
 
@@ -32,7 +37,15 @@ def _points(request: Any) -> list[Point]:
 class _Server:
     """Keeps each accepted goal's handle until its controller has ended the goal."""
 
-    def __init__(self, node: ManagedNode, ros_type: Any, name: str, accept: Callable[[Any], bool], begin: Callable[[Any], Any], cancel: Callable[[Any], None]) -> None:
+    def __init__(
+        self,
+        node: ManagedNode,
+        ros_type: Any,
+        name: str,
+        accept: Callable[[Any], bool],
+        begin: Callable[[Any], Any],
+        cancel: Callable[[Any], None],
+    ) -> None:
         self._node, self._begin, self._cancel = node, begin, cancel
         self.running: dict[bytes, tuple[Any, Any, Future]] = {}
         self.last_goal_at = 0.0
@@ -84,10 +97,16 @@ class ControllerActions:
         self._node, self._simulation = node, simulation
         self._feedback_due_ns = 0
         robot = simulation.robot
-        self._arm = _Server(node, FollowJointTrajectory, robot.arm.controller, self._accept_arm, self._begin_arm, self._cancel_arm)
+        self._arm = _Server(
+            node, FollowJointTrajectory, robot.arm.controller, self._accept_arm, self._begin_arm, self._cancel_arm
+        )
         self._servers = [self._arm]
         if robot.gripper:
-            self._servers.append(_Server(node, GripperCommand, robot.gripper.controller, lambda _: True, self._begin_grip, self._cancel_grip))
+            self._servers.append(
+                _Server(
+                    node, GripperCommand, robot.gripper.controller, lambda _: True, self._begin_grip, self._cancel_grip
+                )
+            )
 
     @property
     def last_goal_at(self) -> float:
@@ -139,7 +158,9 @@ class ControllerActions:
                 if isinstance(goal, GripperGoal):
                     if goal.ended:
                         position, _, effort = self._simulation.finger_state()
-                        result = GripperCommand.Result(position=position, effort=effort, stalled=goal.stalled, reached_goal=goal.reached)
+                        result = GripperCommand.Result(
+                            position=position, effort=effort, stalled=goal.stalled, reached_goal=goal.reached
+                        )
                         # A good grasp is a stall, which the real controller reports as aborted.
                         server.finish(key, goal.reached, result)
                 elif goal.ending is not None:

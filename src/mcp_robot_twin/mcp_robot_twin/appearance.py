@@ -21,8 +21,15 @@ def _add_visual(spec: Any, link: str, name: str, visual: Any) -> None:
     # Through coal's loader, because MuJoCo reads no COLLADA.
     source = visual.find("geometry/mesh")
     mesh = coal.MeshLoader().load(source.get("filename"), np.array(_numbers(source, "scale", "1 1 1")))
-    faces = [corner for index in range(mesh.num_tris) for triangle in (mesh.tri_indices(index),) for corner in (triangle[0], triangle[1], triangle[2])]
-    spec.add_mesh(name=name, uservert=mesh.vertices().ravel(), userface=faces, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL)
+    faces = [
+        corner
+        for index in range(mesh.num_tris)
+        for triangle in (mesh.tri_indices(index),)
+        for corner in (triangle[0], triangle[1], triangle[2])
+    ]
+    spec.add_mesh(
+        name=name, uservert=mesh.vertices().ravel(), userface=faces, inertia=mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL
+    )
     origin, rotation = visual.find("origin"), np.zeros(4)
     mujoco.mju_euler2Quat(rotation, _numbers(origin, "rpy", "0 0 0"), "XYZ")
     spec.body(link).add_geom(
@@ -43,7 +50,10 @@ def dress(spec: Any, robot: Robot) -> Any:
         # Without its visual meshes, the robot is drawn as its collision shapes.
         links = []
     for link in links:
-        name, visuals = link.get("name", ""), [entry for entry in link.findall("visual") if entry.find("geometry/mesh") is not None]
+        name, visuals = (
+            link.get("name", ""),
+            [entry for entry in link.findall("visual") if entry.find("geometry/mesh") is not None],
+        )
         for geom in spec.body(name).geoms if visuals else ():
             geom.group = _HIDDEN_GROUP
         for index, visual in enumerate(visuals):
@@ -56,7 +66,9 @@ def dress(spec: Any, robot: Robot) -> Any:
         width=64,
         height=64,
     )
-    spec.worldbody.add_light(pos=(0.9, -0.3, 2.5), dir=(-0.2, 0.1, -1.0), diffuse=(0.5, 0.5, 0.5), specular=(0.05, 0.05, 0.05))
+    spec.worldbody.add_light(
+        pos=(0.9, -0.3, 2.5), dir=(-0.2, 0.1, -1.0), diffuse=(0.5, 0.5, 0.5), specular=(0.05, 0.05, 0.05)
+    )
     spec.visual.headlight.ambient, spec.visual.headlight.diffuse = (0.25, 0.25, 0.25), (0.35, 0.35, 0.35)
     spec.visual.quality.shadowsize, spec.visual.quality.offsamples = 2048, 4
     spec.visual.global_.offwidth = max((camera.resolution[0] for camera in robot.cameras), default=640)

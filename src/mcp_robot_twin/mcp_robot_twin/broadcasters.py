@@ -4,14 +4,23 @@ import math
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from geometry_msgs.msg import Point, PoseStamped, Quaternion, Transform, TransformStamped, Vector3, Wrench, WrenchStamped
+from geometry_msgs.msg import (
+    Point,
+    PoseStamped,
+    Quaternion,
+    Transform,
+    TransformStamped,
+    Vector3,
+    Wrench,
+    WrenchStamped,
+)
 from geometry_msgs.msg import Pose as PoseMessage
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
-from tf2_msgs.msg import TFMessage
 
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_twin.simulation import Simulation
+from tf2_msgs.msg import TFMessage
 
 _DEPTH = 10
 
@@ -31,7 +40,11 @@ class Broadcasters:
         self._joint_states = node.broadcast(JointState, arm.joint_states_topic, _DEPTH)
         self._wrench = node.broadcast(WrenchStamped, arm.wrench_topic, _DEPTH) if arm.wrench_topic else None
         self._transforms = node.broadcast(TFMessage, "tf", 100)
-        self._poses = {item.object.name: node.broadcast(PoseStamped, item.pose_topic, _DEPTH) for item in simulation.items if item.pose_topic}
+        self._poses = {
+            item.object.name: node.broadcast(PoseStamped, item.pose_topic, _DEPTH)
+            for item in simulation.items
+            if item.pose_topic
+        }
 
     def publish(self) -> None:
         simulation, robot = self._simulation, self._simulation.robot

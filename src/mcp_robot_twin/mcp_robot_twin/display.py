@@ -21,7 +21,9 @@ _VIEWER_PERIOD = 0.1
 
 
 def _render(connection: Connection, robot: Robot, model: Any, data: Any) -> None:
-    renderers = {camera.name: mujoco.Renderer(model, camera.resolution[1], camera.resolution[0]) for camera in robot.cameras}
+    renderers = {
+        camera.name: mujoco.Renderer(model, camera.resolution[1], camera.resolution[0]) for camera in robot.cameras
+    }
     while True:
         name, data.qpos[:] = connection.recv()
         mujoco.mj_fwdPosition(model, data)

@@ -23,15 +23,28 @@ type Posture = Callable[[], tuple[int, Array]]
 
 _CAMERA_PERIOD = 0.05
 _VIEWER_PERIOD = 1 / 30
-_NO_OPENGL = "no OpenGL back end works (tried {}). On Debian or Ubuntu: sudo apt-get install libegl1 libgl1 libopengl0 libgl1-mesa-dri"
+_NO_OPENGL = (
+    "no OpenGL back end works (tried {}). "
+    "On Debian or Ubuntu: sudo apt-get install libegl1 libgl1 libopengl0 libgl1-mesa-dri"
+)
 
 
 class _Drawer:
     def __init__(self, node: ManagedNode, purpose: str, back_end: str) -> None:
         ours, theirs = socket.socketpair()
-        command = [sys.executable, "-m", "mcp_robot_twin.display", purpose, str(theirs.fileno()), node.settings.robot, node.settings.scene]
+        command = [
+            sys.executable,
+            "-m",
+            "mcp_robot_twin.display",
+            purpose,
+            str(theirs.fileno()),
+            node.settings.robot,
+            node.settings.scene,
+        ]
         with theirs:
-            self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()], env={**os.environ, "MCP_ROBOT_CAMERA_GL": back_end})
+            self._process = subprocess.Popen(
+                command, pass_fds=[theirs.fileno()], env={**os.environ, "MCP_ROBOT_CAMERA_GL": back_end}
+            )
         self._connection = Connection(ours.detach())
 
     def draw(self, camera: str, positions: Array) -> bytes | None:
@@ -80,7 +93,9 @@ class Displays:
         return [entry for entry in self._images.items() if self._node.active and entry[1].get_subscription_count()]
 
     def _film(self) -> None:
-        back_ends = [PREFERRED_GL] if PREFERRED_GL else ["egl", "osmesa", *(["glfw"] if os.environ.get("DISPLAY") else [])]
+        back_ends = (
+            [PREFERRED_GL] if PREFERRED_GL else ["egl", "osmesa", *(["glfw"] if os.environ.get("DISPLAY") else [])]
+        )
         for back_end in back_ends:
             if self._film_with(back_end):
                 return

@@ -54,8 +54,12 @@ class KinematicSimulation(Simulation):
 
     def _gap(self, finger: str, name: str) -> float:
         model = self.model
-        ours, theirs = (np.flatnonzero(model.geom_bodyid == body) for body in (model.body(finger).id, self._objects[name]))
-        return float(min(mujoco.mj_geomDistance(model, self.data, a, b, _SENSING_RANGE, None) for a in ours for b in theirs))
+        ours, theirs = (
+            np.flatnonzero(model.geom_bodyid == body) for body in (model.body(finger).id, self._objects[name])
+        )
+        return float(
+            min(mujoco.mj_geomDistance(model, self.data, a, b, _SENSING_RANGE, None) for a in ours for b in theirs)
+        )
 
     def _push(self, name: str, travel: Array) -> None:
         length = float(np.linalg.norm(travel))
@@ -82,7 +86,11 @@ class KinematicSimulation(Simulation):
             self._put(name, to_matrix(dropped(self._as_now(name), tuple(map(self._as_now, self._objects))).pose))
         for item in (item.object for item in self.items if item.object.graspable and self._held is None):
             contacts = [self._contact_position(finger, item.name, start, 0.0) for finger in gripper.fingers]
-            if contacts[0] is not None and contacts[1] is not None and (stop := (contacts[0] + contacts[1]) / 2) > target:
+            if (
+                contacts[0] is not None
+                and contacts[1] is not None
+                and (stop := (contacts[0] + contacts[1]) / 2) > target
+            ):
                 self._move(self._fingers, stop * self._finger_ratios)
                 # The finger that meets it first slides it to the middle.
                 first, second = (self.data.body(finger).xpos for finger in gripper.fingers)

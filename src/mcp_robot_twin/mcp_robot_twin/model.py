@@ -27,7 +27,11 @@ _CONTACT_SOLIMP = (0.95, 0.99, 0.001, 0.5, 2.0)
 # In metres: the pads' resistance to twisting, and a round object's to rolling.
 _TORSIONAL_FRICTION = 0.005
 _ROLLING_FRICTION = 0.002
-_GEOM_TYPES = {"box": mujoco.mjtGeom.mjGEOM_BOX, "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER, "sphere": mujoco.mjtGeom.mjGEOM_SPHERE}
+_GEOM_TYPES = {
+    "box": mujoco.mjtGeom.mjGEOM_BOX,
+    "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
+    "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
+}
 
 
 def object_body(name: str) -> str:
@@ -51,7 +55,14 @@ def _robot_spec(robot: Robot) -> Any:
         # The fingers are coupled below, and the servos stand in for friction.
         for element in (*joint.findall("mimic"), *joint.findall("dynamics")):
             joint.remove(element)
-    options = {"fusestatic": "false", "strippath": "false", "balanceinertia": "true", "boundmass": "1e-6", "boundinertia": "1e-9"}
+    options = {
+        "fusestatic": "false",
+        "discardvisual": "false",
+        "strippath": "false",
+        "balanceinertia": "true",
+        "boundmass": "1e-6",
+        "boundinertia": "1e-9",
+    }
     ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
     return mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
 
@@ -116,7 +127,9 @@ def build_spec(robot: Robot, items: Sequence[SceneItem]) -> Any:
         backwards = np.subtract(camera.position, camera.look_at)
         right = np.cross((0.0, 0.0, 1.0), backwards) if backwards[:2].any() else np.array([0.0, -1.0, 0.0])
         axes = (*right, *np.cross(backwards, right))
-        spec.worldbody.add_camera(name=camera.name, pos=camera.position, xyaxes=axes, fovy=math.degrees(camera.field_of_view))
+        spec.worldbody.add_camera(
+            name=camera.name, pos=camera.position, xyaxes=axes, fovy=math.degrees(camera.field_of_view)
+        )
     return spec
 
 

@@ -73,7 +73,10 @@ class Twin(ManagedNode):
             stamp_ns=simulation.time_ns,
             positions=tuple(positions.tolist()),
             velocities=tuple(velocities.tolist()),
-            objects=tuple(TwinObject(name=name, pose=simulation.object_pose(name), peak_force=simulation.peak_force(name)) for name in names),
+            objects=tuple(
+                TwinObject(name=name, pose=simulation.object_pose(name), peak_force=simulation.peak_force(name))
+                for name in names
+            ),
             goals=simulation.arm_controller.goals_accepted + simulation.gripper_controller.goals_accepted,
             last_goal_at=self._actions.last_goal_at,
         )

@@ -47,12 +47,17 @@ class PhysicsSimulation(Simulation):
         model, data, wanted = self.model, self.data, self._wanted
         positions, velocities = self.arm_state()
         self.faults.tick(self.arm_controller, positions)
-        wanted[:, self._arm] = self.faults.distort(self.arm_controller.update(TIMESTEP, positions, velocities), TIMESTEP)
+        wanted[:, self._arm] = self.faults.distort(
+            self.arm_controller.update(TIMESTEP, positions, velocities), TIMESTEP
+        )
         if len(self._fingers):
             position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
             if self.faults.is_active("slip"):
                 force = 1e-3
-            wanted[0, self._fingers], wanted[1, self._fingers] = position * self._finger_ratios, velocity * self._finger_ratios
+            wanted[0, self._fingers], wanted[1, self._fingers] = (
+                position * self._finger_ratios,
+                velocity * self._finger_ratios,
+            )
             model.actuator_forcerange[self._fingers] = -force, force
         data.xfrc_applied[self._tool, 0] = self.faults.bump
         # As in a real arm's own controller: feed the model's dynamics forward, and servo away the rest.
@@ -86,4 +91,6 @@ class PhysicsSimulation(Simulation):
         # MuJoCo gives torque before force, about the centre of mass of the whole robot.
         torque, force = data.cfrc_ext[self._hand].sum(axis=0).reshape(2, 3)
         lever = data.subtree_com[self.model.body_rootid[self._tool]] - data.xpos[self._tool]
-        return np.asarray((np.array([force, torque + np.cross(lever, force)]) @ data.xmat[self._tool].reshape(3, 3)).ravel())
+        return np.asarray(
+            (np.array([force, torque + np.cross(lever, force)]) @ data.xmat[self._tool].reshape(3, 3)).ravel()
+        )

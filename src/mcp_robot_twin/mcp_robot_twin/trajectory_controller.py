@@ -3,6 +3,7 @@
 It shares no code with the verifier's model of that controller, so that each tests the other.
 """
 
+import itertools
 import math
 from dataclasses import dataclass
 from typing import Literal
@@ -87,10 +88,13 @@ class TrajectoryController:
             return "there are no points"
         if (np.abs(points[-1].velocities) > _FLOAT32_EPSILON).any():
             return "the last point has a velocity"
-        if any(later.time <= earlier.time for earlier, later in zip(points, points[1:], strict=False)):
+        if any(later.time <= earlier.time for earlier, later in itertools.pairwise(points)):
             return "the times do not increase"
         for point in points:
-            if len(point.positions) != len(names) or {len(point.velocities), len(point.accelerations)} - {0, len(names)}:
+            if len(point.positions) != len(names) or {len(point.velocities), len(point.accelerations)} - {
+                0,
+                len(names),
+            }:
                 return "a point has the wrong number of values"
         return None
 
@@ -102,7 +106,9 @@ class TrajectoryController:
         def ordered(values: Array) -> Array:
             return values[order] if len(values) else values
 
-        points = [Point(p.time, ordered(p.positions), ordered(p.velocities), ordered(p.accelerations)) for p in goal.points]
+        points = [
+            Point(p.time, ordered(p.positions), ordered(p.velocities), ordered(p.accelerations)) for p in goal.points
+        ]
         if points[0].time > 0.0:
             zeros = np.zeros(len(points[0].accelerations))
             points.insert(0, Point(0.0, positions, velocities, zeros))

@@ -55,9 +55,9 @@ class QueryTwin(Contract):
 
 class InjectFault(Contract):
     fault: Fault
-    after: float = Field(0.0, ge=0.0)
+    after: float = Field(default=0.0, ge=0.0)
     joint: str | None = None
-    seconds: float = Field(0.0, ge=0.0)
+    seconds: float = Field(default=0.0, ge=0.0)
 
 
 class Decompose(Contract):

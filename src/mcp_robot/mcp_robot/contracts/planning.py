@@ -45,12 +45,12 @@ class Subgoal(Contract):
     position: Floats = ()
     orientation: Floats = ()
     direction: Floats = ()
-    distance: float | None = Field(None, gt=0.0)
+    distance: float | None = Field(default=None, gt=0.0)
     joint_names: tuple[str, ...] = ()
     joint_positions: Floats = ()
     width: float | None = None
-    force: float | None = Field(None, gt=0.0)
-    seconds: float | None = Field(None, ge=0.0)
+    force: float | None = Field(default=None, gt=0.0)
+    seconds: float | None = Field(default=None, ge=0.0)
     trajectory: Trajectory | None = None
     linear: bool = False
     gently: bool = False
@@ -63,7 +63,7 @@ class Subgoals(Contract):
 class Request(Contract):
     instruction: str | None = None
     steps: tuple[Subgoal, ...] = ()
-    speed: float = Field(DEFAULT_SPEED, gt=0.0, le=1.0)
+    speed: float = Field(default=DEFAULT_SPEED, gt=0.0, le=1.0)
 
 
 class Placement(Contract):
@@ -82,12 +82,12 @@ class ActionChunk(Contract):
     joint_positions: Floats = ()
     trajectory: Trajectory | None = None
     linear: bool = False
-    speed: float = Field(DEFAULT_SPEED, gt=0.0, le=1.0)
+    speed: float = Field(default=DEFAULT_SPEED, gt=0.0, le=1.0)
     tool_speed: float | None = None
     tool_acceleration: float | None = None
     width: float | None = None
     force: float | None = None
-    seconds: float = Field(0.0, ge=0.0)
+    seconds: float = Field(default=0.0, ge=0.0)
     effect: Literal["grasp", "release", "push"] | None = None
     object: str | None = None
     placement: Placement | None = None

@@ -40,13 +40,13 @@ class SceneObject(Contract):
     shape: Shape
     size: tuple[Annotated[float, Field(ge=1e-4, le=1000.0)], ...]
     pose: Pose
-    wall: float | None = Field(None, gt=0.0)
+    wall: float | None = Field(default=None, gt=0.0)
     graspable: bool = False
     pushable: bool = False
     touchable: bool = False
-    mass: float = Field(0.1, ge=1e-4)
-    friction: float = Field(0.5, ge=0.01)
-    max_force: float | None = Field(None, ge=1e-3)
+    mass: float = Field(default=0.1, ge=1e-4)
+    friction: float = Field(default=0.5, ge=0.01)
+    max_force: float | None = Field(default=None, ge=1e-3)
     added_by_agent: bool = False
 
     @model_validator(mode="after")

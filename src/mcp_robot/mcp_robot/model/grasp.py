@@ -39,7 +39,8 @@ class Fingers:
         frames = bodies.kinematics.frames_with_tool_at(coordinates(snapshot.robot), self._tool)
         names = bodies.robot.gripper.fingers if bodies.robot.gripper else ()
         self._fingers = [
-            [(body, frames[body.joint] @ body.placement) for body in bodies.links if body.name == name] for name in names
+            [(body, frames[body.joint] @ body.placement) for body in bodies.links if body.name == name]
+            for name in names
         ]
 
     def _within_reach(self, item: SceneObject, reach: float) -> bool:

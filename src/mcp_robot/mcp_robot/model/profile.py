@@ -37,7 +37,7 @@ class Workspace(Contract):
 class Arm(Contract):
     kind: Literal["arm"]
     controller: str
-    control_period: float = Field(0.002, gt=0.0, le=0.1)
+    control_period: float = Field(default=0.002, gt=0.0, le=0.1)
     joint_states_topic: str = "joint_states"
     wrench_topic: str | None = None
     tool_frame: str
@@ -95,7 +95,7 @@ class Stance(Contract):
     kind: Literal["stance"]
     ground_height: float
     support_polygon: tuple[tuple[float, float], ...] = Field(min_length=3)
-    min_score: float = Field(MIN_STABILITY, ge=MIN_STABILITY, lt=1.0)
+    min_score: float = Field(default=MIN_STABILITY, ge=MIN_STABILITY, lt=1.0)
 
     @model_validator(mode="after")
     def _is_convex(self) -> Self:
@@ -108,9 +108,9 @@ class Stance(Contract):
 
 
 class Safety(Contract):
-    clearance: float = Field(0.002, ge=0.001)
+    clearance: float = Field(default=0.002, ge=0.001)
     pose_tolerance: PositiveFloat = 0.001
-    step_tolerance: float = Field(0.0005, gt=0.0, le=MAX_GAP)
+    step_tolerance: float = Field(default=0.0005, gt=0.0, le=MAX_GAP)
     rest_speed: PositiveFloat = 0.005
     contact_speed: PositiveFloat = 0.1
     contact_depth: PositiveFloat = 0.002

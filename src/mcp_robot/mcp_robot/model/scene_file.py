@@ -66,7 +66,9 @@ def load_scene(path: Path, robot: Robot) -> tuple[SceneItem, ...]:
     items: dict[str, SceneItem] = {}
     if robot.stance:
         pose = Pose(position=(0.0, 0.0, robot.stance.ground_height - 0.05))
-        items[GROUND] = SceneItem(SceneObject(name=GROUND, shape="box", size=(10.0, 10.0, 0.1), pose=pose, friction=1.0))
+        items[GROUND] = SceneItem(
+            SceneObject(name=GROUND, shape="box", size=(10.0, 10.0, 0.1), pose=pose, friction=1.0)
+        )
     for entry in read_yaml(path, _SceneFile).objects:
         try:
             if entry.name in items or entry.name in robot.urdf.links:

@@ -21,7 +21,7 @@ class Solid:
     @property
     def half_extents(self) -> Array:
         if self.shape == "box":
-            return np.array(self.size) / 2
+            return np.array([side / 2 for side in self.size])
         radius = self.size[-1]
         return np.array([radius, radius, self.size[0] / 2 if self.shape == "cylinder" else radius])
 
@@ -71,7 +71,9 @@ def surface_heights(item: SceneObject, point: Array) -> list[float]:
     for solid in solids(item):
         centre = (frame @ solid.placement)[:3, 3]
         local = frame[:3, :3].T @ np.array([point[0] - centre[0], point[1] - centre[1], 0.0])
-        within_outline = solid.shape == "box" or np.linalg.norm(local[: 2 if solid.shape == "cylinder" else 3]) <= solid.size[-1]
+        within_outline = (
+            solid.shape == "box" or np.linalg.norm(local[: 2 if solid.shape == "cylinder" else 3]) <= solid.size[-1]
+        )
         if within_outline and np.all(np.abs(local) <= solid.half_extents):
             heights.append(float(centre[2]) + solid.extent(up))
     return heights
@@ -107,4 +109,4 @@ def inertia(item: SceneObject) -> Array:
         "cylinder": (x / 4 + z / 3, x / 4 + z / 3, x / 2),
         "sphere": (0.4 * x,) * 3,
     }
-    return item.mass * np.array(moments[item.shape])
+    return np.array([item.mass * moment for moment in moments[item.shape]])

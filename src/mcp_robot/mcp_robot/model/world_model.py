@@ -35,7 +35,9 @@ class WorldModel:
         if (known and not known.added_by_agent) or item.name in self._bodies.robot.urdf.links:
             raise refusal("not_permitted", f"The name {item.name!r} belongs to the operator's scene or the robot.")
         if known:
-            raise refusal("not_permitted", f"There is an object {item.name!r} already. Remove it first, or use another name.")
+            raise refusal(
+                "not_permitted", f"There is an object {item.name!r} already. Remove it first, or use another name."
+            )
         require_at_most("The scene", len(self._objects) + 1, MAX_OBJECTS, "objects")
         # Leave to touch or push is the operator's to give.
         self._objects[item.name] = item.but(added_by_agent=True, touchable=False, pushable=False)
@@ -73,7 +75,9 @@ class WorldModel:
         robot, wrench = self._bodies.robot, reading.wrench
         if wrench is not None and reading.wrench_frame != robot.profile.base_frame:
             if reading.wrench_frame != robot.arm.tool_frame:
-                message = f"The wrench comes in frame {reading.wrench_frame!r}, which is neither the tool's nor the base's."
+                message = (
+                    f"The wrench comes in frame {reading.wrench_frame!r}, which is neither the tool's nor the base's."
+                )
                 raise refusal("stale_state", message)
             wrench = (wrench.reshape(2, 3) @ tool[:3, :3].T).ravel()
         return RobotState(

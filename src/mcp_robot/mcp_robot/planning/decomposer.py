@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_SECONDS, MAX_STEPS, require_at_most
-from mcp_robot.contracts.planning import Relation, Request, Subgoal
+from mcp_robot.contracts.planning import Relation, Request, Skill, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal, unknown_name
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.robot import Robot
@@ -99,7 +99,13 @@ class _Reader:
         return tuple(subgoals)
 
     def _glue_names(self, words: list[str]) -> list[str]:
-        reserved = grammar.CONNECTIVES | grammar.NEGATIONS | grammar.GENTLY | grammar.COURTESIES | {"in", "on", "up", "left", "right", "back"}
+        reserved = (
+            grammar.CONNECTIVES
+            | grammar.NEGATIONS
+            | grammar.GENTLY
+            | grammar.COURTESIES
+            | {"in", "on", "up", "left", "right", "back"}
+        )
         text = f" {' '.join(words)} "
         for key in sorted(self._keys.values(), key=len, reverse=True):
             if " " in key and reserved.intersection(key.split()):
@@ -119,12 +125,12 @@ class _Reader:
         return [clause for clause in clauses if clause]
 
     def _subgoal(self, clause: str) -> Subgoal:
-        for phrase in grammar.GRAMMAR:
-            if match := phrase.pattern.fullmatch(clause):
-                return self._fill(phrase, match, clause)
+        for skill, pattern in grammar.GRAMMAR:
+            if match := re.fullmatch(pattern, clause):
+                return self._fill(skill, match, clause)
         raise self._not_understood(f"{clause!r} is not understood.")
 
-    def _fill(self, phrase: grammar.Phrase, match: re.Match[str], clause: str) -> Subgoal:
+    def _fill(self, skill: Skill, match: re.Match[str], clause: str) -> Subgoal:
         slots = {name: text for name, text in match.groupdict().items() if text}
         fields: dict[str, object] = {}
         if "carried" in slots:
@@ -132,7 +138,7 @@ class _Reader:
         if "object" in slots:
             fields["object"] = self._name(slots["object"], "object", self._objects, clause)
         if "target" in slots:
-            kind, names = ("named target", self._targets) if phrase.skill == "go_to" else ("object", self._objects)
+            kind, names = ("named target", self._targets) if skill == "go_to" else ("object", self._objects)
             fields["target"] = self._name(slots["target"], kind, names, clause)
         if "relation" in slots:
             relations: dict[str, Relation] = {"in": "in", "on": "on"}
@@ -147,8 +153,8 @@ class _Reader:
             count = grammar.NUMBER_WORDS.get(slots["seconds"])
             unit = {"ms": 0.001, "mil": 0.001, "min": 60.0}.get(slots["time_unit"][:3], 1.0)
             fields["seconds"] = (float(slots["seconds"]) if count is None else count) * unit
-        subgoal = Subgoal.model_validate({"skill": phrase.skill, **fields})
-        if subgoal.object or (phrase.skill == "move_above" and self._it is None):
+        subgoal = Subgoal.model_validate({"skill": skill, **fields})
+        if subgoal.object or (skill == "move_above" and self._it is None):
             self._it = subgoal.object or subgoal.target
         return subgoal
 

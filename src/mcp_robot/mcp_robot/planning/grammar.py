@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from mcp_robot.contracts.planning import Skill
 
@@ -20,15 +19,22 @@ PHRASES = (
     "go to NAMED_TARGET",
 )
 CONNECTIVES = frozenset({"and", "then", ",", "finally", "first", "afterwards"})
-NEGATIONS = frozenset({"not", "no", "never", "dont", "don't", "cannot", "can't", "without", "avoid", "except", "neither", "nor"})
+NEGATIONS = frozenset(
+    {"not", "no", "never", "dont", "don't", "cannot", "can't", "without", "avoid", "except", "neither", "nor"}
+)
 GENTLY = frozenset({"gently", "carefully", "slowly", "softly"})
 COURTESIES = frozenset({"please"})
 ARTICLES = frozenset({"the", "a", "an"})
 METRES = {"mm": 0.001, "millimet": 0.001, "cm": 0.01, "centimet": 0.01, "m": 1.0, "met": 1.0}
-DIRECTIONS = {"forward": (1.0, 0.0), "back": (-1.0, 0.0), "backward": (-1.0, 0.0), "left": (0.0, 1.0), "right": (0.0, -1.0)}
-NUMBER_WORDS = {
-    word: float(value) for value, word in enumerate("zero one two three four five six seven eight nine ten".split())
-} | {"a": 1.0, "half a": 0.5}
+DIRECTIONS = {
+    "forward": (1.0, 0.0),
+    "back": (-1.0, 0.0),
+    "backward": (-1.0, 0.0),
+    "left": (0.0, 1.0),
+    "right": (0.0, -1.0),
+}
+_COUNTING = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+NUMBER_WORDS = {word: float(value) for value, word in enumerate(_COUNTING)} | {"a": 1.0, "half a": 0.5}
 
 _NUMBER = r"\d*\.?\d+"
 _FORCE = rf"(?:with|at|using) (?:a force of )?(?P<force>{_NUMBER}) ?(?:n|newtons?)(?: of)?(?: force)?"
@@ -40,37 +46,28 @@ _PUT = r"(?:put|place|set|move|drop)"
 _RELATION = r"(?P<relation>in|into|in to|inside of|inside|on top of|on to|onto|on|next to|beside)"
 
 
-@dataclass(frozen=True)
-class Phrase:
-    skill: Skill
-    pattern: re.Pattern[str]
-
-
 # The first match wins, so the more particular come first.
-GRAMMAR = tuple(
-    Phrase(skill, re.compile(pattern))
-    for skill, pattern in (
-        ("open", rf"open{_HAND}|let go"),
-        ("close", rf"close{_HAND}"),
-        ("grip", rf"(?:(?:grip|grasp|squeeze)(?: it)?|close{_HAND}) {_FORCE}"),
-        ("open", r"release(?: (?P<object>.+))?"),
-        (
-            "wait",
-            rf"(?:wait|pause)(?: for)? (?P<seconds>{_NUMBER}|{'|'.join(NUMBER_WORDS)}) ?"
-            r"(?P<time_unit>s|secs?|seconds?|ms|milliseconds?|minutes?)",
-        ),
-        ("move_above", rf"(?:move|go|hover){_SELF}(?: (?P<carried>it))?(?: {_LENGTH})? (?:above|over) (?P<target>.+)"),
-        ("pick", rf"(?:pick|lift) (?P<object>.+) up(?: {_FORCE})?"),
-        ("pick", rf"(?:pick up|pickup|pick|lift up|lift|grab|grasp|grip|take) (?P<object>.+?)(?: {_FORCE})?"),
-        ("place", rf"{_PUT} (?:down )?(?P<object>.+?) (?:down |back )?{_RELATION} (?P<target>.+)"),
-        ("place", rf"{_PUT} {_RELATION} (?P<target>.+)"),
-        ("place", r"(?:put|set) (?P<object>.+) down"),
-        ("place", r"(?:put|set) down (?P<object>.+)"),
-        ("push", rf"push (?P<object>.+?) {_DIRECTION}(?: by)? {_LENGTH}"),
-        ("push", rf"push (?P<object>.+?)(?:(?: by)? {_LENGTH})?(?: {_DIRECTION})?"),
-        ("go_to", rf"(?:go|move|return){_SELF}(?: back)? to (?P<target>.+?)(?: pose| position| target)?"),
-        ("go_to", r"(?:go|return)(?: back)? (?P<target>[^ ]+)"),
-    )
+GRAMMAR: tuple[tuple[Skill, str], ...] = (
+    ("open", rf"open{_HAND}|let go"),
+    ("close", rf"close{_HAND}"),
+    ("grip", rf"(?:(?:grip|grasp|squeeze)(?: it)?|close{_HAND}) {_FORCE}"),
+    ("open", r"release(?: (?P<object>.+))?"),
+    (
+        "wait",
+        rf"(?:wait|pause)(?: for)? (?P<seconds>{_NUMBER}|{'|'.join(NUMBER_WORDS)}) ?"
+        r"(?P<time_unit>s|secs?|seconds?|ms|milliseconds?|minutes?)",
+    ),
+    ("move_above", rf"(?:move|go|hover){_SELF}(?: (?P<carried>it))?(?: {_LENGTH})? (?:above|over) (?P<target>.+)"),
+    ("pick", rf"(?:pick|lift) (?P<object>.+) up(?: {_FORCE})?"),
+    ("pick", rf"(?:pick up|pickup|pick|lift up|lift|grab|grasp|grip|take) (?P<object>.+?)(?: {_FORCE})?"),
+    ("place", rf"{_PUT} (?:down )?(?P<object>.+?) (?:down |back )?{_RELATION} (?P<target>.+)"),
+    ("place", rf"{_PUT} {_RELATION} (?P<target>.+)"),
+    ("place", r"(?:put|set) (?P<object>.+) down"),
+    ("place", r"(?:put|set) down (?P<object>.+)"),
+    ("push", rf"push (?P<object>.+?) {_DIRECTION}(?: by)? {_LENGTH}"),
+    ("push", rf"push (?P<object>.+?)(?:(?: by)? {_LENGTH})?(?: {_DIRECTION})?"),
+    ("go_to", rf"(?:go|move|return){_SELF}(?: back)? to (?P<target>.+?)(?: pose| position| target)?"),
+    ("go_to", r"(?:go|return)(?: back)? (?P<target>[^ ]+)"),
 )
 
 _TOKEN = re.compile(r"(?<!\w)[-+]?\.\d+|(?<!\w)-\d[\w.]*|\d+(?:[.,]\d+)+\w*|\w+(?:['-]\w+)*|\S")

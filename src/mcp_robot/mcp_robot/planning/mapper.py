@@ -37,15 +37,23 @@ def map_motion(bodies: Bodies, rng: DeterministicRNG, call: MapMotion) -> Trajec
         trajectory, duration = None, action.seconds
         if action.kind == "move":
             try:
-                trajectory = _Move(bodies, snapshot, action, rng.generator(call.plan_id, f"mapper/{ordinal}")).trajectory()
+                trajectory = _Move(
+                    bodies, snapshot, action, rng.generator(call.plan_id, f"mapper/{ordinal}")
+                ).trajectory()
             except Refusal as refused:
                 return TrajectoryChunks(chunks=tuple(chunks), violations=refused.violations)
             duration = trajectory.times[-1]
         elif action.width is not None:
-            stop = after(bodies, snapshot, TrajectoryChunk(chunk_id="", action=action, duration=0.0)).robot.gripper_width
+            stop = after(
+                bodies, snapshot, TrajectoryChunk(chunk_id="", action=action, duration=0.0)
+            ).robot.gripper_width
             duration = round(abs(stop - snapshot.robot.gripper_width) / bodies.robot.require_gripper().speed, 6)
         chunk_id = ids.chunk_id(call.plan_id, ordinal, action, trajectory)
-        chunks.append(TrajectoryChunk(chunk_id=chunk_id, action=action.but(trajectory=None), trajectory=trajectory, duration=duration))
+        chunks.append(
+            TrajectoryChunk(
+                chunk_id=chunk_id, action=action.but(trajectory=None), trajectory=trajectory, duration=duration
+            )
+        )
     return TrajectoryChunks(chunks=tuple(chunks))
 
 
@@ -155,4 +163,6 @@ class _Move:
                 return smooth_path(corners, clearance.is_free)
         if not goals:
             raise Refusal(obstructions[:1])
-        raise refusal("no_path", f"No collision-free path was found to {self._action.summary}. Try by way of another pose.")
+        raise refusal(
+            "no_path", f"No collision-free path was found to {self._action.summary}. Try by way of another pose."
+        )

@@ -137,7 +137,9 @@ class Journal:
 
     def recent_plan_ids(self, count: int) -> list[str]:
         with self._transaction() as database:
-            return [row[0] for row in database.execute("SELECT plan_id FROM plans ORDER BY rowid DESC LIMIT ?", (count,))]
+            return [
+                row[0] for row in database.execute("SELECT plan_id FROM plans ORDER BY rowid DESC LIMIT ?", (count,))
+            ]
 
     def begin_run(self, run_id: str, call: Run) -> None:
         with self._transaction() as database:

@@ -61,9 +61,11 @@ def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> T
         path, speeds = path + path[-1:] * rest, speeds + [0.0 * rates] * rest
         # The small tracking error is kept, as closing it would need a jerk.
         points, point_rates = np.array(path) + (start - path[0]), np.array([*speeds[:-1], 0.0 * rates])
-        times = np.arange(len(points)) * _STEP
+        times: Array = np.arange(len(points), dtype=np.float64) * _STEP
         sent = slice(_LEAD_IN_STEPS, None)
-        candidates.append(flat_trajectory(robot.joint_names, times[sent], points[sent, :-1], point_rates[sent, :-1], None))
+        candidates.append(
+            flat_trajectory(robot.joint_names, times[sent], points[sent, :-1], point_rates[sent, :-1], None)
+        )
         braking = Motion(motion.bodies, motion.snapshot, motion.chunk, Curve.hermite(times, points, point_rates, None))
         if not any(check.run(braking).violations for check in (TorqueLimits(), Stability())):
             return candidates[-1]

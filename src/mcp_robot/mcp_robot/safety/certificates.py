@@ -52,7 +52,9 @@ class Certificates:
         if certificate is None:
             raise refusal("not_permitted", "That certificate was never issued, or has been used or has expired.")
         if (late := self._clock() - certificate.expires) > 0.0:
-            raise refusal("not_permitted", "That certificate has expired.", value=LIFETIME + late, limit=LIFETIME, unit="s")
+            raise refusal(
+                "not_permitted", "That certificate has expired.", value=LIFETIME + late, limit=LIFETIME, unit="s"
+            )
         if violations := changes(self._robot, certificate.snapshot, measured):
             raise Refusal(violations)
         return Redemption(chunk=certificate.chunk, snapshot=measured)

@@ -36,9 +36,13 @@ def changes(robot: Robot, before: Snapshot, now: Snapshot) -> list[Violation]:
     gaps = np.abs(np.subtract(now.robot.positions, before.robot.positions))
     for name, unit, gap, speed in zip(robot.joint_names, robot.units, gaps.tolist(), now.robot.velocities, strict=True):
         if gap > safety.step_tolerance or abs(speed) > safety.rest_speed:
-            message = f"{name} has moved by {gap:.4g} {unit}, and moves at {speed:.3g} {unit}/s, since this was certified."
+            message = (
+                f"{name} has moved by {gap:.4g} {unit}, and moves at {speed:.3g} {unit}/s, since this was certified."
+            )
             violations.append(
-                Violation(code="stale_state", message=message, joint=name, value=gap, limit=safety.step_tolerance, unit=unit)
+                Violation(
+                    code="stale_state", message=message, joint=name, value=gap, limit=safety.step_tolerance, unit=unit
+                )
             )
     regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
     if regripped or now.robot.held != before.robot.held:

@@ -46,8 +46,10 @@ class Contacts:
         # These give way to the fingers, so depth means nothing; the force checks bound what they feel.
         yielding = {pinched, proximity.push.name if proximity.push else None}
         gives_way = tool & of_second([bool(item and item.name in yielding) for item in items])
-        strength = np.array([body.object and body.object.max_force or np.inf for body in proximity.bodies])
-        self.max_force = np.minimum(safety.contact_force, np.minimum(strength[proximity.first], strength[proximity.second]))
+        strength = np.array([(body.object and body.object.max_force) or np.inf for body in proximity.bodies])
+        self.max_force = np.minimum(
+            safety.contact_force, np.minimum(strength[proximity.first], strength[proximity.second])
+        )
         self.depth = np.where(gives_way, np.inf, safety.contact_depth)
         self.depth_at_max_force = np.where(gives_way, np.inf, self.max_force / robot.arm.stiffness)
 

@@ -69,6 +69,8 @@ class Interlock:
 def require_armed(status: Status, command: str) -> None:
     """`command` is how the operator runs mcp-robot."""
     if status.state == "estopped":
-        raise refusal("estopped", f"The emergency stop is latched ({status.reason}). The operator clears it with: {command} reset")
+        raise refusal(
+            "estopped", f"The emergency stop is latched ({status.reason}). The operator clears it with: {command} reset"
+        )
     if status.state == "disarmed":
         raise refusal("disarmed", f"The robot is disarmed ({status.reason}). The operator arms it with: {command} arm")

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mcp_robot.model.reading import Reading
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.prediction import with_joints_at
+from mcp_robot.model.reading import Reading
 from mcp_robot.model.transforms import GRAVITY
 from mcp_robot.safety.changes import changed_objects
 from mcp_robot.safety.explain import collision
@@ -28,7 +28,9 @@ class Monitor:
         self.largest_error = 0.0
 
     def check(self, time: float, reading: Reading) -> list[Violation]:
-        return self.tracking(time, reading) + self._force(time, reading) + self._grasp(time, reading) + self._obstacles()
+        return (
+            self.tracking(time, reading) + self._force(time, reading) + self._grasp(time, reading) + self._obstacles()
+        )
 
     def tracking(self, time: float, reading: Reading) -> list[Violation]:
         """The collision margins hold only while each joint is within its tracking bound."""
@@ -54,7 +56,12 @@ class Monitor:
         """How much of a failed move is left, whatever the controller has reported."""
         robot, left = self._robot, np.abs(self._motion.curve.end[:-1] - reading.positions)
         joint = int(left.argmax())
-        name, unit, value, limit = robot.joint_names[joint], robot.units[joint], float(left[joint]), float(robot.tracking_at_rest[joint])
+        name, unit, value, limit = (
+            robot.joint_names[joint],
+            robot.units[joint],
+            float(left[joint]),
+            float(robot.tracking_at_rest[joint]),
+        )
         if value <= limit:
             return []
         message = f"{name} has come to rest {value:.4g} {unit} from its goal."
@@ -75,7 +82,11 @@ class Monitor:
             return []
         tool = self._robot.arm.tool_frame
         message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."
-        return [Violation(code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N")]
+        return [
+            Violation(
+                code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N"
+            )
+        ]
 
     def _payload_force(self, time: float) -> float:
         motion = self._motion
@@ -117,6 +128,10 @@ class Monitor:
     def _obstacles(self) -> list[Violation]:
         for remaining, sweep in self._sweeps:
             if sweep.advance(_CELLS_PER_LOOK).hits:
-                return [collision("scene_collision", remaining, sweep.hits[0], remaining.contacts.floor(remaining.contacts.depth))]
+                return [
+                    collision(
+                        "scene_collision", remaining, sweep.hits[0], remaining.contacts.floor(remaining.contacts.depth)
+                    )
+                ]
         self._sweeps = [(remaining, sweep) for remaining, sweep in self._sweeps if not sweep.done]
         return []

@@ -39,7 +39,11 @@ class Motion:
     @cached_property
     def _after_grip(self) -> Snapshot:
         action = self.chunk.action
-        return self.snapshot if action.width is None else after_grip(self.bodies, self.snapshot, action.width, action.force)
+        return (
+            self.snapshot
+            if action.width is None
+            else after_grip(self.bodies, self.snapshot, action.width, action.force)
+        )
 
     @property
     def gripped(self) -> SceneObject | None:
@@ -112,7 +116,9 @@ class Motion:
         whatever is linear in v and a, so only the change of geometry within a cell can cause an error.
         """
         values = np.array([function(q, v, a) for q, v, a in zip(*self._states, strict=True)])
-        return np.asarray((_INTERPOLATE @ values.reshape(-1, len(_SAMPLES), values.shape[1])).reshape(-1, values.shape[1]))
+        return np.asarray(
+            (_INTERPOLATE @ values.reshape(-1, len(_SAMPLES), values.shape[1])).reshape(-1, values.shape[1])
+        )
 
     @cached_property
     def tool_track(self) -> tuple[Array, Array]:

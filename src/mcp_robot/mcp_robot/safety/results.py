@@ -23,7 +23,9 @@ def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Vio
         error = abs(now.robot.gripper_width - action.width)
         if error > _WIDTH_TOLERANCE:
             message = f"The gripper stopped at {now.robot.gripper_width:.4f} m instead of {action.width:.4f} m."
-            violations.append(Violation(code="tracking_error", message=message, value=error, limit=_WIDTH_TOLERANCE, unit="m"))
+            violations.append(
+                Violation(code="tracking_error", message=message, value=error, limit=_WIDTH_TOLERANCE, unit="m")
+            )
     if action.placement and (misplaced := _misplacement(action.placement, now)):
         violations.append(misplaced)
     return violations
@@ -48,7 +50,7 @@ def _misplacement(placement: Placement, now: Snapshot) -> Violation | None:
     where = "where it was meant to be" if placement.relation == "at" else f"{placement.relation} {placement.target}"
     return Violation(
         code="grasp_failed",
-        message=f"{item.name} is not {where}: it is at {list(item.pose.position)}, {error:.3f} m from the planned spot.",
+        message=f"{item.name} is not {where}: it is at {list(item.pose.position)}, {error:.3f} m from its spot.",
         bodies=(item.name,),
         value=error,
         limit=_PLACEMENT_TOLERANCE,

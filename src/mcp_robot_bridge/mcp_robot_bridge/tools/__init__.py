@@ -7,5 +7,7 @@ from mcp_robot_bridge.tools import documents, looking, moving, scene, stopping, 
 
 def tools_for(robot: Robot) -> dict[str, Tool]:
     """Only those that its body has."""
-    declared = [value for family in (looking, documents, tasks, moving, stopping, scene) for value in vars(family).values()]
+    declared = [
+        value for family in (looking, documents, tasks, moving, stopping, scene) for value in vars(family).values()
+    ]
     return {entry.name: entry for entry in declared if isinstance(entry, Tool) and entry.fits(robot)}

@@ -20,13 +20,16 @@ _TOPICS = ("guide", *_LIVE, "plans/PLAN_ID")
 
 RESOURCES = [
     mcp_types.Resource(uri=f"{SCHEME}guide", name="guide", description="How to use this robot.", mime_type=_MARKDOWN),
-    *(mcp_types.Resource(uri=SCHEME + name, name=name, description=live.description, mime_type=_JSON) for name, live in _LIVE.items()),
+    *(
+        mcp_types.Resource(uri=SCHEME + name, name=name, description=live.description, mime_type=_JSON)
+        for name, live in _LIVE.items()
+    ),
 ]
 TEMPLATES = [
     mcp_types.ResourceTemplate(
         uri_template=SCHEME + "plans/{plan_id}",
         name="plan",
-        description="A plan: its request, the snapshot that it was made from, its subgoals, and its chunks with their forces.",
+        description="A plan: its request, the snapshot that it was made from, its subgoals and its chunks.",
         mime_type=_JSON,
     )
 ]
@@ -45,12 +48,15 @@ async def read(session: Session, topic: str) -> tuple[str, str]:
     # Thousands of numbers would crowd out a model's context; the digest stands for them.
     for holder in (*plan["chunks"], *plan["subgoals"], *plan["request"]["steps"]):
         if trajectory := holder.get("trajectory"):
-            holder["trajectory"] = {"points": len(trajectory["times"]), "end": trajectory["positions"][-len(trajectory["joint_names"]) :]}
+            holder["trajectory"] = {
+                "points": len(trajectory["times"]),
+                "end": trajectory["positions"][-len(trajectory["joint_names"]) :],
+            }
     return json.dumps(plan), _JSON
 
 
 class GuideArguments(Arguments):
-    topic: Text = Field("guide", description=f"One of: {', '.join(_TOPICS)}.")
+    topic: Text = Field(default="guide", description=f"One of: {', '.join(_TOPICS)}.")
 
 
 class Guide(Result):
@@ -60,5 +66,5 @@ class Guide(Result):
 
 @tool("Read the guide", "reads")
 async def get_guide(session: Session, arguments: GuideArguments) -> Guide:
-    """How to use this robot: the usual order of calls, the phrases of submit_task, and what to do about each refusal."""
+    """How to use this robot: the usual order of calls, the phrases of submit_task, and what refusals mean."""
     return Guide(topic=arguments.topic, text=(await read(session, arguments.topic))[0])

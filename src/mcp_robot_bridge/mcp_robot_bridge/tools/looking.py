@@ -51,7 +51,9 @@ class Description(Result):
 async def describe_robot(session: Session, _: Arguments) -> Description:
     """The robot's joints and their limits, named targets, skills, gripper, cameras and mode."""
     robot = session.node.robot
-    limits = zip(robot.joint_names, robot.lower, robot.upper, robot.velocity, robot.acceleration, robot.torque, strict=True)
+    limits = zip(
+        robot.joint_names, robot.lower, robot.upper, robot.velocity, robot.acceleration, robot.torque, strict=True
+    )
     joints = [
         JointView(
             name=name,
@@ -80,7 +82,7 @@ async def describe_robot(session: Session, _: Arguments) -> Description:
 
 @tool("Read the joints", "reads")
 async def get_joint_state(session: Session, _: Arguments) -> StateView:
-    """Measured joint positions and velocities, the tool's pose, the gripper and what it holds, and the wrench on the tool."""
+    """Measured joint positions and velocities, the tool's pose and wrench, the gripper and what it holds."""
     return StateView.of(session.node.robot, (await snapshot(session.node)).robot)
 
 
@@ -97,7 +99,7 @@ async def get_scene(session: Session, _: Arguments) -> Scene:
 
 
 class CameraArguments(Arguments):
-    camera: Text | None = Field(None, description="A name from describe_robot. Default: the first.")
+    camera: Text | None = Field(default=None, description="A name from describe_robot. Default: the first.")
 
 
 class Picture(Result):
@@ -129,7 +131,7 @@ class StatusView(Result):
     state: Literal["disarmed", "idle", "moving", "estopped"]
     reason: str | None = None
     owner: str | None = None
-    id: str | None = Field(None, description="Of the running motion.")
+    id: str | None = Field(default=None, description="Of the running motion.")
     mode: str
     nodes: list[NodeHealth]
     last_outcome: LastOutcome | None = None
@@ -137,7 +139,7 @@ class StatusView(Result):
 
 @tool("Read the status", "reads")
 async def get_status(session: Session, _: Arguments) -> StatusView:
-    """Whether the robot is idle, moving, disarmed or estopped, the health of each node, and how the last request ended."""
+    """Whether the robot is idle, moving, disarmed or estopped, each node's health, and the last outcome."""
     node = session.node
     try:
         status = await node.call(endpoints.GET_STATUS, calls.Control(), 2 * node.settings.timeout)
@@ -152,5 +154,7 @@ async def get_status(session: Session, _: Arguments) -> StatusView:
         id=status.run_id,
         mode=node.settings.mode,
         nodes=node.nodes(),
-        last_outcome=LastOutcome(id=last.id, status=last.status, plan_id=last.plan_id, violations=list(last.violations)) if last else None,
+        last_outcome=LastOutcome(id=last.id, status=last.status, plan_id=last.plan_id, violations=list(last.violations))
+        if last
+        else None,
     )

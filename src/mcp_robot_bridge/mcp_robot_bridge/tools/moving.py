@@ -17,8 +17,10 @@ class PoseArguments(PlannedArguments):
     x: Number
     y: Number
     z: Number
-    orientation: Quaternion | None = Field(None, description="[x, y, z, w]; [1, 0, 0, 0] points down. Default: keep it.")
-    linear: bool = Field(False, description="In a straight line, instead of around obstacles.")
+    orientation: Quaternion | None = Field(
+        default=None, description="[x, y, z, w]; [1, 0, 0, 0] points down. Default: keep it."
+    )
+    linear: bool = Field(default=False, description="In a straight line, instead of around obstacles.")
 
 
 @tool("Move the tool to a pose", "moves")
@@ -30,7 +32,9 @@ async def move_to_pose(session: Session, arguments: PoseArguments) -> RunView:
 
 
 class JointArguments(PlannedArguments):
-    positions: dict[str, Number] = Field(min_length=1, description="Radians by joint name. Joints that are left out stay.")
+    positions: dict[str, Number] = Field(
+        min_length=1, description="Radians by joint name. Joints that are left out stay."
+    )
 
 
 @tool("Move joints", "moves")
@@ -38,7 +42,9 @@ async def move_to_joints(session: Session, arguments: JointArguments) -> RunView
     """Moves the arm's joints to the given positions, avoiding collisions. describe_robot has their names and limits."""
     # Sorted, so that the order of keys does not change the plan's id.
     names, positions = zip(*sorted(arguments.positions.items()), strict=True)
-    return await run_step(session, arguments, Subgoal(skill="move_to_joints", joint_names=names, joint_positions=positions))
+    return await run_step(
+        session, arguments, Subgoal(skill="move_to_joints", joint_names=names, joint_positions=positions)
+    )
 
 
 class TargetArguments(PlannedArguments):
@@ -86,7 +92,9 @@ class TrajectoryArguments(MotionArguments):
         expected = len(self.joint_names) if name == "positions" or any(rows) else 0
         for index, row in enumerate(rows):
             if len(row) != expected:
-                raise refusal("malformed", f"Point {index} has {len(row)} {name}, for {len(self.joint_names)} joint_names.")
+                raise refusal(
+                    "malformed", f"Point {index} has {len(row)} {name}, for {len(self.joint_names)} joint_names."
+                )
         return tuple(value for row in rows for value in row)
 
 

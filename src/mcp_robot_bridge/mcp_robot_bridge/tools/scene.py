@@ -25,16 +25,20 @@ class ObjectArguments(Arguments):
     position: Vector = Field(description="Of its centre.")
     orientation: Quaternion | None = None
     graspable: bool = False
-    mass: Positive = Field(0.1, description="Kilograms.")
-    max_force: Positive | None = Field(None, description="Newtons that it bears, if it is fragile.")
+    mass: Positive = Field(default=0.1, description="Kilograms.")
+    max_force: Positive | None = Field(default=None, description="Newtons that it bears, if it is fragile.")
 
 
 @tool("Add an object", "edits")
 async def add_object(session: Session, arguments: ObjectArguments) -> Added:
     """Declares an object that get_scene lacks. It is a fixed obstacle that motions avoid, unless graspable. This
     changes only what the robot believes; it creates nothing in a simulation."""
-    pose = Pose.model_validate({"position": tuple(arguments.position), "orientation": tuple(arguments.orientation or IDENTITY)})
-    item = SceneObject(size=tuple(arguments.size), pose=pose, **arguments.model_dump(exclude={"size", "position", "orientation"}))
+    pose = Pose.model_validate(
+        {"position": tuple(arguments.position), "orientation": tuple(arguments.orientation or IDENTITY)}
+    )
+    item = SceneObject(
+        size=tuple(arguments.size), pose=pose, **arguments.model_dump(exclude={"size", "position", "orientation"})
+    )
     world = await session.node.call(endpoints.ADD_OBJECT, AddObject(object=item))
     return Added(object=ObjectView.of(world.find(item.name), world.robot.held))
 

@@ -20,7 +20,7 @@ _LONGEST_REASON = 500
 
 class Stopped(Result):
     status: RunStatus = "stopped"
-    state: StateView | None = Field(None, description="As measured at rest.")
+    state: StateView | None = Field(default=None, description="As measured at rest.")
     message: str | None = None
 
 
@@ -37,7 +37,9 @@ async def _at_rest(node: BridgeNode, message: str | None = None) -> Stopped:
         status = await node.call(endpoints.GET_INTERLOCK, Control())
         return Stopped(state=StateView.of(node.robot, (await snapshot(node, status.stamp_ns)).robot), message=message)
     except Refusal as refused:
-        return Stopped(message=f"{message or ''} The stop was commanded, but the state cannot be read: {refused}".strip())
+        return Stopped(
+            message=f"{message or ''} The stop was commanded, but the state cannot be read: {refused}".strip()
+        )
 
 
 @tool("Stop", "stops")
@@ -56,7 +58,7 @@ async def stabilize(session: Session, arguments: PlannedArguments) -> RunView:
 
 
 class EmergencyArguments(Arguments):
-    reason: str | None = Field(None, description="For the operator.")
+    reason: str | None = Field(default=None, description="For the operator.")
 
 
 @tool("Emergency stop", "stops")
@@ -66,7 +68,11 @@ async def emergency_stop(session: Session, arguments: EmergencyArguments) -> Sto
     node = session.node
     # No reason may be grounds for refusing this.
     reason = "".join(letter if letter.isprintable() else " " for letter in (arguments.reason or "")[:_LONGEST_REASON])
-    await node.call(endpoints.EMERGENCY_STOP, Control(reason=reason or f"asked for by {session.client}"), endpoints.STOP_TIMEOUT)
+    await node.call(
+        endpoints.EMERGENCY_STOP, Control(reason=reason or f"asked for by {session.client}"), endpoints.STOP_TIMEOUT
+    )
     with suppress(Refusal):
         await _halt(node)
-    return await _at_rest(node, f"The emergency stop is latched. The operator clears it with: {node.settings.command} reset")
+    return await _at_rest(
+        node, f"The emergency stop is latched. The operator clears it with: {node.settings.command} reset"
+    )

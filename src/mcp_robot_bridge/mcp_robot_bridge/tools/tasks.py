@@ -15,10 +15,11 @@ from mcp_robot_nodes.common import endpoints
 
 class TaskArguments(PlannedArguments):
     instruction: str | None = Field(
-        None, description=f"Phrases joined by 'and' or 'then', each perhaps with 'gently': {'; '.join(PHRASES)}."
+        default=None,
+        description=f"Phrases joined by 'and' or 'then', each perhaps with 'gently': {'; '.join(PHRASES)}.",
     )
-    steps: list[Step] | None = Field(None, description="The same skills, structured. Give this or instruction.")
-    execute: bool = Field(False, description="Also carry it out.")
+    steps: list[Step] | None = Field(default=None, description="The same skills, structured. Give this or instruction.")
+    execute: bool = Field(default=False, description="Also carry it out.")
 
 
 @tool("Plan or do a task", "moves")
@@ -26,7 +27,9 @@ async def submit_task(session: Session, arguments: TaskArguments) -> RunView:
     """Plans and certifies a task, such as "pick up the cube and put it in the bin", with the names from get_scene.
     Grasps, forces and collision-free paths are worked out for you. With execute=true it is also carried out;
     otherwise nothing moves until execute_plan."""
-    require_at_most("The instruction", len((arguments.instruction or "").encode(errors="replace")), MAX_INSTRUCTION_BYTES, "bytes")
+    require_at_most(
+        "The instruction", len((arguments.instruction or "").encode(errors="replace")), MAX_INSTRUCTION_BYTES, "bytes"
+    )
     require_at_most("The task", len(arguments.steps or ()), MAX_STEPS, "steps")
     steps = tuple(step.subgoal() for step in arguments.steps or ())
     request = Request(instruction=arguments.instruction, steps=steps, speed=arguments.speed)
@@ -56,7 +59,7 @@ async def execute_chunk(session: Session, arguments: ChunkArguments) -> RunView:
 
 class WaitArguments(Arguments):
     id: Text
-    timeout: float = Field(DEFAULT_WAIT, ge=0.0, le=3600.0, description="Seconds.")
+    timeout: float = Field(default=DEFAULT_WAIT, ge=0.0, le=3600.0, description="Seconds.")
 
 
 @tool("Wait for a motion", "reads")
@@ -64,4 +67,6 @@ async def wait_for(session: Session, arguments: WaitArguments) -> RunView:
     """The result of a motion that returned `running`, or `running` again after the time-out. Cancelling this call
     does not stop the robot; use stop."""
     call = WaitForRun(id=arguments.id, timeout=arguments.timeout)
-    return RunView.of(session.node.robot, await session.node.call(endpoints.WAIT_FOR_RUN, call, arguments.timeout + 10.0))
+    return RunView.of(
+        session.node.robot, await session.node.call(endpoints.WAIT_FOR_RUN, call, arguments.timeout + 10.0)
+    )

@@ -18,7 +18,11 @@ def _mcp_arguments(arguments: argparse.Namespace, stack: StackDescription) -> li
     # A bundled name stays a name, so that it outlasts an upgrade.
     options = {flag: path if Path(given).expanduser().is_file() else given for flag, given, path in files if given}
     options |= {"--mode": settings.mode, "--pace": f"{settings.pace:g}"}
-    options |= {flag: str(value) for flag, value in (("--domain", arguments.domain), ("--seed", settings.seed or None)) if value is not None}
+    options |= {
+        flag: str(value)
+        for flag, value in (("--domain", arguments.domain), ("--seed", settings.seed or None))
+        if value is not None
+    }
     return ["mcp", *(word for option in options.items() for word in option), *(["--view"] if settings.view else [])]
 
 
@@ -33,7 +37,8 @@ def run(arguments: argparse.Namespace) -> int:
     server = {
         "command": launch[0],
         "args": [*launch[1:], *_mcp_arguments(arguments, StackDescription.from_arguments(arguments, home))],
-        "env": {"MCP_ROBOT_HOME": str(home.path)} | {name: os.environ[name] for name in variables if name in os.environ},
+        "env": {"MCP_ROBOT_HOME": str(home.path)}
+        | {name: os.environ[name] for name in variables if name in os.environ},
     }
     print(json.dumps({"mcpServers": {"robot": server}}, indent=2))
     return 0

@@ -51,7 +51,9 @@ class Demo:
                 self._film.add_frame(base64.b64decode(image.data))
                 return
             self._has_camera = False
-            print(f"  {(reply.structured_content or {})['violations'][0]['message']}\n  A drawing will be saved instead.")
+            print(
+                f"  {(reply.structured_content or {})['violations'][0]['message']}\n  A drawing will be saved instead."
+            )
         self._film.add_tool_position((await self._call("get_joint_state"))["tool_pose"]["position"])
 
     async def _objects(self) -> dict[str, Any]:
@@ -68,7 +70,7 @@ class Demo:
             print(f"    {chunk['duration']:5.2f} s  {chunk['summary']}")
         again = await self._show("submit_task", instruction=_TASK)
         _expect(all(again.get(key) == plan[key] for key in ("plan_id", "command_digest")), "the same plan", again)
-        print(f"  The same request in the same state: the same id, and the same command bytes ({plan['command_digest'][:16]}...).")
+        print(f"  Same request, same state: the same id, and the same command bytes ({plan['command_digest'][:16]}).")
         return str(plan["plan_id"])
 
     async def _execute(self, plan_id: str) -> None:
@@ -84,7 +86,9 @@ class Demo:
         cube, container = objects["cube"], objects["bin"]
         offsets = zip(cube["position"], container["position"], container["size"], strict=True)
         _expect(all(abs(at - centre) < size / 2 for at, centre, size in offsets), "the cube in the bin", cube)
-        print(f"  Succeeded. The cube is measured at {[round(value, 3) for value in cube['position']]}, inside the bin.")
+        print(
+            f"  Succeeded. The cube is measured at {[round(value, 3) for value in cube['position']]}, inside the bin."
+        )
 
     async def _expect_stillness(self, tool: str, **arguments: Any) -> dict[str, Any]:
         before = await self._call("get_joint_state")
@@ -123,7 +127,9 @@ def run(arguments: argparse.Namespace) -> int:
         raise ConfigError(f"cannot save to {output}: --output must name a file in a folder that exists")
     print(f"Starting the stack in {stack.settings.mode} mode...", flush=True)
     with Membership(home, stack, "owner"):
-        server = StdioServerParameters(command=sys.executable, args=["-m", "mcp_robot_bringup", "mcp", "--attach"], env=dict(os.environ))
+        server = StdioServerParameters(
+            command=sys.executable, args=["-m", "mcp_robot_bringup", "mcp", "--attach"], env=dict(os.environ)
+        )
         failure = asyncio.run(_drive(server, film))
     if failure:
         print(f"\nThe demo failed: {failure}", file=sys.stderr)

@@ -58,7 +58,9 @@ def run(arguments: argparse.Namespace) -> NoReturn:
     try:
         listener = socket.create_server(("127.0.0.1", arguments.port))
     except OSError as error:
-        raise ConfigError(f"cannot listen on port {arguments.port}: {error.strerror}. Choose another with --port.") from error
+        raise ConfigError(
+            f"cannot listen on port {arguments.port}: {error.strerror}. Choose another with --port."
+        ) from error
     with Membership(home, wanted, "owner") as membership, bridge(membership) as node:
         from mcp_robot_bridge.server import build_server
         from mcp_robot_bridge.transports import serve_http

@@ -5,11 +5,11 @@ from typing import Any
 import rclpy.action
 from action_msgs.msg import GoalStatus
 from builtin_interfaces.msg import Duration
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
+
 from control_msgs.action import FollowJointTrajectory, GripperCommand
 from control_msgs.msg import GripperCommand as GripperTarget
 from control_msgs.msg import JointTolerance
-from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
-
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.robot import Robot
@@ -73,7 +73,9 @@ class Controllers:
             goal.cancel()
             raise refusal("unavailable", f"The controller {controller} did not answer.") from None
         if not accepted:
-            raise refusal("unavailable", f"The controller {controller} rejected the goal. It may be inactive; its log says why.")
+            raise refusal(
+                "unavailable", f"The controller {controller} rejected the goal. It may be inactive; its log says why."
+            )
         return goal
 
     def follow(self, trajectory: Trajectory) -> Goal:

@@ -48,7 +48,9 @@ class Plant:
 
 
 class Execution:
-    def __init__(self, plant: Plant, redemption: Redemption, clock: Lockstep, first: Reading, stop: threading.Event) -> None:
+    def __init__(
+        self, plant: Plant, redemption: Redemption, clock: Lockstep, first: Reading, stop: threading.Event
+    ) -> None:
         self._plant, self._clock, self._stop = plant, clock, stop
         self._robot, self._chunk, self._before = plant.bodies.robot, redemption.chunk, redemption.snapshot
         self._motion = Motion(plant.bodies, self._before, self._chunk)
@@ -115,7 +117,9 @@ class Execution:
             self._failures = self._monitor.check(clock.elapsed, reading) or self._controller_failure()
             late = clock.elapsed > duration + patience
             if late and not self._is_still(reading, 1.0):
-                self._failures.append(Violation(code="not_at_rest", message="The robot did not come to rest.", time=clock.elapsed))
+                self._failures.append(
+                    Violation(code="not_at_rest", message="The robot did not come to rest.", time=clock.elapsed)
+                )
             if self._failures:
                 return False
             still = still + 1 if late or self._is_still(reading) else 0
@@ -124,7 +128,11 @@ class Execution:
 
     def _controller_failure(self) -> list[Violation]:
         cause = abandoned(self._goal) if self._goal and self._chunk.trajectory else None
-        return [Violation(code="tracking_error", message=f"The controller gave up: {cause}", time=self._clock.elapsed)] if cause else []
+        return (
+            [Violation(code="tracking_error", message=f"The controller gave up: {cause}", time=self._clock.elapsed)]
+            if cause
+            else []
+        )
 
     def _halt(self) -> None:
         self._stop_tick = self._clock.ticks
@@ -134,7 +142,9 @@ class Execution:
         except Exception as error:
             causes = self._plant.report_failure(error).violations
             self._failures += [cause for cause in causes if cause not in self._failures]
-            self._failures.append(Violation(code="stale_state", message="A stop was commanded, but no sensor confirms it."))
+            self._failures.append(
+                Violation(code="stale_state", message="A stop was commanded, but no sensor confirms it.")
+            )
 
     def _begin_stopping(self) -> float:
         """Returns how long the stop should take."""
@@ -147,7 +157,11 @@ class Execution:
             return 0.0
         time, curve, reading = self._clock.elapsed, self._motion.curve, self._reading
         # Without sensors, the command is the best guess at the state.
-        state = (reading.positions, reading.velocities) if reading else (curve.at(time)[:-1], curve.derivative.at(time)[:-1])
+        state = (
+            (reading.positions, reading.velocities)
+            if reading
+            else (curve.at(time)[:-1], curve.derivative.at(time)[:-1])
+        )
         try:
             braking = brake(self._motion, time, *state)
             self._goal, self._stop_method = self._plant.controllers.follow(braking), "braked"
@@ -173,7 +187,9 @@ class Execution:
             late = self._clock.elapsed > until + _SETTLING_LIMIT
             if late and not self._is_still(reading, 1.0):
                 self._hold()
-                self._failures.append(Violation(code="not_at_rest", message="The robot has not come to rest after a stop."))
+                self._failures.append(
+                    Violation(code="not_at_rest", message="The robot has not come to rest after a stop.")
+                )
                 return
             still = still + 1 if late or self._is_still(reading) else 0
 

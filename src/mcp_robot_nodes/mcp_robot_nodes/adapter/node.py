@@ -28,7 +28,9 @@ _FEEDBACK_PERIOD = 0.2
 class Adapter(ManagedNode):
     def __init__(self) -> None:
         super().__init__("adapter")
-        self._interlock = Interlock(Path(self.settings.home), "the adapter node restarted" if self.settings.restarted else None)
+        self._interlock = Interlock(
+            Path(self.settings.home), "the adapter node restarted" if self.settings.restarted else None
+        )
         self._changed = threading.Condition()
         # Set to stop the chunk that is running; None while there is none.
         self._stop: threading.Event | None = None
@@ -103,7 +105,12 @@ class Adapter(ManagedNode):
             redemption = self._redeem(Redeem(certificate_id=call.certificate_id, not_before_ns=first.stamp_ns))
             self._require_armed()
             if stop.is_set():
-                return Outcome(chunk_id=redemption.chunk.chunk_id, status="stopped", stamp_ns=first.stamp_ns, state=redemption.snapshot.robot)
+                return Outcome(
+                    chunk_id=redemption.chunk.chunk_id,
+                    status="stopped",
+                    stamp_ns=first.stamp_ns,
+                    state=redemption.snapshot.robot,
+                )
             next_feedback = 0.0
 
             def progress(elapsed: float) -> None:

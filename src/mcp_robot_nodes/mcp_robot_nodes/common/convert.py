@@ -36,7 +36,10 @@ def _converters(annotation: Any) -> tuple[_Convert, _Convert]:
         return _converters(arguments[0])
     if origin in (Union, UnionType):
         out, back = _converters(next(argument for argument in arguments if argument is not NoneType))
-        return lambda value: [] if value is None else [out(value)], lambda values: back(values[0]) if len(values) else None
+        return (
+            lambda value: [] if value is None else [out(value)],
+            lambda values: back(values[0]) if len(values) else None,
+        )
     if origin is tuple:
         out, back = _converters(arguments[0])
         if out is float:

@@ -75,10 +75,14 @@ class ManagedNode(LifecycleNode):
         self.until_cleanup(lambda: self.destroy_lifecycle_publisher(publisher))
         return publisher
 
-    def serve[C: Contract, R: Contract](self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False) -> None:
+    def serve[C: Contract, R: Contract](
+        self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False
+    ) -> None:
         self._servers.service(service, handler, inline)
 
-    def serve_action[C: Contract, R: Contract](self, action: Action[C, R], handler: Callable[[C, GoalContext], R]) -> None:
+    def serve_action[C: Contract, R: Contract](
+        self, action: Action[C, R], handler: Callable[[C, GoalContext], R]
+    ) -> None:
         output = self.create_lifecycle_publisher(message_type(action.result), action.output.name, action.output.qos)
         self._servers.action(action, handler, output)
 
@@ -99,7 +103,9 @@ class ManagedNode(LifecycleNode):
 
     def subscribe_to[M: Contract](self, topic: Topic[M], callback: Callable[[M], None], depth: int = 1) -> None:
         qos = QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-        self.create_subscription(message_type(topic.message), topic.name, lambda m: callback(from_message(m, topic.message)), qos)
+        self.create_subscription(
+            message_type(topic.message), topic.name, lambda m: callback(from_message(m, topic.message)), qos
+        )
 
     def _beat(self) -> None:
         health = NodeHealth(name=self.get_name(), pid=os.getpid(), state=self.state, fault=self._fault)

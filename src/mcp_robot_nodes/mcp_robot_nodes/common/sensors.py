@@ -12,8 +12,8 @@ from geometry_msgs.msg import WrenchStamped
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import JointState
 
-from mcp_robot.model.reading import Reading
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 
@@ -84,7 +84,8 @@ class Sensors:
             if name not in self._joints:
                 continue
             position, velocity, effort = (
-                column[index] if index < len(column) else math.nan for column in (message.position, message.velocity, message.effort)
+                column[index] if index < len(column) else math.nan
+                for column in (message.position, message.velocity, message.effort)
             )
             if not math.isfinite(velocity):
                 velocity = self._estimated_velocity(name, position, stamp_ns)

@@ -69,7 +69,9 @@ class Servers:
                 raise refusal("unavailable", f"The {self._node.get_name()} node is not active.")
             return reply_type(result=to_message(work()))
         except Exception as error:
-            return reply_type(violations=[to_message(violation) for violation in as_refusal(self._node, error).violations])
+            return reply_type(
+                violations=[to_message(violation) for violation in as_refusal(self._node, error).violations]
+            )
 
     def _on_thread(self, work: Callable[[], Any]) -> Future:
         future, executor = Future(), self._node.executor
@@ -77,7 +79,9 @@ class Servers:
         threading.Thread(target=lambda: executor.create_task(future.set_result, work()), daemon=True).start()
         return future
 
-    def service[C: Contract, R: Contract](self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False) -> None:
+    def service[C: Contract, R: Contract](
+        self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False
+    ) -> None:
         """An `inline` handler runs on the executor, so it must be quick and must call no other node."""
 
         async def serve(request: Any, _: Any) -> Any:
@@ -88,7 +92,9 @@ class Servers:
 
         self._node.create_service(service.ros_type, service.name, serve, callback_group=self._group)
 
-    def action[C: Contract, R: Contract](self, action: Action[C, R], handler: Callable[[C, GoalContext], R], output: Any) -> None:
+    def action[C: Contract, R: Contract](
+        self, action: Action[C, R], handler: Callable[[C, GoalContext], R], output: Any
+    ) -> None:
         """`output` publishes each result."""
         contexts: dict[bytes, GoalContext] = {}
 

@@ -12,17 +12,17 @@ Mode = Literal["physics", "kinematic"]
 
 
 class Settings(Contract):
-    robot: str = Field("", description="Path of the robot's profile")
-    scene: str = Field("", description="Path of the scene file")
-    home: str = Field("", description="Folder of the journal and the emergency stop's latch")
-    mode: Mode = Field("physics", description="physics or kinematic")
-    pace: float = Field(1.0, ge=0.0, description="Simulated seconds per second; 0 is as fast as possible")
-    view: bool = Field(False, description="Whether the twin opens MuJoCo's viewer")
-    seed: int = Field(0, ge=0, lt=2**63, description="Seed of the planners' random numbers")
-    timeout: float = Field(2.0, gt=0.0, description="Seconds of silence after which a sensor or node is lost")
+    robot: str = Field(default="", description="Path of the robot's profile")
+    scene: str = Field(default="", description="Path of the scene file")
+    home: str = Field(default="", description="Folder of the journal and the emergency stop's latch")
+    mode: Mode = Field(default="physics", description="physics or kinematic")
+    pace: float = Field(default=1.0, ge=0.0, description="Simulated seconds per second; 0 is as fast as possible")
+    view: bool = Field(default=False, description="Whether the twin opens MuJoCo's viewer")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="Seed of the planners' random numbers")
+    timeout: float = Field(default=2.0, gt=0.0, description="Seconds of silence after which a sensor or node is lost")
     command: str = Field("mcp-robot", description="How the operator runs mcp-robot, for refusals to quote")
-    nodes: str = Field("", description="The nodes that the manager activates, in order, separated by blanks")
-    restarted: bool = Field(False, description="The node replaces one that died, so the robot starts disarmed")
+    nodes: str = Field(default="", description="The nodes that the manager activates, in order, separated by blanks")
+    restarted: bool = Field(default=False, description="The node replaces one that died, so the robot starts disarmed")
 
     def load_robot(self) -> Robot:
         return Robot(Path(self.robot), exact=self.mode == "kinematic")

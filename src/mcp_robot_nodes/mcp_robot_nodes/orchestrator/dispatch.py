@@ -58,7 +58,9 @@ class Dispatcher:
         if ordinals.start == 0 and (moved := [name for name in changed if name in handled]):
             message = f"{', '.join(moved)} has moved since this was planned. Submit the task again."
             raise refusal("stale_state", message, bodies=tuple(moved))
-        if violations := self._verdict(calls.Verify(chunks=plan.chunks[ordinals.start : ordinals.stop], snapshot=snapshot)).violations:
+        if violations := self._verdict(
+            calls.Verify(chunks=plan.chunks[ordinals.start : ordinals.stop], snapshot=snapshot)
+        ).violations:
             raise Refusal(violations)
 
     def _verdict(self, call: calls.Verify) -> Verdict:
@@ -74,7 +76,9 @@ class Dispatcher:
             return verdict.certificate_id, False
         if self._may_replan(chunk, ordinal, snapshot):
             self._replans += 1
-            call = calls.MapMotion(plan_id=plan.plan_id, first_ordinal=ordinal, chunks=(chunk.action,), snapshot=snapshot)
+            call = calls.MapMotion(
+                plan_id=plan.plan_id, first_ordinal=ordinal, chunks=(chunk.action,), snapshot=snapshot
+            )
             mapped = self._tiers.pipeline.map_motion(call)
             self._tiers.journal.record_event(self._run.id, "replan", mapped)
             if mapped.chunks:
@@ -88,7 +92,10 @@ class Dispatcher:
         planned = chunk.action.pose is not None or bool(chunk.action.joint_positions)
         if not planned or chunk.trajectory is None or ordinal == 0 or self._replans >= _MAX_REPLANS:
             return False
-        return all(abs(now - first) <= MAX_GAP for now, first in zip(snapshot.robot.positions, chunk.trajectory.positions, strict=False))
+        return all(
+            abs(now - first) <= MAX_GAP
+            for now, first in zip(snapshot.robot.positions, chunk.trajectory.positions, strict=False)
+        )
 
     def send(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> Outcome | None:
         """None if the run was stopped first. Raises a Refusal only if the chunk did not start."""
@@ -98,7 +105,9 @@ class Dispatcher:
 
         def progress(feedback: Any) -> None:
             elapsed = before + min(feedback.elapsed, chunk.duration)
-            self._run.feedback(plan_id=plan.plan_id, elapsed=float(elapsed), duration=float(total), summary=chunk.action.summary)
+            self._run.feedback(
+                plan_id=plan.plan_id, elapsed=float(elapsed), duration=float(total), summary=chunk.action.summary
+            )
 
         if self.stopped:
             return None
@@ -118,7 +127,9 @@ class Dispatcher:
                 tiers.journal.withdraw_intent(plan.plan_id, ordinal)
                 raise
             # The adapter vanished, so the chunk may have run in part and must never be sent again.
-            outcome = Outcome(chunk_id=chunk.chunk_id, status="failed", violations=refused.violations, stop_method="held")
+            outcome = Outcome(
+                chunk_id=chunk.chunk_id, status="failed", violations=refused.violations, stop_method="held"
+            )
         self.has_sent = True
         tiers.journal.record_outcome(plan.plan_id, ordinal, outcome)
         return outcome

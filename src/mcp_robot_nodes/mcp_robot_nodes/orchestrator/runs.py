@@ -49,7 +49,9 @@ class Runner:
             status=status,
             plan_id=plan.plan_id,
             command_digest=plan.command_digest,
-            chunks=tuple(ChunkSummary(chunk_id=c.chunk_id, summary=c.action.summary, duration=c.duration) for c in plan.chunks),
+            chunks=tuple(
+                ChunkSummary(chunk_id=c.chunk_id, summary=c.action.summary, duration=c.duration) for c in plan.chunks
+            ),
             margins=plan.margins,
             outcomes=outcomes,
             violations=tuple(violation for outcome in outcomes for violation in outcome.violations),
@@ -64,7 +66,7 @@ class Runner:
             raise unknown_name("chunk", chunk_id, ids)
         ordinal = ids.index(chunk_id)
         if ordinal >= len(done) and done and done[-1].status != "succeeded":
-            message = f"Chunk {len(done) - 1} of this plan ended as {done[-1].status}, so no later one can run. Submit the task again."
+            message = f"Chunk {len(done) - 1} ended as {done[-1].status}, so no later one can run. Submit it again."
             raise refusal("out_of_order", message)
         if ordinal > len(done):
             message = f"That is chunk {ordinal}, but chunk {len(done)} is next: {ids[len(done)]}."
@@ -94,7 +96,9 @@ class Runner:
                 if ordinal == len(done):
                     raise
                 locked_out = all(violation.code in ("estopped", "disarmed") for violation in refused.violations)
-                return self._cut_short(plan, ordinal, outcomes, "stopped" if locked_out else "failed", refused.violations)
+                return self._cut_short(
+                    plan, ordinal, outcomes, "stopped" if locked_out else "failed", refused.violations
+                )
             if outcome is None:
                 return self._cut_short(plan, ordinal, outcomes, "stopped", ())
             outcomes, self._state = (*outcomes, outcome), outcome.state
@@ -107,7 +111,9 @@ class Runner:
     ) -> RunResult:
         """Ends the plan's one execution before a chunk, so that a retry cannot take it up again unasked."""
         chunk_id, journal = plan.chunks[ordinal].chunk_id, self._tiers.journal
-        outcome = Outcome.model_validate({"chunk_id": chunk_id, "status": status, "violations": violations, "state": self._state})
+        outcome = Outcome.model_validate(
+            {"chunk_id": chunk_id, "status": status, "violations": violations, "state": self._state}
+        )
         journal.record_intent(self._id, plan.plan_id, ordinal, chunk_id)
         journal.record_outcome(plan.plan_id, ordinal, outcome)
         return self._result(plan, outcome.status, (*outcomes, outcome))

@@ -29,7 +29,9 @@ class Cameras:
         node.listen(DiagnosticArray, DIAGNOSTICS_TOPIC, self._on_diagnostics, DIAGNOSTICS_QOS)
 
     def _on_diagnostics(self, message: Any) -> None:
-        self._faults = {status.name: status.message for status in message.status if status.level == DiagnosticStatus.ERROR}
+        self._faults = {
+            status.name: status.message for status in message.status if status.level == DiagnosticStatus.ERROR
+        }
 
     def frame(self, name: str | None, not_before_ns: int) -> CameraImage:
         name = next(iter(self._cameras), "") if name is None else name
@@ -39,7 +41,9 @@ class Cameras:
         node, subscriptions = self._node, []
         topic = self._cameras[name].topic
         # Both on the executor, which must not be waiting on a subscription as it is destroyed.
-        node.executor.create_task(lambda: subscriptions.append(node.create_subscription(CompressedImage, topic, frames.put, 1)))
+        node.executor.create_task(
+            lambda: subscriptions.append(node.create_subscription(CompressedImage, topic, frames.put, 1))
+        )
         try:
             deadline = time.monotonic() + FRAME_TIMEOUT
             while name not in self._faults and time.monotonic() < deadline:

@@ -8,7 +8,6 @@ import numpy as np
 from geometry_msgs.msg import PoseStamped
 from pydantic import ValidationError
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from tf2_msgs.msg import TFMessage
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
@@ -16,6 +15,7 @@ from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.transforms import Array, inverse, to_matrix, to_pose
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.sensors import SENSOR_QOS, Latest, Sample, nanoseconds
+from tf2_msgs.msg import TFMessage
 
 type _Fresh = Callable[[str], Sample[Any]]
 type _Link = tuple[str, Any, Any]
@@ -26,9 +26,13 @@ _LONGEST_CHAIN = 64
 
 def _matrix(source: str, position: Any, rotation: Any) -> Array:
     try:
-        pose = Pose(position=(position.x, position.y, position.z), orientation=(rotation.x, rotation.y, rotation.z, rotation.w))
+        pose = Pose(
+            position=(position.x, position.y, position.z), orientation=(rotation.x, rotation.y, rotation.z, rotation.w)
+        )
     except ValidationError:
-        raise refusal("stale_state", f"The pose from {source} is not finite, or its quaternion is not of unit length.") from None
+        raise refusal(
+            "stale_state", f"The pose from {source} is not finite, or its quaternion is not of unit length."
+        ) from None
     return to_matrix(pose)
 
 

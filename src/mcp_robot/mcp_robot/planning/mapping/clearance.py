@@ -53,7 +53,9 @@ class Clearance:
     def between(self, start: Array, goal: Array, padding_share: float) -> None:
         """Sets what `is_free` demands: the padding, less for pairs that are closer than that at either end."""
         ends = np.minimum(self._distances(start, self._padded * 2), self._distances(goal, self._padded * 2))
-        self._keep = np.minimum(self._floor + (self._padded - self._floor) * padding_share, self._floor + 0.6 * (ends - self._floor))
+        self._keep = np.minimum(
+            self._floor + (self._padded - self._floor) * padding_share, self._floor + 0.6 * (ends - self._floor)
+        )
 
     def is_free(self, start: Array, end: Array) -> bool:
         """Steps along a straight line in joint space, as far each time as the distances allow."""

@@ -15,11 +15,16 @@ def as_commanded(robot: Robot, given: Trajectory, current: Array) -> Trajectory:
     require_well_formed_trajectory(robot, given)
     order = [given.joint_names.index(name) for name in robot.joint_names]
     positions, velocities, accelerations = (
-        np.array(values).reshape(-1, len(order))[:, order] for values in (given.positions, given.velocities, given.accelerations)
+        np.array(values).reshape(-1, len(order))[:, order]
+        for values in (given.positions, given.velocities, given.accelerations)
     )
     times = np.array(given.times)
     if not given.velocities:
-        knots, points = (times, positions) if times[0] == 0.0 else (np.append(0.0, times), np.vstack([current, positions]))
+        knots, points = (
+            (times, positions) if times[0] == 0.0 else (np.append(0.0, times), np.vstack([current, positions]))
+        )
         velocities = CubicSpline(knots, points, bc_type="clamped")(times, 1)
         velocities[(times == 0.0) | (times == times[-1])] = 0.0
-    return flat_trajectory(robot.joint_names, times, positions, velocities, accelerations if given.accelerations else None)
+    return flat_trajectory(
+        robot.joint_names, times, positions, velocities, accelerations if given.accelerations else None
+    )

@@ -25,7 +25,9 @@ class _Tree:
         distances = np.linalg.norm(np.array(self._nodes) - target, axis=1)
         parent = int(distances.argmin())
         origin = self._nodes[parent]
-        node = target if distances[parent] <= _EXTENSION else origin + (target - origin) * _EXTENSION / distances[parent]
+        node = (
+            target if distances[parent] <= _EXTENSION else origin + (target - origin) * _EXTENSION / distances[parent]
+        )
         if not is_free(origin, node):
             return None
         self._nodes.append(node)

@@ -61,12 +61,16 @@ class Timing:
         before, here, after = control[:-2], control[1:-1], control[2:]
         bend = (before - here) + (after - here)
         times = _LEAD_IN + interval * np.arange(len(here))
-        return flat_trajectory(self._robot.joint_names, times, here + bend / 6, (after - before) / (2 * interval), bend / interval**2)
+        return flat_trajectory(
+            self._robot.joint_names, times, here + bend / 6, (after - before) / (2 * interval), bend / interval**2
+        )
 
     def _speed_cap(self, positions: Array, tangent: Array) -> float:
         tool_rate = np.linalg.norm(self._kinematics.tool_jacobian(np.append(positions, 0.0))[:3, :-1] @ tangent)
         by_joints = (self._velocity / (np.abs(tangent) + 1e-12)).min()
-        return float(min(by_joints, self._tool_speed / (tool_rate + 1e-12), self._clearance.speed_cap(positions, tangent)))
+        return float(
+            min(by_joints, self._tool_speed / (tool_rate + 1e-12), self._clearance.speed_cap(positions, tangent))
+        )
 
     def _fastest(self, path: Array) -> tuple[Array, float]:
         """Positions at even times along the time-optimal motion, and the time between them."""

@@ -54,7 +54,9 @@ def move_above(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     level = np.array([tool[0, 1], tool[1, 1], 0.0]) if abs(tool[2, 1]) < 0.99 else np.array([0.0, 1.0, 0.0])
     rotation = tool[:3, :3] if held else tool_frame(UP, -UP, level / np.linalg.norm(level))[:3, :3]
     for quarter_turns in (0, 1, -1, 2):
-        pose = transform([*target.pose.position[:2], height], rotation_about(UP, quarter_turns * math.pi / 2) @ rotation)
+        pose = transform(
+            [*target.pose.position[:2], height], rotation_about(UP, quarter_turns * math.pi / 2) @ rotation
+        )
         chunk = situation.move(f"move above {target.name}", pose)
         yield Option((chunk,), with_tool_at(snapshot, pose), f"turn{quarter_turns}")
 

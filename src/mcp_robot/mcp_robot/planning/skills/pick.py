@@ -26,7 +26,9 @@ def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         yield from set_width(situation, Subgoal(skill="grip", force=subgoal.force))
         return
     if snapshot.robot.held:
-        raise refusal("not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before picking {item.name}.")
+        raise refusal(
+            "not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before picking {item.name}."
+        )
     if not item.graspable:
         others = ", ".join(other.name for other in snapshot.objects if other.graspable) or "none"
         raise refusal("not_permitted", f"{item.name} is not graspable. Graspable: {others}.", bodies=(item.name,))
@@ -59,7 +61,9 @@ def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> t
     return None
 
 
-def _option(situation: Situation, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str) -> Option:
+def _option(
+    situation: Situation, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str
+) -> Option:
     name, snapshot = item.name, situation.snapshot
     lifted = shifted(grasp.tool, UP * STAND_OFF)
     chunks = [

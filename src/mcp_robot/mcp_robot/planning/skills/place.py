@@ -10,7 +10,17 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
 from mcp_robot.model.shapes import outline, top
-from mcp_robot.model.transforms import UP, Array, inverse, rotation_about, shifted, to_matrix, to_pose, transform, vector
+from mcp_robot.model.transforms import (
+    UP,
+    Array,
+    inverse,
+    rotation_about,
+    shifted,
+    to_matrix,
+    to_pose,
+    transform,
+    vector,
+)
 from mcp_robot.planning.skills.base import STAND_OFF, Hand, Option, Situation
 from mcp_robot.planning.skills.spots import Spot, spots
 

@@ -54,16 +54,22 @@ def _beside(item: SceneObject, target: SceneObject, others: list[SceneObject]) -
 def _require_surface(item: SceneObject, relation: Relation, target: SceneObject, snapshot: Snapshot) -> None:
     if relation == "in" and target.wall is None:
         containers = ", ".join(other.name for other in snapshot.objects if other.wall) or "none"
-        raise refusal("not_permitted", f"{target.name} is not a container. Containers: {containers}.", bodies=(target.name,))
+        raise refusal(
+            "not_permitted", f"{target.name} is not a container. Containers: {containers}.", bodies=(target.name,)
+        )
     if relation == "on" and target.wall is not None:
         raise refusal("not_permitted", f"{target.name} is open at the top; put things in it.", bodies=(target.name,))
     upright = np.abs(to_matrix(target.pose)[2, :3])
     level = upright.max() if target.shape == "box" and target.wall is None else upright[2]
     if target.shape == "sphere" or level < _LEVEL:
-        raise refusal("not_permitted", f"{target.name} has no level surface to bear {item.name}.", bodies=(target.name,))
+        raise refusal(
+            "not_permitted", f"{target.name} has no level surface to bear {item.name}.", bodies=(target.name,)
+        )
     if target.max_force is not None and (weight := item.mass * GRAVITY) > target.max_force:
         message = f"{item.name} weighs {weight:.3g} N, and {target.name} bears {target.max_force:g} N at most."
-        raise refusal("force_limit", message, bodies=(item.name, target.name), value=weight, limit=target.max_force, unit="N")
+        raise refusal(
+            "force_limit", message, bodies=(item.name, target.name), value=weight, limit=target.max_force, unit="N"
+        )
 
 
 def spots(snapshot: Snapshot, item: SceneObject, relation: Relation | None, target_name: str | None) -> list[Spot]:

@@ -54,7 +54,14 @@ def joint_report(
         message = f"{names[joint]} {verb} {value:.5g} {unit} at t = {time:.3f} s; its limit is {limit:.5g}.{advice}"
         violations.append(
             Violation(
-                code=code, message=message, joint=names[joint], time=time, value=value, limit=limit, unit=unit, slow_by=factor
+                code=code,
+                message=message,
+                joint=names[joint],
+                time=time,
+                value=value,
+                limit=limit,
+                unit=unit,
+                slow_by=factor,
             )
         )
     tightest = int((values / limits).argmax())

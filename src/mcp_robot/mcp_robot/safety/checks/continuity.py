@@ -24,8 +24,9 @@ class Continuity(Check):
         violations = tuple(
             Violation(
                 code="discontinuity",
-                message=f"{robot.joint_names[joint]} is at {measured[joint]:.6f} but the first point is {gaps[joint]:.4g} "
-                f"{robot.units[joint]} away. The most is {limit:g}{reason}. Start from the measured state.",
+                message=f"{robot.joint_names[joint]} is at {measured[joint]:.6f}, and the first point is "
+                f"{gaps[joint]:.4g} {robot.units[joint]} away. The most is {limit:g}{reason}. "
+                "Start from the measured state.",
                 joint=robot.joint_names[joint],
                 time=trajectory.times[0],
                 value=float(gaps[joint]),
@@ -35,5 +36,7 @@ class Continuity(Check):
             for joint in np.flatnonzero(gaps > limit + ROUNDING).tolist()
         )
         worst = int(gaps.argmax())
-        margin = Margin(check=self.name, value=limit - float(gaps[worst]), unit=robot.units[worst], where=robot.joint_names[worst])
+        margin = Margin(
+            check=self.name, value=limit - float(gaps[worst]), unit=robot.units[worst], where=robot.joint_names[worst]
+        )
         return Report(violations, margin)

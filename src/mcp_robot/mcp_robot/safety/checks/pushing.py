@@ -41,5 +41,7 @@ class Pushing(Check):
         if force <= limit:
             return Report(tuple(violations.values()))
         message = f"Pushing {item.name} takes {force:.3g} N; the limit is {limit:g}."
-        too_heavy = Violation(code="force_limit", message=message, bodies=(item.name,), value=force, limit=limit, unit="N")
+        too_heavy = Violation(
+            code="force_limit", message=message, bodies=(item.name,), value=force, limit=limit, unit="N"
+        )
         return Report((*violations.values(), too_heavy))

@@ -23,7 +23,13 @@ class AtRest(Check):
                 if abs(velocity) > limit:
                     message = f"{name} moves at {velocity:.4g} {unit}/s {where}; it must be at rest."
                     yield Violation(
-                        code="not_at_rest", message=message, joint=name, time=time, value=velocity, limit=limit, unit=f"{unit}/s"
+                        code="not_at_rest",
+                        message=message,
+                        joint=name,
+                        time=time,
+                        value=velocity,
+                        limit=limit,
+                        unit=f"{unit}/s",
                     )
 
         violations = list(moving("now", 0.0, motion.snapshot.robot.velocities, robot.safety.rest_speed))

@@ -62,7 +62,11 @@ class Stability(Check):
             return Report(margin=Margin(check=self.name, value=None, where="not applicable: the base is fixed"))
         reactions = ground_reactions(motion, stance)
         along = scores(reactions, stance)
-        score, time, limit = float(along.min()), float(motion.sample_times[along.argmin()]), stance.min_score + SAMPLING_MARGIN
+        score, time, limit = (
+            float(along.min()),
+            float(motion.sample_times[along.argmin()]),
+            stance.min_score + SAMPLING_MARGIN,
+        )
         margin = Margin(check=self.name, value=score - limit, unit="score", where=motion.robot.profile.base_frame)
         if score >= limit:
             return Report((), margin)

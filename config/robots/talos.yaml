@@ -1,0 +1,59 @@
+# PAL Robotics TALOS, standing with bent knees. Its torso and left arm are commanded.
+# The base frame is at its hips. Units are SI. docs/configuration.md explains every key.
+format: 1
+name: talos
+urdf: package://example-robot-data/robots/talos_data/robots/talos_reduced.urdf
+srdf: package://example-robot-data/robots/talos_data/srdf/talos.srdf
+base_frame: base_link
+default_scene: empty
+
+# Held by their own servos. Joints that are not listed are held at zero.
+posture:
+  leg_left_3_joint: -0.411354
+  leg_left_4_joint: 0.859395
+  leg_left_5_joint: -0.448041
+  leg_right_3_joint: -0.411354
+  leg_right_4_joint: 0.859395
+  leg_right_5_joint: -0.448041
+  arm_right_1_joint: -0.25847
+  arm_right_2_joint: -0.173046
+  arm_right_4_joint: -0.525366
+  arm_right_7_joint: 0.1
+
+parts:
+  - kind: arm
+    controller: arm_controller/follow_joint_trajectory
+    wrench_topic: force_torque_sensor_broadcaster/wrench
+    tool_frame: gripper_left_base_link
+    # The URDF has no acceleration limits; these are our own cautious choice.
+    joints:
+      - {name: torso_1_joint, acceleration: 10.0}
+      - {name: torso_2_joint, acceleration: 10.0}
+      - {name: arm_left_1_joint, acceleration: 10.0}
+      - {name: arm_left_2_joint, acceleration: 10.0}
+      - {name: arm_left_3_joint, acceleration: 10.0}
+      - {name: arm_left_4_joint, acceleration: 10.0}
+      - {name: arm_left_5_joint, acceleration: 5.0}
+      - {name: arm_left_6_joint, acceleration: 5.0}
+      - {name: arm_left_7_joint, acceleration: 5.0}
+    tracking: {at_rest: 0.001, per_speed: 0.002}
+    tool_speed: 2.0
+    workspace: {lower: [-1.2, -1.2, -1.0], upper: [1.4, 1.4, 1.4]}
+    named_targets:
+      ready: [0.0, 0.0, 0.25847, 0.173046, 0.0, -0.525366, 0.0, 0.0, 0.1]
+      home: [0.0, 0.0, 0.25847, 0.173046, 0.0, -0.525366, 0.0, 0.0, 0.1]
+    start_target: ready
+    safe_target: ready
+
+  - kind: stance
+    ground_height: -1.0193
+    # Around both soles, anticlockwise.
+    support_polygon: [[-0.11, -0.145], [0.083, -0.145], [0.083, 0.145], [-0.11, 0.145]]
+
+  - kind: camera
+    name: front
+    topic: front_camera/image_raw/compressed
+    position: [2.4, 1.8, 0.4]
+    look_at: [0.0, 0.0, -0.15]
+    field_of_view: 0.8
+    resolution: [640, 480]
