@@ -1,5 +1,6 @@
 """The robot with real dynamics and contacts. A grasp holds by friction alone."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import mujoco
@@ -10,6 +11,9 @@ from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.transforms import Array
 from mcp_robot_twin.model import TIMESTEP
 from mcp_robot_twin.simulation import Simulation
+
+# Its index, its first row among the constraints, and its two bodies.
+type _Contact = tuple[int, int, int, int]
 
 _STEP_NS = round(TIMESTEP * 1e9)
 _SETTLING_STEPS = 500
@@ -22,6 +26,7 @@ class PhysicsSimulation(Simulation):
         self._stiffness, self._damping = -model.actuator_biasprm[:, 1], -model.actuator_biasprm[:, 2]
         hand = model.body_weldid[self._tool]
         self._hand = [body for body in range(model.nbody) if self._descends_from(body, hand)]
+        self._jacobian_rate = np.zeros((3, model.nv))
         self._wanted = np.zeros((3, len(self.joint_names)))
         self._acceleration, self._inertial = np.zeros(model.nv), np.zeros(model.nv)
 
@@ -45,6 +50,7 @@ class PhysicsSimulation(Simulation):
 
     def _step(self) -> None:
         model, data, wanted = self.model, self.data, self._wanted
+        mujoco.mj_step1(model, data)
         positions, velocities = self.arm_state()
         self.faults.tick(self.arm_controller, positions)
         wanted[:, self._arm] = self.faults.distort(
@@ -53,7 +59,7 @@ class PhysicsSimulation(Simulation):
         if len(self._fingers):
             position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
             if self.faults.is_active("slip"):
-                force = 1e-3
+                position, velocity = self.robot.max_width / self.robot.require_gripper().width_per_unit, 0.0
             wanted[0, self._fingers], wanted[1, self._fingers] = (
                 position * self._finger_ratios,
                 velocity * self._finger_ratios,
@@ -67,18 +73,41 @@ class PhysicsSimulation(Simulation):
         forward[self._fingers] = 0.0
         # The command is for the end of this step, but the servo sees the position at its start.
         data.ctrl[:] = self._stiffness * (wanted[0] - TIMESTEP * wanted[1]) + self._damping * wanted[1] + forward
-        mujoco.mj_step(model, data)
-        self._record_peak_forces()
+        contacts = self._contacts()
+        self._turn_contacts_with_the_hand(contacts)
+        mujoco.mj_step2(model, data)
+        self._record_peak_forces(contacts)
 
-    def _record_peak_forces(self) -> None:
-        data, bodies = self.data, self.model.nbody
-        contacts = np.flatnonzero(data.contact.efc_address >= 0)
-        pairs = np.sort(self.model.geom_bodyid[data.contact.geom[contacts]], axis=1)
-        keys, inverse = np.unique(pairs[:, 0] * bodies + pairs[:, 1], return_inverse=True)
-        # With elliptic friction cones, a contact's first constraint force is its normal force.
-        forces = np.bincount(inverse, data.efc_force[data.contact.efc_address[contacts]])
-        for side in np.divmod(keys, bodies):
-            np.maximum.at(self.peak_forces, side, forces)
+    def _contacts(self) -> list[_Contact]:
+        contact = self.data.contact
+        rows = zip(contact.efc_address.tolist(), self.model.geom_bodyid[contact.geom].tolist(), strict=True)
+        return [(index, row, first, second) for index, (row, (first, second)) in enumerate(rows) if row >= 0]
+
+    def _turn_contacts_with_the_hand(self, contacts: list[_Contact]) -> None:
+        """Adds the hand's centripetal acceleration, which MuJoCo leaves out of what friction has to match.
+
+        Without it, anything held drifts outwards by millimetres in each swing, however firm the grip.
+        The force is still friction's, and within its cone.
+        """
+        data, hand = self.data, self._hand
+        gripping = [contact for contact in contacts if (contact[2] in hand) != (contact[3] in hand)]
+        if not gripping:
+            return
+        mujoco.mj_jacDot(self.model, data, self._jacobian_rate, None, data.xpos[self._tool], self._tool)
+        along_axes = data.contact.frame.reshape(-1, 3, 3) @ (self._jacobian_rate @ data.qvel)
+        reference = data.efc_aref
+        for index, row, first, _ in gripping:
+            reference[row + 1 : row + 3] += along_axes[index, 1:] if first in hand else -along_axes[index, 1:]
+
+    def _record_peak_forces(self, contacts: list[_Contact]) -> None:
+        # With elliptic friction cones, a contact's first row is its normal force.
+        forces = self.data.efc_force.tolist()
+        between: defaultdict[tuple[int, int], float] = defaultdict(float)
+        for _, row, first, second in contacts:
+            between[min(first, second), max(first, second)] += forces[row]
+        for bodies, force in between.items():
+            for body in bodies:
+                self.peak_forces[body] = max(self.peak_forces[body], force)
 
     def _update_sensors(self) -> None:
         self.efforts[:] = self.data.actuator_force

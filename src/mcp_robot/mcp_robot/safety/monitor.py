@@ -29,7 +29,7 @@ class Monitor:
 
     def check(self, time: float, reading: Reading) -> list[Violation]:
         return (
-            self.tracking(time, reading) + self._force(time, reading) + self._grasp(time, reading) + self._obstacles()
+            self._force(time, reading) + self._grasp(time, reading) + self.tracking(time, reading) + self._obstacles()
         )
 
     def tracking(self, time: float, reading: Reading) -> list[Violation]:

@@ -21,11 +21,11 @@ def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = 
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     executor, node = SingleThreadedExecutor(), make_node()
     executor.add_node(node)
-    ending = threading.Event()
+    ended = threading.Event()
 
     def spin() -> None:
         try:
-            while not ending.is_set():
+            while not ended.is_set():
                 executor.spin_once()
         except ExternalShutdownException:
             pass
@@ -41,9 +41,9 @@ def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = 
     finally:
         if isinstance(node, ManagedNode):
             node.close()
-        ending.set()
-        executor.wake()
-        thread.join(timeout=2.0)
+        # As a task, because a bare wake-up does not make spin_once return.
+        executor.create_task(ended.set)
+        thread.join()
         if isinstance(node, ManagedNode):
             node.clean_up()
         # Destroying the node frees its shared memory and tells its peers that it is gone.

@@ -1,0 +1,35 @@
+import argparse
+import importlib
+import os
+import platform
+import sys
+from importlib.metadata import version
+
+BENCHMARKS = {
+    "stack": "start-up time, memory, and the time from a tool call to a controller's goal",
+    "pick": "the main job from seeded starting poses, judged by the simulator",
+    "safety": "the verifier against an independent oracle, and its speed against sampling",
+}
+
+
+def main():
+    listing = "\n".join(f"  {name:8}{summary}" for name, summary in BENCHMARKS.items())
+    parser = argparse.ArgumentParser(prog="./run bench", epilog=listing, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of them")
+    parser.add_argument("--count", type=int, help="how many cases, instead of each benchmark's own number")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(sorted(unknown))}; there are: {', '.join(BENCHMARKS)}")
+    os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", OPENBLAS_NUM_THREADS="1")
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("pin", "coal", "mujoco", "mcp", "numpy"))
+    print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
+    passed = True
+    for name in arguments.names or BENCHMARKS:
+        print(f"\n== {name}: {BENCHMARKS[name]}", flush=True)
+        module = importlib.import_module(f"benchmarks.{name}")
+        passed &= module.run(arguments.count or module.COUNT)
+    sys.exit(0 if passed else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,133 @@
+"""Real stacks for tests and benchmarks: started by ./run, driven by the official MCP client."""
+
+import os
+import subprocess
+import time
+from contextlib import ExitStack, contextmanager
+
+import psutil
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from mcp_robot.contracts.calls import InjectFault, QueryTwin
+from mcp_robot_bringup.console import console
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+from mcp_robot_nodes.common import endpoints
+from tests.support.core import ROOT
+
+RUN = str(ROOT / "run")
+
+
+def environment(home, **extra):
+    return {**os.environ, "MCP_ROBOT_HOME": str(home), **extra}
+
+
+def command(home, *arguments, **extra):
+    return subprocess.run([RUN, *arguments], env=environment(home, **extra), capture_output=True, text=True, timeout=240, stdin=subprocess.DEVNULL)
+
+
+def eventually(condition, what, seconds=60.0):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited {seconds} s for {what}"
+        time.sleep(0.02)
+    return value
+
+
+def processes_of(home):
+    """Every live process that was started for a home."""
+    found = []
+    for process in psutil.process_iter():
+        try:
+            if process.environ().get("MCP_ROBOT_HOME") == str(home) and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+        except psutil.Error:
+            continue
+    return found
+
+
+def codes_of(result):
+    return {violation["code"] for violation in result.get("violations", ())}
+
+
+class Agent:
+    """An MCP client with blocking calls."""
+
+    def __init__(self, portal, client):
+        self.portal, self.client = portal, client
+
+    def raw(self, tool, **arguments):
+        return self.portal.call(self.client.call_tool, tool, arguments)
+
+    def __call__(self, tool, **arguments):
+        reply = self.raw(tool, **arguments)
+        result = reply.structured_content
+        assert reply.is_error == (result.get("status") in ("rejected", "failed")), result
+        assert not reply.is_error or result["violations"], result
+        return result
+
+    def do(self, tool, **arguments):
+        result = self(tool, **arguments)
+        assert result["status"] == "succeeded", result.get("violations", result)
+        return result
+
+    def task(self, instruction, **arguments):
+        return self.do("submit_task", instruction=instruction, execute=True, **arguments)
+
+    def begin(self, tool, on_progress=None, **arguments):
+        """A future; cancelling it cancels the MCP request."""
+        return self.portal.start_task_soon(self.client.call_tool, tool, arguments, None, on_progress)
+
+    def objects(self):
+        return {item["name"]: item for item in self("get_scene")["objects"]}
+
+    def joints(self):
+        return list(self("get_joint_state")["positions"].values())
+
+
+@contextmanager
+def connect(server, **options):
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(Client(server, **options)) as client:
+        yield Agent(portal, client)
+
+
+def mcp_server(home, *arguments, **extra):
+    return StdioServerParameters(command=RUN, args=["mcp", *map(str, arguments)], env=environment(home, **extra))
+
+
+class Stack:
+    """A running stack: an agent, and a ROS node of our own to see what the simulator really did."""
+
+    def __init__(self, home, agent, ros):
+        self.home, self.agent, self.ros = home, agent, ros
+
+    def twin(self):
+        return self.ros.call(endpoints.QUERY_TWIN, QueryTwin())
+
+    def truth(self, name):
+        return next(item for item in self.twin().objects if item.name == name)
+
+    def inject(self, fault, **details):
+        self.ros.call(endpoints.INJECT_FAULT, InjectFault(fault=fault, **details))
+
+    def operator(self, *arguments):
+        return command(self.home, *arguments)
+
+    def is_at_rest(self):
+        return max(map(abs, self.twin().velocities)) < 1e-3
+
+
+@contextmanager
+def running(home, *arguments, **extra):
+    with ExitStack() as stack:
+        agent = stack.enter_context(connect(mcp_server(home, *arguments, **extra)))
+        status = agent("get_status")
+        assert "nodes" in status, (status, Home(home).log_file.read_text())
+        yield Stack(home, agent, stack.enter_context(console(Home(home), StackDescription.read(Home(home)))))
+
+
+def is_in_bin(position):
+    """For the bundled scene, by its own figures."""
+    x, y, z = position
+    return abs(x - 0.45) < 0.095 and abs(y - 0.3) < 0.095 and 0.005 < z < 0.05
