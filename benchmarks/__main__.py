@@ -14,7 +14,9 @@ BENCHMARKS = {
 
 def main():
     listing = "\n".join(f"  {name:8}{summary}" for name, summary in BENCHMARKS.items())
-    parser = argparse.ArgumentParser(prog="./run bench", epilog=listing, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        prog="./run bench", epilog=listing, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of them")
     parser.add_argument("--count", type=int, help="how many cases, instead of each benchmark's own number")
     arguments = parser.parse_args()

@@ -17,8 +17,9 @@ def serve_mcp():
 
 def serve_action():
     import rclpy
-    from control_msgs.action import GripperCommand
     from rclpy.action import ActionServer
+
+    from control_msgs.action import GripperCommand
 
     def execute(goal):
         goal.succeed()

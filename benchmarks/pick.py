@@ -18,7 +18,9 @@ _NEEDED_SHARE = 0.95
 def _scene(seed):
     """The cube anywhere within a sector in front of the arm that is clear of the bin and the egg, turned any way."""
     scene, rng = yaml.safe_load((CONFIG / "scenes" / "tabletop.yaml").read_text()), np.random.default_rng(seed)
-    cube, egg, container = (next(item for item in scene["objects"] if item["name"] == name) for name in ("cube", "egg", "bin"))
+    cube, egg, container = (
+        next(item for item in scene["objects"] if item["name"] == name) for name in ("cube", "egg", "bin")
+    )
     while True:
         radius, bearing, yaw = rng.uniform([0.3, -1.2, -math.pi], [0.7, 1.2, math.pi]).tolist()
         spot = np.array([radius * math.cos(bearing), radius * math.sin(bearing)])

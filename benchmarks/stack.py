@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 import rclpy.action
-from control_msgs.action import GripperCommand
 from mcp import StdioServerParameters
 
 from benchmarks.report import row, spread
+from control_msgs.action import GripperCommand
 from mcp_robot_nodes.common.clients import Goal
 from tests.support.stack import connect, eventually, mcp_server, processes_of, running
 
@@ -86,14 +86,22 @@ def run(count):
         with running(home, "--pace", 0) as stack:
             row("idle, share of one core", f"{_idle_load(home):.0%}")
             times = _latencies(stack, count)
-            row(f"memory of {len(processes_of(home))} processes after {count} moves and plans", _memory(home), "aim: 1.5 GB")
+            row(
+                f"memory of {len(processes_of(home))} processes after {count} moves and plans",
+                _memory(home),
+                "aim: 1.5 GB",
+            )
             stack.agent("get_camera_image")
             row("  with the camera's renderer running", _memory(home))
             tools = stack.agent.portal.call(stack.agent.client.list_tools).tools
     bare = np.median(times["mcp"]) + np.median(times["action"])
     row("peer: a bare MCP call", spread(times["mcp"]))
     row("peer: a bare ROS action, goal to result", spread(times["action"]))
-    row("move_to_pose call to the controller's goal", spread(times["goal"]), f"{np.median(times['goal']) / bare:.0f} x the two peers")
+    row(
+        "move_to_pose call to the controller's goal",
+        spread(times["goal"]),
+        f"{np.median(times['goal']) / bare:.0f} x the two peers",
+    )
     row("pick and place planned and certified", spread(times["plan"]), "aim: 1 s")
     listed = json.dumps([tool.model_dump(include={"name", "description", "input_schema"}) for tool in tools])
     row(f"names, descriptions and input schemas of {len(tools)} tools", f"{len(listed) / 1000:.0f} kB")

@@ -96,7 +96,7 @@ def test_steps_and_words_give_the_same_commands(agent):
 
 
 def test_an_added_object_changes_the_world_model_and_never_the_twin(stack, agent):
-    name = "Bob's \"mug\"; -- é"
+    name = 'Bob\'s "mug"; -- é'
     agent.do("add_object", name=name, shape="cylinder", size=[0.1, 0.03], position=[0.6, 0.2, 0.05])
     assert agent.objects()[name]["size"] == [0.1, 0.03]
     assert name not in [item.name for item in stack.twin().objects]

@@ -64,7 +64,9 @@ def test_a_grip_has_the_force_that_was_asked_for(stack, agent):
     state = agent.task("pick up the cube with 30 N")["state"]
     assert state["gripper"]["force"] == pytest.approx(30.0, abs=0.1)
     assert stack.truth("cube").peak_force == pytest.approx(30.0, rel=0.1)
-    assert agent.task("grip with 10 N")["state"]["gripper"] == pytest.approx({"force": 10.0, "held": "cube", "width": 0.04}, abs=0.001)
+    assert agent.task("grip with 10 N")["state"]["gripper"] == pytest.approx(
+        {"force": 10.0, "held": "cube", "width": 0.04}, abs=0.001
+    )
 
 
 def test_success_is_measured_so_an_object_that_is_not_there_is_not_grasped(agent):

@@ -47,15 +47,24 @@ CASES = {
     "inside the table": (("move_to_pose", {"x": 0.5, "y": 0.1, "z": -0.05}), "scene_collision"),
     "unknown joint": (("move_to_joints", {"positions": {"elbow": 1.0}}), "joint_names"),
     "beyond a limit": (("move_to_joints", {"positions": {"panda_joint1": 99.0}}), "position_limit"),
-    "into itself": (("move_to_joints", {"positions": {"panda_joint2": 0.3, "panda_joint4": -3.07, "panda_joint6": 0.6}}), "self_collision"),
+    "into itself": (
+        ("move_to_joints", {"positions": {"panda_joint2": 0.3, "panda_joint4": -3.07, "panda_joint6": 0.6}}),
+        "self_collision",
+    ),
     "unknown target": (("move_to_named_target", {"target_name": "bed"}), "unknown_name"),
     "unknown plan": (("execute_plan", {"plan_id": "'; DROP TABLE plans; --"}), "unknown_name"),
     "unknown run": (("wait_for", {"id": "0" * 32}), "unknown_name"),
     "unknown tool": (("arm", {}), "unknown_name"),
     "argument for a read": (("get_scene", {"verbose": True}), "malformed"),
     "removing the table": (("remove_object", {"name": "table"}), "not_permitted"),
-    "replacing the table": (("add_object", {"name": "table", "shape": "sphere", "size": [0.1], "position": [1, 1, 1]}), "not_permitted"),
-    "size of another shape": (("add_object", {"name": "a", "shape": "box", "size": [0.1], "position": [1, 1, 1]}), "malformed"),
+    "replacing the table": (
+        ("add_object", {"name": "table", "shape": "sphere", "size": [0.1], "position": [1, 1, 1]}),
+        "not_permitted",
+    ),
+    "size of another shape": (
+        ("add_object", {"name": "a", "shape": "box", "size": [0.1], "position": [1, 1, 1]}),
+        "malformed",
+    ),
     "99 rad in 1 ms": (trajectory(point(0.0), point(0.001, 99.0)), "velocity_limit"),
     "a jump": (trajectory(point(0.0, 0.05), point(1.0, 0.1)), "discontinuity"),
     "time standing still": (trajectory(point(1.0), point(1.0, 0.1)), "malformed"),
@@ -104,12 +113,17 @@ def test_following_the_advice_of_a_refusal_gets_it_certified(stack, agent):
     backwards = JOINTS[::-1]
 
     def swing(seconds):
-        points = [{"positions": point(0, angle)["positions"][::-1], "time_from_start": time} for time, angle in ((0, 0), (seconds, 1.5))]
+        points = [
+            {"positions": point(0, angle)["positions"][::-1], "time_from_start": time}
+            for time, angle in ((0, 0), (seconds, 1.5))
+        ]
         return agent("follow_trajectory", joint_names=backwards, points=points)
 
     refused = swing(0.4)
     assert {"velocity_limit", "acceleration_limit"} <= codes_of(refused)
-    assert all(violation["time"] >= 0 and violation["value"] > violation["limit"] for violation in refused["violations"])
+    assert all(
+        violation["time"] >= 0 and violation["value"] > violation["limit"] for violation in refused["violations"]
+    )
     result = swing(0.4 * max(violation["slow_by"] for violation in refused["violations"]))
     assert result["status"] == "succeeded", result
     assert stack.twin().positions[0] == pytest.approx(1.5, abs=1e-4)

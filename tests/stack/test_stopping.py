@@ -81,7 +81,11 @@ def test_a_second_motion_is_busy_and_told_who_owns_the_robot(stack, agent):
     run = start_moving(stack)
     status = agent("get_status")
     assert (status["state"], status["id"]) == ("moving", run)
-    for tool, arguments in (("set_gripper", {"width": 0.0}), ("move_to_named_target", {"target_name": "ready"}), ("reset_scene", {})):
+    for tool, arguments in (
+        ("set_gripper", {"width": 0.0}),
+        ("move_to_named_target", {"target_name": "ready"}),
+        ("reset_scene", {}),
+    ):
         refused = agent(tool, **arguments)
         assert codes_of(refused) == {"busy"}
         assert status["owner"] in refused["violations"][0]["message"]
@@ -139,7 +143,12 @@ def test_the_emergency_stop_blocks_everything_until_the_operator_resets_it(stack
     assert_at_rest_on_the_path(stack)
     assert agent("wait_for", id=run)["status"] == "stopped"
     before = stack.twin()
-    for tool, arguments in (("stabilize", {}), ("set_gripper", {"width": 0.0}), ("move_to_joints", SLOW), ("reset_scene", {})):
+    for tool, arguments in (
+        ("stabilize", {}),
+        ("set_gripper", {"width": 0.0}),
+        ("move_to_joints", SLOW),
+        ("reset_scene", {}),
+    ):
         refused = agent(tool, **arguments)
         assert codes_of(refused) == {"estopped"}
         assert refused["violations"][0]["message"].endswith("run reset")

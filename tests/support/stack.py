@@ -24,7 +24,14 @@ def environment(home, **extra):
 
 
 def command(home, *arguments, **extra):
-    return subprocess.run([RUN, *arguments], env=environment(home, **extra), capture_output=True, text=True, timeout=240, stdin=subprocess.DEVNULL)
+    return subprocess.run(
+        [RUN, *arguments],
+        env=environment(home, **extra),
+        capture_output=True,
+        text=True,
+        timeout=240,
+        stdin=subprocess.DEVNULL,
+    )
 
 
 def eventually(condition, what, seconds=60.0):

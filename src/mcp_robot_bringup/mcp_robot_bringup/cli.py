@@ -97,8 +97,10 @@ def main() -> None:
     arguments = build_parser().parse_args()
     # Threads in BLAS change the last bits of results, and cost each node memory.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    # Looking for plug-ins reads every installed package's metadata, in every node.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
     from mcp_robot.contracts.violations import Refusal
-    from mcp_robot.model.files import ConfigError
+    from mcp_robot.errors import ConfigError
 
     try:
         code = importlib.import_module(f"mcp_robot_bringup.commands.{arguments.module}").run(arguments)

@@ -5,13 +5,15 @@ import hashlib
 import json
 import os
 import shlex
+import sys
 from pathlib import Path
 from typing import Literal
 
-from ament_index_python import get_package_share_path
+from ament_index_python import get_package_prefix, get_package_share_path
 
 from mcp_robot.contracts.base import Contract
-from mcp_robot.model.files import ConfigError, read_yaml
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.files import read_yaml
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import load_scene
 from mcp_robot_bringup.home import Home
@@ -38,6 +40,10 @@ _NO_LOG_FILES = ("--disable-external-lib-logs",)
 class GraphNode(Contract):
     name: str
     package: str
+
+    @property
+    def executable(self) -> Path:
+        return Path(get_package_prefix(self.package)) / "lib" / self.package / self.name
 
 
 class Graph(Contract):
@@ -109,10 +115,13 @@ class StackDescription(Contract):
         draft.write_text(self.model_dump_json(indent=2), encoding="utf-8")
         draft.replace(home.stack_file)
 
-    def write_parameters(self, home: Home) -> None:
+    def write_launch_files(self, home: Home) -> None:
         # JSON is YAML in which every text is quoted, so ROS's parser cannot take a path for a number.
         parameters = {"/**": {"ros__parameters": self.settings.model_dump(exclude={"restarted"})}}
         home.parameters_file.write_text(json.dumps(parameters, indent=2, ensure_ascii=False), encoding="utf-8")
+        # Named with the interpreter, because a script's first line cannot hold a path with blanks.
+        commands = {n.name: [sys.executable, str(n.executable), *self.ros_arguments(home)] for n in load_graph().nodes}
+        home.commands_file.write_text(json.dumps(commands, indent=2), encoding="utf-8")
 
     def ros_arguments(self, home: Home) -> list[str]:
         return [
@@ -133,4 +142,5 @@ class StackDescription(Contract):
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
             # Not every middleware honours the discovery range.
             RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
+            FASTRTPS_DEFAULT_PROFILES_FILE=str(_config_folder() / "fastdds.xml"),
         )

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 
 
 class Home:
@@ -26,6 +26,7 @@ class Home:
             raise ConfigError(f"cannot use {self.path} for state: {error.strerror}. Set MCP_ROBOT_HOME.") from error
         self.stack_file = self.runtime / "stack.json"
         self.parameters_file = self.runtime / "parameters.yaml"
+        self.commands_file = self.runtime / "commands.json"
         self.log_file = self.logs / "stack.log"
 
     def _lock(self, name: str, operation: int) -> IO[str] | None:

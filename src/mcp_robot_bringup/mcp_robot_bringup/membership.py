@@ -9,7 +9,7 @@ from contextlib import suppress
 from types import TracebackType
 from typing import Literal, Self
 
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 
@@ -66,7 +66,7 @@ class Membership:
             raise ConfigError("--view needs a screen, but neither DISPLAY nor WAYLAND_DISPLAY is set.")
         stack.enter_network()
         stack.write(home)
-        stack.write_parameters(home)
+        stack.write_launch_files(home)
         with suppress(FileNotFoundError):
             home.log_file.replace(home.logs / "previous.log")
         with home.claim_stack() as lock, home.log_file.open("ab") as log:

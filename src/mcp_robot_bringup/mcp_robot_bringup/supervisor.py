@@ -1,6 +1,10 @@
-"""The process that owns a stack's nodes. It starts them, replaces any that die, and ends them with the last client."""
+"""Owns a stack's nodes: starts them, replaces any that die, and ends them with the last client.
+
+No node can start before it has, so it imports next to nothing.
+"""
 
 import ctypes
+import json
 import os
 import signal
 import subprocess
@@ -9,9 +13,6 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ament_index_python import get_package_prefix
-
-from mcp_robot_bringup.description import GraphNode, StackDescription, load_graph
 from mcp_robot_bringup.home import Home
 
 _POLL_SECONDS = 0.05
@@ -30,18 +31,14 @@ def _end_with_parent() -> None:
 class Supervisor:
     def __init__(self, home: Home, stack_lock: int) -> None:
         self._home, self._stack_lock = home, stack_lock
-        self._description = StackDescription.read(home)
-        self._nodes = {node.name: node for node in load_graph().nodes}
+        self._commands: dict[str, list[str]] = json.loads(home.commands_file.read_bytes())
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._deaths: dict[str, list[float]] = {name: [] for name in self._nodes}
+        self._deaths: dict[str, list[float]] = {name: [] for name in self._commands}
         self._told_to_end = False
 
-    def _start(self, node: GraphNode, restarted: bool) -> None:
-        executable = Path(get_package_prefix(node.package)) / "lib" / node.package / node.name
-        arguments = [*self._description.ros_arguments(self._home), *(["-p", "restarted:=true"] if restarted else [])]
-        # Named with the interpreter, because a script's first line cannot hold a path with blanks.
-        command = [sys.executable, str(executable), *arguments]
-        self._processes[node.name] = subprocess.Popen(command, pass_fds=[self._stack_lock], preexec_fn=_end_with_parent)
+    def _start(self, name: str, *arguments: str) -> None:
+        command = [*self._commands[name], *arguments]
+        self._processes[name] = subprocess.Popen(command, pass_fds=[self._stack_lock], preexec_fn=_end_with_parent)
 
     def _replace_the_dead(self) -> bool:
         """Whether the stack can go on."""
@@ -52,7 +49,7 @@ class Supervisor:
                 print(f"supervisor: the {name} node ended with code {process.returncode}", flush=True)
                 if len(self._deaths[name]) > _MAX_RESTARTS:
                     return False
-                self._start(self._nodes[name], restarted=True)
+                self._start(name, "-p", "restarted:=true")
         return True
 
     def _end_nodes(self) -> None:
@@ -74,8 +71,8 @@ class Supervisor:
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
         try:
-            for node in self._nodes.values():
-                self._start(node, restarted=False)
+            for name in self._commands:
+                self._start(name)
             while not self._told_to_end and self._replace_the_dead():
                 if doorway := self._home.try_doorway():
                     if not self._home.has_clients():

@@ -6,7 +6,7 @@ import coal
 import mujoco
 import numpy as np
 
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot.model.robot import Robot
 
 _ROBOT_COLOR = (0.92, 0.92, 0.9, 1.0)

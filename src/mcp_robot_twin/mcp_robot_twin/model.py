@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import Pose, SceneObject
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.shapes import inertia, solids

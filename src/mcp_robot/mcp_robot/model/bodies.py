@@ -9,7 +9,7 @@ import numpy as np
 import pinocchio as pin
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import Solid, outline, solids

@@ -12,10 +12,7 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from mcp_robot.contracts.violations import describe_errors
-
-
-class ConfigError(Exception):
-    """A file or setting that cannot be used. The message names it and the cause."""
+from mcp_robot.errors import ConfigError
 
 
 class _Loader(yaml.SafeLoader):

@@ -10,7 +10,7 @@ import numpy as np
 import pinocchio as pin
 
 from mcp_robot.contracts.world import RobotState
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array, inverse
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.files import ConfigError, locate, read_bytes, read_yaml
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.files import locate, read_bytes, read_yaml
 from mcp_robot.model.profile import Arm, Camera, Gripper, JointSettings, Profile, Stance
 from mcp_robot.model.urdf import Urdf, disabled_collisions
 from mcp_robot.runtime.determinism import StableHasher

@@ -10,7 +10,8 @@ from mcp_robot.contracts.base import Contract, Floats, Quaternion, Vector
 from mcp_robot.contracts.limits import MAX_OBJECTS
 from mcp_robot.contracts.violations import describe_errors
 from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject, Shape
-from mcp_robot.model.files import ConfigError, read_yaml
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.files import read_yaml
 from mcp_robot.model.robot import Robot
 
 GROUND = "ground"

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from mcp_robot.model.files import ConfigError, locate, read_bytes
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.files import locate, read_bytes
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.execution import Outcome, Plan, RunResult
 from mcp_robot.contracts.violations import Violation
+from mcp_robot.errors import ConfigError
 
 FORMAT_VERSION = 1
 
@@ -68,10 +69,6 @@ def _outcome(chunk_id: str, stored: str | None) -> Outcome:
     return Outcome.model_validate_json(stored)
 
 
-class JournalError(Exception):
-    """The journal cannot be opened."""
-
-
 @dataclass(frozen=True)
 class RecordedRun:
     run_id: str
@@ -87,14 +84,14 @@ class Journal:
             version = self._database.execute("PRAGMA user_version").fetchone()[0]
             if version > FORMAT_VERSION:
                 self._database.close()
-                raise JournalError(f"{path} has format {version}, but this release reads up to {FORMAT_VERSION}.")
+                raise ConfigError(f"{path} has format {version}, but this release reads up to {FORMAT_VERSION}.")
             self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA synchronous = FULL")
             if version == 0:
                 self._database.executescript(_SCHEMA)
             self._close_interrupted_runs()
         except sqlite3.DatabaseError as error:
-            raise JournalError(f"{path} cannot be used as the journal: {error}") from error
+            raise ConfigError(f"{path} cannot be used as the journal: {error}") from error
 
     def close(self) -> None:
         with self._lock:

@@ -13,7 +13,7 @@ from typing import Any
 import mcp_types
 from mcp import Client, StdioServerParameters
 
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.film import Film
 from mcp_robot_bringup.home import Home

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import sys
 from typing import NoReturn
 
 from mcp_robot_bringup.description import StackDescription
@@ -24,6 +23,4 @@ def run(arguments: argparse.Namespace) -> NoReturn:
 
         ending.after(lambda: serve_stdio(build_server(node), wire))
         ending.wait()
-    sys.stderr.flush()
-    # After a signal, a thread is still reading stdin, and a normal exit would wait for it.
-    os._exit(int(ending.failed))
+    ending.exit()

@@ -1,7 +1,6 @@
 """up: the stack in the foreground, with MCP on loopback HTTP."""
 
 import argparse
-import os
 import secrets
 import socket
 import sys
@@ -9,7 +8,7 @@ import time
 from typing import TYPE_CHECKING, NoReturn
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
@@ -68,6 +67,4 @@ def run(arguments: argparse.Namespace) -> NoReturn:
         ending.after(lambda: serve_http(build_server(node), listener, token))
         ending.after(lambda: _announce_and_watch(node, membership, listener.getsockname()[1], token, ending))
         ending.wait()
-    sys.stderr.flush()
-    # A normal exit would wait for the threads of calls that are still open.
-    os._exit(int(ending.failed))
+    ending.exit()

@@ -9,8 +9,8 @@ from mcp_robot.contracts.calls import Control, Execute, GetSnapshot, QueryTwin, 
 from mcp_robot.contracts.execution import Outcome, Status
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot
+from mcp_robot.errors import ConfigError
 from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.files import ConfigError
 from mcp_robot.safety.interlock import Interlock, require_armed
 from mcp_robot_nodes.adapter.controllers import Controllers
 from mcp_robot_nodes.adapter.execution import Execution, Plant

@@ -2,9 +2,11 @@
 
 import os
 import signal
+import sys
 import threading
 import traceback
 from collections.abc import Callable
+from typing import NoReturn
 
 
 class Ending:
@@ -33,3 +35,9 @@ class Ending:
 
     def wait(self) -> None:
         os.read(self._wake, 1)
+
+    def exit(self) -> NoReturn:
+        """At once: a normal exit would wait for threads that still read a socket or stdin."""
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(int(self.failed))

@@ -11,7 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.stack import NodeHealth
-from mcp_robot.model.files import ConfigError
+from mcp_robot.errors import ConfigError
 from mcp_robot_nodes.common.clients import ActionClient, ServiceClient, wait_until
 from mcp_robot_nodes.common.convert import from_message, message_type, to_message
 from mcp_robot_nodes.common.endpoints import HEARTBEATS, Action, Service, Topic
@@ -25,8 +25,8 @@ DISCOVERY_SECONDS = 20.0
 class ManagedNode(LifecycleNode):
     """Subclasses create their endpoints in `__init__`, and override `configure`, `activate` and `deactivate`."""
 
-    def __init__(self, name: str, **options: Any) -> None:
-        super().__init__(name, **options)
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self.settings = self._declare_settings()
         self.state = "unconfigured"
         self._fault: str | None = None
@@ -118,6 +118,7 @@ class ManagedNode(LifecycleNode):
         try:
             step()
             self.state = success
+            self.get_logger().info(success)
         except Exception as error:
             self.get_logger().error(str(error) if isinstance(error, ConfigError) else traceback.format_exc())
             self.state, self._fault = failure, str(error) or type(error).__name__

@@ -5,6 +5,7 @@ import threading
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 import rclpy
 from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
@@ -65,10 +66,11 @@ def activate_itself(node: ManagedNode) -> None:
     done.wait()
 
 
-def run(make_node: Callable[[], ManagedNode], autostart: bool = False) -> None:
+def run(make_node: Callable[[], ManagedNode], autostart: bool = False) -> NoReturn:
     """A node's `main`: spins until SIGINT or SIGTERM."""
     ending = Ending()
     with spinning(make_node) as node:
         if autostart:
             activate_itself(node)
         ending.wait()
+    ending.exit()
