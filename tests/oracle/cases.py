@@ -225,7 +225,7 @@ def _over_the_table():
 def contact_force(rng, case):
     """The fingers touch the table: about as deep as the force limit allows, or about as fast as is allowed."""
     above, below = _over_the_table()[rng.integers(3)]
-    above, rig, by_depth = np.round(above, 6), case.rig, rng.random() < 0.5
+    above, rig, by_depth = np.round(above, 6), case.rig, rng.random() < 0.75
     depth = 0.001 + _hair(rng, 1e-5, 0.002) if by_depth else 0.0
     share = 0.6
     for _ in range(3):

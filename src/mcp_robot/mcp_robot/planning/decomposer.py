@@ -6,9 +6,11 @@ Every word must be accounted for. Open-ended language is the client's job.
 import re
 from collections.abc import Iterable
 
+from pydantic import ValidationError
+
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_SECONDS, MAX_STEPS, require_at_most
 from mcp_robot.contracts.planning import Relation, Request, Skill, Subgoal
-from mcp_robot.contracts.violations import Refusal, refusal, unknown_name
+from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.robot import Robot
 from mcp_robot.planning import grammar
@@ -99,13 +101,7 @@ class _Reader:
         return tuple(subgoals)
 
     def _glue_names(self, words: list[str]) -> list[str]:
-        reserved = (
-            grammar.CONNECTIVES
-            | grammar.NEGATIONS
-            | grammar.GENTLY
-            | grammar.COURTESIES
-            | {"in", "on", "up", "left", "right", "back"}
-        )
+        reserved = grammar.CONNECTIVES | grammar.NEGATIONS | grammar.GENTLY | grammar.COURTESIES | grammar.PLACING_WORDS
         text = f" {' '.join(words)} "
         for key in sorted(self._keys.values(), key=len, reverse=True):
             if " " in key and reserved.intersection(key.split()):
@@ -153,7 +149,10 @@ class _Reader:
             count = grammar.NUMBER_WORDS.get(slots["seconds"])
             unit = {"ms": 0.001, "mil": 0.001, "min": 60.0}.get(slots["time_unit"][:3], 1.0)
             fields["seconds"] = (float(slots["seconds"]) if count is None else count) * unit
-        subgoal = Subgoal.model_validate({"skill": skill, **fields})
+        try:
+            subgoal = Subgoal.model_validate({"skill": skill, **fields})
+        except ValidationError as error:
+            raise malformed(error) from None
         if subgoal.object or (skill == "move_above" and self._it is None):
             self._it = subgoal.object or subgoal.target
         return subgoal
@@ -174,7 +173,7 @@ class _Reader:
         if matches:
             return matches[0]
         leftover = any(f" {known} " in f" {key}" for known in self._keys.values())
-        if leftover or not key or len(words) > _LONGEST_UNKNOWN_NAME:
+        if leftover or not key or grammar.PLACING_WORDS.intersection(words) or len(words) > _LONGEST_UNKNOWN_NAME:
             raise self._not_understood(f"{text!r} in {clause!r} is not understood.")
         raise unknown_name(kind, key, keys)
 

@@ -24,6 +24,7 @@ NEGATIONS = frozenset(
 )
 GENTLY = frozenset({"gently", "carefully", "slowly", "softly"})
 COURTESIES = frozenset({"please"})
+PLACING_WORDS = frozenset({"in", "on", "up", "with", "at", "left", "right", "back"})
 ARTICLES = frozenset({"the", "a", "an"})
 METRES = {"mm": 0.001, "millimet": 0.001, "cm": 0.01, "centimet": 0.01, "m": 1.0, "met": 1.0}
 DIRECTIONS = {

@@ -15,14 +15,12 @@ _EFFORTS = (0.8, 0.4, 0.2, 0.1)
 # The controller starts from the measured state; this is its time to absorb the difference from the path.
 _LEAD_IN_STEPS = 2
 
-type _Samples = tuple[list[Array], list[Array]]
 
-
-def _along_path(curve: Curve, time: float, budget: Array) -> _Samples:
-    """Lets the curve's own clock run ever slower, as fast as the budget of acceleration allows."""
+def _along_path(curve: Curve, time: float, budget: Array) -> list[Array]:
+    """The velocity at each step, as the curve's own clock runs ever slower within a budget of acceleration."""
     velocity, acceleration = curve.derivative, curve.derivative.derivative
-    rate, positions, velocities = 1.0, [curve.at(time)], [velocity.at(time)]
-    while len(positions) == 1 or (rate > 0.0 and time < curve.duration):
+    rate, velocities = 1.0, [velocity.at(time)]
+    while rate > 0.0 and time < curve.duration:
         slowing = rate / _STEP
         for ahead in (0.0, 0.5, 1.0):
             tangent, bend = (part.at(time + ahead * rate * _STEP)[:-1] for part in (velocity, acceleration))
@@ -32,15 +30,25 @@ def _along_path(curve: Curve, time: float, budget: Array) -> _Samples:
             slowing = min(slowing, float((np.maximum(room, 0.0) / (np.abs(tangent) + 1e-12)).min()))
         slower = 0.0 if slowing * _STEP >= rate * (1.0 - 1e-9) else rate - slowing * _STEP
         time, rate = time + _STEP * (rate + slower) / 2, slower
-        positions.append(curve.at(time))
-        velocities.append(velocity.at(time) * (rate if time < curve.duration else 0.0))
-    return positions, velocities
+        velocities.append(velocity.at(time) * rate)
+    return velocities
 
 
-def _straight_on(velocity: Array, budget: Array) -> _Samples:
-    steps = max(int(np.ceil((np.abs(velocity[:-1]) / budget).max() / _STEP)), 1)
-    times = np.arange(steps + 1) * _STEP
-    return [velocity * t * (1 - t / (2 * times[-1])) for t in times], [velocity * (1 - t / times[-1]) for t in times]
+def _straight_on(velocity: Array, budget: Array) -> list[Array]:
+    steps = int(np.ceil((np.abs(velocity[:-1]) / budget).max() / _STEP))
+    return [velocity * share for share in np.linspace(1.0, 0.0, steps + 1)]
+
+
+def _integrated(start: Array, rates: Array, planned: list[Array]) -> tuple[Array, Array, Array]:
+    """Times, positions and velocities from the measured state to rest.
+
+    Positions come from the velocities, not from the path. Each cubic between two points is then one
+    steady acceleration, which cannot overshoot, and the small tracking error is kept, not jerked away.
+    """
+    velocities = np.array([rates, *planned[_LEAD_IN_STEPS:-1], 0.0 * rates])
+    times = np.append(0.0, (_LEAD_IN_STEPS + np.arange(len(velocities) - 1)) * _STEP)
+    travel = (velocities[1:] + velocities[:-1]) / 2 * np.diff(times)[:, None]
+    return times, np.vstack([start, start + np.cumsum(travel, axis=0)]), velocities
 
 
 def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> Trajectory:
@@ -56,16 +64,9 @@ def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> T
     candidates = []
     for effort in _EFFORTS:
         budget = effort * robot.acceleration
-        path, speeds = _along_path(curve, time, budget) if on_path else _straight_on(rates, budget)
-        rest = max(_LEAD_IN_STEPS + 1 - len(path), 0)
-        path, speeds = path + path[-1:] * rest, speeds + [0.0 * rates] * rest
-        # The small tracking error is kept, as closing it would need a jerk.
-        points, point_rates = np.array(path) + (start - path[0]), np.array([*speeds[:-1], 0.0 * rates])
-        times: Array = np.arange(len(points), dtype=np.float64) * _STEP
-        sent = slice(_LEAD_IN_STEPS, None)
-        candidates.append(
-            flat_trajectory(robot.joint_names, times[sent], points[sent, :-1], point_rates[sent, :-1], None)
-        )
+        planned = _along_path(curve, time, budget) if on_path else _straight_on(rates, budget)
+        times, points, point_rates = _integrated(start, rates, planned)
+        candidates.append(flat_trajectory(robot.joint_names, times[1:], points[1:, :-1], point_rates[1:, :-1], None))
         braking = Motion(motion.bodies, motion.snapshot, motion.chunk, Curve.hermite(times, points, point_rates, None))
         if not any(check.run(braking).violations for check in (TorqueLimits(), Stability())):
             return candidates[-1]

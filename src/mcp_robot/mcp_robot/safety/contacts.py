@@ -6,7 +6,7 @@ from mcp_robot.model.bodies import Body
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array, Indices
 
-# A pair that starts inside its margin may close in by this much on its way out.
+# A pair that starts inside its margin may close in by this much on its way out, and by half its gap at most.
 ESCAPE_ALLOWANCE = 0.0002
 # Beyond this, the distances at the start need not be exact.
 _START_RANGE = 0.001
@@ -57,7 +57,9 @@ class Contacts:
         self.at_start = proximity.distances(frames, proximity.everything, self.full_margin + _START_RANGE)
         # Bodies that overlap without leave to touch get no way out: the model is wrong, or the robot is stuck.
         self.escaping = ~self.may_touch & (self.at_start > 0.0) & (self.at_start < self.full_margin + ESCAPE_ALLOWANCE)
-        self.margin = np.where(self.escaping, self.at_start - ESCAPE_ALLOWANCE, self.full_margin)
+        self.margin = np.where(
+            self.escaping, np.maximum(self.at_start - ESCAPE_ALLOWANCE, self.at_start / 2), self.full_margin
+        )
 
     def floor(self, depth: Array) -> Array:
         """The least distance for each pair when it is slow."""

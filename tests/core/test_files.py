@@ -1,0 +1,88 @@
+"""Profiles and scenes: a mistake is named, and nothing is guessed."""
+
+import pytest
+
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.scene_file import load_scene
+from tests.support.core import CONFIG, bodies_of
+
+PROFILE = (CONFIG / "robots" / "panda.yaml").read_text()
+SCENE = (CONFIG / "scenes" / "tabletop.yaml").read_text()
+
+
+def written(tmp_path, text, old="", new="", encoding="utf-8"):
+    assert old in text
+    path = tmp_path / "my fïle.yaml"
+    path.write_bytes(text.replace(old, new, 1).encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (", acceleration: 7.5", "", "acceleration: Field required"),
+        ("tool_speed:", "tool_sped:", "tool_sped"),
+        ("tool_speed: 1.7", "tool_speed: 1.7\n    tool_speed: 17", r"line \d+: 'tool_speed' is given twice"),
+        ("tool_speed: 1.7", "tool_speed: 1,7", "tool_speed"),
+        ("tool_speed: 1.7", "tool_speed: .nan", "finite"),
+        ("name: panda_joint3", "name: elbow", "no movable joint 'elbow'"),
+        ("tool_frame: panda_hand_tcp", "tool_frame: tcp", "no link 'tcp'"),
+        ("max_force: 100.0", "max_force: 150.0", "max_force"),
+        ("extended: [0.0, 0.0, 0.0, -0.1", "extended: [0.0, 0.0, 0.0, -90", "'extended' puts panda_joint4 at -90"),
+        ("safe_target: ready", "safe_target: bed", "'bed'"),
+        ("panda.urdf", "missing.urdf", "cannot find"),
+        ("format: 1", "format: 2", "format"),
+        ("parts:", "safety: {collision_check: false}\nparts:", "collision_check"),
+        ("parts:", "safety: {clearance: 0}\nparts:", "clearance"),
+        ("parts:", "parts: [", r"line \d+"),
+    ],
+)
+def test_a_bad_profile_names_its_cause(tmp_path, old, new, cause):
+    with pytest.raises(ConfigError, match=cause) as raised:
+        Robot(written(tmp_path, PROFILE, old, new))
+    assert "my fïle.yaml" in str(raised.value)
+
+
+def test_a_limit_that_the_urdf_lacks_fails_configuration(tmp_path):
+    urdf = bodies_of().robot.urdf.path.read_text()
+    (tmp_path / "robot.urdf").write_text(urdf.replace('velocity="2.175"', 'velocity="0"', 1))
+    with pytest.raises(ConfigError, match="panda_joint1 has no velocity limit"):
+        Robot(written(tmp_path, PROFILE, bodies_of().robot.profile.urdf, "robot.urdf"))
+
+
+def test_a_profile_can_tighten_a_limit_but_not_loosen_it(tmp_path):
+    robot = Robot(written(tmp_path, PROFILE, "acceleration: 15.0}", "acceleration: 15.0, velocity: 1, upper: 9}"))
+    assert (robot.velocity[0], robot.upper[0]) == (1.0, 2.8973)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\n"), ("utf-16", "\r\n"), ("utf-8", "  \r\n")])
+def test_a_profile_is_the_same_robot_however_and_wherever_it_is_saved(tmp_path, encoding, newline):
+    path = written(tmp_path, PROFILE.replace("\n", newline), "at_rest: 0.001", "at_rest: 1e-3", encoding)
+    assert Robot(path).digest == bodies_of().robot.digest
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("name: egg", "name: cube", "'cube': another object"),
+        ("name: egg", "name: panda_hand", "link of the robot"),
+        ("size: [0.022]", "size: [0.022, 0.03]", r"'egg': the size of a sphere is \[radius\]"),
+        ("size: [0.022]", "size: [-0.022]", "'egg': size"),
+        ("max_force:", "max_froce:", "max_froce"),
+        ("wall: 0.005", "wall: 0.1", "'bin': wall"),
+        ("mass: 0.1", "orientation: [0, 0, 90, 0]", "unit quaternion"),
+        ("tf_frame: egg", "tf_frame: egg\n    pose_topic: egg", "not both"),
+    ],
+)
+def test_a_bad_scene_names_its_cause(tmp_path, old, new, cause):
+    with pytest.raises(ConfigError, match=cause):
+        load_scene(written(tmp_path, SCENE, old, new), bodies_of().robot)
+
+
+def test_the_empty_scene_has_only_the_ground_of_a_robot_that_stands():
+    names = {
+        name: [item.object.name for item in load_scene(CONFIG / "scenes" / "empty.yaml", bodies_of(name).robot)]
+        for name in ("panda", "talos")
+    }
+    assert names == {"panda": [], "talos": ["ground"]}

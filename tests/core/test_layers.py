@@ -1,0 +1,56 @@
+"""Who may import whom."""
+
+import ast
+import re
+
+import pytest
+
+from tests.support.core import ROOT
+
+CORE = ROOT / "src" / "mcp_robot" / "mcp_robot"
+
+
+def imports_of(path):
+    files = [path] if path.is_file() else sorted(path.rglob("*.py"))
+    assert files
+    nodes = [node for file in files for node in ast.walk(ast.parse(file.read_text()))]
+    return {node.module for node in nodes if isinstance(node, ast.ImportFrom)} | {
+        alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
+    }
+
+
+@pytest.mark.parametrize(
+    ("path", "forbidden"),
+    [
+        (CORE, r"rclpy|\w+_msgs|mcp_robot_"),
+        (CORE / "safety", r"mcp_robot\.planning"),
+        (CORE / "model", r"mcp_robot\.(planning|safety)"),
+        (CORE / "planning", r"(time|datetime|random|threading|secrets|uuid)$"),
+        (ROOT / "tests" / "oracle" / "judge.py", r"mcp_robot|pinocchio|coal|tests\.support"),
+        (ROOT / "tests" / "oracle" / "rig.py", r"mcp_robot|pinocchio|coal|tests\.support"),
+    ],
+    ids=[
+        "the core has no ROS",
+        "the verifier shares no planning code",
+        "the model is below both",
+        "tiers are pure",
+        "judge",
+        "rig",
+    ],
+)
+def test_imports(path, forbidden):
+    assert [name for name in imports_of(path) if re.match(forbidden, name)] == []
+
+
+@pytest.mark.parametrize(
+    "package", sorted(path.parent for path in (ROOT / "src").glob("*/setup.py")), ids=lambda path: path.name
+)
+def test_each_package_declares_the_ros_packages_that_it_uses(package):
+    declared = set(re.findall(r"<exec_depend>(.*)</", (package / "package.xml").read_text()))
+    imported = {name.partition(".")[0] for name in imports_of(package / package.name)} - {package.name}
+    if package.name == "mcp_robot_bringup":
+        imported |= set(re.findall(r"package: (\w+)", (ROOT / "config" / "graph.yaml").read_text()))
+    ros = r"rclpy|ament_index_python|\w+_(msgs|interfaces)|mcp_robot\w*"
+    assert {name for name in imported if re.fullmatch(ros, name)} == {
+        name for name in declared if re.fullmatch(ros, name)
+    }

@@ -1,0 +1,68 @@
+"""The twin's trajectory controller is as awkward as the real one."""
+
+import numpy as np
+import pytest
+
+from mcp_robot.model.scene_file import load_scene
+from mcp_robot_twin.model import build_model
+from mcp_robot_twin.trajectory_controller import ArmGoal, Point, TrajectoryController
+from tests.support.core import CONFIG, bodies_of
+
+NONE, ZERO = np.array([]), np.zeros(2)
+
+
+def point(time, positions, velocities=ZERO, accelerations=NONE):
+    return Point(time, np.array(positions, dtype=float), np.array(velocities, dtype=float), accelerations)
+
+
+def started(points, names=("a", "b"), path_tolerance=ZERO):
+    controller, goal = TrajectoryController(("a", "b")), ArmGoal(list(names), points, path_tolerance, ZERO)
+    controller.start(goal, ZERO, ZERO)
+    return controller, goal
+
+
+@pytest.mark.parametrize(
+    ("names", "points", "rejected"),
+    [
+        (["a"], [point(1, [0])], True),
+        (["a", "b"], [], True),
+        (["a", "b"], [point(1, [0, 0], [0.1, 0])], True),
+        (["a", "b"], [point(1, [0, 0]), point(1, [0, 0])], True),
+        (["a", "b"], [point(1, [0, 0], [0])], True),
+        (["b", "a"], [point(0.001, [99, np.nan])], False),
+    ],
+)
+def test_it_checks_shape_but_not_sense(names, points, rejected):
+    assert bool(TrajectoryController(("a", "b")).rejection(names, points)) == rejected
+
+
+def test_names_come_in_any_order_and_positions_alone_give_straight_lines():
+    controller, _ = started([point(1, [2, 4], NONE)], names=("b", "a"))
+    assert controller.update(0.25, ZERO, ZERO)[:2].tolist() == [[1, 0.5], [4, 2]]
+
+
+def test_a_first_point_at_time_zero_is_a_step():
+    controller, _ = started([point(0, [1, 1]), point(1, [1, 1])])
+    assert controller.update(0.002, ZERO, ZERO)[0].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(("tolerance", "ending"), [(ZERO, ("succeeded", 0)), (ZERO + 0.1, ("aborted", -4))])
+def test_a_blocked_arm_succeeds_unless_the_goal_sets_a_tolerance(tolerance, ending):
+    controller, goal = started([point(1, [1, 1])], path_tolerance=tolerance)
+    for _ in range(12):
+        controller.update(0.1, ZERO, ZERO)
+    assert (goal.ending.status, goal.ending.code) == ending
+
+
+def test_a_new_goal_aborts_the_old_one():
+    controller, goal = started([point(1, [1, 1])])
+    controller.start(ArmGoal(["a", "b"], [point(1, [0, 0])], ZERO, ZERO), ZERO, ZERO)
+    assert (goal.ending.status, goal.ending.code) == ("aborted", -1)
+
+
+def test_nothing_in_the_model_can_weld_an_object_to_the_hand():
+    robot = bodies_of().robot
+    model = build_model(robot, load_scene(CONFIG / "scenes" / "tabletop.yaml", robot))
+    assert [
+        (model.joint(a).name, model.joint(b).name) for a, b in zip(model.eq_obj1id, model.eq_obj2id, strict=True)
+    ] == [("panda_finger_joint2", "panda_finger_joint1")]

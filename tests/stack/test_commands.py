@@ -1,0 +1,123 @@
+"""The command line, where no stack is kept running."""
+
+import fcntl
+import shutil
+import subprocess
+
+import pytest
+from PIL import Image
+
+from tests.support.core import CONFIG, ROOT
+from tests.support.stack import RUN, command, eventually, processes_of, running
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (("mcp", "--robot", "r2d2"), "bundled robots are: panda, talos"),
+        (("mcp", "--scene", "moon"), "bundled scenes are: empty, tabletop"),
+        (("mcp", "--scene", str(CONFIG / "graph.yaml")), "nodes: Extra inputs"),
+        (("mcp", "--pace", "nan"), "--pace"),
+        (("mcp", "--domain", "300"), "--domain"),
+        (("mcp", "--attach"), "no stack is running"),
+        (("mcp", "--view"), "needs a screen"),
+        (("demo", "--output", "/no/such/folder/a.gif"), "--output"),
+    ],
+)
+def test_bad_options_are_named_and_start_nothing(tmp_path, arguments, cause):
+    result = command(tmp_path, *arguments, DISPLAY="", WAYLAND_DISPLAY="")
+    assert (result.returncode, result.stdout) == (2, "")
+    assert cause in result.stderr and "Traceback" not in result.stderr
+    assert not processes_of(tmp_path)
+
+
+def test_the_emergency_stop_can_be_set_and_cleared_without_a_stack(tmp_path):
+    assert command(tmp_path, "arm").returncode == 1
+    assert "latched (guard open)" in command(tmp_path, "estop", "guard open").stdout
+    assert "clear" in command(tmp_path, "reset").stdout
+
+
+def test_the_demo_shows_its_three_things_and_saves_an_animation(tmp_path):
+    result = command(tmp_path, "demo")
+    assert result.returncode == 0, result.stderr
+    assert all(part in result.stdout for part in ("inside the bin", "the same id", "150 N is over the limit"))
+    assert Image.open(tmp_path / "demo.gif").n_frames > 2
+    assert not processes_of(tmp_path)
+
+
+def test_without_opengl_only_the_camera_is_unavailable(tmp_path):
+    result = command(tmp_path, "demo", "--mode", "kinematic", MUJOCO_GL="disable")
+    assert result.returncode == 0, result.stderr
+    assert "Camera front is unavailable" in result.stdout
+    assert Image.open(tmp_path / "demo.gif").size == (600, 600)
+
+
+def test_the_demo_fails_when_what_it_shows_does_not_happen(tmp_path):
+    result = command(tmp_path, "demo", "--mode", "kinematic", "--scene", "empty")
+    assert result.returncode == 1 and "no object 'cube'" in result.stderr
+
+
+@pytest.fixture
+def screen(tmp_path):
+    """A virtual screen's name, and a function that counts the colours on it."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp", "-fbdir", tmp_path]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield (
+                f":{server.stdout.readline().strip()}",
+                lambda: len(set((tmp_path / "Xvfb_screen0").read_bytes()[-1_900_000:])),
+            )
+        finally:
+            server.terminate()
+
+
+def test_view_opens_a_window_and_it_ends_with_the_stack(tmp_path, screen):
+    display, colours = screen
+    with running(tmp_path / "home", "--view", "--mode", "kinematic", DISPLAY=display) as stack:
+        eventually(lambda: colours() > 100, "the scene on the screen")
+        stack.agent.task("pick up the cube")
+    eventually(lambda: not processes_of(tmp_path / "home"), "every process to end")
+
+
+def test_set_up_is_skipped_when_nothing_changed():
+    result = subprocess.run([RUN, "--version"], capture_output=True, text=True, check=True)
+    assert (result.stdout, result.stderr) == ("mcp-robot 0.1.0\n", "")
+
+
+def test_set_up_names_what_it_cannot_install_and_waits_for_another_set_up(tmp_path):
+    checkout, tools = tmp_path / "checkout", tmp_path / "bin"
+    shutil.copytree(ROOT, checkout, symlinks=True, ignore=shutil.ignore_patterns(".*", "tests", "__pycache__"))
+    tools.mkdir()
+    for tool in (
+        "bash",
+        "cat",
+        "dirname",
+        "find",
+        "flock",
+        "id",
+        "mkdir",
+        "readlink",
+        "rm",
+        "sha256sum",
+        "sort",
+        "touch",
+        "uname",
+        "xargs",
+    ):
+        (tools / tool).symlink_to(shutil.which(tool))
+    (checkout / ".workspace").mkdir()
+    with (checkout / ".workspace" / "setup.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        run = subprocess.Popen(
+            [checkout / "run", "demo"],
+            env={"PATH": str(tools)},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        assert "waiting for another set-up" in run.stderr.readline()
+    output, errors = run.communicate(timeout=60)
+    assert (run.returncode, output) == (1, "")
+    assert "sudo apt-get install g++ make cmake" in errors

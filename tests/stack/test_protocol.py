@@ -1,0 +1,168 @@
+"""MCP as clients meet it: both eras, raw stdio, and HTTP. All join the stack of one `up`."""
+
+import json
+import re
+import signal
+import subprocess
+from types import SimpleNamespace
+
+import httpx2
+import jsonschema
+import pytest
+from mcp import MCPError, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from mcp_robot.contracts.violations import Code
+from tests.support.stack import RUN, command, connect, environment, eventually, mcp_server, processes_of
+
+TOOLS = {
+    *("describe_robot", "get_joint_state", "get_scene", "get_camera_image", "get_status", "get_guide", "wait_for"),
+    *("reset_scene", "add_object", "remove_object", "move_to_pose", "move_to_joints", "move_to_named_target"),
+    *("set_gripper", "follow_trajectory", "submit_task", "execute_plan", "execute_chunk"),
+    *("stop", "stabilize", "emergency_stop"),
+}
+
+
+@pytest.fixture(scope="module")
+def up(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    arguments = [RUN, "up", "--mode", "kinematic", "--port", "0"]
+    with subprocess.Popen(arguments, env=environment(home), stdout=subprocess.PIPE, text=True) as process:
+        try:
+            banner = "".join(process.stdout.readline() for _ in range(3))
+            url, token = re.search(r"(http://\S+)\n.*Bearer (\S+)", banner).groups()
+            yield SimpleNamespace(home=home, process=process, url=url, token=token)
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def agent(up):
+    with connect(mcp_server(up.home, "--attach")) as agent:
+        yield agent
+
+
+def test_the_tools_describe_themselves(agent):
+    tools = {tool.name: tool for tool in agent.portal.call(agent.client.list_tools).tools}
+    assert set(tools) == TOOLS
+    for name, tool in tools.items():
+        for schema in (tool.input_schema, tool.output_schema):
+            jsonschema.Draft202012Validator.check_schema(schema)
+            assert "$ref" not in json.dumps(schema)
+        assert len(tool.description) > 40 and tool.input_schema["additionalProperties"] is False
+        assert tool.annotations.read_only_hint == name.startswith(("get_", "describe_", "wait_"))
+    assert tools["move_to_pose"].input_schema["required"] == ["x", "y", "z"]
+    assert tools["move_to_pose"].input_schema["properties"]["speed"]["maximum"] == 1.0
+    assert "submit_task" in agent.client.instructions
+
+
+def test_describe_robot_has_the_limits(agent):
+    description = agent("describe_robot")
+    assert [joint["acceleration"] for joint in description["joints"]] == [15, 7.5, 10, 12.5, 15, 20, 20]
+    assert description["joints"][3] == {
+        "name": "panda_joint4",
+        "lower": -3.0718,
+        "upper": -0.0698,
+        "velocity": 2.175,
+        "acceleration": 12.5,
+        "torque": 87,
+    }
+    assert description["mode"] == "kinematic" and "pick" in description["skills"]
+
+
+def test_the_resources_and_get_guide_say_the_same(agent):
+    plan_id = agent("submit_task", instruction="pick up the egg")["plan_id"]
+    uris = [resource.uri for resource in agent.portal.call(agent.client.list_resources).resources]
+    (template,) = agent.portal.call(agent.client.list_resource_templates).resource_templates
+    texts = {
+        uri: agent.portal.call(agent.client.read_resource, uri).contents[0].text
+        for uri in (*uris, template.uri_template.format(plan_id=plan_id))
+    }
+    assert texts == {uri: agent("get_guide", topic=uri.removeprefix("robot://"))["text"] for uri in texts}
+    assert json.loads(texts["robot://status"])["state"] == "idle"
+    assert json.loads(texts["robot://description"]) == agent("describe_robot")
+    assert json.loads(texts[f"robot://plans/{plan_id}"])["chunks"][2]["action"]["force"] < 5.0
+    assert all(f"`{code}`" in texts["robot://guide"] for code in Code.__args__)
+    with pytest.raises(MCPError, match="no plan"):
+        agent.portal.call(agent.client.read_resource, "robot://plans/nothing")
+
+
+@pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
+@pytest.mark.parametrize("transport", ["stdio", "http"])
+def test_both_eras_on_both_transports(up, transport, mode, version):
+    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {up.token}"}, timeout=60, trust_env=False)
+    server = (
+        mcp_server(up.home, "--attach") if transport == "stdio" else streamable_http_client(up.url, http_client=http)
+    )
+    with connect(server, mode=mode) as agent:
+        assert agent.client.protocol_version == version
+        agent.do("reset_scene")
+        assert agent.task("pick up the cube")["state"]["gripper"]["held"] == "cube"
+        assert agent("move_to_pose", x=9, y=0, z=0)["violations"][0]["code"] == "unreachable"
+        agent.do("reset_scene")
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [({}, 401), ({"Authorization": "Bearer guess"}, 401), ({"Origin": "http://example.com"}, 403)],
+)
+def test_http_needs_the_token_and_a_local_origin(up, headers, status):
+    headers = {"Authorization": f"Bearer {up.token}", **headers} if "Origin" in headers else headers
+    assert httpx2.post(up.url, json={}, headers=headers, trust_env=False).status_code == status
+    assert (up.home / "token").stat().st_mode & 0o077 == 0
+
+
+def test_only_mcp_goes_to_stdout_and_a_bare_nan_is_refused(up):
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "raw", "version": "0"}}
+    messages = [
+        {"id": 1, "method": "initialize", "params": hello},
+        {"method": "notifications/initialized"},
+        {
+            "id": 2,
+            "method": "tools/call",
+            "params": {"name": "move_to_pose", "arguments": {"x": float("nan"), "y": 0, "z": 0.3}},
+        },
+        {"id": 3, "method": "tools/call", "params": {"name": "get_status"}},
+    ]
+    # ROS is told to log to stdout, as some users' shells do.
+    variables = environment(up.home, RCUTILS_LOGGING_USE_STDOUT="1")
+    with subprocess.Popen(
+        [RUN, "mcp", "--attach"], env=variables, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as server:
+        server.stdin.write("".join(json.dumps({"jsonrpc": "2.0", **message}) + "\n" for message in messages))
+        server.stdin.flush()
+        replies = {(reply := json.loads(server.stdout.readline()))["id"]: reply["result"] for _ in range(3)}
+        assert server.communicate()[0] == ""
+    assert server.returncode == 0
+    assert replies[2]["structuredContent"]["violations"][0]["code"] == "malformed"
+
+
+def test_the_printed_configuration_works_from_anywhere(up, tmp_path):
+    server = json.loads(command(up.home, "config", "--mode", "kinematic").stdout)["mcpServers"]["robot"]
+    assert server["command"] == RUN
+    with connect(StdioServerParameters(**server, cwd=tmp_path)) as agent:
+        assert agent("get_status")["state"] == "idle"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("mcp", "--mode", "physics"),
+        ("mcp", "--mode", "kinematic", "--robot", "talos"),
+        ("up", "--mode", "kinematic", "--port", "0"),
+        ("demo",),
+    ],
+)
+def test_another_stack_in_the_same_home_is_an_error(up, arguments):
+    result = command(up.home, *arguments)
+    assert result.returncode == 2 and "already running" in result.stderr
+
+
+def test_ctrl_c_leaves_no_process_but_other_peoples_clients(up, agent):
+    up.process.send_signal(signal.SIGINT)
+    assert up.process.wait(60) == 0
+    eventually(
+        lambda: [process.cmdline()[-2:] for process in processes_of(up.home)] == [["mcp", "--attach"]],
+        "the stack to end",
+    )
+    assert "has ended" in agent("get_scene")["violations"][0]["message"]
