@@ -2,6 +2,7 @@
 
 import multiprocessing
 import time
+import tracemalloc
 from collections import Counter
 
 import coal
@@ -113,6 +114,27 @@ def _against_sampling():
     return ratio <= 0.5
 
 
+def _cost_of(points, objects):
+    """The seconds and the peak of Python's memory to certify a sway of the base joint among small spheres."""
+    bodies, times = core.bodies_of("panda"), np.arange(points) * 0.05
+    positions, velocities = np.tile(core.READY, (points, 1)), np.zeros((points, 7))
+    phase = times / times[-1] * 2 * np.pi * (points // 100)
+    positions[:, 0], velocities[1:-1, 0] = 1 - np.cos(phase), np.sin(phase[1:-1]) * phase[1] / times[1]
+    spots = np.random.default_rng(0).uniform([-0.8, -0.8, 0.0], [0.8, 0.8, 0.3], (4 * objects, 3))
+    spots = spots[np.linalg.norm(spots[:, :2], axis=1) > 0.35][:objects]
+    snapshot = core.snapshot_of(bodies, [core.thing(f"s{i}", "sphere", (0.01,), spot) for i, spot in enumerate(spots)])
+    chunk, began = core.move_chunk(bodies, times, positions, velocities), time.perf_counter()
+    assert not verify_chunk(bodies, snapshot, chunk).violations
+    seconds = time.perf_counter() - began
+    tracemalloc.start()
+    verify_chunk(bodies, snapshot, chunk)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{seconds:.2f} s, {peak / 1e6:.0f} MB"
+
+
 def run(count):
     fast_enough = _against_sampling()
+    for points, objects in ((1000, 50), (10_000, 50), (1000, 500), (10_000, 500)):
+        row(f"certifying {points} points among {objects} objects", _cost_of(points, objects))
     return _against_the_oracle(count) and fast_enough

@@ -51,6 +51,7 @@ class Rig:
         self.fingers = self.parts.get("gripper", {}).get("fingers", [])
         self.body_names = [model.body(body).name for body in model.geom_bodyid]
         self.moves = self.levers.any(axis=1).tolist()
+        self._boxes = np.flatnonzero((model.geom_type == mujoco.mjtGeom.mjGEOM_BOX) & self.moves)
         for joint, value in self.profile.get("posture", {}).items():
             self.data.joint(joint).qpos = value
 
@@ -93,6 +94,7 @@ class Rig:
         for index, name in enumerate(STOCK):
             position, (x, y, z, w) = obstacles.get(name, ((50.0 + 5 * index, 0, 0), (0, 0, 0, 1)))
             self.data.mocap_pos[index], self.data.mocap_quat[index] = position, (w, x, y, z)
+        self._placed_boxes = self.geoms(*(name for name in obstacles if STOCK[name][0] == "box"))
         self.open_to(width)
         if payload_mass:
             body = self.model.body("payload")
@@ -117,6 +119,15 @@ class Rig:
         mujoco.mj_collision(self.model, self.data)
         names, contacts = self.body_names, self.data.contact
         pairs = {(b, a) if names[a] in STOCK else (a, b) for a, b in contacts.geom[contacts.dist < within].tolist()}
+        # MuJoCo's contacts miss some pairs of boxes that do not yet touch, so those are found here.
+        for obstacle in self._placed_boxes:
+            local = (self.data.geom_xpos[self._boxes] - self.data.geom_xpos[obstacle]) @ self.data.geom_xmat[
+                obstacle
+            ].reshape(3, 3)
+            outside = np.linalg.norm(np.maximum(np.abs(local) - self.model.geom_size[obstacle], 0.0), axis=1)
+            pairs |= {
+                (box, obstacle) for box in self._boxes[outside < self.model.geom_rbound[self._boxes] + within].tolist()
+            }
         return sorted((a, b) for a, b in pairs if names[a] not in STOCK and self.moves[a] + self.moves[b])
 
     @cache  # noqa: B019 - rigs are never freed

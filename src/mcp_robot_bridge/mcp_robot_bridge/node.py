@@ -13,7 +13,7 @@ from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.stack import NodeHealth, StackHealth
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ActionClient, Goal, ServiceClient, wait_until
+from mcp_robot_nodes.common.clients import ActionClient, Goal, ServerLost, ServiceClient, wait_until
 from mcp_robot_nodes.common.endpoints import Service
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 
@@ -48,18 +48,17 @@ class BridgeNode(ManagedNode):
         self._stack_failure = stack_failure
         self._threads = ThreadPoolExecutor(_THREADS)
         self._ready, self._greeting = False, threading.Lock()
-        self._goals: set[Goal] = set()
         self._run = ActionClient(self, endpoints.RUN)
         self._service_clients = {service.name: ServiceClient(self, service) for service in _SERVICES}
-        self.subscribe_to(endpoints.HEALTH, lambda health: setattr(self, "health", health))
+        self.subscribe_to(endpoints.HEALTH, self._on_health, depth=10)
 
     def deactivate(self) -> None:
         # Nobody would be left to watch a motion that this client began.
-        for goal in list(self._goals):
+        for goal in list(self._run.open_goals):
             goal.cancel()
 
     def finish(self) -> None:
-        wait_until(lambda: not self._goals or self._stack_failure() is not None, self.settings.timeout)
+        wait_until(lambda: not self._run.open_goals or self._stack_failure() is not None, self.settings.timeout)
 
     def nodes(self) -> list[NodeHealth]:
         return [
@@ -117,15 +116,17 @@ class BridgeNode(ManagedNode):
         client: ServiceClient[C, R] = self._service_clients[service.name]
         return await self._in_thread(lambda: client(call, timeout))
 
+    def _on_health(self, health: StackHealth) -> None:
+        self.health = health
+        self._run.observe(health)
+
     def begin_run(self, call: calls.Run, on_feedback: Callable[[Any], None]) -> Goal:
-        goal = self._run.begin(call, on_feedback)
-        self._goals.add(goal)
-        goal.ended.add_done_callback(lambda _: self._goals.discard(goal))
-        return goal
+        return self._run.begin(call, on_feedback)
 
     def result_of(self, goal: Goal) -> RunResult | None:
         """None while the run goes on."""
-        if not goal.ended.done() and self._run.is_ready():
-            return None
-        self._goals.discard(goal)
-        return self._run.result(goal, 0.0)
+        if goal.ended.done():
+            return self._run.result(goal, 0.0)
+        if failure := self._stack_failure():
+            raise ServerLost(refusal("unavailable", f"The stack is not running: {failure}").violations)
+        return None

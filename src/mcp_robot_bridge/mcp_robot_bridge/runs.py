@@ -8,9 +8,9 @@ from pydantic import Field
 
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal
-from mcp_robot.contracts.violations import Refusal
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.tool import Arguments, Session, Text
+from mcp_robot_nodes.common.clients import ServerLost
 
 DEFAULT_WAIT = 45.0
 _PROGRESS_PERIOD = 0.2
@@ -67,11 +67,9 @@ async def follow_run(session: Session, arguments: MotionArguments, call: Run) ->
             except TimeoutError:
                 continue
             news.clear()
-    except Refusal as refused:
-        if feedback is None:
-            raise
-        # The orchestrator went away in mid-motion, so this must not claim that nothing moved.
-        return RunView(status="failed", id=goal.id.hex, violations=list(refused.violations))
+    except ServerLost as lost:
+        # This must not claim that nothing moved.
+        return RunView(status="failed", id=goal.id.hex, violations=list(lost.violations))
     except BaseException:
         goal.cancel()
         raise

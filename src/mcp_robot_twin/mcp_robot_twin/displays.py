@@ -15,7 +15,6 @@ from sensor_msgs.msg import CompressedImage
 from mcp_robot.model.transforms import Array
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.world.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC
-from mcp_robot_twin import PREFERRED_GL
 from mcp_robot_twin.broadcasters import header
 
 # The newest stamp, and MuJoCo's positions at that time.
@@ -43,7 +42,7 @@ class _Drawer:
         ]
         with theirs:
             self._process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], env={**os.environ, "MCP_ROBOT_CAMERA_GL": back_end}
+                command, pass_fds=[theirs.fileno()], env={**os.environ, "MUJOCO_GL": back_end, "MCP_ROBOT_DRAWING": "1"}
             )
         self._connection = Connection(ours.detach())
 
@@ -93,9 +92,8 @@ class Displays:
         return [entry for entry in self._images.items() if self._node.active and entry[1].get_subscription_count()]
 
     def _film(self) -> None:
-        back_ends = (
-            [PREFERRED_GL] if PREFERRED_GL else ["egl", "osmesa", *(["glfw"] if os.environ.get("DISPLAY") else [])]
-        )
+        chosen = os.environ.get("MUJOCO_GL")
+        back_ends = [chosen] if chosen else ["egl", "osmesa", *(["glfw"] if os.environ.get("DISPLAY") else [])]
         for back_end in back_ends:
             if self._film_with(back_end):
                 return

@@ -11,13 +11,15 @@ from rclpy.node import Node
 from unique_identifier_msgs.msg import UUID
 
 from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot_nodes.common.convert import from_message, to_message
 from mcp_robot_nodes.common.endpoints import Action, Service
 
 # Discovery gives no event to wait on.
 _DISCOVERY_POLL = 0.01
-_SERVER_CHECK_PERIOD = 0.25
+_DISCOVERY_WAIT = 2.0
+_LONGEST_COMPUTATION = 600.0
 
 
 def unavailable(name: str, why: str) -> Refusal:
@@ -46,16 +48,11 @@ def _unpack[T: Contract](reply: Any, result: type[T]) -> T:
     return from_message(reply.result, result)
 
 
-def _await(future: Future[Any], name: str, is_ready: Callable[[], bool], timeout: float) -> Any:
-    deadline = time.monotonic() + timeout
-    while True:
-        try:
-            return future.result(min(_SERVER_CHECK_PERIOD, max(deadline - time.monotonic(), 0.0)))
-        except TimeoutError:
-            if not is_ready():
-                raise unavailable(name, "went away") from None
-            if time.monotonic() >= deadline:
-                raise unavailable(name, f"did not answer within {timeout:g} s") from None
+def _await(future: Future[Any], name: str, timeout: float) -> Any:
+    try:
+        return future.result(timeout)
+    except TimeoutError:
+        raise unavailable(name, f"did not answer within {timeout:g} s") from None
 
 
 class ServiceClient[Call: Contract, Result: Contract]:
@@ -67,12 +64,12 @@ class ServiceClient[Call: Contract, Result: Contract]:
         return bool(self._client.service_is_ready())
 
     def __call__(self, call: Call, timeout: float = 10.0) -> Result:
-        if not wait_until(self.is_ready, min(timeout, 2.0)):
+        if not wait_until(self.is_ready, min(timeout, _DISCOVERY_WAIT)):
             raise unavailable(self.service.name, "is not running")
         reply, pending = _promise(), self._client.call_async(to_message(call, self.service.ros_type.Request))
         pending.add_done_callback(lambda done: reply.set_result(done.result()))
         try:
-            return _unpack(_await(reply, self.service.name, self.is_ready, timeout), self.service.result)
+            return _unpack(_await(reply, self.service.name, timeout), self.service.result)
         finally:
             self._client.remove_pending_request(pending)
 
@@ -98,17 +95,22 @@ class Goal:
         handle = response.result()
         if handle.accepted:
             self._handle = handle
-            handle.get_result_async().add_done_callback(lambda done: self.ended.set_result(done.result()))
+            handle.get_result_async().add_done_callback(lambda done: self.end(done.result()))
             if self._cancel_wanted:
                 handle.cancel_goal_async()
         else:
-            self.ended.set_result(None)
+            self.end(None)
         self.accepted.set_result(handle.accepted)
+
+    def end(self, reply: Any) -> None:
+        """On the executor. A server that was given up for lost may still answer, too late."""
+        if not self.ended.done():
+            self.ended.set_result(reply)
 
     def cancel(self) -> None:
         def request() -> None:
             self._cancel_wanted = True
-            if self._handle is not None and not self.ended.done():
+            if self._handle is not None:
                 self._handle.cancel_goal_async()
 
         self._node.executor.create_task(request)
@@ -128,28 +130,50 @@ class Goal:
             raise refusal("unavailable", "The controller did not answer a cancel.") from None
 
 
+class ServerLost(Refusal):
+    """The server fell silent or died with the goal, so nobody knows how much of it was done."""
+
+
 class ActionClient[Call: Contract, Result: Contract]:
     def __init__(self, node: Node, action: Action[Call, Result]) -> None:
         self._node, self._action = node, action
         self._client = rclpy.action.ActionClient(node, action.ros_type, action.name)
+        self._server_pid = 0
+        self.open_goals: set[Goal] = set()
 
     def is_ready(self) -> bool:
         return bool(self._client.server_is_ready())
 
+    def observe(self, health: StackHealth) -> None:
+        """Ends the goals of a server that the manager has lost. DDS would take far longer to notice."""
+        server = next((node for node in health.nodes if node.name == self._action.node and node.pid), None)
+        if server is None:
+            return
+        if server.state == "lost" or self._server_pid not in (0, server.pid):
+            for goal in list(self.open_goals):
+                goal.cancel()
+                goal.end(ServerLost(unavailable(self._action.name, "was lost").violations))
+        self._server_pid = server.pid
+
     def begin(self, call: Call, on_feedback: Callable[[Any], None] | None = None) -> Goal:
-        if not self.is_ready():
+        if not wait_until(self.is_ready, _DISCOVERY_WAIT):
             raise unavailable(self._action.name, "is not running")
-        return Goal(self._node, self._client, to_message(call, self._action.ros_type.Goal), on_feedback)
+        goal = Goal(self._node, self._client, to_message(call, self._action.ros_type.Goal), on_feedback)
+        self.open_goals.add(goal)
+        goal.ended.add_done_callback(lambda _: self.open_goals.discard(goal))
+        return goal
 
     def result(self, goal: Goal, timeout: float) -> Result:
         try:
-            ended = _await(goal.ended, self._action.name, self.is_ready, timeout)
-        except Refusal:
+            ended = _await(goal.ended, self._action.name, timeout)
+        except Refusal as silent:
             goal.cancel()
-            raise
+            raise ServerLost(silent.violations) from None
+        if isinstance(ended, ServerLost):
+            raise ended
         if ended is None:
             raise unavailable(self._action.name, "is not active")
         return _unpack(ended.result, self._action.result)
 
-    def __call__(self, call: Call, timeout: float = 120.0) -> Result:
+    def __call__(self, call: Call, timeout: float = _LONGEST_COMPUTATION) -> Result:
         return self.result(self.begin(call), timeout)

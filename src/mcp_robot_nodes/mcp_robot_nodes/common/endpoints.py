@@ -53,8 +53,12 @@ class Action[Call: Contract, Result: Contract]:
         return getattr(mcp_robot_interfaces.action, self.call.__name__)
 
     @property
+    def node(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
     def output(self) -> Topic[Result]:
-        return Topic(f"{self.name.partition('/')[0]}/output", self.result)
+        return Topic(f"{self.node}/output", self.result)
 
 
 # Wall seconds for which a stop is awaited; generous, because a slow pace stretches it.

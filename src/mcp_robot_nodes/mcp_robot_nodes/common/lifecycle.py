@@ -14,7 +14,7 @@ from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.errors import ConfigError
 from mcp_robot_nodes.common.clients import ActionClient, ServiceClient, wait_until
 from mcp_robot_nodes.common.convert import from_message, message_type, to_message
-from mcp_robot_nodes.common.endpoints import HEARTBEATS, Action, Service, Topic
+from mcp_robot_nodes.common.endpoints import HEALTH, HEARTBEATS, Action, Service, Topic
 from mcp_robot_nodes.common.servers import GoalContext, Servers
 from mcp_robot_nodes.common.settings import Settings
 
@@ -95,6 +95,7 @@ class ManagedNode(LifecycleNode):
     def needs_action[C: Contract, R: Contract](self, action: Action[C, R]) -> ActionClient[C, R]:
         client = ActionClient(self, action)
         self._needed[action.name] = client.is_ready
+        self.subscribe_to(HEALTH, client.observe, depth=10)
         return client
 
     def publisher_of[M: Contract](self, topic: Topic[M]) -> Callable[[M], None]:

@@ -11,7 +11,7 @@ from mcp_robot_nodes.common.servers import GoalContext
 
 class TierNode[Call: Contract, Result: Contract](ManagedNode):
     def __init__(self, action: Action[Call, Result]) -> None:
-        super().__init__(action.name.partition("/")[0])
+        super().__init__(action.node)
         # The kinematics' workspace serves one computation at a time.
         self._turn = threading.Lock()
         self.serve_action(action, self._serve)

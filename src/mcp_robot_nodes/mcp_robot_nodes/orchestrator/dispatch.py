@@ -15,7 +15,7 @@ from mcp_robot.model.robot import Robot
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.runtime.journal import Journal
 from mcp_robot.safety.changes import changed_objects
-from mcp_robot_nodes.common.clients import ActionClient, Goal
+from mcp_robot_nodes.common.clients import ActionClient, Goal, ServerLost
 from mcp_robot_nodes.common.servers import GoalContext
 
 _MAX_REPLANS = 6
@@ -46,8 +46,8 @@ class Dispatcher:
     def stop(self) -> None:
         with self._lock:
             self.stopped = True
-            if self._executing:
-                self._executing.cancel()
+            if goal := self._executing:
+                goal.cancel()
 
     def require_still_valid(self, plan: Plan, ordinals: range, snapshot: Snapshot) -> None:
         """Those chunks must all pass in the world as it is now, or none of them starts."""
@@ -113,23 +113,20 @@ class Dispatcher:
             return None
         tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id)
         try:
+            goal = tiers.execute.begin(calls.Execute(certificate_id=certificate_id), progress)
             with self._lock:
-                self._executing = goal = tiers.execute.begin(calls.Execute(certificate_id=certificate_id), progress)
+                self._executing = goal
                 if self.stopped:
                     goal.cancel()
+            outcome = tiers.execute.result(goal, _EXECUTION_TIMEOUT).but(chunk_id=chunk.chunk_id, replanned=replanned)
+        except ServerLost as lost:
+            # It may have run in part, so it must never be sent again. The manager cancels the controller's goal.
+            outcome = Outcome(chunk_id=chunk.chunk_id, status="failed", violations=lost.violations, stop_method="held")
         except Refusal:
             tiers.journal.withdraw_intent(plan.plan_id, ordinal)
             raise
-        try:
-            outcome = tiers.execute.result(goal, _EXECUTION_TIMEOUT).but(chunk_id=chunk.chunk_id, replanned=replanned)
-        except Refusal as refused:
-            if goal.ended.done():
-                tiers.journal.withdraw_intent(plan.plan_id, ordinal)
-                raise
-            # The adapter vanished, so the chunk may have run in part and must never be sent again.
-            outcome = Outcome(
-                chunk_id=chunk.chunk_id, status="failed", violations=refused.violations, stop_method="held"
-            )
+        finally:
+            self._executing = None
         self.has_sent = True
         tiers.journal.record_outcome(plan.plan_id, ordinal, outcome)
         return outcome

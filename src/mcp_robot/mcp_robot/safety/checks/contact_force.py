@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.safety.checks.base import Check, Report
 from mcp_robot.safety.explain import look_ahead
@@ -21,7 +22,8 @@ class ContactForce(Check):
         floor = contacts.floor(contacts.depth_at_max_force)
         pairs = np.flatnonzero(contacts.may_touch & (contacts.depth_at_max_force < contacts.depth))
         violations = []
-        for hit in Sweep(motion, pairs, floor, depth_only=True).advance().hits[:_MOST_REPORTED]:
+        sweep = Sweep(motion, pairs, floor, depth_only=True).advance()
+        for hit in sweep.hits[:_MOST_REPORTED]:
             names, limit = motion.proximity.names(hit.pair), float(contacts.max_force[hit.pair])
             force = max(-look_ahead(motion, hit, floor).closest * motion.robot.arm.stiffness, limit)
             violations.append(
@@ -36,4 +38,8 @@ class ContactForce(Check):
                     unit="N",
                 )
             )
-        return Report(tuple(violations))
+        if sweep.tightest_pair < 0:
+            return Report(tuple(violations))
+        spare = min(sweep.least_slack * motion.robot.arm.stiffness, float(contacts.max_force[sweep.tightest_pair]))
+        where = " and ".join(motion.proximity.names(sweep.tightest_pair))
+        return Report(tuple(violations), Margin(check=self.name, value=spare, unit="N", where=where))

@@ -1,5 +1,6 @@
 """A pushed object meets nothing but its support, and yields to a small enough force."""
 
+from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.proximity import separation
 from mcp_robot.model.shapes import bottom
@@ -39,7 +40,9 @@ class Pushing(Check):
                 )
         force, limit = friction * item.mass * GRAVITY, min(safety.contact_force, item.max_force or safety.contact_force)
         if force <= limit:
-            return Report(tuple(violations.values()))
+            return Report(
+                tuple(violations.values()), Margin(check=self.name, value=limit - force, unit="N", where=item.name)
+            )
         message = f"Pushing {item.name} takes {force:.3g} N; the limit is {limit:g}."
         too_heavy = Violation(
             code="force_limit", message=message, bodies=(item.name,), value=force, limit=limit, unit="N"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.safety.checks.base import Check, Report
 from mcp_robot.safety.motion import Motion
@@ -39,4 +40,9 @@ class AtRest(Check):
                 first = trajectory.velocities[:joints]
                 violations += moving("at the first point", trajectory.times[0], first, robot.safety.rest_speed)
             violations += moving("at the last point", trajectory.times[-1], trajectory.velocities[-joints:], _STILL)
-        return Report(tuple(violations))
+        speeds = [abs(velocity) for velocity in motion.snapshot.robot.velocities]
+        fastest = speeds.index(max(speeds))
+        spare, unit = robot.safety.rest_speed - speeds[fastest], f"{robot.units[fastest]}/s"
+        return Report(
+            tuple(violations), Margin(check=self.name, value=spare, unit=unit, where=robot.joint_names[fastest])
+        )
