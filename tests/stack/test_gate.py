@@ -2,8 +2,11 @@
 
 import os
 import signal
+import sqlite3
 import time
+from contextlib import closing
 
+import psutil
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
@@ -148,15 +151,24 @@ def test_a_long_verification_delays_neither_a_stop_nor_a_heartbeat(stack, agent,
     # The hand grazes a ceiling for ten minutes, so the proof must take very many tiny steps.
     agent.do("add_object", name="shelf", shape="box", size=[0.3, 0.3, 0.02], position=[0.33, 0, 0.4595])
     names = list(agent("get_joint_state")["positions"])
+
+    def verified_plans():
+        with closing(sqlite3.connect(stack.home / "journal.sqlite3")) as journal:
+            return journal.execute("SELECT plan_id FROM plans WHERE plan LIKE '%follow_trajectory%'").fetchall()
+
     points = [
-        {"positions": turned(j1=0.1 * (index % 2)).tolist(), "time_from_start": 1.0 * index} for index in range(121)
+        {"positions": turned(j1=0.1 * (index % 2)).tolist(), "time_from_start": 1.0 * index} for index in range(601)
     ]
     before, verifying = stack.twin(), agent.begin("follow_trajectory", joint_names=names, points=points)
-    eventually(lambda: agent("get_status")["state"] == "moving", "the verification to begin")
+    verifier = psutil.Process(health(agent)["verifier"]["pid"])
+    # Busy for longer than the manager waits for a heartbeat.
+    long_enough = verifier.cpu_times().user + 3.0
+    eventually(lambda: verifier.cpu_times().user > long_enough, "the verifier to work")
     assert agent("stop")["status"] == "stopped"
-    assert not verifying.done()
     assert verifying.result().structured_content["status"] == "stopped"
     assert stack.twin() == before and agent("get_status")["state"] == "idle"
+    assert not verified_plans(), "the stop waited for the verdict"
+    agent.do("set_gripper", width=0.07)
 
 
 @pytest.mark.parametrize("node", ["decomposer", "world", "twin"])
@@ -184,6 +196,10 @@ def test_a_killed_node_stops_the_robot_and_comes_back_disarmed(stack, agent, nod
     os.kill(pid, signal.SIGKILL)
     eventually(lambda: (now := health(agent)[node])["pid"] != pid and now["state"] == "active", "its replacement")
     eventually(lambda: agent("wait_for", id=run["id"], timeout=1)["status"] in ("stopped", "failed"), "the run's end")
+    if node != "orchestrator":
+        assert agent("wait_for", id=run["id"])["outcomes"][0]["stop_method"] == (
+            "held" if node == "adapter" else "braked"
+        )
     status = agent("get_status")
     assert status["state"] == "disarmed" and node in status["reason"]
     # The twin's time stands still while nobody steps it, so let some pass.

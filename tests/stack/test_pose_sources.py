@@ -6,11 +6,11 @@ import pytest
 import yaml
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from rclpy.qos import DurabilityPolicy, QoSProfile
-from tf2_msgs.msg import TFMessage
 
 from mcp_robot_twin.broadcasters import header
 from tests.support.core import CONFIG
 from tests.support.stack import eventually, is_in_bin, running
+from tf2_msgs.msg import TFMessage
 
 
 @pytest.fixture(scope="module")

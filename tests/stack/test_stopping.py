@@ -159,6 +159,11 @@ def test_the_emergency_stop_blocks_everything_until_the_operator_resets_it(stack
     agent.do("stabilize")
 
 
+def test_an_emergency_stop_needs_no_reason(agent):
+    assert agent("emergency_stop", reason=None)["status"] == "stopped"
+    assert agent("get_status")["state"] == "estopped"
+
+
 @pytest.mark.parametrize(("lock", "state", "unlock"), [("estop", "estopped", "reset"), ("disarm", "disarmed", "arm")])
 def test_the_operator_can_stop_a_motion(stack, agent, lock, state, unlock):
     run = start_moving(stack)

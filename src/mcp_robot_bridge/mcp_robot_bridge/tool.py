@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Annotated, Any, Literal, get_type_hints
 
 import mcp_types
@@ -109,8 +110,16 @@ class Tool:
             annotations=annotations,
         )
 
+    @cached_property
+    def _texts(self) -> list[str]:
+        """The arguments for which null can only mean "not given"."""
+        return [
+            name for name, entry in schema_of(self.arguments)["properties"].items() if entry.get("type") == "string"
+        ]
+
     def parse(self, given: dict[str, Any]) -> Arguments:
         known = list(self.arguments.model_fields)
+        given = {name: value for name, value in given.items() if value is not None or name not in self._texts}
         # Most clients send NaN and infinity as null, which must not be taken for "use the default".
         messages = [f"{place} is null or not a finite number; give a value or leave it out." for place in _nulls(given)]
         for name in given.keys() - set(known):

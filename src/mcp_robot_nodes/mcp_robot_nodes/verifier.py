@@ -27,7 +27,7 @@ class Verifier(TierNode[Verify, Verdict]):
     def compute(self, call: Verify) -> Verdict:
         if not call.chunks or (call.certify and len(call.chunks) > 1):
             raise refusal("malformed", "A verdict takes at least one chunk, and a certificate exactly one.")
-        verdict = verify(self._bodies, call.snapshot, call.chunks)
+        verdict = verify(self._bodies, call.snapshot, call.chunks, self.checkpoint)
         if call.certify and not verdict.violations:
             return verdict.but(certificate_id=self._certificates.issue(call.chunks[0], call.snapshot))
         return verdict

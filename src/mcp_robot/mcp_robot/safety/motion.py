@@ -25,13 +25,27 @@ _SAMPLES = np.linspace(0.0, 1.0, 5)
 _BETWEEN = np.linspace(0.0, 1.0, 17)
 _INTERPOLATE = bernstein(4, _BETWEEN) @ np.linalg.inv(bernstein(4, _SAMPLES))
 
+# Called often during a verification. It may raise to abandon it, which certifies nothing.
+type Checkpoint = Callable[[], None]
+
+
+def no_checkpoint() -> None:
+    pass
+
 
 class Motion:
     """A well-formed chunk from a known state. All is worked out on first use, and shared between checks."""
 
-    def __init__(self, bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk, curve: Curve | None = None) -> None:
+    def __init__(
+        self,
+        bodies: Bodies,
+        snapshot: Snapshot,
+        chunk: TrajectoryChunk,
+        curve: Curve | None = None,
+        checkpoint: Checkpoint = no_checkpoint,
+    ) -> None:
         self.bodies, self.kinematics, self.robot = bodies, bodies.kinematics, bodies.robot
-        self.snapshot, self.chunk = snapshot, chunk
+        self.snapshot, self.chunk, self.checkpoint = snapshot, chunk, checkpoint
         self.start = coordinates(snapshot.robot)
         if curve is not None:
             self.curve = curve

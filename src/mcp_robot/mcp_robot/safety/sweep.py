@@ -54,6 +54,7 @@ class Sweep:
     def advance(self, cells: float = np.inf) -> "Sweep":
         """Sweeps some more cells, or all that remain."""
         while cells > 0 and not self.done:
+            self._motion.checkpoint()
             self._sweep_cell(self._next_cell)
             self._next_cell, cells = self._next_cell + 1, cells - 1
         return self

@@ -9,7 +9,7 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.prediction import after
 from mcp_robot.safety.checks import CHECKS
-from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.motion import Checkpoint, Motion, no_checkpoint
 from mcp_robot.safety.shape import require_well_formed
 
 # Radians that even the briefest refused motion is followed for, to list all that is wrong with it.
@@ -30,18 +30,21 @@ def _is_runaway(motion: Motion) -> bool:
     return bool(motion.travel.sum() > _ALWAYS_FOLLOWED + motion.robot.velocity.sum() * motion.curve.duration)
 
 
-def verify_chunk(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> Verdict:
+def verify_chunk(
+    bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk, checkpoint: Checkpoint = no_checkpoint
+) -> Verdict:
     try:
         require_well_formed(bodies.robot, chunk)
     except Refusal as refused:
         return Verdict(refused_chunk=chunk.chunk_id, violations=refused.violations)
-    motion = Motion(bodies, snapshot, chunk)
+    motion = Motion(bodies, snapshot, chunk, checkpoint=checkpoint)
     violations: list[Violation] = []
     margins = []
     for check in CHECKS:
         # Only a motion that is refused already can be spared a check.
         if chunk.action.kind not in check.kinds or (check.follows_the_path and violations and _is_runaway(motion)):
             continue
+        checkpoint()
         report = check.run(motion)
         violations += report.violations
         margins += [report.margin] if report.margin else []
@@ -50,13 +53,15 @@ def verify_chunk(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> 
     return Verdict(margins=tuple(margins))
 
 
-def verify(bodies: Bodies, snapshot: Snapshot, chunks: Sequence[TrajectoryChunk]) -> Verdict:
+def verify(
+    bodies: Bodies, snapshot: Snapshot, chunks: Sequence[TrajectoryChunk], checkpoint: Checkpoint = no_checkpoint
+) -> Verdict:
     """Judges each chunk from the state that those before it should leave, and stops at the first refusal."""
     margins: list[Margin] = []
     for ordinal, chunk in enumerate(chunks):
         if ordinal:
             snapshot = after(bodies, snapshot, chunks[ordinal - 1])
-        verdict = verify_chunk(bodies, snapshot, chunk)
+        verdict = verify_chunk(bodies, snapshot, chunk, checkpoint)
         if verdict.violations:
             return verdict
         margins += verdict.margins

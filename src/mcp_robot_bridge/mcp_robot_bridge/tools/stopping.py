@@ -1,6 +1,7 @@
 """Tools that stop the robot. Any client may use them, whoever began the motion."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from pydantic import Field
 
@@ -8,6 +9,7 @@ from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.safety.interlock import EmergencyLatch
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.results import RunView, StateView
 from mcp_robot_bridge.runs import PlannedArguments, run_step
@@ -68,9 +70,11 @@ async def emergency_stop(session: Session, arguments: EmergencyArguments) -> Sto
     node = session.node
     # No reason may be grounds for refusing this.
     reason = "".join(letter if letter.isprintable() else " " for letter in (arguments.reason or "")[:_LONGEST_REASON])
-    await node.call(
-        endpoints.EMERGENCY_STOP, Control(reason=reason or f"asked for by {session.client}"), endpoints.STOP_TIMEOUT
-    )
+    reason = reason or f"asked for by {session.client}"
+    # The latch holds even if the adapter cannot answer now.
+    with suppress(OSError):
+        EmergencyLatch(Path(node.settings.home)).latch(reason)
+    await node.call(endpoints.EMERGENCY_STOP, Control(reason=reason), endpoints.STOP_TIMEOUT)
     with suppress(Refusal):
         await _halt(node)
     return await _at_rest(

@@ -19,7 +19,7 @@ from mcp_robot_nodes.common.endpoints import Action, Service
 # Discovery gives no event to wait on.
 _DISCOVERY_POLL = 0.01
 _DISCOVERY_WAIT = 2.0
-_LONGEST_COMPUTATION = 600.0
+LONGEST_COMPUTATION = 600.0
 
 
 def unavailable(name: str, why: str) -> Refusal:
@@ -175,5 +175,5 @@ class ActionClient[Call: Contract, Result: Contract]:
             raise unavailable(self._action.name, "is not active")
         return _unpack(ended.result, self._action.result)
 
-    def __call__(self, call: Call, timeout: float = _LONGEST_COMPUTATION) -> Result:
+    def __call__(self, call: Call, timeout: float = LONGEST_COMPUTATION) -> Result:
         return self.result(self.begin(call), timeout)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_robot.contracts import calls
+from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.execution import Outcome, Plan, Verdict
 from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, refusal
@@ -15,7 +16,7 @@ from mcp_robot.model.robot import Robot
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.runtime.journal import Journal
 from mcp_robot.safety.changes import changed_objects
-from mcp_robot_nodes.common.clients import ActionClient, Goal, ServerLost
+from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, ActionClient, Goal, ServerLost
 from mcp_robot_nodes.common.servers import GoalContext
 
 _MAX_REPLANS = 6
@@ -26,28 +27,49 @@ _EXECUTION_TIMEOUT = 86_400.0
 @dataclass(frozen=True)
 class Tiers:
     robot: Robot
-    pipeline: Pipeline
     journal: Journal
+    # Makes a pipeline whose every call to a tier goes through the given function.
+    pipeline: Callable[[Callable[[ActionClient[Any, Any], Any], Any]], Pipeline]
     execute: ActionClient[calls.Execute, Outcome]
     # Given True, it refuses unless the robot is armed.
     snapshot: Callable[[bool], Snapshot]
 
 
 class Dispatcher:
-    """One run's way to the robot, and the switch that stops it."""
+    """One run's way to the tiers and the robot, and the switch that stops it."""
 
     def __init__(self, tiers: Tiers, goal: GoalContext) -> None:
         self._tiers, self._run = tiers, goal
+        self.pipeline = tiers.pipeline(self._call)
         self._lock = threading.Lock()
-        self._executing: Goal | None = None
+        self._pending: Goal | None = None
         self._replans = 0
         self.stopped = self.has_sent = False
 
     def stop(self) -> None:
         with self._lock:
             self.stopped = True
-            if goal := self._executing:
+            if goal := self._pending:
                 goal.cancel()
+
+    def _call[C: Contract, R: Contract](
+        self,
+        client: ActionClient[C, R],
+        call: C,
+        on_feedback: Callable[[Any], None] | None = None,
+        timeout: float = LONGEST_COMPUTATION,
+    ) -> R:
+        if self.stopped:
+            raise refusal("unavailable", "The run was stopped.")
+        goal = client.begin(call, on_feedback)
+        with self._lock:
+            self._pending = goal
+            if self.stopped:
+                goal.cancel()
+        try:
+            return client.result(goal, timeout)
+        finally:
+            self._pending = None
 
     def require_still_valid(self, plan: Plan, ordinals: range, snapshot: Snapshot) -> None:
         """Those chunks must all pass in the world as it is now, or none of them starts."""
@@ -64,7 +86,7 @@ class Dispatcher:
             raise Refusal(violations)
 
     def _verdict(self, call: calls.Verify) -> Verdict:
-        verdict = self._tiers.pipeline.verify(call)
+        verdict = self.pipeline.verify(call)
         self._tiers.journal.record_event(self._run.id, "verdict", verdict)
         return verdict
 
@@ -79,7 +101,7 @@ class Dispatcher:
             call = calls.MapMotion(
                 plan_id=plan.plan_id, first_ordinal=ordinal, chunks=(chunk.action,), snapshot=snapshot
             )
-            mapped = self._tiers.pipeline.map_motion(call)
+            mapped = self.pipeline.map_motion(call)
             self._tiers.journal.record_event(self._run.id, "replan", mapped)
             if mapped.chunks:
                 second = self._verdict(calls.Verify(chunks=mapped.chunks, snapshot=snapshot, certify=True))
@@ -97,8 +119,8 @@ class Dispatcher:
             for now, first in zip(snapshot.robot.positions, chunk.trajectory.positions, strict=False)
         )
 
-    def send(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> Outcome | None:
-        """None if the run was stopped first. Raises a Refusal only if the chunk did not start."""
+    def send(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> Outcome:
+        """Raises a Refusal only if the chunk did not start."""
         tiers, chunk = self._tiers, plan.chunks[ordinal]
         certificate_id, replanned = self._certify(plan, ordinal, snapshot)
         before, total = (sum(entry.duration for entry in chunks) for chunks in (plan.chunks[:ordinal], plan.chunks))
@@ -109,24 +131,18 @@ class Dispatcher:
                 plan_id=plan.plan_id, elapsed=float(elapsed), duration=float(total), summary=chunk.action.summary
             )
 
-        if self.stopped:
-            return None
         tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id)
         try:
-            goal = tiers.execute.begin(calls.Execute(certificate_id=certificate_id), progress)
-            with self._lock:
-                self._executing = goal
-                if self.stopped:
-                    goal.cancel()
-            outcome = tiers.execute.result(goal, _EXECUTION_TIMEOUT).but(chunk_id=chunk.chunk_id, replanned=replanned)
+            outcome = self._call(
+                tiers.execute, calls.Execute(certificate_id=certificate_id), progress, _EXECUTION_TIMEOUT
+            )
+            outcome = outcome.but(chunk_id=chunk.chunk_id, replanned=replanned)
         except ServerLost as lost:
             # It may have run in part, so it must never be sent again. The manager cancels the controller's goal.
             outcome = Outcome(chunk_id=chunk.chunk_id, status="failed", violations=lost.violations, stop_method="held")
         except Refusal:
             tiers.journal.withdraw_intent(plan.plan_id, ordinal)
             raise
-        finally:
-            self._executing = None
         self.has_sent = True
         tiers.journal.record_outcome(plan.plan_id, ordinal, outcome)
         return outcome

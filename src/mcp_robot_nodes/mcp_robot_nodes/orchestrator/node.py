@@ -3,7 +3,9 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mcp_robot.contracts.calls import Control, GetSnapshot, Run, WaitForRun
 from mcp_robot.contracts.execution import RunResult, Status
@@ -14,6 +16,7 @@ from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.runtime.journal import Journal
 from mcp_robot.safety.interlock import require_armed
 from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.clients import ActionClient
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
@@ -37,6 +40,8 @@ class Orchestrator(ManagedNode):
     def __init__(self) -> None:
         super().__init__("orchestrator")
         self._admission = threading.Lock()
+        # Runs that only plan take turns too, so that none can arm a plan again while it is being executed.
+        self._turn = threading.Lock()
         self._active: dict[str, _ActiveRun] = {}
         self._announce = self.publisher_of(endpoints.PLANS)
         self._get_snapshot = self.needs(endpoints.GET_SNAPSHOT)
@@ -61,16 +66,19 @@ class Orchestrator(ManagedNode):
         robot = self.settings.load_robot()
         self._journal = Journal(Path(self.settings.home) / "journal.sqlite3")
         self.until_cleanup(self._journal.close)
-        pipeline = Pipeline(
-            decompose=self._decompose,
-            plan_actions=self._plan_actions,
-            encode=self._encode,
-            map_motion=self._map_motion,
-            verify=self._verify,
-            robot_digest=robot.digest,
-            determinism=DeterminismConfig(seed=self.settings.seed),
-        )
-        self._tiers = Tiers(robot, pipeline, self._journal, self._execute, self._snapshot)
+
+        def pipeline(through: Callable[[ActionClient[Any, Any], Any], Any]) -> Pipeline:
+            return Pipeline(
+                decompose=partial(through, self._decompose),
+                plan_actions=partial(through, self._plan_actions),
+                encode=partial(through, self._encode),
+                map_motion=partial(through, self._map_motion),
+                verify=partial(through, self._verify),
+                robot_digest=robot.digest,
+                determinism=DeterminismConfig(seed=self.settings.seed),
+            )
+
+        self._tiers = Tiers(robot, self._journal, pipeline, self._execute, self._snapshot)
 
     def deactivate(self) -> None:
         self._stop_runs()
@@ -111,7 +119,8 @@ class Orchestrator(ManagedNode):
             goal.on_cancel(dispatcher.stop)
             runner = Runner(self._tiers, dispatcher, goal.id, self._announce)
             try:
-                result = runner.run(call)
+                with self._turn:
+                    result = runner.run(call)
             except Exception as error:
                 result = runner.ended_by(as_refusal(self, error))
             self._journal.end_run(result)

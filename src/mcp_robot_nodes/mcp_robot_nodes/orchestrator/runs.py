@@ -32,7 +32,7 @@ class Runner:
         else:
             snapshot = self._tiers.snapshot(call.execute and not call.dry_run)
             self._state = snapshot.robot
-            plan = self._tiers.pipeline.plan(call.request, snapshot)
+            plan = self._dispatcher.pipeline.plan(call.request, snapshot)
             self._tiers.journal.save_plan(plan, rearm=not call.dry_run)
             self._announce(plan)
             if call.dry_run or not call.execute:
@@ -40,6 +40,8 @@ class Runner:
         return self._execute(plan, call)
 
     def ended_by(self, refused: Refusal) -> RunResult:
+        if self._dispatcher.stopped and not self._dispatcher.has_sent:
+            return RunResult(id=self._id, status="stopped", state=self._state)
         status: RunStatus = "failed" if self._dispatcher.has_sent else "rejected"
         return RunResult(id=self._id, status=status, violations=refused.violations, state=self._state)
 
@@ -95,12 +97,12 @@ class Runner:
             except Refusal as refused:
                 if ordinal == len(done):
                     raise
+                if self._dispatcher.stopped:
+                    return self._cut_short(plan, ordinal, outcomes, "stopped", ())
                 locked_out = all(violation.code in ("estopped", "disarmed") for violation in refused.violations)
                 return self._cut_short(
                     plan, ordinal, outcomes, "stopped" if locked_out else "failed", refused.violations
                 )
-            if outcome is None:
-                return self._cut_short(plan, ordinal, outcomes, "stopped", ())
             outcomes, self._state = (*outcomes, outcome), outcome.state
             if outcome.status != "succeeded":
                 break
