@@ -11,4 +11,19 @@
       </heartbeatPeriod>
     </times>
   </data_writer>
+  <!-- The supervisor replaces a dead node only once its lease has run out. The default is 20 s. -->
+  <participant profile_name="short_lease" is_default_profile="true">
+    <rtps>
+      <builtin>
+        <discovery_config>
+          <leaseDuration>
+            <sec>5</sec>
+          </leaseDuration>
+          <leaseAnnouncement>
+            <sec>1</sec>
+          </leaseAnnouncement>
+        </discovery_config>
+      </builtin>
+    </rtps>
+  </participant>
 </profiles>

@@ -17,6 +17,8 @@ from mcp_robot_bringup.home import Home
 
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 5.0
+# As in config/fastdds.xml. Until then DDS takes a dead node for a ready server, and calls to it are lost.
+_LEASE_SECONDS = 5.0
 _MAX_RESTARTS = 3
 _RESTART_WINDOW = 60.0
 # These end first, while the others are still there to help them stop the robot.
@@ -42,14 +44,17 @@ class Supervisor:
 
     def _replace_the_dead(self) -> bool:
         """Whether the stack can go on."""
-        for name, process in list(self._processes.items()):
-            if process.poll() is not None:
-                now = time.monotonic()
-                self._deaths[name] = [*(when for when in self._deaths[name] if now - when < _RESTART_WINDOW), now]
-                print(f"supervisor: the {name} node ended with code {process.returncode}", flush=True)
-                if len(self._deaths[name]) > _MAX_RESTARTS:
-                    return False
+        now = time.monotonic()
+        for name, deaths in self._deaths.items():
+            process = self._processes.get(name)
+            if process is None and now - deaths[-1] > _LEASE_SECONDS:
                 self._start(name, "-p", "restarted:=true")
+            elif process is not None and process.poll() is not None:
+                print(f"supervisor: the {name} node ended with code {process.returncode}", flush=True)
+                del self._processes[name]
+                deaths[:] = [*(when for when in deaths if now - when < _RESTART_WINDOW), now]
+                if len(deaths) > _MAX_RESTARTS:
+                    return False
         return True
 
     def _end_nodes(self) -> None:

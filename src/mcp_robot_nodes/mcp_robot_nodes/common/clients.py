@@ -74,6 +74,10 @@ class ServiceClient[Call: Contract, Result: Contract]:
             self._client.remove_pending_request(pending)
 
 
+class ServerLost(Refusal):
+    """The server fell silent or died with the goal, so nobody knows how much of it was done."""
+
+
 class Goal:
     """A goal of any ROS action. `accepted` resolves to a bool, and `ended` to the server's status and result."""
 
@@ -115,6 +119,13 @@ class Goal:
 
         self._node.executor.create_task(request)
 
+    def abandon(self) -> None:
+        """Cancels it, and ends the wait for it without the server's answer."""
+        self.cancel()
+        self._node.executor.create_task(
+            self.end, ServerLost(refusal("unavailable", "The call was abandoned.").violations)
+        )
+
     def cancel_and_wait(self, timeout: float) -> None:
         """Returns once the server has the request, so that what is sent next comes after it."""
         answered = _promise()
@@ -128,10 +139,6 @@ class Goal:
             answered.result(timeout)
         except TimeoutError:
             raise refusal("unavailable", "The controller did not answer a cancel.") from None
-
-
-class ServerLost(Refusal):
-    """The server fell silent or died with the goal, so nobody knows how much of it was done."""
 
 
 class ActionClient[Call: Contract, Result: Contract]:

@@ -16,7 +16,7 @@ from mcp_robot.model.robot import Robot
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.runtime.journal import Journal
 from mcp_robot.safety.changes import changed_objects
-from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, ActionClient, Goal, ServerLost
+from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, ActionClient, ServerLost
 from mcp_robot_nodes.common.servers import GoalContext
 
 _MAX_REPLANS = 6
@@ -42,15 +42,15 @@ class Dispatcher:
         self._tiers, self._run = tiers, goal
         self.pipeline = tiers.pipeline(self._call)
         self._lock = threading.Lock()
-        self._pending: Goal | None = None
+        self._interrupt: Callable[[], None] | None = None
         self._replans = 0
         self.stopped = self.has_sent = False
 
     def stop(self) -> None:
         with self._lock:
             self.stopped = True
-            if goal := self._pending:
-                goal.cancel()
+            if interrupt := self._interrupt:
+                interrupt()
 
     def _call[C: Contract, R: Contract](
         self,
@@ -63,13 +63,14 @@ class Dispatcher:
             raise refusal("unavailable", "The run was stopped.")
         goal = client.begin(call, on_feedback)
         with self._lock:
-            self._pending = goal
+            # The adapter must answer, as it says when the robot is at rest. A tier's answer no longer matters.
+            self._interrupt = goal.cancel if client is self._tiers.execute else goal.abandon
             if self.stopped:
-                goal.cancel()
+                self._interrupt()
         try:
             return client.result(goal, timeout)
         finally:
-            self._pending = None
+            self._interrupt = None
 
     def require_still_valid(self, plan: Plan, ordinals: range, snapshot: Snapshot) -> None:
         """Those chunks must all pass in the world as it is now, or none of them starts."""
