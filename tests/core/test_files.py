@@ -32,6 +32,7 @@ def written(tmp_path, text, old="", new="", encoding="utf-8"):
         ("extended: [0.0, 0.0, 0.0, -0.1", "extended: [0.0, 0.0, 0.0, -90", "'extended' puts panda_joint4 at -90"),
         ("safe_target: ready", "safe_target: bed", "'bed'"),
         ("panda.urdf", "missing.urdf", "cannot find"),
+        ("controller: arm", "controller: /arm", "not a relative ROS name"),
         ("format: 1", "format: 2", "format"),
         ("parts:", "safety: {collision_check: false}\nparts:", "collision_check"),
         ("parts:", "safety: {clearance: 0}\nparts:", "clearance"),

@@ -1,14 +1,25 @@
 """The format of a robot profile: what a URDF and an SRDF leave out. docs/configuration.md is the reference."""
 
+import re
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat, PositiveInt, model_validator
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, model_validator
 
 from mcp_robot.contracts.base import Contract, Floats, Vector
 
 MAX_GRIP_FORCE = 100.0
 MAX_GAP = 0.1
 MIN_STABILITY = 0.4
+
+
+def _relative(name: str) -> str:
+    # An absolute name would lead out of a simulation's namespace, perhaps to a real robot's driver.
+    if not re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
+        raise ValueError(f"{name!r} is not a relative ROS name: words of letters, digits and _, joined by /")
+    return name
+
+
+RosName = Annotated[str, AfterValidator(_relative)]
 
 
 class Tracking(Contract):
@@ -36,10 +47,10 @@ class Workspace(Contract):
 
 class Arm(Contract):
     kind: Literal["arm"]
-    controller: str
+    controller: RosName
     control_period: float = Field(default=0.002, gt=0.0, le=0.1)
-    joint_states_topic: str = "joint_states"
-    wrench_topic: str | None = None
+    joint_states_topic: RosName = "joint_states"
+    wrench_topic: RosName | None = None
     tool_frame: str
     joints: tuple[JointSettings, ...] = Field(min_length=1)
     tracking: Tracking
@@ -68,7 +79,7 @@ class Gripper(Contract):
     """Two parallel fingers. The tool frame lies between the pads, with z out of the hand and y across them."""
 
     kind: Literal["gripper"]
-    controller: str
+    controller: RosName
     joint: str
     width_per_unit: PositiveFloat
     fingers: tuple[str, str]
@@ -82,7 +93,7 @@ class Gripper(Contract):
 class Camera(Contract):
     kind: Literal["camera"]
     name: str
-    topic: str
+    topic: RosName
     position: Vector
     look_at: Vector
     field_of_view: float = Field(gt=0.0, lt=3.0)

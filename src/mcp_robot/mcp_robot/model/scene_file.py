@@ -12,6 +12,7 @@ from mcp_robot.contracts.violations import describe_errors
 from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject, Shape
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.files import read_yaml
+from mcp_robot.model.profile import RosName
 from mcp_robot.model.robot import Robot
 
 GROUND = "ground"
@@ -31,7 +32,7 @@ class _Entry(Contract):
     friction: float | None = None
     max_force: float | None = None
     tf_frame: str | None = None
-    pose_topic: str | None = None
+    pose_topic: RosName | None = None
     color: Vector = (0.6, 0.6, 0.6)
 
 
