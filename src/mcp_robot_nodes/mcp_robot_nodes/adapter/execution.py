@@ -152,7 +152,8 @@ class Execution:
             return 0.0
         if self._chunk.trajectory is None:
             # A cancelled gripper relaxes, so fingers that have stopped on something are left as they are.
-            if self._reading is None or abs(self._reading.gripper_speed) > _FINGERS_STILL or self._clock.ticks == 0:
+            moving = self._reading is None or abs(self._reading.gripper_speed) > _FINGERS_STILL or not self._clock.ticks
+            if moving and not (self._before.robot.held and self._motion.gripped):
                 self._hold()
             return 0.0
         time, curve, reading = self._clock.elapsed, self._motion.curve, self._reading
