@@ -34,7 +34,7 @@ make_environment() {
     logged "$VENV/bin/python" -m pip install --require-hashes --no-deps -r "$ROOT/requirements/$list.txt" ||
       fail_with_log "installing requirements/$list.txt"
   done
-  forget_wheel_builder_paths
+  ros_is_sourced || forget_wheel_builder_paths
 }
 
 ros_has_package() {
