@@ -16,13 +16,14 @@ from pathlib import Path
 from mcp_robot_bringup.home import Home
 
 _POLL_SECONDS = 0.05
-_GRACE_SECONDS = 5.0
+_GRACE_SECONDS = 8.0
+_LEAST_GRACE_SECONDS = 1.0
 # As in config/fastdds.xml. Until then DDS takes a dead node for a ready server, and calls to it are lost.
 _LEASE_SECONDS = 5.0
 _MAX_RESTARTS = 3
 _RESTART_WINDOW = 60.0
-# These end first, while the others are still there to help them stop the robot.
-_FIRST_TO_END = (("manager", "adapter"), ("orchestrator",))
+# So that the manager takes no ending for a loss, and the adapter still has the others to stop the robot with.
+_FIRST_TO_END = ("manager", "adapter")
 _PR_SET_PDEATHSIG = 1
 
 
@@ -58,16 +59,15 @@ class Supervisor:
         return True
 
     def _end_nodes(self) -> None:
-        for names in (*_FIRST_TO_END, tuple(self._processes)):
-            processes = [self._processes[name] for name in names if name in self._processes]
-            for process in processes:
-                process.terminate()
-            deadline = time.monotonic() + _GRACE_SECONDS
-            for process in processes:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(max(deadline - time.monotonic(), 0.0))
-                process.kill()
-                process.wait()
+        """One at a time: nodes that leave DDS together can block each other for seconds."""
+        deadline = time.monotonic() + _GRACE_SECONDS
+        for name in sorted(reversed(self._processes), key=lambda name: name not in _FIRST_TO_END):
+            process = self._processes[name]
+            process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(max(deadline - time.monotonic(), _LEAST_GRACE_SECONDS))
+            process.kill()
+            process.wait()
 
     def _on_signal(self, *_: object) -> None:
         self._told_to_end = True
