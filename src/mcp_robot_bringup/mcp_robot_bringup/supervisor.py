@@ -61,8 +61,9 @@ class Supervisor:
     def _end_nodes(self) -> None:
         """One at a time: nodes that leave DDS together can block each other for seconds."""
         deadline = time.monotonic() + _GRACE_SECONDS
-        for name in sorted(reversed(self._processes), key=lambda name: name not in _FIRST_TO_END):
-            process = self._processes[name]
+        for name in dict.fromkeys([*_FIRST_TO_END, *reversed(self._commands)]):
+            if (process := self._processes.get(name)) is None:
+                continue
             process.terminate()
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), _LEAST_GRACE_SECONDS))
