@@ -25,7 +25,6 @@ from mcp_robot.safety.verifier import verify
 ROOT = Path(__file__).parents[2]
 CONFIG = ROOT / "config"
 READY = np.array([0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785])
-DOWN = (1.0, 0.0, 0.0, 0.0)
 
 
 @cache
