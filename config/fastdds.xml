@@ -11,9 +11,18 @@
       </heartbeatPeriod>
     </times>
   </data_writer>
-  <!-- The supervisor replaces a dead node only once its lease has run out. The default is 20 s. -->
-  <participant profile_name="short_lease" is_default_profile="true">
+  <participant profile_name="loopback" is_default_profile="true">
     <rtps>
+      <!-- Offering only UDP keeps peers off shared memory. There, a process that leaves, dies or
+           freezes can block everyone who writes to it for seconds, which reads as a lost heartbeat. -->
+      <defaultUnicastLocatorList>
+        <locator>
+          <udpv4>
+            <address>127.0.0.1</address>
+          </udpv4>
+        </locator>
+      </defaultUnicastLocatorList>
+      <!-- The supervisor replaces a dead node only once its lease has run out. The default is 20 s. -->
       <builtin>
         <discovery_config>
           <leaseDuration>
