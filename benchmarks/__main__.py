@@ -9,6 +9,8 @@ BENCHMARKS = {
     "stack": "start-up time, memory, and the time from a tool call to a controller's goal",
     "pick": "the main job from seeded starting poses, judged by the simulator",
     "safety": "the verifier against an independent oracle, and its speed against sampling",
+    "filter": "random and hostile controllers with no rehearsal, judged by the simulator",
+    "rate": "the control loop's period in a running stack, against an empty loop",
 }
 
 
@@ -23,7 +25,7 @@ def main():
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"there is no benchmark {', '.join(sorted(unknown))}; there are: {', '.join(BENCHMARKS)}")
     os.environ.update(ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST", OPENBLAS_NUM_THREADS="1")
-    libraries = ", ".join(f"{name} {version(name)}" for name in ("pin", "coal", "mujoco", "mcp", "numpy"))
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("pin", "coal", "mujoco", "wasmtime", "mcp", "numpy"))
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}, {libraries}")
     passed = True
     for name in arguments.names or BENCHMARKS:

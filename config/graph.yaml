@@ -9,6 +9,7 @@ nodes:
   - {name: encoder, package: mcp_robot_nodes}
   - {name: mapper, package: mcp_robot_nodes}
   - {name: verifier, package: mcp_robot_nodes}
+  - {name: wasm_controller, package: mcp_robot_nodes}
   - {name: adapter, package: mcp_robot_nodes}
   - {name: orchestrator, package: mcp_robot_nodes}
   - {name: manager, package: mcp_robot_nodes}

@@ -9,6 +9,7 @@ default_scene: tabletop
 parts:
   - kind: arm
     controller: arm_controller/follow_joint_trajectory
+    streaming: {controller: forward_position_controller}
     wrench_topic: force_torque_sensor_broadcaster/wrench
     tool_frame: panda_hand_tcp
     # Position, velocity and torque limits come from the URDF.

@@ -23,6 +23,7 @@ posture:
 parts:
   - kind: arm
     controller: arm_controller/follow_joint_trajectory
+    streaming: {controller: forward_position_controller}
     wrench_topic: force_torque_sensor_broadcaster/wrench
     tool_frame: gripper_left_base_link
     # The URDF has no acceleration limits; these are our own cautious choice.

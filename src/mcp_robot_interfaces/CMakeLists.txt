@@ -11,12 +11,18 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   action/Execute.action
   action/MapMotion.action
   action/PlanActions.action
+  action/Rehearse.action
   action/Run.action
+  action/Stream.action
   action/Verify.action
   msg/ActionChunk.msg
   msg/ActionChunks.msg
   msg/CameraImage.msg
   msg/ChunkSummary.msg
+  msg/Clamp.msg
+  msg/Controller.msg
+  msg/ControllerStatus.msg
+  msg/Lease.msg
   msg/Margin.msg
   msg/NodeHealth.msg
   msg/Outcome.msg
@@ -24,6 +30,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Plan.msg
   msg/Pose.msg
   msg/Redemption.msg
+  msg/Rehearsal.msg
   msg/Request.msg
   msg/RobotState.msg
   msg/RunResult.msg
@@ -33,9 +40,13 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Status.msg
   msg/Subgoal.msg
   msg/Subgoals.msg
+  msg/Tape.msg
+  msg/Timing.msg
+  msg/TracePoint.msg
   msg/Trajectory.msg
   msg/TrajectoryChunk.msg
   msg/TrajectoryChunks.msg
+  msg/Tuning.msg
   msg/TwinObject.msg
   msg/TwinState.msg
   msg/TwinTime.msg
@@ -43,13 +54,18 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Violation.msg
   srv/AddObject.srv
   srv/Control.srv
+  srv/GetController.srv
   srv/GetImage.srv
   srv/GetPlan.srv
   srv/GetSnapshot.srv
+  srv/GetTape.srv
+  srv/HoldLease.srv
   srv/InjectFault.srv
   srv/QueryTwin.srv
   srv/Redeem.srv
   srv/RemoveObject.srv
+  srv/Retune.srv
+  srv/SetParameters.srv
   srv/StepTwin.srv
   srv/WaitForRun.srv
   DEPENDENCIES action_msgs

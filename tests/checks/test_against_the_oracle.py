@@ -6,6 +6,7 @@ import numpy as np
 import pinocchio as pin
 import pytest
 
+from mcp_robot.model.balance import Balance
 from mcp_robot.safety import verifier
 from mcp_robot.safety.checks import CHECKS, stability, tool_speed, torque, workspace
 from mcp_robot.safety.motion import Motion
@@ -59,5 +60,6 @@ def test_sampled_checks_err_by_less_than_a_tenth_of_their_margins(seed):
     )
     assert positions.max(axis=0) == pytest.approx(places.max(axis=0), abs=workspace.SAMPLING_MARGIN / 10)
     if robot.stance:
-        score = stability.scores(stability.ground_reactions(motion, robot.stance), robot.stance).min()
+        balance = Balance(motion.loaded(motion.kinematics.floating_model), robot.stance)
+        score = balance.scores(motion.sample(balance.reaction)).min()
         assert score == pytest.approx(judge.stability(case.rig, forces).min(), abs=stability.SAMPLING_MARGIN / 10)

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 
 from mcp_robot.contracts.calls import Run
+from mcp_robot.contracts.control import Controller
 from mcp_robot.contracts.execution import Outcome, RunResult
 from mcp_robot.errors import ConfigError
 from mcp_robot.runtime.journal import FORMAT_VERSION, Journal
@@ -82,3 +83,15 @@ def test_a_damaged_journal_is_refused_and_left_alone(path):
     with pytest.raises(ConfigError, match="journal"):
         Journal(path)
     assert path.read_text() == "not a database" * 100
+
+
+@pytest.mark.parametrize(("sent", "status"), [(True, "failed"), (False, "rejected")])
+def test_a_controller_that_a_crash_interrupted_is_reported_so(path, sent, status):
+    call = Run(controller=Controller(code=HOSTILE, parameters='["é"]'.encode()))
+    with closing(Journal(path)) as journal:
+        journal.begin_run("run", call)
+        journal.save_controller("run", call.controller)
+        if sent:
+            journal.record_intent_to_stream("run")
+    with closing(Journal(path)) as journal:
+        assert (journal.run("run").call, journal.run("run").result.status) == (call, status)

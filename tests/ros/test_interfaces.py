@@ -13,7 +13,7 @@ import pytest
 from ament_index_python import get_package_share_directory
 from rclpy.serialization import deserialize_message, serialize_message
 
-from mcp_robot.contracts import calls, execution, planning, stack, violations, world
+from mcp_robot.contracts import calls, control, execution, planning, stack, violations, world
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot_nodes.common import endpoints
@@ -21,7 +21,7 @@ from mcp_robot_nodes.common.convert import from_message, to_message
 
 CONTRACTS = {
     name: value
-    for module in (calls, execution, planning, stack, violations, world)
+    for module in (calls, control, execution, planning, stack, violations, world)
     for name, value in vars(module).items()
     if inspect.isclass(value) and issubclass(value, Contract) and value is not Contract
 }
@@ -35,7 +35,7 @@ ROS_TYPES = {
     for name, value in vars(module).items()
     if inspect.isclass(value) and "_" not in name
 }
-CONSTRAINED = {"orientation": (0.0, 0.6, 0.0, 0.8), "size": (1.0, 2.0, 3.0), "shape": "box"}
+CONSTRAINED = {"orientation": (0.0, 0.6, 0.0, 0.8), "size": (1.0, 2.0, 3.0), "shape": "box", "rehearsal_duration": 2.0}
 
 
 def example(annotation, full):
@@ -98,6 +98,10 @@ def test_text_that_the_wire_would_change_is_refused(text):
             "738ebcb7a2d7cfa42f9f1001cc99ce3a4383d1cfe508015d9be8485e4b1c66f6",
         ),
         ("control_msgs/action/GripperCommand", "e17c0e644eccf14bea84a0a93e0977182872c2eb7873ca6694900059b46dbc84"),
+        (
+            "controller_manager_msgs/srv/SwitchController",
+            "d4ad10aa5da7808bc522d55d4123d8ef79de73d049d165639d7663ac37cc9895",
+        ),
         ("tf2_msgs/msg/TFMessage", "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"),
     ],
 )

@@ -1,12 +1,13 @@
-"""The twin's trajectory controller is as awkward as the real one."""
+"""The twin's controllers are as awkward as the real ones."""
 
 import numpy as np
 import pytest
 
 from mcp_robot.model.scene_file import load_scene
 from mcp_robot_twin.model import build_model
+from mcp_robot_twin.physics import PhysicsSimulation
 from mcp_robot_twin.trajectory_controller import ArmGoal, Point, TrajectoryController
-from tests.support.core import CONFIG, bodies_of
+from tests.support.core import CONFIG, READY, bodies_of
 
 NONE, ZERO = np.array([]), np.zeros(2)
 
@@ -66,3 +67,21 @@ def test_nothing_in_the_model_can_weld_an_object_to_the_hand():
     assert [
         (model.joint(a).name, model.joint(b).name) for a, b in zip(model.eq_obj1id, model.eq_obj2id, strict=True)
     ] == [("panda_finger_joint2", "panda_finger_joint1")]
+
+
+def test_the_streaming_controller_checks_only_shape_and_its_last_command_stands():
+    robot = bodies_of().robot
+    simulation = PhysicsSimulation(robot, ())
+    simulation.reset()
+    simulation.stream(READY + 1.0)
+    simulation.switch(trajectories=False, stream=True)
+    assert simulation.arm_controller.rejection(list(robot.joint_names), [point(1, READY, NONE)])
+    for command in (READY + 0.001, READY * np.nan):
+        simulation.stream(command)
+    simulation.advance(500_000_000)
+    assert simulation.arm_state()[0] == pytest.approx(READY + 0.001, abs=1e-6)
+    simulation.stream(READY[:6])
+    assert not simulation.stream_controller.active
+    simulation.switch(trajectories=True, stream=False)
+    simulation.advance(100_000_000)
+    assert simulation.arm_state()[0] == pytest.approx(READY + 0.001, abs=1e-6)

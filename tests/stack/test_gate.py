@@ -32,6 +32,7 @@ NODES = {
     "mapper",
     "verifier",
     "adapter",
+    "wasm_controller",
     "manager",
     "twin",
 }

@@ -86,7 +86,7 @@ def test_the_stack_ends_when_its_only_client_is_killed(tmp_path):
 
 def test_ctrl_c_during_start_up_leaves_no_process(tmp_path):
     with subprocess.Popen([RUN, "mcp"], env=environment(tmp_path), stdin=subprocess.PIPE) as server:
-        eventually(lambda: len(processes_of(tmp_path)) >= 12, "the nodes to be started")
+        eventually(lambda: len(processes_of(tmp_path)) >= 13, "the nodes to be started")
         server.send_signal(signal.SIGINT)
         assert server.wait(60) == 0
     assert_all_gone(tmp_path)

@@ -19,6 +19,7 @@ TOOLS = {
     *("describe_robot", "get_joint_state", "get_scene", "get_camera_image", "get_status", "get_guide", "wait_for"),
     *("reset_scene", "add_object", "remove_object", "move_to_pose", "move_to_joints", "move_to_named_target"),
     *("set_gripper", "follow_trajectory", "submit_task", "execute_plan", "execute_chunk"),
+    *("deploy_controller", "get_controller_status", "set_controller_parameters", "stop_controller"),
     *("stop", "stabilize", "emergency_stop"),
 }
 
@@ -67,6 +68,8 @@ def test_describe_robot_has_the_limits(agent):
         "acceleration": 12.5,
         "torque": 87,
     }
+    channels = description["controller_channels"]
+    assert [len(commands) for commands in channels["commands"].values()] == [7, 7, 6] and len(channels["states"]) == 34
     assert description["mode"] == "kinematic" and "pick" in description["skills"]
 
 

@@ -27,18 +27,22 @@ REMEDIES: dict[Code, str] = {
     "unknown_instruction": "Use the phrases above, or structured steps.",
     "ambiguous": "Name the object.",
     "out_of_order": "Execute a plan's chunks in order.",
-    "busy": "Another motion is running. Use wait_for or stop.",
+    "busy": "Another motion or a controller is running. Use wait_for or stop.",
     "disarmed": "Only the operator can arm the robot. Pass on the command in the message.",
     "estopped": "Only the operator can clear an emergency stop. Pass on the command in the message.",
     "not_permitted": "The scene or the operator does not allow it; the message says what is allowed.",
     "tracking_error": "The robot did not follow its command, and was stopped. Tell the operator.",
     "grasp_failed": "The object was missed, lost, or did not end where it should. Look again with get_scene.",
+    "compile_error": "A controller's code is wrong at the line that is named, or does not keep to the ABI.",
+    "trap": "A controller trapped or ran out of fuel.",
+    "bad_command": "A controller commanded NaN or infinity.",
     "unavailable": "A node, controller or camera is not working.",
 }
 
 
 def instructions(robot: Robot) -> str:
     task = "an instruction such as 'pick up the cube and put it in the bin'" if robot.gripper else "an instruction"
+    streaming = "deploy_controller runs a controller that you write, for continuous or force-controlled motion. "
     return (
         f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it "
         "runs, so a bad request is refused and moves nothing. Start with get_scene for the objects' names, then "
@@ -47,7 +51,8 @@ def instructions(robot: Robot) -> str:
         "up); orientations are quaternions [x, y, z, w], and [1, 0, 0, 0] points the tool down. A status of "
         "`rejected` means that nothing moved: read `violations`, repair the call and try again. `running` means "
         "that the motion goes on: call wait_for with its id. stop halts any motion. The robot knows only the "
-        "objects in get_scene; declare others with add_object. get_guide has more."
+        "objects in get_scene; declare others with add_object. "
+        f"{streaming if robot.arm.streaming else ''}get_guide has more."
     )
 
 

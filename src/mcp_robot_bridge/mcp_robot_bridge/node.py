@@ -26,6 +26,8 @@ _SERVICES: tuple[Service[Any, Any], ...] = (
     endpoints.GET_PLAN,
     endpoints.STOP,
     endpoints.RESET_SCENE,
+    endpoints.STOP_CONTROLLER,
+    endpoints.SET_PARAMETERS,
     endpoints.HALT,
     endpoints.EMERGENCY_STOP,
     endpoints.ADD_OBJECT,
@@ -34,6 +36,7 @@ _SERVICES: tuple[Service[Any, Any], ...] = (
     # One harmless call to each node comes last; see _greet.
     endpoints.GET_STATUS,
     endpoints.GET_INTERLOCK,
+    endpoints.GET_CONTROLLER,
     endpoints.GET_SNAPSHOT,
 )
 
@@ -86,6 +89,7 @@ class BridgeNode(ManagedNode):
         try:
             clients[endpoints.GET_STATUS.name](calls.Control(), _GREETING_SECONDS)
             clients[endpoints.GET_INTERLOCK.name](calls.Control(), _GREETING_SECONDS)
+            clients[endpoints.GET_CONTROLLER.name](calls.GetController(), _GREETING_SECONDS)
             clients[endpoints.GET_SNAPSHOT.name](calls.GetSnapshot(), self.settings.timeout + _GREETING_SECONDS)
         except Refusal as refused:
             return all(violation.code != "unavailable" for violation in refused.violations)

@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import Field
 
 from mcp_robot.contracts.calls import Run
+from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.tool import Arguments, Session, Text
@@ -36,6 +37,10 @@ async def run_step(session: Session, arguments: MotionArguments, step: Subgoal) 
 
 
 async def follow_run(session: Session, arguments: MotionArguments, call: Run) -> RunView:
+    return RunView.of(session.node.robot, await await_run(session, arguments, call))
+
+
+async def await_run(session: Session, arguments: MotionArguments, call: Run) -> RunResult:
     node, loop, began = session.node, asyncio.get_running_loop(), time.monotonic()
     news = asyncio.Event()
     feedback: Any = None
@@ -58,7 +63,9 @@ async def follow_run(session: Session, arguments: MotionArguments, call: Run) ->
             now = time.monotonic()
             # Until the robot moves, the answer may yet be a refusal, which is worth a short wait.
             if now - began >= (arguments.wait if feedback else max(arguments.wait, DEFAULT_WAIT)):
-                return RunView(status="running", id=goal.id.hex, plan_id=feedback.plan_id or None if feedback else None)
+                return RunResult(
+                    status="running", id=goal.id.hex, plan_id=feedback.plan_id or None if feedback else None
+                )
             if feedback and feedback.elapsed > reported and now - reported_at >= _PROGRESS_PERIOD:
                 reported, reported_at = feedback.elapsed, now
                 await session.report_progress(feedback.elapsed, feedback.duration or None, feedback.summary)
@@ -69,8 +76,8 @@ async def follow_run(session: Session, arguments: MotionArguments, call: Run) ->
             news.clear()
     except ServerLost as lost:
         # This must not claim that nothing moved.
-        return RunView(status="failed", id=goal.id.hex, violations=list(lost.violations))
+        return RunResult(status="failed", id=goal.id.hex, violations=lost.violations)
     except BaseException:
         goal.cancel()
         raise
-    return RunView.of(node.robot, result)
+    return result

@@ -50,7 +50,7 @@ def build_server(node: BridgeNode) -> Server[Any]:
             return _tool_result(Rejection(violations=list(as_refusal(node, error).violations)))
 
     async def list_resources(_: _Context, __: object) -> mcp_types.ListResourcesResult:
-        return mcp_types.ListResourcesResult(resources=documents.RESOURCES)
+        return mcp_types.ListResourcesResult(resources=documents.resources_of(node.robot))
 
     async def list_templates(_: _Context, __: object) -> mcp_types.ListResourceTemplatesResult:
         return mcp_types.ListResourceTemplatesResult(resource_templates=documents.TEMPLATES)

@@ -8,3 +8,5 @@ Outcome[] outcomes
 Violation[] violations
 RobotState[<=1] state
 bool cached
+Rehearsal[<=1] rehearsal
+ControllerStatus[<=1] controller

@@ -1,4 +1,4 @@
-string state  # disarmed, idle, moving or estopped
+string state  # disarmed, idle, moving, controller or estopped
 string[<=1] reason  # why it is disarmed or estopped
 string[<=1] owner  # who asked for the running motion
 string[<=1] run_id

@@ -3,5 +3,5 @@ int64 stamp_ns
 float64[] positions
 float64[] velocities
 TwinObject[] objects
-int64 goals  # goals that its controllers have accepted
+int64 goals  # goals that its controllers have accepted, and streams that have begun
 float64 last_goal_at  # CLOCK_MONOTONIC, s

@@ -15,6 +15,7 @@ from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.convert import to_message
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.common.switching import Switch
 
 _WATCHES_PER_TIMEOUT = 10
 # A request made just as two nodes discover each other can go unanswered.
@@ -50,8 +51,9 @@ class Manager(ManagedNode):
         self.create_timer(self.settings.timeout / _WATCHES_PER_TIMEOUT, self._watch)
 
     def configure(self) -> None:
-        controller = self.settings.load_robot().arm.controller
-        self._cancel_goals = self.create_client(CancelGoal, f"{controller}/_action/cancel_goal")
+        robot = self.settings.load_robot()
+        self._switch = Switch(self, robot) if robot.arm.streaming else None
+        self._cancel_goals = self.create_client(CancelGoal, f"{robot.arm.controller}/_action/cancel_goal")
         self.until_cleanup(lambda: self.destroy_client(self._cancel_goals))
 
     def _on_heartbeat(self, health: NodeHealth) -> None:
@@ -104,6 +106,9 @@ class Manager(ManagedNode):
         if name == "adapter" and what != "was deactivated":
             # The controller would finish a dead client's goal. An empty request cancels every goal.
             self._cancel_goals.call_async(CancelGoal.Request())
+        if name == "wasm_controller" and what != "was deactivated" and self._switch:
+            # Nothing that it sends after a thaw can then reach the arm.
+            self._switch.back_without_waiting()
 
     def _report(self) -> None:
         own = NodeHealth(name=self.get_name(), pid=os.getpid(), state=self.state)

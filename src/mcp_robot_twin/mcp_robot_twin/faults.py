@@ -5,13 +5,14 @@ import numpy as np
 from mcp_robot.contracts.calls import Fault, InjectFault
 from mcp_robot.contracts.violations import refusal, unknown_name
 from mcp_robot.model.transforms import Array
+from mcp_robot_twin.stream_controller import StreamController
 from mcp_robot_twin.trajectory_controller import Ending, TrajectoryController
 
 _BUMP_NEWTONS = 30.0
 
 
 class Faults:
-    """A fault begins `after` seconds into the next arm goal, and lasts until it is cleared."""
+    """A fault begins `after` seconds into the next arm goal or stream, and lasts until it is cleared."""
 
     def __init__(self, joint_names: tuple[str, ...]) -> None:
         self._joint_names = joint_names
@@ -19,16 +20,16 @@ class Faults:
 
     def clear(self) -> None:
         self._armed = InjectFault(fault="none")
-        self._goals_before, self._begun = 0, False
+        self._motions_before, self._begun = 0, False
         self._reference = np.zeros((3, len(self._joint_names)))
 
-    def arm(self, call: InjectFault, controller: TrajectoryController) -> None:
+    def arm(self, call: InjectFault, motions_begun: int) -> None:
         if call.joint is not None and call.joint not in self._joint_names:
             raise unknown_name("joint", call.joint, self._joint_names)
         if call.fault == "lag" and not call.seconds:
             raise refusal("malformed", "A lag needs seconds.")
         self.clear()
-        self._armed, self._goals_before = call, controller.goals_accepted
+        self._armed, self._motions_before = call, motions_begun
 
     def is_active(self, fault: Fault) -> bool:
         return self._begun and self._armed.fault == fault
@@ -42,12 +43,12 @@ class Faults:
         """An outside force on the tool, along x."""
         return _BUMP_NEWTONS if self.is_active("bump") else 0.0
 
-    def tick(self, controller: TrajectoryController, positions: Array) -> None:
-        due = controller.goals_accepted > self._goals_before and controller.elapsed >= self._armed.after
+    def tick(self, controller: TrajectoryController | StreamController, motions_begun: int, positions: Array) -> None:
+        due = motions_begun > self._motions_before and controller.elapsed >= self._armed.after
         if self._begun or self._armed.fault == "none" or not due:
             return
         self._begun, self._reference = True, controller.desired.copy()
-        if self._armed.fault == "false_success":
+        if self._armed.fault == "false_success" and isinstance(controller, TrajectoryController):
             controller.end(Ending("succeeded"), positions)
 
     def distort(self, wanted: Array, period: float) -> Array:

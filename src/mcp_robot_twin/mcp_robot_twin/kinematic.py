@@ -1,5 +1,6 @@
 """The robot without dynamics: it jumps to each trajectory's end, and a grasp attaches the object."""
 
+import itertools
 from collections.abc import Iterable
 
 import mujoco
@@ -25,10 +26,23 @@ class KinematicSimulation(Simulation):
         self._held = None
 
     def wrench(self) -> Array:
-        return np.zeros(6)
+        """Touchable surfaces push back on the tool as springs."""
+        tool, force = self._frame(self._tool), np.zeros(3)
+        parts = self.robot.gripper.fingers if self.robot.gripper else (self.robot.arm.tool_frame,)
+        for name in (item.object.name for item in self.items if item.object.touchable):
+            gap, ends = min((self._nearest(part, name) for part in parts), key=lambda nearest: nearest[0])
+            self.robot_forces[self._objects[name]] = self.robot.arm.stiffness * max(-gap, 0.0)
+            if gap < 0.0:
+                force += self.robot.arm.stiffness * (ends[3:] - ends[:3])
+        return np.concatenate([force @ tool[:3, :3], np.zeros(3)])
 
     def advance(self, duration_ns: int) -> None:
         self.time_ns += duration_ns
+        self.data.qvel[:] = 0.0
+        if self.stream_controller.active:
+            step = self.stream_controller.command - self.arm_state()[0]
+            self.data.qvel[self._velocity_index[self._arm]] = step / (duration_ns / 1e9)
+            self._move(self._arm, self.stream_controller.command)
         remaining = self.arm_controller.remaining
         while self.arm_controller.moving:
             tool = self._frame(self._tool)
@@ -52,14 +66,19 @@ class KinematicSimulation(Simulation):
         self.data.qpos[address : address + 7] = *frame[:3, 3], *wxyz(to_pose(frame))
         mujoco.mj_kinematics(self.model, self.data)
 
-    def _gap(self, finger: str, name: str) -> float:
-        model = self.model
+    def _nearest(self, link: str, name: str) -> tuple[float, Array]:
+        """The signed distance, and the nearest point of the link, then of the object."""
+        model, found = self.model, [(_SENSING_RANGE, np.zeros(6))]
         ours, theirs = (
-            np.flatnonzero(model.geom_bodyid == body) for body in (model.body(finger).id, self._objects[name])
+            np.flatnonzero(model.geom_bodyid == body) for body in (model.body(link).id, self._objects[name])
         )
-        return float(
-            min(mujoco.mj_geomDistance(model, self.data, a, b, _SENSING_RANGE, None) for a in ours for b in theirs)
-        )
+        for first, second in itertools.product(ours, theirs):
+            ends = np.zeros(6)
+            found.append((float(mujoco.mj_geomDistance(model, self.data, first, second, _SENSING_RANGE, ends)), ends))
+        return min(found, key=lambda nearest: nearest[0])
+
+    def _gap(self, finger: str, name: str) -> float:
+        return self._nearest(finger, name)[0]
 
     def _push(self, name: str, travel: Array) -> None:
         length = float(np.linalg.norm(travel))

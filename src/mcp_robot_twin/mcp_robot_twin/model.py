@@ -18,12 +18,17 @@ from mcp_robot.model.transforms import GRAVITY
 TIMESTEP = 0.002
 # A joint's servo reaches its torque limit at this error, in radians.
 _FULL_TORQUE_ERROR = 0.004
-_SERVO_DAMPING_TIME = 0.02
+SERVO_DAMPING_TIME = 0.02
 _FINGER_STIFFNESS = 20_000.0
 _FINGER_DAMPING = 100.0
 _ARMATURE = 0.1
 _CONTACT_SOLREF = (0.006, 1.0)
 _CONTACT_SOLIMP = (0.95, 0.99, 0.001, 0.5, 2.0)
+# Two flat fingertips meet a surface at their corners.
+_POINTS_OF_A_TOUCH = 8
+_TOUCH_IMPEDANCE = 0.5
+# With more, MuJoCo's friction lifts a sliding tool off the surface. The servos damp the contact anyway.
+_TOUCH_DAMPING_TIME = 0.001
 # In metres: the pads' resistance to twisting, and a round object's to rolling.
 _TORSIONAL_FRICTION = 0.005
 _ROLLING_FRICTION = 0.002
@@ -68,15 +73,17 @@ def _robot_spec(robot: Robot) -> Any:
 
 
 def _add_servos(spec: Any, robot: Robot) -> None:
-    """Each servo's force is its control less stiffness times position and damping times velocity."""
+    """Each servo's force is its control less stiffness times position and, for fingers, damping times velocity."""
     fingers = finger_joints(robot)
     for name, described in robot.urdf.joints.items():
         joint = spec.joint(name)
-        joint.armature = _ARMATURE
         effort = described.effort if described.effort > 0.0 else float(robot.torque.max())
-        stiffness, damping = effort / _FULL_TORQUE_ERROR, effort / _FULL_TORQUE_ERROR * _SERVO_DAMPING_TIME
+        stiffness, damping = effort / _FULL_TORQUE_ERROR, 0.0
+        # Implicit damping is this much more inertia. Left to MuJoCo's integrator, its contact solver would not
+        # know of it, and would throw a held object about whenever the arm's acceleration changed.
+        joint.armature = _ARMATURE + TIMESTEP * SERVO_DAMPING_TIME * stiffness
         if name in fingers:
-            stiffness, damping = _FINGER_STIFFNESS, _FINGER_DAMPING
+            stiffness, damping, joint.armature = _FINGER_STIFFNESS, _FINGER_DAMPING, _ARMATURE
         servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
         servo.biasprm[:3] = 0.0, -stiffness, -damping
@@ -133,8 +140,21 @@ def build_spec(robot: Robot, items: Sequence[SceneItem]) -> Any:
     return spec
 
 
+def _give_to_the_touch(model: Any, robot: Robot, items: Sequence[SceneItem]) -> None:
+    """Makes a touch no stiffer than the profile says. The bare servos are up to eight times as stiff."""
+    tool = model.body(robot.gripper.fingers[0] if robot.gripper else robot.arm.tool_frame)
+    # MuJoCo's stiffness is for each point of contact, and relative to the body's mean inverse mass.
+    stiffness = robot.arm.stiffness / _POINTS_OF_A_TOUCH * tool.invweight0[0] * (1.0 - _TOUCH_IMPEDANCE)
+    for item in (item.object for item in items if item.object.touchable and not item.object.movable):
+        geoms = model.geom_bodyid == model.body(object_body(item.name)).id
+        model.geom_solref[geoms] = -stiffness, -stiffness * _TOUCH_DAMPING_TIME
+        model.geom_solimp[geoms, :2] = _TOUCH_IMPEDANCE
+
+
 def build_model(robot: Robot, items: Sequence[SceneItem]) -> Any:
     try:
-        return build_spec(robot, items).compile()
+        model = build_spec(robot, items).compile()
     except ValueError as error:
         raise ConfigError(f"MuJoCo cannot simulate {robot.path}: {error}") from error
+    _give_to_the_touch(model, robot, items)
+    return model

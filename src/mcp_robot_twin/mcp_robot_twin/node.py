@@ -11,6 +11,7 @@ from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
 from mcp_robot_twin.action_servers import ControllerActions
 from mcp_robot_twin.broadcasters import Broadcasters
+from mcp_robot_twin.controller_manager import ControllerManager
 from mcp_robot_twin.displays import Displays
 from mcp_robot_twin.kinematic import KinematicSimulation
 from mcp_robot_twin.physics import PhysicsSimulation
@@ -34,6 +35,7 @@ class Twin(ManagedNode):
         simulation.reset()
         self._posture = simulation.time_ns, simulation.data.qpos.copy()
         self._actions = ControllerActions(self, simulation)
+        self._manager = ControllerManager(self, simulation, self._actions) if robot.arm.streaming else None
         self._broadcasters = Broadcasters(self, simulation)
         cameras = {camera.name: camera.topic for camera in robot.cameras}
         self.until_cleanup(Displays(self, cameras, lambda: self._posture).close)
@@ -51,14 +53,16 @@ class Twin(ManagedNode):
         self._actions.report()
 
     def _step(self, call: StepTwin) -> TwinTime:
-        self._simulation.advance(call.duration_ns)
-        self._publish()
+        # A topic and a service keep no order between them, so a step can overtake its command.
+        if not call.streamed or (self._manager and self._manager.last_command == call.streamed):
+            self._simulation.advance(call.duration_ns)
+            self._publish()
         return TwinTime(stamp_ns=self._simulation.time_ns)
 
     def _inject_fault(self, call: InjectFault) -> TwinState:
         if self._simulation.robot.exact:
             raise refusal("unavailable", "Faults need physics mode.")
-        self._simulation.faults.arm(call, self._simulation.arm_controller)
+        self._simulation.faults.arm(call, self._simulation.motions_begun)
         self._publish()
         return self._query(QueryTwin())
 
@@ -74,10 +78,15 @@ class Twin(ManagedNode):
             positions=tuple(positions.tolist()),
             velocities=tuple(velocities.tolist()),
             objects=tuple(
-                TwinObject(name=name, pose=simulation.object_pose(name), peak_force=simulation.peak_force(name))
+                TwinObject(
+                    name=name,
+                    pose=simulation.object_pose(name),
+                    peak_force=simulation.peak_force(name),
+                    robot_force=simulation.robot_force(name),
+                )
                 for name in names
             ),
-            goals=simulation.arm_controller.goals_accepted + simulation.gripper_controller.goals_accepted,
+            goals=simulation.motions_begun + simulation.gripper_controller.goals_accepted,
             last_goal_at=self._actions.last_goal_at,
         )
 

@@ -9,7 +9,7 @@ import numpy as np
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.transforms import Array
-from mcp_robot_twin.model import TIMESTEP
+from mcp_robot_twin.model import SERVO_DAMPING_TIME, TIMESTEP
 from mcp_robot_twin.simulation import Simulation
 
 # Its index, its first row among the constraints, and its two bodies.
@@ -23,7 +23,8 @@ class PhysicsSimulation(Simulation):
     def __init__(self, robot: Robot, items: Sequence[SceneItem]) -> None:
         super().__init__(robot, items)
         model = self.model
-        self._stiffness, self._damping = -model.actuator_biasprm[:, 1], -model.actuator_biasprm[:, 2]
+        self._stiffness, self._finger_damping = -model.actuator_biasprm[:, 1], -model.actuator_biasprm[:, 2]
+        self._damping = np.where(self._finger_damping, 0.0, SERVO_DAMPING_TIME * self._stiffness)
         hand = model.body_weldid[self._tool]
         self._hand = [body for body in range(model.nbody) if self._descends_from(body, hand)]
         self._jacobian_rate = np.zeros((3, model.nv))
@@ -52,10 +53,14 @@ class PhysicsSimulation(Simulation):
         model, data, wanted = self.model, self.data, self._wanted
         mujoco.mj_step1(model, data)
         positions, velocities = self.arm_state()
-        self.faults.tick(self.arm_controller, positions)
-        wanted[:, self._arm] = self.faults.distort(
-            self.arm_controller.update(TIMESTEP, positions, velocities), TIMESTEP
+        streaming = self.stream_controller.active
+        self.faults.tick(self.stream_controller if streaming else self.arm_controller, self.motions_begun, positions)
+        command = (
+            self.stream_controller.update()
+            if streaming
+            else self.arm_controller.update(TIMESTEP, positions, velocities)
         )
+        wanted[:, self._arm] = self.faults.distort(command, TIMESTEP)
         if len(self._fingers):
             position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
             if self.faults.is_active("slip"):
@@ -71,12 +76,14 @@ class PhysicsSimulation(Simulation):
         mujoco.mj_mulM(model, data, self._inertial, self._acceleration)
         forward = (self._inertial + data.qfrc_bias)[self._velocity_index]
         forward[self._fingers] = 0.0
-        # The command is for the end of this step, but the servo sees the position at its start.
-        data.ctrl[:] = self._stiffness * (wanted[0] - TIMESTEP * wanted[1]) + self._damping * wanted[1] + forward
+        # The command is for the end of this step, but the servo sees the state at its start.
+        start = wanted[:2] - TIMESTEP * wanted[1:]
+        damping = self._damping * (start[1] - self.velocities) + self._finger_damping * wanted[1]
+        data.ctrl[:] = self._stiffness * start[0] + damping + forward
         contacts = self._contacts()
         self._turn_contacts_with_the_hand(contacts)
         mujoco.mj_step2(model, data)
-        self._record_peak_forces(contacts)
+        self._record_forces(contacts)
 
     def _contacts(self) -> list[_Contact]:
         contact = self.data.contact
@@ -99,15 +106,18 @@ class PhysicsSimulation(Simulation):
         for index, row, first, _ in gripping:
             reference[row + 1 : row + 3] += along_axes[index, 1:] if first in hand else -along_axes[index, 1:]
 
-    def _record_peak_forces(self, contacts: list[_Contact]) -> None:
+    def _record_forces(self, contacts: list[_Contact]) -> None:
         # With elliptic friction cones, a contact's first row is its normal force.
         forces = self.data.efc_force.tolist()
         between: defaultdict[tuple[int, int], float] = defaultdict(float)
         for _, row, first, second in contacts:
             between[min(first, second), max(first, second)] += forces[row]
+        self.robot_forces[:] = 0.0
         for bodies, force in between.items():
-            for body in bodies:
+            for body, other in (bodies, bodies[::-1]):
                 self.peak_forces[body] = max(self.peak_forces[body], force)
+                if other not in self._objects.values():
+                    self.robot_forces[body] += force
 
     def _update_sensors(self) -> None:
         self.efforts[:] = self.data.actuator_force

@@ -12,7 +12,8 @@ from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.transforms import Array, to_pose, transform
 from mcp_robot_twin.faults import Faults
 from mcp_robot_twin.gripper_controller import GripperController
-from mcp_robot_twin.model import build_model, finger_joints, object_body
+from mcp_robot_twin.model import TIMESTEP, build_model, finger_joints, object_body
+from mcp_robot_twin.stream_controller import StreamController
 from mcp_robot_twin.trajectory_controller import TrajectoryController
 
 
@@ -30,11 +31,12 @@ class Simulation(ABC):
         self._tool = model.body(robot.arm.tool_frame).id
         self._objects = {item.object.name: model.body(object_body(item.object.name)).id for item in items}
         self.arm_controller = TrajectoryController(robot.joint_names)
+        self.stream_controller = StreamController(len(robot.joint_names), TIMESTEP)
         self.gripper_controller = GripperController(robot)
         self.faults = Faults(robot.joint_names)
         self.time_ns = 0
         self.efforts = np.zeros(len(self.joint_names))
-        self.peak_forces = np.zeros(model.nbody)
+        self.peak_forces, self.robot_forces = np.zeros((2, model.nbody))
 
     def reset(self) -> None:
         """Robot and objects go back to their start. Time goes on, so that stamps only ever increase."""
@@ -45,6 +47,7 @@ class Simulation(ABC):
         self.gripper_controller.reset()
         start[self._fingers] = self.gripper_controller.target * self._finger_ratios
         self.data.qpos[self._position_index] = start
+        self.switch(trajectories=True, stream=False)
         self.arm_controller.reset(start[self._arm])
         self.faults.clear()
         self.efforts[:] = 0.0
@@ -52,6 +55,27 @@ class Simulation(ABC):
         self._settle()
         self.peak_forces[:] = 0.0
         self.time_ns += 1_000_000
+
+    @property
+    def motions_begun(self) -> int:
+        return self.arm_controller.goals_accepted + self.stream_controller.activations
+
+    def switch(self, trajectories: bool, stream: bool) -> None:
+        streaming = self.stream_controller
+        standing = streaming.command if streaming.active else self.arm_controller.desired[0]
+        self.arm_controller.set_active(trajectories, standing)
+        if stream and not streaming.active:
+            streaming.activate(standing)
+        elif streaming.active and not stream:
+            self._end_stream()
+
+    def stream(self, positions: Array) -> None:
+        if self.stream_controller.active and not self.stream_controller.receive(positions):
+            self._end_stream()
+
+    def _end_stream(self) -> None:
+        self.stream_controller.active = False
+        self.arm_controller.reset(self.stream_controller.command)
 
     @abstractmethod
     def _settle(self) -> None: ...
@@ -84,6 +108,9 @@ class Simulation(ABC):
 
     def object_pose(self, name: str) -> Pose:
         return to_pose(self._frame(self._objects[name]))
+
+    def robot_force(self, name: str) -> float:
+        return float(self.robot_forces[self._objects[name]])
 
     def peak_force(self, name: str) -> float:
         return float(self.peak_forces[self._objects[name]])

@@ -70,6 +70,7 @@ def _coefficients(start: Point, end: Point) -> Array:
 class TrajectoryController:
     def __init__(self, joint_names: tuple[str, ...]) -> None:
         self.joint_names = joint_names
+        self.active = True
         self.goal: ArmGoal | None = None
         self.goals_accepted = 0
         self.elapsed = 0.0
@@ -80,8 +81,16 @@ class TrajectoryController:
     def reset(self, positions: Array) -> None:
         self.end(Ending("aborted", INVALID_GOAL, "The simulation was reset."), positions)
 
+    def set_active(self, active: bool, standing_command: Array) -> None:
+        """Either way, the last position command stands."""
+        if active != self.active:
+            self.end(Ending("aborted", INVALID_GOAL, "The controller was deactivated."), standing_command)
+        self.active = active
+
     def rejection(self, names: list[str], points: list[Point]) -> str | None:
         """Limits, distance from the current state and NaN are not among the reasons."""
+        if not self.active:
+            return "the controller is inactive"
         if sorted(names) != sorted(self.joint_names):
             return "the joint names are not the controller's"
         if not points:

@@ -4,7 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.base import Contract, Floats
+from mcp_robot.contracts.control import Controller
 from mcp_robot.contracts.planning import ActionChunk, Request, Subgoal, TrajectoryChunk
 from mcp_robot.contracts.world import SceneObject, Snapshot
 
@@ -47,6 +48,7 @@ class GetPlan(Contract):
 
 class StepTwin(Contract):
     duration_ns: int = Field(gt=0)
+    streamed: Floats = ()
 
 
 class QueryTwin(Contract):
@@ -102,3 +104,36 @@ class Run(Contract):
     dry_run: bool = False
     request_id: str | None = None
     owner: str = ""
+    controller: Controller | None = None
+
+
+class Rehearse(Contract):
+    controller: Controller | None = None
+    parameters: bytes = b""
+    certify: bool = False
+
+
+class HoldLease(Contract):
+    lease_id: str
+    claim: bool = False
+
+
+class Stream(Contract):
+    lease_id: str
+
+
+class SetParameters(Contract):
+    parameters: bytes
+    dry_run: bool = False
+
+
+class Retune(Contract):
+    lease_id: str
+
+
+class GetController(Contract):
+    pass
+
+
+class GetTape(Contract):
+    first_row: int = Field(ge=0)

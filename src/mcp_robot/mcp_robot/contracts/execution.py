@@ -3,11 +3,13 @@
 from typing import Literal
 
 from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.control import ControllerStatus, Rehearsal
 from mcp_robot.contracts.planning import Request, Subgoal, TrajectoryChunk
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState, Snapshot
 
 RunStatus = Literal["planned", "certified", "running", "succeeded", "stopped", "rejected", "failed"]
+Activity = Literal["disarmed", "idle", "moving", "controller", "estopped"]
 
 
 class Margin(Contract):
@@ -68,10 +70,12 @@ class RunResult(Contract):
     violations: tuple[Violation, ...] = ()
     state: RobotState | None = None
     cached: bool = False
+    rehearsal: Rehearsal | None = None
+    controller: ControllerStatus | None = None
 
 
 class Status(Contract):
-    state: Literal["disarmed", "idle", "moving", "estopped"]
+    state: Activity
     reason: str | None = None
     owner: str | None = None
     run_id: str | None = None

@@ -8,6 +8,8 @@ MAX_POINTS = 10_000
 MAX_SECONDS = 600.0
 MAX_OBJECTS = 500
 MAX_NAME_LENGTH = 64
+MAX_CODE_BYTES = 131_072
+MAX_PARAMETER_BYTES = 16_384
 # Bounds every number in a request, so that no later arithmetic can overflow.
 MAX_MAGNITUDE = 1e9
 

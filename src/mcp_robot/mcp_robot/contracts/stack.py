@@ -30,6 +30,7 @@ class TwinObject(Contract):
     name: str
     pose: Pose
     peak_force: float
+    robot_force: float
 
 
 class TwinState(Contract):

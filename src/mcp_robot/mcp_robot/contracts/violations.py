@@ -36,6 +36,9 @@ Code = Literal[
     "not_permitted",
     "tracking_error",
     "grasp_failed",
+    "compile_error",
+    "trap",
+    "bad_command",
     "unavailable",
 ]
 

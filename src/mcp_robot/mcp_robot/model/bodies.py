@@ -88,7 +88,7 @@ class Bodies:
             axes[column] = pin.getJointJacobian(model, data, joint, pin.ReferenceFrame.LOCAL).reshape(6, -1)[:, column]
         return axes
 
-    def _reach(self, joint: int, centre: Array, radius: float) -> Array:
+    def reach(self, joint: int, centre: Array, radius: float) -> Array:
         """Sweeps a bounding sphere through each joint in turn, from the body down to the base."""
         model = self.kinematics.model
         reach = np.zeros(model.nv)
@@ -121,7 +121,7 @@ class Bodies:
         role: Literal["link", "hand", "finger"] = "hand" if joint == self.kinematics.tool_joint else "link"
         if self.robot.gripper and name in self.robot.gripper.fingers:
             role = "finger"
-        reach = self._reach(joint, placement[:3, 3], radius)
+        reach = self.reach(joint, placement[:3, 3], radius)
         return Body(name, role, shape, joint, placement, half_extents, radius, reach)
 
     def of_object(self, item: SceneObject, in_tool: Array | None = None) -> list[Body]:
@@ -132,7 +132,7 @@ class Bodies:
         bodies = []
         for solid in solids(item):
             (shape, radius), placement = _primitive(solid), frame @ solid.placement
-            reach = self._reach(joint, placement[:3, 3], radius)
+            reach = self.reach(joint, placement[:3, 3], radius)
             bodies.append(Body(item.name, role, shape, joint, placement, solid.half_extents, radius, reach, item))
         return bodies
 

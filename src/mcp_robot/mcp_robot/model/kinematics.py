@@ -3,6 +3,7 @@
 A robot's *coordinates* are its arm's joint positions followed by the gripper's width.
 """
 
+import threading
 from functools import cached_property
 from xml.etree import ElementTree
 
@@ -20,14 +21,12 @@ def coordinates(state: RobotState) -> Array:
 
 
 class Kinematics:
-    """Not thread-safe: it reuses one Pinocchio workspace."""
-
     def __init__(self, robot: Robot) -> None:
         self.robot = robot
         self.urdf_text = ElementTree.tostring(robot.urdf.resolved(), encoding="unicode")
         self._drivers = self._find_drivers()
         self.model = self._build_model(floating=False)
-        self.data = self.model.createData()
+        self._workspace = threading.local()
         self.tool = self.model.getFrameId(robot.arm.tool_frame, pin.FrameType.BODY)
         self.tool_joint: int = self.model.frames[self.tool].parentJoint
         self.tool_offset: Array = self.model.frames[self.tool].placement.homogeneous
@@ -38,6 +37,13 @@ class Kinematics:
             row = self.model.joints[self.model.getJointId(name)].idx_v
             self.coupling[row, column], self._offset[row] = multiplier, offset
         self._has_continuous_joints = self.model.nq != self.model.nv
+
+    @property
+    def data(self) -> pin.Data:
+        """Pinocchio's workspace. Each thread has its own."""
+        if not hasattr(self._workspace, "data"):
+            self._workspace.data = self.model.createData()
+        return self._workspace.data
 
     def _find_drivers(self) -> dict[str, tuple[int, float, float]]:
         """For each joint that moves: the coordinate that drives it, a multiplier and an offset."""

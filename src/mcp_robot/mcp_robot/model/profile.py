@@ -45,9 +45,18 @@ class Workspace(Contract):
     upper: Vector
 
 
+class Streaming(Contract):
+    """A forward position controller for the same joints, in the same order."""
+
+    controller: RosName
+    controller_manager: RosName = "controller_manager"
+    max_duration: PositiveFloat = 600.0
+
+
 class Arm(Contract):
     kind: Literal["arm"]
     controller: RosName
+    streaming: Streaming | None = None
     control_period: float = Field(default=0.002, gt=0.0, le=0.1)
     joint_states_topic: RosName = "joint_states"
     wrench_topic: RosName | None = None
@@ -60,6 +69,17 @@ class Arm(Contract):
     named_targets: dict[str, Floats]
     start_target: str
     safe_target: str
+
+    @property
+    def controller_name(self) -> str:
+        """As the controller manager knows it: the action is in that controller's namespace."""
+        return self.controller.rpartition("/")[0].rpartition("/")[2]
+
+    @model_validator(mode="after")
+    def _can_be_switched(self) -> Self:
+        if self.streaming and not self.controller_name:
+            raise ValueError("streaming needs a controller of the form NAME/follow_joint_trajectory")
+        return self
 
     @model_validator(mode="after")
     def _targets_fit(self) -> Self:

@@ -8,7 +8,8 @@ import numpy as np
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies, Body
 from mcp_robot.model.kinematics import coordinates
-from mcp_robot.model.transforms import Array, Indices, Mask, inverse, to_matrix
+from mcp_robot.model.payload import in_tool
+from mcp_robot.model.transforms import Array, Indices, Mask
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Proximity:
         self.start = coordinates(snapshot.robot)
         bodies = list(robot_bodies.links)
         if held := snapshot.held_object:
-            bodies += robot_bodies.of_object(held, inverse(to_matrix(snapshot.robot.tool_pose)) @ to_matrix(held.pose))
+            bodies += robot_bodies.of_object(held, in_tool(snapshot, held))
         for item in snapshot.objects:
             if push and item.name == push.name:
                 bodies.append(robot_bodies.of_swept_object(item, push.travel))
@@ -55,11 +56,11 @@ class Proximity:
                 bodies += robot_bodies.of_object(item)
         self.bodies = bodies
         self.roles = np.array([body.role for body in bodies])
-        self._joints = np.array([body.joint for body in bodies])
-        self._placements = np.array([body.placement for body in bodies])
-        self._half_extents = np.array([body.half_extents for body in bodies])
+        self.joints = np.array([body.joint for body in bodies])
+        self.placements = np.array([body.placement for body in bodies])
+        self.half_extents = np.array([body.half_extents for body in bodies])
         self.radii = np.array([body.radius for body in bodies])
-        self._moving = np.flatnonzero(self._joints)
+        self._moving = np.flatnonzero(self.joints)
         self.first, self.second = self._pairs()
         self.everything: Indices = np.arange(len(self.first))
         self.with_object: Mask = self.roles[self.second] == "object"
@@ -72,7 +73,7 @@ class Proximity:
         def each_with_each(firsts: Indices, seconds: Indices) -> Indices:
             return np.column_stack([np.repeat(firsts, len(seconds)), np.tile(seconds, len(firsts))])
 
-        own = [(i, j) if self._joints[i] > self._joints[j] else (j, i) for i, j in self.robot_bodies.self_pairs]
+        own = [(i, j) if self.joints[i] > self.joints[j] else (j, i) for i, j in self.robot_bodies.self_pairs]
         pairs = np.vstack(
             [
                 np.array(own, dtype=np.intp).reshape(-1, 2),
@@ -85,7 +86,7 @@ class Proximity:
     def _pair_reach(self) -> Array:
         """A pair's distance changes no faster than reach @ |rates of the coordinates|."""
         reach = np.array([body.reach for body in self.bodies])
-        moves = self.robot_bodies.moves[self._joints]
+        moves = self.robot_bodies.moves[self.joints]
         # A joint that carries both bodies cannot bring them closer.
         relative = (reach[self.first] + reach[self.second]) * (moves[self.first] ^ moves[self.second])
         return np.asarray(relative @ np.abs(self.kinematics.coupling))
@@ -96,8 +97,8 @@ class Proximity:
     def place(self, x: Array, tool: Array | None = None) -> Array:
         """Every body's frame at the given coordinates, or the hand's with the tool put at a pose."""
         joints = self.kinematics.joint_frames(x) if tool is None else self.kinematics.frames_with_tool_at(x, tool)
-        frames = self._placements.copy()
-        frames[self._moving] = joints[self._joints[self._moving]] @ frames[self._moving]
+        frames = self.placements.copy()
+        frames[self._moving] = joints[self.joints[self._moving]] @ frames[self._moving]
         return frames
 
     def separation(self, frames: Array, pair: int) -> tuple[float, Array]:
@@ -115,9 +116,9 @@ class Proximity:
         """The gap along the shortest line from the second's bounding box to the first's centre."""
         ours, theirs = frames[first], frames[second]
         centre = ((ours[:, None, :3, 3] - theirs[:, None, :3, 3]) @ theirs[:, :3, :3])[:, 0]
-        half = self._half_extents[second]
+        half = self.half_extents[second]
         outside = centre - np.minimum(np.maximum(centre, -half), half)
         length = np.sqrt((outside * outside).sum(axis=1))
         direction = (theirs[:, :3, :3] @ outside[:, :, None]).transpose(0, 2, 1) @ ours[:, :3, :3]
-        thickness = (np.abs(direction[:, 0]) * self._half_extents[first]).sum(axis=1) / np.maximum(length, 1e-12)
+        thickness = (np.abs(direction[:, 0]) * self.half_extents[first]).sum(axis=1) / np.maximum(length, 1e-12)
         return np.where(length > 1e-9, length - np.minimum(thickness, self.radii[first]), -np.inf)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 
 
@@ -19,7 +21,16 @@ class Reading:
     grip_force: float | None = None
     wrench: Array | None = None
     wrench_frame: str = ""
+    efforts: Array | None = None
 
     @property
     def force(self) -> float:
         return 0.0 if self.wrench is None else float(np.linalg.norm(self.wrench[:3]))
+
+    def wrench_in_base(self, robot: Robot, tool: Array) -> Array | None:
+        if self.wrench is None or self.wrench_frame == robot.profile.base_frame:
+            return self.wrench
+        if self.wrench_frame != robot.arm.tool_frame:
+            message = f"The wrench comes in frame {self.wrench_frame!r}, which is neither the tool's nor the base's."
+            raise refusal("stale_state", message)
+        return np.asarray((self.wrench.reshape(2, 3) @ tool[:3, :3].T).ravel())

@@ -10,7 +10,8 @@ import numpy as np
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.files import locate, read_bytes, read_yaml
-from mcp_robot.model.profile import Arm, Camera, Gripper, JointSettings, Profile, Stance
+from mcp_robot.model.profile import Arm, Camera, Gripper, JointSettings, Profile, Stance, Streaming
+from mcp_robot.model.transforms import Array
 from mcp_robot.model.urdf import Urdf, disabled_collisions
 from mcp_robot.runtime.determinism import StableHasher
 
@@ -82,10 +83,19 @@ class Robot:
                         f"{self.path}: target {name!r} puts {joint} at {position}, outside {lower} to {upper}"
                     )
 
+    def tracking_bounds(self, velocities: Array) -> Array:
+        """How far each joint may be from its command. Even an exact robot's state is rounded."""
+        return np.asarray(self.tracking_at_rest + self.tracking_per_speed * np.abs(velocities) + 1e-6)
+
     def require_gripper(self) -> Gripper:
         if self.gripper is None:
             raise refusal("unavailable", f"The {self.profile.name} has no gripper.")
         return self.gripper
+
+    def require_streaming(self) -> Streaming:
+        if self.arm.streaming is None:
+            raise refusal("unavailable", f"The profile of the {self.profile.name} names no streaming controller.")
+        return self.arm.streaming
 
     @cached_property
     def ignored_pairs(self) -> frozenset[frozenset[str]]:

@@ -72,14 +72,8 @@ class WorldModel:
         return take_snapshot(state, self._objects.values(), FrozenClock(reading.stamp_ns))
 
     def _state(self, reading: Reading, tool: Array) -> RobotState:
-        robot, wrench = self._bodies.robot, reading.wrench
-        if wrench is not None and reading.wrench_frame != robot.profile.base_frame:
-            if reading.wrench_frame != robot.arm.tool_frame:
-                message = (
-                    f"The wrench comes in frame {reading.wrench_frame!r}, which is neither the tool's nor the base's."
-                )
-                raise refusal("stale_state", message)
-            wrench = (wrench.reshape(2, 3) @ tool[:3, :3].T).ravel()
+        robot = self._bodies.robot
+        wrench = reading.wrench_in_base(robot, tool)
         return RobotState(
             joint_names=robot.joint_names,
             positions=tuple(reading.positions.tolist()),

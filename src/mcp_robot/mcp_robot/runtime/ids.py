@@ -4,6 +4,7 @@ import hashlib
 import struct
 from collections.abc import Iterable
 
+from mcp_robot.contracts.control import Controller
 from mcp_robot.contracts.planning import ActionChunk, Request, Trajectory, TrajectoryChunk
 from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot
 from mcp_robot.runtime.determinism import DeterminismConfig, FrozenClock, StableHasher
@@ -37,6 +38,11 @@ def plan_id(
 def chunk_id(plan: str, ordinal: int, action: ActionChunk, trajectory: Trajectory | None) -> str:
     payload = hashlib.sha256(command_bytes(action, trajectory)).hexdigest()
     return _HASHER.hash((plan, ordinal, payload))[:_ID_LENGTH]
+
+
+def controller_id(controller: Controller) -> str:
+    """Parameters stay out of it, so that retuning does not change it."""
+    return _HASHER.hash((controller.code, controller.interface))[:_ID_LENGTH]
 
 
 def _trajectory_bytes(trajectory: Trajectory) -> bytes:

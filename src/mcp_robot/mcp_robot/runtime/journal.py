@@ -1,4 +1,4 @@
-"""The SQLite record of plans, runs, verdicts and outcomes. Intent is written before anything is sent."""
+"""The SQLite record of plans, controllers, runs, verdicts and outcomes. Intent is written before anything is sent."""
 
 import platform
 import sqlite3
@@ -13,9 +13,11 @@ import numpy as np
 from mcp_robot import __version__
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.calls import Run
+from mcp_robot.contracts.control import Controller
 from mcp_robot.contracts.execution import Outcome, Plan, RunResult
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.ids import controller_id
 
 FORMAT_VERSION = 1
 
@@ -46,6 +48,17 @@ CREATE TABLE dispatches (
 );
 CREATE INDEX dispatches_of_run ON dispatches (run_id);
 CREATE INDEX unfinished_runs ON runs (run_id) WHERE result IS NULL;
+CREATE TABLE controllers (
+    controller_id TEXT PRIMARY KEY,
+    interface TEXT NOT NULL,
+    code TEXT NOT NULL
+);
+CREATE TABLE deployments (  -- the run holds the parameters and the outcome
+    run_id TEXT PRIMARY KEY,
+    controller_id TEXT NOT NULL,
+    sent INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX deployments_of_controller ON deployments (controller_id);
 CREATE TABLE events (
     number INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL,
@@ -108,9 +121,10 @@ class Journal:
                 sent = database.execute(
                     "SELECT plan_id, chunk_id, outcome FROM dispatches WHERE run_id = ? ORDER BY ordinal", (run_id,)
                 ).fetchall()
+                streamed = database.execute("SELECT 1 FROM deployments WHERE run_id = ? AND sent", (run_id,)).fetchone()
                 result = RunResult(
                     id=run_id,
-                    status="failed" if sent else "rejected",
+                    status="failed" if sent or streamed else "rejected",
                     plan_id=sent[0][0] if sent else None,
                     outcomes=tuple(_outcome(chunk, outcome) for _, chunk, outcome in sent),
                     violations=(_INTERRUPTED,),
@@ -202,6 +216,19 @@ class Journal:
                 {"plan": plan_id},
             ).fetchall()
         return tuple(_outcome(chunk, outcome) for chunk, outcome in rows)
+
+    def save_controller(self, run_id: str, controller: Controller) -> None:
+        key = controller_id(controller)
+        with self._transaction() as database:
+            database.execute(
+                "INSERT INTO controllers VALUES (?, ?, ?) ON CONFLICT DO NOTHING",
+                (key, controller.interface, controller.code),
+            )
+            database.execute("INSERT INTO deployments (run_id, controller_id) VALUES (?, ?)", (run_id, key))
+
+    def record_intent_to_stream(self, run_id: str) -> None:
+        with self._transaction() as database:
+            database.execute("UPDATE deployments SET sent = 1 WHERE run_id = ?", (run_id,))
 
     def record_event(self, run_id: str, kind: str, detail: Contract) -> None:
         with self._transaction() as database:

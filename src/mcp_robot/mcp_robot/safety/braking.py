@@ -12,7 +12,8 @@ from mcp_robot.safety.motion import Motion
 _STEP = 0.01
 # Shares of the acceleration limits. The hardest that the motors and the robot's balance allow is used.
 _EFFORTS = (0.8, 0.4, 0.2, 0.1)
-# The controller starts from the measured state; this is its time to absorb the difference from the path.
+# The controller starts from the measured state; it gets up to this long to absorb the difference from the path.
+# The shorter the better, as the lead-in cuts across any bend.
 _LEAD_IN_STEPS = 2
 
 
@@ -39,14 +40,14 @@ def _straight_on(velocity: Array, budget: Array) -> list[Array]:
     return [velocity * share for share in np.linspace(1.0, 0.0, steps + 1)]
 
 
-def _integrated(start: Array, rates: Array, planned: list[Array]) -> tuple[Array, Array, Array]:
+def _integrated(start: Array, rates: Array, planned: list[Array], lead_in: int) -> tuple[Array, Array, Array]:
     """Times, positions and velocities from the measured state to rest.
 
     Positions come from the velocities, not from the path. Each cubic between two points is then one
     steady acceleration, which cannot overshoot, and the small tracking error is kept, not jerked away.
     """
-    velocities = np.array([rates, *planned[_LEAD_IN_STEPS:-1], 0.0 * rates])
-    times = np.append(0.0, (_LEAD_IN_STEPS + np.arange(len(velocities) - 1)) * _STEP)
+    velocities = np.array([rates, *planned[lead_in:-1], 0.0 * rates])
+    times = np.append(0.0, (lead_in + np.arange(len(velocities) - 1)) * _STEP)
     travel = (velocities[1:] + velocities[:-1]) / 2 * np.diff(times)[:, None]
     return times, np.vstack([start, start + np.cumsum(travel, axis=0)]), velocities
 
@@ -59,13 +60,13 @@ def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> T
     """
     robot, curve = motion.robot, motion.curve
     start, rates = np.append(positions, curve.end[-1]), np.append(velocities, 0.0)
-    absorbable = 0.05 * robot.acceleration * _LEAD_IN_STEPS * _STEP
-    on_path = (np.abs(rates - curve.derivative.at(time))[:-1] <= absorbable).all()
+    steps_to_absorb = (np.abs(rates - curve.derivative.at(time))[:-1] / (0.05 * robot.acceleration * _STEP)).max()
+    on_path, lead_in = steps_to_absorb <= _LEAD_IN_STEPS, 1 if steps_to_absorb <= 1 else _LEAD_IN_STEPS
     candidates = []
     for effort in _EFFORTS:
         budget = effort * robot.acceleration
         planned = _along_path(curve, time, budget) if on_path else _straight_on(rates, budget)
-        times, points, point_rates = _integrated(start, rates, planned)
+        times, points, point_rates = _integrated(start, rates, planned, lead_in)
         candidates.append(flat_trajectory(robot.joint_names, times[1:], points[1:, :-1], point_rates[1:, :-1], None))
         braking = Motion(motion.bodies, motion.snapshot, motion.chunk, Curve.hermite(times, points, point_rates, None))
         if not any(check.run(braking).violations for check in (TorqueLimits(), Stability())):

@@ -2,9 +2,8 @@
 
 import os
 from pathlib import Path
-from typing import Literal
 
-from mcp_robot.contracts.execution import Status
+from mcp_robot.contracts.execution import Activity, Status
 from mcp_robot.contracts.violations import refusal
 
 
@@ -41,8 +40,8 @@ class Interlock:
         # Kept in memory too: a full disk must not let the robot move.
         self._emergency: str | None = None
 
-    def status(self, moving: bool = False) -> Status:
-        state: Literal["moving", "idle"] = "moving" if moving else "idle"
+    def status(self, state: Activity = "idle") -> Status:
+        """`state` is what the robot is doing, should it be armed."""
         if emergency := self._latch.reason or self._emergency:
             return Status(state="estopped", reason=emergency)
         if self._disarmed_because:

@@ -6,7 +6,8 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.prediction import with_joints_at
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.transforms import GRAVITY
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import GRAVITY, Array
 from mcp_robot.safety.changes import changed_objects
 from mcp_robot.safety.explain import collision
 from mcp_robot.safety.motion import Motion
@@ -15,8 +16,39 @@ from mcp_robot.safety.sweep import Sweep
 # Keeps one look at the path short, so that a very long one cannot delay a stop.
 _CELLS_PER_LOOK = 60
 _SLIPPED_WIDTH = 0.002
-_FORCE_NOISE = 1.0
+FORCE_NOISE = 1.0
 _ACCELERATION_STEP = 0.01
+
+
+def tracking_errors(robot: Robot, time: float, errors: Array, bounds: Array) -> list[Violation]:
+    return [
+        Violation(
+            code="tracking_error",
+            message=f"{robot.joint_names[joint]} was {errors[joint]:.4g} {robot.units[joint]} from its command "
+            f"at t = {time:.3f} s; the bound is {bounds[joint]:.4g}.",
+            joint=robot.joint_names[joint],
+            time=time,
+            value=float(errors[joint]),
+            limit=float(bounds[joint]),
+            unit=robot.units[joint],
+        )
+        for joint in np.flatnonzero(errors > bounds).tolist()
+    ]
+
+
+def unexpected_force(robot: Robot, time: float, force: float, limit: float) -> Violation:
+    tool = robot.arm.tool_frame
+    message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."
+    return Violation(code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N")
+
+
+def lost_grasp(held: str, time: float, first: Reading, reading: Reading) -> list[Violation]:
+    slipped = abs(reading.gripper_width - first.gripper_width) > _SLIPPED_WIDTH
+    eased = reading.grip_force is not None and reading.grip_force < (first.grip_force or 0.0) / 4
+    if not (slipped or eased):
+        return []
+    message = f"The grasp on {held} was lost at t = {time:.3f} s."
+    return [Violation(code="grasp_failed", message=message, bodies=(held,), time=time)]
 
 
 class Monitor:
@@ -36,21 +68,8 @@ class Monitor:
         """The collision margins hold only while each joint is within its tracking bound."""
         robot, curve = self._robot, self._motion.curve
         errors = np.abs(reading.positions - curve.at(time)[:-1])
-        bounds = robot.tracking_at_rest + robot.tracking_per_speed * np.abs(curve.derivative.at(time)[:-1]) + 1e-6
         self.largest_error = max(self.largest_error, float(errors.max()))
-        return [
-            Violation(
-                code="tracking_error",
-                message=f"{robot.joint_names[joint]} was {errors[joint]:.4g} {robot.units[joint]} from its command "
-                f"at t = {time:.3f} s; the bound is {bounds[joint]:.4g}.",
-                joint=robot.joint_names[joint],
-                time=time,
-                value=float(errors[joint]),
-                limit=float(bounds[joint]),
-                unit=robot.units[joint],
-            )
-            for joint in np.flatnonzero(errors > bounds).tolist()
-        ]
+        return tracking_errors(robot, time, errors, robot.tracking_bounds(curve.derivative.at(time)[:-1]))
 
     def short_of_goal(self, reading: Reading) -> list[Violation]:
         """How much of a failed move is left, whatever the controller has reported."""
@@ -78,15 +97,9 @@ class Monitor:
         touching = pairs[proximity.distances(frames, pairs, contacts.full_margin[pairs]) < contacts.full_margin[pairs]]
         limit = max(limit, float(contacts.max_force[touching].max(initial=0.0))) + self._payload_force(time)
         # An arm that was pressing on something already may ease off.
-        if force <= max(limit, self._first.force + _FORCE_NOISE):
+        if force <= max(limit, self._first.force + FORCE_NOISE):
             return []
-        tool = self._robot.arm.tool_frame
-        message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."
-        return [
-            Violation(
-                code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N"
-            )
-        ]
+        return [unexpected_force(self._robot, time, force, limit)]
 
     def _payload_force(self, time: float) -> float:
         motion = self._motion
@@ -102,12 +115,7 @@ class Monitor:
         held = self._motion.snapshot.robot.held
         if held is None or self._motion.chunk.action.kind == "grip":
             return []
-        slipped = abs(reading.gripper_width - self._first.gripper_width) > _SLIPPED_WIDTH
-        eased = reading.grip_force is not None and reading.grip_force < (self._first.grip_force or 0.0) / 4
-        if not (slipped or eased):
-            return []
-        message = f"The grasp on {held} was lost at t = {time:.3f} s."
-        return [Violation(code="grasp_failed", message=message, bodies=(held,), time=time)]
+        return lost_grasp(held, time, self._first, reading)
 
     def scene_changed(self, time: float, scene: Snapshot) -> None:
         """Begins to sweep the rest of the path against whatever is new, or has moved and was not meant to."""

@@ -12,10 +12,10 @@ from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.curve import Curve, bernstein
 from mcp_robot.model.grasp import push_along
 from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.payload import in_tool, with_payload
 from mcp_robot.model.prediction import after_grip, followed_curve
 from mcp_robot.model.proximity import Proximity
-from mcp_robot.model.shapes import inertia
-from mcp_robot.model.transforms import Array, inverse, to_matrix
+from mcp_robot.model.transforms import Array
 from mcp_robot.safety.contacts import Contacts
 
 # A cell is a piece of one polynomial, short enough for the arm's geometry to change little in it.
@@ -84,9 +84,6 @@ class Motion:
         counts = np.ceil(np.maximum(self.curve.lengths / _CELL_SECONDS, self.travel / _CELL_TRAVEL))
         return self.curve.subdivided(np.maximum(counts, 1).astype(np.intp))
 
-    def _held_in_tool(self, held: SceneObject) -> Array:
-        return inverse(to_matrix(self.snapshot.robot.tool_pose)) @ to_matrix(held.pose)
-
     @cached_property
     def proximity(self) -> Proximity:
         push = push_along(self.bodies, self.snapshot, self.cells) if self.chunk.trajectory else None
@@ -96,21 +93,14 @@ class Motion:
     def contacts(self) -> Contacts:
         lowest = np.inf
         if held := self.snapshot.held_object:
-            centre = self._held_in_tool(held)[:, 3]
+            centre = in_tool(self.snapshot, held)[:, 3]
             corners = [*self.cells.points[:, 0], self.cells.end]
             lowest = min(float(self.kinematics.tool_pose(x)[2] @ centre) for x in corners)
         return Contacts(self.proximity, lowest, self.gripped.name if self.gripped else None)
 
     def loaded(self, model: pin.Model) -> pin.Model:
         """A model of the robot with the held object's mass added at the tool."""
-        held = self.snapshot.held_object or self.gripped
-        if held is None:
-            return model
-        model = model.copy()
-        tool = model.frames[model.getFrameId(self.robot.arm.tool_frame, pin.FrameType.BODY)]
-        payload = pin.Inertia(held.mass, np.zeros(3), np.diag(inertia(held)))
-        model.inertias[tool.parentJoint] += (tool.placement * pin.SE3(self._held_in_tool(held))).act(payload)
-        return model
+        return with_payload(model, self.robot, self.snapshot, self.snapshot.held_object or self.gripped)
 
     @cached_property
     def _states(self) -> tuple[Array, Array, Array]:

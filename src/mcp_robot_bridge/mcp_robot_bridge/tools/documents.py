@@ -7,7 +7,9 @@ from pydantic import Field
 
 from mcp_robot.contracts.calls import GetPlan
 from mcp_robot.contracts.violations import unknown_name
+from mcp_robot.model.robot import Robot
 from mcp_robot_bridge import guide
+from mcp_robot_bridge.controller_guide import controller_guide
 from mcp_robot_bridge.results import plain
 from mcp_robot_bridge.tool import Arguments, Result, Session, Text, tool
 from mcp_robot_bridge.tools import looking
@@ -16,15 +18,9 @@ from mcp_robot_nodes.common import endpoints
 SCHEME = "robot://"
 _JSON, _MARKDOWN = "application/json", "text/markdown"
 _LIVE = {"status": looking.get_status, "description": looking.describe_robot}
-_TOPICS = ("guide", *_LIVE, "plans/PLAN_ID")
+_CONTROLLER_GUIDE = "controller-guide"
+_TOPICS = ("guide", _CONTROLLER_GUIDE, *_LIVE, "plans/PLAN_ID")
 
-RESOURCES = [
-    mcp_types.Resource(uri=f"{SCHEME}guide", name="guide", description="How to use this robot.", mime_type=_MARKDOWN),
-    *(
-        mcp_types.Resource(uri=SCHEME + name, name=name, description=live.description, mime_type=_JSON)
-        for name, live in _LIVE.items()
-    ),
-]
 TEMPLATES = [
     mcp_types.ResourceTemplate(
         uri_template=SCHEME + "plans/{plan_id}",
@@ -35,11 +31,24 @@ TEMPLATES = [
 ]
 
 
+def resources_of(robot: Robot) -> list[mcp_types.Resource]:
+    entries = [("guide", "How to use this robot.", _MARKDOWN)]
+    if robot.arm.streaming:
+        entries.append((_CONTROLLER_GUIDE, "How to write a WebAssembly controller for it.", _MARKDOWN))
+    entries += [(name, live.description, _JSON) for name, live in _LIVE.items()]
+    return [
+        mcp_types.Resource(uri=SCHEME + name, name=name, description=description, mime_type=mime_type)
+        for name, description, mime_type in entries
+    ]
+
+
 async def read(session: Session, topic: str) -> tuple[str, str]:
     """The text and its MIME type."""
     topic = topic.removeprefix(SCHEME)
     if topic == "guide":
         return guide.manual(session.node.robot), _MARKDOWN
+    if topic == _CONTROLLER_GUIDE:
+        return controller_guide(session.node.robot), _MARKDOWN
     if topic in _LIVE:
         return json.dumps(plain(await _LIVE[topic].handler(session, Arguments()))), _JSON
     if not topic.startswith("plans/"):
@@ -66,5 +75,6 @@ class Guide(Result):
 
 @tool("Read the guide", "reads")
 async def get_guide(session: Session, arguments: GuideArguments) -> Guide:
-    """How to use this robot: the usual order of calls, the phrases of submit_task, and what refusals mean."""
+    """How to use this robot: the usual order of calls, the phrases of submit_task, and what refusals mean.
+    Topic "controller-guide" tells how to write a controller."""
     return Guide(topic=arguments.topic, text=(await read(session, arguments.topic))[0])

@@ -2,15 +2,20 @@
 
 import base64
 import math
-from typing import Literal
+from typing import get_args
 
 import mcp_types
 from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
+from mcp_robot.contracts.control import Interface
+from mcp_robot.contracts.execution import Activity
 from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.channels import Channel, command_channels, state_channels
+from mcp_robot.model.robot import Robot
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.results import ObjectView, StateView
 from mcp_robot_bridge.steps import skills_of
@@ -33,6 +38,33 @@ class JointView(BaseModel):
     torque: float
 
 
+class ChannelView(BaseModel):
+    name: str
+    unit: str
+    lower: float | None = None
+    upper: float | None = None
+
+    @classmethod
+    def of(cls, channel: Channel) -> "ChannelView":
+        return cls(**{name: value for name, value in vars(channel).items() if value not in (-math.inf, math.inf)})
+
+
+class ControllerChannels(BaseModel):
+    rate: float
+    max_duration: float
+    commands: dict[str, list[ChannelView]] = Field(description="By interface, in the order of their indices.")
+    states: list[str]
+
+    @classmethod
+    def of(cls, robot: Robot) -> "ControllerChannels":
+        return cls(
+            rate=1 / PERIOD,
+            max_duration=robot.require_streaming().max_duration,
+            commands={name: list(map(ChannelView.of, command_channels(robot, name))) for name in get_args(Interface)},
+            states=[channel.name for channel in state_channels(robot)],
+        )
+
+
 class Description(Result):
     name: str
     mode: str
@@ -45,11 +77,12 @@ class Description(Result):
     workspace: dict[str, list[float]]
     gripper: dict[str, float] | None = None
     cameras: list[str]
+    controller_channels: ControllerChannels | None = None
 
 
 @tool("Describe the robot", "reads")
 async def describe_robot(session: Session, _: Arguments) -> Description:
-    """The robot's joints and their limits, named targets, skills, gripper, cameras and mode."""
+    """The robot's joints and their limits, named targets, skills, gripper, cameras, controller channels and mode."""
     robot = session.node.robot
     limits = zip(
         robot.joint_names, robot.lower, robot.upper, robot.velocity, robot.acceleration, robot.torque, strict=True
@@ -77,6 +110,7 @@ async def describe_robot(session: Session, _: Arguments) -> Description:
         workspace=robot.arm.workspace.model_dump(),
         gripper={"max_width": robot.max_width, "max_force": robot.gripper.max_force} if robot.gripper else None,
         cameras=[camera.name for camera in robot.cameras],
+        controller_channels=ControllerChannels.of(robot) if robot.arm.streaming else None,
     )
 
 
@@ -128,10 +162,10 @@ class LastOutcome(BaseModel):
 
 
 class StatusView(Result):
-    state: Literal["disarmed", "idle", "moving", "estopped"]
+    state: Activity
     reason: str | None = None
     owner: str | None = None
-    id: str | None = Field(default=None, description="Of the running motion.")
+    id: str | None = Field(default=None, description="Of the running motion or controller.")
     mode: str
     nodes: list[NodeHealth]
     last_outcome: LastOutcome | None = None
@@ -139,7 +173,8 @@ class StatusView(Result):
 
 @tool("Read the status", "reads")
 async def get_status(session: Session, _: Arguments) -> StatusView:
-    """Whether the robot is idle, moving, disarmed or estopped, each node's health, and the last outcome."""
+    """Whether the robot is idle, moving, under a controller, disarmed or estopped, each node's health, and the
+    last outcome."""
     node = session.node
     try:
         status = await node.call(endpoints.GET_STATUS, calls.Control(), 2 * node.settings.timeout)

@@ -6,6 +6,7 @@ from mcp_robot.contracts.calls import Run, WaitForRun
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS, require_at_most
 from mcp_robot.contracts.planning import Request
 from mcp_robot.planning.grammar import PHRASES
+from mcp_robot_bridge.controller_results import AnyRunView
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
 from mcp_robot_bridge.steps import Step
@@ -63,10 +64,10 @@ class WaitArguments(Arguments):
 
 
 @tool("Wait for a motion", "reads")
-async def wait_for(session: Session, arguments: WaitArguments) -> RunView:
-    """The result of a motion that returned `running`, or `running` again after the time-out. Cancelling this call
-    does not stop the robot; use stop."""
+async def wait_for(session: Session, arguments: WaitArguments) -> AnyRunView:
+    """The result of a motion or controller that returned `running`, or `running` again after the time-out.
+    Cancelling this call does not stop the robot; use stop."""
     call = WaitForRun(id=arguments.id, timeout=arguments.timeout)
-    return RunView.of(
+    return AnyRunView.of(
         session.node.robot, await session.node.call(endpoints.WAIT_FOR_RUN, call, arguments.timeout + 10.0)
     )

@@ -5,8 +5,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
 from mcp_robot.contracts.execution import Outcome, Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
@@ -16,18 +14,13 @@ from mcp_robot.safety.braking import brake
 from mcp_robot.safety.changes import changed_objects
 from mcp_robot.safety.monitor import Monitor
 from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.rest import FINGERS_STILL, SETTLING_LIMIT, Settling
 from mcp_robot.safety.results import shortfalls
 from mcp_robot_nodes.adapter.controllers import Controllers, abandoned
 from mcp_robot_nodes.adapter.lockstep import Lockstep
 from mcp_robot_nodes.common.clients import Goal
 from mcp_robot_nodes.common.sensors import Sensors
 
-# Robot seconds that the arm, the fingers or a released object may take to come to rest.
-_SETTLING_LIMIT = 2.0
-# Waiting until the arm is this much stiller than the verifier demands leaves it where it was sent.
-_STILLNESS = 0.02
-_STILL_TICKS = 2
-_FINGERS_STILL = 0.001
 _OBJECT_TICKS = 5
 _OBJECTS_STILL = 2e-5
 
@@ -85,10 +78,6 @@ class Execution:
         self._reading = self._plant.sensors.read(self._clock.now.now_ns)
         return self._reading
 
-    def _is_still(self, reading: Reading, share: float = _STILLNESS) -> bool:
-        arm = np.abs(reading.velocities).max() <= self._robot.safety.rest_speed * share
-        return bool(arm) and abs(reading.gripper_speed) <= _FINGERS_STILL
-
     def _must_stop(self) -> bool:
         try:
             self._plant.require_armed()
@@ -106,23 +95,18 @@ class Execution:
             return not self._failures
         # Fingers that find nothing close further than was planned.
         gripper = self._robot.gripper
-        patience = _SETTLING_LIMIT + (self._robot.max_width / gripper.speed if gripper else 0.0)
-        still = 0
-        while clock.elapsed < duration or still < _STILL_TICKS:
+        expected_end = duration + (self._robot.max_width / gripper.speed if gripper else 0.0)
+        settling, settled = Settling(self._robot), False
+        while clock.elapsed < duration or not settled:
             if self._must_stop():
                 return False
             reading = self._tick(self._stop)
             if scene := self._plant.scene_change():
                 self._monitor.scene_changed(clock.elapsed, scene)
             self._failures = self._monitor.check(clock.elapsed, reading) or self._controller_failure()
-            late = clock.elapsed > duration + patience
-            if late and not self._is_still(reading, 1.0):
-                self._failures.append(
-                    Violation(code="not_at_rest", message="The robot did not come to rest.", time=clock.elapsed)
-                )
             if self._failures:
                 return False
-            still = still + 1 if late or self._is_still(reading) else 0
+            settled = settling.has_settled(reading, clock.elapsed - expected_end)
             progress(min(clock.elapsed, duration))
         return True
 
@@ -142,9 +126,7 @@ class Execution:
         except Exception as error:
             causes = self._plant.report_failure(error).violations
             self._failures += [cause for cause in causes if cause not in self._failures]
-            self._failures.append(
-                Violation(code="stale_state", message="A stop was commanded, but no sensor confirms it.")
-            )
+            self._failures.append(Settling.UNCONFIRMED)
 
     def _begin_stopping(self) -> float:
         """Returns how long the stop should take."""
@@ -152,7 +134,7 @@ class Execution:
             return 0.0
         if self._chunk.trajectory is None:
             # A cancelled gripper relaxes, so fingers that have stopped on something are left as they are.
-            moving = self._reading is None or abs(self._reading.gripper_speed) > _FINGERS_STILL or not self._clock.ticks
+            moving = self._reading is None or abs(self._reading.gripper_speed) > FINGERS_STILL or not self._clock.ticks
             if moving and not (self._before.robot.held and self._motion.gripped):
                 self._hold()
             return 0.0
@@ -180,24 +162,22 @@ class Execution:
     def _await_rest(self, until: float) -> None:
         if self._reading is None:
             # The sensors may never answer again, so first let the braking run its course.
-            while self._clock.elapsed < until + _SETTLING_LIMIT / 10:
+            while self._clock.elapsed < until + SETTLING_LIMIT / 10:
                 self._clock.tick(self._never)
-        still = 0
-        while self._clock.elapsed < until or still < _STILL_TICKS:
+        settling, settled = Settling(self._robot), False
+        while self._clock.elapsed < until or not settled:
             reading = self._tick(self._never)
-            late = self._clock.elapsed > until + _SETTLING_LIMIT
-            if late and not self._is_still(reading, 1.0):
+            try:
+                settled = settling.has_settled(reading, self._clock.elapsed - until)
+            except Refusal as restless:
                 self._hold()
-                self._failures.append(
-                    Violation(code="not_at_rest", message="The robot has not come to rest after a stop.")
-                )
+                self._failures += [cause for cause in restless.violations if cause not in self._failures]
                 return
-            still = still + 1 if late or self._is_still(reading) else 0
 
     def _settled_world(self) -> Snapshot:
         """Waits for whatever was released or pushed to lie still."""
         clock, previous = self._clock, self._before
-        now, deadline = self._plant.snapshot(clock.now.now_ns), clock.elapsed + _SETTLING_LIMIT
+        now, deadline = self._plant.snapshot(clock.now.now_ns), clock.elapsed + SETTLING_LIMIT
         disturbed = self._chunk.action.kind == "grip"
         while not self._robot.exact and clock.elapsed < deadline:
             if not disturbed and not set(changed_objects(previous, now, _OBJECTS_STILL)) - {now.robot.held}:

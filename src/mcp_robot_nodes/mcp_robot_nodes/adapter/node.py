@@ -1,26 +1,26 @@
-"""Takes certificates, and owns the interlock. It has no input that takes a trajectory."""
+"""Takes certificates and leases, and owns the interlock and the arm. It has no input that takes a trajectory."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from mcp_robot.contracts.calls import Control, Execute, GetSnapshot, QueryTwin, Redeem
+from mcp_robot.contracts.calls import Control, Execute, GetSnapshot, QueryTwin, Redeem, Stream
+from mcp_robot.contracts.control import ControllerStatus
 from mcp_robot.contracts.execution import Outcome, Status
-from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.safety.interlock import Interlock, require_armed
 from mcp_robot_nodes.adapter.controllers import Controllers
 from mcp_robot_nodes.adapter.execution import Execution, Plant
+from mcp_robot_nodes.adapter.lending import Lending
 from mcp_robot_nodes.adapter.lockstep import Lockstep
+from mcp_robot_nodes.adapter.ownership import Ownership
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.lifecycle import DISCOVERY_SECONDS, ManagedNode
 from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
+from mcp_robot_nodes.common.switching import Switch
 
 _FEEDBACK_PERIOD = 0.2
 
@@ -31,16 +31,16 @@ class Adapter(ManagedNode):
         self._interlock = Interlock(
             Path(self.settings.home), "the adapter node restarted" if self.settings.restarted else None
         )
-        self._changed = threading.Condition()
-        # Set to stop the chunk that is running; None while there is none.
-        self._stop: threading.Event | None = None
+        self._ownership = Ownership(self._require_armed)
         self._scene_changes: list[Snapshot] = []
         self._redeem = self.needs(endpoints.REDEEM)
         self._get_snapshot = self.needs(endpoints.GET_SNAPSHOT)
-        self._step_twin = self.needs(endpoints.STEP_TWIN)
+        self._step_twin = self.needs(endpoints.STEP_TWIN, fast=True)
         self._query_twin = self.needs(endpoints.QUERY_TWIN)
+        self._streamer = self.needs_action(endpoints.STREAM)
         self.subscribe_to(endpoints.SCENE_CHANGES, self._on_scene_change)
         self.serve_action(endpoints.EXECUTE, self._execute)
+        self.serve_action(endpoints.LEND, self._lend)
         self.serve(endpoints.GET_INTERLOCK, lambda _: self._status(), inline=True)
         self.serve(endpoints.HALT, lambda _: self._halt())
         self.serve(endpoints.EMERGENCY_STOP, self._emergency_stop)
@@ -60,6 +60,8 @@ class Adapter(ManagedNode):
             require_armed=self._require_armed,
             report_failure=lambda error: as_refusal(self, error),
         )
+        if robot.arm.streaming:
+            self._lending = Lending(robot, self._streamer, Switch(self, robot), self._plant.sensors, self._lockstep)
 
     def activate(self) -> None:
         controllers = self._plant.controllers
@@ -67,8 +69,7 @@ class Adapter(ManagedNode):
             raise ConfigError(f"found no controller at {', '.join(controllers.missing())}")
 
     def deactivate(self) -> None:
-        if stop := self._stop:
-            stop.set()
+        self._ownership.ask_to_stop()
 
     def finish(self) -> None:
         self._halt()
@@ -77,27 +78,13 @@ class Adapter(ManagedNode):
         self._scene_changes[:] = [snapshot]
 
     def _status(self) -> Status:
-        return self._interlock.status(moving=self._stop is not None).but(stamp_ns=self._plant.sensors.stamp_ns)
+        return self._interlock.status(self._ownership.use).but(stamp_ns=self._plant.sensors.stamp_ns)
 
     def _require_armed(self) -> None:
         require_armed(self._interlock.status(), self.settings.command)
 
-    @contextmanager
-    def _owning_the_robot(self) -> Iterator[threading.Event]:
-        with self._changed:
-            self._require_armed()
-            if self._stop is not None:
-                raise refusal("busy", "The adapter is running another chunk.")
-            stop = self._stop = threading.Event()
-        try:
-            yield stop
-        finally:
-            with self._changed:
-                self._stop = None
-                self._changed.notify_all()
-
     def _execute(self, call: Execute, goal: GoalContext) -> Outcome:
-        with self._owning_the_robot() as stop:
+        with self._ownership.claim("moving") as stop:
             goal.on_cancel(stop.set)
             # Changes from before this moment show at redemption, and later ones in the monitor.
             self._scene_changes.clear()
@@ -119,16 +106,19 @@ class Adapter(ManagedNode):
                     next_feedback = elapsed + _FEEDBACK_PERIOD
                     goal.feedback(elapsed=elapsed)
 
-            clock = Lockstep(self._step_twin, self.settings, first.stamp_ns)
-            return Execution(self._plant, redemption, clock, first, stop).run(progress)
+            return Execution(self._plant, redemption, self._lockstep(first.stamp_ns), first, stop).run(progress)
+
+    def _lend(self, call: Stream, goal: GoalContext) -> ControllerStatus:
+        self._plant.bodies.robot.require_streaming()
+        with self._ownership.claim("controller") as stop:
+            goal.on_cancel(stop.set)
+            return self._lending.run(call, stop, lambda elapsed: goal.feedback(elapsed=elapsed))
+
+    def _lockstep(self, start_ns: int) -> Lockstep:
+        return Lockstep(self._step_twin, self.settings, start_ns)
 
     def _halt(self) -> Status:
-        """Returns once the robot is at rest."""
-        with self._changed:
-            if stop := self._stop:
-                stop.set()
-                if not self._changed.wait_for(lambda: self._stop is not stop, endpoints.STOP_TIMEOUT):
-                    raise refusal("unavailable", f"The robot has not come to rest within {endpoints.STOP_TIMEOUT:g} s.")
+        self._ownership.halt(endpoints.STOP_TIMEOUT)
         return self._status()
 
     def _emergency_stop(self, call: Control) -> Status:
@@ -152,7 +142,7 @@ class Adapter(ManagedNode):
         return self._status()
 
     def _reset_twin(self, _: Control) -> Status:
-        with self._owning_the_robot():
+        with self._ownership.claim("moving"):
             self._plant.sensors.read(self._query_twin(QueryTwin(reset=True)).stamp_ns)
         return self._status()
 

@@ -20,6 +20,8 @@ from mcp_robot_nodes.common.endpoints import Action, Service
 _DISCOVERY_POLL = 0.01
 _DISCOVERY_WAIT = 2.0
 LONGEST_COMPUTATION = 600.0
+# Only a hung node takes this long: it is a day, for a slow pace.
+LONGEST_MOTION = 86_400.0
 
 
 def unavailable(name: str, why: str) -> Refusal:
@@ -55,23 +57,29 @@ def _await(future: Future[Any], name: str, timeout: float) -> Any:
         raise unavailable(name, f"did not answer within {timeout:g} s") from None
 
 
+def call_service(client: Any, name: str, request: Any, timeout: float) -> Any:
+    """For any ROS service."""
+    if not wait_until(client.service_is_ready, min(timeout, _DISCOVERY_WAIT)):
+        raise unavailable(name, "is not running")
+    reply, pending = _promise(), client.call_async(request)
+    pending.add_done_callback(lambda done: reply.set_result(done.result()))
+    try:
+        return _await(reply, name, timeout)
+    finally:
+        client.remove_pending_request(pending)
+
+
 class ServiceClient[Call: Contract, Result: Contract]:
-    def __init__(self, node: Node, service: Service[Call, Result]) -> None:
+    def __init__(self, node: Node, service: Service[Call, Result], group: Any = None) -> None:
         self.service = service
-        self._client = node.create_client(service.ros_type, service.name)
+        self._client = node.create_client(service.ros_type, service.name, callback_group=group)
 
     def is_ready(self) -> bool:
         return bool(self._client.service_is_ready())
 
     def __call__(self, call: Call, timeout: float = 10.0) -> Result:
-        if not wait_until(self.is_ready, min(timeout, _DISCOVERY_WAIT)):
-            raise unavailable(self.service.name, "is not running")
-        reply, pending = _promise(), self._client.call_async(to_message(call, self.service.ros_type.Request))
-        pending.add_done_callback(lambda done: reply.set_result(done.result()))
-        try:
-            return _unpack(_await(reply, self.service.name, timeout), self.service.result)
-        finally:
-            self._client.remove_pending_request(pending)
+        request = to_message(call, self.service.ros_type.Request)
+        return _unpack(call_service(self._client, self.service.name, request, timeout), self.service.result)
 
 
 class ServerLost(Refusal):
@@ -119,12 +127,11 @@ class Goal:
 
         self._node.executor.create_task(request)
 
-    def abandon(self) -> None:
+    def abandon(self, why: Refusal | None = None) -> None:
         """Cancels it, and ends the wait for it without the server's answer."""
         self.cancel()
-        self._node.executor.create_task(
-            self.end, ServerLost(refusal("unavailable", "The call was abandoned.").violations)
-        )
+        why = why or refusal("unavailable", "The call was abandoned.")
+        self._node.executor.create_task(self.end, ServerLost(why.violations))
 
     def cancel_and_wait(self, timeout: float) -> None:
         """Returns once the server has the request, so that what is sent next comes after it."""
@@ -158,8 +165,7 @@ class ActionClient[Call: Contract, Result: Contract]:
             return
         if server.state == "lost" or self._server_pid not in (0, server.pid):
             for goal in list(self.open_goals):
-                goal.cancel()
-                goal.end(ServerLost(unavailable(self._action.name, "was lost").violations))
+                goal.abandon(unavailable(self._action.name, "was lost"))
         self._server_pid = server.pid
 
     def begin(self, call: Call, on_feedback: Callable[[Any], None] | None = None) -> Goal:

@@ -9,6 +9,19 @@ from collections.abc import Callable
 from typing import NoReturn
 
 
+def or_exit(job: Callable[[], None]) -> Callable[[], None]:
+    """For a thread that listens: a node that lived on without it would be deaf to a stop."""
+
+    def run() -> None:
+        try:
+            job()
+        except BaseException:
+            traceback.print_exc()
+            os._exit(1)
+
+    return run
+
+
 class Ending:
     """Comes with SIGINT, SIGTERM or SIGHUP, or when a job that was started here returns."""
 

@@ -9,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.control import ControllerStatus, Lease, Rehearsal, Tape
 from mcp_robot.contracts.execution import Outcome, Plan, Redemption, RunResult, Status, Verdict
 from mcp_robot.contracts.planning import ActionChunks, Subgoals, TrajectoryChunks
 from mcp_robot.contracts.stack import NodeHealth, StackHealth, TwinState, TwinTime
@@ -47,6 +48,7 @@ class Action[Call: Contract, Result: Contract]:
     name: str
     call: type[Call]
     result: type[Result]
+    topic: str = "output"
 
     @property
     def ros_type(self) -> Any:
@@ -58,7 +60,7 @@ class Action[Call: Contract, Result: Contract]:
 
     @property
     def output(self) -> Topic[Result]:
-        return Topic(f"{self.node}/output", self.result)
+        return Topic(f"{self.node}/{self.topic}", self.result)
 
 
 # Wall seconds for which a stop is awaited; generous, because a slow pace stretches it.
@@ -70,6 +72,8 @@ GET_PLAN = Service("orchestrator/get_plan", calls.GetPlan, Plan)
 GET_STATUS = Service("orchestrator/get_status", calls.Control, Status)
 STOP = Service("orchestrator/stop", calls.Control, Status)
 RESET_SCENE = Service("orchestrator/reset_scene", calls.Control, Status)
+STOP_CONTROLLER = Service("orchestrator/stop_controller", calls.Control, Status)
+SET_PARAMETERS = Service("orchestrator/set_controller_parameters", calls.SetParameters, Rehearsal)
 PLANS = Topic("orchestrator/plan", Plan)
 
 DECOMPOSE = Action("decomposer/decompose", calls.Decompose, Subgoals)
@@ -78,8 +82,16 @@ ENCODE = Action("encoder/encode", calls.Encode, ActionChunks)
 MAP_MOTION = Action("mapper/map_motion", calls.MapMotion, TrajectoryChunks)
 VERIFY = Action("verifier/verify", calls.Verify, Verdict)
 REDEEM = Service("verifier/redeem", calls.Redeem, Redemption)
+REHEARSE = Action("verifier/rehearse", calls.Rehearse, Rehearsal, "rehearsal")
+HOLD_LEASE = Service("verifier/hold_lease", calls.HoldLease, Lease)
+
+STREAM = Action("wasm_controller/stream", calls.Stream, ControllerStatus)
+RETUNE = Service("wasm_controller/retune", calls.Retune, ControllerStatus)
+GET_CONTROLLER = Service("wasm_controller/get_status", calls.GetController, ControllerStatus)
+GET_TAPE = Service("wasm_controller/get_tape", calls.GetTape, Tape)
 
 EXECUTE = Action("adapter/execute", calls.Execute, Outcome)
+LEND = Action("adapter/stream", calls.Stream, ControllerStatus, "streamed")
 GET_INTERLOCK = Service("adapter/get_status", calls.Control, Status)
 HALT = Service("adapter/stop", calls.Control, Status)
 EMERGENCY_STOP = Service("adapter/emergency_stop", calls.Control, Status)

@@ -1,6 +1,7 @@
 """The base of every node: it does no work unless active, logs what goes wrong, and sends heartbeats."""
 
 import os
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -10,15 +11,18 @@ from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from mcp_robot.contracts.base import Contract
-from mcp_robot.contracts.stack import NodeHealth
+from mcp_robot.contracts.stack import NodeHealth, StackHealth
 from mcp_robot.errors import ConfigError
 from mcp_robot_nodes.common.clients import ActionClient, ServiceClient, wait_until
 from mcp_robot_nodes.common.convert import from_message, message_type, to_message
 from mcp_robot_nodes.common.endpoints import HEALTH, HEARTBEATS, Action, Service, Topic
+from mcp_robot_nodes.common.fast_lane import FastLane
 from mcp_robot_nodes.common.servers import GoalContext, Servers
 from mcp_robot_nodes.common.settings import Settings
 
 _BEATS_PER_TIMEOUT = 4
+# Of the time-out: a node assumes that it has been given up a little before it can have been.
+_SILENCE_SHARE = 0.9
 DISCOVERY_SECONDS = 20.0
 
 
@@ -31,7 +35,10 @@ class ManagedNode(LifecycleNode):
         self.state = "unconfigured"
         self._fault: str | None = None
         self._servers = Servers(self, lambda: self.active)
+        self.fast_lane = FastLane(self)
         self._needed: dict[str, Callable[[], bool]] = {}
+        self._action_clients: list[ActionClient[Any, Any]] = []
+        self._last_beat, self._last_silence = time.monotonic(), 0.0
         self._made_by_configure: list[Callable[[], object]] = []
         self._heartbeats = self.create_publisher(message_type(NodeHealth), HEARTBEATS.name, HEARTBEATS.qos)
         self.create_timer(self.settings.timeout / _BEATS_PER_TIMEOUT, self._beat)
@@ -64,9 +71,10 @@ class ManagedNode(LifecycleNode):
         """Registers how to undo something that `configure` made."""
         self._made_by_configure.append(destroy)
 
-    def listen(self, ros_type: Any, topic: str, callback: Callable[[Any], None], qos: Any) -> None:
-        """Subscribes from `configure` until clean-up."""
-        subscription = self.create_subscription(ros_type, topic, callback, qos)
+    def listen(self, ros_type: Any, topic: str, callback: Callable[[Any], None], qos: Any, fast: bool = False) -> None:
+        """Subscribes from `configure` until clean-up. A `fast` callback runs beside the executor, not on it."""
+        group = self.fast_lane.group if fast else None
+        subscription = self.create_subscription(ros_type, topic, callback, qos, callback_group=group)
         self.until_cleanup(lambda: self.destroy_subscription(subscription))
 
     def broadcast(self, ros_type: Any, topic: str, qos: Any) -> Any:
@@ -86,17 +94,23 @@ class ManagedNode(LifecycleNode):
         output = self.create_lifecycle_publisher(message_type(action.result), action.output.name, action.output.qos)
         self._servers.action(action, handler, output)
 
-    def needs[C: Contract, R: Contract](self, service: Service[C, R]) -> ServiceClient[C, R]:
+    def needs[C: Contract, R: Contract](self, service: Service[C, R], fast: bool = False) -> ServiceClient[C, R]:
         """A client whose server must exist before this node can become active."""
-        client = ServiceClient(self, service)
+        client = ServiceClient(self, service, self.fast_lane.group if fast else None)
         self._needed[service.name] = client.is_ready
         return client
 
     def needs_action[C: Contract, R: Contract](self, action: Action[C, R]) -> ActionClient[C, R]:
         client = ActionClient(self, action)
         self._needed[action.name] = client.is_ready
-        self.subscribe_to(HEALTH, client.observe, depth=10)
+        if not self._action_clients:
+            self.subscribe_to(HEALTH, self._observe_servers, depth=10)
+        self._action_clients.append(client)
         return client
+
+    def _observe_servers(self, health: StackHealth) -> None:
+        for client in self._action_clients:
+            client.observe(health)
 
     def publisher_of[M: Contract](self, topic: Topic[M]) -> Callable[[M], None]:
         publisher = self.create_lifecycle_publisher(message_type(topic.message), topic.name, topic.qos)
@@ -108,7 +122,16 @@ class ManagedNode(LifecycleNode):
             message_type(topic.message), topic.name, lambda m: callback(from_message(m, topic.message)), qos
         )
 
+    def was_silent_since(self, moment: float) -> bool:
+        """Whether the manager may have taken this node for lost since then, as after a freeze."""
+        silent_now = time.monotonic() - self._last_beat > _SILENCE_SHARE * self.settings.timeout
+        return silent_now or self._last_silence > moment
+
     def _beat(self) -> None:
+        now = time.monotonic()
+        if self.was_silent_since(now):
+            self._last_silence = now
+        self._last_beat = now
         health = NodeHealth(name=self.get_name(), pid=os.getpid(), state=self.state, fault=self._fault)
         self._heartbeats.publish(to_message(health))
 
@@ -127,6 +150,7 @@ class ManagedNode(LifecycleNode):
         return TransitionCallbackReturn.FAILURE if self._fault else TransitionCallbackReturn.SUCCESS
 
     def clean_up(self) -> None:
+        self.fast_lane.stop()
         while self._made_by_configure:
             self._made_by_configure.pop()()
 
@@ -134,6 +158,7 @@ class ManagedNode(LifecycleNode):
         def step() -> None:
             self.clean_up()
             self.configure()
+            self.fast_lane.start()
 
         return self._transition("configuring", step, "inactive", "unconfigured")
 

@@ -1,10 +1,8 @@
 """Runs one node in this process, on a single-threaded executor."""
 
-import os
 import threading
-import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 import rclpy
@@ -12,7 +10,7 @@ from rclpy.executors import ExternalShutdownException, SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
-from mcp_robot_nodes.common.ending import Ending
+from mcp_robot_nodes.common.ending import Ending, or_exit
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 
 
@@ -25,17 +23,11 @@ def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = 
     ended = threading.Event()
 
     def spin() -> None:
-        try:
+        with suppress(ExternalShutdownException):
             while not ended.is_set():
                 executor.spin_once()
-        except ExternalShutdownException:
-            pass
-        except BaseException:
-            # A node that lives on without its executor would be deaf to a stop.
-            traceback.print_exc()
-            os._exit(1)
 
-    thread = threading.Thread(target=spin, name="executor", daemon=True)
+    thread = threading.Thread(target=or_exit(spin), name="executor", daemon=True)
     thread.start()
     try:
         yield node

@@ -74,9 +74,9 @@ class Sensors:
         self._robot = robot
         self._joints = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
         self.latest = Latest(node.settings.timeout)
-        node.listen(JointState, robot.arm.joint_states_topic, self._on_joint_state, SENSOR_QOS)
+        node.listen(JointState, robot.arm.joint_states_topic, self._on_joint_state, SENSOR_QOS, fast=True)
         if robot.arm.wrench_topic:
-            node.listen(WrenchStamped, robot.arm.wrench_topic, self._on_wrench, SENSOR_QOS)
+            node.listen(WrenchStamped, robot.arm.wrench_topic, self._on_wrench, SENSOR_QOS, fast=True)
 
     def _on_joint_state(self, message: Any) -> None:
         stamp_ns, values = nanoseconds(message.header.stamp), {}
@@ -134,4 +134,5 @@ class Sensors:
             grip_force=abs(float(efforts[-1])) if robot.gripper and math.isfinite(efforts[-1]) else None,
             wrench=wrench,
             wrench_frame=frame,
+            efforts=efforts[:arm],
         )

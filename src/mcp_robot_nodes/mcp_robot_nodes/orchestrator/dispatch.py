@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from mcp_robot.contracts import calls
@@ -12,27 +12,14 @@ from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.profile import MAX_GAP
-from mcp_robot.model.robot import Robot
 from mcp_robot.planning.pipeline import Pipeline
-from mcp_robot.runtime.journal import Journal
+from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.safety.changes import changed_objects
-from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, ActionClient, ServerLost
+from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, LONGEST_MOTION, ActionClient, ServerLost
 from mcp_robot_nodes.common.servers import GoalContext
+from mcp_robot_nodes.orchestrator.tiers import Tiers
 
 _MAX_REPLANS = 6
-# Only a hung adapter takes this long: it is a day, for a slow pace.
-_EXECUTION_TIMEOUT = 86_400.0
-
-
-@dataclass(frozen=True)
-class Tiers:
-    robot: Robot
-    journal: Journal
-    # Makes a pipeline whose every call to a tier goes through the given function.
-    pipeline: Callable[[Callable[[ActionClient[Any, Any], Any], Any]], Pipeline]
-    execute: ActionClient[calls.Execute, Outcome]
-    # Given True, it refuses unless the robot is armed.
-    snapshot: Callable[[bool], Snapshot]
 
 
 class Dispatcher:
@@ -40,7 +27,15 @@ class Dispatcher:
 
     def __init__(self, tiers: Tiers, goal: GoalContext) -> None:
         self._tiers, self._run = tiers, goal
-        self.pipeline = tiers.pipeline(self._call)
+        self.pipeline = Pipeline(
+            decompose=partial(self.call, tiers.decompose),
+            plan_actions=partial(self.call, tiers.plan_actions),
+            encode=partial(self.call, tiers.encode),
+            map_motion=partial(self.call, tiers.map_motion),
+            verify=partial(self.call, tiers.verify),
+            robot_digest=tiers.robot.digest,
+            determinism=DeterminismConfig(seed=tiers.settings.seed),
+        )
         self._lock = threading.Lock()
         self._interrupt: Callable[[], None] | None = None
         self._replans = 0
@@ -52,7 +47,7 @@ class Dispatcher:
             if interrupt := self._interrupt:
                 interrupt()
 
-    def _call[C: Contract, R: Contract](
+    def call[C: Contract, R: Contract](
         self,
         client: ActionClient[C, R],
         call: C,
@@ -64,7 +59,7 @@ class Dispatcher:
         goal = client.begin(call, on_feedback)
         with self._lock:
             # The adapter must answer, as it says when the robot is at rest. A tier's answer no longer matters.
-            self._interrupt = goal.cancel if client is self._tiers.execute else goal.abandon
+            self._interrupt = goal.cancel if client in (self._tiers.execute, self._tiers.stream) else goal.abandon
             if self.stopped:
                 self._interrupt()
         try:
@@ -134,9 +129,7 @@ class Dispatcher:
 
         tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id)
         try:
-            outcome = self._call(
-                tiers.execute, calls.Execute(certificate_id=certificate_id), progress, _EXECUTION_TIMEOUT
-            )
+            outcome = self.call(tiers.execute, calls.Execute(certificate_id=certificate_id), progress, LONGEST_MOTION)
             outcome = outcome.but(chunk_id=chunk.chunk_id, replanned=replanned)
         except ServerLost as lost:
             # It may have run in part, so it must never be sent again. The manager cancels the controller's goal.

@@ -5,35 +5,35 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from mcp_robot.contracts.calls import Control, GetSnapshot, Run, WaitForRun
+from mcp_robot.contracts.calls import Control, GetSnapshot, Run, SetParameters, WaitForRun
+from mcp_robot.contracts.control import Rehearsal
 from mcp_robot.contracts.execution import RunResult, Status
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.contracts.world import Snapshot
-from mcp_robot.planning.pipeline import Pipeline
-from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.runtime.journal import Journal
-from mcp_robot.safety.interlock import require_armed
 from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ActionClient
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
-from mcp_robot_nodes.orchestrator.dispatch import Dispatcher, Tiers
+from mcp_robot_nodes.orchestrator.deployments import Deployer, retune
+from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
 from mcp_robot_nodes.orchestrator.runs import Runner, find_plan
+from mcp_robot_nodes.orchestrator.tiers import Tiers
 
 # How long a stop waits for the run's record to be closed, once the robot is at rest.
 _WIND_UP_SECONDS = 1.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class _ActiveRun:
     id: str
     owner: str
     moves: bool
     stop: Callable[[], None]
+    is_controller: bool = False
     ended: threading.Event = field(default_factory=threading.Event)
+    # What is known of a controller's run once it has started.
+    so_far: RunResult | None = None
 
 
 class Orchestrator(ManagedNode):
@@ -44,41 +44,23 @@ class Orchestrator(ManagedNode):
         self._turn = threading.Lock()
         self._active: dict[str, _ActiveRun] = {}
         self._announce = self.publisher_of(endpoints.PLANS)
-        self._get_snapshot = self.needs(endpoints.GET_SNAPSHOT)
+        self._tiers = Tiers(self)
         self._reset_world = self.needs(endpoints.RESET_WORLD)
-        self._get_interlock = self.needs(endpoints.GET_INTERLOCK)
         self._halt = self.needs(endpoints.HALT)
         self._reset_robot = self.needs(endpoints.RESET_ROBOT)
-        self._decompose = self.needs_action(endpoints.DECOMPOSE)
-        self._plan_actions = self.needs_action(endpoints.PLAN_ACTIONS)
-        self._encode = self.needs_action(endpoints.ENCODE)
-        self._map_motion = self.needs_action(endpoints.MAP_MOTION)
-        self._verify = self.needs_action(endpoints.VERIFY)
-        self._execute = self.needs_action(endpoints.EXECUTE)
         self.serve_action(endpoints.RUN, self._run)
         self.serve(endpoints.WAIT_FOR_RUN, self._wait_for_run)
         self.serve(endpoints.GET_PLAN, lambda call: find_plan(self._journal, call.plan_id))
         self.serve(endpoints.GET_STATUS, lambda _: self._status())
         self.serve(endpoints.STOP, self._stop)
+        self.serve(endpoints.STOP_CONTROLLER, self._stop_controller)
+        self.serve(endpoints.SET_PARAMETERS, self._set_parameters)
         self.serve(endpoints.RESET_SCENE, self._reset_scene)
 
     def configure(self) -> None:
-        robot = self.settings.load_robot()
-        self._journal = Journal(Path(self.settings.home) / "journal.sqlite3")
+        self._tiers.robot = self.settings.load_robot()
+        self._tiers.journal = self._journal = Journal(Path(self.settings.home) / "journal.sqlite3")
         self.until_cleanup(self._journal.close)
-
-        def pipeline(through: Callable[[ActionClient[Any, Any], Any], Any]) -> Pipeline:
-            return Pipeline(
-                decompose=partial(through, self._decompose),
-                plan_actions=partial(through, self._plan_actions),
-                encode=partial(through, self._encode),
-                map_motion=partial(through, self._map_motion),
-                verify=partial(through, self._verify),
-                robot_digest=robot.digest,
-                determinism=DeterminismConfig(seed=self.settings.seed),
-            )
-
-        self._tiers = Tiers(robot, self._journal, pipeline, self._execute, self._snapshot)
 
     def deactivate(self) -> None:
         self._stop_runs()
@@ -87,28 +69,26 @@ class Orchestrator(ManagedNode):
         for active in self._stop_runs():
             active.ended.wait(self.settings.timeout)
 
-    def _snapshot(self, to_move: bool) -> Snapshot:
-        interlock = self._get_interlock(Control())
-        if to_move:
-            require_armed(interlock, self.settings.command)
-        # No older than what the adapter has seen, or it might be from before the last motion ended.
-        return self._get_snapshot(GetSnapshot(not_before_ns=interlock.stamp_ns))
+    def _movers(self) -> list[_ActiveRun]:
+        """There are several only while a controller is being replaced. The one that has the robot comes first."""
+        movers = [active for active in list(self._active.values()) if active.moves]
+        return [active for active in reversed(movers) if active.so_far] + [a for a in movers if not a.so_far]
 
-    def _mover(self) -> _ActiveRun | None:
-        return next((active for active in list(self._active.values()) if active.moves), None)
-
-    def _require_free(self) -> None:
-        if mover := self._mover():
-            raise refusal("busy", f"The robot is busy with {mover.id} for {mover.owner}. wait_for that id, or stop it.")
+    def _require_free(self, for_controller: bool = False) -> None:
+        if (movers := self._movers()) and not (for_controller and movers[0].is_controller):
+            message = f"The robot is busy with {movers[0].id} for {movers[0].owner}. wait_for that id, or stop it."
+            raise refusal("busy", message)
 
     def _run(self, call: Run, goal: GoalContext) -> RunResult:
-        dispatcher = Dispatcher(self._tiers, goal)
-        moves = not call.dry_run and (call.execute or call.plan_id is not None)
-        active = _ActiveRun(goal.id, call.owner or "an unnamed client", moves, dispatcher.stop)
+        if [call.request, call.plan_id, call.controller].count(None) != 2:
+            raise refusal("malformed", "A run takes one of a request, a plan_id and a controller.")
+        dispatcher, is_controller = Dispatcher(self._tiers, goal), call.controller is not None
+        moves = not call.dry_run and (call.execute or call.request is None)
+        active = _ActiveRun(goal.id, call.owner or "an unnamed client", moves, dispatcher.stop, is_controller)
         with self._admission:
             earlier = self._journal.run_of_request(call.request_id) if call.request_id else None
             if earlier is None:
-                self._require_free()
+                self._require_free(is_controller)
                 self._journal.begin_run(goal.id, call)
                 self._active[goal.id] = active
         if earlier is not None:
@@ -119,8 +99,12 @@ class Orchestrator(ManagedNode):
             goal.on_cancel(dispatcher.stop)
             runner = Runner(self._tiers, dispatcher, goal.id, self._announce)
             try:
-                with self._turn:
-                    result = runner.run(call)
+                if call.controller:
+                    deployer = Deployer(self._tiers, dispatcher, goal, partial(setattr, active, "so_far"))
+                    result = deployer.run(call.controller, call.dry_run)
+                else:
+                    with self._turn:
+                        result = runner.run(call)
             except Exception as error:
                 result = runner.ended_by(as_refusal(self, error))
             self._journal.end_run(result)
@@ -133,8 +117,8 @@ class Orchestrator(ManagedNode):
         """A retry gets the first attempt's result, waiting for it if need be."""
         if active := self._active.get(run_id):
             goal.on_cancel(active.stop)
+            self._active[goal.id] = _ActiveRun(run_id, active.owner, False, active.stop, ended=active.ended)
             goal.feedback(summary=f"waiting for {run_id}, which has the same request_id")
-            self._active[goal.id] = _ActiveRun(run_id, active.owner, False, active.stop, active.ended)
             active.ended.wait()
         result = self._wait_for_run(WaitForRun(id=run_id, timeout=0.0))
         result = result.but(cached=result.status != "rejected")
@@ -148,7 +132,12 @@ class Orchestrator(ManagedNode):
     def _wait_for_run(self, call: WaitForRun) -> RunResult:
         active = self._active.get(call.id)
         if active and not active.ended.wait(call.timeout):
-            return RunResult(id=call.id, status="running")
+            so_far = self._active.get(active.id, active).so_far
+            return (
+                so_far.but(id=call.id, cached=call.id != active.id)
+                if so_far
+                else RunResult(id=call.id, status="running")
+            )
         recorded = self._journal.run(active.id if active else call.id)
         if recorded is None or recorded.result is None:
             running = ", ".join(self._active) or "none"
@@ -156,13 +145,14 @@ class Orchestrator(ManagedNode):
         return recorded.result
 
     def _status(self) -> Status:
-        status, mover = self._get_interlock(Control()), self._mover()
-        if mover and status.state in ("idle", "moving"):
-            status = status.but(state="moving", owner=mover.owner, run_id=mover.id)
+        status, movers = self._tiers.get_interlock(Control()), self._movers()
+        if movers and status.state not in ("disarmed", "estopped"):
+            state = "controller" if movers[0].is_controller else "moving"
+            status = status.but(state=state, owner=movers[0].owner, run_id=movers[0].id)
         return status.but(last_result=self._journal.last_result())
 
     def _stop_runs(self) -> list[_ActiveRun]:
-        movers = [active for active in list(self._active.values()) if active.moves]
+        movers = self._movers()
         for active in movers:
             active.stop()
         return movers
@@ -174,6 +164,15 @@ class Orchestrator(ManagedNode):
         for active in movers:
             active.ended.wait(_WIND_UP_SECONDS)
         return self._status()
+
+    def _stop_controller(self, call: Control) -> Status:
+        """A planned motion is left alone."""
+        return self._status() if any(not mover.is_controller for mover in self._movers()) else self._stop(call)
+
+    def _set_parameters(self, call: SetParameters) -> Rehearsal:
+        if not (movers := self._movers()) or not movers[0].so_far:
+            raise refusal("unavailable", "No controller is running.")
+        return retune(self._tiers, movers[0].id, call)
 
     def _reset_scene(self, call: Control) -> Status:
         with self._admission:

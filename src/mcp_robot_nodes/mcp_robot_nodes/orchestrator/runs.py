@@ -7,7 +7,8 @@ from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult
 from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
 from mcp_robot.contracts.world import RobotState
 from mcp_robot.runtime.journal import Journal
-from mcp_robot_nodes.orchestrator.dispatch import Dispatcher, Tiers
+from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
+from mcp_robot_nodes.orchestrator.tiers import Tiers
 
 _PLANS_LISTED = 5
 
@@ -25,8 +26,6 @@ class Runner:
         self._state: RobotState | None = None
 
     def run(self, call: Run) -> RunResult:
-        if (call.request is None) == (call.plan_id is None):
-            raise refusal("malformed", "A run takes either a request or a plan_id.")
         if call.request is None:
             plan = find_plan(self._tiers.journal, call.plan_id or "")
         else:

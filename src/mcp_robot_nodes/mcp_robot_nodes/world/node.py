@@ -1,17 +1,20 @@
 """Serves snapshots of the robot and the scene, and the agent's changes to that scene."""
 
 import threading
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from mcp_robot.contracts.calls import AddObject, GetImage, GetSnapshot, RemoveObject
-from mcp_robot.contracts.world import CameraImage, Snapshot
+from mcp_robot.contracts.world import CameraImage, Pose, Snapshot
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.reading import Reading
 from mcp_robot.model.scene_file import load_scene
 from mcp_robot.model.world_model import WorldModel
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.sensors import Sensors
+from mcp_robot_nodes.common.sensors import Sample, Sensors
 from mcp_robot_nodes.world.cameras import Cameras
 from mcp_robot_nodes.world.poses import ObjectPoses
 
@@ -35,10 +38,19 @@ class World(ManagedNode):
         self._poses = ObjectPoses(self, self._sensors.latest, robot.profile.base_frame, items)
         self._cameras = Cameras(self, robot)
 
+    def _read(self, fresh: Callable[[str], Sample[Any]]) -> tuple[Reading, dict[str, Pose]]:
+        reading = self._sensors.reading_from(fresh)
+
+        def of_the_same_step(source: str) -> Sample[Any]:
+            # While the arm moves, an older pose would put a held object outside the fingers.
+            if (sample := fresh(source)).stamp_ns < reading.stamp_ns:
+                raise KeyError(source)
+            return sample
+
+        return reading, self._poses.read(of_the_same_step)
+
     def _snapshot(self, not_before_ns: int = 0) -> Snapshot:
-        reading, poses = self._sensors.latest.wait(
-            not_before_ns, lambda fresh: (self._sensors.reading_from(fresh), self._poses.read(fresh))
-        )
+        reading, poses = self._sensors.latest.wait(not_before_ns, self._read)
         with self._lock:
             return self._model.snapshot(reading, poses)
 

@@ -44,10 +44,10 @@ class ObjectPoses:
         self._items = [item for item in items if item.tracked]
         self._static: dict[str, _Link] = {}
         if self._items:
-            node.listen(TFMessage, "tf", self._on_transforms, SENSOR_QOS)
+            node.listen(TFMessage, "tf", self._on_transforms, SENSOR_QOS, fast=True)
             node.listen(TFMessage, "tf_static", lambda message: self._static.update(self._links(message)), _STATIC_QOS)
         for topic in sorted({item.pose_topic for item in self._items if item.pose_topic}):
-            node.listen(PoseStamped, topic, partial(self._on_pose, topic), SENSOR_QOS)
+            node.listen(PoseStamped, topic, partial(self._on_pose, topic), SENSOR_QOS, fast=True)
 
     @staticmethod
     def _links(message: Any) -> dict[str, _Link]:

@@ -1,0 +1,1 @@
+"""Agent-written controllers: their sandbox, the filter behind it, and their rehearsal."""

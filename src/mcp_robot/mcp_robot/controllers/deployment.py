@@ -1,0 +1,112 @@
+"""One controller from its first tick to its last."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from mcp_robot.contracts.control import Controller, ControllerStatus, StopReason, Tape, Tuning
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.channels import state_channels, state_values
+from mcp_robot.controllers.interfaces import CONVERTERS
+from mcp_robot.controllers.record import Record
+from mcp_robot.controllers.sandbox.instance import Crash, Output, Parameters, Sandbox
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import Array
+from mcp_robot.runtime.ids import controller_id
+
+# Small enough that sending one does not hold up a tick.
+TAPE_PAGE_ROWS = 200
+
+
+def reading_of(robot: Robot, snapshot: Snapshot) -> Reading:
+    state = snapshot.robot
+    return Reading(
+        stamp_ns=snapshot.stamp_ns,
+        positions=np.array(state.positions),
+        velocities=np.array(state.velocities),
+        gripper_width=state.gripper_width,
+        grip_force=state.grip_force,
+        wrench=np.array(state.wrench) if state.wrench else None,
+        wrench_frame=robot.profile.base_frame,
+    )
+
+
+def first_state(robot: Robot, snapshot: Snapshot) -> Array:
+    reading = reading_of(robot, snapshot)
+    return state_values(reading, snapshot.robot.tool_pose, reading.wrench)
+
+
+class Deployment:
+    """Making one compiles the controller and runs its start function, which sees `state`."""
+
+    def __init__(self, bodies: Bodies, controller: Controller, state: Array) -> None:
+        self.controller, self._id = controller, controller_id(controller)
+        self.sandbox = Sandbox(bodies.robot, controller, state)
+        self.converter = CONVERTERS[controller.interface](bodies.kinematics)
+        self.record = Record()
+        self.last_tick = math.ceil(controller.max_duration / PERIOD - 1e-9)
+        self.stop_reason: StopReason | None = None
+        self.crash: Crash | None = None
+        self.violations: list[Violation] = []
+        # The start function's state, and then each tick's.
+        self._tape = [state.tobytes()]
+        self._tunings: list[Tuning] = []
+
+    @property
+    def tick(self) -> int:
+        return len(self._tape) - 1
+
+    def run_tick(self, state: Array) -> Output:
+        output = self.sandbox.tick(self.tick, state)
+        self._tape.append(state.tobytes())
+        return output
+
+    def retune(self, parameters: Parameters) -> int:
+        """Returns the first tick that will see them."""
+        self.sandbox.tune(parameters)
+        self._tunings.append(Tuning(first_tick=self.tick, parameters=parameters.text))
+        return self.tick
+
+    def end(self, reason: StopReason, violations: Iterable[Violation] = ()) -> None:
+        """The first reason stands."""
+        self.stop_reason = self.stop_reason or reason
+        self.violations += [violation for violation in violations if violation not in self.violations]
+
+    def causes_of_ending(self) -> tuple[Violation, ...]:
+        return (*([self.crash.violation()] if self.crash else []), *self.violations)
+
+    def status(self) -> ControllerStatus:
+        return self.record.status().but(controller_id=self._id, stop_reason=self.stop_reason)
+
+    def tape(self, lease_id: str, first_row: int) -> Tape:
+        rows = self._tape[first_row : first_row + TAPE_PAGE_ROWS]
+        last = first_row + len(rows)
+        return Tape(
+            lease_id=lease_id,
+            controller=self.controller if first_row == 0 else self.controller.but(code=""),
+            tunings=tuple(tuning for tuning in self._tunings if first_row <= tuning.first_tick + 1 < last),
+            states=b"".join(rows),
+            is_last=len(rows) < TAPE_PAGE_ROWS,
+        )
+
+    @classmethod
+    def played_back(cls, bodies: Bodies, pages: Iterable[Tape]) -> "Deployment":
+        """A copy of a running controller, down to its memory. Only a running one has a tape, so no tick fails."""
+        copy = None
+        size = len(state_channels(bodies.robot))
+        for page in pages:
+            for state in np.frombuffer(page.states).reshape(-1, size):
+                if copy is None:
+                    copy = cls(bodies, page.controller, state)
+                    continue
+                for tuning in page.tunings:
+                    if tuning.first_tick == copy.tick:
+                        copy.retune(Parameters.parse(tuning.parameters))
+                copy.run_tick(state)
+        assert copy is not None
+        return copy

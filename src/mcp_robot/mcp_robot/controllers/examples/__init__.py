@@ -1,0 +1,50 @@
+"""Short controllers that work, with one robot's channel numbers filled in."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+from mcp_robot.contracts.control import Interface
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.channels import state_channels
+from mcp_robot.model.robot import Robot
+
+# The share of a force error that one tick corrects, on a contact as stiff as the profile says.
+_FORCE_CORRECTION = 0.2
+
+
+@dataclass(frozen=True)
+class Example:
+    summary: str
+    interface: Interface
+    code: str
+    parameters: tuple[float, ...] = ()
+
+
+def examples_for(robot: Robot) -> dict[str, Example]:
+    values = {channel.name: str(index) for index, channel in enumerate(state_channels(robot))} | {
+        "joints": str(len(robot.joint_names)),
+        "force_gain": f"{_FORCE_CORRECTION / (robot.arm.stiffness * PERIOD):.2g}",
+    }
+
+    def code(name: str) -> str:
+        return (files(__name__) / f"{name}.wat").read_text(encoding="utf-8").format_map(values)
+
+    examples = {
+        "sine": Example(f"Swings {robot.joint_names[0]} at 0.5 Hz.", "joint_velocity", code("sine")),
+        "hold": Example("Holds the pose that it starts in.", "joint_position", code("hold")),
+        "circle": Example(
+            "Draws a level circle to the left of the tool. Parameters: radius, rad/s.",
+            "tool_twist",
+            code("circle"),
+            (0.03, 2.0),
+        ),
+    }
+    if robot.arm.wrench_topic:
+        examples["polish"] = Example(
+            "Lowers the tool on to a level, touchable surface, and circles while pressing on it. Start a few "
+            "millimetres above it, pointing down, with any gripper closed. Parameters: radius, rad/s, newtons.",
+            "tool_twist",
+            code("polish"),
+            (0.03, 1.5, 5.0),
+        )
+    return examples

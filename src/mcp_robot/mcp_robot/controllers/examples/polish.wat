@@ -1,0 +1,23 @@
+(module
+  (import "command" "set" (func $set (param i32 f64) (result i32)))
+  (import "state" "get" (func $get (param i32) (result f64)))
+  (import "config" "get" (func $parameter (param i32) (result f64)))
+  (import "math" "sin" (func $sin (param f64) (result f64)))
+  (import "math" "cos" (func $cos (param f64) (result f64)))
+  (import "telemetry" "emit_metric" (func $emit (param f64)))
+  (global $angle (mut f64) (f64.const 0))
+  (global $rate (mut f64) (f64.const 0))
+  (func (export "process") (param $tick i64) (local $force f64) (local $speed f64)
+    (local.set $force (call $get (i32.const {force_z})))
+    (call $emit (local.get $force))
+    ;; Too much force, go up; too little, go down. A higher gain would ring.
+    (drop (call $set (i32.const 2)
+      (f64.mul (f64.const {force_gain}) (f64.sub (local.get $force) (call $parameter (i32.const 2))))))
+    ;; Ease into the circle once there is contact.
+    (if (f64.gt (local.get $force) (f64.const 0.5))
+      (then (global.set $rate (f64.add (global.get $rate)
+        (f64.mul (f64.const 0.05) (f64.sub (call $parameter (i32.const 1)) (global.get $rate)))))))
+    (global.set $angle (f64.add (global.get $angle) (f64.mul (global.get $rate) (f64.const 0.01))))
+    (local.set $speed (f64.mul (call $parameter (i32.const 0)) (global.get $rate)))
+    (drop (call $set (i32.const 0) (f64.mul (local.get $speed) (call $cos (global.get $angle)))))
+    (drop (call $set (i32.const 1) (f64.mul (local.get $speed) (call $sin (global.get $angle)))))))

@@ -1,0 +1,69 @@
+"""A command together with the way to stop after it."""
+
+import math
+from dataclasses import dataclass
+
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.model.transforms import Array
+
+
+@dataclass(frozen=True)
+class Ray:
+    """From `start`, one tick at `velocity`, which then falls evenly so that the arm moves for `ticks` in all.
+
+    All joints slow in proportion, so command and stop lie on one straight line in joint space.
+    """
+
+    start: Array
+    velocity: Array
+    ticks: int
+
+    @classmethod
+    def braking_at(cls, start: Array, velocity: Array, deceleration: Array) -> "Ray":
+        return cls(start, velocity, math.ceil(float((abs(velocity) / deceleration).max()) / PERIOD))
+
+    @property
+    def seconds(self) -> float:
+        """How long the whole line would take at the first tick's velocity."""
+        return PERIOD * (self.ticks + 1) / 2
+
+    @property
+    def travel(self) -> Array:
+        return self.velocity * self.seconds
+
+    @property
+    def acceleration(self) -> Array:
+        return self.velocity / (-PERIOD * self.ticks)
+
+    def remainder(self) -> "Ray":
+        """What is left after its first tick."""
+        ticks = max(self.ticks - 1, 0)
+        return Ray(self.start + self.velocity * PERIOD, self.velocity * (ticks / max(self.ticks, 1)), ticks)
+
+    def slowed(self, share: float) -> "Ray":
+        """A shorter piece of the same line, nowhere faster and braking no harder."""
+        return Ray(self.start, self.velocity * share, math.ceil(self.ticks * share))
+
+    def share_that_stops_within(self, fraction: float) -> float:
+        """For `slowed`, to end within that fraction of the line."""
+        ticks, allowed = self.ticks, max(fraction, 0.0) * (self.ticks + 1)
+        in_one_tick = min(allowed / 2, 0.999 / ticks)
+        return max(in_one_tick, (math.sqrt(1.0 + ticks * allowed) - 1.0) / ticks)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """The share of a ray's speed that one rule permits. A collision also has the gap that it would leave."""
+
+    share: float
+    cause: str = ""
+    bodies: tuple[str, ...] = ()
+    gap: float = 0.0
+    least_gap: float = 0.0
+
+
+UNLIMITED = Allowance(1.0)
+
+
+def tightest(*allowances: Allowance) -> Allowance:
+    return min(UNLIMITED, *allowances, key=lambda allowance: allowance.share)

@@ -1,0 +1,83 @@
+"""Turns each kind of command into the joint velocity that it asks for. A channel that was not set is NaN."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from mcp_robot.contracts.control import Interface
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.filter.safety_filter import SafetyFilter
+from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.transforms import Array
+
+# A direction in which the tool moves less than this for each radian of the joints is damped.
+_SINGULAR = 0.05
+# Of the acceleration that the filter allows, for slowing towards a target.
+_ARRIVAL_SHARE = 0.8
+_ROUNDING = 1e-9
+
+
+class Converter(ABC):
+    # Whether the limits must slow all joints alike, to keep the motion's direction.
+    together = False
+
+    def __init__(self, kinematics: Kinematics) -> None:
+        self._kinematics = kinematics
+
+    @abstractmethod
+    def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array: ...
+
+
+def _or_zero(values: Array) -> Array:
+    return np.where(np.isnan(values), 0.0, values)
+
+
+class JointVelocity(Converter):
+    def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array:
+        return _or_zero(commands)
+
+
+class JointPosition(Converter):
+    """Follows a target that moves smoothly exactly, and goes to a distant one without overshooting it."""
+
+    def __init__(self, kinematics: Kinematics) -> None:
+        super().__init__(kinematics)
+        robot = kinematics.robot
+        self._previous = np.full(len(robot.joint_names), np.nan)
+        self._longest_step = robot.velocity * PERIOD
+
+    def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array:
+        step, self._previous = commands - self._previous, commands
+        step = np.where(np.abs(step) <= self._longest_step, step, 0.0)
+        error = _or_zero(commands - step - safety.position)
+        slowing = _ARRIVAL_SHARE * safety.limits.acceleration
+        at_once, half_tick = np.abs(error) / PERIOD, slowing * PERIOD / 2
+        stoppable = np.sqrt(2 * slowing * np.abs(error) + half_tick**2) - half_tick
+        if (stoppable < at_once - _ROUNDING).any():
+            causes.add("acceleration")
+        return np.asarray(step / PERIOD + np.sign(error) * np.minimum(at_once, stoppable))
+
+
+class ToolTwist(Converter):
+    """The least joint motion for the twist. Towards a singularity, the lost direction fades out smoothly."""
+
+    together = True
+
+    def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array:
+        twist = _or_zero(commands)
+        # At the middle of the tick, or the tool would drift outwards on every curve.
+        jacobian = self._kinematics.tool_jacobian(np.append(safety.position + safety.velocity * (PERIOD / 2), 0.0))[
+            :, :-1
+        ]
+        outputs, gains, inputs = np.linalg.svd(jacobian, full_matrices=False)
+        wanted = inputs.T @ (twist @ outputs * gains / np.maximum(gains, _SINGULAR) ** 2)
+        if np.abs(jacobian @ wanted - twist).max() > 0.01 * np.abs(twist).max():
+            causes.add("singularity")
+        return np.asarray(wanted)
+
+
+CONVERTERS: dict[Interface, type[Converter]] = {
+    "joint_velocity": JointVelocity,
+    "joint_position": JointPosition,
+    "tool_twist": ToolTwist,
+}

@@ -1,0 +1,122 @@
+"""One stretch of streaming, from rest to rest: readings in, positions out. Controllers may take turns in it."""
+
+import numpy as np
+
+from mcp_robot.contracts.control import StopReason
+from mcp_robot.contracts.violations import Refusal, Violation
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.channels import state_values
+from mcp_robot.controllers.deployment import Deployment
+from mcp_robot.controllers.filter.ray import Allowance
+from mcp_robot.controllers.filter.safety_filter import SafetyFilter
+from mcp_robot.controllers.filter.surroundings import Surroundings
+from mcp_robot.controllers.metronome import Overruns
+from mcp_robot.controllers.sandbox.instance import Crash
+from mcp_robot.controllers.watch import Watch
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.transforms import Array, to_pose
+from mcp_robot.safety.rest import Settling
+
+_REASONS: dict[str, StopReason] = {
+    "stale_state": "stale_state",
+    "tracking_error": "tracking_error",
+    "force_limit": "force_limit",
+    "grasp_failed": "grasp_failed",
+    "estopped": "estopped",
+    "disarmed": "disarmed",
+}
+# With no sensor to confirm a stop, the servos get this long after the last command.
+_BLIND_TICKS = 20
+
+
+def reason_for(violation: Violation) -> StopReason:
+    return _REASONS.get(violation.code, "unavailable")
+
+
+class ControlLoop:
+    """It has no clock and does no input or output, so the same readings give the same bytes."""
+
+    def __init__(
+        self, bodies: Bodies, surroundings: Surroundings, first: Reading, deployment: Deployment, moving: bool = False
+    ) -> None:
+        self._robot, self._kinematics, self.deployment = bodies.robot, bodies.kinematics, deployment
+        velocity = first.velocities if moving else 0.0 * first.velocities
+        self.filter = SafetyFilter(bodies, surroundings, first.positions, velocity)
+        self._watch = Watch(bodies.robot, surroundings, first.positions, first)
+        self._settling, self._ticks_at_rest = Settling(bodies.robot), 0
+        self._overruns = Overruns()
+        # What the latest command was heading for.
+        self.collision: Allowance | None = None
+
+    def replace(self, deployment: Deployment) -> None:
+        self.deployment.end("replaced")
+        self.deployment = deployment
+
+    def tick(self, reading: Reading | None) -> Array | None:
+        """The next position, or None once the controller has ended and the robot is at rest.
+
+        A reading may be missing only after the controller has ended.
+        """
+        deployment = self.deployment
+        if deployment.tick >= deployment.last_tick:
+            deployment.end("max_duration")
+        if deployment.stop_reason is None:
+            assert reading is not None
+            self._drive(deployment, reading)
+        if deployment.stop_reason is not None:
+            if self._has_settled(reading):
+                return None
+            self.filter.brake()
+        position = self.filter.position
+        self._watch.sent(position)
+        deployment.record.sent(position)
+        return position
+
+    def timed(self, work: float, overran: bool) -> None:
+        """Takes the caller's measure of the tick that it has just made."""
+        if (deployment := self.deployment).stop_reason is None:
+            deployment.record.work.append(work)
+            deployment.record.overruns += overran
+            if self._overruns.too_many(overran):
+                deployment.end("overruns", [Violation(code="unavailable", message=str(self._overruns))])
+
+    def _drive(self, deployment: Deployment, reading: Reading) -> None:
+        """Either advances the filter, or ends the controller."""
+        tool, safety = self._kinematics.tool_pose(np.append(reading.positions, reading.gripper_width)), self.filter
+        try:
+            wrench = reading.wrench_in_base(self._robot, tool)
+            force, pose = self._watch.outside_force(wrench), to_pose(tool)
+            if violations := self._watch.check(deployment.tick * PERIOD, reading, tool, force, safety.surroundings):
+                raise Refusal(violations)
+            output = deployment.run_tick(state_values(reading, pose, wrench))
+        except Refusal as refused:
+            deployment.end(reason_for(refused.violations[0]), refused.violations)
+            return
+        except Crash as crash:
+            deployment.crash = crash
+            deployment.end(crash.reason)
+            return
+        causes = set(output.causes)
+        if output.wants_estop:
+            deployment.end("estopped")
+        else:
+            wanted = deployment.converter.wanted(output.commands, safety, causes)
+            filtered = safety.step(wanted, deployment.converter.together, force)
+            causes, self.collision = causes | filtered.causes, filtered.collision
+        deployment.record.ticked(pose, wrench, output, causes)
+
+    def _has_settled(self, reading: Reading | None) -> bool:
+        if self.filter.velocity.any():
+            return False
+        self._ticks_at_rest += 1
+        if reading is None:
+            if self._ticks_at_rest < _BLIND_TICKS:
+                return False
+            self.deployment.end("stale_state", [Settling.UNCONFIRMED])
+            return True
+        try:
+            return self._settling.has_settled(reading, self._ticks_at_rest * PERIOD)
+        except Refusal as restless:
+            self.deployment.end("tracking_error", restless.violations)
+            return True

@@ -1,0 +1,99 @@
+"""Turns WAT into a module that keeps to the ABI, or into a refusal that says where it does not."""
+
+import re
+from functools import cache
+from typing import Any
+
+import wasmtime
+
+from mcp_robot.contracts.limits import MAX_CODE_BYTES, require_at_most
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.controllers import abi
+from mcp_robot.controllers.sandbox import source
+
+_PROCESS = '(func (export "process") (param $tick i64) ...)'
+_MOST_IMPORT_ERRORS = 8
+
+
+@cache
+def engine() -> wasmtime.Engine:
+    config = wasmtime.Config()
+    config.consume_fuel = True
+    config.max_wasm_stack = abi.STACK_BYTES
+    # The bits of a NaN, and relaxed SIMD, would differ between processors.
+    config.cranelift_nan_canonicalization = True
+    config.wasm_relaxed_simd = False
+    # These could wait, or allocate beyond the one capped memory.
+    config.wasm_threads = False
+    config.wasm_gc = False
+    config.wasm_exceptions = False
+    config.gc_support = False
+    config.wasm_multi_memory = False
+    config.wasm_memory64 = False
+    # The other cores belong to the control loop.
+    config.parallel_compilation = False
+    return wasmtime.Engine(config)
+
+
+def last_cause(error: Exception) -> str:
+    return re.sub(r"^(\d+: )?(wasm trap: )?", "", str(error).strip().splitlines()[-1].strip())
+
+
+def _assembled(code: str) -> bytes:
+    words = [token[0] for token in source.tokens(code)]
+    # A few bytes of binary can declare enough locals to keep the compiler busy for minutes.
+    if "binary" in words or "component" in words:
+        raise refusal("compile_error", "The code must be one core module, written as text.")
+    try:
+        return bytes(wasmtime.wat2wasm(code))
+    except wasmtime.WasmtimeError as error:
+        cause, place = str(error).splitlines()[0], re.search(r"<anon>:(\d+):(\d+)", str(error))
+        if cause.startswith("unknown operator"):
+            cause += "; expected an instruction such as f64.add, or a closing parenthesis"
+        where = f" in {source.quote(code, int(place[1]))}, column {place[2]}" if place else ""
+        raise refusal("compile_error", f"Syntax error{where}: {cause[:300]}.") from None
+
+
+def _compiled(code: str, binary: bytes) -> wasmtime.Module:
+    try:
+        wasmtime.Module.validate(engine(), binary)
+        return wasmtime.Module(engine(), binary)
+    except wasmtime.WasmtimeError as error:
+        cause, offset = re.fullmatch(r"(.*?)(?: \(at offset (0x\w+)\))?", last_cause(error)).groups()  # type: ignore[union-attr]
+        line = source.line_of(code, int(offset, 16)) if offset else None
+        where = f" in {source.quote(code, line)}" if line else ""
+        raise refusal("compile_error", f"Invalid code{where}: {cause[:300]}.") from None
+
+
+def _signature(kind: Any) -> str:
+    if not isinstance(kind, wasmtime.FuncType):
+        return f"a {type(kind).__name__.removesuffix('Type').lower()}"
+    return abi.signature(tuple(map(str, kind.params)), tuple(map(str, kind.results)))
+
+
+def _link_errors(module: wasmtime.Module) -> list[str]:
+    offered = {(entry.module, entry.name): entry for entry in abi.IMPORTS}
+    errors, exports = [], {entry.name: entry.type for entry in module.exports}
+    for wanted in module.imports:
+        known = offered.get((wanted.module, wanted.name or ""))
+        if known is None:
+            names = ", ".join(entry.path for entry in abi.IMPORTS)
+            errors.append(f"There is no import {f'{wanted.module}.{wanted.name}'[:100]!r}. There are: {names}.")
+        elif _signature(wanted.type) != known.signature:
+            errors.append(f"{known.path} is imported as {_signature(wanted.type)}; expected {known.signature}.")
+        elif known.name == "get_copy" and not isinstance(exports.get("memory"), wasmtime.MemoryType):
+            errors.append('config.get_copy writes to an exported memory; expected (memory (export "memory") 1).')
+    errors = errors[:_MOST_IMPORT_ERRORS]
+    if "process" not in exports:
+        errors.append(f"The module exports no process; expected {_PROCESS}.")
+    elif _signature(exports["process"]) != abi.signature(("i64",), ()):
+        errors.append(f"process is {_signature(exports['process'])}; expected {_PROCESS} with no result.")
+    return errors
+
+
+def compile_controller(code: str) -> wasmtime.Module:
+    require_at_most("The code", len(code.encode()), MAX_CODE_BYTES, "bytes")
+    module = _compiled(code, _assembled(code))
+    if errors := _link_errors(module):
+        raise Refusal(Violation(code="compile_error", message=message) for message in errors)
+    return module

@@ -1,0 +1,67 @@
+"""Watches a streaming robot for anything that the filter's proofs assume will not happen."""
+
+from collections import deque
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.filter.loads import weight_of_payload
+from mcp_robot.controllers.filter.surroundings import Surroundings
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import Array
+from mcp_robot.safety.monitor import FORCE_NOISE, lost_grasp, tracking_errors, unexpected_force
+
+# A drive interpolates between commands, so it is this many of them behind at most.
+_TICKS_BEHIND = 2
+_ACCELERATION_MEMORY = 5
+
+
+class Watch:
+    def __init__(self, robot: Robot, surroundings: Surroundings, position: Array, first: Reading) -> None:
+        self._robot, self._first, self._held = robot, first, surroundings.snapshot.held_object
+        self._weight = weight_of_payload(surroundings.snapshot)
+        self._sent = np.tile(position, (_TICKS_BEHIND + 1, 1))
+        self._tool_points: deque[Array] = deque(maxlen=_ACCELERATION_MEMORY)
+
+    def sent(self, position: Array) -> None:
+        self._sent = np.vstack([self._sent[1:], position])
+
+    def outside_force(self, wrench: Array | None) -> float:
+        """Without the payload's weight."""
+        return 0.0 if wrench is None else float(np.linalg.norm(wrench[:3] - self._weight))
+
+    def check(
+        self, time: float, reading: Reading, tool: Array, force: float, surroundings: Surroundings
+    ) -> list[Violation]:
+        self._tool_points.append(tool[:3, 3])
+        grasp = lost_grasp(self._held.name, time, self._first, reading) if self._held else []
+        return self._force(time, force, surroundings) + grasp + self._tracking(time, reading)
+
+    def _tracking(self, time: float, reading: Reading) -> list[Violation]:
+        """What was proven is the path, so the arm may be late on it, but not beside it."""
+        robot, steps = self._robot, np.diff(self._sent, axis=0)
+        bounds = robot.tracking_bounds(steps / PERIOD)
+        offsets, directions = (reading.positions - self._sent[:-1]) / bounds, steps / bounds
+        along = (offsets * directions).sum(axis=1) / ((directions * directions).sum(axis=1) + 1e-30)
+        shares = np.abs(offsets - directions * np.minimum(np.maximum(along, 0.0), 1.0)[:, None])
+        nearest = shares.max(axis=1).argmin()
+        if shares[nearest].max() <= 1.0:
+            return []
+        return tracking_errors(robot, time, shares[nearest] * bounds[nearest], bounds[nearest])
+
+    def _force(self, time: float, force: float, surroundings: Surroundings) -> list[Violation]:
+        limit = self._robot.safety.unexpected_force
+        if force <= limit:
+            return []
+        limit = max(limit, surroundings.contact_force_limit())
+        if self._held and len(self._tool_points) > 2:
+            accelerations = np.diff(np.array(self._tool_points), 2, axis=0) / PERIOD**2
+            limit += self._held.mass * float(np.linalg.norm(accelerations, axis=1).max())
+        # An arm that was pressing on something already may ease off.
+        return (
+            []
+            if force <= max(limit, self._first.force + FORCE_NOISE)
+            else [unexpected_force(self._robot, time, force, limit)]
+        )

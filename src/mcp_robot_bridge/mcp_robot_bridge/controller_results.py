@@ -1,0 +1,99 @@
+"""What the controller tools return."""
+
+from typing import Self
+
+from pydantic import BaseModel, Field
+
+from mcp_robot.contracts.control import ControllerStatus, Rehearsal, StopReason
+from mcp_robot.contracts.execution import RunResult
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.controllers import abi
+from mcp_robot.model.robot import Robot
+from mcp_robot_bridge.results import RunView
+from mcp_robot_bridge.tool import Result
+
+
+class RehearsalView(BaseModel):
+    ticks: int
+    joint_ranges: dict[str, list[float]] = Field(description="The least and greatest position of each joint.")
+    tool_range: dict[str, list[float]]
+    peak_force: float
+    clamps: dict[str, int] = Field(description="Ticks in which the command was changed, by cause.")
+    peak_fuel: int
+    fuel_limit: int = abi.FUEL
+    estop_tick: int | None = Field(default=None, description="When it asked for the emergency stop.")
+
+    @classmethod
+    def of(cls, robot: Robot, rehearsal: Rehearsal) -> Self:
+        joints = zip(robot.joint_names, rehearsal.lowest, rehearsal.highest, strict=True)
+        tool = zip("xyz", rehearsal.tool_lowest, rehearsal.tool_highest, strict=True)
+        return cls(
+            **rehearsal.model_dump(include={"ticks", "peak_force", "peak_fuel", "estop_tick"}),
+            joint_ranges={name: [least, greatest] for name, least, greatest in joints},
+            tool_range={axis: [least, greatest] for axis, least, greatest in tool},
+            clamps={clamp.cause: clamp.ticks for clamp in rehearsal.clamps},
+        )
+
+
+class TracePointView(BaseModel):
+    tick: int
+    position: list[float]
+    orientation: list[float]
+    force: list[float] | None = None
+    metrics: list[float] | None = None
+
+
+class ControllerView(Result):
+    controller_id: str | None = None
+    running: bool
+    tick: int
+    clamped_ticks: int
+    clamps: dict[str, int]
+    peak_fuel: int
+    timing: dict[str, bool | int | float] | None = Field(default=None, description="In wall seconds.")
+    command_digest: str | None = None
+    stop_reason: StopReason | None = None
+    stop_method: str | None = None
+    violations: list[Violation] | None = Field(default=None, description="What ended it.")
+    trace: list[TracePointView] = Field(description="The tool, ten times a second for the last three seconds.")
+
+    @classmethod
+    def of(cls, status: ControllerStatus) -> Self:
+        return cls(
+            **status.model_dump(include={"running", "tick", "clamped_ticks", "peak_fuel", "timing"}),
+            controller_id=status.controller_id or None,
+            clamps={clamp.cause: clamp.ticks for clamp in status.clamps},
+            command_digest=status.command_digest or None,
+            stop_reason=status.stop_reason,
+            stop_method=status.stop_method,
+            violations=list(status.violations) or None,
+            trace=[
+                TracePointView(
+                    tick=point.tick,
+                    **point.tool_pose.model_dump(),
+                    force=list(point.force) or None,
+                    metrics=list(point.metrics) or None,
+                )
+                for point in status.trace
+            ],
+        )
+
+
+class AnyRunView(RunView):
+    """Of a motion or a controller."""
+
+    controller_id: str | None = None
+    rehearsal: RehearsalView | None = None
+    stop_reason: StopReason | None = None
+    controller: ControllerView | None = Field(default=None, description="Once it has ended.")
+
+    @classmethod
+    def of(cls, robot: Robot, run: RunResult) -> Self:
+        status = run.controller
+        return cls(
+            **dict(RunView.of(robot, run)),
+            controller_id=status.controller_id if status else None,
+            rehearsal=RehearsalView.of(robot, run.rehearsal) if run.rehearsal else None,
+            stop_reason=status.stop_reason if status else None,
+            controller=ControllerView.of(status) if status and status.stop_reason else None,
+        )

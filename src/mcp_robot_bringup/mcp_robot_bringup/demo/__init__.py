@@ -1,0 +1,1 @@
+"""What the demo shows. It checks everything that it narrates."""

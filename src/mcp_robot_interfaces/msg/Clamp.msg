@@ -1,0 +1,2 @@
+string cause
+int64 ticks  # in which it changed the command

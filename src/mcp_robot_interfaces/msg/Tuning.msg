@@ -1,0 +1,2 @@
+int64 first_tick
+uint8[] parameters

@@ -1,0 +1,55 @@
+"""Lends the arm to the wasm_controller node, and takes it back if that node cannot give it back."""
+
+import threading
+from collections.abc import Callable
+
+from mcp_robot.contracts.calls import Stream
+from mcp_robot.contracts.control import ControllerStatus
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.model.robot import Robot
+from mcp_robot.safety.rest import Settling
+from mcp_robot_nodes.adapter.lockstep import Lockstep
+from mcp_robot_nodes.adapter.ownership import Stop
+from mcp_robot_nodes.common.clients import LONGEST_MOTION, ActionClient, ServerLost
+from mcp_robot_nodes.common.sensors import Sensors
+from mcp_robot_nodes.common.switching import Switch
+
+
+class Lending:
+    def __init__(
+        self,
+        robot: Robot,
+        streamer: ActionClient[Stream, ControllerStatus],
+        switch: Switch,
+        sensors: Sensors,
+        clock: Callable[[int], Lockstep],
+    ) -> None:
+        self._streamer, self._switch, self._sensors = streamer, switch, sensors
+        self._robot, self._clock = robot, clock
+        self._taking_back = threading.Lock()
+
+    def run(self, call: Stream, stop: Stop, progress: Callable[[float], None]) -> ControllerStatus:
+        """Raises a Refusal only if the controller did not start."""
+        goal = self._streamer.begin(call, lambda feedback: progress(feedback.elapsed))
+        stop.then(goal.cancel)
+        try:
+            status = self._streamer.result(goal, LONGEST_MOTION)
+        except ServerLost as lost:
+            status = ControllerStatus(stop_reason="unavailable", stop_method="held", violations=lost.violations)
+        if status.stop_method != "held":
+            return status
+        try:
+            return status.but(stamp_ns=self._take_back())
+        except Refusal as refused:
+            return status.but(violations=(*status.violations, *refused.violations, Settling.UNCONFIRMED))
+
+    def _take_back(self) -> int:
+        """The arm is at, or on its way to, the last position that was streamed."""
+        with self._taking_back:
+            self._switch.back()
+            reading, settling = self._sensors.read(), Settling(self._robot)
+            clock = self._clock(reading.stamp_ns)
+            while not settling.has_settled(reading, clock.elapsed):
+                clock.tick(threading.Event())
+                reading = self._sensors.read(clock.now.now_ns)
+            return reading.stamp_ns

@@ -1,0 +1,88 @@
+"""A thread for the few subscriptions and clients that are busy at every tick.
+
+rclpy's executor builds its wait set anew, from all of a node's endpoints, for each message. That takes
+over a millisecond, which a 10 ms period cannot spare several times over.
+"""
+
+import threading
+from typing import Any
+
+from rclpy.callback_groups import CallbackGroup
+from rclpy.impl.implementation_singleton import rclpy_implementation
+from rclpy.node import Node
+
+from mcp_robot_nodes.common.ending import or_exit
+
+
+class _NotForTheExecutor(CallbackGroup):
+    def can_execute(self, entity: Any) -> bool:
+        return False
+
+    def beginning_execution(self, entity: Any) -> bool:
+        return False
+
+    def ending_execution(self, entity: Any) -> None:
+        pass
+
+
+class FastLane:
+    """Endpoints are added while it is stopped, and must outlast its running."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self.group = node, _NotForTheExecutor()
+        self._wake = node.create_guard_condition(lambda: None, self.group)
+        self._thread: threading.Thread | None = None
+
+    @property
+    def thread_id(self) -> int:
+        assert self._thread is not None and self._thread.native_id is not None
+        return self._thread.native_id
+
+    def start(self) -> None:
+        subscriptions, clients = (
+            [entity for entity in entities if entity.callback_group is self.group]
+            for entities in (self._node.subscriptions, self._node.clients)
+        )
+        if subscriptions or clients:
+            work = or_exit(lambda: self._serve(subscriptions, clients))
+            self._thread = threading.Thread(target=work, name="fast lane", daemon=True)
+            self._thread.start()
+
+    def stop(self) -> None:
+        if thread := self._thread:
+            self._wake.trigger()
+            thread.join()
+            self._thread = None
+
+    def _serve(self, subscriptions: list[Any], clients: list[Any]) -> None:
+        waiting = rclpy_implementation.WaitSet(len(subscriptions), 1, 0, len(clients), 0, 0, self._node.context.handle)
+        while True:
+            waiting.clear_entities()
+            waiting.add_guard_condition(self._wake.handle)
+            for subscription in subscriptions:
+                waiting.add_subscription(subscription.handle)
+            for client in clients:
+                waiting.add_client(client.handle)
+            waiting.wait(-1)
+            if waiting.is_ready("guard_condition", 0):
+                return
+            for index, subscription in enumerate(subscriptions):
+                if waiting.is_ready("subscription", index) and (
+                    taken := subscription.handle.take_message(subscription.msg_type, False)
+                ):
+                    subscription.callback(taken[0])
+            for index, client in enumerate(clients):
+                if waiting.is_ready("client", index):
+                    self._take_response(client)
+
+    @staticmethod
+    def _take_response(client: Any) -> None:
+        header, response = client.handle.take_response(client.srv_type.Response)
+        if header is None:
+            return
+        try:
+            pending = client.get_pending_request(header.request_id.sequence_number)
+        except KeyError:
+            # The caller has given up on it.
+            return
+        pending.set_result(response)

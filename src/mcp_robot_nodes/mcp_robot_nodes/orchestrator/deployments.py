@@ -1,0 +1,84 @@
+"""Takes a controller, or new parameters for the running one, through the rehearsal to the robot."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from mcp_robot.contracts import calls
+from mcp_robot.contracts.control import ORDERLY_STOPS, Controller, ControllerStatus, Rehearsal, Tuning
+from mcp_robot.contracts.execution import RunResult, RunStatus
+from mcp_robot.contracts.limits import MAX_CODE_BYTES, require_at_most
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.runtime.ids import controller_id
+from mcp_robot_nodes.common.clients import LONGEST_MOTION, ServerLost, wait_until
+from mcp_robot_nodes.common.endpoints import STOP_TIMEOUT
+from mcp_robot_nodes.common.servers import GoalContext
+from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
+from mcp_robot_nodes.orchestrator.tiers import Tiers
+
+
+class Deployer:
+    """`on_start` is given what `wait_for` should answer while the controller runs."""
+
+    def __init__(
+        self, tiers: Tiers, dispatcher: Dispatcher, goal: GoalContext, on_start: Callable[[RunResult], None]
+    ) -> None:
+        self._tiers, self._dispatcher, self._goal, self._on_start = tiers, dispatcher, goal, on_start
+
+    def run(self, controller: Controller, dry_run: bool) -> RunResult:
+        tiers, run_id = self._tiers, self._goal.id
+        require_at_most("The code", len(controller.code.encode()), MAX_CODE_BYTES, "bytes")
+        tiers.journal.save_controller(run_id, controller)
+        state = tiers.snapshot(not dry_run).robot
+        rehearsal = self._dispatcher.call(tiers.rehearse, calls.Rehearse(controller=controller, certify=not dry_run))
+        result = RunResult(
+            id=run_id,
+            status="rejected" if rehearsal.violations else "certified",
+            violations=rehearsal.violations,
+            state=state,
+            rehearsal=rehearsal.but(violations=(), lease_id=None),
+            controller=ControllerStatus(controller_id=controller_id(controller)),
+        )
+        return self._stream(rehearsal.lease_id, controller, result) if rehearsal.lease_id else result
+
+    def _stream(self, lease_id: str, controller: Controller, rehearsed: RunResult) -> RunResult:
+        tiers = self._tiers
+
+        def progress(feedback: Any) -> None:
+            self._on_start(rehearsed.but(status="running", state=None))
+            self._goal.feedback(elapsed=feedback.elapsed, duration=controller.max_duration, summary="controller")
+
+        tiers.journal.record_intent_to_stream(rehearsed.id)
+        try:
+            ending = self._dispatcher.call(tiers.stream, calls.Stream(lease_id=lease_id), progress, LONGEST_MOTION)
+        except ServerLost as lost:
+            ending = self._once_at_rest().but(stop_reason="lost_lease", violations=lost.violations)
+        self._dispatcher.has_sent = True
+        state = None
+        if not any(violation.code == "stale_state" for violation in ending.violations):
+            with suppress(Refusal):
+                state = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=ending.stamp_ns)).robot
+        faults = [violation for violation in ending.violations if violation.code not in ("estopped", "disarmed")]
+        status: RunStatus = "stopped" if ending.stop_reason in ORDERLY_STOPS and not faults else "failed"
+        return rehearsed.but(
+            status=status,
+            violations=ending.violations,
+            state=state,
+            command_digest=ending.command_digest or None,
+            controller=ending.but(controller_id=controller_id(controller), violations=()),
+        )
+
+    def _once_at_rest(self) -> ControllerStatus:
+        """Without the adapter the lease lapses, and the streaming node brakes by itself."""
+        with suppress(Refusal):
+            wait_until(lambda: not self._tiers.get_controller(calls.GetController()).running, STOP_TIMEOUT)
+            return self._tiers.get_controller(calls.GetController())
+        return ControllerStatus(stop_method="held")
+
+
+def retune(tiers: Tiers, run_id: str, call: calls.SetParameters) -> Rehearsal:
+    rehearsal = tiers.rehearse(calls.Rehearse(parameters=call.parameters, certify=not call.dry_run))
+    if rehearsal.lease_id:
+        first_tick = tiers.retune(calls.Retune(lease_id=rehearsal.lease_id), STOP_TIMEOUT).tick
+        tiers.journal.record_event(run_id, "retune", Tuning(first_tick=first_tick, parameters=call.parameters))
+    return rehearsal.but(lease_id=None)

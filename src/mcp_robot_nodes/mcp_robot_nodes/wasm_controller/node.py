@@ -1,0 +1,189 @@
+"""Takes leases, and has no input that takes code. It runs one controller at a time."""
+
+import gc
+import sys
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from mcp_robot.contracts import calls
+from mcp_robot.contracts.control import ControllerStatus, Tape
+from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.deployment import Deployment, first_state
+from mcp_robot.controllers.filter.surroundings import Surroundings
+from mcp_robot.controllers.loop import reason_for
+from mcp_robot.controllers.sandbox.instance import Parameters
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.safety.changes import changed_objects
+from mcp_robot.safety.interlock import EmergencyLatch, require_armed
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.common.scheduling import set_realtime
+from mcp_robot_nodes.common.servers import GoalContext, as_refusal
+from mcp_robot_nodes.wasm_controller.outlet import Outlet
+from mcp_robot_nodes.wasm_controller.stream import Plant, Stream
+from mcp_robot_nodes.wasm_controller.tenure import Tenure
+
+_RENEWALS_PER_TERM = 4
+# Python's default, 5 ms, would let any other thread keep a tick waiting for half its period.
+_SWITCH_INTERVAL = 0.0002
+_NOT_RUNNING = "No controller is running."
+
+
+class WasmController(ManagedNode):
+    def __init__(self) -> None:
+        super().__init__("wasm_controller")
+        self._latch = EmergencyLatch(Path(self.settings.home))
+        self._starting = threading.Lock()
+        self._stream: Stream | None = None
+        self._tenures: set[Tenure] = set()
+        self._hold = self.needs(endpoints.HOLD_LEASE)
+        self._step_twin = self.needs(endpoints.STEP_TWIN, fast=True)
+        self._get_interlock = self.needs(endpoints.GET_INTERLOCK)
+        self._emergency_stop = self.needs(endpoints.EMERGENCY_STOP)
+        self.subscribe_to(endpoints.SCENE_CHANGES, self._on_scene_change)
+        self.serve_action(endpoints.STREAM, self._serve)
+        self.serve(endpoints.RETUNE, self._retune)
+        self.serve(endpoints.GET_CONTROLLER, self._status)
+        self.serve(endpoints.GET_TAPE, self._tape)
+
+    def configure(self) -> None:
+        self._robot = robot = self.settings.load_robot()
+        if robot.arm.streaming:
+            self._plant = Plant(
+                bodies=Bodies(robot),
+                outlet=Outlet(self, robot, self._step_twin),
+                period=PERIOD / self.settings.pace if self.settings.pace else 0.0,
+                latch=self._latch,
+                latch_emergency_stop=self._latch_emergency_stop,
+                was_silent_since=self.was_silent_since,
+                report_failure=lambda error: as_refusal(self, error),
+            )
+        # A full collection of all that was imported would take several periods.
+        gc.freeze()
+
+    def activate(self) -> None:
+        set_realtime(bool(self.settings.pace), self.fast_lane.thread_id)
+
+    def deactivate(self) -> None:
+        for tenure in list(self._tenures):
+            tenure.ask_to_stop()
+
+    def finish(self) -> None:
+        if stream := self._stream:
+            stream.ended.wait(endpoints.STOP_TIMEOUT)
+
+    def _on_scene_change(self, _: Snapshot) -> None:
+        for tenure in list(self._tenures):
+            tenure.news.set()
+
+    def _latch_emergency_stop(self) -> None:
+        reason = "asked for by the controller"
+        with suppress(OSError):
+            self._latch.latch(reason)
+            return
+        # The adapter keeps it in memory. It answers only once the stream has ended.
+        with suppress(Refusal):
+            self._emergency_stop(calls.Control(reason=reason), self.settings.timeout)
+
+    def _serve(self, call: calls.Stream, goal: GoalContext) -> ControllerStatus:
+        self._robot.require_streaming()
+        lease = self._hold(calls.HoldLease(lease_id=call.lease_id, claim=True))
+        if lease.controller is None or lease.retunes:
+            raise refusal("not_permitted", "That lease is only for new parameters.")
+        deployment = Deployment(self._plant.bodies, lease.controller, first_state(self._robot, lease.snapshot))
+        tenure = Tenure(call.lease_id, deployment, self._hold)
+        self._tenures.add(tenure)
+        try:
+            goal.on_cancel(tenure.ask_to_stop)
+            if stream := self._begin(tenure):
+                self._accompany(tenure, stream, goal)
+            return self._conclude(tenure)
+        finally:
+            self._tenures.discard(tenure)
+
+    def _begin(self, tenure: Tenure) -> Stream | None:
+        """None if it was stopped before its first tick. Any refusal leaves a running controller as it is."""
+        with self._starting:
+            snapshot = tenure.renew(self.settings.timeout)
+            if (stream := self._stream) and not stream.ended.is_set():
+                if stream.hand_over(tenure):
+                    return stream
+                if not tenure.must_stop:
+                    stream.ended.wait()
+                    snapshot = tenure.renew(self.settings.timeout)
+            if stop := tenure.must_stop if self.active else ("requested", ()):
+                tenure.deployment.end(*stop)
+                return None
+            self._stream = Stream(self._plant, tenure, Surroundings(self._plant.bodies, snapshot))
+            return self._stream
+
+    def _accompany(self, tenure: Tenure, stream: Stream, goal: GoalContext) -> None:
+        """Renews the lease until the controller has ended. Each renewal brings the scene."""
+        while not tenure.ended.is_set():
+            goal.feedback(elapsed=tenure.deployment.tick * PERIOD)
+            tenure.news.wait(self.settings.timeout / _RENEWALS_PER_TERM)
+            tenure.news.clear()
+            if tenure.must_stop or tenure.deployment.stop_reason:
+                continue
+            try:
+                self._show_scene(stream, tenure.renew(self.settings.timeout))
+            except Exception as error:
+                causes = as_refusal(self, error).violations
+                reason = reason_for(causes[0])
+                tenure.ask_to_stop("lost_lease" if reason == "unavailable" else reason, causes)
+
+    def _show_scene(self, stream: Stream, now: Snapshot) -> None:
+        # The grip stays as it began: the loop itself notices if that is lost.
+        known = stream.surroundings.snapshot
+        held = known.held_object
+        now = known.but(objects=tuple(held if held and item.name == held.name else item for item in now.objects))
+        if changed_objects(known, now, self._robot.safety.pose_tolerance):
+            stream.see(Surroundings(self._plant.bodies, now))
+
+    def _conclude(self, tenure: Tenure) -> ControllerStatus:
+        deployment = tenure.deployment
+        status = deployment.status().but(
+            stop_method=tenure.stop_method, violations=deployment.causes_of_ending(), stamp_ns=tenure.stamp_ns
+        )
+        if status.stop_reason in ("requested", "estopped") and not status.violations:
+            try:
+                require_armed(self._get_interlock(calls.Control(), self.settings.timeout), self.settings.command)
+            except Refusal as refused:
+                if (reason := reason_for(refused.violations[0])) != "unavailable":
+                    status = status.but(stop_reason=reason, violations=refused.violations)
+        tenure.final_status = status
+        return status
+
+    def _status(self, _: calls.GetController) -> ControllerStatus:
+        return self._stream.tenure.status() if self._stream else ControllerStatus()
+
+    def _running(self) -> tuple[Stream, Tenure]:
+        if (stream := self._stream) is None or (tenure := stream.tenure).deployment.stop_reason:
+            raise refusal("unavailable", _NOT_RUNNING)
+        return stream, tenure
+
+    def _tape(self, call: calls.GetTape) -> Tape:
+        _, tenure = self._running()
+        return tenure.deployment.tape(tenure.lease_id, call.first_row)
+
+    def _retune(self, call: calls.Retune) -> ControllerStatus:
+        lease = self._hold(calls.HoldLease(lease_id=call.lease_id, claim=True))
+        assert lease.controller is not None
+        parameters = Parameters.parse(lease.controller.parameters)
+        with self._starting:
+            stream, tenure = self._running()
+            if lease.retunes != tenure.lease_id:
+                raise refusal("stale_state", "The controller was replaced while its new parameters were rehearsed.")
+            ticks: list[int] = []
+            if not stream.between_ticks(lambda: ticks.append(tenure.deployment.retune(parameters))):
+                raise refusal("unavailable", _NOT_RUNNING)
+        return tenure.status().but(tick=ticks[0])
+
+
+def main() -> None:
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    run(WasmController)

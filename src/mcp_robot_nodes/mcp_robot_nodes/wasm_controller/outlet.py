@@ -1,0 +1,64 @@
+"""The stream's way to the robot: a forward position controller, and in simulation the clock."""
+
+import array
+import time
+
+import numpy as np
+from std_msgs.msg import Float64MultiArray
+
+from mcp_robot.contracts.calls import StepTwin
+from mcp_robot.contracts.stack import TwinTime
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.controllers.abi import PERIOD_NS
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import Array
+from mcp_robot_nodes.common.clients import ServiceClient, wait_until
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.sensors import Sensors
+from mcp_robot_nodes.common.switching import Switch, command_topic
+
+
+class Outlet:
+    def __init__(self, node: ManagedNode, robot: Robot, step: ServiceClient[StepTwin, TwinTime]) -> None:
+        self._robot, self._step, self._timeout = robot, step, node.settings.timeout
+        self._sensors, self._switch, self._topic = Sensors(node, robot), Switch(node, robot), command_topic(robot)
+        # Not a lifecycle publisher, which would drop the braking of a node that is being deactivated.
+        # A depth of one, so that commands which were held up do not arrive in a burst.
+        self._commands = node.create_publisher(Float64MultiArray, self._topic, 1)
+        node.until_cleanup(lambda: node.destroy_publisher(self._commands))
+        self.stamp_ns = 0
+
+    def read(self) -> Reading:
+        return self._sensors.read(self.stamp_ns)
+
+    def read_at_rest(self, not_before_ns: int) -> Reading:
+        reading, limit = self._sensors.read(max(not_before_ns, self.stamp_ns)), self._robot.safety.rest_speed
+        joint = int(np.abs(reading.velocities).argmax())
+        name, value = self._robot.joint_names[joint], float(reading.velocities[joint])
+        if abs(value) > limit:
+            unit = f"{self._robot.units[joint]}/s"
+            message = f"{name} moves at {value:.4g} {unit}; a controller starts from rest."
+            raise refusal("not_at_rest", message, joint=name, value=value, limit=limit, unit=unit)
+        self.stamp_ns = reading.stamp_ns
+        return reading
+
+    def open(self) -> None:
+        if not wait_until(lambda: self._commands.get_subscription_count() > 0, self._timeout):
+            raise refusal("unavailable", f"No controller listens on {self._topic}.")
+        self._switch.to_stream()
+
+    def close(self) -> None:
+        self._switch.back()
+
+    def send(self, position: Array) -> None:
+        """Returns once the twin has followed it for one period."""
+        values = tuple(position.tolist())
+        step, deadline = StepTwin(duration_ns=PERIOD_NS, streamed=values), time.monotonic() + self._timeout
+        while True:
+            self._commands.publish(Float64MultiArray(data=array.array("d", values)))
+            before, self.stamp_ns = self.stamp_ns, self._step(step, 2 * self._timeout).stamp_ns
+            if self.stamp_ns > before:
+                return
+            if time.monotonic() > deadline:
+                raise refusal("unavailable", f"The commands on {self._topic} do not arrive.")

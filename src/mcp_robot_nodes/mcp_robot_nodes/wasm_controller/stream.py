@@ -1,0 +1,153 @@
+"""The 100 Hz thread: from taking the arm to giving it back at rest."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+
+from mcp_robot.contracts.violations import Refusal, Violation
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.deployment import Deployment
+from mcp_robot.controllers.filter.surroundings import Surroundings
+from mcp_robot.controllers.loop import ControlLoop, reason_for
+from mcp_robot.controllers.metronome import Metronome
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.transforms import Array
+from mcp_robot.safety.interlock import EmergencyLatch
+from mcp_robot_nodes.common.scheduling import set_realtime
+from mcp_robot_nodes.wasm_controller.outlet import Outlet
+from mcp_robot_nodes.wasm_controller.tenure import Tenure
+
+_FROZEN = Violation(
+    code="not_permitted", message="The wasm_controller node was silent for too long, so it sends nothing more."
+)
+
+
+@dataclass(frozen=True)
+class Plant:
+    """What a stream drives and listens to."""
+
+    bodies: Bodies
+    outlet: Outlet
+    # Wall seconds for one tick; zero is as fast as possible.
+    period: float
+    latch: EmergencyLatch
+    latch_emergency_stop: Callable[[], None]
+    was_silent_since: Callable[[float], bool]
+    report_failure: Callable[[Exception], Refusal]
+
+
+class Stream:
+    def __init__(self, plant: Plant, tenure: Tenure, surroundings: Surroundings) -> None:
+        """Raises a Refusal only if nothing was sent."""
+        self._plant, self.tenure, self._began = plant, tenure, time.monotonic()
+        self._reading: Reading | None = plant.outlet.read_at_rest(surroundings.snapshot.stamp_ns)
+        self._loop = ControlLoop(plant.bodies, surroundings, self._reading, tenure.deployment)
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], object], Future[bool]]] = queue.SimpleQueue()
+        self._admission = threading.Lock()
+        self._latching: threading.Thread | None = None
+        self.ended = threading.Event()
+        plant.outlet.open()
+        threading.Thread(target=self._run, name="stream", daemon=True).start()
+
+    @property
+    def surroundings(self) -> Surroundings:
+        return self._loop.filter.surroundings
+
+    def between_ticks(self, job: Callable[[], object]) -> bool:
+        """Waits until the loop has done a quick job. False if the controller has ended, and it was not done."""
+        done: Future[bool] = Future()
+        with self._admission:
+            if self.ended.is_set():
+                return False
+            self._jobs.put((job, done))
+        return done.result()
+
+    def hand_over(self, successor: Tenure) -> bool:
+        def replace() -> None:
+            if not successor.must_stop:
+                self._loop.replace(successor.deployment)
+                self.tenure, replaced = successor, self.tenure
+                replaced.end(self._plant.outlet.stamp_ns)
+
+        return self.between_ticks(replace) and self.tenure is successor
+
+    def see(self, surroundings: Surroundings) -> None:
+        self.between_ticks(lambda: self._loop.filter.see(surroundings))
+
+    def _do_jobs(self, deployment: Deployment) -> None:
+        while not self._jobs.empty():
+            job, done = self._jobs.get()
+            running = False
+            try:
+                if deployment.stop_reason is None:
+                    job()
+                    running = True
+            finally:
+                done.set_result(running)
+
+    def _fail(self, error: Exception) -> None:
+        violations = self._plant.report_failure(error).violations
+        self._loop.deployment.end(reason_for(violations[0]), violations)
+
+    def _next_position(self) -> Array | None:
+        deployment = self._loop.deployment
+        if deployment.stop_reason is None:
+            if stop := self.tenure.must_stop:
+                deployment.end(*stop)
+            elif self._plant.latch.reason:
+                deployment.end("estopped")
+        try:
+            self._do_jobs(deployment)
+            return self._loop.tick(self._reading)
+        except Exception as error:
+            self._fail(error)
+            return self._loop.tick(self._reading)
+
+    def _tick(self) -> bool:
+        """Whether the stream goes on."""
+        began, processor = time.perf_counter(), time.thread_time()
+        position, deployment = self._next_position(), self._loop.deployment
+        if deployment.sandbox.wants_estop and self._latching is None:
+            # Writing to the disk must not hold up the braking.
+            self._latching = threading.Thread(target=self._plant.latch_emergency_stop)
+            self._latching.start()
+        if position is None:
+            return False
+        # In lockstep the robot waits for a busy machine, so only the tick's own cost makes an overrun.
+        self._loop.timed(time.perf_counter() - began, overran=time.thread_time() - processor > PERIOD)
+        if self._plant.was_silent_since(self._began):
+            # The manager has given this node up, so the arm may be someone else's by now.
+            deployment.end("lost_lease", [_FROZEN])
+            raise Refusal([_FROZEN])
+        self._plant.outlet.send(position)
+        try:
+            self._reading = self._reading and self._plant.outlet.read()
+        except Refusal as stale:
+            self._reading = None
+            self._fail(stale)
+        return True
+
+    def _run(self) -> None:
+        realtime = set_realtime(bool(self._plant.period))
+        metronome = Metronome(self._plant.period)
+        try:
+            while self._tick():
+                record, error = self._loop.deployment.record, metronome.wait()
+                record.realtime = realtime
+                record.period_errors.append(error)
+            self._plant.outlet.close()
+            self.tenure.stop_method = "braked"
+        except Exception as error:
+            self._fail(error)
+            self.tenure.stop_method = "held"
+        finally:
+            if self._latching:
+                self._latching.join()
+            with self._admission:
+                self.ended.set()
+            self._do_jobs(self._loop.deployment)
+            self.tenure.end(self._plant.outlet.stamp_ns)

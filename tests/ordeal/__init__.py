@@ -1,0 +1,1 @@
+"""Seeded controllers, benign and hostile, run through the filter with no rehearsal and judged by the simulator."""
