@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.report import row
 from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.examples import examples_for
-from mcp_robot_nodes.common.scheduling import set_realtime
+from mcp_robot_nodes.common.scheduling import LOOP, set_priority
 from tests.support.core import bodies_of
 from tests.support.stack import running
 
@@ -21,7 +21,7 @@ COUNT = 3000
 
 def _empty_loop(ticks):
     """Sleeps until each deadline. Returns the error of its period at p99, and whether it had real-time scheduling."""
-    realtime, due, starts = set_realtime(True), time.monotonic(), []
+    realtime, due, starts = set_priority(LOOP), time.monotonic(), []
     for _ in range(ticks):
         due += PERIOD
         time.sleep(max(due - time.monotonic(), 0.0))

@@ -26,6 +26,7 @@ class Twin(ManagedNode):
         self.serve(endpoints.STEP_TWIN, self._step, inline=True)
         self.serve(endpoints.QUERY_TWIN, self._query, inline=True)
         self.serve(endpoints.INJECT_FAULT, self._inject_fault, inline=True)
+        self.serve(endpoints.STEP_STREAM, self._step_stream, fast=True)
         self.create_timer(self.settings.timeout / _REPUBLICATIONS_PER_TIMEOUT, self._republish)
 
     def configure(self) -> None:
@@ -45,32 +46,52 @@ class Twin(ManagedNode):
 
     def _republish(self) -> None:
         if self.active:
-            self._broadcasters.publish()
+            with self._simulation.lock:
+                self._broadcasters.publish()
 
     def _publish(self) -> None:
-        self._posture = self._simulation.time_ns, self._simulation.data.qpos.copy()
-        self._broadcasters.publish()
-        self._actions.report()
+        with self._simulation.lock:
+            self._posture = self._simulation.time_ns, self._simulation.data.qpos.copy()
+            self._broadcasters.publish()
 
-    def _step(self, call: StepTwin) -> TwinTime:
-        # A topic and a service keep no order between them, so a step can overtake its command.
-        if not call.streamed or (self._manager and self._manager.last_command == call.streamed):
+    def _advance(self, call: StepTwin) -> TwinTime:
+        with self._simulation.lock:
             self._simulation.advance(call.duration_ns)
             self._publish()
-        return TwinTime(stamp_ns=self._simulation.time_ns)
+            return TwinTime(stamp_ns=self._simulation.time_ns)
+
+    def _step(self, call: StepTwin) -> TwinTime:
+        now = self._advance(call)
+        self._actions.report()
+        return now
+
+    def _step_stream(self, call: StepTwin) -> TwinTime:
+        """A topic and a service keep no order between them, so a step can overtake its command."""
+        with self._simulation.lock:
+            if not self._simulation.stream_controller.active:
+                raise refusal("unavailable", "The streaming controller is not active.")
+            if self._manager and self._manager.last_command == call.streamed:
+                return self._advance(call)
+            return TwinTime(stamp_ns=self._simulation.time_ns)
 
     def _inject_fault(self, call: InjectFault) -> TwinState:
         if self._simulation.robot.exact:
             raise refusal("unavailable", "Faults need physics mode.")
-        self._simulation.faults.arm(call, self._simulation.motions_begun)
+        with self._simulation.lock:
+            self._simulation.faults.arm(call, self._simulation.motions_begun)
         self._publish()
         return self._query(QueryTwin())
 
     def _query(self, call: QueryTwin) -> TwinState:
+        with self._simulation.lock:
+            if call.reset:
+                self._simulation.reset()
+                self._publish()
+                self._actions.report()
+            return self._truth()
+
+    def _truth(self) -> TwinState:
         simulation = self._simulation
-        if call.reset:
-            simulation.reset()
-            self._publish()
         positions, velocities = simulation.arm_state()
         names = [item.object.name for item in simulation.items]
         return TwinState(

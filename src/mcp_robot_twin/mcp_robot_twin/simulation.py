@@ -1,5 +1,6 @@
 """What the two kinds of simulated robot have in common: a MuJoCo state, and its sensors."""
 
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -35,6 +36,8 @@ class Simulation(ABC):
         self.gripper_controller = GripperController(robot)
         self.faults = Faults(robot.joint_names)
         self.time_ns = 0
+        # For a node that works on it from two threads.
+        self.lock = threading.RLock()
         self.efforts = np.zeros(len(self.joint_names))
         self.peak_forces, self.robot_forces = np.zeros((2, model.nbody))
 

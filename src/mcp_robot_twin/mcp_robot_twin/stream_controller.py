@@ -13,18 +13,20 @@ _SMOOTHING_SECONDS = 0.01
 
 class StreamController:
     def __init__(self, joints: int, period: float) -> None:
-        self._period, self._window = period, round(_SMOOTHING_SECONDS / period)
+        self._period, window = period, round(_SMOOTHING_SECONDS / period)
+        ages = np.arange(-window, window)
+        self._weights = np.array([window - np.abs(ages), np.where(ages < 0, -1.0, 1.0) / period]) / window**2
         self.active = False
         self.activations = 0
         self.elapsed = 0.0
         self.command, self.desired = np.zeros(joints), np.zeros((3, joints))
-        self._history = [self.command]
+        self._history = np.zeros((2 * window, joints))
 
     def activate(self, standing_command: Array) -> None:
         """Whatever was sent while it was inactive is forgotten."""
         self.active, self.activations, self.elapsed = True, self.activations + 1, 0.0
         self.command = standing_command
-        self._history = [standing_command] * (2 * self._window)
+        self._history[:] = standing_command
         self.desired = np.array([standing_command, 0.0 * standing_command, 0.0 * standing_command])
 
     def receive(self, values: Array) -> bool:
@@ -37,11 +39,9 @@ class StreamController:
 
     def update(self) -> Array:
         """The position, velocity and acceleration for one period ahead."""
-        window, self.elapsed = self._window, self.elapsed + self._period
-        self._history = [*self._history[1:], self.command]
+        self.elapsed += self._period
+        self._history[:-1], self._history[-1] = self._history[1:], self.command
         # Relative to the command, so that a steady one is met exactly.
-        history = np.array(self._history) - self.command
-        position = (window - np.abs(np.arange(-window, window))) @ history / window**2
-        velocity = (history[window:].sum(axis=0) - history[:window].sum(axis=0)) / (window**2 * self._period)
-        self.desired = np.array([self.command + position, velocity, (velocity - self.desired[1]) / self._period])
+        offset, velocity = self._weights @ (self._history - self.command)
+        self.desired = np.array([self.command + offset, velocity, (velocity - self.desired[1]) / self._period])
         return self.desired

@@ -89,8 +89,7 @@ class Kinematics:
 
     def joint_frames(self, x: Array) -> Array:
         pin.forwardKinematics(self.model, self.data, self.configuration(x))
-        frames = self.data.oMi
-        return np.array([frames[joint].homogeneous for joint in range(self.model.njoints)])
+        return np.array([frame.homogeneous for frame in self.data.oMi.tolist()])
 
     def frames_with_tool_at(self, x: Array, tool: Array) -> Array:
         """The joints' frames, moved as one so that the tool is at a pose. Only those of the hand mean anything."""

@@ -12,6 +12,10 @@ class EmergencyLatch:
         self._path = home / "emergency_stop"
 
     @property
+    def is_latched(self) -> bool:
+        return os.access(self._path, os.F_OK)
+
+    @property
     def reason(self) -> str | None:
         """None unless latched."""
         try:

@@ -109,6 +109,7 @@ GET_IMAGE = Service("world/get_image", calls.GetImage, CameraImage)
 SCENE_CHANGES = Topic("world/scene_changes", Snapshot)
 
 STEP_TWIN = Service("twin/step", calls.StepTwin, TwinTime)
+STEP_STREAM = Service("twin/step_stream", calls.StepTwin, TwinTime)
 QUERY_TWIN = Service("twin/query", calls.QueryTwin, TwinState)
 INJECT_FAULT = Service("twin/inject_fault", calls.InjectFault, TwinState)
 

@@ -1,4 +1,4 @@
-"""A thread for the few subscriptions and clients that are busy at every tick.
+"""A thread for the few endpoints that are busy at every tick.
 
 rclpy's executor builds its wait set anew, from all of a node's endpoints, for each message. That takes
 over a millisecond, which a 10 ms period cannot spare several times over.
@@ -33,18 +33,13 @@ class FastLane:
         self._wake = node.create_guard_condition(lambda: None, self.group)
         self._thread: threading.Thread | None = None
 
-    @property
-    def thread_id(self) -> int:
-        assert self._thread is not None and self._thread.native_id is not None
-        return self._thread.native_id
-
     def start(self) -> None:
-        subscriptions, clients = (
+        subscriptions, clients, services = (
             [entity for entity in entities if entity.callback_group is self.group]
-            for entities in (self._node.subscriptions, self._node.clients)
+            for entities in (self._node.subscriptions, self._node.clients, self._node.services)
         )
-        if subscriptions or clients:
-            work = or_exit(lambda: self._serve(subscriptions, clients))
+        if subscriptions or clients or services:
+            work = or_exit(lambda: self._serve(subscriptions, clients, services))
             self._thread = threading.Thread(target=work, name="fast lane", daemon=True)
             self._thread.start()
 
@@ -54,8 +49,9 @@ class FastLane:
             thread.join()
             self._thread = None
 
-    def _serve(self, subscriptions: list[Any], clients: list[Any]) -> None:
-        waiting = rclpy_implementation.WaitSet(len(subscriptions), 1, 0, len(clients), 0, 0, self._node.context.handle)
+    def _serve(self, subscriptions: list[Any], clients: list[Any], services: list[Any]) -> None:
+        context = self._node.context.handle
+        waiting = rclpy_implementation.WaitSet(len(subscriptions), 1, 0, len(clients), len(services), 0, context)
         while True:
             waiting.clear_entities()
             waiting.add_guard_condition(self._wake.handle)
@@ -63,6 +59,8 @@ class FastLane:
                 waiting.add_subscription(subscription.handle)
             for client in clients:
                 waiting.add_client(client.handle)
+            for service in services:
+                waiting.add_service(service.handle)
             waiting.wait(-1)
             if waiting.is_ready("guard_condition", 0):
                 return
@@ -74,6 +72,15 @@ class FastLane:
             for index, client in enumerate(clients):
                 if waiting.is_ready("client", index):
                     self._take_response(client)
+            for index, service in enumerate(services):
+                if waiting.is_ready("service", index):
+                    self._answer(service)
+
+    @staticmethod
+    def _answer(service: Any) -> None:
+        request, header = service.handle.service_take_request(service.srv_type.Request)
+        if header is not None:
+            service.send_response(service.callback(request, None), header)
 
     @staticmethod
     def _take_response(client: Any) -> None:

@@ -35,7 +35,7 @@ class ManagedNode(LifecycleNode):
         self.state = "unconfigured"
         self._fault: str | None = None
         self._servers = Servers(self, lambda: self.active)
-        self.fast_lane = FastLane(self)
+        self._fast_lane = FastLane(self)
         self._needed: dict[str, Callable[[], bool]] = {}
         self._action_clients: list[ActionClient[Any, Any]] = []
         self._last_beat, self._last_silence = time.monotonic(), 0.0
@@ -73,7 +73,7 @@ class ManagedNode(LifecycleNode):
 
     def listen(self, ros_type: Any, topic: str, callback: Callable[[Any], None], qos: Any, fast: bool = False) -> None:
         """Subscribes from `configure` until clean-up. A `fast` callback runs beside the executor, not on it."""
-        group = self.fast_lane.group if fast else None
+        group = self._fast_lane.group if fast else None
         subscription = self.create_subscription(ros_type, topic, callback, qos, callback_group=group)
         self.until_cleanup(lambda: self.destroy_subscription(subscription))
 
@@ -84,9 +84,9 @@ class ManagedNode(LifecycleNode):
         return publisher
 
     def serve[C: Contract, R: Contract](
-        self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False
+        self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False, fast: bool = False
     ) -> None:
-        self._servers.service(service, handler, inline)
+        self._servers.service(service, handler, inline or fast, self._fast_lane.group if fast else None)
 
     def serve_action[C: Contract, R: Contract](
         self, action: Action[C, R], handler: Callable[[C, GoalContext], R]
@@ -96,7 +96,7 @@ class ManagedNode(LifecycleNode):
 
     def needs[C: Contract, R: Contract](self, service: Service[C, R], fast: bool = False) -> ServiceClient[C, R]:
         """A client whose server must exist before this node can become active."""
-        client = ServiceClient(self, service, self.fast_lane.group if fast else None)
+        client = ServiceClient(self, service, self._fast_lane.group if fast else None)
         self._needed[service.name] = client.is_ready
         return client
 
@@ -150,7 +150,7 @@ class ManagedNode(LifecycleNode):
         return TransitionCallbackReturn.FAILURE if self._fault else TransitionCallbackReturn.SUCCESS
 
     def clean_up(self) -> None:
-        self.fast_lane.stop()
+        self._fast_lane.stop()
         while self._made_by_configure:
             self._made_by_configure.pop()()
 
@@ -158,7 +158,7 @@ class ManagedNode(LifecycleNode):
         def step() -> None:
             self.clean_up()
             self.configure()
-            self.fast_lane.start()
+            self._fast_lane.start()
 
         return self._transition("configuring", step, "inactive", "unconfigured")
 

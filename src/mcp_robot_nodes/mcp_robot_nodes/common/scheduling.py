@@ -1,16 +1,28 @@
-"""Real-time scheduling for the threads that a control tick waits for."""
+"""Real-time scheduling for the threads that a control tick waits for. It needs the system's permission."""
 
 import os
+import threading
+from pathlib import Path
 
-# Low among real-time priorities: ros2_control's own loop runs at 50.
-_PRIORITY = 10
+# Low among real-time priorities: ros2_control's own loop runs at 50. Zero is normal scheduling.
+NORMAL, BESIDE_THE_LOOP, LOOP = 0, 5, 10
 
 
-def set_realtime(wanted: bool, thread_id: int = 0) -> bool:
-    """Of the calling thread by default. Returns whether it now has it, which needs the system's permission."""
-    policy, priority = (os.SCHED_FIFO, _PRIORITY) if wanted else (os.SCHED_OTHER, 0)
+def set_priority(priority: int, thread_id: int = 0, inherited: bool = False) -> bool:
+    """Of the calling thread by default. Returns whether that is now real-time.
+
+    Only with `inherited` do the threads and processes that it starts get it too.
+    """
+    policy = (os.SCHED_FIFO if priority else os.SCHED_OTHER) | (0 if inherited else os.SCHED_RESET_ON_FORK)
     try:
-        os.sched_setscheduler(thread_id, policy | os.SCHED_RESET_ON_FORK, os.sched_param(priority))
+        os.sched_setscheduler(thread_id, policy, os.sched_param(priority))
     except OSError:
         return False
-    return wanted
+    return bool(priority)
+
+
+def set_priority_of_the_other_threads(priority: int) -> None:
+    """Among them are those of DDS, through which every message passes."""
+    for task in Path("/proc/self/task").iterdir():
+        if int(task.name) != threading.get_native_id():
+            set_priority(priority, int(task.name))

@@ -80,17 +80,18 @@ class Servers:
         return future
 
     def service[C: Contract, R: Contract](
-        self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False
+        self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False, group: Any = None
     ) -> None:
-        """An `inline` handler runs on the executor, so it must be quick and must call no other node."""
+        """An `inline` handler runs on the thread that takes the request, so it must be quick and call no other node."""
 
-        async def serve(request: Any, _: Any) -> Any:
-            def work() -> Any:
-                return self._reply(service.ros_type.Response, lambda: handler(from_message(request, service.call)))
+        def answer(request: Any, _: Any) -> Any:
+            return self._reply(service.ros_type.Response, lambda: handler(from_message(request, service.call)))
 
-            return work() if inline else await self._on_thread(work)
+        async def answer_from_a_thread(request: Any, _: Any) -> Any:
+            return await self._on_thread(lambda: answer(request, None))
 
-        self._node.create_service(service.ros_type, service.name, serve, callback_group=self._group)
+        callback = answer if inline else answer_from_a_thread
+        self._node.create_service(service.ros_type, service.name, callback, callback_group=group or self._group)
 
     def action[C: Contract, R: Contract](
         self, action: Action[C, R], handler: Callable[[C, GoalContext], R], output: Any

@@ -21,7 +21,7 @@ from mcp_robot.safety.interlock import EmergencyLatch, require_armed
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.scheduling import set_realtime
+from mcp_robot_nodes.common.scheduling import BESIDE_THE_LOOP, LOOP, set_priority, set_priority_of_the_other_threads
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
 from mcp_robot_nodes.wasm_controller.outlet import Outlet
 from mcp_robot_nodes.wasm_controller.stream import Plant, Stream
@@ -41,7 +41,7 @@ class WasmController(ManagedNode):
         self._stream: Stream | None = None
         self._tenures: set[Tenure] = set()
         self._hold = self.needs(endpoints.HOLD_LEASE)
-        self._step_twin = self.needs(endpoints.STEP_TWIN, fast=True)
+        self._step_twin = self.needs(endpoints.STEP_STREAM, fast=True)
         self._get_interlock = self.needs(endpoints.GET_INTERLOCK)
         self._emergency_stop = self.needs(endpoints.EMERGENCY_STOP)
         self.subscribe_to(endpoints.SCENE_CHANGES, self._on_scene_change)
@@ -66,7 +66,10 @@ class WasmController(ManagedNode):
         gc.freeze()
 
     def activate(self) -> None:
-        set_realtime(bool(self.settings.pace), self.fast_lane.thread_id)
+        if self.settings.pace:
+            set_priority_of_the_other_threads(LOOP)
+            # At normal priority, a handler could be put aside while it holds Python's lock.
+            set_priority(BESIDE_THE_LOOP, inherited=True)
 
     def deactivate(self) -> None:
         for tenure in list(self._tenures):

@@ -17,7 +17,7 @@ from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.interlock import EmergencyLatch
-from mcp_robot_nodes.common.scheduling import set_realtime
+from mcp_robot_nodes.common.scheduling import LOOP, NORMAL, set_priority
 from mcp_robot_nodes.wasm_controller.outlet import Outlet
 from mcp_robot_nodes.wasm_controller.tenure import Tenure
 
@@ -98,7 +98,7 @@ class Stream:
         if deployment.stop_reason is None:
             if stop := self.tenure.must_stop:
                 deployment.end(*stop)
-            elif self._plant.latch.reason:
+            elif self._plant.latch.is_latched:
                 deployment.end("estopped")
         try:
             self._do_jobs(deployment)
@@ -132,7 +132,7 @@ class Stream:
         return True
 
     def _run(self) -> None:
-        realtime = set_realtime(bool(self._plant.period))
+        realtime = set_priority(LOOP if self._plant.period else NORMAL)
         metronome = Metronome(self._plant.period)
         try:
             while self._tick():

@@ -17,6 +17,7 @@ _TORQUE_SHARE = 0.85
 _SCORE_HEADROOM = 0.05
 _GRIP_SHARE = 0.6
 _SAMPLE_TRAVEL = 0.25
+_NEGLIGIBLE_TRAVEL = 0.02
 _MOST_SAMPLES = 8
 _LONGEST_STOP_TICKS = 200
 
@@ -81,7 +82,9 @@ class Loads:
         if not ray.ticks:
             return UNLIMITED
         travel, slowing = ray.travel, ray.acceleration
-        steps = min(math.ceil(float(np.abs(travel).sum()) / _SAMPLE_TRAVEL), _MOST_SAMPLES - 1) or 1
+        if (length := float(np.abs(travel).sum())) < _NEGLIGIBLE_TRAVEL:
+            return self.allowance(ray.start, ray.velocity, slowing)
+        steps = min(math.ceil(length / _SAMPLE_TRAVEL), _MOST_SAMPLES - 1)
         return tightest(
             *(
                 self.allowance(ray.start + travel * (step / steps), ray.velocity * math.sqrt(1 - step / steps), slowing)
