@@ -22,11 +22,11 @@ class Watch:
     def __init__(self, robot: Robot, surroundings: Surroundings, position: Array, first: Reading) -> None:
         self._robot, self._first, self._held = robot, first, surroundings.snapshot.held_object
         self._weight = weight_of_payload(surroundings.snapshot)
-        self._sent = np.tile(position, (_TICKS_BEHIND + 1, 1))
+        self._sent = deque([position] * (_TICKS_BEHIND + 1), maxlen=_TICKS_BEHIND + 1)
         self._tool_points: deque[Array] = deque(maxlen=_ACCELERATION_MEMORY)
 
     def sent(self, position: Array) -> None:
-        self._sent = np.vstack([self._sent[1:], position])
+        self._sent.append(position)
 
     def outside_force(self, wrench: Array | None) -> float:
         """Without the payload's weight."""
@@ -41,9 +41,13 @@ class Watch:
 
     def _tracking(self, time: float, reading: Reading) -> list[Violation]:
         """What was proven is the path, so the arm may be late on it, but not beside it."""
-        robot, steps = self._robot, np.diff(self._sent, axis=0)
+        robot, halfway = self._robot, (self._sent[-1] + self._sent[-2]) / 2
+        if (abs(reading.positions - halfway) <= robot.tracking_at_rest).all():
+            return []
+        sent = np.array(self._sent)
+        steps = sent[1:] - sent[:-1]
         bounds = robot.tracking_bounds(steps / PERIOD)
-        offsets, directions = (reading.positions - self._sent[:-1]) / bounds, steps / bounds
+        offsets, directions = (reading.positions - sent[:-1]) / bounds, steps / bounds
         along = (offsets * directions).sum(axis=1) / ((directions * directions).sum(axis=1) + 1e-30)
         shares = np.abs(offsets - directions * np.minimum(np.maximum(along, 0.0), 1.0)[:, None])
         nearest = shares.max(axis=1).argmin()

@@ -26,3 +26,12 @@ def set_priority_of_the_other_threads(priority: int) -> None:
     for task in Path("/proc/self/task").iterdir():
         if int(task.name) != threading.get_native_id():
             set_priority(priority, int(task.name))
+
+
+def keep_to_one_core() -> None:
+    """For the calling thread and those that it starts.
+
+    Python's lock knows no priorities. On one core, a thread cannot even ask for it while a higher one has work.
+    """
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[os.getpid() % len(cores)]})

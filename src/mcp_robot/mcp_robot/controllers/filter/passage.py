@@ -4,6 +4,7 @@ Within a segment every point of the robot moves almost straight. Its distance fr
 *sag*, is at most an eighth of its second derivative, which the joints' travel and reach bound.
 """
 
+import itertools
 import math
 
 import numpy as np
@@ -44,14 +45,14 @@ class Passages:
     def tool_allowance(self, passage: "Passage") -> Allowance:
         ray, segments, sag = passage.ray, passage.segments, passage.tool_sag
         points = passage.joints[:, self.kinematics.tool_joint, :3] @ self._tool_point
-        chords = np.sqrt((np.diff(points, axis=0) ** 2).sum(axis=1)).tolist()
+        chords = [math.dist(*ends) for ends in itertools.pairwise(points.tolist())]
         # The arm has slowed by the time that it reaches the later segments.
         fastest = max(
             (chord + 4 * sag) * min(math.sqrt(1 - index / segments) + 1 / ray.ticks, 1.0)
             for index, chord in enumerate(chords)
         )
         by_speed = Allowance(self._tool_speed * passage.seconds / max(fastest, 1e-12), "tool_speed")
-        room = np.hstack([points - self._box[0], self._box[1] - points])
+        room = np.concatenate([points - self._box[0], self._box[1] - points], axis=1)
         if room.min() >= sag:
             return by_speed
         # A tool that is outside the box may come back, but go no further out.

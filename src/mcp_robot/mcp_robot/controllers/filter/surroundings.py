@@ -4,6 +4,8 @@ A plane that separates two convex bodies at both ends of a segment separates the
 for the sag. Cheap planes between bounding boxes settle most pairs; the rest get coal's exact one.
 """
 
+import math
+
 import numpy as np
 
 from mcp_robot.contracts.violations import refusal
@@ -19,6 +21,8 @@ from mcp_robot.safety.contacts import Contacts
 # Budgets for one tick. What they leave unproven counts as blocked, which slows the arm.
 _MOST_BOX_PLANES = 1200
 _MOST_EXACT_PLANES = 16
+# For this few pairs, exact planes are the cheaper way.
+_QUICKER_THAN_BOXES = 5
 # How far a pair that starts inside its margin may close in, so that noise does not hold it fast.
 _NOISE = 5e-5
 
@@ -95,15 +99,19 @@ class Surroundings:
         sag = ((self._joints[due] * passage.travel) @ passages.turning * self._levers[due]) @ passage.travel
         sag /= 8 * segments**2
         frames = passage.joints[:, proximity.joints] @ proximity.placements
-        near = self._near_objects(frames, due, needed[due] + sag)
-        due, sag = due[near], sag[near]
-        proven = min(max(_MOST_BOX_PLANES // max(len(due), 1), 1), segments)
-        relative = self._in_seconds_frame(frames[: proven + 1], due)
-        blocked = ~(self._gaps_between_boxes(relative, due) - sag >= needed[due])
+        if segments == 1 and len(due) <= _QUICKER_THAN_BOXES:
+            proven, relative = 1, self._in_seconds_frame(frames, due)
+            blocked = [[0, column] for column in range(len(due))]
+        else:
+            near = self._near_objects(frames, due, needed[due] + sag)
+            due, sag = due[near], sag[near]
+            proven = min(max(_MOST_BOX_PLANES // max(len(due), 1), 1), segments)
+            relative = self._in_seconds_frame(frames[: proven + 1], due)
+            blocked = np.argwhere(~(self._gaps_between_boxes(relative, due) - sag >= needed[due])).tolist()
 
         limit, budget = UNLIMITED, _MOST_EXACT_PLANES
         planes: dict[int, list[float]] = {}
-        for segment, column in np.argwhere(blocked).tolist():
+        for segment, column in blocked:
             index, stop_before = int(due[column]), ray.share_that_stops_within(segment / segments)
             gaps = planes.get(column)
             if gaps and min(gaps[segment : segment + 2]) - sag[column] >= needed[index]:
@@ -177,7 +185,7 @@ class Surroundings:
         if self._may_touch[index]:
             max_force = float(self._max_force[index])
             touch = Touch(safety.contact_speed, safety.contact_depth, max_force, self._robot.arm.stiffness, force)
-            fastest_point = float(np.sqrt(((ends[1] - ends[0]) ** 2).sum(axis=0)).sum()) + 4 * approach.sag
+            fastest_point = sum(map(math.hypot, *(ends[1] - ends[0]).tolist())) + 4 * approach.sag
             touching = approach.touching(passage, touch, fastest_point)
             share = max(share, touching.share)
             if approach.closing <= safety.contact_speed * passage.seconds:
