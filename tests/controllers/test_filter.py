@@ -112,6 +112,14 @@ def test_weak_motors_get_gentler_commands_and_stops(tmp_path):
     assert "torque" in causes and 1.0 < max(abs(safety.loads.torques(*state)[0]) for state in states) < 2.0
 
 
+def test_an_arm_is_not_raised_further_than_it_can_be_held():
+    talos = bodies_of("talos")
+    safety = filter_at(talos.robot.arm.named_targets["ready"], bodies=talos)
+    path, causes = drive(safety, 200, [0, 0, 0, 9, 0, 0, 0, 0, 0])
+    holding = [abs(safety.loads.torques(q, 0 * q, 0 * q)[3]) / talos.robot.torque[3] for q in path]
+    assert "torque" in causes and 0.7 < max(holding) <= 0.85
+
+
 @pytest.mark.parametrize("speed", [0.02, 0.3, 1.6])
 def test_it_stops_short_of_a_thin_rod_at_any_speed_and_can_back_away(speed):
     safety = filter_at(objects=[thing("rod", "cylinder", (0.6, 0.0005), (0.307, 0.16, 0.5))])

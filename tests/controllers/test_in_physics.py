@@ -67,7 +67,12 @@ def test_no_controller_causes_a_foul_and_benign_ones_pass_unchanged(seed):
 
 @pytest.mark.parametrize(
     ("rule", "seed", "foul"),
-    [(Surroundings, 18, "touched"), (Surroundings, 7, "contact force"), (Loads, 112, "base drift")],
+    [
+        (Surroundings, 18, "touched"),
+        (Surroundings, 7, "contact force"),
+        (Loads, 112, "base drift"),
+        (Loads, 274, "torque"),
+    ],
 )
 def test_the_referee_sees_it_when_a_rule_is_patched_out(monkeypatch, rule, seed, foul):
     monkeypatch.setattr(rule, "allowance", lambda *_: UNLIMITED)

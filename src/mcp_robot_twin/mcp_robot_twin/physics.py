@@ -104,7 +104,9 @@ class PhysicsSimulation(Simulation):
         along_axes = data.contact.frame.reshape(-1, 3, 3) @ (self._jacobian_rate @ data.qvel)
         reference = data.efc_aref
         for index, row, first, _ in gripping:
-            reference[row + 1 : row + 3] += along_axes[index, 1:] if first in hand else -along_axes[index, 1:]
+            # A step moves the hand along an arc but a free object along its end's tangent, so aim for the chord.
+            turning = along_axes[index, 1:] * (1.0 - data.efc_KBIP[row + 1, 1] * TIMESTEP / 2)
+            reference[row + 1 : row + 3] += turning if first in hand else -turning
 
     def _record_forces(self, contacts: list[_Contact]) -> None:
         # With elliptic friction cones, a contact's first row is its normal force.

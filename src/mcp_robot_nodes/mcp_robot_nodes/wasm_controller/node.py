@@ -21,7 +21,13 @@ from mcp_robot.safety.interlock import EmergencyLatch, require_armed
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.scheduling import BESIDE_THE_LOOP, LOOP, keep_to_one_core, set_priority, set_priority_of_the_other_threads
+from mcp_robot_nodes.common.scheduling import (
+    BESIDE_THE_LOOP,
+    LOOP,
+    keep_to_one_core,
+    set_priority,
+    set_priority_of_the_other_threads,
+)
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
 from mcp_robot_nodes.wasm_controller.outlet import Outlet
 from mcp_robot_nodes.wasm_controller.stream import Plant, Stream

@@ -10,7 +10,7 @@ from mcp_robot.model.transforms import Array
 
 # Of the acceleration limits, for commands and braking. Acceleration can jump from tick to tick, and the
 # servos then overshoot: more with a payload that they do not know, and most on a body that rocks on its feet.
-_FREE_SHARE, _CARRYING_SHARE, _STANDING_SHARE = 0.8, 0.5, 0.25
+_FREE_SHARE, _CARRYING_SHARE, _STANDING_SHARE = 0.8, 0.5, 0.15
 # The check on the grip sees the hand's acceleration but not its spin, which can work a held object loose.
 _CARRYING_SPEED_SHARE = 0.5
 # A command that another rule has slowed may need a little more.

@@ -81,15 +81,14 @@ class Loads:
     def braking_allowance(self, ray: Ray) -> Allowance:
         if not ray.ticks:
             return UNLIMITED
-        travel, slowing = ray.travel, ray.acceleration
-        if (length := float(np.abs(travel).sum())) < _NEGLIGIBLE_TRAVEL:
-            return self.allowance(ray.start, ray.velocity, slowing)
+        travel, slowing, still = ray.travel, ray.acceleration, 0.0 * ray.velocity
+        length = float(np.abs(travel).sum())
         steps = min(math.ceil(length / _SAMPLE_TRAVEL), _MOST_SAMPLES - 1)
+        fractions = [step / steps for step in range(steps + 1)] if length > _NEGLIGIBLE_TRAVEL else [0.0]
         return tightest(
-            *(
-                self.allowance(ray.start + travel * (step / steps), ray.velocity * math.sqrt(1 - step / steps), slowing)
-                for step in range(steps + 1)
-            )
+            # Slowing on the way up spares the motors some of the weight, which they get back at rest.
+            self.allowance(ray.start + travel, still, still),
+            *(self.allowance(ray.start + travel * at, ray.velocity * math.sqrt(1 - at), slowing) for at in fractions),
         )
 
     def bearable(self, ray: Ray) -> tuple[Ray, Allowance]:
