@@ -188,12 +188,13 @@ def test_every_stop_that_it_relies_on_keeps_the_margins_when_sampled_densely(see
     assert 0.0 <= least < 0.01
 
 
-def test_a_twist_goes_straight_and_fades_out_at_full_stretch():
+def test_a_twist_goes_straight_and_stops_before_full_stretch():
     safety = filter_at()
     path, causes = twist(safety, 300, 0.3, 0, 0)
     points = tool_points(path)
     assert np.abs(points[:100, 1:] - points[0, 1:]).max() < 5e-4 and points[100, 0] > 0.58
     assert "singularity" in causes and np.abs(safety.velocity).max() < 0.02
+    assert np.abs(points[:, 1:] - points[0, 1:]).max() < 0.003 and points[-1, 0] > 0.65
     # No joint swings back and forth, as with an undamped inverse.
     assert (np.diff(np.sign(np.diff(path[150:, 3]).round(7))) != 0).sum() <= 2
     assert tool_points(twist(safety, 200, -0.3, 0, 0)[0])[-1, 0] < points[-1, 0] - 0.1

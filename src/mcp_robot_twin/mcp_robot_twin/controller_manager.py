@@ -51,7 +51,7 @@ class ControllerManager:
                 simulation.switch(*(name in wanted for name in self._names))
             self._actions.report()
             # Each tick waits for the twin, as it would for a real robot's own real-time loop.
-            paced_stream = simulation.stream_controller.active and self._node.settings.pace
+            paced_stream = simulation.stream_controller.active and self._node.settings.wants_realtime
             set_priority_of_the_other_threads(LOOP if paced_stream else NORMAL)
             set_priority(BESIDE_THE_LOOP if paced_stream else NORMAL)
             response.ok = True

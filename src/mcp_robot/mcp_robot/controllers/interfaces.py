@@ -12,6 +12,9 @@ from mcp_robot.model.transforms import Array
 
 # A direction in which the tool moves less than this for each radian of the joints is damped.
 _SINGULAR = 0.05
+# Of a twist: when damping takes this much of it, the arm goes no nearer.
+_MOST_LOST = 0.2
+_PROBE = 1e-4
 # Of the acceleration that the filter allows, for slowing towards a target.
 _ARRIVAL_SHARE = 0.8
 _ROUNDING = 1e-9
@@ -59,20 +62,29 @@ class JointPosition(Converter):
 
 
 class ToolTwist(Converter):
-    """The least joint motion for the twist. Towards a singularity, the lost direction fades out smoothly."""
+    """The least joint motion for the twist. It slows to a stop before a singularity, and can always back away."""
 
     together = True
+
+    def _jacobian(self, position: Array) -> Array:
+        return self._kinematics.tool_jacobian(np.append(position, 0.0))[:, :-1]
 
     def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array:
         twist = _or_zero(commands)
         # At the middle of the tick, or the tool would drift outwards on every curve.
-        jacobian = self._kinematics.tool_jacobian(np.append(safety.position + safety.velocity * (PERIOD / 2), 0.0))[
-            :, :-1
-        ]
+        middle = safety.position + safety.velocity * (PERIOD / 2)
+        jacobian = self._jacobian(middle)
         outputs, gains, inputs = np.linalg.svd(jacobian, full_matrices=False)
-        wanted = inputs.T @ (twist @ outputs * gains / np.maximum(gains, _SINGULAR) ** 2)
+        parts, damped = twist @ outputs, np.maximum(gains, _SINGULAR)
+        wanted = inputs.T @ (parts * gains / damped**2)
         if np.abs(jacobian @ wanted - twist).max() > 0.01 * np.abs(twist).max():
             causes.add("singularity")
+        if gains[-1] < _SINGULAR and wanted.any():
+            ahead = np.linalg.svd(self._jacobian(middle + wanted * (_PROBE / np.abs(wanted).max())), compute_uv=False)
+            # Damping alone would let the tool slide off along the edge of its reach.
+            if ahead[-1] < gains[-1]:
+                lost = np.linalg.norm(parts * (1.0 - (gains / damped) ** 2)) / np.linalg.norm(parts)
+                wanted *= max(1.0 - lost / _MOST_LOST, 0.0)
         return np.asarray(wanted)
 
 

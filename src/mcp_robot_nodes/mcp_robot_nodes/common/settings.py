@@ -24,5 +24,10 @@ class Settings(Contract):
     nodes: str = Field(default="", description="The nodes that the manager activates, in order, separated by blanks")
     restarted: bool = Field(default=False, description="The node replaces one that died, so the robot starts disarmed")
 
+    @property
+    def wants_realtime(self) -> bool:
+        """Faster than that, real-time threads would leave a small machine no time for heartbeats."""
+        return 0.0 < self.pace <= 1.0
+
     def load_robot(self) -> Robot:
         return Robot(Path(self.robot), exact=self.mode == "kinematic")

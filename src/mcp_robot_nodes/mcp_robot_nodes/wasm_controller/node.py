@@ -24,6 +24,7 @@ from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.scheduling import (
     BESIDE_THE_LOOP,
     LOOP,
+    NORMAL,
     keep_to_one_core,
     set_priority,
     set_priority_of_the_other_threads,
@@ -63,6 +64,7 @@ class WasmController(ManagedNode):
                 bodies=Bodies(robot),
                 outlet=Outlet(self, robot, self._step_twin),
                 period=PERIOD / self.settings.pace if self.settings.pace else 0.0,
+                priority=LOOP if self.settings.wants_realtime else NORMAL,
                 latch=self._latch,
                 latch_emergency_stop=self._latch_emergency_stop,
                 was_silent_since=self.was_silent_since,
@@ -72,7 +74,7 @@ class WasmController(ManagedNode):
         gc.freeze()
 
     def activate(self) -> None:
-        if self.settings.pace:
+        if self.settings.wants_realtime:
             set_priority_of_the_other_threads(LOOP)
             # At normal priority, a handler could be put aside while it holds Python's lock.
             if set_priority(BESIDE_THE_LOOP, inherited=True):

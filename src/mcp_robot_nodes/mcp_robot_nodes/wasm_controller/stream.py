@@ -17,7 +17,7 @@ from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.interlock import EmergencyLatch
-from mcp_robot_nodes.common.scheduling import LOOP, NORMAL, set_priority
+from mcp_robot_nodes.common.scheduling import set_priority
 from mcp_robot_nodes.wasm_controller.outlet import Outlet
 from mcp_robot_nodes.wasm_controller.tenure import Tenure
 
@@ -34,6 +34,7 @@ class Plant:
     outlet: Outlet
     # Wall seconds for one tick; zero is as fast as possible.
     period: float
+    priority: int
     latch: EmergencyLatch
     latch_emergency_stop: Callable[[], None]
     was_silent_since: Callable[[float], bool]
@@ -132,7 +133,7 @@ class Stream:
         return True
 
     def _run(self) -> None:
-        realtime = set_priority(LOOP if self._plant.period else NORMAL)
+        realtime = set_priority(self._plant.priority)
         metronome = Metronome(self._plant.period)
         try:
             while self._tick():
