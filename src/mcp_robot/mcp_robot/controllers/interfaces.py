@@ -13,7 +13,7 @@ from mcp_robot.model.transforms import Array
 # A direction in which the tool moves less than this for each radian of the joints is damped.
 _SINGULAR = 0.05
 # Of a twist: when damping takes this much of it, the arm goes no nearer.
-_MOST_LOST = 0.2
+_MOST_LOST = 0.1
 _PROBE = 1e-4
 # Of the acceleration that the filter allows, for slowing towards a target.
 _ARRIVAL_SHARE = 0.8
