@@ -15,6 +15,7 @@
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>toppra</exec_depend>
   <exec_depend>wasmtime</exec_depend>
+  <exec_depend>xacro</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

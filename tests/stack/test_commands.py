@@ -14,7 +14,7 @@ from tests.support.stack import RUN, command, eventually, processes_of, running
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("mcp", "--robot", "r2d2"), "bundled robots are: panda, talos"),
+        (("mcp", "--robot", "r2d2"), "bundled robots are: panda, talos, ur5"),
         (("mcp", "--scene", "moon"), "bundled scenes are: empty, tabletop"),
         (("mcp", "--scene", str(CONFIG / "graph.yaml")), "nodes: Extra inputs"),
         (("mcp", "--pace", "nan"), "--pace"),

@@ -87,6 +87,18 @@ def build_parser() -> argparse.ArgumentParser:
     command("config", "config", "print the configuration for an MCP client", stack)
     up = command("up", "up", "run the stack in the foreground, with MCP on loopback HTTP", stack)
     up.add_argument("--port", default=8765, type=_in_range(int, 0, 65535), help="0 takes any free one (default: 8765)")
+    init = command("init", "init", "draft a robot's profile from its URDF")
+    init.add_argument("urdf", nargs="?", metavar="FILE", help="a URDF or xacro file, or a package:// URL")
+    init.add_argument("xacro", nargs="*", metavar="NAME:=VALUE", help="arguments of a xacro file")
+    init.add_argument(
+        "--live",
+        nargs="?",
+        const="robot_description",
+        metavar="TOPIC",
+        help="take the URDF from a running robot instead (default topic: robot_description)",
+    )
+    init.add_argument("--tool-frame", metavar="LINK", help="the end of the arm (default: the likeliest link)")
+    init.add_argument("--output", metavar="FILE", help="never overwritten (default: the URDF's name, with .yaml)")
     operator = {name: command(name, "operator", summary) for name, summary in _OPERATOR_COMMANDS.items()}
     operator["status"].add_argument("--json", action="store_true", help="print it as JSON")
     operator["estop"].add_argument("reason", nargs="?", help="kept with the latch, and shown to the agent")

@@ -131,7 +131,8 @@ class ControllerActions:
             goal_tolerance=self._tolerances(request.goal_tolerance),
             goal_time=nanoseconds(request.goal_time_tolerance) / 1e9,
         )
-        self._simulation.arm_controller.start(goal, *self._simulation.arm_state())
+        first = goal.points[0].positions[[goal.joint_names.index(name) for name in self._simulation.robot.joint_names]]
+        self._simulation.arm_controller.start(goal, *self._simulation.arm_state_near(first))
         self.report()
         return goal
 

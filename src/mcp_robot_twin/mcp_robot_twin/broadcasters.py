@@ -73,6 +73,9 @@ class Broadcasters:
         simulation, faults = self._simulation, self._simulation.faults
         columns = (simulation.positions.tolist(), simulation.velocities.tolist(), simulation.efforts.tolist())
         rows = [list(row) for row in zip(simulation.joint_names, *columns, strict=True)]
+        if faults.is_active("wrapped"):
+            for row in (row for row in rows if math.isinf(simulation.robot.urdf.joints[row[0]].upper)):
+                row[1] = math.remainder(row[1], math.tau)
         if faults.is_active("nan"):
             rows[simulation.joint_names.index(faults.joint)][1] = math.nan
         if faults.is_active("shuffled"):

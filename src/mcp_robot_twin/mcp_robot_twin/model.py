@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
+import coal
 import mujoco
 import numpy as np
 
@@ -54,8 +56,24 @@ def finger_joints(robot: Robot) -> list[str]:
     return [driven, *(name for name, joint in robot.urdf.joints.items() if joint.mimics == driven)]
 
 
+def _rename_meshes(root: ElementTree.Element) -> dict[str, str]:
+    """MuJoCo reads neither COLLADA nor STL as text, and tells meshes apart by their file's name alone."""
+    sources = {}
+    for index, mesh in enumerate(root.findall("link/collision/geometry/mesh")):
+        sources[f"mesh{index}.stl"] = mesh.get("filename", "")
+        mesh.set("filename", f"mesh{index}.stl")
+    return sources
+
+
+def _vertices(path: str) -> Any:
+    """Of a mesh in any format, read as the verifier reads it. MuJoCo takes their convex hull."""
+    return np.unique(coal.MeshLoader().load(path).vertices(), axis=0).ravel()
+
+
 def _robot_spec(robot: Robot) -> Any:
     root = robot.urdf.resolved()
+    for settings in root.findall("mujoco"):
+        root.remove(settings)
     for joint in root.findall("joint"):
         # The fingers are coupled below, and the servos stand in for friction.
         for element in (*joint.findall("mimic"), *joint.findall("dynamics")):
@@ -69,7 +87,11 @@ def _robot_spec(robot: Robot) -> Any:
         "boundinertia": "1e-9",
     }
     ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
-    return mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+    sources = _rename_meshes(root)
+    spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
+    for mesh in spec.meshes:
+        mesh.file, mesh.uservert = "", _vertices(sources[Path(mesh.file).name])
+    return spec
 
 
 def _add_servos(spec: Any, robot: Robot) -> None:

@@ -52,7 +52,7 @@ class PhysicsSimulation(Simulation):
     def _step(self) -> None:
         model, data, wanted = self.model, self.data, self._wanted
         mujoco.mj_step1(model, data)
-        positions, velocities = self.arm_state()
+        positions, velocities = self.arm_state_near(self.arm_controller.desired[0])
         streaming = self.stream_controller.active
         self.faults.tick(self.stream_controller if streaming else self.arm_controller, self.motions_begun, positions)
         command = (
@@ -61,6 +61,7 @@ class PhysicsSimulation(Simulation):
             else self.arm_controller.update(TIMESTEP, positions, velocities)
         )
         wanted[:, self._arm] = self.faults.distort(command, TIMESTEP)
+        wanted[0, self._arm] = self.robot.nearest(wanted[0, self._arm], self.arm_state()[0])
         if len(self._fingers):
             position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
             if self.faults.is_active("slip"):

@@ -73,7 +73,10 @@ class Simulation(ABC):
             self._end_stream()
 
     def stream(self, positions: Array) -> None:
-        if self.stream_controller.active and not self.stream_controller.receive(positions):
+        streaming = self.stream_controller
+        if len(positions) == len(streaming.command):
+            positions = self.robot.nearest(positions, streaming.command)
+        if streaming.active and not streaming.receive(positions):
             self._end_stream()
 
     def _end_stream(self) -> None:
@@ -100,6 +103,11 @@ class Simulation(ABC):
 
     def arm_state(self) -> tuple[Array, Array]:
         return self.positions[self._arm], self.velocities[self._arm]
+
+    def arm_state_near(self, command: Array) -> tuple[Array, Array]:
+        """To a drive, and to the trajectory controller, angles of a continuous joint that differ by a turn are one."""
+        positions, velocities = self.arm_state()
+        return self.robot.nearest(positions, command), velocities
 
     def finger_state(self) -> tuple[float, float, float]:
         """The driven finger's position, velocity and force."""

@@ -9,7 +9,9 @@ from mcp_robot.contracts.control import Controller
 from mcp_robot.contracts.planning import ActionChunk, Request, Subgoal, TrajectoryChunk
 from mcp_robot.contracts.world import SceneObject, Snapshot
 
-Fault = Literal["none", "lag", "blocked_joint", "false_success", "silence", "shuffled", "nan", "slip", "bump"]
+Fault = Literal[
+    "none", "lag", "blocked_joint", "false_success", "silence", "shuffled", "nan", "slip", "bump", "wrapped"
+]
 
 
 class GetSnapshot(Contract):

@@ -50,6 +50,7 @@ class JointPosition(Converter):
         self._longest_step = robot.velocity * PERIOD
 
     def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array:
+        commands = self._kinematics.robot.nearest(commands, safety.position)
         step, self._previous = commands - self._previous, commands
         step = np.where(np.abs(step) <= self._longest_step, step, 0.0)
         error = _or_zero(commands - step - safety.position)

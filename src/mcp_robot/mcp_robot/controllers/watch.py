@@ -42,12 +42,13 @@ class Watch:
     def _tracking(self, time: float, reading: Reading) -> list[Violation]:
         """What was proven is the path, so the arm may be late on it, but not beside it."""
         robot, halfway = self._robot, (self._sent[-1] + self._sent[-2]) / 2
-        if (abs(reading.positions - halfway) <= robot.tracking_at_rest).all():
+        positions = robot.nearest(reading.positions, halfway)
+        if (abs(positions - halfway) <= robot.tracking_at_rest).all():
             return []
         sent = np.array(self._sent)
         steps = sent[1:] - sent[:-1]
         bounds = robot.tracking_bounds(steps / PERIOD)
-        offsets, directions = (reading.positions - sent[:-1]) / bounds, steps / bounds
+        offsets, directions = (positions - sent[:-1]) / bounds, steps / bounds
         along = (offsets * directions).sum(axis=1) / ((directions * directions).sum(axis=1) + 1e-30)
         shares = np.abs(offsets - directions * np.minimum(np.maximum(along, 0.0), 1.0)[:, None])
         nearest = shares.max(axis=1).argmin()

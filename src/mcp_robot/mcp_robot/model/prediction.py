@@ -8,6 +8,7 @@ from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.curve import Curve
 from mcp_robot.model.grasp import Fingers, push_along
 from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import dropped
 from mcp_robot.model.transforms import Array, inverse, shifted, to_matrix, to_pose
 
@@ -51,6 +52,15 @@ def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | 
     return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None)
 
 
+def in_the_chunks_turn(robot: Robot, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
+    """As the trajectory controller does, takes continuous joints to be within half a turn of the first point."""
+    if chunk.trajectory is None or not robot.continuous.any():
+        return snapshot
+    positions = np.array(snapshot.robot.positions)
+    first = np.array(chunk.trajectory.positions[: len(positions)])
+    return snapshot.but(robot=snapshot.robot.but(positions=tuple(robot.nearest(positions, first).tolist())))
+
+
 def followed_curve(snapshot: Snapshot, chunk: TrajectoryChunk) -> Curve:
     """A well-formed move as a curve over all coordinates."""
     assert chunk.trajectory is not None
@@ -61,7 +71,7 @@ def followed_curve(snapshot: Snapshot, chunk: TrajectoryChunk) -> Curve:
 
 def after(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
     if chunk.trajectory is not None:
-        curve = followed_curve(snapshot, chunk)
+        curve = followed_curve(in_the_chunks_turn(bodies.robot, snapshot, chunk), chunk)
         if push := push_along(bodies, snapshot, curve):
             snapshot = with_object_shifted(snapshot, push.name, push.travel)
         return with_joints_at(bodies, snapshot, curve.end[:-1])

@@ -159,6 +159,7 @@ class Profile(Contract):
     format: Literal[1]
     name: str
     urdf: str
+    xacro_arguments: dict[str, str] = Field(default_factory=dict)
     srdf: str | None = None
     base_frame: str
     default_scene: str = "empty"

@@ -31,7 +31,7 @@ class Robot:
         self.gripper = next(iter(self.profile.parts_of(Gripper)), None)
         self.stance = next(iter(self.profile.parts_of(Stance)), None)
         self.cameras = self.profile.parts_of(Camera)
-        self.urdf = Urdf(locate(self.profile.urdf, path))
+        self.urdf = Urdf(locate(self.profile.urdf, path), self.profile.xacro_arguments)
         self._srdf = locate(self.profile.srdf, path) if self.profile.srdf else None
         self.joint_names = tuple(joint.name for joint in self.arm.joints)
         self._check_names()
@@ -39,6 +39,7 @@ class Robot:
         joints = self.arm.joints
         self.units = tuple(self.urdf.joints[name].unit for name in self.joint_names)
         self.lower, self.upper, self.velocity, self.torque = np.array([self._limits(joint) for joint in joints]).T
+        self.continuous = np.isinf(self.lower) & np.isinf(self.upper)
         self.acceleration = np.array([joint.acceleration for joint in joints])
         tracking = [joint.tracking or self.arm.tracking for joint in joints]
         self.tracking_at_rest = np.array([0.0 if exact else bound.at_rest for bound in tracking])
@@ -73,6 +74,8 @@ class Robot:
         for name, limit in limits.items():
             if math.isnan(limit):
                 raise ConfigError(f"{self.path}: {joint.name} has no {name} limit, here or in the URDF")
+        if math.isinf(limits["lower"]) != math.isinf(limits["upper"]):
+            raise ConfigError(f"{self.path}: {joint.name} is continuous, so give both lower and upper, or neither")
         return list(limits.values())
 
     def _check_targets(self) -> None:
@@ -82,6 +85,14 @@ class Robot:
                     raise ConfigError(
                         f"{self.path}: target {name!r} puts {joint} at {position}, outside {lower} to {upper}"
                     )
+
+    def turns_between(self, positions: Array, reference: Array) -> Array:
+        """The whole turns of continuous joints, in radians, that bring positions nearest to a reference."""
+        return np.where(self.continuous, np.round((reference - positions) / math.tau) * math.tau, 0.0)
+
+    def nearest(self, positions: Array, reference: Array) -> Array:
+        """The same posture, with each continuous joint within half a turn of the reference."""
+        return positions + self.turns_between(positions, reference) if self.continuous.any() else positions
 
     def tracking_bounds(self, velocities: Array) -> Array:
         """How far each joint may be from its command. Even an exact robot's state is rounded."""
@@ -105,6 +116,6 @@ class Robot:
     @cached_property
     def digest(self) -> str:
         """Covers all that decides a plan or a verdict, but not the folder that the files were found in."""
-        files = [self.urdf.path, *([self._srdf] if self._srdf else []), *self.urdf.collision_meshes()]
-        contents = [hashlib.sha256(read_bytes(file)).hexdigest() for file in files]
+        files = [*([self._srdf] if self._srdf else []), *self.urdf.collision_meshes()]
+        contents = [hashlib.sha256(data).hexdigest() for data in (self.urdf.content(), *map(read_bytes, files))]
         return StableHasher().hash((self.profile.model_dump_json(exclude={"urdf", "srdf"}), self.exact, contents))

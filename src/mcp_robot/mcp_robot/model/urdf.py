@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
@@ -22,6 +23,7 @@ class UrdfJoint:
     mimics: str | None
     multiplier: float
     offset: float
+    child: str
 
 
 def _parse(path: Path) -> ElementTree.Element:
@@ -31,13 +33,40 @@ def _parse(path: Path) -> ElementTree.Element:
         raise ConfigError(f"{path}: {error}") from error
 
 
+def _link_at(joint: ElementTree.Element, end: str) -> str:
+    element = joint.find(end)
+    return "" if element is None else element.get("link", "")
+
+
+def _expanded(path: Path, arguments: Mapping[str, str]) -> ElementTree.Element:
+    # Only robots that need it pay for the import.
+    import xacro
+
+    try:
+        return ElementTree.fromstring(xacro.process_file(str(path), mappings=dict(arguments)).toxml())
+    except Exception as error:
+        # A macro's expressions are Python, and raise whatever they like.
+        raise ConfigError(f"{path}: xacro: {error}") from error
+
+
 class Urdf:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """A xacro file is expanded, with `arguments`."""
+
+    def __init__(self, path: Path, arguments: Mapping[str, str] | None = None) -> None:
+        self.path, self.arguments = path, arguments or {}
         self._root = _parse(path)
+        self.is_xacro = path.suffix == ".xacro" or any("xacro}" in element.tag for element in self._root.iter())
+        if self.is_xacro:
+            self._root = _expanded(path, self.arguments)
+        elif self.arguments:
+            raise ConfigError(f"{path} is plain URDF, so it takes no arguments")
+        self.name = self._root.get("name", "")
         self.links = tuple(link.get("name", "") for link in self._root.findall("link"))
-        children = {child.get("link") for child in self._root.findall("joint/child")}
-        self.root_link = next((link for link in self.links if link not in children), "")
+        self._parents = {
+            _link_at(joint, "child"): (joint.get("name", ""), _link_at(joint, "parent"))
+            for joint in self._root.findall("joint")
+        }
+        self.root_link = next((link for link in self.links if link not in self._parents), "")
         self.joints = {
             element.get("name", ""): self._joint(element)
             for element in self._root.findall("joint")
@@ -54,17 +83,34 @@ class Urdf:
                 raise ConfigError(f"{self.path}: {key} of {element.get('name')} is not a number: {text!r}") from None
 
         mimic = element.find("mimic")
-        continuous = element.get("type") == "continuous"
+        if (kind := element.get("type")) not in ("revolute", "continuous", "prismatic"):
+            raise ConfigError(f"{self.path}: joint {element.get('name')} is of type {kind!r}, which is not supported")
+        continuous = kind == "continuous"
         return UrdfJoint(
             lower=-math.inf if continuous else number("limit", "lower"),
             upper=math.inf if continuous else number("limit", "upper"),
             velocity=number("limit", "velocity"),
             effort=number("limit", "effort"),
-            unit="m" if element.get("type") == "prismatic" else "rad",
+            unit="m" if kind == "prismatic" else "rad",
             mimics=None if mimic is None else mimic.get("joint"),
             multiplier=number("mimic", "multiplier", 1.0),
             offset=number("mimic", "offset", 0.0),
+            child=_link_at(element, "child"),
         )
+
+    def joints_above(self, link: str) -> list[str]:
+        """From the root down to a link, the fixed ones too."""
+        joints: list[str] = []
+        while link in self._parents:
+            joint, link = self._parents[link]
+            if joint in joints:
+                raise ConfigError(f"{self.path}: the joints form a loop at {joint}")
+            joints.insert(0, joint)
+        return joints
+
+    def content(self) -> bytes:
+        """All that it says, with any macros and the files that they include."""
+        return ElementTree.tostring(self._root) if self.is_xacro else read_bytes(self.path)
 
     def collision_meshes(self) -> list[Path]:
         meshes = self._root.findall("link/collision/geometry/mesh")

@@ -72,7 +72,7 @@ class _Move:
         if obstruction := clearance.obstruction(self._start, "At the start already"):
             raise Refusal([obstruction])
         if action.pose is None:
-            path = self._free_path(clearance, [np.array(action.joint_positions)])
+            path = self._free_path(clearance, [self._robot.nearest(np.array(action.joint_positions), self._start)])
         elif action.linear:
             path = self._line(clearance, tool)
         else:

@@ -59,7 +59,7 @@ def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> T
     the direction that it is really going.
     """
     robot, curve = motion.robot, motion.curve
-    start, rates = np.append(positions, curve.end[-1]), np.append(velocities, 0.0)
+    start, rates = np.append(robot.nearest(positions, curve.at(time)[:-1]), curve.end[-1]), np.append(velocities, 0.0)
     steps_to_absorb = (np.abs(rates - curve.derivative.at(time))[:-1] / (0.05 * robot.acceleration * _STEP)).max()
     on_path, lead_in = steps_to_absorb <= _LEAD_IN_STEPS, 1 if steps_to_absorb <= 1 else _LEAD_IN_STEPS
     candidates = []

@@ -33,7 +33,8 @@ def changed_objects(before: Snapshot, now: Snapshot, tolerance: float) -> list[s
 def changes(robot: Robot, before: Snapshot, now: Snapshot) -> list[Violation]:
     safety = robot.safety
     violations = []
-    gaps = np.abs(np.subtract(now.robot.positions, before.robot.positions))
+    was = np.array(before.robot.positions)
+    gaps = np.abs(robot.nearest(np.array(now.robot.positions), was) - was)
     for name, unit, gap, speed in zip(robot.joint_names, robot.units, gaps.tolist(), now.robot.velocities, strict=True):
         if gap > safety.step_tolerance or abs(speed) > safety.rest_speed:
             message = (

@@ -67,13 +67,15 @@ class Monitor:
     def tracking(self, time: float, reading: Reading) -> list[Violation]:
         """The collision margins hold only while each joint is within its tracking bound."""
         robot, curve = self._robot, self._motion.curve
-        errors = np.abs(reading.positions - curve.at(time)[:-1])
+        commanded = curve.at(time)[:-1]
+        errors = np.abs(robot.nearest(reading.positions, commanded) - commanded)
         self.largest_error = max(self.largest_error, float(errors.max()))
         return tracking_errors(robot, time, errors, robot.tracking_bounds(curve.derivative.at(time)[:-1]))
 
     def short_of_goal(self, reading: Reading) -> list[Violation]:
         """How much of a failed move is left, whatever the controller has reported."""
-        robot, left = self._robot, np.abs(self._motion.curve.end[:-1] - reading.positions)
+        robot, goal = self._robot, self._motion.curve.end[:-1]
+        left = np.abs(goal - robot.nearest(reading.positions, goal))
         joint = int(left.argmax())
         name, unit, value, limit = (
             robot.joint_names[joint],

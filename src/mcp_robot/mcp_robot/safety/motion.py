@@ -13,7 +13,7 @@ from mcp_robot.model.curve import Curve, bernstein
 from mcp_robot.model.grasp import push_along
 from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.payload import in_tool, with_payload
-from mcp_robot.model.prediction import after_grip, followed_curve
+from mcp_robot.model.prediction import after_grip, followed_curve, in_the_chunks_turn
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.contacts import Contacts
@@ -45,8 +45,12 @@ class Motion:
         checkpoint: Checkpoint = no_checkpoint,
     ) -> None:
         self.bodies, self.kinematics, self.robot = bodies, bodies.kinematics, bodies.robot
-        self.snapshot, self.chunk, self.checkpoint = snapshot, chunk, checkpoint
-        self.start = coordinates(snapshot.robot)
+        self.snapshot, self.chunk, self.checkpoint = (
+            in_the_chunks_turn(bodies.robot, snapshot, chunk),
+            chunk,
+            checkpoint,
+        )
+        self.start = coordinates(self.snapshot.robot)
         if curve is not None:
             self.curve = curve
 

@@ -98,7 +98,10 @@ class Sensors:
         if last is None:
             return 0.0
         seconds = (stamp_ns - last.stamp_ns) / 1e9
-        velocity = (position - last.value[0]) / seconds if seconds > 0 else last.value[1]
+        step = position - last.value[0]
+        if math.isfinite(step) and math.isinf(self._robot.urdf.joints[joint].upper):
+            step = math.remainder(step, math.tau)
+        velocity = step / seconds if seconds > 0 else last.value[1]
         return float(velocity) if math.isfinite(velocity) else 0.0
 
     def _on_wrench(self, message: Any) -> None:

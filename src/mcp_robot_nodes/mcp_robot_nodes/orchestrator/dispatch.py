@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.execution import Outcome, Plan, Verdict
@@ -110,10 +112,9 @@ class Dispatcher:
         planned = chunk.action.pose is not None or bool(chunk.action.joint_positions)
         if not planned or chunk.trajectory is None or ordinal == 0 or self._replans >= _MAX_REPLANS:
             return False
-        return all(
-            abs(now - first) <= MAX_GAP
-            for now, first in zip(snapshot.robot.positions, chunk.trajectory.positions, strict=False)
-        )
+        now = np.array(snapshot.robot.positions)
+        first = np.array(chunk.trajectory.positions[: len(now)])
+        return bool((np.abs(self._tiers.robot.nearest(now, first) - first) <= MAX_GAP).all())
 
     def send(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> Outcome:
         """Raises a Refusal only if the chunk did not start."""

@@ -11,14 +11,17 @@ from mcp_robot.safety.shape import require_well_formed_trajectory
 
 
 def as_commanded(robot: Robot, given: Trajectory, current: Array) -> Trajectory:
-    """Orders the joints as the profile does. Without velocities, fits a rest-to-rest spline through the points."""
+    """Orders the joints as the profile does, and starts continuous ones in the turn that they are in.
+
+    Without velocities, it fits a rest-to-rest spline through the points.
+    """
     require_well_formed_trajectory(robot, given)
     order = [given.joint_names.index(name) for name in robot.joint_names]
     positions, velocities, accelerations = (
         np.array(values).reshape(-1, len(order))[:, order]
         for values in (given.positions, given.velocities, given.accelerations)
     )
-    times = np.array(given.times)
+    times, positions = np.array(given.times), positions + robot.turns_between(positions[0], current)
     if not given.velocities:
         knots, points = (
             (times, positions) if times[0] == 0.0 else (np.append(0.0, times), np.vstack([current, positions]))

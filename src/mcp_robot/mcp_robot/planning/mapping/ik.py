@@ -65,5 +65,9 @@ class InverseKinematics:
         lower, upper = sampling_range(self._kinematics.robot, current)
         # The restarts spread out from the current posture.
         seeds = (current + (rng.uniform(lower, upper) - current) * min(0.3 + k / 20, 1.0) for k in range(_RESTARTS))
-        others = [solution for seed in seeds if (solution := self.near(seed)) is not None]
+        others = [
+            self._kinematics.robot.nearest(solution, current)
+            for seed in seeds
+            if (solution := self.near(seed)) is not None
+        ]
         yield from sorted(others, key=lambda other: float(np.linalg.norm(other - current)))

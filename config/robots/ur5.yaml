@@ -1,0 +1,39 @@
+# Universal Robots UR5 with no tool. Units are SI. docs/configuration.md explains every key.
+format: 1
+name: ur5
+urdf: package://example-robot-data/robots/ur_description/urdf/ur5_robot.urdf
+srdf: package://example-robot-data/robots/ur_description/srdf/ur5.srdf
+base_frame: world
+default_scene: tabletop
+
+parts:
+  - kind: arm
+    controller: arm_controller/follow_joint_trajectory
+    streaming: {controller: forward_position_controller}
+    wrench_topic: force_torque_sensor_broadcaster/wrench
+    tool_frame: tool0
+    # Position, velocity and torque limits come from the URDF. The accelerations are our own cautious choice.
+    joints:
+      - {name: shoulder_pan_joint, acceleration: 5.0}
+      - {name: shoulder_lift_joint, acceleration: 5.0}
+      - {name: elbow_joint, acceleration: 5.0}
+      - {name: wrist_1_joint, acceleration: 8.0}
+      - {name: wrist_2_joint, acceleration: 8.0}
+      - {name: wrist_3_joint, acceleration: 8.0}
+    # How far a joint may be from its command. These fit the twin; measure a real arm's.
+    tracking: {at_rest: 0.001, per_speed: 0.002}
+    tool_speed: 1.0
+    workspace: {lower: [-1.1, -1.1, -0.9], upper: [1.1, 1.1, 1.2]}
+    named_targets:
+      ready: [0.0, -1.5708, 1.5708, -1.5708, -1.5708, 0.0]
+      home: [0.0, -1.5708, 1.5708, -1.5708, -1.5708, 0.0]
+    start_target: ready
+    safe_target: ready
+
+  - kind: camera
+    name: front
+    topic: front_camera/image_raw/compressed
+    position: [1.55, -0.85, 0.9]
+    look_at: [0.33, 0.03, 0.24]
+    field_of_view: 0.72
+    resolution: [640, 480]

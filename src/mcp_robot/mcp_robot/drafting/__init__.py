@@ -1,0 +1,1 @@
+"""Drafts a profile from a URDF."""

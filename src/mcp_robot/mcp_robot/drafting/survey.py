@@ -1,0 +1,108 @@
+"""What trying an arm in many postures shows: pairs that never part, its reach, and a good place to start."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pinocchio as pin
+
+from mcp_robot.contracts.world import RobotState, Snapshot
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.transforms import Array, to_pose
+from mcp_robot.safety.contacts import Contacts
+
+_POSTURES = 1500
+# A pair that is this near its margin in nearly every posture would hold the arm fast.
+_NEAR = 0.003
+_NEARLY_ALWAYS = 0.9
+_ROOM_AT_START = 0.005
+_STARTING_TORQUE_SHARE = 0.7
+# Of the torque that gravity leaves, for one joint's acceleration.
+_ACCELERATING_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`inseparable` has each pair of links that must not be checked, with the reason."""
+
+    inseparable: dict[tuple[str, str], str]
+    lowest: Array
+    highest: Array
+    start: Array
+    bearable_acceleration: Array
+
+
+def _postures(bodies: Bodies) -> Array:
+    """Within half a turn of the middle of each range, and a little inside its ends."""
+    robot = bodies.robot
+    lower, upper = np.nan_to_num(robot.lower, neginf=-np.pi), np.nan_to_num(robot.upper, posinf=np.pi)
+    half = np.minimum(0.45 * (upper - lower), np.pi)
+    shares = np.random.default_rng(0).uniform(-1.0, 1.0, (_POSTURES, len(half)))
+    # Every other one is nearer the middle, where a starting posture is likelier to be.
+    shares[::2] *= 0.6
+    return np.asarray(np.round((lower + upper) / 2 + shares * half, 2))
+
+
+def _inseparable(proximity: Proximity, near: Array) -> dict[tuple[str, str], str]:
+    parents, found = proximity.kinematics.model.parents, {}
+    for pair in proximity.everything.tolist():
+        first, second = (int(proximity.joints[side[pair]]) for side in (proximity.first, proximity.second))
+        one, other = sorted(proximity.names(pair))
+        if near[:, pair].mean() >= _NEARLY_ALWAYS:
+            found[one, other] = "joined" if parents[first] == second else "close in nearly every posture"
+    return dict(sorted(found.items()))
+
+
+def _dynamics(bodies: Bodies, x: Array) -> tuple[Array, Array]:
+    """The torque that holds each joint against gravity, and the inertia that each joint feels."""
+    kinematics = bodies.kinematics
+    model, data, to_arm = kinematics.model, kinematics.data, kinematics.coupling[:, :-1]
+    q = kinematics.configuration(x)
+    holding = np.abs(pin.computeGeneralizedGravity(model, data, q) @ to_arm)
+    return holding, np.diag(pin.crba(model, data, q)) @ to_arm**2
+
+
+def survey(bodies: Bodies) -> Survey:
+    robot, kinematics = bodies.robot, bodies.kinematics
+    postures = np.pad(_postures(bodies), ((0, 0), (0, 1)), constant_values=robot.max_width)
+    tools = np.array([kinematics.tool_pose(x) for x in postures])
+    state = RobotState(
+        joint_names=robot.joint_names,
+        positions=tuple(postures[0, :-1].tolist()),
+        velocities=(0.0,) * len(robot.joint_names),
+        tool_pose=to_pose(tools[0]),
+    )
+    proximity = Proximity(bodies, Snapshot(robot=state, objects=()))
+    inseparable, free = {}, np.ones(len(postures), dtype=bool)
+    if len(proximity.everything):
+        margins = Contacts(proximity).full_margin
+        exact_below = margins + _ROOM_AT_START
+        room = np.array([proximity.distances(proximity.place(x), proximity.everything, exact_below) for x in postures])
+        inseparable = _inseparable(proximity, room < margins + _NEAR)
+        checked = [tuple(sorted(proximity.names(pair))) not in inseparable for pair in proximity.everything]
+        free = (room >= exact_below)[:, checked].all(axis=1)
+    holding, inertias = np.array([_dynamics(bodies, x) for x in postures]).transpose(1, 0, 2)
+    free &= (holding <= _STARTING_TORQUE_SHARE * robot.torque).all(axis=1)
+    if not free.any():
+        raise ConfigError(f"{robot.urdf.path}: no posture was found that is free of collision and that it can hold")
+    points = tools[:, :3, 3]
+    best = max(np.flatnonzero(free).tolist(), key=lambda row: _merit(bodies, postures[row], points))
+    spare = np.maximum(robot.torque - np.median(holding, axis=0), 0.1 * robot.torque)
+    return Survey(
+        inseparable=inseparable,
+        lowest=points.min(axis=0),
+        highest=points.max(axis=0),
+        start=postures[best, :-1],
+        bearable_acceleration=_ACCELERATING_SHARE * spare / np.maximum(inertias.max(axis=0), 1e-9),
+    )
+
+
+def _merit(bodies: Bodies, x: Array, points: Array) -> float:
+    """Far from singular, with the tool in front of the base and every joint above it."""
+    reach = float(np.linalg.norm(points, axis=1).max())
+    jacobian = bodies.kinematics.tool_jacobian(x)[:, :-1] / np.repeat([reach, 1.0], 3)[:, None]
+    away = np.linalg.norm(bodies.kinematics.tool_pose(x)[:3, 3] / reach - (0.45, 0.0, 0.4))
+    heights = bodies.kinematics.joint_frames(x)[1:, 2, 3]
+    dip = max(heights[0] - heights.min(), 0.0) / reach
+    return float(3 * np.linalg.svd(jacobian, compute_uv=False)[-1] - away - 5 * dip)

@@ -1,0 +1,50 @@
+"""Drafted profiles, and plans played straight into the simulator."""
+
+from pathlib import Path
+
+import numpy as np
+
+from mcp_robot.drafting.draft import draft_profile
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.files import locate
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.urdf import Urdf
+from mcp_robot.safety.monitor import Monitor
+from mcp_robot.safety.motion import Motion
+from mcp_robot_twin.trajectory_controller import ArmGoal, Point
+from tests.support.core import plan_of
+from tests.support.streaming import measure, read
+
+_ROBOTS = "package://example-robot-data/robots"
+URDFS = {
+    "kinova": f"{_ROBOTS}/kinova_description/robots/kinova.urdf",
+    "xarm7": f"{_ROBOTS}/xarm_description/urdf/xarm7.urdf",
+    "z1": f"{_ROBOTS}/z1_description/urdf/z1.urdf",
+    "panda": f"{_ROBOTS}/panda_description/urdf/panda.urdf",
+    "baxter": f"{_ROBOTS}/baxter_description/urdf/baxter.urdf",
+}
+
+
+def drafted(folder, reference, arguments=None, tool_frame=None):
+    text = draft_profile(Urdf(locate(str(reference), Path()), arguments), str(reference), tool_frame).text()
+    (folder / "drafted.yaml").write_text(text, encoding="utf-8")
+    return Bodies(Robot(folder / "drafted.yaml"))
+
+
+def carry_out(bodies, simulation, **step):
+    """Plans and certifies one move, and watches it as the adapter would. Returns each posture on the way."""
+    snapshot = measure(bodies, simulation)
+    (chunk,) = plan_of(bodies, snapshot, step).chunks
+    trajectory, size = chunk.trajectory, len(bodies.robot.joint_names)
+    columns = (
+        np.reshape(v, (-1, size)) for v in (trajectory.positions, trajectory.velocities, trajectory.accelerations)
+    )
+    points = [Point(*values) for values in zip(trajectory.times, *columns, strict=True)]
+    goal = ArmGoal(list(trajectory.joint_names), points, np.zeros(size), np.zeros(size))
+    simulation.arm_controller.start(goal, *simulation.arm_state_near(points[0].positions))
+    monitor, postures = Monitor(Motion(bodies, snapshot, chunk), read(simulation)), []
+    for tick in range(1, round(chunk.duration / 0.02) + 15):
+        simulation.advance(20_000_000)
+        assert not monitor.check(0.02 * tick, read(simulation))
+        postures.append(simulation.arm_state()[0])
+    return np.array(postures)
