@@ -14,8 +14,8 @@ from tests.support.stack import RUN, command, eventually, processes_of, running
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("mcp", "--robot", "r2d2"), "bundled robots are: panda, talos, ur5"),
-        (("mcp", "--scene", "moon"), "bundled scenes are: empty, tabletop"),
+        (("mcp", "--robot", "r2d2"), "bundled robots are: panda, so101, talos, ur5"),
+        (("mcp", "--scene", "moon"), "bundled scenes are: desktop, empty, tabletop"),
         (("mcp", "--scene", str(CONFIG / "graph.yaml")), "nodes: Extra inputs"),
         (("mcp", "--pace", "nan"), "--pace"),
         (("mcp", "--domain", "300"), "--domain"),
@@ -47,7 +47,7 @@ def test_the_demo_shows_all_that_it_should_and_saves_an_animation(tmp_path):
 
 
 def test_without_opengl_only_the_camera_is_unavailable(tmp_path):
-    result = command(tmp_path, "demo", "--mode", "kinematic", MUJOCO_GL="disable")
+    result = command(tmp_path, "demo", "--mode", "kinematic", "--pace", "0", MUJOCO_GL="disable")
     assert result.returncode == 0, result.stderr
     assert "Camera front is unavailable" in result.stdout
     assert Image.open(tmp_path / "demo.gif").size == (600, 600)

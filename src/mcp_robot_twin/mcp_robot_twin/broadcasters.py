@@ -72,7 +72,7 @@ class Broadcasters:
     def _joint_state(self, stamped: Any) -> Any:
         simulation, faults = self._simulation, self._simulation.faults
         columns = (simulation.positions.tolist(), simulation.velocities.tolist(), simulation.efforts.tolist())
-        rows = [list(row) for row in zip(simulation.joint_names, *columns, strict=True)]
+        rows: list[list[Any]] = [list(row) for row in zip(simulation.joint_names, *columns, strict=True)]
         if faults.is_active("wrapped"):
             for row in (row for row in rows if math.isinf(simulation.robot.urdf.joints[row[0]].upper)):
                 row[1] = math.remainder(row[1], math.tau)

@@ -1,4 +1,4 @@
-"""A parallel gripper's controller: it closes at a fixed speed, and squeezes with at most the goal's force."""
+"""A gripper's controller: it closes at a fixed speed, and squeezes with at most the goal's force."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ _STALL_SECONDS = 0.03
 
 @dataclass
 class GripperGoal:
-    """`position` is that of the driven finger's joint."""
+    """`position` and `force` are those of the driven finger's joint."""
 
     position: float
     force: float
@@ -23,9 +23,13 @@ class GripperGoal:
 class GripperController:
     def __init__(self, robot: Robot) -> None:
         gripper = robot.gripper
-        self._open = robot.max_width / gripper.width_per_unit if gripper else 0.0
-        self._speed = gripper.speed / gripper.width_per_unit if gripper else 0.0
-        self._full_force = gripper.max_force if gripper else 0.0
+        self._closed, self._open, self._speed, self._full_force, self._enforces = 0.0, 0.0, 0.0, 0.0, True
+        if gripper:
+            self._closed, self._open = gripper.closed_position, gripper.position_for(robot.max_width)
+            self._speed, self._enforces = gripper.speed / gripper.width_per_unit, gripper.enforces_force
+            self._full_force = gripper.max_force * robot.effort_per_newton
+        # Metres at the pad for each unit of the joint.
+        self._lever = robot.effort_per_newton
         self.goal: GripperGoal | None = None
         self.goals_accepted = 0
         self.reset()
@@ -44,8 +48,8 @@ class GripperController:
         # Fingers that press on something keep pressing if they are only asked for another force.
         closing = goal.position < position
         self.hold(max(min(position, self._setpoint), goal.position) if closing else position)
-        self.goal, self.target = goal, min(max(goal.position, 0.0), self._open)
-        self.force = goal.force if goal.force > 0.0 else self._full_force
+        self.goal, self.target = goal, min(max(goal.position, self._closed), self._open)
+        self.force = goal.force if goal.force > 0.0 and self._enforces else self._full_force
         self.goals_accepted += 1
 
     @property
@@ -55,14 +59,14 @@ class GripperController:
     def finish(self, position: float) -> None:
         """Ends the goal where the fingers have stopped. They go on squeezing."""
         if self.goal is not None:
-            self.goal.reached = abs(position - self.target) <= _GOAL_TOLERANCE
+            self.goal.reached = abs(position - self.target) * self._lever <= _GOAL_TOLERANCE
             self.goal.stalled, self.goal.ended, self.goal = not self.goal.reached, True, None
 
     def update(self, period: float, position: float, velocity: float) -> tuple[float, float, float]:
         """The setpoint's position and velocity, and the force limit."""
         step = min(max(self.target - self._setpoint, -self._speed * period), self._speed * period)
         self._setpoint += step
-        self._still_for = self._still_for + period if abs(velocity) < _STALL_SPEED else 0.0
+        self._still_for = self._still_for + period if abs(velocity) * self._lever < _STALL_SPEED else 0.0
         if self._still_for >= _STALL_SECONDS:
             self.finish(position)
         return self._setpoint, step / period, self.force

@@ -87,40 +87,48 @@ class KinematicSimulation(Simulation):
             if depth > _TOUCHING:
                 self._put(name, shifted(self._frame(self._objects[name]), travel * min(depth / length, 1.0)))
 
-    def _contact_position(self, finger: str, name: str, start: float, target: float) -> float | None:
+    def _contact_position(self, finger: str, name: str, start: float) -> float | None:
         """The finger joint's position at which one closing finger meets an object."""
-        position = start
+        position, closed = start, self.robot.require_gripper().closed_position
+        # A jaw's tip is further out than its pad, so it takes shorter steps.
+        per_metre = 0.5 / self.robot.effort_per_newton if self.robot.fixed_finger else 1.0
         for _ in range(_MAX_ADVANCES):
             self._move(self._fingers, position * self._finger_ratios)
             if (gap := self._gap(finger, name)) < _TOUCHING:
                 return position
-            if (position := position - gap) < target:
+            if (position := position - gap * per_metre) < closed:
                 break
         return None
 
+    def _pinch(self, name: str, start: float) -> tuple[float, Array] | None:
+        """Where the joint would stop on an object, and where the fingers would have slid that to."""
+        gripper, fixed, frame = self.robot.require_gripper(), self.robot.fixed_finger, self._frame(self._objects[name])
+        contacts = [self._contact_position(finger, name, start) for finger in gripper.fingers if finger != fixed]
+        if len(met := [contact for contact in contacts if contact is not None]) < len(contacts):
+            return None
+        if not fixed:
+            stop, (first, second) = sum(met) / 2, (self.data.body(finger).xpos for finger in gripper.fingers)
+            self._move(self._fingers, stop * self._finger_ratios)
+            return stop, shifted(frame, (second - first) / np.linalg.norm(second - first) * (met[0] - stop))
+        slid = shifted(frame, self._frame(self._tool)[:3, :3] @ gripper.opens_along * -self._gap(fixed, name))
+        self._put(name, slid)
+        against = self._contact_position(next(finger for finger in gripper.fingers if finger != fixed), name, start)
+        self._put(name, frame)
+        return None if against is None else (against, slid)
+
     def _grip(self, target: float) -> None:
-        start, gripper = self.finger_state()[0], self.robot.require_gripper()
+        start = self.finger_state()[0]
         if self._held and target > start:
             name, self._held = self._held[0], None
             self._put(name, to_matrix(dropped(self._as_now(name), tuple(map(self._as_now, self._objects))).pose))
         for item in (item.object for item in self.items if item.object.graspable and self._held is None):
-            contacts = [self._contact_position(finger, item.name, start, 0.0) for finger in gripper.fingers]
-            if (
-                contacts[0] is not None
-                and contacts[1] is not None
-                and (stop := (contacts[0] + contacts[1]) / 2) > target
-            ):
-                self._move(self._fingers, stop * self._finger_ratios)
-                # The finger that meets it first slides it to the middle.
-                first, second = (self.data.body(finger).xpos for finger in gripper.fingers)
-                slide = (second - first) / np.linalg.norm(second - first) * (contacts[0] - stop)
-                frame = shifted(self._frame(self._objects[item.name]), slide)
-                self._held, start = (item.name, inverse(self._frame(self._tool)) @ frame), stop
+            if (pinch := self._pinch(item.name, start)) and pinch[0] > target:
+                self._held, start = (item.name, inverse(self._frame(self._tool)) @ pinch[1]), pinch[0]
         self._move(self._fingers, (start if self._held else target) * self._finger_ratios)
-        self.efforts[self._fingers] = force = self.gripper_controller.force if self._held else 0.0
+        self.efforts[self._fingers] = effort = self.gripper_controller.force if self._held else 0.0
         if self._held:
             body = self._objects[self._held[0]]
-            self.peak_forces[body] = max(self.peak_forces[body], force)
+            self.peak_forces[body] = max(self.peak_forces[body], effort / self.robot.effort_per_newton)
 
     def _as_now(self, name: str) -> SceneObject:
         return next(item.object for item in self.items if item.object.name == name).but(pose=self.object_pose(name))

@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import coal
 import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import Pose, SceneObject
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.meshes import convex_parts
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.shapes import inertia, solids
-from mcp_robot.model.transforms import GRAVITY
+from mcp_robot.model.transforms import GRAVITY, to_pose
 
 TIMESTEP = 0.002
 # A joint's servo reaches its torque limit at this error, in radians.
@@ -56,18 +56,18 @@ def finger_joints(robot: Robot) -> list[str]:
     return [driven, *(name for name, joint in robot.urdf.joints.items() if joint.mimics == driven)]
 
 
-def _rename_meshes(root: ElementTree.Element) -> dict[str, str]:
-    """MuJoCo reads neither COLLADA nor STL as text, and tells meshes apart by their file's name alone."""
-    sources = {}
-    for index, mesh in enumerate(root.findall("link/collision/geometry/mesh")):
-        sources[f"mesh{index}.stl"] = mesh.get("filename", "")
-        mesh.set("filename", f"mesh{index}.stl")
-    return sources
-
-
-def _vertices(path: str) -> Any:
-    """Of a mesh in any format, read as the verifier reads it. MuJoCo takes their convex hull."""
-    return np.unique(coal.MeshLoader().load(path).vertices(), axis=0).ravel()
+def _add_meshes(spec: Any, robot: Robot) -> None:
+    """The same hulls as the verifier's. MuJoCo itself reads neither COLLADA nor STL as text."""
+    names: dict[tuple[Path, tuple[float, ...], int], str] = {}
+    for entry in robot.urdf.collisions():
+        if entry.mesh is None:
+            continue
+        pose = to_pose(entry.origin)
+        for index, points in enumerate(convex_parts(entry.mesh, robot.profile.sliced_meshes.get(entry.mesh.name, 1))):
+            if (key := (entry.mesh, entry.size, index)) not in names:
+                names[key] = spec.add_mesh(name=f"hull{len(names)}", uservert=(points * entry.size).ravel()).name
+            geom = spec.body(entry.link).add_geom(pos=pose.position, quat=wxyz(pose))
+            geom.type, geom.meshname = mujoco.mjtGeom.mjGEOM_MESH, names[key]
 
 
 def _robot_spec(robot: Robot) -> Any:
@@ -87,10 +87,11 @@ def _robot_spec(robot: Robot) -> Any:
         "boundinertia": "1e-9",
     }
     ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
-    sources = _rename_meshes(root)
+    for link in root.findall("link"):
+        for collision in link.findall("collision/geometry/mesh/../.."):
+            link.remove(collision)
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, encoding="unicode"))
-    for mesh in spec.meshes:
-        mesh.file, mesh.uservert = "", _vertices(sources[Path(mesh.file).name])
+    _add_meshes(spec, robot)
     return spec
 
 
@@ -105,7 +106,9 @@ def _add_servos(spec: Any, robot: Robot) -> None:
         # know of it, and would throw a held object about whenever the arm's acceleration changed.
         joint.armature = _ARMATURE + TIMESTEP * SERVO_DAMPING_TIME * stiffness
         if name in fingers:
-            stiffness, damping, joint.armature = _FINGER_STIFFNESS, _FINGER_DAMPING, _ARMATURE
+            # Those figures are at the pad, which a jaw has at the end of a lever.
+            at_the_joint = np.array([_FINGER_STIFFNESS, _FINGER_DAMPING, _ARMATURE]) * robot.effort_per_newton**2
+            stiffness, damping, joint.armature = at_the_joint.tolist()
         servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
         servo.biasprm[:3] = 0.0, -stiffness, -damping

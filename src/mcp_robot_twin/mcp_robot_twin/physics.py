@@ -65,7 +65,7 @@ class PhysicsSimulation(Simulation):
         if len(self._fingers):
             position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
             if self.faults.is_active("slip"):
-                position, velocity = self.robot.max_width / self.robot.require_gripper().width_per_unit, 0.0
+                position, velocity = self.robot.require_gripper().position_for(self.robot.max_width), 0.0
             wanted[0, self._fingers], wanted[1, self._fingers] = (
                 position * self._finger_ratios,
                 velocity * self._finger_ratios,

@@ -1,21 +1,27 @@
 """The robot and the objects as solid convex bodies, with bounds on how fast each can move."""
 
 import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from pathlib import Path
+from typing import Literal, cast
 
 import coal
 import numpy as np
 import pinocchio as pin
 
-from mcp_robot.contracts.world import SceneObject
+from mcp_robot.contracts.world import SceneObject, Shape
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.meshes import convex_parts
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import Solid, outline, solids
 from mcp_robot.model.transforms import Array, to_matrix, transform
+from mcp_robot.model.urdf import Collision
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+# A shape about the middle of its bounding box, with that middle, the half extents and the radius.
+type _Shape = tuple[coal.CollisionGeometry, Array, Array, float]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +40,13 @@ class Body:
     object: SceneObject | None = None
 
 
-def _hull(points: Array) -> tuple[coal.CollisionGeometry, Array, Array, float]:
-    """The convex hull about the middle of its bounding box, with that middle, the half extents and the radius."""
+def _hull(points: Array) -> _Shape:
     middle = (points.max(axis=0) + points.min(axis=0)) / 2
-    centred = np.unique(points - middle, axis=0)
+    centred = points - middle
     vertices = coal.StdVec_Vec3s()
     vertices.extend(list(centred))
-    shape = coal.Convex.convexHull(vertices, True, "Qt")
+    # Without triangles: a large flat face would give one corner more neighbours than coal allows.
+    shape = coal.Convex.convexHull(vertices, False, "")
     return shape, middle, centred.max(axis=0), float(np.linalg.norm(centred, axis=1).max())
 
 
@@ -65,11 +71,8 @@ class Bodies:
         for joint in range(1, model.njoints):
             self.moves[joint] = self.moves[model.parents[joint]]
             self.moves[joint, model.joints[joint].idx_v] = True
-        try:
-            geometry = pin.buildGeomFromUrdfString(model, kinematics.urdf_text, pin.GeometryType.COLLISION)
-        except (ValueError, RuntimeError) as error:
-            raise ConfigError(f"{self.robot.urdf.path}: {error}") from error
-        self.links = tuple(self._link_body(entry) for entry in geometry.geometryObjects)
+        self._hulls: dict[tuple[Path, tuple[float, ...]], list[_Shape]] = {}
+        self.links = tuple(body for entry in robot.urdf.collisions() for body in self._link_bodies(entry))
         if not self.links:
             raise ConfigError(f"{self.robot.urdf.path} has no collision geometry")
         self.self_pairs = [
@@ -106,23 +109,31 @@ class Bodies:
             centre, joint = model.jointPlacements[joint].act(centre), model.parents[joint]
         return reach
 
-    def _link_body(self, entry: pin.GeometryObject) -> Body:
-        name = self.kinematics.model.frames[entry.parentFrame].name
-        joint, placement, shape = entry.parentJoint, entry.placement.homogeneous, entry.geometry
-        if isinstance(shape, coal.BVHModelBase):
-            # A mesh is only a surface: a small object wholly inside it would count as clear.
-            shape, middle, half_extents, radius = _hull(np.array(shape.vertices()))
-            placement = placement @ transform(middle)
-        else:
-            shape = shape.clone()
-            shape.computeLocalAABB()
-            half_extents = np.array(shape.aabb_local.max_)
-            radius = shape.radius if isinstance(shape, coal.Sphere) else float(np.linalg.norm(half_extents))
-        role: Literal["link", "hand", "finger"] = "hand" if joint == self.kinematics.tool_joint else "link"
-        if self.robot.gripper and name in self.robot.gripper.fingers:
+    def _link_bodies(self, entry: Collision) -> Iterator[Body]:
+        model, gripper = self.kinematics.model, self.robot.gripper
+        frame = model.frames[model.getFrameId(entry.link, pin.FrameType.BODY)]
+        role: Literal["link", "hand", "finger"] = "hand" if frame.parentJoint == self.kinematics.tool_joint else "link"
+        if gripper and entry.link in gripper.fingers:
             role = "finger"
-        reach = self.reach(joint, placement[:3, 3], radius)
-        return Body(name, role, shape, joint, placement, half_extents, radius, reach)
+        for shape, middle, half_extents, radius in self._shapes(entry):
+            placement = frame.placement.homogeneous @ entry.origin @ transform(middle)
+            reach = self.reach(frame.parentJoint, placement[:3, 3], radius)
+            yield Body(entry.link, role, shape, frame.parentJoint, placement, half_extents, radius, reach)
+
+    def _shapes(self, entry: Collision) -> list[_Shape]:
+        if entry.mesh is None:
+            solid = Solid(cast(Shape, entry.shape), entry.size, np.eye(4))
+            shape, radius = _primitive(solid)
+            return [(shape, np.zeros(3), solid.half_extents, radius)]
+        # A mesh is only a surface: a small object wholly inside it would count as clear.
+        parts = convex_parts(entry.mesh, self.robot.profile.sliced_meshes.get(entry.mesh.name, 1))
+        key = entry.mesh, entry.size
+        if key not in self._hulls:
+            try:
+                self._hulls[key] = [_hull(points * entry.size) for points in parts]
+            except (ValueError, RuntimeError) as error:
+                raise ConfigError(f"{entry.mesh} has no convex hull; is it flat? {error}") from error
+        return self._hulls[key]
 
     def of_object(self, item: SceneObject, in_tool: Array | None = None) -> list[Body]:
         """An object where it stands, or held at a transform in the tool's frame."""
@@ -140,6 +151,6 @@ class Bodies:
         """All the space that an object's bounding box passes through as it slides."""
         frame = to_matrix(item.pose)
         corners = (_CORNERS * outline(item).half_extents) @ frame[:3, :3].T + frame[:3, 3]
-        shape, middle, half_extents, radius = _hull(np.vstack([corners, corners + travel]))
+        shape, middle, half_extents, radius = _hull(np.unique([*corners, *corners + travel], axis=0))
         still = np.zeros(self.kinematics.model.nv)
         return Body(item.name, "object", shape, 0, transform(middle), half_extents, radius, still, item)

@@ -7,10 +7,9 @@ import numpy as np
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.curve import Curve
-from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.proximity import Push, separation
 from mcp_robot.model.shapes import outline
-from mcp_robot.model.transforms import Array, angle_between, to_matrix
+from mcp_robot.model.transforms import Array, angle_between, shifted, to_matrix
 
 _TOUCHING = 1e-5
 _MAX_ADVANCES = 60
@@ -24,10 +23,11 @@ _HOLD_TOLERANCE = 0.0015
 
 @dataclass(frozen=True)
 class Pinch:
-    """Closing stops at `width`, with both pads on `object`."""
+    """Closing stops at `width`, with both pads on `object`, which a jaw has moved by `shift` to a fixed finger."""
 
     object: SceneObject
     width: float
+    shift: Array | None = None
 
 
 class Fingers:
@@ -36,12 +36,15 @@ class Fingers:
     def __init__(self, bodies: Bodies, snapshot: Snapshot) -> None:
         self._bodies, self._snapshot = bodies, snapshot
         self._tool = to_matrix(snapshot.robot.tool_pose)
-        frames = bodies.kinematics.frames_with_tool_at(coordinates(snapshot.robot), self._tool)
+        frames = self._frames(snapshot.robot.gripper_width)
         names = bodies.robot.gripper.fingers if bodies.robot.gripper else ()
         self._fingers = [
             [(body, frames[body.joint] @ body.placement) for body in bodies.links if body.name == name]
             for name in names
         ]
+
+    def _frames(self, width: float) -> Array:
+        return self._bodies.kinematics.frames_with_tool_at(np.append(self._snapshot.robot.positions, width), self._tool)
 
     def _within_reach(self, item: SceneObject, reach: float) -> bool:
         distance = np.linalg.norm(np.array(item.pose.position) - self._tool[:3, 3])
@@ -65,20 +68,43 @@ class Fingers:
                 return travelled if normal @ direction >= _MIN_FACING else None
         return None
 
+    @property
+    def _opening(self) -> Array:
+        return np.asarray(self._tool[:3, :3] @ self._bodies.robot.require_gripper().opens_along)
+
     def _inwards(self, finger: int) -> Array:
-        across = self._tool[:3, 1]
+        across = self._opening
         middle = np.mean([frame[:3, 3] for _, frame in self._fingers[finger]], axis=0)
         return np.asarray(across * -np.sign((middle - self._tool[:3, 3]) @ across))
 
+    def _between_two(self, item: SceneObject) -> Pinch | None:
+        width = self._snapshot.robot.gripper_width
+        left, right = (self._travel_to(finger, item, self._inwards(finger), width / 2) for finger in (0, 1))
+        return None if left is None or right is None else Pinch(item, width - left - right)
+
+    def _against_the_fixed_finger(self, item: SceneObject) -> Pinch | None:
+        robot, width = self._bodies.robot, self._snapshot.robot.gripper_width
+        fixed = robot.require_gripper().fingers.index(robot.fixed_finger)
+        if (gap := self._travel_to(fixed, item, self._opening, width)) is None:
+            return None
+        shift, jaw = -gap * self._opening, [body for body, _ in self._fingers[1 - fixed]]
+        parts = [(part, shifted(part.placement, shift)) for part in self._bodies.of_object(item)]
+        fastest = max(float(body.reach @ np.abs(self._bodies.kinematics.coupling[:, -1])) for body in jaw)
+        for _ in range(_MAX_ADVANCES):
+            frames = self._frames(width)
+            gaps = [separation(body, frames[body.joint] @ body.placement, *part) for body in jaw for part in parts]
+            distance, normal = min(gaps, key=lambda gap: gap[0])
+            if abs(distance) < _TOUCHING:
+                return Pinch(item, width, shift) if -normal @ self._opening >= _MIN_FACING else None
+            if not 0.0 <= (width := width - distance / fastest) <= 2 * robot.max_width:
+                break
+        return None
+
     def pinch(self) -> Pinch | None:
         """The graspable object that closing the gripper would stop on."""
-        width = self._snapshot.robot.gripper_width
-        pinches = []
-        for item in self._snapshot.objects:
-            if self._fingers and item.graspable and self._within_reach(item, 0.0):
-                left, right = (self._travel_to(finger, item, self._inwards(finger), width / 2) for finger in (0, 1))
-                if left is not None and right is not None:
-                    pinches.append(Pinch(item, width - left - right))
+        close_on = self._against_the_fixed_finger if self._bodies.robot.fixed_finger else self._between_two
+        near = (item for item in self._snapshot.objects if item.graspable and self._within_reach(item, 0.0))
+        pinches = [pinch for item in near if self._fingers and (pinch := close_on(item))]
         return max(pinches, key=lambda pinch: pinch.width, default=None)
 
     def holding(self) -> SceneObject | None:

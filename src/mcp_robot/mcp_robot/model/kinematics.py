@@ -15,6 +15,9 @@ from mcp_robot.errors import ConfigError
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array, inverse
 
+# With fewer joints, a tool cannot take every orientation.
+FULL_FREEDOM = 6
+
 
 def coordinates(state: RobotState) -> Array:
     return np.array([*state.positions, state.gripper_width])
@@ -50,11 +53,15 @@ class Kinematics:
         robot = self.robot
         drivers = {name: (column, 1.0, 0.0) for column, name in enumerate(robot.joint_names)}
         if robot.gripper:
-            drivers[robot.gripper.joint] = (len(robot.joint_names), 1.0 / robot.gripper.width_per_unit, 0.0)
+            drivers[robot.gripper.joint] = (
+                len(robot.joint_names),
+                1.0 / robot.gripper.width_per_unit,
+                robot.gripper.closed_position,
+            )
         for name, joint in robot.urdf.joints.items():
             if name not in drivers and joint.mimics in drivers:
-                column, multiplier, _ = drivers[joint.mimics]
-                drivers[name] = (column, multiplier * joint.multiplier, joint.offset)
+                column, multiplier, offset = drivers[joint.mimics]
+                drivers[name] = (column, multiplier * joint.multiplier, offset * joint.multiplier + joint.offset)
         return drivers
 
     def _build_model(self, floating: bool) -> pin.Model:

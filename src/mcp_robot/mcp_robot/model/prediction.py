@@ -48,6 +48,8 @@ def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | 
             return with_robot(snapshot, grip_force=force)
         snapshot = with_object_at(snapshot, held.name, dropped(held, snapshot.objects).pose)
     elif (pinch := Fingers(bodies, snapshot).pinch()) and width < pinch.width:
+        if pinch.shift is not None:
+            snapshot = with_object_shifted(snapshot, pinch.object.name, pinch.shift)
         return with_robot(snapshot, gripper_width=pinch.width, grip_force=force, held=pinch.object.name)
     return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None)
 

@@ -1,5 +1,6 @@
 """The format of a robot profile: what a URDF and an SRDF leave out. docs/configuration.md is the reference."""
 
+import math
 import re
 from typing import Annotated, Literal, Self
 
@@ -65,6 +66,7 @@ class Arm(Contract):
     tracking: Tracking
     tool_speed: PositiveFloat
     stiffness: PositiveFloat = 40_000.0
+    stand_off: PositiveFloat = 0.1
     workspace: Workspace
     named_targets: dict[str, Floats]
     start_target: str
@@ -96,18 +98,37 @@ class Arm(Contract):
 
 
 class Gripper(Contract):
-    """Two parallel fingers. The tool frame lies between the pads, with z out of the hand and y across them."""
+    """Two fingers, one of which may be fixed. The tool frame has z out of the hand.
+
+    It lies between the pads, or on the pad of a fixed finger.
+    """
 
     kind: Literal["gripper"]
     controller: RosName
     joint: str
+    closed_position: float = 0.0
+    open_position: float | None = None
     width_per_unit: PositiveFloat
     fingers: tuple[str, str]
+    opens_along: Vector = (0.0, 1.0, 0.0)
     grasp_depth: PositiveFloat
     speed: PositiveFloat
     max_force: float = Field(gt=0.0, le=MAX_GRIP_FORCE)
     default_force: PositiveFloat
+    enforces_force: bool = True
     friction: PositiveFloat
+
+    @model_validator(mode="after")
+    def _opens_across_the_tool(self) -> Self:
+        if self.opens_along[2] or abs(math.hypot(*self.opens_along) - 1.0) > 1e-6:
+            raise ValueError("opens_along must be a unit vector with no z")
+        return self
+
+    def width_at(self, position: float) -> float:
+        return (position - self.closed_position) * self.width_per_unit
+
+    def position_for(self, width: float) -> float:
+        return self.closed_position + width / self.width_per_unit
 
 
 class Camera(Contract):
@@ -164,6 +185,7 @@ class Profile(Contract):
     base_frame: str
     default_scene: str = "empty"
     posture: dict[str, float] = Field(default_factory=dict)
+    sliced_meshes: dict[str, Annotated[int, Field(ge=1, le=32)]] = Field(default_factory=dict)
     ignore_collisions: tuple[tuple[str, str], ...] = ()
     parts: tuple[Annotated[Arm | Gripper | Camera | Stance, Field(discriminator="kind")], ...]
     safety: Safety = Field(default_factory=Safety)

@@ -44,18 +44,38 @@ class Robot:
         tracking = [joint.tracking or self.arm.tracking for joint in joints]
         self.tracking_at_rest = np.array([0.0 if exact else bound.at_rest for bound in tracking])
         self.tracking_per_speed = np.array([0.0 if exact else bound.per_speed for bound in tracking])
-        self.max_width = 0.0
+        self.max_width, self.fixed_finger, self.effort_per_newton = 0.0, "", 1.0
         if self.gripper:
-            self.max_width = self.urdf.joints[self.gripper.joint].upper * self.gripper.width_per_unit
-            if not 0.0 < self.max_width < math.inf:
-                raise ConfigError(f"{self.urdf.path}: {self.gripper.joint} needs a positive upper limit")
+            self._measure_gripper(self.gripper)
         self._check_targets()
+
+    def _measure_gripper(self, gripper: Gripper) -> None:
+        joint = self.urdf.joints[gripper.joint]
+        opened = joint.upper if gripper.open_position is None else gripper.open_position
+        if not (joint.lower <= gripper.closed_position < opened <= joint.upper and math.isfinite(opened)):
+            raise ConfigError(
+                f"{self.path}: the gripper closes at {gripper.closed_position:g} and opens to {opened:g}, which must "
+                f"be more, and both within the limits of {gripper.joint}: {joint.lower:g} to {joint.upper:g}"
+            )
+        self.max_width = gripper.width_at(opened)
+        driven = {name for name, other in self.urdf.joints.items() if gripper.joint in (name, other.mimics)}
+        fixed = [finger for finger in gripper.fingers if driven.isdisjoint(self.urdf.joints_above(finger))]
+        if len(fixed) > 1:
+            raise ConfigError(f"{self.path}: {gripper.joint} moves neither of the fingers")
+        if fixed:
+            self.fixed_finger, self.effort_per_newton = fixed[0], gripper.width_per_unit
 
     def _check_names(self) -> None:
         joints = [*self.joint_names, *self.profile.posture, *([self.gripper.joint] if self.gripper else [])]
         links = [self.arm.tool_frame, *(self.gripper.fingers if self.gripper else ())]
         links += [link for pair in self.profile.ignore_collisions for link in pair]
-        for kind, names, known in (("movable joint", joints, self.urdf.joints), ("link", links, self.urdf.links)):
+        meshes = sorted({mesh.name for mesh in self.urdf.collision_meshes()})
+        kinds = (
+            ("movable joint", joints, list(self.urdf.joints)),
+            ("link", links, list(self.urdf.links)),
+            ("collision mesh", list(self.profile.sliced_meshes), meshes),
+        )
+        for kind, names, known in kinds:
             for name in names:
                 if name not in known:
                     raise ConfigError(f"{self.path}: the URDF has no {kind} {name!r}. It has: {', '.join(known)}")

@@ -3,12 +3,16 @@
 import copy
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+import numpy as np
+
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.files import locate, read_bytes
+from mcp_robot.model.transforms import Array, rotation_about, transform
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,20 @@ def _expanded(path: Path, arguments: Mapping[str, str]) -> ElementTree.Element:
     except Exception as error:
         # A macro's expressions are Python, and raise whatever they like.
         raise ConfigError(f"{path}: xacro: {error}") from error
+
+
+@dataclass(frozen=True)
+class Collision:
+    """One collision shape of a link. `size` is in a scene object's form, or the scale of a `mesh`."""
+
+    link: str
+    origin: Array
+    shape: str
+    size: tuple[float, ...]
+    mesh: Path | None = None
+
+
+_SIZES = {"box": ("size",), "cylinder": ("length", "radius"), "sphere": ("radius",), "mesh": ("scale",)}
 
 
 class Urdf:
@@ -111,6 +129,28 @@ class Urdf:
     def content(self) -> bytes:
         """All that it says, with any macros and the files that they include."""
         return ElementTree.tostring(self._root) if self.is_xacro else read_bytes(self.path)
+
+    def _collision(self, link: str, element: ElementTree.Element) -> Collision:
+        def numbers(holder: ElementTree.Element | None, key: str, default: str, count: int) -> list[float]:
+            text = default if holder is None else holder.get(key, default)
+            with suppress(ValueError):
+                if len(values := [float(word) for word in text.split()]) == count and np.isfinite(values).all():
+                    return values
+            raise ConfigError(f"{self.path}: {key} in a collision of {link} must be {count} numbers, not {text!r}")
+
+        shape, origin = element.find("geometry/*"), element.find("origin")
+        if shape is None or shape.tag not in _SIZES:
+            raise ConfigError(f"{self.path}: a collision of {link} is not one of: {', '.join(_SIZES)}")
+        is_mesh, count = shape.tag == "mesh", 3 if shape.tag in ("box", "mesh") else 1
+        size = [value for key in _SIZES[shape.tag] for value in numbers(shape, key, "1 1 1" * is_mesh, count)]
+        roll, pitch, yaw = map(rotation_about, np.eye(3), numbers(origin, "rpy", "0 0 0", 3))
+        frame = transform(numbers(origin, "xyz", "0 0 0", 3), yaw @ pitch @ roll)
+        mesh = locate(shape.get("filename", ""), self.path) if is_mesh else None
+        return Collision(link, frame, shape.tag, tuple(size), mesh)
+
+    def collisions(self) -> list[Collision]:
+        links = self._root.findall("link")
+        return [self._collision(link.get("name", ""), entry) for link in links for entry in link.findall("collision")]
 
     def collision_meshes(self) -> list[Path]:
         meshes = self._root.findall("link/collision/geometry/mesh")

@@ -90,5 +90,5 @@ class Controllers:
 
     def grip(self, width: float, force: float) -> Goal:
         gripper = self._robot.require_gripper()
-        target = GripperTarget(position=width / gripper.width_per_unit, max_effort=force)
+        target = GripperTarget(position=gripper.position_for(width), max_effort=force * self._robot.effort_per_newton)
         return self._send(gripper.controller, GripperCommand.Goal(command=target))

@@ -127,14 +127,16 @@ class Sensors:
                 raise refusal("stale_state", f"The position of {name} is reported as {position}.", joint=name)
         if wrench is not None and not np.isfinite(wrench).all():
             raise refusal("stale_state", "The wrench is reported as not finite.")
-        arm, scale = len(robot.joint_names), robot.gripper.width_per_unit if robot.gripper else 0.0
+        arm, gripper = len(robot.joint_names), robot.gripper
         return Reading(
             stamp_ns=min(sample.stamp_ns for sample in samples),
             positions=positions[:arm],
             velocities=velocities[:arm],
-            gripper_width=float(positions[-1] * scale),
-            gripper_speed=float(velocities[-1] * scale),
-            grip_force=abs(float(efforts[-1])) if robot.gripper and math.isfinite(efforts[-1]) else None,
+            gripper_width=gripper.width_at(float(positions[-1])) if gripper else 0.0,
+            gripper_speed=float(velocities[-1]) * gripper.width_per_unit if gripper else 0.0,
+            grip_force=abs(float(efforts[-1])) / robot.effort_per_newton
+            if gripper and math.isfinite(efforts[-1])
+            else None,
             wrench=wrench,
             wrench_frame=frame,
             efforts=efforts[:arm],

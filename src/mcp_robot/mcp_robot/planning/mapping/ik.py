@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pinocchio as pin
 
-from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.kinematics import FULL_FREEDOM, Kinematics
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 
@@ -16,6 +16,11 @@ _RESTARTS = 40
 _LONGEST_STEP = 0.35
 # Metres that count as much as one radian.
 _TURN_WEIGHT = 0.3
+# An arm with too few joints meets the position, and the orientation within this many radians.
+_TURN_TOLERANCE = 0.05
+_COMPROMISE_WEIGHT = 0.001
+_COMPROMISE_STEPS = 6
+_COMPROMISE_TOLERANCE = 1e-5
 
 
 def sampling_range(robot: Robot, around: Array) -> tuple[Array, Array]:
@@ -31,32 +36,46 @@ class InverseKinematics:
         self._kinematics, self._target = kinematics, target
         self.miss = (np.inf, np.inf)
 
+    def _linearised(self, x: Array, turn_weight: float) -> tuple[Array, Array]:
+        """The arm's Jacobian and the tool's error, with their angular parts weighted."""
+        kinematics = self._kinematics
+        jacobian = kinematics.tool_jacobian(x)[:, :-1]
+        jacobian[3:] *= turn_weight
+        tool = kinematics.data.oMf[kinematics.tool]
+        turn = pin.log3(self._target[:3, :3] @ tool.rotation.T)
+        return jacobian, np.concatenate([self._target[:3, 3] - tool.translation, turn * turn_weight])
+
+    def _compromise(self, x: Array) -> Array | None:
+        """From a near miss, moves what is left of the error into the orientation."""
+        robot, positions = self._kinematics.robot, x[:-1]
+        for _ in range(_COMPROMISE_STEPS):
+            step = np.linalg.lstsq(*self._linearised(x, _COMPROMISE_WEIGHT))[0]
+            np.clip(positions + np.clip(step, -_LONGEST_STEP, _LONGEST_STEP), robot.lower, robot.upper, out=positions)
+        distance, angle = np.linalg.norm(self._linearised(x, 1.0)[1].reshape(2, 3), axis=1)
+        return positions if distance <= _COMPROMISE_TOLERANCE and angle <= _TURN_TOLERANCE else None
+
     def near(self, seed: Array) -> Array | None:
-        kinematics, robot = self._kinematics, self._kinematics.robot
+        robot = self._kinematics.robot
         x = np.append(seed, 0.0)
         positions, identity = x[:-1], np.eye(6)
         best, stalled = np.inf, 0
         for _ in range(_ITERATIONS):
-            jacobian = kinematics.tool_jacobian(x)[:, :-1]
-            tool = kinematics.data.oMf[kinematics.tool]
-            turn = pin.log3(self._target[:3, :3] @ tool.rotation.T)
-            error = np.concatenate([self._target[:3, 3] - tool.translation, turn * _TURN_WEIGHT])
+            jacobian, error = self._linearised(x, _TURN_WEIGHT)
             squared = float(error @ error)
             if squared < _TOLERANCE**2:
                 return positions
             best, stalled = (squared, 0) if squared < 0.98 * best else (best, stalled + 1)
             if stalled > 4:
                 break
-            jacobian[3:] *= _TURN_WEIGHT
             # A joint that presses against its limit is of no use.
             wish = error @ jacobian
             jacobian *= ~(((positions <= robot.lower) & (wish < 0)) | ((positions >= robot.upper) & (wish > 0)))
             step = np.linalg.solve(jacobian @ jacobian.T + (0.1 * squared + 1e-9) * identity, error) @ jacobian
             step *= min(1.0, _LONGEST_STEP / (np.abs(step).max() + 1e-30))
             np.clip(positions + step, robot.lower, robot.upper, out=positions)
-        miss = float(np.linalg.norm(error[:3])), float(np.linalg.norm(turn))
+        miss = float(np.linalg.norm(error[:3])), float(np.linalg.norm(error[3:])) / _TURN_WEIGHT
         self.miss = min(self.miss, miss, key=lambda pair: pair[0] + _TURN_WEIGHT * pair[1])
-        return None
+        return self._compromise(x) if len(positions) < FULL_FREEDOM and miss[1] <= _TURN_TOLERANCE else None
 
     def solutions(self, current: Array, rng: np.random.Generator) -> Iterator[Array]:
         """The one on the current branch, then others, the nearest first."""

@@ -14,8 +14,6 @@ from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array, to_pose, transform
 from mcp_robot.safety.contacts import Contacts
 
-# How far the tool backs off before and after working on an object.
-STAND_OFF = 0.1
 # Metres per second at full speed, for the straight moves near an object.
 _APPROACH_SPEED = 0.5
 # Spare room, beyond what the verifier demands, for the hand, the fingers and a held object.
@@ -36,6 +34,11 @@ class Situation:
     bodies: Bodies
     snapshot: Snapshot
     speed: float
+
+    @property
+    def stand_off(self) -> float:
+        """How far the tool backs off before and after working on an object."""
+        return self.bodies.robot.arm.stand_off
 
     def move(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
         return ActionChunk(kind="move", summary=summary, pose=to_pose(pose), speed=self.speed, **details)

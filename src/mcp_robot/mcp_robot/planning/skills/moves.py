@@ -8,10 +8,11 @@ import numpy as np
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
+from mcp_robot.model.kinematics import FULL_FREEDOM, coordinates
 from mcp_robot.model.prediction import with_joints_at, with_tool_at
 from mcp_robot.model.shapes import bottom, top
 from mcp_robot.model.transforms import UP, Array, rotation_about, to_matrix, transform
-from mcp_robot.planning.skills.base import STAND_OFF, Option, Situation, tool_frame
+from mcp_robot.planning.skills.base import Option, Situation, tool_frame
 from mcp_robot.safety.shape import require_known_joints, require_well_formed_trajectory
 
 
@@ -34,11 +35,23 @@ def move_to_joints(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     yield _to_joints(situation, "move to joint positions", positions)
 
 
+def _swivelled(situation: Situation, goal: Array) -> Array:
+    """Turned about the vertical as the arm's first joint will turn. A short arm cannot undo that at its wrist."""
+    state = situation.snapshot.robot
+    pivot = situation.bodies.kinematics.joint_frames(coordinates(state))[1, :3, 3]
+    now, then = (math.atan2(y - pivot[1], x - pivot[0]) for x, y, _ in (state.tool_pose.position, goal[:3, 3]))
+    return transform(goal[:3, 3], rotation_about(UP, then - now) @ goal[:3, :3])
+
+
 def move_to_pose(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     orientation = subgoal.orientation or situation.snapshot.robot.tool_pose.orientation
     tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
-    chunk = situation.move(f"move to {list(subgoal.position)}", tool, linear=subgoal.linear)
-    yield Option((chunk,), with_tool_at(situation.snapshot, tool))
+    poses = {"": tool}
+    if not subgoal.orientation and len(situation.bodies.robot.joint_names) < FULL_FREEDOM:
+        poses = {"kept": tool, "swivelled": _swivelled(situation, tool)}
+    for label, pose in poses.items():
+        chunk = situation.move(f"move to {list(subgoal.position)}", pose, linear=subgoal.linear)
+        yield Option((chunk,), with_tool_at(situation.snapshot, pose), label)
 
 
 def move_above(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
@@ -49,7 +62,9 @@ def move_above(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     if subgoal.object not in (None, snapshot.robot.held):
         raise refusal("ambiguous", f"The gripper will not be holding {subgoal.object}; pick it up first.")
     tool = to_matrix(snapshot.robot.tool_pose)
-    height = top(target) + (subgoal.distance or STAND_OFF) + (max(tool[2, 3] - bottom(held), 0.0) if held else 0.0)
+    height = (
+        top(target) + (subgoal.distance or situation.stand_off) + (max(tool[2, 3] - bottom(held), 0.0) if held else 0.0)
+    )
     # What is held keeps its attitude. An empty hand points down.
     level = np.array([tool[0, 1], tool[1, 1], 0.0]) if abs(tool[2, 1]) < 0.99 else np.array([0.0, 1.0, 0.0])
     rotation = tool[:3, :3] if held else tool_frame(UP, -UP, level / np.linalg.norm(level))[:3, :3]

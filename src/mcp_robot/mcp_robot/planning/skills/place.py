@@ -21,7 +21,7 @@ from mcp_robot.model.transforms import (
     transform,
     vector,
 )
-from mcp_robot.planning.skills.base import STAND_OFF, Hand, Option, Situation
+from mcp_robot.planning.skills.base import Hand, Option, Situation
 from mcp_robot.planning.skills.spots import Spot, spots
 
 # Let go just above the surface, so that an error in the grasp does not press the object into it.
@@ -84,11 +84,11 @@ def _option(situation: Situation, subgoal: Subgoal, spot: Spot, resting: Array, 
     # The goals are the object's, so that a chunk mapped again uses the grasp as it was measured.
     released = to_matrix(with_tool_at(snapshot, tool).find(name).pose)
     rim = top(spot.support) - spot.point[2]
-    away = shifted(tool, -tool[:3, 2] * STAND_OFF)
+    away = shifted(tool, -tool[:3, 2] * situation.stand_off)
     placement = Placement(object=name, relation="at", position=vector(resting[:3, 3]))
     if subgoal.relation != "next_to":
         placement = placement.but(relation="in" if spot.support.wall else "on", target=spot.support.name)
-    above = shifted(released, UP * max(STAND_OFF, rim + STAND_OFF / 2))
+    above = shifted(released, UP * max(situation.stand_off, rim + situation.stand_off / 2))
     chunks = (
         situation.move(f"carry {name} over {spot.support.name}", above, pose_of_held=True),
         situation.straight(f"lower {name}", released, pose_of_held=True, contacts=(spot.support.name,)),

@@ -10,7 +10,7 @@ from mcp_robot.model.grasp import Fingers
 from mcp_robot.model.prediction import with_object_shifted, with_robot, with_tool_at
 from mcp_robot.model.shapes import bottom, extent, support_below, top
 from mcp_robot.model.transforms import UP, shifted, to_matrix, vector
-from mcp_robot.planning.skills.base import STAND_OFF, Hand, Option, Situation, tool_frame
+from mcp_robot.planning.skills.base import Hand, Option, Situation, tool_frame
 
 _DEFAULT_DISTANCE = 0.05
 _RUN_UP = 0.03
@@ -53,18 +53,20 @@ def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         clear = shifted(end, -direction * _BACK_OFF)
         speed = robot.safety.contact_speed * _SPEED_SHARE * min(2 * situation.speed, 1.0)
         chunks = (
-            situation.move(f"approach {item.name}", shifted(start, UP * STAND_OFF)),
+            situation.move(f"approach {item.name}", shifted(start, UP * situation.stand_off)),
             ActionChunk(kind="grip", summary="close the gripper", width=0.0),
             situation.straight(f"lower behind {item.name}", start),
             situation.move(f"push {item.name}", end, linear=True, tool_speed=speed, effect="push", object=item.name),
             situation.straight("back off", clear),
             situation.straight(
                 "retreat",
-                shifted(clear, UP * STAND_OFF),
+                shifted(clear, UP * situation.stand_off),
                 placement=Placement(object=item.name, relation="at", position=vector(goal)),
             ),
         )
-        after = with_tool_at(with_object_shifted(closed, item.name, goal - centre), shifted(clear, UP * STAND_OFF))
+        after = with_tool_at(
+            with_object_shifted(closed, item.name, goal - centre), shifted(clear, UP * situation.stand_off)
+        )
         found = True
         yield Option(chunks, after, f"side{side:+.0f}")
     if not found:

@@ -13,13 +13,16 @@ class GripForce(Check):
     def run(self, motion: Motion) -> Report:
         gripper, force = motion.robot.require_gripper(), motion.chunk.action.force
         assert force is not None
+        because = ""
+        if not gripper.enforces_force and force < gripper.max_force:
+            force, because = gripper.max_force, " This gripper cannot be told to grip more gently."
         limits = {"the gripper": (gripper.max_force, gripper.fingers)}
         if (item := motion.gripped) and item.max_force is not None:
             limits[item.name] = (item.max_force, (gripper.fingers[0], item.name))
         violations = tuple(
             Violation(
                 code="force_limit",
-                message=f"A grip of {force:g} N is over the limit of {limit:g} N for {name}.",
+                message=f"A grip of {force:g} N is over the limit of {limit:g} N for {name}.{because}",
                 bodies=bodies,
                 value=force,
                 limit=limit,

@@ -1,0 +1,29 @@
+"""Five joints and one moving jaw, through the same tools."""
+
+import pytest
+
+from tests.support.stack import codes_of
+
+OPTIONS = ("--robot", "so101", "--pace", 0)
+
+
+def test_it_picks_and_places_in_physics(stack, agent):
+    held = agent.task("pick up the cube")["state"]["gripper"]
+    assert held["held"] == "cube" and held["force"] == pytest.approx(18.0, abs=0.1)
+    assert stack.truth("cube").pose.position[2] > 0.04
+    agent.task("put it in the bin")
+    assert stack.truth("cube").pose.position == pytest.approx((0.18, 0.12, 0.0155), abs=0.005)
+    assert stack.truth("bin").peak_force < 5.0
+
+
+def test_it_pushes(stack, agent):
+    agent.task("push the cube 3 cm left")
+    assert stack.truth("cube").pose.position == pytest.approx((0.22, -0.03, 0.0125), abs=0.01)
+
+
+def test_a_jaw_that_cannot_be_gentle_is_kept_from_what_is_fragile(stack, agent):
+    berry = {"shape": "box", "size": [0.02] * 3, "position": [0.22, 0.02, 0.01], "mass": 0.005, "max_force": 2.0}
+    agent.do("add_object", name="berry", graspable=True, **berry)
+    before, result = stack.twin(), agent("submit_task", instruction="pick up the berry", execute=True)
+    assert codes_of(result) == {"force_limit"} and stack.twin() == before
+    assert (result["violations"][0]["value"], result["violations"][0]["limit"]) == (18.0, 2.0)
