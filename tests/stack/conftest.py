@@ -1,3 +1,6 @@
+from contextlib import ExitStack
+from functools import lru_cache
+
 import pytest
 
 from mcp_robot.contracts.calls import Control
@@ -5,11 +8,27 @@ from mcp_robot_nodes.common import endpoints
 from tests.support.stack import running
 
 
+def pytest_collection_modifyitems(items):
+    """Modules with the same OPTIONS share a stack, so they run together. Those that start their own come first."""
+    items.sort(key=lambda item: (hasattr(item.module, "OPTIONS"), str(getattr(item.module, "OPTIONS", ""))))
+
+
+@pytest.fixture(scope="session")
+def stack_with(tmp_path_factory):
+    """Keeps one stack at a time. The home's name has a blank and an accent on purpose."""
+    with ExitStack() as current:
+
+        @lru_cache(maxsize=1)
+        def start(options):
+            current.close()
+            return current.enter_context(running(tmp_path_factory.mktemp("hôme of"), *options))
+
+        yield start
+
+
 @pytest.fixture(scope="module")
-def module_stack(request, tmp_path_factory):
-    """One stack for a module, started with its OPTIONS. The home's name has a blank and an accent on purpose."""
-    with running(tmp_path_factory.mktemp("hôme of"), *request.module.OPTIONS) as stack:
-        yield stack
+def module_stack(request, stack_with):
+    return stack_with(request.module.OPTIONS)
 
 
 @pytest.fixture

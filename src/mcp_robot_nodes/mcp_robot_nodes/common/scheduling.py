@@ -2,6 +2,8 @@
 
 import os
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 # Low among real-time priorities: ros2_control's own loop runs at 50. Zero is normal scheduling.
@@ -19,6 +21,16 @@ def set_priority(priority: int, thread_id: int = 0, inherited: bool = False) -> 
     except OSError:
         return False
     return bool(priority)
+
+
+@contextmanager
+def normal_priority() -> Iterator[None]:
+    before = os.sched_getparam(0).sched_priority
+    set_priority(NORMAL, inherited=True)
+    try:
+        yield
+    finally:
+        set_priority(before, inherited=True)
 
 
 def set_priority_of_the_other_threads(priority: int) -> None:

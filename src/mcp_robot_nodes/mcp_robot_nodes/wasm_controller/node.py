@@ -26,6 +26,7 @@ from mcp_robot_nodes.common.scheduling import (
     LOOP,
     NORMAL,
     keep_to_one_core,
+    normal_priority,
     set_priority,
     set_priority_of_the_other_threads,
 )
@@ -106,7 +107,9 @@ class WasmController(ManagedNode):
         lease = self._hold(calls.HoldLease(lease_id=call.lease_id, claim=True))
         if lease.controller is None or lease.retunes:
             raise refusal("not_permitted", "That lease is only for new parameters.")
-        deployment = Deployment(self._plant.bodies, lease.controller, first_state(self._robot, lease.snapshot))
+        # Compiling can take seconds, for which it must not keep the executor from its core.
+        with normal_priority():
+            deployment = Deployment(self._plant.bodies, lease.controller, first_state(self._robot, lease.snapshot))
         tenure = Tenure(call.lease_id, deployment, self._hold)
         self._tenures.add(tenure)
         try:
@@ -123,6 +126,8 @@ class WasmController(ManagedNode):
             snapshot = tenure.renew(self.settings.timeout)
             if (stream := self._stream) and not stream.ended.is_set():
                 if stream.hand_over(tenure):
+                    # The scene is now this tenure's to keep current.
+                    tenure.news.set()
                     return stream
                 if not tenure.must_stop:
                     stream.ended.wait()
@@ -142,19 +147,21 @@ class WasmController(ManagedNode):
             if tenure.must_stop or tenure.deployment.stop_reason:
                 continue
             try:
-                self._show_scene(stream, tenure.renew(self.settings.timeout))
+                self._show_scene(stream, tenure, tenure.renew(self.settings.timeout))
             except Exception as error:
                 causes = as_refusal(self, error).violations
                 reason = reason_for(causes[0])
                 tenure.ask_to_stop("lost_lease" if reason == "unavailable" else reason, causes)
 
-    def _show_scene(self, stream: Stream, now: Snapshot) -> None:
+    def _show_scene(self, stream: Stream, tenure: Tenure, now: Snapshot) -> None:
         # The grip stays as it began: the loop itself notices if that is lost.
         known = stream.surroundings.snapshot
         held = known.held_object
         now = known.but(objects=tuple(held if held and item.name == held.name else item for item in now.objects))
         if changed_objects(known, now, self._robot.safety.pose_tolerance):
-            stream.see(Surroundings(self._plant.bodies, now))
+            with normal_priority():
+                surroundings = Surroundings(self._plant.bodies, now)
+            stream.see(tenure, surroundings)
 
     def _conclude(self, tenure: Tenure) -> ControllerStatus:
         deployment = tenure.deployment

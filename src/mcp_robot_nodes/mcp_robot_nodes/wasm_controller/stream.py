@@ -76,8 +76,9 @@ class Stream:
 
         return self.between_ticks(replace) and self.tenure is successor
 
-    def see(self, surroundings: Surroundings) -> None:
-        self.between_ticks(lambda: self._loop.filter.see(surroundings))
+    def see(self, tenure: Tenure, surroundings: Surroundings) -> None:
+        """What a replaced controller has seen may be older than what its successor has."""
+        self.between_ticks(lambda: self._loop.filter.see(surroundings) if tenure is self.tenure else None)
 
     def _do_jobs(self, deployment: Deployment) -> None:
         while not self._jobs.empty():
