@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>launch</exec_depend>
+  <exec_depend>launch_ros</exec_depend>
   <exec_depend>mcp_robot</exec_depend>
   <exec_depend>mcp_robot_bridge</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>

@@ -39,7 +39,7 @@ def _in_range(kind: type[int] | type[float], least: float, most: float) -> Calla
     return parse
 
 
-def _stack_options() -> argparse.ArgumentParser:
+def stack_options() -> argparse.ArgumentParser:
     options = argparse.ArgumentParser(add_help=False)
     add = options.add_argument
     add("--robot", default="panda", metavar="NAME|FILE", help="a bundled profile, or a YAML file (default: panda)")
@@ -70,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="version", version=f"mcp-robot {__version__}")
-    commands, stack = parser.add_subparsers(dest="command", required=True, metavar="COMMAND"), _stack_options()
+    commands, stack = parser.add_subparsers(dest="command", required=True, metavar="COMMAND"), stack_options()
 
     def command(name: str, module: str, summary: str, *parents: argparse.ArgumentParser) -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary, parents=parents, allow_abbrev=False)
@@ -105,12 +105,17 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main() -> None:
-    arguments = build_parser().parse_args()
+def limit_threads_and_plugins() -> None:
+    """For this process and the nodes that it starts."""
     # Threads in BLAS change the last bits of results, and cost each node memory.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     # Looking for plug-ins reads every installed package's metadata, in every node.
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "1"
+
+
+def main() -> None:
+    arguments = build_parser().parse_args()
+    limit_threads_and_plugins()
     from mcp_robot.contracts.violations import Refusal
     from mcp_robot.errors import ConfigError
 

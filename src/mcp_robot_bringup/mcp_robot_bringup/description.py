@@ -14,6 +14,7 @@ from ament_index_python import get_package_prefix, get_package_share_path
 from mcp_robot.contracts.base import Contract
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.files import read_yaml
+from mcp_robot.model.profile import relative_name
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import load_scene
 from mcp_robot_bringup.home import Home
@@ -105,6 +106,13 @@ class StackDescription(Contract):
         domains = [domain for domain in _SIMULATION_DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
         domain = domains[int(digest, 16) % len(domains)] if arguments.domain is None else arguments.domain
         return cls(settings=settings, domain=domain, namespace=f"/sim_{digest[:8]}")
+
+    def within(self, namespace: str) -> "StackDescription":
+        """Not the root, where a real robot's driver is likeliest to be."""
+        try:
+            return self.but(namespace=f"/{relative_name(namespace.strip('/'))}")
+        except ValueError as error:
+            raise ConfigError(f"namespace: {error}") from None
 
     @classmethod
     def read(cls, home: Home) -> "StackDescription":

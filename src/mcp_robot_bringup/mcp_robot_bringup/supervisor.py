@@ -19,7 +19,7 @@ _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 8.0
 _LEAST_GRACE_SECONDS = 1.0
 # As in config/fastdds.xml. Until then DDS takes a dead node for a ready server, and calls to it are lost.
-_LEASE_SECONDS = 5.0
+LEASE_SECONDS = 5.0
 _MAX_RESTARTS = 3
 _RESTART_WINDOW = 60.0
 # So that the manager takes no ending for a loss, and the adapter still has the others to stop the robot with.
@@ -31,12 +31,22 @@ def _end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
+class Deaths:
+    def __init__(self) -> None:
+        self.times: dict[str, list[float]] = {}
+
+    def are_too_many(self, name: str, now: float) -> bool:
+        """Counts one more."""
+        self.times[name] = [*(when for when in self.times.get(name, ()) if now - when < _RESTART_WINDOW), now]
+        return len(self.times[name]) > _MAX_RESTARTS
+
+
 class Supervisor:
     def __init__(self, home: Home, stack_lock: int) -> None:
         self._home, self._stack_lock = home, stack_lock
         self._commands: dict[str, list[str]] = json.loads(home.commands_file.read_bytes())
         self._processes: dict[str, subprocess.Popen[bytes]] = {}
-        self._deaths: dict[str, list[float]] = {name: [] for name in self._commands}
+        self._deaths = Deaths()
         self._told_to_end = False
 
     def _start(self, name: str, *arguments: str) -> None:
@@ -46,15 +56,14 @@ class Supervisor:
     def _replace_the_dead(self) -> bool:
         """Whether the stack can go on."""
         now = time.monotonic()
-        for name, deaths in self._deaths.items():
+        for name in self._commands:
             process = self._processes.get(name)
-            if process is None and now - deaths[-1] > _LEASE_SECONDS:
+            if process is None and now - self._deaths.times[name][-1] > LEASE_SECONDS:
                 self._start(name, "-p", "restarted:=true")
             elif process is not None and process.poll() is not None:
                 print(f"supervisor: the {name} node ended with code {process.returncode}", flush=True)
                 del self._processes[name]
-                deaths[:] = [*(when for when in deaths if now - when < _RESTART_WINDOW), now]
-                if len(deaths) > _MAX_RESTARTS:
+                if self._deaths.are_too_many(name, now):
                     return False
         return True
 

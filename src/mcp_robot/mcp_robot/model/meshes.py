@@ -39,7 +39,7 @@ def _triangles(path: Path) -> Array:
         return triangles
     mesh = _loaded(path)
     corners = [[(triangle := mesh.tri_indices(index))[0], triangle[1], triangle[2]] for index in range(mesh.num_tris)]
-    return np.asarray(np.array(mesh.vertices())[corners])
+    return np.array(mesh.vertices(), dtype=float)[np.array(corners, dtype=np.intp)]
 
 
 def _distinct(points: Array) -> Array:

@@ -13,14 +13,14 @@ MAX_GAP = 0.1
 MIN_STABILITY = 0.4
 
 
-def _relative(name: str) -> str:
+def relative_name(name: str) -> str:
     # An absolute name would lead out of a simulation's namespace, perhaps to a real robot's driver.
     if not re.fullmatch(r"[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII):
         raise ValueError(f"{name!r} is not a relative ROS name: words of letters, digits and _, joined by /")
     return name
 
 
-RosName = Annotated[str, AfterValidator(_relative)]
+RosName = Annotated[str, AfterValidator(relative_name)]
 
 
 class Tracking(Contract):

@@ -1,0 +1,87 @@
+"""The stack as a launch description: the same graph, home and settings as under the supervisor."""
+
+import os
+import shlex
+import sys
+import time
+from typing import Any
+
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown, TimerAction
+from launch_ros.actions import LifecycleNode
+
+from mcp_robot.errors import ConfigError
+from mcp_robot_bringup.cli import limit_threads_and_plugins, stack_options
+from mcp_robot_bringup.description import GraphNode, StackDescription, load_graph
+from mcp_robot_bringup.home import Home
+from mcp_robot_bringup.supervisor import LEASE_SECONDS, Deaths
+
+_ARGUMENTS = {
+    "robot": "A bundled profile, or a YAML file. Default: panda.",
+    "scene": "A bundled scene, or a YAML file. Default: the profile's.",
+    "mode": "physics, the default, or kinematic.",
+    "pace": "Simulated seconds per second; 0 is flat out. Default: 1.",
+    "seed": "Of the planners' random numbers. Default: 0.",
+    "domain": "The ROS domain. Default: one that depends on the home folder, never the shell's.",
+    "namespace": "Of the nodes and of the twin's controllers. Default: one that depends on the home folder.",
+}
+# A node must not outlive a launch that was killed, as the home's lock does not. A script's first
+# line cannot hold a path with blanks, so the interpreter is named too.
+_PREFIX = shlex.join(["setpriv", "--pdeathsig", "TERM", sys.executable])
+
+
+class _LaunchedStack:
+    def __init__(self, context: LaunchContext) -> None:
+        given = {name: context.launch_configurations[name] for name in _ARGUMENTS}
+        namespace, self._home = given.pop("namespace"), Home()
+        options = stack_options().parse_args([f"--{name}={value}" for name, value in given.items() if value])
+        stack = StackDescription.from_arguments(options, self._home).but(supervisor_pid=os.getpid())
+        self._stack = stack = stack.within(namespace) if namespace else stack
+        self._deaths = Deaths()
+        with self._home.doorway():
+            if self._home.stack_is_running():
+                raise ConfigError(f"a stack is already running in {self._home.path}. Use another MCP_ROBOT_HOME.")
+            stack.write(self._home)
+            stack.write_launch_files(self._home)
+            # With a seat of its own, the stack outlasts its last client.
+            self._locks = self._home.claim_stack(), self._home.claim_seat()
+        stack.enter_network()
+        limit_threads_and_plugins()
+
+    def _node(self, node: GraphNode, restarted: bool = False) -> LifecycleNode:
+        def replace(_: object, context: LaunchContext) -> list[Any]:
+            if context.is_shutdown:
+                return []
+            if self._deaths.are_too_many(node.name, time.monotonic()):
+                return [Shutdown(reason=f"the {node.name} node keeps ending")]
+            return [TimerAction(period=LEASE_SECONDS, actions=[self._node(node, restarted=True)])]
+
+        return LifecycleNode(
+            package=node.package,
+            executable=node.name,
+            name=node.name,
+            namespace=self._stack.namespace,
+            parameters=[str(self._home.parameters_file), {"restarted": restarted}],
+            prefix=_PREFIX,
+            output="screen",
+            on_exit=replace,
+        )
+
+    def actions(self) -> list[Any]:
+        stack = self._stack
+        where = (
+            f"ROS domain {stack.domain}, namespace {stack.namespace}. Join with: {stack.settings.command} mcp --attach"
+        )
+        return [LogInfo(msg=where), *map(self._node, load_graph().nodes)]
+
+
+def simulation() -> LaunchDescription:
+    # Holds the home's locks for as long as the launch runs.
+    stacks: list[_LaunchedStack] = []
+
+    def start(context: LaunchContext) -> list[Any]:
+        stacks.append(_LaunchedStack(context))
+        return stacks[-1].actions()
+
+    arguments = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in _ARGUMENTS.items()]
+    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
