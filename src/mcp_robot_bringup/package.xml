@@ -16,6 +16,7 @@
   <exec_depend>python3-mcp-pip</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>rviz2</exec_depend>
   <exec_depend>std_msgs</exec_depend>
 
   <export>

@@ -20,6 +20,7 @@ setup(
             "orchestrator = mcp_robot_nodes.orchestrator.node:main",
             "planner = mcp_robot_nodes.planner:main",
             "verifier = mcp_robot_nodes.verifier:main",
+            "visualizer = mcp_robot_nodes.visualizer.node:main",
             "wasm_controller = mcp_robot_nodes.wasm_controller.node:main",
             "world = mcp_robot_nodes.world.node:main",
         ]

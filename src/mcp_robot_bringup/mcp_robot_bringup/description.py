@@ -52,16 +52,16 @@ class Graph(Contract):
     nodes: tuple[GraphNode, ...]
 
 
-def _config_folder() -> Path:
+def config_folder() -> Path:
     return Path(get_package_share_path("mcp_robot_bringup")) / "config"
 
 
 def load_graph() -> Graph:
-    return read_yaml(_config_folder() / "graph.yaml", Graph)
+    return read_yaml(config_folder() / "graph.yaml", Graph)
 
 
 def _find(kind: str, name_or_file: str, beside: Path = Path()) -> Path:
-    bundled = {file.stem: file for file in sorted((_config_folder() / f"{kind}s").glob("*.yaml"))}
+    bundled = {file.stem: file for file in sorted((config_folder() / f"{kind}s").glob("*.yaml"))}
     file = bundled.get(name_or_file, beside / Path(name_or_file).expanduser())
     if not file.is_file():
         raise ConfigError(f"there is no {kind} file {name_or_file!r}. The bundled {kind}s are: {', '.join(bundled)}.")
@@ -150,5 +150,5 @@ class StackDescription(Contract):
             ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
             # Not every middleware honours the discovery range.
             RMW_IMPLEMENTATION="rmw_fastrtps_cpp",
-            FASTRTPS_DEFAULT_PROFILES_FILE=str(_config_folder() / "fastdds.xml"),
+            FASTRTPS_DEFAULT_PROFILES_FILE=str(config_folder() / "fastdds.xml"),
         )

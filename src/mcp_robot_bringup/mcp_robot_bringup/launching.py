@@ -8,11 +8,13 @@ from typing import Any
 
 from launch import LaunchContext, LaunchDescription
 from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown, TimerAction
-from launch_ros.actions import LifecycleNode
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import LifecycleNode, Node
 
 from mcp_robot.errors import ConfigError
 from mcp_robot_bringup.cli import limit_threads_and_plugins, stack_options
-from mcp_robot_bringup.description import GraphNode, StackDescription, load_graph
+from mcp_robot_bringup.description import GraphNode, StackDescription, config_folder, load_graph
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.supervisor import LEASE_SECONDS, Deaths
 
@@ -67,12 +69,32 @@ class _LaunchedStack:
             on_exit=replace,
         )
 
+    def _viewers(self) -> list[Any]:
+        shared = {"namespace": self._stack.namespace, "condition": IfCondition(LaunchConfiguration("rviz"))}
+        base_frame = self._stack.settings.load_robot().profile.base_frame
+        return [
+            Node(
+                package="mcp_robot_nodes",
+                executable="visualizer",
+                parameters=[str(self._home.parameters_file)],
+                prefix=_PREFIX,
+                **shared,
+            ),
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                arguments=["-d", str(config_folder() / "stack.rviz"), "-f", base_frame],
+                remappings=[("/tf", "visualizer/tf")],
+                **shared,
+            ),
+        ]
+
     def actions(self) -> list[Any]:
         stack = self._stack
         where = (
             f"ROS domain {stack.domain}, namespace {stack.namespace}. Join with: {stack.settings.command} mcp --attach"
         )
-        return [LogInfo(msg=where), *map(self._node, load_graph().nodes)]
+        return [LogInfo(msg=where), *map(self._node, load_graph().nodes), *self._viewers()]
 
 
 def simulation() -> LaunchDescription:
@@ -84,4 +106,5 @@ def simulation() -> LaunchDescription:
         return stacks[-1].actions()
 
     arguments = [DeclareLaunchArgument(name, default_value="", description=text) for name, text in _ARGUMENTS.items()]
-    return LaunchDescription([*arguments, OpaqueFunction(function=start)])
+    rviz = DeclareLaunchArgument("rviz", default_value="false", description="Whether to open rviz2.")
+    return LaunchDescription([*arguments, rviz, OpaqueFunction(function=start)])

@@ -39,7 +39,8 @@ def _triangles(path: Path) -> Array:
         return triangles
     mesh = _loaded(path)
     corners = [[(triangle := mesh.tri_indices(index))[0], triangle[1], triangle[2]] for index in range(mesh.num_tris)]
-    return np.array(mesh.vertices(), dtype=float)[np.array(corners, dtype=np.intp)]
+    vertices: Array = np.array(mesh.vertices())
+    return vertices.take(corners, axis=0)
 
 
 def _distinct(points: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Shows the stack in rviz2, with standard messages only."""

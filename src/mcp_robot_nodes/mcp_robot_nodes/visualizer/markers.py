@@ -1,0 +1,102 @@
+"""The scene and the tool's paths as markers."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import Point, Pose, Quaternion, Vector3
+from std_msgs.msg import ColorRGBA, Header
+from visualization_msgs.msg import Marker, MarkerArray
+
+from mcp_robot.contracts.planning import TrajectoryChunk
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.curve import Curve
+from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.shapes import solids
+from mcp_robot.model.transforms import Array, to_matrix, to_pose, transform
+
+type _Color = tuple[float, float, float, float]
+
+RED, GREEN = (0.9, 0.1, 0.1, 1.0), (0.1, 0.8, 0.2, 1.0)
+_SHAPES = {"box": Marker.CUBE, "cylinder": Marker.CYLINDER, "sphere": Marker.SPHERE}
+_POINTS_PER_CHUNK = 100
+_LINE_WIDTH, _SPOT_SIZE, _TEXT_HEIGHT = 0.004, 0.03, 0.025
+
+
+def xyz(kind: Any, values: Iterable[float]) -> Any:
+    return kind(**dict(zip("xyzw", map(float, values), strict=False)))
+
+
+def _color_of(item: SceneObject) -> _Color:
+    if item.added_by_agent:
+        return 0.9, 0.6, 0.1, 0.6
+    return (0.2, 0.5, 0.9, 1.0) if item.movable else (0.6, 0.6, 0.6, 0.8)
+
+
+class Markers:
+    def __init__(self, kinematics: Kinematics) -> None:
+        self._kinematics = kinematics
+
+    def _marker(self, group: str, kind: int, frame: Array, scale: Iterable[float], color: _Color, **more: Any) -> Any:
+        pose = to_pose(frame)
+        return Marker(
+            # A stamp of zero means "now", whatever the simulated time is.
+            header=Header(frame_id=self._kinematics.robot.profile.base_frame),
+            ns=group,
+            type=kind,
+            pose=Pose(position=xyz(Point, pose.position), orientation=xyz(Quaternion, pose.orientation)),
+            scale=xyz(Vector3, scale),
+            color=ColorRGBA(**dict(zip("rgba", color, strict=True))),
+            **more,
+        )
+
+    @staticmethod
+    def _replacing_all(markers: list[Any]) -> Any:
+        for number, marker in enumerate(markers, 1):
+            marker.id = number
+        return MarkerArray(markers=[Marker(action=Marker.DELETEALL), *markers])
+
+    def scene(self, snapshot: Snapshot) -> Any:
+        return self._replacing_all(
+            [
+                self._marker(item.name, _SHAPES[solid.shape], frame, 2 * solid.half_extents, _color_of(item))
+                for item in snapshot.objects
+                for solid in solids(item)
+                for frame in [to_matrix(item.pose) @ solid.placement]
+            ]
+        )
+
+    def _tool_at(self, chunk: TrajectoryChunk, times: Iterable[float]) -> list[Array]:
+        assert chunk.trajectory is not None
+        first = np.array(chunk.trajectory.positions[: len(chunk.trajectory.joint_names)])
+        curve = Curve.followed(chunk.trajectory, first, 0.0 * first)
+        return [self._kinematics.tool_pose(np.append(curve.at(time), 0.0))[:3, 3] for time in times]
+
+    def _lines(self, group: str, chunks: Iterable[TrajectoryChunk], color: _Color) -> list[Any]:
+        paths = (self._tool_at(c, np.linspace(0.0, c.duration, _POINTS_PER_CHUNK)) for c in chunks if c.trajectory)
+        return [
+            self._marker(
+                group, Marker.LINE_STRIP, np.eye(4), [_LINE_WIDTH], color, points=[xyz(Point, p) for p in path]
+            )
+            for path in paths
+        ]
+
+    def planned(self, chunks: Sequence[TrajectoryChunk]) -> Any:
+        return self._replacing_all(self._lines("planned", chunks, GREEN))
+
+    def refused(self, chunk: TrajectoryChunk | None, violations: Sequence[Violation], tool: Array) -> Any:
+        """The place is where the tool would be at the first violation. Without a path, it is where it is now."""
+        if not violations:
+            return self._replacing_all([])
+        first = min(violations, key=lambda violation: np.inf if violation.time is None else violation.time)
+        place = self._tool_at(chunk, [first.time or 0.0])[0] if chunk and chunk.trajectory else tool
+        label = transform(place + np.array([0.0, 0.0, 2 * _SPOT_SIZE]))
+        text = f"{first.code}: {first.message}"
+        return self._replacing_all(
+            [
+                *self._lines("refused", [chunk] if chunk else [], RED),
+                self._marker("place", Marker.SPHERE, transform(place), [_SPOT_SIZE] * 3, RED),
+                self._marker("reason", Marker.TEXT_VIEW_FACING, label, [0.0, 0.0, _TEXT_HEIGHT], RED, text=text),
+            ]
+        )

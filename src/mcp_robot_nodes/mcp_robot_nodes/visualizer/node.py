@@ -1,0 +1,151 @@
+"""It only listens, and is not in the graph, so that nothing that happens to it can stop the robot."""
+
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import numpy as np
+import pinocchio as pin
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import Header, String
+from visualization_msgs.msg import MarkerArray
+
+from mcp_robot.contracts.calls import Control, GetSnapshot
+from mcp_robot.contracts.execution import Plan, Verdict
+from mcp_robot.contracts.planning import TrajectoryChunks
+from mcp_robot.contracts.stack import StackHealth
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.kinematics import Kinematics, coordinates
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import to_pose
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.clients import ServiceClient
+from mcp_robot_nodes.common.ending import or_exit
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.visualizer.markers import Markers, xyz
+from tf2_msgs.msg import TFMessage
+
+_LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_FRAME_SECONDS = 0.1
+_LEVELS = {"estopped": DiagnosticStatus.ERROR, "disarmed": DiagnosticStatus.WARN}
+
+
+def _description(robot: Robot) -> str:
+    """With URLs that rviz2 can open even where the meshes are in no ROS package."""
+    try:
+        root = robot.urdf.resolved("visual")
+    except ConfigError:
+        root = robot.urdf.resolved("collision")
+        for shape in root.findall("link/collision"):
+            shape.tag = "visual"
+    for mesh in root.findall("link/*/geometry/mesh"):
+        mesh.set("filename", Path(mesh.get("filename", "")).as_uri())
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+class Visualizer(ManagedNode):
+    def __init__(self) -> None:
+        super().__init__("visualizer")
+        self._get_snapshot = ServiceClient(self, endpoints.GET_SNAPSHOT)
+        self._get_interlock = ServiceClient(self, endpoints.GET_INTERLOCK)
+        self._health: StackHealth | None = None
+        self._plan: Plan | None = None
+        self._mapped, self._verdict = TrajectoryChunks(chunks=()), Verdict()
+        self._drawn: dict[str, object] = {}
+        self._resting = threading.Event()
+        self.subscribe_to(endpoints.HEALTH, lambda health: setattr(self, "_health", health))
+        self.subscribe_to(endpoints.PLANS, lambda plan: setattr(self, "_plan", plan))
+        self.subscribe_to(endpoints.MAP_MOTION.output, lambda mapped: setattr(self, "_mapped", mapped))
+        self.subscribe_to(endpoints.VERIFY.output, lambda verdict: setattr(self, "_verdict", verdict))
+
+    def configure(self) -> None:
+        self._kinematics = Kinematics(self.settings.load_robot())
+        self._markers = Markers(self._kinematics)
+        self._description = self.broadcast(String, "visualizer/robot_description", _LATCHED)
+        # Not on `tf`, where a second source for the robot's frames would disturb whoever uses them.
+        self._transforms = self.broadcast(TFMessage, "visualizer/tf", 10)
+        self._diagnostics = self.broadcast(DiagnosticArray, "diagnostics", 10)
+        names = ("scene", "planned_path", "refused_path")
+        self._layers = {name: self.broadcast(MarkerArray, f"visualizer/{name}", _LATCHED) for name in names}
+
+    def activate(self) -> None:
+        self._description.publish(String(data=_description(self._kinematics.robot)))
+        self._resting, self._drawn = threading.Event(), {}
+        self._drawing = threading.Thread(target=or_exit(self._draw_frames), daemon=True)
+        self._drawing.start()
+
+    def deactivate(self) -> None:
+        self._resting.set()
+
+    def finish(self) -> None:
+        self._drawing.join()
+
+    def _draw_frames(self) -> None:
+        resting = self._resting
+        while not resting.wait(_FRAME_SECONDS):
+            self._diagnostics.publish(self._diagnosis())
+            with suppress(Refusal):
+                self._draw(self._get_snapshot(GetSnapshot(), self.settings.timeout))
+
+    def _header(self) -> Any:
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=self._kinematics.robot.profile.base_frame)
+
+    def _is_new(self, layer: str, content: object) -> bool:
+        changed, self._drawn[layer] = layer not in self._drawn or self._drawn[layer] != content, content
+        return changed
+
+    def _draw(self, snapshot: Snapshot) -> None:
+        self._transforms.publish(self._links(snapshot))
+        plan, mapped, verdict = self._plan, self._mapped, self._verdict
+        if self._is_new("scene", snapshot.objects):
+            self._layers["scene"].publish(self._markers.scene(snapshot))
+        if self._is_new("planned_path", plan and plan.plan_id):
+            self._layers["planned_path"].publish(self._markers.planned(plan.chunks if plan else ()))
+        # A goal that the mapper refuses has no path, and never reaches the verifier.
+        chunks = () if mapped.violations else (*mapped.chunks, *(plan.chunks if plan else ()))
+        refused = next((chunk for chunk in chunks if chunk.chunk_id == verdict.refused_chunk), None)
+        violations = mapped.violations or verdict.violations
+        if self._is_new("refused_path", (refused and refused.chunk_id, violations)):
+            tool = np.array(snapshot.robot.tool_pose.position)
+            self._layers["refused_path"].publish(self._markers.refused(refused, violations, tool))
+
+    def _links(self, snapshot: Snapshot) -> Any:
+        kinematics, header = self._kinematics, self._header()
+        joints, transforms = kinematics.joint_frames(coordinates(snapshot.robot)), []
+        for frame in kinematics.model.frames:
+            if frame.type == pin.FrameType.BODY and frame.name != header.frame_id:
+                pose = to_pose(joints[frame.parentJoint] @ frame.placement.homogeneous)
+                placed = Transform(translation=xyz(Vector3, pose.position), rotation=xyz(Quaternion, pose.orientation))
+                transforms.append(TransformStamped(header=header, child_frame_id=frame.name, transform=placed))
+        return TFMessage(transforms=transforms)
+
+    def _diagnosis(self) -> Any:
+        def entry(name: str, level: bytes, message: str, **values: object) -> Any:
+            pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items() if value]
+            robot = self._kinematics.robot.profile.name
+            return DiagnosticStatus(
+                level=level, name=f"mcp_robot: {name}", message=message, hardware_id=robot, values=pairs
+            )
+
+        try:
+            status = self._get_interlock(Control(), self.settings.timeout)
+            robot = entry("robot", _LEVELS.get(status.state, DiagnosticStatus.OK), status.state, reason=status.reason)
+        except Refusal as refused:
+            robot = entry("robot", DiagnosticStatus.STALE, str(refused))
+        levels = {"active": DiagnosticStatus.OK, "lost": DiagnosticStatus.ERROR}
+        nodes = [
+            entry(node.name, levels.get(node.state, DiagnosticStatus.WARN), node.state, pid=node.pid, fault=node.fault)
+            for node in (self._health.nodes if self._health else ())
+        ]
+        return DiagnosticArray(header=self._header(), status=[robot, *nodes])
+
+
+def main() -> None:
+    run(Visualizer, autostart=True)
