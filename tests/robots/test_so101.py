@@ -56,6 +56,12 @@ def test_stl_is_read_as_coal_reads_it(tmp_path):
         meshes.convex_parts(tmp_path / "cut short.stl")
 
 
+def test_a_mesh_in_another_format_is_sliced_too(tmp_path):
+    (tmp_path / "wedge.obj").write_text("v 0 0 0\nv 4 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 2 4\nf 1 3 4\nf 2 3 4\n")
+    thick, thin = meshes.convex_parts(tmp_path / "wedge.obj", 2)
+    assert (thick.max(axis=0).tolist(), thin.max(axis=0).tolist()) == ([2, 1, 1], [4, 0.5, 0.5])
+
+
 def test_the_jaw_slides_an_object_to_the_fixed_finger_in_the_plan_and_in_the_kinematic_twin():
     plan = plan_of(SO101, snapshot_of(SO101, scene_objects(SO101, "desktop")), "pick up the cube")
     before, holding = after_plan(SO101, plan, 2), after_plan(SO101, plan, 3)

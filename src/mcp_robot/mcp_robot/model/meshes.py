@@ -39,8 +39,7 @@ def _triangles(path: Path) -> Array:
         return triangles
     mesh = _loaded(path)
     corners = [[(triangle := mesh.tri_indices(index))[0], triangle[1], triangle[2]] for index in range(mesh.num_tris)]
-    vertices: Array = np.array(mesh.vertices())
-    return vertices.take(corners, axis=0)
+    return np.array(mesh.vertices()[corners], dtype=float)
 
 
 def _distinct(points: Array) -> Array:
