@@ -44,7 +44,7 @@ def _triangles(path: Path) -> Array:
 
 def _distinct(points: Array) -> Array:
     points = points[np.lexsort(points.T[::-1])]
-    return points[np.append(True, (points[1:] != points[:-1]).any(axis=1))]
+    return np.asarray(points[np.append(True, (points[1:] != points[:-1]).any(axis=1))])
 
 
 def _slices(triangles: Array, count: int) -> list[Array]:
