@@ -48,17 +48,6 @@ CREATE TABLE dispatches (
 );
 CREATE INDEX dispatches_of_run ON dispatches (run_id);
 CREATE INDEX unfinished_runs ON runs (run_id) WHERE result IS NULL;
-CREATE TABLE controllers (
-    controller_id TEXT PRIMARY KEY,
-    interface TEXT NOT NULL,
-    code TEXT NOT NULL
-);
-CREATE TABLE deployments (  -- the run holds the parameters and the outcome
-    run_id TEXT PRIMARY KEY,
-    controller_id TEXT NOT NULL,
-    sent INTEGER NOT NULL DEFAULT 0
-);
-CREATE INDEX deployments_of_controller ON deployments (controller_id);
 CREATE TABLE events (
     number INTEGER PRIMARY KEY,
     run_id TEXT NOT NULL,
@@ -67,6 +56,20 @@ CREATE TABLE events (
 );
 PRAGMA user_version = {FORMAT_VERSION};
 COMMIT;
+"""
+# A journal of this format may lack these.
+_ADDITIONS = """
+CREATE TABLE IF NOT EXISTS controllers (
+    controller_id TEXT PRIMARY KEY,
+    interface TEXT NOT NULL,
+    code TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS deployments (  -- the run holds the parameters and the outcome
+    run_id TEXT PRIMARY KEY,
+    controller_id TEXT NOT NULL,
+    sent INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX IF NOT EXISTS deployments_of_controller ON deployments (controller_id);
 """
 _CURRENT_ARMING = "(SELECT arming FROM plans WHERE plan_id = :plan)"
 _THAT_CHUNK = f"plan_id = :plan AND arming = {_CURRENT_ARMING} AND ordinal = :ordinal"
@@ -102,6 +105,7 @@ class Journal:
             self._database.execute("PRAGMA synchronous = FULL")
             if version == 0:
                 self._database.executescript(_SCHEMA)
+            self._database.executescript(_ADDITIONS)
             self._close_interrupted_runs()
         except sqlite3.DatabaseError as error:
             raise ConfigError(f"{path} cannot be used as the journal: {error}") from error
