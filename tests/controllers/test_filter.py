@@ -141,6 +141,15 @@ def test_from_inside_a_margin_it_may_only_move_out():
     assert gap_to("bead", safety) > 0.012
 
 
+def test_starting_again_and_again_does_not_creep_into_contact():
+    floor = thing("floor", "box", (0.5, 0.5, 0.1), (0.35, 0, -0.05))
+    safety = filter_at(above_table(z=0.016), [floor], width=0.0)
+    for _ in range(160):
+        twist(safety, 5, 0, 0, -0.001)
+        safety.see(safety.surroundings)
+    assert 0.002 < gap_to("floor", safety) < 0.004
+
+
 def test_bodies_that_overlap_get_no_way_out():
     path, _ = twist(filter_at(objects=[thing("ball", "sphere", (0.05,), (0.307, 0.0, 0.6))]), 10, 0.1, 0, 0)
     assert (path == READY).all()

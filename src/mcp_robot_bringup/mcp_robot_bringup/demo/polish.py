@@ -11,8 +11,8 @@ _NEWTONS, _TOLERANCE = 5.0, 2.0
 _START = {"x": 0.35, "y": -0.02, "orientation": [1, 0, 0, 0]}
 _HEIGHT = 0.012
 _FIRST_CIRCLE, _SECOND_CIRCLE = [0.03, 2.0, _NEWTONS], [0.015, -4.0, _NEWTONS]
-# Ticks to touch down and settle, and then to watch.
-_SETTLING, _WATCHED = 170, 200
+# Ticks to touch down and settle, to settle after a change of circle, and then to watch.
+_SETTLING, _RESETTLING, _WATCHED = 170, 60, 150
 _POLL_SECONDS = 0.1
 
 
@@ -51,10 +51,10 @@ async def show_a_controller(narrator: Narrator) -> None:
     await _done(narrator, "set_gripper", width=0.0)
     await _done(narrator, "move_to_pose", **_START, z=table["position"][2] + table["size"][2] / 2 + _HEIGHT)
     first = await _polish(narrator, example[1], _FIRST_CIRCLE, _SETTLING)
-    await _polish(narrator, example[1], _SECOND_CIRCLE, 0)
+    await _polish(narrator, example[1], _SECOND_CIRCLE, _RESETTLING)
     replaced = await narrator.call("wait_for", id=first)
     expect(replaced.get("stop_reason") == "replaced", "the first controller to be replaced", replaced)
-    print("  It took over between two ticks, without lifting or stopping.")
+    print("  It took over from the first between two ticks.")
     stopped = await narrator.show("stop_controller")
     expect(stopped.get("controller", {}).get("stop_reason") == "requested", "a stop", stopped)
     await _done(narrator, "move_to_named_target", target_name="home")

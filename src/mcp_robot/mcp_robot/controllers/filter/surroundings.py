@@ -12,9 +12,10 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.filter.approach import RESERVE, Approach, Touch
 from mcp_robot.controllers.filter.passage import Passage, Passages
+from mcp_robot.controllers.filter.planes import box_gaps, exact_gaps, relative_boxes
 from mcp_robot.controllers.filter.ray import UNLIMITED, Allowance, tightest
 from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.proximity import Proximity, separation
+from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array, Indices
 from mcp_robot.safety.contacts import Contacts
 
@@ -60,13 +61,15 @@ class Surroundings:
         # A lower bound on each pair's distance at that position.
         self._gaps = self._proximity.distances(self._frames_at(position), self._pairs, self._full_margin + 0.001)
         # Bodies that overlap without leave to touch get no way out.
-        self._may_leave = ~self._may_touch & ((self._gaps > 0.0) | self._may_start_touching)
-        self._margin = np.where(self._may_leave, -np.inf, self._full_margin)
+        may_leave = ~self._may_touch & ((self._gaps > 0.0) | self._may_start_touching)
+        self._margin = np.where(may_leave, -np.inf, self._full_margin)
+        # Each start gives the allowance anew, so it must end well before one start after another could reach contact.
+        self._leeway = RESERVE + _NOISE * (self._may_start_touching | (self._gaps > self._full_margin / 2))
         self._raise_margins()
 
     def _raise_margins(self) -> None:
         """A pair that starts inside its margin has a smaller one, which follows it outwards."""
-        self._margin = np.minimum(np.maximum(self._margin, self._gaps - RESERVE - _NOISE), self._full_margin)
+        self._margin = np.minimum(np.maximum(self._margin, self._gaps - self._leeway), self._full_margin)
 
     def _move_to(self, position: Array) -> None:
         self._gaps -= self._reach @ np.abs(position - self._position)
@@ -100,14 +103,14 @@ class Surroundings:
         sag /= 8 * segments**2
         frames = passage.joints[:, proximity.joints] @ proximity.placements
         if segments == 1 and len(due) <= _QUICKER_THAN_BOXES:
-            proven, relative = 1, self._in_seconds_frame(frames, due)
+            proven, relative = 1, relative_boxes(proximity, frames, self._first[due], self._second[due])
             blocked = [[0, column] for column in range(len(due))]
         else:
             near = self._near_objects(frames, due, needed[due] + sag)
             due, sag = due[near], sag[near]
             proven = min(max(_MOST_BOX_PLANES // max(len(due), 1), 1), segments)
-            relative = self._in_seconds_frame(frames[: proven + 1], due)
-            blocked = np.argwhere(~(self._gaps_between_boxes(relative, due) - sag >= needed[due])).tolist()
+            relative = relative_boxes(proximity, frames[: proven + 1], self._first[due], self._second[due])
+            blocked = self._blocked_between_boxes(relative, due, needed[due] + sag)
 
         limit, budget = UNLIMITED, _MOST_EXACT_PLANES
         planes: dict[int, list[float]] = {}
@@ -122,7 +125,7 @@ class Surroundings:
                 proven = segment
                 break
             budget -= 1
-            gaps = planes[column] = self._gaps_across_exact_plane(frames, relative[:, column], index, segment)
+            gaps = planes[column] = exact_gaps(proximity, frames, relative[:, column], self._pairs[index], segment)
             if not segment:
                 self._gaps[index] = gaps[0]
             approach = Approach(gaps[segment], gaps[segment + 1], float(sag[column]))
@@ -147,35 +150,11 @@ class Surroundings:
         self._gaps[due] = np.maximum(self._gaps[due], gaps)
         return np.flatnonzero(~(gaps >= needed))
 
-    def _in_seconds_frame(self, frames: Array, due: Indices) -> Array:
-        """[end, pair]: the first body's three half axes and its centre, as columns."""
-        ours, theirs = frames[:, self._first[due], :3], frames[:, self._second[due], :3]
-        ours[..., :3] *= self._proximity.half_extents[self._first[due], None]
-        ours[..., 3] -= theirs[..., 3]
-        return np.asarray(theirs[..., :3].swapaxes(-1, -2) @ ours)
-
-    def _gaps_between_boxes(self, relative: Array, due: Indices) -> Array:
-        """[segment, pair]: the lesser of the gaps at its two ends, across a plane that faces the first's centre."""
-        half, radii = self._proximity.half_extents[self._second[due]], self._proximity.radii[self._first[due]]
-        middle = (relative[:-1, :, :, 3] + relative[1:, :, :, 3]) / 2
-        outside = middle - np.minimum(np.maximum(middle, -half), half)
-        normal = outside / np.maximum(np.sqrt((outside * outside).sum(axis=-1, keepdims=True)), 1e-12)
-        along = np.einsum("spi,espij->espj", normal, np.array([relative[:-1], relative[1:]]))
-        thickness = np.minimum(np.abs(along[..., :3]).sum(axis=-1), radii)
-        gaps = along[..., 3] - thickness - (np.abs(normal) * half).sum(axis=-1)
-        # With the centre inside the box there is no plane, and zero is no bound on the distance.
+    def _blocked_between_boxes(self, boxes: Array, due: Indices, needed: Array) -> list[list[int]]:
+        """Each segment and column of `due` that a cheap plane does not settle, the earliest first."""
+        gaps = box_gaps(self._proximity, boxes, self._first[due], self._second[due])
         self._gaps[due] = np.maximum(self._gaps[due], np.where(gaps[0, 0] > 0.0, gaps[0, 0], -np.inf))
-        return np.asarray(gaps.min(axis=0))
-
-    def _separation(self, frames: Array, index: int) -> tuple[float, Array]:
-        first, second, bodies = self._first[index], self._second[index], self._proximity.bodies
-        return separation(bodies[first], frames[first], bodies[second], frames[second])
-
-    def _gaps_across_exact_plane(self, frames: Array, relative: Array, index: int, end: int) -> list[float]:
-        """At every end, across the plane that best separates the pair at one of them."""
-        distance, normal = self._separation(frames[end], index)
-        moved = (normal @ frames[end, self._second[index], :3, :3]) @ (relative - relative[end])
-        return [distance - centre - abs(x) - abs(y) - abs(z) for x, y, z, centre in moved.tolist()]
+        return list(np.argwhere(~(gaps.min(axis=0) >= needed)).tolist())
 
     def _explain(
         self, passage: Passage, frames: Array, ends: Array, index: int, approach: Approach, share: float, force: float
@@ -190,10 +169,11 @@ class Surroundings:
             share = max(share, touching.share)
             if approach.closing <= safety.contact_speed * passage.seconds:
                 return Allowance(share, touching.cause)
-        gap, least = self._separation(frames, index)[0], float(self._margin[index]) + RESERVE
+        gap, least = self._proximity.separation(frames, self._pairs[index])[0], float(self._margin[index]) + RESERVE
         # So slow an approach is stopped by the margin's growth with speed, before it reaches the margin itself.
         creeping_in = passage.ray.ticks <= 2 and gap < approach.first_gap - _NOISE / 10
-        if gap >= (least := least + lag if creeping_in else least):
+        least += lag if creeping_in else 0.0
+        if gap >= least:
             return Allowance(share, "proximity")
         cause = "scene_collision" if self._with_object[index] else "self_collision"
         return Allowance(share, cause, self._proximity.names(self._pairs[index]), gap, least)
