@@ -22,7 +22,8 @@ async def _done(narrator: Narrator, tool: str, **arguments: Any) -> None:
 
 
 async def _polish(narrator: Narrator, code: str, parameters: list[float], settling: int) -> str:
-    run = await narrator.show("deploy_controller", code=code, interface="tool_twist", parameters=parameters)
+    arguments = {"code": code, "interface": "tool_twist", "parameters": parameters, "max_duration": 600}
+    run = await narrator.show("deploy_controller", **arguments)
     expect(run["status"] == "running", "the controller to run", run)
     rehearsal = run["rehearsal"]
     print(f"  Rehearsed for {rehearsal['ticks']} ticks, using {rehearsal['peak_fuel']} fuel a tick. Now at 100 Hz.")
