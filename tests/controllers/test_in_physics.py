@@ -6,9 +6,9 @@ import pytest
 from mcp_robot.controllers.filter.loads import Loads
 from mcp_robot.controllers.filter.ray import UNLIMITED
 from mcp_robot.controllers.filter.surroundings import Surroundings
-from tests.ordeal.trial import trial_of
+from tests.ordeal.trial import trial_in, trial_of
 from tests.ordeal.worlds import open_world
-from tests.support.streaming import begin, example, ticks
+from tests.support.streaming import begin, constant, controller, example, ticks
 
 
 def run_example(name, seconds, measure, height=None):
@@ -66,14 +66,18 @@ def test_no_controller_causes_a_foul_and_benign_ones_pass_unchanged(seed):
 
 
 @pytest.mark.parametrize(
-    ("rule", "seed", "foul"),
+    ("rule", "world", "command", "interface", "foul"),
     [
-        (Surroundings, 18, "touched"),
-        (Surroundings, 7, "contact force"),
-        (Loads, 112, "base drift"),
-        (Loads, 274, "torque"),
+        (Surroundings, ("panda",), [0, 1.0], "joint_velocity", "touched object:table"),
+        (Surroundings, ("panda", 0.012), [0, 0, -0.05], "tool_twist", "contact force"),
+        (Loads, ("talos",), [0, 0, 0, 1.0], "joint_velocity", "torque"),
     ],
+    ids=["collision", "force", "torque"],
 )
-def test_the_referee_sees_it_when_a_rule_is_patched_out(monkeypatch, rule, seed, foul):
+def test_the_referee_sees_a_foul_only_when_its_rule_is_patched_out(monkeypatch, rule, world, command, interface, foul):
+    def fouls():
+        return trial_in(None, lambda *_: controller(constant(command), interface), open_world(*world)).fouls
+
+    assert not fouls()
     monkeypatch.setattr(rule, "allowance", lambda *_: UNLIMITED)
-    assert any(foul in seen for seen in trial_of(seed).fouls)
+    assert any(foul in seen for seen in fouls())

@@ -45,7 +45,10 @@ def _case(seed):
 
 
 def trial_of(seed):
-    rng, family, world = _case(seed)
+    return trial_in(*_case(seed), seed)
+
+
+def trial_in(rng, family, world, seed=0):
     simulation = world.simulation
     simulation.reset()
     loop, referee, work = begin(world.bodies, simulation, family(rng, world)), Referee(world), []
