@@ -7,3 +7,5 @@ float64[<=1] grip_force  # N on each pad
 float64[] wrench  # force then torque on the tool, along the base frame's axes; empty without a sensor
 string[<=1] held
 VehicleState[<=1] vehicle
+string[] posture_names  # joints that are not commanded, and are not where the profile's posture has them
+float64[] posture_positions

@@ -85,6 +85,9 @@ class RobotState(Contract):
     wrench: Floats = ()
     held: str | None = None
     vehicle: VehicleState | None = None
+    # The joints that are not commanded, and are reported elsewhere than the profile's `posture` has them.
+    posture_names: tuple[str, ...] = ()
+    posture_positions: Floats = ()
 
 
 class Clutter(Contract):
