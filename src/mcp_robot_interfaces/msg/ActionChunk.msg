@@ -17,4 +17,5 @@ string[<=1] effect  # grasp, release or push
 string[<=1] object
 Placement[<=1] placement
 string[] contacts  # objects that it expects to touch; the verifier derives its own
+float64[] load_offset  # of a grasp: the object's centre from the line between the pads, along the base's axes
 Travel[<=1] travel

@@ -110,6 +110,7 @@ class ActionChunk(Contract):
     object: str | None = None
     placement: Placement | None = None
     contacts: tuple[str, ...] = ()
+    load_offset: Floats = ()
     travel: Travel | None = None
 
 
