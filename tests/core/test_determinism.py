@@ -5,8 +5,12 @@ import sys
 
 import numpy as np
 import pytest
+from pydantic import Field
 
-from mcp_robot.contracts.planning import Request
+from mcp_robot.contracts.planning import Request, Subgoal
+from mcp_robot.contracts.world import Pose, RobotState, SceneObject
+from mcp_robot.model.profile import Profile
+from mcp_robot.model.robot import Robot
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG, FrozenClock, StableHasher
@@ -31,6 +35,47 @@ def test_the_hash_ignores_key_order_negative_zero_and_the_seventh_place():
     assert HASH({"a": 1.0, "b": [0.0, "x"]}) == HASH({"b": (-1e-9, "x"), "a": np.float64(1.0000004)})
     assert HASH(1.0) != HASH(1.000001)
     assert HASH({"a": [1.0]}) == hashlib.sha256(b'{"a":[1.0]}').hexdigest()
+
+
+def test_a_new_field_changes_no_hash_until_it_is_used():
+    class Later(Subgoal):
+        lift: float = 0.1
+        grasp: Pose = Field(default_factory=lambda: Pose(position=(0.0, 0.0, 0.0)))
+
+    def hash_of(kind, **fields):
+        return HASH(Request(steps=(kind(skill="pick", object="egg", **fields),)))
+
+    assert hash_of(Subgoal) == hash_of(Later) == hash_of(Later, lift=0.1 + 1e-9)
+    used = [{}, {"lift": 0.0}, {"gently": True}, {"grasp": Pose(position=(0.0, 0.0, 0.1))}]
+    assert len({hash_of(Later, **fields) for fields in used}) == len(used)
+
+
+def test_a_new_key_of_a_profile_changes_no_digest_until_it_is_used():
+    class Later(Profile):
+        plugins: tuple[str, ...] = ()
+
+    def digest_with(**keys):
+        robot = Robot(bodies_of().robot.path)
+        robot.profile = Later(**dict(robot.profile), **keys)
+        return robot.digest
+
+    assert digest_with() == bodies_of().robot.digest != digest_with(plugins=("mine",))
+
+
+def test_the_ids_of_a_snapshot_and_a_request_are_fixed():
+    """They fail if a field without a default is added, which would change every id that users have."""
+    state = RobotState(joint_names=("a",), positions=(0.5,), velocities=(0.0,), tool_pose=Pose(position=(0.0, 0.0, 1.0)))
+    ball = SceneObject(name="ball", shape="sphere", size=(0.1,), pose=Pose(position=(1.0, 0.0, 0.0)), graspable=True)
+    snapshot = ids.take_snapshot(state, [ball], FrozenClock(7))
+    assert (snapshot.robot, snapshot.objects) == (state, (ball,))
+    text = (
+        b'{"objects":[{"graspable":true,"name":"ball","pose":{"position":[1.0,0.0,0.0]},"shape":"sphere","size":[0.1]}],'
+        b'"robot":{"joint_names":["a"],"positions":[0.5],"tool_pose":{"position":[0.0,0.0,1.0]},"velocities":[0.0]}}'
+    )
+    assert snapshot.id == hashlib.sha256(text).hexdigest()[:32]
+    request = Request(steps=(Subgoal(skill="pick", object="ball"),))
+    assert ids.on_grid(request) == request
+    assert HASH(request) == hashlib.sha256(b'{"steps":[{"object":"ball","skill":"pick"}]}').hexdigest()
 
 
 @pytest.mark.parametrize(("value", "error"), [(float("nan"), ValueError), ({1, 2}, TypeError)])

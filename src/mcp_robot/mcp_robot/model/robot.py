@@ -237,5 +237,5 @@ class Robot:
         meshes = map(read_bytes, self.urdf.collision_meshes())
         contents = [hashlib.sha256(data).hexdigest() for data in (self.urdf.content(), *meshes)]
         contents += sorted(" ".join(sorted(pair)) for pair in self.ignored_pairs)
-        profile = self.profile.model_dump_json(exclude={"urdf", "srdf"})
+        profile = self.profile.model_dump_json(exclude={"urdf", "srdf"}, exclude_defaults=True)
         return StableHasher().hash((profile, self.exact, self.on_hardware, contents))

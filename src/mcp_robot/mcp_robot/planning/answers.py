@@ -15,7 +15,7 @@ def _text(answer: Contract) -> str:
     # The last bits of a verdict's figures depend on the CPU, and decide no command.
     if isinstance(answer, Verdict):
         return " ".join([answer.refused_chunk or "", *(violation.code for violation in answer.violations)])
-    return answer.model_dump_json()
+    return answer.model_dump_json(exclude_defaults=True)
 
 
 def noting(pipeline: Pipeline, answers: list[Answer]) -> Pipeline:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,19 @@ class DeterminismConfig:
     places: int = 6
 
 
+@cache
+def _defaults(model: type[BaseModel]) -> dict[str, Any]:
+    fields = model.model_fields.items()
+    return {name: field.get_default(call_default_factory=True) for name, field in fields if not field.is_required()}
+
+
 class StableHasher:
-    """SHA-256 over sorted keys and rounded floats."""
+    """SHA-256 over sorted keys and rounded floats. A field at its default is left out, so a new one changes no hash."""
 
     def __init__(self, config: DeterminismConfig | None = None) -> None:
         self._places = (config or DeterminismConfig()).places
 
-    def rounded(self, value: Any) -> Any:
+    def rounded(self, value: Any, keeps_defaults: bool = True) -> Any:
         """Plain data with every float on the hasher's grid. Sets are refused, as they have no order."""
         if isinstance(value, float):
             # Adding zero turns -0.0 into 0.0.
@@ -29,17 +36,22 @@ class StableHasher:
         if value is None or isinstance(value, str | int):
             return value
         if isinstance(value, tuple | list):
-            return tuple(self.rounded(item) for item in value)
+            return tuple(self.rounded(item, keeps_defaults) for item in value)
         if isinstance(value, dict):
-            return {key: self.rounded(item) for key, item in value.items()}
+            return {key: self.rounded(item, keeps_defaults) for key, item in value.items()}
         if isinstance(value, BaseModel):
-            return self.rounded(value.__dict__)
+            fields = self.rounded(value.__dict__, keeps_defaults)
+            for name, default in () if keeps_defaults else _defaults(type(value)).items():
+                if fields[name] == self.rounded(default, keeps_defaults):
+                    del fields[name]
+            return fields
         if isinstance(value, np.ndarray | np.generic):
             return self.rounded(value.tolist())
         raise TypeError(f"a {type(value).__name__} has no stable hash")
 
     def hash(self, value: Any) -> str:
-        text = json.dumps(self.rounded(value), sort_keys=True, separators=(",", ":"), allow_nan=False)
+        plain = self.rounded(value, keeps_defaults=False)
+        text = json.dumps(plain, sort_keys=True, separators=(",", ":"), allow_nan=False)
         return hashlib.sha256(text.encode()).hexdigest()
 
 

@@ -21,7 +21,8 @@ def take_snapshot(
     content = _HASHER.rounded(
         {"robot": robot, "objects": sorted(objects, key=lambda item: item.name), "clutter": clutter}
     )
-    return Snapshot.model_validate({"id": _HASHER.hash(content)[:_ID_LENGTH], "stamp_ns": clock.now_ns, **content})
+    timeless = Snapshot.model_validate(content)
+    return timeless.but(id=_HASHER.hash(timeless)[:_ID_LENGTH], stamp_ns=clock.now_ns)
 
 
 def on_grid(request: Request) -> Request:
