@@ -4,7 +4,7 @@ NAME = "mcp_robot"
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(),
     extras_require={"test": ["pytest"]},
     package_data={NAME: ["controllers/examples/*.wat", "report/*.css"]},

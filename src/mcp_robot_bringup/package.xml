@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>mcp_robot_bringup</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The mcp-robot command, and the configuration that it starts the stack from.</description>
   <maintainer email="maintainers@mcp-robot.example">MCP-Robot maintainers</maintainer>
   <license>Apache-2.0</license>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>mcp_robot_interfaces</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Messages, services and actions between the nodes of MCP-Robot.</description>
   <maintainer email="maintainers@mcp-robot.example">MCP-Robot maintainers</maintainer>
   <license>Apache-2.0</license>

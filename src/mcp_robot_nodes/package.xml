@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>mcp_robot_nodes</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The lifecycle nodes of the pipeline, and what all nodes share.</description>
   <maintainer email="maintainers@mcp-robot.example">MCP-Robot maintainers</maintainer>
   <license>Apache-2.0</license>

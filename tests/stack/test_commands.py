@@ -132,7 +132,7 @@ def test_a_reader_that_leaves_causes_no_traceback():
 
 def test_set_up_is_skipped_when_nothing_changed():
     result = subprocess.run([RUN, "--version"], capture_output=True, text=True, check=True)
-    assert (result.stdout, result.stderr) == ("mcp-robot 0.1.0\n", "")
+    assert (result.stdout, result.stderr) == ("mcp-robot 0.2.0\n", "")
 
 
 def test_set_up_names_what_it_cannot_install_and_waits_for_another_set_up(tmp_path):

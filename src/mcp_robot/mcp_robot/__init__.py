@@ -1,3 +1,3 @@
 """The core of MCP-Robot: contracts, robot model, planning and safety, with no ROS."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
