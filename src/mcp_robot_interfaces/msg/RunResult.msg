@@ -13,3 +13,4 @@ ControllerStatus[<=1] controller
 bool reproducible  # of its plan
 PolicyReport[<=1] policy
 Question[<=1] question  # nothing more moves until a person has answered it
+string[] warnings  # about its record, such as that the journal could not be written

@@ -5,3 +5,4 @@ string[<=1] run_id
 int64 stamp_ns  # of the robot's newest state
 RunResult[<=1] last_result
 Question[<=1] question  # nothing more moves until a person has answered it
+string[] warnings  # about the journal

@@ -175,6 +175,7 @@ class Run(Contract):
     controller: Controller | None = None
     bridge: str = ""
     closed_loop: bool = False
+    resume: bool = False
 
 
 class Rehearse(Contract):

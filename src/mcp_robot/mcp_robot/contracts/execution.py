@@ -87,6 +87,7 @@ class RunResult(Contract):
     reproducible: bool = True
     policy: PolicyReport | None = None
     question: Question | None = None
+    warnings: tuple[str, ...] = ()
 
 
 class Status(Contract):
@@ -97,3 +98,4 @@ class Status(Contract):
     stamp_ns: int = 0
     last_result: RunResult | None = None
     question: Question | None = None
+    warnings: tuple[str, ...] = ()
