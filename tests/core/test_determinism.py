@@ -64,7 +64,9 @@ def test_a_new_key_of_a_profile_changes_no_digest_until_it_is_used():
 
 def test_the_ids_of_a_snapshot_and_a_request_are_fixed():
     """They fail if a field without a default is added, which would change every id that users have."""
-    state = RobotState(joint_names=("a",), positions=(0.5,), velocities=(0.0,), tool_pose=Pose(position=(0.0, 0.0, 1.0)))
+    state = RobotState(
+        joint_names=("a",), positions=(0.5,), velocities=(0.0,), tool_pose=Pose(position=(0.0, 0.0, 1.0))
+    )
     ball = SceneObject(name="ball", shape="sphere", size=(0.1,), pose=Pose(position=(1.0, 0.0, 0.0)), graspable=True)
     snapshot = ids.take_snapshot(state, [ball], FrozenClock(7))
     assert (snapshot.robot, snapshot.objects) == (state, (ball,))
