@@ -8,3 +8,4 @@ float64 tracking_error  # largest, rad
 int64[<=1] stop_tick  # control period of the chunk in which a stop began
 string[<=1] stop_method  # braked or held
 bool replanned
+string[] unverified  # its effects that no sensor could confirm

@@ -9,3 +9,5 @@ string[<=1] held
 VehicleState[<=1] vehicle
 string[] posture_names  # joints that are not commanded, and are not where the profile's posture has them
 float64[] posture_positions
+bool squeezing  # the fingers have stopped on something and press on it, whether or not it is held
+bool supported  # what is held rests on something: it has not been lifted, or the wrench has felt it touch down

@@ -14,3 +14,4 @@ bool reproducible  # of its plan
 PolicyReport[<=1] policy
 Question[<=1] question  # nothing more moves until a person has answered it
 string[] warnings  # about its record, such as that the journal could not be written
+bool[<=1] verified  # with succeeded: a sensor has confirmed every effect

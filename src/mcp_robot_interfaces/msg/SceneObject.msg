@@ -11,3 +11,7 @@ float64 friction
 float64[<=1] max_force
 bool added_by_agent
 bool keep_out  # a zone, and no solid thing
+bool measured  # its pose comes from a sensor, and not from a prediction or a declaration
+bool weighed  # its mass comes from the wrench
+bool top_seen  # depth has shown a level top where it is believed to have one
+bool missing  # depth has shown that it is not at this pose, and has not found it elsewhere

@@ -36,6 +36,10 @@ Fault = Literal[
 class GetSnapshot(Contract):
     not_before_ns: int = 0
     scan: bool = False
+    confirm: bool = False
+    commanded_width: float | None = None
+    pushed: str | None = None
+    pushed_to: Floats = ()
 
 
 class AddObject(Contract):

@@ -46,6 +46,7 @@ class Outcome(Contract):
     stop_tick: int | None = None
     stop_method: Literal["braked", "held"] | None = None
     replanned: bool = False
+    unverified: tuple[str, ...] = ()
 
 
 class Plan(Contract):
@@ -88,6 +89,7 @@ class RunResult(Contract):
     policy: PolicyReport | None = None
     question: Question | None = None
     warnings: tuple[str, ...] = ()
+    verified: bool | None = None
 
 
 class Status(Contract):

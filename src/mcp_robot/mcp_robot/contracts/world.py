@@ -50,6 +50,11 @@ class SceneObject(Contract):
     max_force: float | None = Field(default=None, ge=1e-3)
     added_by_agent: bool = False
     keep_out: bool = False
+    # What sensors have told of it. Only the world model sets these.
+    measured: bool = False
+    weighed: bool = False
+    top_seen: bool = False
+    missing: bool = False
 
     @model_validator(mode="after")
     def _fits_its_shape(self) -> Self:
@@ -63,6 +68,15 @@ class SceneObject(Contract):
     @property
     def movable(self) -> bool:
         return self.graspable or self.pushable
+
+    @property
+    def counts_as_support(self) -> bool:
+        """The operator's word is enough for that. The agent's needs a depth camera to have seen the top."""
+        return not self.missing and (self.top_seen or not self.added_by_agent)
+
+    def as_declared(self) -> Self:
+        """With no claim that a sensor has told anything of it."""
+        return self.but(measured=False, weighed=False, top_seen=False, missing=False)
 
 
 class VehicleState(Contract):
@@ -88,13 +102,19 @@ class RobotState(Contract):
     # The joints that are not commanded, and are reported elsewhere than the profile's `posture` has them.
     posture_names: tuple[str, ...] = ()
     posture_positions: Floats = ()
+    squeezing: bool = False
+    supported: bool = False
 
 
 class Clutter(Contract):
-    """Boxes around what a depth camera has seen, six numbers each. `under` is the agent's name for it, if any."""
+    """Boxes around what a depth camera has seen, six numbers each. `under` is the agent's name for it, if any.
+
+    With `unseen`, they are around the space that no camera has seen into.
+    """
 
     under: str | None = None
     boxes: Floats
+    unseen: bool = False
 
 
 class Snapshot(Contract):

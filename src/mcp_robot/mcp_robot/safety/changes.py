@@ -14,10 +14,10 @@ _ROUNDED_TURN = 5e-6
 
 
 def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.0) -> float:
-    """The furthest that any part of its surface has moved. Infinite if anything but its pose has changed."""
+    """The furthest that any part of its surface has moved. Infinite if its shape, mass or limits have changed."""
     if before == now:
         return 0.0
-    if before.but(pose=now.pose) != now:
+    if before.as_declared().but(pose=now.pose) != now.as_declared():
         return np.inf
     was, has_become = to_matrix(before.pose), to_matrix(now.pose)
     radius = 0.0 if now.shape == "sphere" else float(np.linalg.norm(outline(now).half_extents))
