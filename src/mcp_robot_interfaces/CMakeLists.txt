@@ -20,6 +20,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ActionChunk.msg
   msg/ActionChunks.msg
   msg/Actions.msg
+  msg/Arrival.msg
   msg/CameraImage.msg
   msg/ChunkSummary.msg
   msg/Clamp.msg

@@ -33,6 +33,14 @@ Fault = Literal[
 ]
 
 
+class Arrival(Contract):
+    """A request's place in the order of requests, which says whether a stop has voided it."""
+
+    stream: str = ""
+    position: int = 0
+    earliest_ns: int = 0
+
+
 class GetSnapshot(Contract):
     not_before_ns: int = 0
     scan: bool = False
@@ -78,6 +86,7 @@ class Redeem(Contract):
 
 class Control(Contract):
     reason: str | None = None
+    arrival: Arrival | None = None
 
 
 class Decide(Contract):
@@ -145,6 +154,7 @@ class Verify(Contract):
 class Execute(Contract):
     certificate_id: str
     invite_at: float | None = Field(default=None, gt=0.0)
+    arrival: Arrival | None = None
 
 
 class Join(Contract):
@@ -180,6 +190,7 @@ class Run(Contract):
     bridge: str = ""
     closed_loop: bool = False
     resume: bool = False
+    arrival: Arrival | None = None
 
 
 class Rehearse(Contract):
@@ -195,11 +206,13 @@ class HoldLease(Contract):
 
 class Stream(Contract):
     lease_id: str
+    arrival: Arrival | None = None
 
 
 class SetParameters(Contract):
     parameters: bytes
     dry_run: bool = False
+    arrival: Arrival | None = None
 
 
 class Retune(Contract):
