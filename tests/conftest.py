@@ -1,4 +1,5 @@
 import os
+import secrets
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,6 +8,8 @@ os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 # Only a test that has a Hub of its own turns this off.
 os.environ["HF_HUB_OFFLINE"] = "1"
+# A test's estop must never reach a stack that the tests did not start.
+os.environ["MCP_ROBOT_ESTOP_GROUP"] = secrets.token_hex(8)
 pytest.register_assert_rewrite("tests.support")
 
 # The same examples every time, and no limit on how long one takes: a test must not be flaky.

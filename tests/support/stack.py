@@ -16,6 +16,7 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from mcp_robot.contracts.calls import Control, InjectFault, QueryTwin
+from mcp_robot.runtime.hotline import GROUP_VARIABLE
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
@@ -27,7 +28,8 @@ RUN = os.environ.get("MCP_ROBOT_COMMAND") or shutil.which("mcp-robot") or str(RO
 
 
 def environment(home, **extra):
-    return {**os.environ, "MCP_ROBOT_HOME": str(home), **extra}
+    """Each home is a group of its own, so that an estop reaches no other."""
+    return {**os.environ, "MCP_ROBOT_HOME": str(home), GROUP_VARIABLE: str(home), **extra}
 
 
 def command(home, *arguments, **extra):

@@ -1,10 +1,20 @@
-"""Whether the robot may move at all. The emergency stop is a file, so that it outlasts every process."""
+"""Whether the robot may move at all. An emergency stop is latched in memory, and then in a file that outlasts it."""
 
 import os
+import threading
 from pathlib import Path
 
 from mcp_robot.contracts.execution import Activity, Status
 from mcp_robot.contracts.violations import refusal
+
+_LONGEST_REASON = 500
+_NO_REASON = "no reason given"
+
+
+def plain_reason(given: object) -> str:
+    """Whatever was given as a stop's reason, as short and printable text."""
+    text = given[:_LONGEST_REASON] if isinstance(given, str) else ""
+    return "".join(character if character.isprintable() else " " for character in text)
 
 
 class EmergencyLatch:
@@ -17,11 +27,13 @@ class EmergencyLatch:
 
     @property
     def reason(self) -> str | None:
-        """None unless latched."""
+        """None unless latched. A latch that cannot be read still holds."""
         try:
-            return self._path.read_text(encoding="utf-8", errors="replace") or "no reason given"
-        except FileNotFoundError:
+            return self._path.read_text(encoding="utf-8", errors="replace") or _NO_REASON
+        except (FileNotFoundError, NotADirectoryError):
             return None
+        except OSError as error:
+            return f"{self._path} cannot be read: {error.strerror}"
 
     def latch(self, reason: str | None) -> None:
         """The first reason stands."""
@@ -33,8 +45,22 @@ class EmergencyLatch:
         except FileExistsError:
             pass
 
+    def try_to_latch(self, reason: str | None) -> str | None:
+        """Says why, if the file could not be made. An empty one, as on a full disk, is a latch."""
+        try:
+            self.latch(reason)
+        except OSError as error:
+            if not self.is_latched:
+                return f"The latch will not outlast a restart, as {self._path} cannot be written: {error.strerror}."
+        return None
+
     def clear(self) -> None:
-        self._path.unlink(missing_ok=True)
+        try:
+            if self.is_latched:
+                self._path.unlink(missing_ok=True)
+        except OSError as error:
+            message = f"The emergency stop stays latched, as {self._path} cannot be removed: {error.strerror}."
+            raise refusal("unavailable", f"{message} Move it away, and reset again.") from None
 
 
 class Interlock:
@@ -42,16 +68,27 @@ class Interlock:
         self._latch = EmergencyLatch(home)
         self._disarmed_because = disarmed_because
         self.disarmings = 0
-        # Kept in memory too: a full disk must not let the robot move.
         self._emergency: str | None = None
+        # Held while the file is written or removed. Neither a stop nor a status waits for it.
+        self._filing = threading.Lock()
 
     def status(self, state: Activity = "idle") -> Status:
         """`state` is what the robot is doing, should it be armed."""
-        if emergency := self._latch.reason or self._emergency:
+        if emergency := self._latched_because():
             return Status(state="estopped", reason=emergency)
         if self._disarmed_because:
             return Status(state="disarmed", reason=self._disarmed_because)
         return Status(state=state)
+
+    def _latched_because(self) -> str | None:
+        """A file that was once seen is remembered, so that losing the home folder clears nothing."""
+        if self._emergency in (None, _NO_REASON) and self._latch.is_latched:
+            if not self._filing.acquire(blocking=False):
+                return _NO_REASON
+            if reason := self._latch.reason:
+                self._emergency = reason if self._emergency in (None, _NO_REASON) else self._emergency
+            self._filing.release()
+        return self._emergency
 
     def arm(self, command: str, disarmings: int) -> None:
         """`disarmings` is the count from when the operator asked. A stop that came since then stands."""
@@ -63,12 +100,21 @@ class Interlock:
         self._disarmed_because, self.disarmings = reason, self.disarmings + 1
 
     def emergency_stop(self, reason: str | None) -> None:
-        self._emergency = self._emergency or reason or "no reason given"
-        self._latch.latch(reason)
+        """Returns at once, and cannot fail. The file is written beside whatever the caller does next."""
+        if self._emergency in (None, _NO_REASON):
+            self._emergency = reason or _NO_REASON
+        threading.Thread(target=self.store, name="latch", daemon=True).start()
+
+    def store(self) -> None:
+        """Returns once the file has been tried."""
+        with self._filing:
+            if self._emergency:
+                self._latch.try_to_latch(self._emergency)
 
     def clear_emergency(self) -> None:
-        self._latch.clear()
-        self._emergency = None
+        with self._filing:
+            self._latch.clear()
+            self._emergency = None
 
 
 def require_armed(status: Status, command: str) -> None:

@@ -22,6 +22,7 @@ from mcp_robot_nodes.adapter.keepers.keeper import Household
 from mcp_robot_nodes.adapter.lending import Lending
 from mcp_robot_nodes.adapter.ownership import Ownership
 from mcp_robot_nodes.adapter.real_robot import RealRobot
+from mcp_robot_nodes.adapter.stop_line import listen_for_stops, with_bridges_caught_up
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.clients import ServiceClient, wait_until
 from mcp_robot_nodes.common.lifecycle import DISCOVERY_SECONDS, ManagedNode
@@ -62,12 +63,16 @@ class Adapter(ManagedNode):
         self.serve(endpoints.JOIN, self._join)
         self.serve_action(endpoints.LEND, self._lend)
         self.serve(endpoints.GET_INTERLOCK, lambda _: self._status(), inline=True)
-        self.serve(endpoints.HALT, lambda _: self._halt())
+        self.serve(endpoints.HALT, with_bridges_caught_up(self, self._halt))
+        self.serve(endpoints.HALT_CONTROLLER, with_bridges_caught_up(self, self._halt_controller))
         self.serve(endpoints.EMERGENCY_STOP, self._emergency_stop)
-        self.serve(endpoints.ARM, self._arm)
+        self.serve(endpoints.ARM, with_bridges_caught_up(self, self._arm))
         self.serve(endpoints.DISARM, self._disarm_robot)
-        self.serve(endpoints.RESET, self._reset)
+        self.serve(endpoints.RESET, with_bridges_caught_up(self, self._reset))
         self.serve(endpoints.RESET_ROBOT, self._reset_twin)
+        listen_for_stops(
+            self, {"stop": self._halt, "stop_controller": self._halt_controller, "emergency_stop": self._emergency_stop}
+        )
 
     def configure(self) -> None:
         robot = self.settings.load_robot()
@@ -146,7 +151,7 @@ class Adapter(ManagedNode):
         require_armed(self._interlock.status(), self.settings.command)
 
     def _execute(self, call: Execute, goal: GoalContext) -> Outcome:
-        with self._ownership.claim("moving") as stop:
+        with self._ownership.claim("moving", arrival=call.arrival) as stop:
             goal.on_cancel(stop.set)
             # Changes from before this moment show at redemption, and later ones in the monitor.
             self._scene_changes.clear()
@@ -187,8 +192,10 @@ class Adapter(ManagedNode):
         return invitation.offer(Offer(call, redemption), endpoints.STOP_TIMEOUT)
 
     def _lend(self, call: Stream, goal: GoalContext) -> ControllerStatus:
-        with self._ownership.claim("controller") as stop:
+        with self._ownership.claim("controller", arrival=call.arrival) as stop:
             goal.on_cancel(stop.set)
+            if stop.is_set():
+                return ControllerStatus(stop_reason="requested", stamp_ns=self._plant.sensors.stamp_ns)
             status = self._lending.run(call, stop, lambda elapsed: goal.feedback(elapsed=elapsed))
             if self._real and status.stop_reason == "tracking_error":
                 # The command ran on while the arm was held back, and would keep it pushing.
@@ -201,16 +208,20 @@ class Adapter(ManagedNode):
             return WallClock(self._plant.sensors, start_ns)
         return Lockstep(self._step_twin, self.settings, start_ns)
 
-    def _halt(self) -> Status:
-        self._ownership.halt(endpoints.STOP_TIMEOUT)
+    def _halt(self, call: Control | None = None, only_controllers: bool = False) -> Status:
+        self._ownership.halt(endpoints.STOP_TIMEOUT, call.arrival if call else None, only_controllers)
+        if not hasattr(self, "_keeper"):
+            raise refusal("unavailable", "The adapter node is still starting.")
         return self._status()
 
+    def _halt_controller(self, call: Control) -> Status:
+        return self._halt(call, only_controllers=True)
+
     def _emergency_stop(self, call: Control) -> Status:
-        try:
-            self._interlock.emergency_stop(call.reason)
-        finally:
-            self._halt()
-            self._secure()
+        self._interlock.emergency_stop(call.reason)
+        self._halt(call)
+        self._secure()
+        self._interlock.store()
         return self._status()
 
     def _secure(self) -> None:

@@ -1,11 +1,14 @@
 """Who has the robot: one chunk, or the controllers that take turns in one stream."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+from mcp_robot.contracts.calls import Arrival
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.safety.stop_order import StopOrder
 
 type Use = Literal["moving", "controller"]
 
@@ -28,41 +31,49 @@ class Stop(threading.Event):
 
 
 class Ownership:
+    """A stop that names the request that it came as spares what follows that. Any other ends everything."""
+
     def __init__(self, require_armed: Callable[[], None]) -> None:
         self._require_armed = require_armed
         self._changed = threading.Condition()
-        self._owners: dict[Stop, Use] = {}
+        self._owners: dict[Stop, tuple[Use, Arrival]] = {}
+        self._order = StopOrder()
 
     @property
     def use(self) -> Use | Literal["idle"]:
-        return next(iter(self._owners.copy().values()), "idle")
+        return next((use for use, _ in self._owners.copy().values()), "idle")
 
     @contextmanager
-    def claim(self, use: Use, even_if_locked_out: bool = False) -> Iterator[Stop]:
-        stop = Stop()
+    def claim(self, use: Use, even_if_locked_out: bool = False, arrival: Arrival | None = None) -> Iterator[Stop]:
+        """The stop is set from the start if one has come since the request's `arrival`."""
+        stop, arrival = Stop(), arrival or Arrival(earliest_ns=time.monotonic_ns())
+        if not even_if_locked_out:
+            self._require_armed()
         with self._changed:
-            if not even_if_locked_out:
-                self._require_armed()
             if self.use != "idle" and (self.use, use) != ("controller", "controller"):
                 raise refusal("busy", f"The adapter is running a {'chunk' if self.use == 'moving' else 'controller'}.")
-            self._owners[stop] = use
+            self._owners[stop] = use, arrival
         try:
+            if self._order.voids(arrival, use == "controller"):
+                stop.set()
             yield stop
         finally:
             with self._changed:
                 del self._owners[stop]
                 self._changed.notify_all()
 
-    def ask_to_stop(self) -> list[Stop]:
+    def ask_to_stop(self, by: Arrival | None = None, only_controllers: bool = False) -> list[Stop]:
+        self._order.note(by, only_controllers)
         with self._changed:
-            stops = list(self._owners)
+            owners = list(self._owners.items())
+        stops = [stop for stop, (use, arrival) in owners if self._order.voids(arrival, use == "controller")]
         for stop in stops:
             stop.set()
         return stops
 
-    def halt(self, timeout: float) -> None:
+    def halt(self, timeout: float, by: Arrival | None = None, only_controllers: bool = False) -> None:
         """Returns once the robot is at rest."""
-        stops = self.ask_to_stop()
+        stops = self.ask_to_stop(by, only_controllers)
         with self._changed:
             if not self._changed.wait_for(lambda: self._owners.keys().isdisjoint(stops), timeout):
                 raise refusal("unavailable", f"The robot has not come to rest within {timeout:g} s.")

@@ -107,6 +107,7 @@ JOIN = Service("adapter/join", calls.Join, Joined)
 LEND = Action("adapter/stream", calls.Stream, ControllerStatus, "streamed")
 GET_INTERLOCK = Service("adapter/get_status", calls.Control, Status)
 HALT = Service("adapter/stop", calls.Control, Status)
+HALT_CONTROLLER = Service("adapter/stop_controller", calls.Control, Status)
 EMERGENCY_STOP = Service("adapter/emergency_stop", calls.Control, Status)
 RESET_ROBOT = Service("adapter/reset_twin", calls.Control, Status)
 # The operator's. No tool calls these.

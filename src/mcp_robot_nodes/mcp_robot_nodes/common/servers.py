@@ -1,6 +1,7 @@
 """Serves plain functions as services and actions. Work runs on threads, so the executor is always free."""
 
 import threading
+import time
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -45,6 +46,7 @@ class GoalContext:
 
     def __init__(self, handle: Any, feedback_type: Any) -> None:
         self.id = bytes(handle.goal_id.uuid).hex()
+        self.accepted_ns = time.monotonic_ns()
         self._handle, self._feedback_type = handle, feedback_type
         self._lock = threading.Lock()
         self._cancelled = False

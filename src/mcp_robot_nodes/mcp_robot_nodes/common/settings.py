@@ -44,6 +44,11 @@ class Settings(Contract):
         return self.mode == "hardware"
 
     @property
+    def identity(self) -> dict[str, str]:
+        """What names this stack to the operator."""
+        return self.model_dump(include={"robot", "mode", "home", "command"})
+
+    @property
     def has_own_driver(self) -> bool:
         return "driver" in self.nodes.split()
 

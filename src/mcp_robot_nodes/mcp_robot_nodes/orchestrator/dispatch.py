@@ -32,7 +32,8 @@ _MAX_REPLANS = 6
 class Dispatcher:
     """One run's way to the tiers and the robot, and the switch that stops it."""
 
-    def __init__(self, tiers: Tiers, goal: GoalContext, owner: str) -> None:
+    def __init__(self, tiers: Tiers, goal: GoalContext, owner: str, arrival: calls.Arrival) -> None:
+        self._arrival = arrival
         self._tiers, self._run, self.chronicle = tiers, goal, Chronicle(tiers, goal.id)
         self.approval = Approval(tiers, goal, owner, lambda: self.stopped)
         self.pipeline = Pipeline(
@@ -57,19 +58,23 @@ class Dispatcher:
             for interrupt in self._interrupts.values():
                 interrupt()
 
+    def require_going(self) -> None:
+        if self.stopped:
+            raise refusal("unavailable", "The run was stopped.")
+
     @contextmanager
     def begun[C: Contract, R: Contract](
         self, client: ActionClient[C, R], call: C, on_feedback: Callable[[Any], None] | None = None
     ) -> Iterator[Goal]:
         """A goal that a stop interrupts."""
-        if self.stopped:
-            raise refusal("unavailable", "The run was stopped.")
+        self.require_going()
+        if moves := client in (self._tiers.execute, self._tiers.stream):
+            # The adapter then refuses it if a stop, of whatever kind, overtakes it on the way there.
+            call = call.but(arrival=self._arrival)
         goal = client.begin(call, on_feedback)
         with self._lock:
             # The adapter must answer, as it says when the robot is at rest. A tier's answer no longer matters.
-            self._interrupts[goal] = (
-                goal.cancel if client in (self._tiers.execute, self._tiers.stream) else goal.abandon
-            )
+            self._interrupts[goal] = goal.cancel if moves else goal.abandon
             if self.stopped:
                 self._interrupts[goal]()
         try:

@@ -1,4 +1,4 @@
-"""Admits requests: each request_id once, and one motion at a time."""
+"""Admits requests: each request_id once, and one motion at a time, and none that a stop has voided."""
 
 import threading
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from mcp_robot.contracts.calls import Control, Decide, GetSnapshot, Run, SetParameters, WaitForRun
+from mcp_robot.contracts.calls import Arrival, Control, Decide, GetSnapshot, Run, SetParameters, WaitForRun
 from mcp_robot.contracts.control import Rehearsal
 from mcp_robot.contracts.execution import RunResult, Status
 from mcp_robot.contracts.violations import Refusal, refusal
@@ -14,6 +14,7 @@ from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.runtime.journal import FILE_NAME, Journal
 from mcp_robot.runtime.provenance import setup_of
+from mcp_robot.safety.stop_order import StopOrder
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
@@ -37,6 +38,7 @@ class _ActiveRun:
     stop: Callable[[], None]
     is_controller: bool = False
     bridge: str = ""
+    arrival: Arrival = field(default_factory=Arrival)
     ended: threading.Event = field(default_factory=threading.Event)
     # What is known of a controller's run once it has started.
     so_far: RunResult | None = None
@@ -49,17 +51,19 @@ class Orchestrator(ManagedNode):
         # Runs that only plan take turns too, so that none can arm a plan again while it is being executed.
         self._turn = threading.Lock()
         self._active: dict[str, _ActiveRun] = {}
+        self._stops = StopOrder()
         self._announce = self.publisher_of(endpoints.PLANS)
         self._tiers = Tiers(self)
         self._reset_world = self.needs(endpoints.RESET_WORLD)
         self._halt = self.needs(endpoints.HALT)
+        self._halt_controller = self.needs(endpoints.HALT_CONTROLLER)
         self._reset_robot = self.needs(endpoints.RESET_ROBOT)
         self.serve_action(endpoints.RUN, self._run)
         self.serve(endpoints.WAIT_FOR_RUN, self._wait_for_run)
         self.serve(endpoints.GET_PLAN, lambda call: find_plan(self._journal, call.plan_id))
         self.serve(endpoints.GET_STATUS, lambda _: self._status())
         self.serve(endpoints.STOP, self._stop)
-        self.serve(endpoints.STOP_CONTROLLER, self._stop_controller)
+        self.serve(endpoints.STOP_CONTROLLER, partial(self._stop, only_controllers=True))
         self.serve(endpoints.SET_PARAMETERS, self._set_parameters)
         self.serve(endpoints.DECIDE, self._decide)
         self.serve(endpoints.RESET_SCENE, self._reset_scene)
@@ -93,6 +97,14 @@ class Orchestrator(ManagedNode):
         movers = [active for active in list(self._active.values()) if active.moves]
         return [active for active in reversed(movers) if active.so_far] + [a for a in movers if not a.so_far]
 
+    def _is_void(self, active: _ActiveRun) -> bool:
+        return active.moves and self._stops.voids(active.arrival, active.is_controller)
+
+    def _await_the_stopped(self) -> None:
+        """What follows a stop waits for the braking to end, and is not refused as busy."""
+        for active in filter(self._is_void, self._movers()):
+            active.ended.wait(endpoints.STOP_TIMEOUT)
+
     def _require_free(self, for_controller: bool = False) -> None:
         if (movers := self._movers()) and not (for_controller and movers[0].is_controller):
             message = f"The robot is busy with {movers[0].id} for {movers[0].owner}. wait_for that id, or stop it."
@@ -103,13 +115,22 @@ class Orchestrator(ManagedNode):
             raise refusal("malformed", "A run takes one of a request, a plan_id and a controller.")
         moves = not call.dry_run and (call.execute or call.request is None)
         owner = call.owner or "an unnamed client"
-        dispatcher, is_controller = Dispatcher(self._tiers, goal, owner), call.controller is not None
-        active = _ActiveRun(goal.id, owner, moves, dispatcher.stop, is_controller, call.bridge)
+        # It is no part of what was asked, so neither the journal nor a retry sees it.
+        arrival, call = call.arrival or Arrival(earliest_ns=goal.accepted_ns), call.but(arrival=None)
+        dispatcher, is_controller = Dispatcher(self._tiers, goal, owner, arrival), call.controller is not None
+        active = _ActiveRun(goal.id, owner, moves, dispatcher.stop, is_controller, call.bridge, arrival)
+        if self._is_void(active):
+            # It is journaled all the same, so that its retry moves nothing either.
+            active.moves = False
+            dispatcher.stop()
+        else:
+            self._await_the_stopped()
         try:
             with self._admission:
                 earlier = self._journal.run_of_request(call.request_id) if call.request_id else None
                 if earlier is None:
-                    self._require_free(is_controller)
+                    if not dispatcher.stopped:
+                        self._require_free(is_controller)
                     self._journal.begin_run(goal.id, call, self._tiers.setup)
                     self._active[goal.id] = active
         except Refusal as busy:
@@ -120,10 +141,14 @@ class Orchestrator(ManagedNode):
             return self._repeat(earlier.run_id, goal)
         try:
             goal.on_cancel(dispatcher.stop)
+            # A stop that came during the admission has not seen this run.
+            if self._is_void(active):
+                dispatcher.stop()
             if call.bridge:
                 self._bridges.expect(call.bridge)
             runner = Runner(self._tiers, dispatcher, goal.id, self._announce)
             try:
+                dispatcher.require_going()
                 if call.controller:
                     deployer = Deployer(self._tiers, dispatcher, goal, partial(setattr, active, "so_far"))
                     result = deployer.run(call.controller, call.dry_run)
@@ -172,12 +197,16 @@ class Orchestrator(ManagedNode):
         return recorded.result
 
     def _status(self) -> Status:
+        return self._activity().but(last_result=self._journal.last_result())
+
+    def _activity(self) -> Status:
+        """All of the status that needs no disk."""
         status, movers = self._tiers.get_interlock(Control()), self._movers()
         if movers and status.state not in ("disarmed", "estopped"):
             state = "controller" if movers[0].is_controller else "moving"
             state = "idle" if self._tiers.questions.of(movers[0].id) else state
             status = status.but(state=state, owner=movers[0].owner, run_id=movers[0].id)
-        return status.but(last_result=self._journal.last_result(), question=self._tiers.questions.of())
+        return status.but(question=self._tiers.questions.of())
 
     def _decide(self, call: Decide) -> Status:
         self._tiers.questions.decide(call)
@@ -189,24 +218,26 @@ class Orchestrator(ManagedNode):
             active.stop()
         return movers
 
-    def _stop(self, call: Control) -> Status:
-        movers = self._stop_runs()
-        self._halt(call, endpoints.STOP_TIMEOUT)
+    def _stop(self, call: Control, only_controllers: bool = False) -> Status:
+        """It needs no disk, and takes no lock that the journal's writers hold."""
+        self._stops.note(call.arrival, only_controllers)
+        voided = list(filter(self._is_void, self._movers()))
+        for active in voided:
+            active.stop()
+        (self._halt_controller if only_controllers else self._halt)(call, endpoints.STOP_TIMEOUT)
         # A run that is still being planned has sent nothing, and now never will.
-        for active in movers:
+        for active in voided:
             active.ended.wait(_WIND_UP_SECONDS)
-        return self._status()
-
-    def _stop_controller(self, call: Control) -> Status:
-        """A planned motion is left alone."""
-        return self._status() if any(not mover.is_controller for mover in self._movers()) else self._stop(call)
+        return self._activity()
 
     def _set_parameters(self, call: SetParameters) -> Rehearsal:
-        if not (movers := self._movers()) or not movers[0].so_far:
+        is_void = call.arrival is not None and self._stops.voids(call.arrival, is_controller=True)
+        if is_void or not (movers := self._movers()) or not movers[0].so_far:
             raise refusal("unavailable", "No controller is running.")
         return retune(self._tiers, movers[0].id, call)
 
     def _reset_scene(self, call: Control) -> Status:
+        self._await_the_stopped()
         with self._admission:
             self._require_free()
             self._reset_world(GetSnapshot(not_before_ns=self._reset_robot(call).stamp_ns))

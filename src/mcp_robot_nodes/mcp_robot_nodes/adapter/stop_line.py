@@ -1,0 +1,38 @@
+"""The adapter's end of the hotline, on which a stop arrives without DDS, the executor or the disk."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from mcp_robot.contracts.calls import Control
+from mcp_robot.contracts.execution import Status
+from mcp_robot.runtime.hotline import Listener
+from mcp_robot.safety.stop_calls import StopKind, let_bridges_catch_up
+from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.servers import as_refusal
+
+type Handler = Callable[[Control], Status]
+
+
+def listen_for_stops(node: ManagedNode, handlers: Mapping[StopKind, Handler]) -> Listener:
+    """It listens in every state of the node, so that an emergency stop is latched even during the start."""
+
+    def answer(message: Any) -> dict[str, str]:
+        try:
+            handlers[message["kind"]](Control.model_validate(message["call"]))
+        except Exception as error:
+            return node.settings.identity | {"problem": str(as_refusal(node, error))}
+        return node.settings.identity
+
+    return Listener("adapter", Path(node.settings.home), answer)
+
+
+def with_bridges_caught_up(node: ManagedNode, handler: Handler) -> Handler:
+    """For a service after whose reply any client may ask for a motion."""
+
+    def serve(call: Control) -> Status:
+        status = handler(call)
+        let_bridges_catch_up(Path(node.settings.home))
+        return status
+
+    return serve
