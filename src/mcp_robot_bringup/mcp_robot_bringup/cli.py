@@ -105,6 +105,7 @@ def build_parser() -> argparse.ArgumentParser:
     approve.add_argument("id", nargs="?", metavar="ID", help="of the question")
     decline = command("decline", "approve", "say no to a waiting motion")
     decline.add_argument("id", nargs="?", metavar="ID", help="default: the question that is open")
+    command("forget", "forget", "clear what the robot remembers of its surroundings, and go by the scene file again")
     operator = {name: command(name, "operator", summary) for name, summary in _OPERATOR_COMMANDS.items()}
     operator["status"].add_argument("--json", action="store_true", help="print it as JSON")
     operator["estop"].add_argument("reason", nargs="?", help="kept with the latch, and shown to the agent")

@@ -1,4 +1,6 @@
-"""What the fingers tell of an object that the agent declared, whose size and place came from a picture."""
+"""What the fingers tell: whether they squeeze, and the true width and place of an object that nothing tracks."""
+
+import math
 
 import numpy as np
 
@@ -7,12 +9,53 @@ from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.grasp import Fingers, Pinch
 from mcp_robot.model.portable import dot
 from mcp_robot.model.prediction import with_robot
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import bottom
 from mcp_robot.model.transforms import UP, Array, shifted, to_matrix, to_pose
 
 # If the fingers stop further than this from the declared width, they have found something else.
 _MOST_MISJUDGED = 0.012
 _THINNEST = 0.003
+# Newtons. Fingers that lie on an object with less than this are not holding it.
+LEAST_GRIP = 0.02
+# Fingers that are stiller than this, and press harder, have stopped on something. A servo needs a share of its most.
+STALLED, _SQUEEZE, _SERVOS_SQUEEZE = 0.001, 0.5, 0.25
+# Fingers within this of a width are at that width.
+WIDTH_TOLERANCE = 0.001
+
+
+class Squeeze:
+    """Whether the fingers have stopped on something other than each other or their own limit, and press on it."""
+
+    def __init__(self, robot: Robot) -> None:
+        self._robot = robot
+        self.commanded_width: float | None = None
+        # Where they last stood free, and where they have stopped on something.
+        self.free_width, self._stalled_width = 0.0, math.inf
+
+    def feel(self, reading: Reading) -> bool:
+        width, is_still = reading.gripper_width, abs(reading.gripper_speed) <= STALLED
+        # Once they have stopped, noise in their speed does not end the squeeze.
+        has_stopped = is_still or abs(width - self._stalled_width) <= WIDTH_TOLERANCE
+        if has_stopped and self._presses(width, reading.grip_force):
+            self._stalled_width = width if is_still else self._stalled_width
+            return True
+        self.free_width, self._stalled_width = width if is_still else self.free_width, math.inf
+        return False
+
+    def _presses(self, width: float, force: float | None) -> bool:
+        """Stopping short of the commanded width shows that even where no force is reported, or a slight one is used."""
+        gripper = self._robot.gripper
+        if gripper is None or not WIDTH_TOLERANCE < width < self._robot.max_width - WIDTH_TOLERANCE:
+            return False
+        is_short = self.commanded_width is not None and width > self.commanded_width + WIDTH_TOLERANCE
+        if force is None:
+            return is_short
+        if gripper.enforces_force:
+            return force > (LEAST_GRIP if is_short else _SQUEEZE)
+        # A servo's friction loads it a little even when it is free.
+        return force > _SERVOS_SQUEEZE * gripper.max_force
 
 
 def _widened(item: SceneObject, across: Array, by: float) -> SceneObject:

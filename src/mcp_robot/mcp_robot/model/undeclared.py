@@ -43,6 +43,9 @@ class Undeclared:
             self._boxed = claims, tuple(groups)
         return self._boxed[1]
 
+    def restore(self, cloud: Array) -> None:
+        self._replace(cloud)
+
     def keep(self, points: Mask) -> None:
         if not points.all():
             self._replace(self.cloud[points])

@@ -5,42 +5,48 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from mcp_robot.contracts.base import Vector
 from mcp_robot.contracts.limits import MAX_OBJECTS, require_at_most
 from mcp_robot.contracts.violations import refusal, unknown_name
-from mcp_robot.contracts.world import Pose, RobotState, SceneObject, Snapshot, VehicleState
+from mcp_robot.contracts.world import Clutter, Pose, RobotState, SceneObject, Snapshot, VehicleState
 from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.feel import as_felt
+from mcp_robot.model.feel import LEAST_GRIP, STALLED, Squeeze, as_felt
 from mcp_robot.model.grasp import Fingers
+from mcp_robot.model.load_sensing import LoadSensing
 from mcp_robot.model.map_frame import frame_at, in_base, moved_by, place_of
-from mcp_robot.model.portable import dot
+from mcp_robot.model.portable import dot, norm
 from mcp_robot.model.proximity import separation
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.shapes import dropped
 from mcp_robot.model.transforms import Array, inverse, to_matrix, to_pose
 from mcp_robot.model.undeclared import Undeclared
+from mcp_robot.model.world_store import Belief, Beliefs
 from mcp_robot.runtime.determinism import FrozenClock, StableHasher
 from mcp_robot.runtime.ids import take_snapshot
 
-# Newtons. Fingers that lie on an object with less than this are not holding it.
-_LEAST_GRIP = 0.02
-# Fingers that are stiller than this, and press harder, have stopped on something. A servo needs a share of its most.
-_STALLED, _SQUEEZE, _SERVOS_SQUEEZE = 0.001, 0.5, 0.25
+# A carried object's stored pose is kept within this, so that a sensor's noise is not written again and again.
+_STORED_WITHIN = 0.005
 
 
 class WorldModel:
-    """An object without a pose source stays where it was declared, until the gripper carries it.
+    """An object without a pose source stays where it was declared, until the robot moves it or a camera corrects it.
 
     A vehicle's objects are kept in the map, and its snapshots have them in its base frame, as its arm needs them.
     """
 
     def __init__(self, bodies: Bodies, objects: Sequence[SceneObject]) -> None:
         self._bodies, self._declared = bodies, objects
+        self._tracked: set[str] = set()
         self.reset()
 
     def reset(self) -> None:
         self._objects = {item.name: item for item in self._declared}
         self._carried: tuple[str, Array] | None = None
-        self.undeclared = Undeclared(self._bodies)
+        # The objects that the robot has moved, each with what had been seen that cannot be that object.
+        self._displaced: dict[str, tuple[Clutter, ...]] = {}
+        self._stored_load: SceneObject | None = None
+        self._was_restored, self._squeeze = False, Squeeze(self._bodies.robot)
+        self._load, self.undeclared = LoadSensing(self._bodies), Undeclared(self._bodies)
 
     @property
     def claims(self) -> list[SceneObject]:
@@ -78,7 +84,7 @@ class WorldModel:
         if item.graspable:
             self._require_apart_from_the_operators(item)
         # Leave to touch or push is the operator's to give.
-        self._objects[item.name] = item.but(added_by_agent=True, touchable=False, pushable=False)
+        self._objects[item.name] = item.as_declared().but(added_by_agent=True, touchable=False, pushable=False)
 
     def remove(self, name: str, held: str | None, scene_file: str) -> None:
         if name not in self._objects:
@@ -89,6 +95,20 @@ class WorldModel:
         if name == held:
             raise refusal("not_permitted", f"The gripper holds {name}; put it down first.", bodies=(name,))
         del self._objects[name]
+        self._displaced.pop(name, None)
+
+    def note_grip(self, width: float) -> None:
+        """The fingers were told to go to this width."""
+        self._squeeze.commanded_width = width
+
+    def note_push(self, name: str, position: Vector) -> None:
+        """The fingers have slid an object, which should now be at this position."""
+        if (item := self._objects.get(name)) and name not in self._tracked:
+            self._predict(item.but(pose=item.pose.but(position=position)))
+
+    def _predict(self, item: SceneObject) -> None:
+        self._objects[item.name] = item.but(measured=False, top_seen=False, missing=False)
+        self._displaced[item.name] = self.undeclared.clutter(self.claims)
 
     def snapshot(self, reading: Reading, sensed: Mapping[str, Pose]) -> Snapshot:
         """`sensed` is in the map."""
@@ -96,38 +116,108 @@ class WorldModel:
         # Rounded first, so that the snapshot's own pose takes its objects back to the map.
         vehicle = reading.vehicle and VehicleState.model_validate(StableHasher().rounded(reading.vehicle))
         base = frame_at(place_of(vehicle)) if vehicle else None
-        poses, tool_in_map = dict(sensed), tool if base is None else dot(base, tool)
-        if self._carried:
-            poses[self._carried[0]] = to_pose(dot(tool_in_map, self._carried[1]))
-        for name, pose in poses.items():
-            self._objects[name] = self._objects[name].but(pose=pose)
-        state = self._state(reading, tool).but(vehicle=vehicle)
-        held = self._held(reading, Snapshot(robot=state, objects=in_base(vehicle, tuple(self._objects.values()))))
-        if self._carried and (held is None or held.name != self._carried[0]):
-            name, self._carried = self._carried[0], None
-            self._objects[name] = dropped(self._objects[name], tuple(self._objects.values()))
+        self._tracked.update(sensed)
+        for name, pose in sensed.items():
+            self._objects[name] = self._objects[name].but(pose=pose, measured=True)
+        last_seen = self._carried and self._objects[self._carried[0]]
+        if self._carried and last_seen:
+            pose = to_pose(dot(tool if base is None else dot(base, tool), self._carried[1]))
+            self._objects[last_seen.name] = last_seen.but(pose=pose)
+        state = self._state(reading, tool).but(vehicle=vehicle, squeezing=self._squeeze.feel(reading))
+        held = self._held(reading, Snapshot(robot=state, objects=self._in_base(state)))
+        if last_seen and (held is None or held.name != last_seen.name):
+            # An arm may have been moved by hand while nothing watched it.
+            self._let_go(last_seen if self._was_restored else self._objects[last_seen.name])
         if held and held.name not in sensed and self._carried is None:
-            if held.added_by_agent:
-                self.undeclared.forget(self._objects[held.name])
-            self._objects[held.name] = held if base is None else moved_by(base, (held,))[0]
-            self._carried = held.name, dot(inverse(tool), to_matrix(held.pose))
-        state = state.but(held=held.name if held else None)
-        clutter = self.undeclared.clutter(self.claims)
-        return take_snapshot(
-            state, in_base(vehicle, tuple(self._objects.values())), FrozenClock(reading.stamp_ns), clutter
-        )
+            self._take_up(
+                held if base is None else moved_by(base, (held,))[0], dot(inverse(tool), to_matrix(held.pose))
+            )
+        state = self._feel_the_load(reading, state.but(held=held.name, squeezing=True) if held else state)
+        self._was_restored = False
+        return take_snapshot(state, self._in_base(state), FrozenClock(reading.stamp_ns), self._clutter())
+
+    def _in_base(self, state: RobotState) -> tuple[SceneObject, ...]:
+        return in_base(state.vehicle, tuple(self._objects.values()))
+
+    def _clutter(self) -> tuple[Clutter, ...]:
+        return self.undeclared.clutter(self.claims)
+
+    def _take_up(self, item: SceneObject, in_tool: Array) -> None:
+        if item.added_by_agent:
+            self.undeclared.forget(self._objects[item.name])
+        self._objects[item.name], self._carried = item.but(measured=False, missing=False), (item.name, in_tool)
+        self._displaced.pop(item.name, None)
+
+    def _let_go(self, item: SceneObject) -> None:
+        others = tuple(other for other in self._objects.values() if other.counts_as_support)
+        self._predict(item if self._load.is_supported else dropped(item, others))
+        self._carried = None
 
     def _held(self, reading: Reading, world: Snapshot) -> SceneObject | None:
-        gripper, force = self._bodies.robot.gripper, reading.grip_force
-        if gripper is None or (force is not None and force <= _LEAST_GRIP):
+        force = reading.grip_force
+        if self._bodies.robot.gripper is None or (force is not None and force <= LEAST_GRIP):
             return None
-        squeeze = _SQUEEZE if gripper.enforces_force else _SERVOS_SQUEEZE * gripper.max_force
-        is_closing = abs(reading.gripper_speed) > _STALLED
-        if self._carried is None and self.claims and not is_closing and (force or 0.0) > squeeze:
+        if self._carried is None and self.claims and world.robot.squeezing:
             return as_felt(self._bodies, world) or Fingers(self._bodies, world).holding()
-        held = Fingers(self._bodies, world).holding()
+        held, is_closing = Fingers(self._bodies, world).holding(), abs(reading.gripper_speed) > STALLED
         # Fingers that only pass through what the agent declared have not grasped it.
         return None if held and held.added_by_agent and self._carried is None and is_closing else held
+
+    def _feel_the_load(self, reading: Reading, state: RobotState) -> RobotState:
+        """Weighs what is held, and finds whether something bears it."""
+        robot = self._bodies.robot
+        self._load.follow(state.held, state.tool_pose.position)
+        is_still = np.abs(reading.velocities).max(initial=0.0) <= robot.safety.rest_speed
+        is_still &= abs(reading.gripper_speed) <= STALLED
+        is_still &= not (robot.vehicle and state.vehicle and robot.vehicle.is_moving(state.vehicle))
+        # Kinematic mode has no weights.
+        if is_still and state.wrench and robot.gripper and not robot.exact:
+            world = Snapshot(robot=state, objects=self._in_base(state), clutter=self._clutter())
+            if held := world.held_object:
+                held = self._load.feel_load(world, held)
+                self._objects[held.name] = self._objects[held.name].but(mass=held.mass, weighed=held.weighed)
+            elif not state.squeezing:
+                self._load.feel_empty(world)
+        return state.but(supported=self._load.is_supported)
+
+    def beliefs(self) -> Beliefs:
+        """What is worth storing. A tracker will tell of its object again, and a camera will have to look again."""
+        declared, objects = {item.name: item for item in self._declared}, dict(self._objects)
+        name, grasp = self._carried or (None, None)
+        if name is not None:
+            stored = self._stored_load
+            offset = np.subtract(stored.pose.position, objects[name].pose.position) if stored else None
+            if stored is None or offset is None or stored.name != name or norm(offset) > _STORED_WITHIN:
+                stored = objects[name]
+            objects[name] = self._stored_load = objects[name].but(pose=stored.pose)
+        return Beliefs(
+            objects=tuple(
+                Belief(
+                    object=item.but(measured=False, top_seen=False),
+                    declared=declared.get(item.name),
+                    was_moved=item.name in self._displaced,
+                )
+                for item in objects.values()
+                if item.name not in self._tracked and item is not declared.get(item.name)
+            ),
+            held=name,
+            grasp=None if grasp is None else to_pose(grasp),
+            commanded_width=self._squeeze.commanded_width,
+            tare=self._load.tare if name else None,
+        )
+
+    def restore(self, beliefs: Beliefs, cloud: Array) -> None:
+        """Where the scene file has changed since, the operator's newer word counts."""
+        declared = {item.name: item for item in self._declared}
+        kept = [belief.object for belief in beliefs.objects if belief.declared == declared.get(belief.object.name)]
+        self._objects.update((item.name, item) for item in kept)
+        if beliefs.held and beliefs.grasp and any(item.name == beliefs.held for item in kept):
+            self._carried = beliefs.held, to_matrix(beliefs.grasp)
+            self._load.begin(beliefs.held)
+        self._squeeze.commanded_width, self._load.tare, self._was_restored = beliefs.commanded_width, beliefs.tare, True
+        self.undeclared.restore(cloud)
+        moved = {belief.object.name for belief in beliefs.objects if belief.was_moved}
+        self._displaced = {item.name: self.undeclared.clutter(self.claims) for item in kept if item.name in moved}
 
     def _state(self, reading: Reading, tool: Array) -> RobotState:
         robot = self._bodies.robot

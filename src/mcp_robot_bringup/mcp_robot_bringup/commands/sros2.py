@@ -46,7 +46,8 @@ def _roles(observer: Node, stack: StackDescription) -> dict[str, list[Grants]]:
     }
     roles["world"][0]["topics", "subscribe"] |= cameras
     roles["operator"][0]["services", "request"] |= {
-        f"{namespace}/{s.name}" for s in (*OPERATOR_SERVICES.values(), endpoints.RELAX, endpoints.DECIDE)
+        f"{namespace}/{s.name}"
+        for s in (*OPERATOR_SERVICES.values(), endpoints.RELAX, endpoints.DECIDE, endpoints.RESET_WORLD)
     }
     roles["visualizer"].append(anything_called([f"{namespace}/{name}*" for name in ("rviz", "visualizer/")]))
     if settings.planner == "moveit":

@@ -12,6 +12,7 @@ from mcp_robot.contracts.world import Pose, Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.scene_file import is_complete, load_scene
+from mcp_robot.model.transforms import vector
 from mcp_robot.model.world_model import WorldModel
 from mcp_robot.perception.scan import Scan
 from mcp_robot.safety.rest import is_at_rest
@@ -21,6 +22,7 @@ from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.world.history import JointHistory
+from mcp_robot_nodes.world.memory import Memory
 from mcp_robot_nodes.world.poses import ObjectPoses
 from mcp_robot_nodes.world.sight import Sight
 
@@ -29,6 +31,7 @@ class World(ManagedNode):
     def __init__(self) -> None:
         super().__init__("world")
         self._lock = threading.RLock()
+        self._resumes = self.settings.on_hardware or self.settings.restarted
         self._announce = self.publisher_of(endpoints.SCENE_CHANGES)
         self.serve(endpoints.GET_SNAPSHOT, self._get_snapshot)
         self.serve(endpoints.RESET_WORLD, self._reset)
@@ -47,6 +50,7 @@ class World(ManagedNode):
             WorldModel(bodies, [item.object for item in items]),
             JointHistory(robot, self.settings.patience),
         )
+        self._memory, self._resumes = Memory(self, robot, self._model, self._resumes), True
         self._sensors = Sensors(self, robot, history.note if robot.cameras else None)
         self._poses = ObjectPoses(self, self._sensors.latest, robot.profile, items)
         self._sight: Sight = Sight(self, bodies, self._sensors, history, self._snapshot)
@@ -62,7 +66,11 @@ class World(ManagedNode):
     def _snapshot(self, not_before_ns: int = 0) -> Snapshot:
         reading, poses = self._sensors.latest.wait(not_before_ns, self._read, self.settings.patience)
         with self._lock:
-            return self._model.snapshot(reading, poses)
+            snapshot = self._model.snapshot(reading, poses)
+            # What is carried moves all the time, and a motion's snapshots must not wait for the disk.
+            if is_at_rest(self._robot, snapshot.robot):
+                self._memory.save()
+            return snapshot
 
     def _remember(self, scan: Scan) -> bool:
         """Not of a moving arm, whose edges would be left behind as obstacles."""
@@ -71,11 +79,24 @@ class World(ManagedNode):
             moved = np.abs(robot.nearest(np.array(now.robot.positions), scan.view.x[:-1]) - scan.view.x[:-1])
             if is_still := is_at_rest(robot, now.robot) and moved.max() <= robot.safety.step_tolerance:
                 scan.update(self._model.undeclared, self._model.claims)
+                self._memory.save()
             return bool(is_still)
+
+    def _note_what_was_done(self, call: GetSnapshot) -> None:
+        with self._lock:
+            if call.commanded_width is not None:
+                self._model.note_grip(call.commanded_width)
+            if call.pushed is not None:
+                if len(call.pushed_to) != 3:
+                    raise refusal("malformed", "pushed_to is [x, y, z].")
+                self._model.note_push(call.pushed, vector(np.array(call.pushed_to)))
 
     def _get_snapshot(self, call: GetSnapshot) -> Snapshot:
         """No plan is certified from a snapshot in which the arm moves, so only one at rest needs a scan."""
+        self._note_what_was_done(call)
         snapshot = self._snapshot(call.not_before_ns)
+        if call.scan and self.settings.on_hardware:
+            self._memory.require_saved()
         if not (call.scan and self._lookouts and is_at_rest(self._robot, snapshot.robot)):
             return snapshot
         if not all(self._remember(self._sight.scan(camera)) for camera in self._lookouts):
@@ -91,6 +112,7 @@ class World(ManagedNode):
     def _changed(self) -> Snapshot:
         snapshot = self._snapshot()
         self._announce(snapshot)
+        self._memory.save()
         return snapshot
 
     def _reset(self, call: GetSnapshot) -> Snapshot:
