@@ -21,6 +21,8 @@ from mcp_robot.planning.mapping.spline import LEAD_IN, shares_of_limits, spline_
 
 _SHORTEST_INTERVAL = 0.04
 _MOST_INTERVALS = 250
+# Of a joint's acceleration, for following a bend. A step that spent all of it on that could only end at rest.
+_BEND_SHARE = 0.8
 _TOO_SHORT_TO_TIME = 0.002
 # Smoothing blurs the speed along the path, so each cap holds for this many points either side.
 _CAP_SPREAD = 2
@@ -58,6 +60,9 @@ class Timing:
         require_at_most("At this speed, the motion", float(np.sum(np.diff(along) / caps[1:])), MAX_SECONDS, "s")
         bends = spline.derivative.derivative.points
         speeds, bends = np.empty(len(path)), np.vstack([bends[:, 0], bends[-1, -1]])
+        sharpness = (np.abs(bends) / self._acceleration).max(axis=1) + 1e-12
+        # With the bends at both ends of each step, keeping the speed is always allowed, so none falls to zero.
+        caps = np.minimum(caps, np.sqrt(_BEND_SHARE / np.maximum(sharpness, np.append(sharpness[1:], 0.0))))
         fastest_speeds(along, tangents, bends, caps, self._acceleration, speeds)
         if not (speeds[:-1] + speeds[1:] > 0.0).all():
             raise refusal("no_path", "The path cannot be timed within the limits.")
