@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from mcp_robot.contracts.limits import MAX_MAGNITUDE
+from mcp_robot.contracts.limits import MAX_ENTRIES, MAX_MAGNITUDE, MAX_STRING_LENGTH
 
 type Schema = dict[str, Any]
 _LEFT_OUT = ("title", "$defs", "discriminator", "minProperties")
@@ -36,6 +36,20 @@ def schema_of(model: type[BaseModel], keeps_null: bool = False) -> Schema:
     schema = model.model_json_schema()
     schema.pop("description", None)
     return dict(_plain(schema, schema.get("$defs", {}), keeps_null))
+
+
+def with_limits(node: Any) -> Any:
+    """States the limit that holds for any call on each text and list that has none of its own."""
+    if isinstance(node, list):
+        return [with_limits(entry) for entry in node]
+    if not isinstance(node, dict):
+        return node
+    limited = {key: with_limits(value) for key, value in node.items()}
+    if node.get("type") == "array":
+        limited.setdefault("maxItems", MAX_ENTRIES)
+    elif node.get("type") == "string" and "enum" not in node:
+        limited.setdefault("maxLength", MAX_STRING_LENGTH)
+    return limited
 
 
 def without(field: str, node: Any) -> Any:

@@ -7,14 +7,15 @@ from functools import cached_property
 from typing import Annotated, Any, ClassVar, Literal, get_type_hints
 
 import mcp_types
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
+from pydantic_core import CoreSchema, core_schema
 
-from mcp_robot.contracts.limits import MAX_MAGNITUDE
+from mcp_robot.contracts.limits import MAX_MAGNITUDE, require_at_most, require_bounded
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
 from mcp_robot.model.files import did_you_mean
 from mcp_robot.model.robot import Robot
 from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_bridge.schemas import Schema, or_a_rejection, schema_of, without
+from mcp_robot_bridge.schemas import Schema, or_a_rejection, schema_of, with_limits, without
 from mcp_robot_lerobot.workbench import Workbench
 from mcp_robot_nodes.common.clients import Goal
 
@@ -28,6 +29,30 @@ Quaternion = Annotated[list[Number], Field(min_length=4, max_length=4)]
 
 Effect = Literal["reads", "adds", "edits", "moves", "stops"]
 _MOST_ERRORS = 20
+
+
+@dataclass(frozen=True)
+class AtMost:
+    """A limit on the length of a text, list or object. The schema states it, and more than it is `too_large`."""
+
+    what: str
+    limit: int
+    unit: str
+
+    def _check(self, value: Any) -> Any:
+        if isinstance(value, str | list | dict):
+            size = len(value.encode(errors="replace")) if isinstance(value, str) else len(value)
+            require_at_most(self.what, size, self.limit, self.unit)
+        return value
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        return core_schema.no_info_before_validator_function(self._check, handler(source))
+
+    def __get_pydantic_json_schema__(self, core: CoreSchema, handler: GetJsonSchemaHandler) -> Schema:
+        schema = handler(core)
+        # Strict clients take no keyword for the size of an object.
+        keyword = {"string": "maxLength", "array": "maxItems"}.get(schema["type"])
+        return schema | {keyword: self.limit} if keyword else schema
 
 
 class Arguments(BaseModel):
@@ -106,6 +131,8 @@ class Tool:
             open_world_hint=self.is_lerobots or self.reaches_the_hub,
         )
         arguments, result = schema_of(self.arguments), schema_of(self.result, self.result.verbatim)
+        if self.effect != "stops":
+            arguments = with_limits(arguments)
         if self.robot and self.robot.vehicle is None:
             result = without("vehicle", result)
         return mcp_types.Tool(
@@ -125,6 +152,8 @@ class Tool:
         ]
 
     def parse(self, given: dict[str, Any]) -> Arguments:
+        if self.effect != "stops":
+            require_bounded(given)
         known = list(self.arguments.model_fields)
         given = {name: value for name, value in given.items() if value is not None or name not in self._texts}
         # Most clients send NaN and infinity as null, which must not be taken for "use the default".

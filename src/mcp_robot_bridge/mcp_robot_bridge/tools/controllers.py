@@ -15,7 +15,7 @@ from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, Rehe
 from mcp_robot_bridge.results import StateView
 from mcp_robot_bridge.runs import MotionArguments, await_run
 from mcp_robot_bridge.schemas import Schema
-from mcp_robot_bridge.tool import Arguments, Positive, Result, Session, tool
+from mcp_robot_bridge.tool import Arguments, AtMost, Positive, Result, Session, tool
 from mcp_robot_bridge.tools.looking import snapshot
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION
@@ -46,7 +46,7 @@ def _encoded(parameters: list[Any] | dict[str, Any] | None) -> bytes:
 
 
 class DeployArguments(MotionArguments):
-    code: str = Field(description="WebAssembly text (WAT).")
+    code: Annotated[str, AtMost("The code", MAX_CODE_BYTES, "bytes")] = Field(description="WebAssembly text (WAT).")
     interface: control.Interface | None = Field(default=None, description="Default: the first of these.")
     parameters: Parameters | None = Field(default=None, description=_PARAMETERS)
     max_duration: Positive | None = Field(
@@ -69,7 +69,6 @@ async def deploy_controller(session: Session, arguments: DeployArguments) -> Any
     force-controlled motion. It replaces a running controller without stopping; if refused, that one goes on.
     Read get_guide(topic="controller-guide") first: it has the imports, channels and examples."""
     node = session.node
-    require_at_most("The code", len(arguments.code.encode(errors="replace")), MAX_CODE_BYTES, "bytes")
     interface = arguments.interface or next(iter(node.robot.interfaces))
     longest = node.robot.longest_run(interface)
     controller = control.Controller(

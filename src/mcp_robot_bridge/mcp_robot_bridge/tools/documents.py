@@ -6,6 +6,7 @@ import mcp_types
 from pydantic import Field
 
 from mcp_robot.contracts.calls import GetPlan
+from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_at_most
 from mcp_robot.contracts.violations import unknown_name
 from mcp_robot.model.robot import Robot
 from mcp_robot_bridge import guide
@@ -44,6 +45,7 @@ def resources_of(robot: Robot) -> list[mcp_types.Resource]:
 
 async def read(session: Session, topic: str) -> tuple[str, str]:
     """The text and its MIME type."""
+    require_at_most("The address", len(topic), MAX_TEXT_LENGTH, "characters")
     topic = topic.removeprefix(SCHEME)
     if topic == "guide":
         return guide.manual(session.node.robot), _MARKDOWN

@@ -1,16 +1,19 @@
 """Tools for one motion of the arm or the gripper."""
 
-from typing import Any
+from typing import Annotated
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from mcp_robot.contracts.limits import MAX_POINTS, require_at_most
+from mcp_robot.contracts.limits import MAX_JOINTS, MAX_POINTS
 from mcp_robot.contracts.planning import Subgoal, Trajectory
 from mcp_robot.contracts.violations import refusal
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.runs import MotionArguments, PlannedArguments, run_step
 from mcp_robot_bridge.steps import Force
-from mcp_robot_bridge.tool import Arguments, Number, Quaternion, Session, Text, has_an_arm, tool
+from mcp_robot_bridge.tool import Arguments, AtMost, Number, Quaternion, Session, Text, has_an_arm, tool
+
+_FEW_JOINTS = AtMost("The list of joints", MAX_JOINTS, "entries")
+_ByJoint = Annotated[list[Number], _FEW_JOINTS]
 
 
 class PoseArguments(PlannedArguments):
@@ -32,8 +35,8 @@ async def move_to_pose(session: Session, arguments: PoseArguments) -> RunView:
 
 
 class JointArguments(PlannedArguments):
-    positions: dict[str, Number] = Field(
-        min_length=1, description="Radians by joint name. Joints that are left out stay."
+    positions: Annotated[dict[str, Number], Field(min_length=1), _FEW_JOINTS] = Field(
+        description="Radians by joint name. Joints that are left out stay."
     )
 
 
@@ -69,22 +72,15 @@ async def set_gripper(session: Session, arguments: GripperArguments) -> RunView:
 
 
 class Point(Arguments):
-    positions: list[Number]
-    velocities: list[Number] | None = None
-    accelerations: list[Number] | None = None
+    positions: _ByJoint
+    velocities: _ByJoint | None = None
+    accelerations: _ByJoint | None = None
     time_from_start: Number = Field(description="Seconds.")
 
 
 class TrajectoryArguments(MotionArguments):
-    joint_names: list[Text] = Field(description="Every joint of the arm, in any order.")
-    points: list[Point]
-
-    @field_validator("points", mode="before")
-    @classmethod
-    def _not_too_many(cls, points: Any) -> Any:
-        if isinstance(points, list):
-            require_at_most("The trajectory", len(points), MAX_POINTS, "points")
-        return points
+    joint_names: Annotated[list[Text], _FEW_JOINTS] = Field(description="Every joint of the arm, in any order.")
+    points: Annotated[list[Point], AtMost("The trajectory", MAX_POINTS, "points")]
 
     def column(self, name: str) -> tuple[float, ...]:
         """One field of every point, flattened. All points must have it, or none."""
