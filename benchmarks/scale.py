@@ -68,8 +68,8 @@ def _journal_of(folder, entries):
             request, answers = Request(steps=(Subgoal(skill="grip", width=number / 20_000),)), []
             plan = noting(local_pipeline(bodies), answers).plan(request, snapshot)
             journal.begin_run(f"run{number}", Run(request=request, request_id=f"request{number}"))
-            journal.save_plan(plan, Provenance(setup=setup, answers=tuple(answers)), rearm=True)
-            journal.end_run(RunResult(id=f"run{number}", status="planned"))
+            journal.save_plan(plan, Provenance(setup=setup, answers=tuple(answers)))
+            journal.note_result(RunResult(id=f"run{number}", status="planned"))
     return home, plan.plan_id
 
 

@@ -2,6 +2,13 @@
 
 import pytest
 
+from mcp_robot.contracts.calls import Run
+from mcp_robot.contracts.limits import MAX_JOINTS
+from mcp_robot.contracts.planning import Request, Subgoal
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.report.records import latest_runs
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.clients import ActionClient
 from tests.support.stack import codes_of, is_in_bin
 
 OPTIONS = ("--mode", "kinematic")
@@ -55,14 +62,42 @@ def test_a_refusal_is_never_cached(agent):
     assert not agent.do("move_to_pose", **call)["cached"]
 
 
-def test_a_dry_run_neither_moves_nor_rearms(stack, agent):
-    done = agent.do("move_to_named_target", target_name="extended")
+@pytest.mark.parametrize("has_a_dry_run", [True, False])
+def test_after_a_reset_a_plan_runs_again(stack, agent, has_a_dry_run):
+    done = agent.task("put the cube in the bin")
     agent.do("reset_scene")
-    before = stack.twin()
-    dry = agent("move_to_named_target", target_name="extended", dry_run=True)
-    assert (dry["status"], dry["plan_id"]) == ("certified", done["plan_id"])
-    assert agent("execute_plan", plan_id=dry["plan_id"])["cached"]
-    assert stack.twin() == before
+    if has_a_dry_run:
+        before = stack.twin()
+        dry = agent("submit_task", instruction="put the cube in the bin", execute=True, dry_run=True)
+        assert (dry["status"], dry["plan_id"], stack.twin()) == ("certified", done["plan_id"], before)
+    assert [agent.do("execute_plan", plan_id=done["plan_id"])["cached"] for _ in range(2)] == [False, True]
+    assert is_in_bin(stack.truth("cube").pose.position)
+
+
+def test_after_a_reset_a_request_id_is_free_again(stack, agent):
+    for _ in range(2):
+        agent.do("reset_scene")
+        assert not agent.do("move_to_joints", positions={"panda_joint1": 0.3}, request_id="each time")["cached"]
+        assert stack.twin().positions[0] == pytest.approx(0.3)
+
+
+def test_a_plan_that_a_dry_run_has_certified_anew_runs(stack, agent):
+    _, there, _ = (agent.do("move_to_joints", positions={"panda_joint1": angle}) for angle in (-0.5, 0.5, -0.5))
+    assert agent("move_to_joints", positions={"panda_joint1": 0.5}, dry_run=True)["plan_id"] == there["plan_id"]
+    assert not agent.do("execute_plan", plan_id=there["plan_id"])["cached"]
+    assert stack.twin().positions[0] == pytest.approx(0.5)
+
+
+def test_a_huge_name_reaches_neither_the_journal_nor_the_status(stack, agent):
+    before, name = latest_runs(stack.home, 1), "j" * 1_000_000
+    refused = agent("move_to_joints", positions={name: 0.1})
+    assert codes_of(refused) == {"too_large"} and len(str(refused)) < 1000
+    step = Subgoal(skill="move_to_joints", joint_names=(name,), joint_positions=(0.1,))
+    with pytest.raises(Refusal, match=r"too_large: request.steps.0.joint_names.0"):
+        ActionClient(stack.ros, endpoints.RUN)(Run(request=Request(steps=(step,))))
+    assert latest_runs(stack.home, 1) == before
+    agent("move_to_joints", positions={f"{number:0256}": 0.1 for number in range(MAX_JOINTS)})
+    assert len(str(agent("get_status"))) < 10_000
 
 
 def test_a_plan_is_refused_whole_once_the_world_has_moved_on(stack, agent):

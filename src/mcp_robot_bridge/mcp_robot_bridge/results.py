@@ -12,6 +12,8 @@ from mcp_robot.model.robot import Robot
 from mcp_robot_bridge.tool import Result
 
 _PLACES = 6
+# Of the chunks, and of the outcomes, of a run that has begun.
+_MOST_LISTED = 16
 
 
 def plain(result: BaseModel) -> dict[str, Any]:
@@ -112,6 +114,7 @@ class ObjectView(BaseModel):
 
 class OutcomeView(BaseModel):
     chunk_id: str
+    summary: str | None = None
     status: str
     tracking_error: float
     stop_method: str | None = Field(
@@ -121,8 +124,30 @@ class OutcomeView(BaseModel):
     replanned: bool | None = None
 
     @classmethod
-    def of(cls, outcome: Outcome) -> Self:
-        return cls(**outcome.model_dump(exclude={"replanned", "state"}), replanned=outcome.replanned or None)
+    def of(cls, outcome: Outcome, summary: str | None) -> Self:
+        fields = outcome.model_dump(exclude={"replanned", "state"})
+        return cls(**fields, summary=summary, replanned=outcome.replanned or None)
+
+
+class ProgressView(BaseModel):
+    succeeded: int
+    chunks: int
+
+    @classmethod
+    def of(cls, run: RunResult) -> Self | None:
+        """Chunks run in order, so all before the last outcome's have succeeded."""
+        ids = [chunk.chunk_id for chunk in run.chunks]
+        if not run.outcomes or (last := run.outcomes[-1]).chunk_id not in ids:
+            return None
+        return cls(succeeded=ids.index(last.chunk_id) + (last.status == "succeeded"), chunks=len(ids))
+
+
+def _listed(chunks: tuple[ChunkSummary, ...], progress: ProgressView | None) -> list[ChunkSummary]:
+    """All of a plan that has not begun. Of a long one that has, those from where it has got to."""
+    if progress is None:
+        return list(chunks)
+    first = max(0, min(progress.succeeded, len(chunks) - _MOST_LISTED))
+    return list(chunks[first : first + _MOST_LISTED])
 
 
 class MarginView(BaseModel):
@@ -145,31 +170,36 @@ class RunView(Result):
     id: str | None = Field(default=None, description="For wait_for.")
     plan_id: str | None = None
     command_digest: str | None = None
+    progress: ProgressView | None = None
     chunks: list[ChunkSummary] | None = None
     margins: dict[str, MarginView] | None = Field(default=None, description="The least room to each check's limit.")
-    outcomes: list[OutcomeView] | None = None
+    outcomes: list[OutcomeView] | None = Field(default=None, description=f"The last {_MOST_LISTED}.")
     violations: list[Violation] | None = None
     state: StateView | None = Field(default=None, description="As measured at the end.")
     cached: bool = Field(default=False, description="This is an earlier result; nothing moved now.")
     reproducible: bool | None = Field(default=None, description="False if planning again may give another path.")
     awaits_approval: ApprovalView | None = None
+    warnings: list[str] | None = None
 
     @classmethod
     def of(cls, robot: Robot, run: RunResult) -> Self:
+        progress, summaries = ProgressView.of(run), {chunk.chunk_id: chunk.summary for chunk in run.chunks}
         return cls(
             status=run.status,
             id=run.id,
             plan_id=run.plan_id,
             command_digest=run.command_digest,
-            chunks=list(run.chunks) or None,
+            progress=progress,
+            chunks=_listed(run.chunks, progress) or None,
             margins={m.check: MarginView(value=m.value, unit=m.unit or None, where=m.where) for m in run.margins}
             or None,
-            outcomes=[OutcomeView.of(outcome) for outcome in run.outcomes] or None,
+            outcomes=[OutcomeView.of(o, summaries.get(o.chunk_id)) for o in run.outcomes[-_MOST_LISTED:]] or None,
             violations=list(run.violations) or None,
             state=StateView.of(robot, run.state) if run.state else None,
             cached=run.cached,
             reproducible=None if run.reproducible else False,
             awaits_approval=ApprovalView.of(run.question),
+            warnings=list(run.warnings) or None,
         )
 
 

@@ -113,6 +113,7 @@ class StackDescription(Contract):
             view=arguments.view,
             seed=arguments.seed,
             disk_limit=arguments.disk_limit,
+            journal_limit=arguments.journal_limit,
             record_cameras=arguments.record_cameras,
             approve_all=arguments.approve_all,
             approve_above_speed=arguments.approve_above_speed or 0.0,

@@ -30,6 +30,7 @@ _SHARED_ARGUMENTS = {
     "seed": "Of the planners' random numbers. Default: 0.",
     "timeout": "Seconds of silence after which a sensor or node is lost. Default: 0.2 on hardware, else 2.",
     "disk_limit": "Gigabytes of episodes; 0 records none. Default: 10.",
+    "journal_limit": "Gigabytes of journal, at which new runs are refused. Default: 10.",
     "record_cameras": "true keeps the cameras' pictures in the episodes. Default: false.",
     "approve_all": "true waits for a person's yes before every motion. Default: false.",
     "approve_above_speed": "Or only where any part is faster than this, in m/s.",

@@ -16,6 +16,17 @@ from mcp_robot_bringup.leftovers import clear_leftovers
 
 _ENDING_SECONDS = 20.0
 _POLL_SECONDS = 0.02
+_SET_BY_THE_FIRST = (
+    "scene",
+    "pace",
+    "seed",
+    "view",
+    "planner",
+    "timeout",
+    "disk_limit",
+    "journal_limit",
+    "record_cameras",
+)
 _APPROVAL = ("approve_all", "approve_above_speed", "approve_above_force", "approver")
 
 
@@ -67,7 +78,7 @@ class Membership:
                 f"a stack is already running in {self.home.path}, with other rules for approval. "
                 "End it first, or give the same options."
             )
-        for name in ("scene", "pace", "seed", "view", "planner", "timeout", "disk_limit", "record_cameras"):
+        for name in _SET_BY_THE_FIRST:
             if getattr(running, name) != getattr(wanted, name):
                 print(f"mcp-robot: joining a running stack, whose {name} is {getattr(running, name)}", file=sys.stderr)
         stack.network.enter()

@@ -75,6 +75,13 @@ def stack_options() -> argparse.ArgumentParser:
         help="for episodes, and again for controllers' inputs; at it, recording stops and nothing is deleted. "
         "0 records none (default: 10)",
     )
+    add(
+        "--journal-limit",
+        default=10.0,
+        type=in_range(float, 1e-4, 1e6),
+        metavar="GB",
+        help="at it, new runs are refused and nothing is deleted; results warn from 90 percent on (default: 10)",
+    )
     add("--record-cameras", action="store_true", help="keep the cameras' pictures in the episodes")
     add("--view", action="store_true", help="open MuJoCo's viewer")
     add("--approve-all", action="store_true", help="wait for a person's yes before every motion")

@@ -1,12 +1,15 @@
-"""Reads a journal without writing to it, so a stack may be using it."""
+"""Reads a journal without writing to it, so a stack may be using it. These queries suit every format."""
 
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from mcp_robot.errors import ConfigError
-from mcp_robot.runtime.journal import FILE_NAME, readable_version
+from mcp_robot.runtime.journal import FILE_NAME
+from mcp_robot.runtime.journal_format import connect, readable_version
 
 PLANS = "SELECT plan_id, plan, made_with FROM plans ORDER BY rowid"
 CONTROLLER_RUNS = """
@@ -23,8 +26,16 @@ def opened(home: Path) -> Iterator[sqlite3.Connection]:
     if not (path := home / FILE_NAME).is_file():
         raise ConfigError(f"there is no journal in {home}")
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        with closing(connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             readable_version(database, path)
             yield database
     except sqlite3.DatabaseError as error:
         raise ConfigError(f"{path} cannot be read as a journal: {error}") from error
+
+
+def damage(error: Exception) -> str:
+    """What is wrong with an entry, in one line that repeats nothing of its values."""
+    if not isinstance(error, ValidationError):
+        return str(error)
+    first = error.errors()[0]
+    return f"{'.'.join(map(str, first['loc']))}: {first['msg']}".lstrip(": ")

@@ -30,6 +30,20 @@ class Setup(Contract):
     code: str
     platform: str
 
+    @property
+    def name(self) -> str:
+        """The robot's, as its profile's file has it."""
+        return Path(self.robot).stem
+
+    @property
+    def mode(self) -> str:
+        return "hardware" if self.latency else "kinematic" if self.exact else "physics"
+
+    @property
+    def is_of_this_release(self) -> bool:
+        """It goes by a digest of the core's source, so two commits with one version number are two releases."""
+        return self.code == this_code()
+
 
 class Answer(Contract):
     tier: str

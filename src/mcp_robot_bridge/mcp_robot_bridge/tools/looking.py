@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
-from mcp_robot.contracts.execution import Activity
+from mcp_robot.contracts.execution import Activity, RunResult
 from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
@@ -21,6 +21,7 @@ from mcp_robot_bridge.tool import Arguments, Result, Session, has_an_arm, tool
 from mcp_robot_nodes.common import endpoints
 
 _OF_A_VEHICLE = {"kind", "fence", "ceiling", "speed", "climb_rate", "acceleration", "turn_rate", "tolerance"}
+_MOST_VIOLATIONS = 10
 
 
 async def snapshot(node: BridgeNode, not_before_ns: int = 0) -> Snapshot:
@@ -136,7 +137,11 @@ class LastOutcome(BaseModel):
     id: str
     status: str
     plan_id: str | None = None
-    violations: list[Violation]
+    violations: list[Violation] = Field(description="The first ten. wait_for has them all.")
+
+    @classmethod
+    def of(cls, run: RunResult) -> "LastOutcome":
+        return cls(id=run.id, status=run.status, plan_id=run.plan_id, violations=[*run.violations[:_MOST_VIOLATIONS]])
 
 
 class StatusView(Result):
@@ -148,6 +153,7 @@ class StatusView(Result):
     nodes: list[NodeHealth]
     last_outcome: LastOutcome | None = None
     awaits_approval: ApprovalView | None = None
+    warnings: list[str] | None = None
 
 
 @tool("Read the status", "reads")
@@ -160,7 +166,6 @@ async def get_status(session: Session, _: Arguments) -> StatusView:
     except Refusal as refused:
         # The health of the nodes matters most when one of them cannot answer.
         return StatusView(state="disarmed", reason=str(refused), mode=node.settings.mode, nodes=node.nodes())
-    last = status.last_result
     return StatusView(
         state=status.state,
         reason=status.reason,
@@ -169,7 +174,6 @@ async def get_status(session: Session, _: Arguments) -> StatusView:
         awaits_approval=ApprovalView.of(status.question),
         mode=node.settings.mode,
         nodes=node.nodes(),
-        last_outcome=LastOutcome(id=last.id, status=last.status, plan_id=last.plan_id, violations=list(last.violations))
-        if last
-        else None,
+        last_outcome=LastOutcome.of(status.last_result) if status.last_result else None,
+        warnings=list(status.warnings) or None,
     )

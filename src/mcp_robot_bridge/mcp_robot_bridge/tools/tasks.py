@@ -1,11 +1,12 @@
 """Tools for whole tasks: plan, execute, wait."""
 
 from collections.abc import Iterable
+from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
 from mcp_robot.contracts.calls import Run, WaitForRun
-from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS, require_at_most
+from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS
 from mcp_robot.contracts.planning import Request
 from mcp_robot.model.robot import Robot
 from mcp_robot.planning.grammar import PHRASES, phrases_for
@@ -16,7 +17,7 @@ from mcp_robot_bridge.results import RunView, StateView
 from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
 from mcp_robot_bridge.schemas import Schema
 from mcp_robot_bridge.steps import FollowPolicy, Step, skills_of
-from mcp_robot_bridge.tool import Arguments, Session, Text, tool
+from mcp_robot_bridge.tool import Arguments, AtMost, Session, Text, tool
 from mcp_robot_lerobot.jobs import ID_PREFIX, State
 from mcp_robot_nodes.common import endpoints
 
@@ -26,8 +27,12 @@ def _of_an_instruction(phrases: Iterable[str]) -> str:
 
 
 class TaskArguments(PlannedArguments):
-    instruction: str | None = Field(default=None, description=_of_an_instruction(PHRASES))
-    steps: list[Step] | None = Field(default=None, description="The same skills, structured. Give this or instruction.")
+    instruction: Annotated[str, AtMost("The instruction", MAX_INSTRUCTION_BYTES, "bytes")] | None = Field(
+        default=None, description=_of_an_instruction(PHRASES)
+    )
+    steps: Annotated[list[Step], AtMost("The task", MAX_STEPS, "steps")] | None = Field(
+        default=None, description="The same skills, structured. Give this or instruction."
+    )
     execute: bool = Field(default=False, description="Also carry it out.")
 
     @classmethod
@@ -43,10 +48,6 @@ async def submit_task(session: Session, arguments: TaskArguments) -> RunView:
     """Plans and certifies a task, such as "pick up the cube and put it in the bin", with the names from get_scene.
     Grasps, forces and collision-free paths are worked out for you. With execute=true it is also carried out;
     otherwise nothing moves until execute_plan."""
-    require_at_most(
-        "The instruction", len((arguments.instruction or "").encode(errors="replace")), MAX_INSTRUCTION_BYTES, "bytes"
-    )
-    require_at_most("The task", len(arguments.steps or ()), MAX_STEPS, "steps")
     steps = tuple(
         [
             await policy_step(session, step) if isinstance(step, FollowPolicy) else step.subgoal()
@@ -61,11 +62,15 @@ class PlanArguments(MotionArguments):
     plan_id: Text
 
 
+class ExecuteArguments(PlanArguments):
+    resume: bool = Field(default=False, description="Go on with a stopped or failed plan, from the measured state.")
+
+
 @tool("Execute a plan", "moves")
-async def execute_plan(session: Session, arguments: PlanArguments) -> RunView:
-    """Carries out a plan from submit_task, or the rest of it. A plan runs once: a second call moves nothing and
-    returns the first result with cached=true. Submit the task again to repeat it."""
-    return await follow_run(session, arguments, Run(plan_id=arguments.plan_id))
+async def execute_plan(session: Session, arguments: ExecuteArguments) -> RunView:
+    """Carries out a plan from submit_task, or what execute_chunk has left of it. A plan runs once: a second call moves
+    nothing and returns the first result with cached=true, unless it has resume. Submit the task again to repeat it."""
+    return await follow_run(session, arguments, Run(plan_id=arguments.plan_id, resume=arguments.resume))
 
 
 class ChunkArguments(PlanArguments):

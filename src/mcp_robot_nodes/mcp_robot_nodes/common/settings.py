@@ -29,6 +29,7 @@ class Settings(Contract):
     seed: int = Field(default=0, ge=0, lt=2**63, description="Seed of the planners' random numbers")
     timeout: float = Field(default=2.0, gt=0.0, description="Seconds of silence after which a sensor or node is lost")
     disk_limit: float = Field(default=10.0, ge=0.0, description="Gigabytes of episodes; at 0 none is recorded")
+    journal_limit: float = Field(default=10.0, gt=0.0, description="Gigabytes of journal, at which no run is admitted")
     record_cameras: bool = Field(default=False, description="Whether episodes hold the cameras' pictures")
     approve_all: bool = Field(default=False, description="Whether every motion needs a person's yes")
     approve_above_speed: float = Field(default=0.0, ge=0.0, description="m/s above which one does; 0 is never")

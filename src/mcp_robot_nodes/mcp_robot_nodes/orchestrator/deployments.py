@@ -99,5 +99,6 @@ def retune(tiers: Tiers, run_id: str, call: calls.SetParameters) -> Rehearsal:
     rehearsal = tiers.rehearse(calls.Rehearse(parameters=call.parameters, certify=not call.dry_run))
     if rehearsal.lease_id:
         first_tick = tiers.retune(calls.Retune(lease_id=rehearsal.lease_id), STOP_TIMEOUT).tick
-        tiers.journal.record_event(run_id, "retune", Tuning(first_tick=first_tick, parameters=call.parameters))
+        tiers.journal.note_event(run_id, "retune", Tuning(first_tick=first_tick, parameters=call.parameters))
+        tiers.journal.flush()
     return rehearsal.but(lease_id=None)

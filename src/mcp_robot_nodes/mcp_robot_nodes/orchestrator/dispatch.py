@@ -11,7 +11,7 @@ import numpy as np
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.execution import Outcome, Plan, Verdict
-from mcp_robot.contracts.planning import Request, TrajectoryChunk
+from mcp_robot.contracts.planning import ActionChunk, Request, TrajectoryChunk, TrajectoryChunks
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.tolerances import MAX_GAP
@@ -129,6 +129,14 @@ class Dispatcher:
         self._tiers.journal.record_event(self._run.id, "verdict", verdict)
         return verdict
 
+    def map_again(self, plan: Plan, first: int, actions: tuple[ActionChunk, ...], now: Snapshot) -> TrajectoryChunks:
+        """Maps a plan's actions, from the ordinal `first` on, from the measured state. `replay` repeats it."""
+        call = calls.MapMotion(plan_id=plan.plan_id, first_ordinal=first, chunks=actions, snapshot=now)
+        mapped = self.pipeline.map_motion(call)
+        remapping = Remapping(setup=self._tiers.setup, call=call, mapped=mapped)
+        self._tiers.journal.record_event(self._run.id, "replan", remapping)
+        return mapped
+
     def _certify(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> tuple[str, bool]:
         """A certificate, and whether the chunk had to be mapped again for it."""
         chunk = plan.chunks[ordinal]
@@ -137,12 +145,7 @@ class Dispatcher:
             return verdict.certificate_id, False
         if self._may_replan(chunk, ordinal, snapshot):
             self._replans += 1
-            call = calls.MapMotion(
-                plan_id=plan.plan_id, first_ordinal=ordinal, chunks=(chunk.action,), snapshot=snapshot
-            )
-            mapped = self.pipeline.map_motion(call)
-            remapping = Remapping(setup=self._tiers.setup, call=call, mapped=mapped)
-            self._tiers.journal.record_event(self._run.id, "replan", remapping)
+            mapped = self.map_again(plan, ordinal, (chunk.action,), snapshot)
             if mapped.chunks and (certificate_id := self._certify_anew(mapped.chunks, snapshot)):
                 return certificate_id, True
         raise Refusal(verdict.violations)
@@ -164,8 +167,8 @@ class Dispatcher:
         first = np.array(chunk.trajectory.positions[: len(now)])
         return bool((np.abs(self._tiers.robot.nearest(now, first) - first) <= MAX_GAP).all())
 
-    def send(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> Outcome:
-        """Raises a Refusal only if the chunk did not start."""
+    def send(self, plan: Plan, ordinal: int, snapshot: Snapshot, resumes: bool = False) -> Outcome:
+        """Raises a Refusal only if the chunk did not start. Only a run that `resumes` may send one a second time."""
         tiers, chunk = self._tiers, plan.chunks[ordinal]
         certificate_id, replanned = self._certify(plan, ordinal, snapshot)
         before, total = (sum(entry.duration for entry in chunks) for chunks in (plan.chunks[:ordinal], plan.chunks))
@@ -176,11 +179,11 @@ class Dispatcher:
                 plan_id=plan.plan_id, elapsed=float(elapsed), duration=float(total), summary=chunk.action.summary
             )
 
-        tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id)
+        tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id, again=resumes)
         self.chronicle.moving(snapshot)
         try:
             outcome = self.call(tiers.execute, calls.Execute(certificate_id=certificate_id), progress, LONGEST_MOTION)
-            outcome = outcome.but(chunk_id=chunk.chunk_id, replanned=replanned)
+            outcome = outcome.but(chunk_id=chunk.chunk_id, replanned=replanned or resumes)
         except ServerLost as lost:
             # It may have run in part, so it must never be sent again. The manager cancels the controller's goal.
             outcome = Outcome(chunk_id=chunk.chunk_id, status="failed", violations=lost.violations, stop_method="held")
@@ -188,5 +191,5 @@ class Dispatcher:
             tiers.journal.withdraw_intent(plan.plan_id, ordinal)
             raise
         self.has_sent = True
-        tiers.journal.record_outcome(plan.plan_id, ordinal, outcome)
+        tiers.journal.note_outcome(self._run.id, plan.plan_id, ordinal, outcome)
         return outcome

@@ -9,11 +9,14 @@ from pathlib import Path
 from mcp_robot.contracts.calls import Arrival, Control, Decide, GetSnapshot, Run, SetParameters, WaitForRun
 from mcp_robot.contracts.control import Rehearsal
 from mcp_robot.contracts.execution import RunResult, Status
+from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_bounded
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.scene_file import load_scene
 from mcp_robot.runtime.journal import FILE_NAME, Journal
 from mcp_robot.runtime.provenance import setup_of
+from mcp_robot.runtime.scope import Scope, scope_of
 from mcp_robot.safety.stop_order import StopOrder
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.lifecycle import ManagedNode
@@ -74,9 +77,15 @@ class Orchestrator(ManagedNode):
         self._tiers.kinematics = Kinematics(self._tiers.robot)
         if self.settings.asks_approval:
             self._tiers.bodies = Bodies(self._tiers.robot)
-        self._tiers.journal = self._journal = Journal(Path(self.settings.home) / FILE_NAME)
+        path, limit_bytes = Path(self.settings.home) / FILE_NAME, self.settings.journal_limit * 1e9
+        self._tiers.journal = self._journal = Journal(path, self._scope(), limit_bytes)
         self.until_cleanup(self._journal.close)
         self._bridges = Watchdog(self, endpoints.BRIDGE_HEARTBEATS, self._on_bridge_lost)
+
+    def _scope(self) -> Scope:
+        settings, robot, scene = self.settings, self._tiers.robot, Path(self.settings.scene)
+        address = f"{self.context.get_domain_id()} {settings.prefix}" if settings.on_hardware else ""
+        return scope_of(robot, settings.mode, address, scene, (item.object for item in load_scene(scene, robot)))
 
     def _on_bridge_lost(self, name: str) -> None:
         """Nobody is left to watch what it began."""
@@ -113,6 +122,9 @@ class Orchestrator(ManagedNode):
     def _run(self, call: Run, goal: GoalContext) -> RunResult:
         if [call.request, call.plan_id, call.controller].count(None) != 2:
             raise refusal("malformed", "A run takes one of a request, a plan_id and a controller.")
+        # Before any of it is journaled, or repeated in a refusal.
+        require_bounded(call.but(controller=None), MAX_TEXT_LENGTH)
+        require_bounded(call.controller)
         moves = not call.dry_run and (call.execute or call.request is None)
         owner = call.owner or "an unnamed client"
         # It is no part of what was asked, so neither the journal nor a retry sees it.
@@ -157,10 +169,11 @@ class Orchestrator(ManagedNode):
                         result = (PolicyRun(self._tiers, dispatcher, goal) if call.closed_loop else runner).run(call)
             except Exception as error:
                 result = runner.ended_by(as_refusal(self, error))
-            self._journal.end_run(result)
+            self._journal.note_result(result)
+            warnings = self._journal.flush() or self._journal.warnings()
             if not call.dry_run:
                 dispatcher.chronicle.end(result)
-            return result
+            return result.but(warnings=(*result.warnings, *warnings))
         finally:
             del self._active[goal.id]
             active.ended.set()
@@ -176,8 +189,8 @@ class Orchestrator(ManagedNode):
         result = result.but(cached=result.status != "rejected")
         if active:
             # Its own id may have been handed out with `running`.
-            self._journal.begin_run(goal.id, Run())
-            self._journal.end_run(result.but(id=goal.id))
+            self._journal.note_retry(result.but(id=goal.id, warnings=()))
+            self._journal.flush()
             del self._active[goal.id]
         return result
 
@@ -197,7 +210,10 @@ class Orchestrator(ManagedNode):
         return recorded.result
 
     def _status(self) -> Status:
-        return self._activity().but(last_result=self._journal.last_result())
+        if self._journal.warnings():
+            # The disk may have room again.
+            self._journal.flush()
+        return self._activity().but(last_result=self._journal.last_result(), warnings=self._journal.warnings())
 
     def _activity(self) -> Status:
         """All of the status that needs no disk."""
@@ -209,6 +225,7 @@ class Orchestrator(ManagedNode):
         return status.but(question=self._tiers.questions.of())
 
     def _decide(self, call: Decide) -> Status:
+        require_bounded(call, MAX_TEXT_LENGTH)
         self._tiers.questions.decide(call)
         return self._status()
 
@@ -240,7 +257,10 @@ class Orchestrator(ManagedNode):
         self._await_the_stopped()
         with self._admission:
             self._require_free()
-            self._reset_world(GetSnapshot(not_before_ns=self._reset_robot(call).stamp_ns))
+            stamp_ns = self._reset_robot(call).stamp_ns
+            self._journal.note_reset()
+            self._journal.flush()
+            self._reset_world(GetSnapshot(not_before_ns=stamp_ns))
         return self._status()
 
 

@@ -5,15 +5,17 @@ from collections.abc import Callable
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult, RunStatus
 from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
-from mcp_robot.contracts.world import RobotState
+from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.learning.labels import Label, asked
 from mcp_robot.planning.answers import noting
+from mcp_robot.planning.resuming import actions_left, first_unfinished
 from mcp_robot.runtime.journal import Journal
 from mcp_robot.runtime.provenance import Answer, Provenance
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
 from mcp_robot_nodes.orchestrator.tiers import Tiers
 
 _PLANS_LISTED = 5
+_HOW_TO_RESUME = "To go on from the measured state, call execute_plan with resume: true."
 
 
 def find_plan(journal: Journal, plan_id: str) -> Plan:
@@ -50,7 +52,7 @@ class Runner:
             answers: list[Answer] = []
             plan = noting(self._dispatcher.pipeline, answers).plan(call.request, snapshot)
             made_with = Provenance(setup=self._tiers.setup, answers=tuple(answers))
-            self._tiers.journal.save_plan(plan, made_with, rearm=not call.dry_run)
+            self._tiers.journal.save_plan(plan, made_with)
             self._announce(plan)
             if call.dry_run or not call.execute:
                 return self._result(plan, "certified" if call.dry_run else "planned")
@@ -89,19 +91,32 @@ class Runner:
             raise unknown_name("chunk", chunk_id, ids)
         ordinal = ids.index(chunk_id)
         if ordinal >= len(done) and done and done[-1].status != "succeeded":
-            message = f"Chunk {len(done) - 1} ended as {done[-1].status}, so no later one can run. Submit it again."
-            raise refusal("out_of_order", message)
+            message = f"Chunk {len(done) - 1} ended as {done[-1].status}, so no later one can run. "
+            raise refusal("out_of_order", message + _HOW_TO_RESUME)
         if ordinal > len(done):
             message = f"That is chunk {ordinal}, but chunk {len(done)} is next: {ids[len(done)]}."
             raise refusal("out_of_order", message, value=float(ordinal), limit=float(len(done)), unit="ordinal")
         return range(ordinal, ordinal + 1)
 
+    def _resumed(self, plan: Plan, outcomes: tuple[Outcome, ...], now: Snapshot) -> Plan:
+        """What is left of the plan is mapped again from the measured state. Its chunks keep their ids."""
+        self._state, first = now.robot, first_unfinished(outcomes)
+        mapped = self._dispatcher.map_again(plan, first, actions_left(self._tiers.robot, plan, outcomes, now), now)
+        if mapped.violations:
+            raise Refusal(mapped.violations)
+        rest = (new.but(chunk_id=old.chunk_id) for new, old in zip(mapped.chunks, plan.chunks[first:], strict=True))
+        return plan.but(snapshot=now, chunks=(*plan.chunks[:first], *rest))
+
     def _execute(self, plan: Plan, call: Run) -> RunResult:
-        done = self._tiers.journal.outcomes(plan.plan_id)
+        done, cut, resumes = self._tiers.journal.outcomes(plan.plan_id), None, False
+        if call.resume and (count := first_unfinished(done)) < len(plan.chunks):
+            plan = self._resumed(plan, done, self._tiers.snapshot(not call.dry_run))
+            done, cut, resumes = done[:count], next(iter(done[count:]), None), True
         wanted = self._wanted(plan, call.chunk_id, done)
         outcomes = done[wanted.start : wanted.stop]
         if len(outcomes) == len(wanted) or (outcomes and outcomes[-1].status != "succeeded"):
-            return self._result(plan, outcomes[-1].status, outcomes).but(cached=True)
+            advice = () if outcomes[-1].status == "succeeded" else (f"It was cut short. {_HOW_TO_RESUME}",)
+            return self._result(plan, outcomes[-1].status, outcomes).but(cached=True, warnings=advice)
         if call.dry_run:
             snapshot = self._tiers.snapshot(False)
             self._state = snapshot.robot
@@ -113,15 +128,20 @@ class Runner:
             try:
                 snapshot = self._tiers.snapshot(True)
                 self._state, margins = snapshot.robot, plan.margins
-                if ordinal == 0 and snapshot.id != plan.snapshot.id:
-                    margins = self._dispatcher.require_still_valid(plan, range(len(plan.chunks)), snapshot).margins
+                if (ordinal == 0 and snapshot.id != plan.snapshot.id) or (resumes and ordinal == len(done)):
+                    rest = range(ordinal, len(plan.chunks))
+                    margins = self._dispatcher.require_still_valid(plan, rest, snapshot).margins
+                    plan = plan.but(margins=margins) if resumes else plan
                 if ordinal == len(done):
                     snapshot = self._dispatcher.approval.of_chunks(
                         plan.chunks[ordinal : wanted.stop], snapshot, margins
                     )
-                outcome = self._dispatcher.send(plan, ordinal, snapshot)
+                outcome = self._dispatcher.send(plan, ordinal, snapshot, resumes)
             except Refusal as refused:
                 if ordinal == len(done):
+                    if cut:
+                        # Nothing has moved, so the plan stays cut short.
+                        self._tiers.journal.note_outcome(self._id, plan.plan_id, ordinal, cut)
                     raise
                 if self._dispatcher.stopped:
                     return self._cut_short(plan, ordinal, outcomes, "stopped", ())
@@ -138,10 +158,9 @@ class Runner:
         self, plan: Plan, ordinal: int, outcomes: tuple[Outcome, ...], status: str, violations: tuple[Violation, ...]
     ) -> RunResult:
         """Ends the plan's one execution before a chunk, so that a retry cannot take it up again unasked."""
-        chunk_id, journal = plan.chunks[ordinal].chunk_id, self._tiers.journal
+        chunk_id = plan.chunks[ordinal].chunk_id
         outcome = Outcome.model_validate(
             {"chunk_id": chunk_id, "status": status, "violations": violations, "state": self._state}
         )
-        journal.record_intent(self._id, plan.plan_id, ordinal, chunk_id)
-        journal.record_outcome(plan.plan_id, ordinal, outcome)
+        self._tiers.journal.note_outcome(self._id, plan.plan_id, ordinal, outcome)
         return self._result(plan, outcome.status, (*outcomes, outcome))

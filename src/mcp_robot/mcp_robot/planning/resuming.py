@@ -1,0 +1,109 @@
+"""What is left of a plan that was cut short, as actions to be mapped again from the measured state."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcp_robot.contracts.execution import Outcome, Plan
+from mcp_robot.contracts.planning import ActionChunk, TrajectoryChunk, Travel
+from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.contracts.world import RobotState, Snapshot, VehicleState
+from mcp_robot.model.map_frame import place_of
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import vector
+from mcp_robot.safety.changes import changed_objects, drifted
+
+# Metres from its spot, within which an object that the plan has put down still counts as being there.
+_PLACED_WITHIN = 0.02
+_ANEW = "Submit what is left as a new task."
+
+
+def _is_given(action: ActionChunk) -> bool:
+    """Whether its points came from the agent or a policy, so that it has no goal to find another way to."""
+    return action.kind == "move" and action.pose is None and not action.joint_positions
+
+
+def _gap(robot: Robot, now: RobotState, positions: Sequence[float]) -> float:
+    wanted = np.array(positions[: len(now.positions)])
+    return float(np.abs(robot.nearest(np.array(now.positions), wanted) - wanted).max(initial=0.0))
+
+
+def _require_the_same_grip(action: ActionChunk, was: RobotState, now: RobotState) -> None:
+    """A grip that was cut short may have taken effect, or not."""
+    afterwards = {"grasp": action.object, "release": None}.get(action.effect or "", was.held)
+    if now.held not in (was.held, afterwards):
+        message = f"The gripper holds {now.held or 'nothing'}, but the plan goes on with {was.held or 'nothing'}."
+        raise refusal("stale_state", f"{message} {_ANEW}", bodies=tuple(filter(None, (was.held, now.held))))
+
+
+def _require_the_same_objects(robot: Robot, plan: Plan, ordinal: int, now: Snapshot) -> None:
+    """Those that the rest handles must be where the plan found them, or where it has put them."""
+    done, rest = ([chunk.action for chunk in part] for part in (plan.chunks[:ordinal], plan.chunks[ordinal:]))
+    needed = {action.object for action in rest} | {action.placement.target for action in rest if action.placement}
+    spots = {action.placement.object: action.placement.position for action in done if action.placement}
+    in_hand = {now.robot.held, rest[0].object if rest[0].effect in ("push", "release") else None}
+    if rest[0].placement:
+        # The chunk's own outcome judges whether it lies there.
+        in_hand.add(rest[0].placement.object)
+    positions = {item.name: item.pose.position for item in now.objects}
+    moved = [
+        name
+        for name in changed_objects(plan.snapshot, now, robot.safety.pose_tolerance)
+        if name in needed - in_hand
+        and not (name in spots and name in positions and math.dist(spots[name], positions[name]) <= _PLACED_WITHIN)
+    ]
+    if moved:
+        message = f"{', '.join(moved)} has moved since this was planned. {_ANEW}"
+        raise refusal("stale_state", message, bodies=tuple(moved))
+
+
+def _require_the_same_place(robot: Robot, chunk: TrajectoryChunk, left: RobotState, now: RobotState) -> None:
+    """Only a free move or a journey may begin elsewhere. A grip or a straight line would do something else there."""
+    action = chunk.action
+    if action.travel and action.travel.skill in ("navigate_to", "fly_to"):
+        return
+    if violations := drifted(robot, left.vehicle, now.vehicle, f"since the plan was cut short. {_ANEW[:-1]}"):
+        raise Refusal(violations)
+    if _is_given(action):
+        assert chunk.trajectory is not None
+        if _gap(robot, now, chunk.trajectory.positions) > robot.safety.step_tolerance:
+            message = f"To {action.summary} is to follow given points, which cannot be taken up in the middle. {_ANEW}"
+            raise refusal("discontinuity", message)
+    elif (action.kind != "move" or action.linear) and _gap(robot, now, left.positions) > robot.safety.step_tolerance:
+        posture = dict(zip(left.joint_names, left.positions, strict=True))
+        message = (
+            f"The arm has moved since the plan was cut short, and cannot {action.summary} from here. "
+            f"Go back with move_to_joints {posture}, and resume again."
+        )
+        raise refusal("stale_state", message)
+
+
+def _from_here(travel: Travel, vehicle: VehicleState) -> Travel:
+    start, goal, skill = vector(place_of(vehicle)[:3]), travel.goal, travel.skill
+    if skill in ("takeoff", "land"):
+        goal = (*start[:2], goal[2])
+    if skill == "takeoff" and vehicle.airborne:
+        skill = "fly_to"
+    return travel.but(skill=skill, start=start, goal=goal, via=())
+
+
+def first_unfinished(outcomes: Sequence[Outcome]) -> int:
+    return sum(outcome.status == "succeeded" for outcome in outcomes)
+
+
+def actions_left(robot: Robot, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
+    """From the first chunk that has not succeeded. Refuses if they would no longer do what they were planned for."""
+    ordinal = first_unfinished(outcomes)
+    states = [plan.snapshot.robot, *(outcome.state for outcome in outcomes)]
+    before, left = ([state for state in part if state][-1] for part in (states[: ordinal + 1], states))
+    _require_the_same_grip(plan.chunks[ordinal].action, before, now.robot)
+    _require_the_same_place(robot, plan.chunks[ordinal], left, now.robot)
+    _require_the_same_objects(robot, plan, ordinal, now)
+    first, *later = (
+        chunk.action.but(trajectory=chunk.trajectory) if _is_given(chunk.action) else chunk.action
+        for chunk in plan.chunks[ordinal:]
+    )
+    if first.travel and now.robot.vehicle:
+        first = first.but(travel=_from_here(first.travel, now.robot.vehicle))
+    return first, *later
