@@ -60,10 +60,12 @@ def _refused_trajectory(record: RunRecord, robot: Robot) -> list[Element]:
 
 
 def _run(record: RunRecord, episode: Path | None, robot: Robot | None) -> list[Element]:
-    result, cached = record.result, bool(record.result and record.result.cached)
+    result, cached = record.result, record.cached
     parts = [
         tag("h2", "Run: ", tag("span", record.status + ", from an earlier run" * cached, class_=record.status)),
         tag("p", f"{record.run_id}, at {record.began}, for {record.call.owner or 'an unnamed client'}"),
+        *[tag("p", record.step)] * bool(record.step),
+        *(tag("p", damage, class_="failed") for damage in record.damage),
     ]
     for question, answer in record.questions:
         verdict = f"{'Approved' if answer.approved else 'Declined'} by {answer.by}" if answer else "Not answered"
@@ -82,8 +84,8 @@ def _run(record: RunRecord, episode: Path | None, robot: Robot | None) -> list[E
 def page_of(home: Path, records: list[RunRecord], robot: Robot | None, remark: str = "") -> str:
     """Without a `robot` it has no charts. The `remark` stands at its top."""
     episodes, last = {id_of(path): path for path in Shelf(home).files()}, records[-1]
-    body = [tag("h1", last.task), *[tag("p", remark, class_="failed")] * bool(remark)]
-    body += [tag("p", f"{Path(last.setup.robot).stem}, {last.setup.code}")] if last.setup else []
+    body = [tag("h1", last.whole_task), *[tag("p", remark, class_="failed")] * bool(remark)]
+    body += [tag("p", f"{last.setup.name}, {last.setup.mode} mode, {last.setup.code}")] if last.setup else []
     for record in records:
         body += _run(record, episodes.get(record.run_id), robot)
     if plan := last.plan:
@@ -96,7 +98,7 @@ def page_of(home: Path, records: list[RunRecord], robot: Robot | None, remark: s
         tag("meta", charset="utf-8"),
         tag("meta", http_equiv="Content-Security-Policy", content="default-src 'none'; style-src 'unsafe-inline'"),
         tag("meta", name_="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", last.task),
+        tag("title", last.whole_task),
         tag("style", Path(__file__).with_suffix(".css").read_text(encoding="utf-8")),
     )
     return "<!doctype html>\n" + tostring(tag("html", head, tag("body", *body), lang="en"), "unicode", method="html")

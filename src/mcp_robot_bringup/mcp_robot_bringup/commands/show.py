@@ -22,6 +22,8 @@ def _robot(setup: Setup | None, arguments: argparse.Namespace) -> tuple[Robot | 
         if arguments.robot or arguments.driver:
             raise
         return None, f"There are no charts, as the profile cannot be read: {error}"
+    if not setup.is_of_this_release:
+        return robot, "It is from another release. The limits drawn are today's."
     return robot, "The profile has changed since. The limits drawn are today's." * (robot.digest != setup.profile)
 
 
@@ -29,7 +31,9 @@ def run(arguments: argparse.Namespace) -> int:
     home = Home().path
     last = (records := runs_named(home, arguments.id))[-1]
     page = page_of(home, records, *_robot(last.setup, arguments))
-    name = last.run_id if last.run_id.startswith(arguments.id) else last.plan_id
+    # The id of a plan that never was is an agent's text, and may be no name for a file.
+    is_of_a_plan = last.plan is not None and not last.run_id.startswith(arguments.id)
+    name = last.plan_id if is_of_a_plan else last.run_id
     output = Path(arguments.output or home / "pages" / f"{name}.html").expanduser()
     try:
         if not arguments.output:
