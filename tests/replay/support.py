@@ -11,6 +11,11 @@ def findings_of(home, bodies=None):
     return list(Replay(home, lambda _: bodies or bodies_of(), None).findings())
 
 
+def another_commit(code):
+    """The same version number, with another digest of the source."""
+    return f"{code.partition('(')[0]}(000000000000)"
+
+
 def altered(text, path, change):
     """JSON with one value changed. The path's steps are joined by dots."""
     *steps, last = (int(step) if step.lstrip("-").isdigit() else step for step in path.split("."))

@@ -16,7 +16,7 @@ from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.planning.pipeline import BUILT_IN
 from mcp_robot.runtime.journal import FILE_NAME, Journal
 from mcp_robot.runtime.provenance import Provenance, setup_of
-from tests.replay.support import alter_journal, altered, findings_of
+from tests.replay.support import alter_journal, altered, another_commit, findings_of
 from tests.support import streaming
 from tests.support.core import bodies_of, snapshot_of, thing
 
@@ -54,7 +54,7 @@ def original(tmp_path_factory):
             journal.begin_run(key, Run(controller=deployment.controller))
             journal.save_controller(key, deployment.controller)
             journal.record_intent_to_stream(key, Provenance(setup=setup, recording=key))
-            journal.end_run(RunResult(id=key, status="stopped", command_digest=deployment.status().command_digest))
+            journal.note_result(RunResult(id=key, status="stopped", command_digest=deployment.status().command_digest))
     return home
 
 
@@ -104,6 +104,13 @@ def test_one_altered_input_is_laid_to_its_stage(home, kind, ordinal, path, chang
 def test_an_altered_journal_differs(home, column, path, change, tier):
     alter_journal(home, "runs", column, path, change)
     assert outcomes_of(home)[0] == ("differs", tier)
+
+
+def test_a_filter_of_another_release_is_no_fault(home):
+    alter_journal(home, "events", "detail", "setup.code", another_commit)
+    assert outcomes_of(home)[0] == ("same", "")
+    alter_recording(home, "ticked", 7, "checksums.2", lambda checksum: checksum + 1)
+    assert outcomes_of(home) == [("other_release", "filter"), ("skipped", "")]
 
 
 def test_a_recording_that_a_crash_cut_short_is_replayed_as_far_as_it_goes(home):

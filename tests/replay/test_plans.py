@@ -1,10 +1,13 @@
+import shutil
 import sqlite3
 from contextlib import closing
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import mcp_robot
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.planning import Request
 from mcp_robot.errors import ConfigError
@@ -14,8 +17,8 @@ from mcp_robot.planning import local
 from mcp_robot.planning.answers import noting
 from mcp_robot.planning.pipeline import BUILT_IN
 from mcp_robot.runtime.journal import FILE_NAME, Journal
-from mcp_robot.runtime.provenance import Provenance, Remapping, setup_of
-from tests.replay.support import alter_journal, findings_of
+from mcp_robot.runtime.provenance import Provenance, Remapping, setup_of, this_code
+from tests.replay.support import alter_journal, another_commit, findings_of
 from tests.support.core import CONFIG, bodies_of, scene_objects, snapshot_of
 
 SEED = 3
@@ -32,7 +35,7 @@ def recorded():
 @pytest.fixture
 def home(tmp_path):
     with closing(Journal(tmp_path / FILE_NAME)) as journal:
-        journal.save_plan(*recorded(), rearm=True)
+        journal.save_plan(*recorded())
     return tmp_path
 
 
@@ -68,17 +71,43 @@ def test_one_altered_value_is_laid_to_its_tier(home, column, path, change, tier)
     assert (finding.verdict, finding.tier, finding.changes) == ("differs", tier, ())
 
 
-def test_a_tier_that_now_works_otherwise_is_named_with_the_change_of_code_and_platform(home, monkeypatch):
+@pytest.fixture
+def slower_encoder(monkeypatch):
     encode = local.encode
     monkeypatch.setattr(local, "encode", lambda *call: tuple(c.but(speed=c.speed / 2) for c in encode(*call)))
-    for name in ("code", "platform"):
-        alter_journal(home, "plans", "made_with", f"setup.{name}", lambda _: "another")
+
+
+def test_within_one_release_a_tier_that_works_otherwise_is_a_fault(home, slower_encoder):
+    alter_journal(home, "plans", "made_with", "setup.platform", lambda _: "another")
     (finding,) = findings_of(home)
-    assert finding.tier == "encoder"
-    assert [change.partition(" to ")[0] for change in finding.changes] == [
-        "The code changed from another",
-        "The platform changed from another",
-    ]
+    assert (finding.verdict, finding.tier) == ("differs", "encoder")
+    assert [change.partition(" to ")[0] for change in finding.changes] == ["The platform changed from another"]
+
+
+def test_another_commit_with_the_same_version_is_another_release(home, slower_encoder):
+    alter_journal(home, "plans", "made_with", "setup.code", another_commit)
+    alter_journal(home, "plans", "made_with", "setup.profile", lambda _: "computed otherwise")
+    (finding,) = findings_of(home)
+    assert (finding.verdict, finding.tier) == ("other_release", "encoder")
+    assert [change.split()[1] for change in finding.changes] == ["code"]
+
+
+def test_a_plan_from_another_release_is_still_the_same_or_damaged(home):
+    alter_journal(home, "plans", "made_with", "setup.code", another_commit)
+    alter_journal(home, "plans", "plan", "snapshot.id", lambda _: "computed otherwise")
+    assert [finding.verdict for finding in findings_of(home)] == ["same"]
+    alter_journal(home, "plans", "plan", "chunks.-1.trajectory.positions.30", last_bit)
+    assert [(finding.verdict, finding.tier) for finding in findings_of(home)] == [("differs", "journal")]
+
+
+def test_any_edit_to_the_core_makes_another_release(tmp_path, monkeypatch):
+    copy = shutil.copytree(Path(mcp_robot.__file__).parent, tmp_path / "core", ignore=shutil.ignore_patterns("*.pyc"))
+    ours = this_code()
+    monkeypatch.setattr(mcp_robot, "__file__", str(copy / "__init__.py"))
+    assert this_code.__wrapped__() == ours
+    with (copy / "controllers" / "filter" / "safety_filter.py").open("a") as file:
+        file.write("MARGIN = 1")
+    assert this_code.__wrapped__() != ours
 
 
 @pytest.mark.parametrize(("factor", "verdict", "tier"), [(1.0, "same", ""), (0.9, "differs", "mapper")])

@@ -33,11 +33,7 @@ class _ControllerRun:
 
 
 def _unreadable(subject: str, error: Exception) -> Finding:
-    cause = str(error)
-    if isinstance(error, ValidationError):
-        first = error.errors()[0]
-        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}".lstrip(": ")
-    return Finding(subject, "differs", f"it is damaged: {cause}", "journal")
+    return Finding(subject, "differs", f"it is damaged: {archive.damage(error)}", "journal")
 
 
 class Replay:
@@ -60,9 +56,11 @@ class Replay:
 
     def _judged(self, subject: str, setup: Setup, difference: Difference | None, detail: str) -> Finding:
         changes = changes_since(setup, self._bodies_for(setup).robot.digest)
-        if difference:
-            return Finding(subject, "differs", difference[1], difference[0], changes)
-        return Finding(subject, "same", detail, changes=changes)
+        if difference is None:
+            return Finding(subject, "same", detail, changes=changes)
+        tier, detail = difference
+        is_a_fault = setup.is_of_this_release or tier == "journal"
+        return Finding(subject, "differs" if is_a_fault else "other_release", detail, tier, changes)
 
     def _plan(self, subject: str, plan_text: str, made_with_text: str) -> Finding:
         if not made_with_text.startswith("{"):
@@ -92,9 +90,9 @@ class Replay:
             return Finding(subject, "skipped", f"{setup.mapper} searches by the clock")
         again = local_pipeline(self._bodies_for(setup), setup.seed).map_motion(remapping.call)
         is_same = again.model_dump_json() == remapping.mapped.model_dump_json()
-        return self._judged(
-            subject, setup, None if is_same else ("mapper", "the motion is not the journal's"), "1 chunk"
-        )
+        difference = None if is_same else ("mapper", "the motion is not the journal's")
+        count = len(remapping.call.chunks)
+        return self._judged(subject, setup, difference, f"{count} chunk{'s' * (count > 1)}")
 
     def _controller_runs(self, database: sqlite3.Connection) -> Iterator[Finding]:
         runs: dict[str, _ControllerRun] = {}

@@ -9,7 +9,7 @@ from mcp_robot.contracts.violations import Refusal
 from mcp_robot.planning.answers import noting
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.runtime.determinism import FrozenClock
-from mcp_robot.runtime.ids import take_snapshot
+from mcp_robot.runtime.ids import command_digest, take_snapshot
 from mcp_robot.runtime.provenance import Answer, Provenance
 
 # A tier, and what differs.
@@ -41,7 +41,22 @@ def _in_the_plan(again: Plan, plan: Plan) -> Difference | None:
     return None
 
 
+def _from_another_release(pipeline: Pipeline, plan: Plan) -> Difference | None:
+    """Its ids and digests may be computed otherwise, so only the plan is compared. Its old id seeds the search."""
+    if command_digest(plan.chunks) != plan.command_digest:
+        return "journal", "it is damaged: its commands are not those that its digest names"
+    map_motion = pipeline.map_motion
+    seeded = replace(pipeline, map_motion=lambda call: map_motion(call.but(plan_id=plan.plan_id)))
+    try:
+        again = seeded.plan(plan.request, plan.snapshot)
+    except Refusal as refused:
+        return "", f"the request is now refused: {refused}"
+    return None if again.command_digest == plan.command_digest else _in_the_plan(again, plan)
+
+
 def first_difference(pipeline: Pipeline, plan: Plan, made_with: Provenance) -> Difference | None:
+    if not made_with.setup.is_of_this_release:
+        return _from_another_release(pipeline, plan)
     # With the recorded digest, a change to the profile alters neither the id nor the random numbers by itself.
     pipeline, snapshot = replace(pipeline, robot_digest=made_with.setup.profile), plan.snapshot
     if take_snapshot(snapshot.robot, snapshot.objects, FrozenClock(snapshot.stamp_ns), snapshot.clutter) != snapshot:

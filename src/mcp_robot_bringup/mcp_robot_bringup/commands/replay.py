@@ -11,6 +11,7 @@ from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.replay.findings import Finding
 from mcp_robot.replay.journal import Replay
+from mcp_robot.report.words import printable
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
 from mcp_robot.runtime.provenance import Setup
 from mcp_robot.safety.motion import no_checkpoint
@@ -19,12 +20,15 @@ from mcp_robot_bringup.recorded_robots import robot_of
 from mcp_robot_lerobot.inference import Policies
 
 
-def _describe(finding: Finding) -> str:
-    if finding.verdict != "differs":
-        return f"{finding.subject}: {'the same' if finding.verdict == 'same' else 'not replayed'}, {finding.detail}"
+def _describe(finding: Finding) -> list[str]:
+    if finding.verdict in ("same", "skipped"):
+        return [f"{finding.subject}: {'the same' if finding.verdict == 'same' else 'not replayed'}, {finding.detail}"]
     causes = " ".join(finding.changes) or "The code, the profile and the platform are as recorded."
+    if finding.verdict == "other_release":
+        where = f"this one's {finding.tier} works otherwise: " * bool(finding.tier)
+        return [f"{finding.subject}: from another release; {where}{finding.detail}", f"  {causes}"]
     text = f"{finding.subject}: DIFFERS first in the {finding.tier}: {finding.detail}"
-    return text if finding.tier == "journal" else f"{text}\n  {causes}"
+    return [text] if finding.tier == "journal" else [text, f"  {causes}"]
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -51,6 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     with open_policies:
         for finding in Replay(home, bodies_for, with_policies).findings():
             counts[finding.verdict] += 1
-            print(_describe(finding), flush=True)
-    print(f"{counts['same']} the same, {counts['differs']} different, {counts['skipped']} not replayed")
+            print(*map(printable, _describe(finding)), sep="\n", flush=True)
+    others = f", {counts['other_release']} from another release" * bool(counts["other_release"])
+    print(f"{counts['same']} the same, {counts['differs']} different, {counts['skipped']} not replayed{others}")
     return 1 if counts["differs"] else 0
