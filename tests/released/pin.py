@@ -1,6 +1,6 @@
 """Pins a release: its tools' schemas, and a home folder that it wrote.
 
-From a checkout of that release: PYTHONPATH=. ./run python PATH/TO/pin.py FOLDER
+From a checkout of that release: ./run python -m tests.released.pin FOLDER
 """
 
 import json

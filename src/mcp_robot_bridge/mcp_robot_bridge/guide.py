@@ -121,6 +121,7 @@ def manual(robot: Robot) -> str:
 submit_task takes an `instruction`, or the same skills as `steps`. Without `execute` it only plans:
 read its `chunks`, then call execute_plan, or execute_chunk for each in order. A plan runs once;
 executing it again returns the recorded result with `cached: true`. Submit it again to repeat it.
+To go on with a plan that was stopped or has failed, call execute_plan with `resume: true`.
 
 An instruction is made of these phrases, joined by "and" or "then". "it" is the object last handled,
 "gently" slows a phrase, and any other word is refused.
