@@ -101,11 +101,15 @@ class ObjectView(BaseModel):
     max_force: float | None = None
     added_by_agent: bool
     keep_out: bool | None = None
+    measured: bool = Field(description="Its pose is from a sensor, and not predicted or declared.")
+    missing: bool | None = Field(default=None, description="Depth shows that it is not there.")
 
     @classmethod
     def of(cls, item: SceneObject, held: str | None) -> Self:
         fields: dict[str, Any] = (
-            item.model_dump(exclude={"mass"}) | item.pose.model_dump() | {"keep_out": item.keep_out or None}
+            item.model_dump(exclude={"mass"})
+            | item.pose.model_dump()
+            | {"keep_out": item.keep_out or None, "missing": item.missing or None}
         )
         return cls(
             **fields, held=item.name == held, container=item.wall is not None, mass=item.mass if item.movable else None
@@ -167,6 +171,8 @@ class ApprovalView(BaseModel):
 
 class RunView(Result):
     status: RunStatus
+    verified: bool | None = Field(default=None, description="With succeeded: sensors confirmed every effect.")
+    unverified: list[str] | None = Field(default=None, description="The effects that no sensor could confirm.")
     id: str | None = Field(default=None, description="For wait_for.")
     plan_id: str | None = None
     command_digest: str | None = None
@@ -186,6 +192,8 @@ class RunView(Result):
         progress, summaries = ProgressView.of(run), {chunk.chunk_id: chunk.summary for chunk in run.chunks}
         return cls(
             status=run.status,
+            verified=run.verified,
+            unverified=[effect for outcome in run.outcomes for effect in outcome.unverified] or None,
             id=run.id,
             plan_id=run.plan_id,
             command_digest=run.command_digest,

@@ -2,14 +2,34 @@
 
 import numpy as np
 
+from mcp_robot.contracts.calls import GetSnapshot
+from mcp_robot.contracts.execution import Outcome
 from mcp_robot.contracts.planning import ActionChunk, Placement
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.feel import WIDTH_TOLERANCE
+from mcp_robot.model.portable import dot, norm
+from mcp_robot.model.reading import Reading
 from mcp_robot.model.shapes import bottom, is_inside, surface_heights
+from mcp_robot.safety.motion import Motion
 
-_WIDTH_TOLERANCE = 0.001
 _RESTING_GAP = 0.004
 _PLACEMENT_TOLERANCE = 0.02
+
+
+def report_of(motion: Motion, end: Reading, was_cut_short: bool) -> GetSnapshot:
+    """Tells the world model what a chunk has done that no sensor may show: a grip's goal, or how far a push got."""
+    call, width = GetSnapshot(not_before_ns=end.stamp_ns), motion.chunk.action.width
+    if width is not None:
+        # Fingers that were cut short are left as they are only if they have stopped on something.
+        is_kept = not was_cut_short or motion.snapshot.robot.squeezing
+        return call.but(commanded_width=width if is_kept else end.gripper_width)
+    if motion.chunk.trajectory is None or (push := motion.proximity.push) is None or not (length := norm(push.travel)):
+        return call
+    goal, reached = (motion.kinematics.tool_pose(x)[:3, 3] for x in (motion.curve.end, np.append(end.positions, 0.0)))
+    share = 1.0 - dot(goal - reached, push.travel) / (length * length)
+    position = motion.snapshot.find(push.name).pose.position + share * push.travel
+    return call.but(pushed=push.name, pushed_to=tuple(position.tolist())) if share > 0.0 else call
 
 
 def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Violation]:
@@ -21,14 +41,30 @@ def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Vio
         violations.append(Violation(code="grasp_failed", message=message, bodies=(expected,)))
     elif action.width is not None and expected is None:
         error = abs(now.robot.gripper_width - action.width)
-        if error > _WIDTH_TOLERANCE:
+        if error > WIDTH_TOLERANCE:
             message = f"The gripper stopped at {now.robot.gripper_width:.4f} m instead of {action.width:.4f} m."
             violations.append(
-                Violation(code="tracking_error", message=message, value=error, limit=_WIDTH_TOLERANCE, unit="m")
+                Violation(code="tracking_error", message=message, value=error, limit=WIDTH_TOLERANCE, unit="m")
             )
     if action.placement and (misplaced := _misplacement(action.placement, now)):
         violations.append(misplaced)
     return violations
+
+
+def as_confirmed(outcome: Outcome, placement: Placement, now: Snapshot, was_felt: bool = False) -> Outcome:
+    """A placement's outcome, once the sensors have had their look. `was_felt` says that the wrench felt it touch down.
+
+    Until a sensor has measured the object, its pose is a prediction, which confirms nothing.
+    """
+    if misplaced := _misplacement(placement, now):
+        return outcome.but(status="failed", violations=(misplaced,))
+    if was_felt or now.find(placement.object).measured:
+        return outcome
+    return outcome.but(unverified=(f"{placement.object} is {_where(placement)}",))
+
+
+def _where(placement: Placement) -> str:
+    return "where it was meant to be" if placement.relation == "at" else f"{placement.relation} {placement.target}"
 
 
 def rests_on(item: SceneObject, support: SceneObject) -> bool:
@@ -41,6 +77,12 @@ def _misplacement(placement: Placement, now: Snapshot) -> Violation | None:
     item, target = objects.get(placement.object), objects.get(placement.target or "")
     if item is None:
         return Violation(code="grasp_failed", message=f"{placement.object} is no longer in the scene.")
+    if item.missing:
+        message = (
+            f"The camera shows nothing of the size of {item.name} {_where(placement)}. It has fallen, or the fingers "
+            "took only a part of what was declared, such as one of several things that touch. Call detect_objects."
+        )
+        return Violation(code="grasp_failed", message=message, bodies=(item.name,))
     position = np.array(item.pose.position)
     error = float(np.linalg.norm(position - placement.position))
     if placement.relation == "at":
@@ -51,10 +93,10 @@ def _misplacement(placement: Placement, now: Snapshot) -> Violation | None:
         arrived = target is not None and rests_on(item, target)
     if arrived:
         return None
-    where = "where it was meant to be" if placement.relation == "at" else f"{placement.relation} {placement.target}"
     return Violation(
         code="grasp_failed",
-        message=f"{item.name} is not {where}: it is at {list(item.pose.position)}, {error:.3f} m from its spot.",
+        message=f"{item.name} is not {_where(placement)}: it is at {list(item.pose.position)}, "
+        f"{error:.3f} m from its spot.",
         bodies=(item.name,),
         value=error,
         limit=_PLACEMENT_TOLERANCE,

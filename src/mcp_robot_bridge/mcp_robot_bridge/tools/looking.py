@@ -128,7 +128,8 @@ class Scene(Result):
 @tool("List the scene", "reads")
 async def get_scene(session: Session, _: Arguments) -> Scene:
     """Every known object: name, shape, size, the pose of its centre, and whether it is held, graspable, a container,
-    or fragile (max_force). Instructions use these names. A mobile robot's are in the map."""
+    or fragile (max_force). `measured` says that a sensor gave the pose. Instructions use these names.
+    A mobile robot's are in the map."""
     world = await snapshot(session.node)
     return Scene(objects=[ObjectView.of(item, world.robot.held) for item in in_map(world)])
 

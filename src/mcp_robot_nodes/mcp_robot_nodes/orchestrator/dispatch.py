@@ -20,6 +20,7 @@ from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.runtime.provenance import Remapping
 from mcp_robot.safety.changes import changed_objects
 from mcp_robot.safety.rest import still_travelling
+from mcp_robot.safety.results import as_confirmed
 from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, LONGEST_MOTION, ActionClient, Goal, ServerLost
 from mcp_robot_nodes.common.servers import GoalContext
 from mcp_robot_nodes.orchestrator.approval import Approval
@@ -167,6 +168,15 @@ class Dispatcher:
         first = np.array(chunk.trajectory.positions[: len(now)])
         return bool((np.abs(self._tiers.robot.nearest(now, first) - first) <= MAX_GAP).all())
 
+    def _confirmed(self, plan: Plan, ordinal: int, outcome: Outcome) -> Outcome:
+        placement = plan.chunks[ordinal].action.placement
+        if placement is None or outcome.status != "succeeded":
+            return outcome
+        try:
+            return as_confirmed(outcome, placement, self._tiers.look_for(placement.object, outcome.stamp_ns))
+        except Refusal as refused:
+            return outcome.but(status="failed", violations=refused.violations)
+
     def send(self, plan: Plan, ordinal: int, snapshot: Snapshot, resumes: bool = False) -> Outcome:
         """Raises a Refusal only if the chunk did not start. Only a run that `resumes` may send one a second time."""
         tiers, chunk = self._tiers, plan.chunks[ordinal]
@@ -191,5 +201,6 @@ class Dispatcher:
             tiers.journal.withdraw_intent(plan.plan_id, ordinal)
             raise
         self.has_sent = True
+        outcome = self._confirmed(plan, ordinal, outcome)
         tiers.journal.note_outcome(self._run.id, plan.plan_id, ordinal, outcome)
         return outcome

@@ -169,6 +169,8 @@ class Orchestrator(ManagedNode):
                         result = (PolicyRun(self._tiers, dispatcher, goal) if call.closed_loop else runner).run(call)
             except Exception as error:
                 result = runner.ended_by(as_refusal(self, error))
+            if result.status == "succeeded":
+                result = result.but(verified=not any(outcome.unverified for outcome in result.outcomes))
             self._journal.note_result(result)
             warnings = self._journal.flush() or self._journal.warnings()
             if not call.dry_run:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult, RunStatus
+from mcp_robot.contracts.planning import Request
 from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
 from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.learning.labels import Label, asked
@@ -23,6 +24,10 @@ def find_plan(journal: Journal, plan_id: str) -> Plan:
     if plan is None:
         raise unknown_name("plan", plan_id, journal.recent_plan_ids(_PLANS_LISTED))
     return plan
+
+
+def _may_let_go(request: Request) -> bool:
+    return bool(request.instruction) or any(step.skill in ("place", "open", "grip") for step in request.steps)
 
 
 def _label(plan: Plan, ordinals: range) -> Label:
@@ -47,7 +52,7 @@ class Runner:
             plan = find_plan(self._tiers.journal, call.plan_id or "")
         else:
             self._dispatcher.chronicle.intend("plan", asked(call.request))
-            snapshot = self._tiers.snapshot(call.execute and not call.dry_run)
+            snapshot = self._tiers.snapshot(call.execute and not call.dry_run, _may_let_go(call.request))
             self._state = snapshot.robot
             answers: list[Answer] = []
             plan = noting(self._dispatcher.pipeline, answers).plan(call.request, snapshot)

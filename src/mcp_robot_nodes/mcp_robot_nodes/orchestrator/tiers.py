@@ -50,16 +50,25 @@ class Tiers:
         self.execute = node.needs_action(endpoints.EXECUTE)
         self.stream = node.needs_action(endpoints.LEND)
 
-    def snapshot(self, to_move: bool) -> Snapshot:
-        """To move, the robot must be armed."""
+    def snapshot(self, to_move: bool, confirm: bool = False) -> Snapshot:
+        """To move, the robot must be armed. With `confirm`, depth is asked about supports even in a complete scene."""
         interlock = self.get_interlock(calls.Control())
         if to_move:
             require_armed(interlock, self.settings.command)
         # No older than what the adapter has seen, or it might be from before the last motion ended.
         snapshot = self.get_snapshot(
-            calls.GetSnapshot(not_before_ns=interlock.stamp_ns, scan=True), endpoints.CAMERA_TIMEOUT
+            calls.GetSnapshot(not_before_ns=interlock.stamp_ns, scan=True, confirm=confirm), endpoints.CAMERA_TIMEOUT
         )
         return self._once_settled(snapshot) if self.robot.on_hardware and interlock.state != "controller" else snapshot
+
+    def look_for(self, name: str, not_before_ns: int) -> Snapshot:
+        """The world after a look at an object, unless a tracker has it. A camera that fails confirms nothing."""
+        call = calls.GetSnapshot(not_before_ns=not_before_ns)
+        snapshot = self.get_snapshot(call)
+        if not any(item.name == name and item.measured for item in snapshot.objects):
+            with suppress(Refusal):
+                return self.get_snapshot(call.but(scan=True, confirm=True), endpoints.CAMERA_TIMEOUT)
+        return snapshot
 
     def _once_settled(self, snapshot: Snapshot) -> Snapshot:
         """Something else may have moved a real arm just now. If it keeps moving, the verifier refuses."""
