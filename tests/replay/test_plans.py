@@ -138,6 +138,12 @@ def test_a_chunk_that_was_mapped_again_is_replayed_too(home):
     assert [finding.tier for finding in findings_of(home)] == ["", "mapper"]
 
 
+def test_a_row_that_is_no_text_any_more_is_named(home):
+    with closing(sqlite3.connect(home / FILE_NAME)) as database, database:
+        database.execute("UPDATE plans SET made_with = x'7bff'")
+    assert [(finding.verdict, finding.tier) for finding in findings_of(home)] == [("differs", "journal")]
+
+
 def test_what_is_not_a_journal_is_named(tmp_path):
     with pytest.raises(ConfigError, match="there is no journal"):
         findings_of(tmp_path)

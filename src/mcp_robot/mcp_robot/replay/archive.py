@@ -11,13 +11,13 @@ from mcp_robot.errors import ConfigError
 from mcp_robot.runtime.journal import FILE_NAME
 from mcp_robot.runtime.journal_format import connect, readable_version
 
-PLANS = "SELECT plan_id, plan, made_with FROM plans ORDER BY rowid"
+PLANS = "SELECT plan_id, plan, CAST(made_with AS TEXT) FROM plans ORDER BY rowid"
 CONTROLLER_RUNS = """
 SELECT run_id, call, result, detail FROM runs JOIN deployments USING (run_id)
 LEFT JOIN (SELECT run_id, detail FROM events WHERE kind = 'stream') USING (run_id)
 WHERE sent ORDER BY number
 """
-REMAPPINGS = "SELECT run_id, detail FROM events WHERE kind = 'replan' ORDER BY number"
+REMAPPINGS = "SELECT run_id, CAST(detail AS TEXT) FROM events WHERE kind = 'replan' ORDER BY number"
 POLICY_RUNS = "SELECT DISTINCT run_id FROM events WHERE kind = 'policy_chunk'"
 
 

@@ -89,9 +89,9 @@ def _fill(record: RunRecord, database: sqlite3.Connection, number: int) -> None:
             record.damage.append(f"row {number} has a damaged {part}: {archive.damage(error)}")
             return None
 
-    run_id, began, call, result = database.execute(_RUN, (number,)).fetchone() or (None,) * 4
-    if run_id is None:
+    if (row := database.execute(_RUN, (number,)).fetchone()) is None:
         raise ValueError("it is missing")
+    run_id, began, call, result = row
     record.run_id = str(run_id)
     record.call = parsed(Run, "call", call) or record.call
     record.result = None if result is None else parsed(RunResult, "result", result)
@@ -105,6 +105,7 @@ def _fill(record: RunRecord, database: sqlite3.Connection, number: int) -> None:
     questions = filter(None, (parsed(Question, "question", stored) for stored in events["question"]))
     record.questions = [(question, answers.get(question.id)) for question in questions]
     (record.first_sent,) = database.execute(_FIRST_SENT, (run_id,)).fetchone()
+    # A time that cannot be shown is damage too.
     datetime.fromisoformat(str(began)).astimezone()
     record.began = began
 
