@@ -119,7 +119,7 @@ class TestAllowedContacts:
             )
 
         assert not lowered_to(0.02).violations
-        assert codes(lowered_to(0.015).violations) == {"scene_collision", "force_limit"}
+        assert codes(lowered_to(0.015).violations) == {"scene_collision", "force_limit", "torque_limit"}
 
     def test_a_flag_in_the_request_allows_nothing(self, panda):
         chunk = move_chunk(panda, [0, 12], SWING)

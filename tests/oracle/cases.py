@@ -280,7 +280,7 @@ def grip_force(rng, case):
     rig.pose(start)
     between, limit = rng.random() < 0.6, float(np.round(rng.uniform(2.0, 50.0), 3))
     egg = {"egg": (tuple(np.round(rig.data.xpos[rig.tool], 6)), _UPRIGHT)} if between else {}
-    force = (limit if between else 100.0) * (1.0 + _hair(rng, 1e-5, 0.5))
+    force = (judge.FRAGILE_SHARE * limit if between else 100.0) * (1.0 + _hair(rng, 1e-5, 0.5))
     return replace(case, start=start, grip=(0.0, float(force)), obstacles=egg, egg_force=limit)
 
 

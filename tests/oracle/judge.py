@@ -14,7 +14,7 @@ from tests.oracle.rig import STOCK, rig_of
 PERIOD = 0.001
 CLEARANCE = 0.002
 CONTACT_SPEED, CONTACT_FORCE, CONTACT_DEPTH, STIFFNESS = 0.1, 40.0, 0.002, 40_000.0
-FRICTION = 0.5
+FRICTION, FRAGILE_SHARE = 0.5, 0.8
 # What MuJoCo's distances and the verifier's resolution can differ by.
 _DISTANCE_ERROR, _RESOLUTION = 5e-6, 1e-4
 
@@ -160,7 +160,7 @@ def _judge_grip(verdict, case):
     rig.pose(case.start)
     (egg,) = rig.geoms("egg")
     if all(min(rig.distance(geom, egg)[0] for geom in rig.geoms(finger)) < 0 for finger in rig.fingers):
-        verdict.bound("grip_force", force, case.egg_force)
+        verdict.bound("grip_force", force, FRAGILE_SHARE * case.egg_force)
 
 
 def judge(case):

@@ -54,8 +54,10 @@ def test_a_push_slides_the_cube(stack, agent):
     assert stack.truth("cube").pose.position == pytest.approx((0.5, 0.01, 0.02), abs=0.005)
 
 
-def test_opening_the_gripper_lets_the_cube_fall(stack, agent):
-    agent.task("pick up the cube and move it above the bin and open the gripper")
+def test_opening_the_gripper_lets_the_cube_fall_if_that_is_not_far(stack, agent):
+    agent.task("pick up the cube and move it above the bin")
+    assert codes_of(agent("submit_task", instruction="open the gripper", execute=True)) == {"unsupported"}
+    agent.task("move it 2 cm above the bin and open the gripper")
     assert is_in_bin(stack.truth("cube").pose.position)
     assert not agent.objects()["cube"]["held"]
 

@@ -68,6 +68,13 @@ def after_plan(bodies, plan, chunks=None):
     return snapshot
 
 
+def after_tasks(bodies, snapshot, *tasks):
+    """The world as it is predicted once each task has been planned and certified in turn."""
+    for task in tasks:
+        snapshot = after_plan(bodies, plan_of(bodies, snapshot, task))
+    return snapshot
+
+
 def move_chunk(bodies, times, positions, velocities=None, accelerations=None):
     """Without velocities, it rests at every point."""
     positions = np.array(positions, dtype=float)

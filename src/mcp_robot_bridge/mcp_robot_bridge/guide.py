@@ -20,6 +20,7 @@ REMEDIES: dict[Code, str] = {
     "self_collision": "The robot would come too close to itself.",
     "scene_collision": "The robot, or what it holds or pushes, would come too close to an object.",
     "unstable": "The robot could tip over. Slow down, lean less, or tuck the arm in before driving.",
+    "unsupported": "An object would fall or topple. Put it down before letting go, push lower, or unstack it first.",
     "force_limit": "A grip or a contact is too hard, or a grip too weak to hold.",
     "stale_state": "The sensors are silent or faulty, or the world changed after planning. Try again.",
     "unreachable": "No posture reaches that pose, or the fingers do not fit the object.",

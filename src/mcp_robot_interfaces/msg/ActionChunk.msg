@@ -13,7 +13,7 @@ float64[<=1] tool_acceleration
 float64[<=1] width
 float64[<=1] force
 float64 seconds
-string[<=1] effect  # grasp, release, push or touch_down
+string[<=1] effect  # grasp, regrip, release, push or touch_down
 string[<=1] object
 Placement[<=1] placement
 string[] contacts  # objects that it expects to touch; the verifier derives its own

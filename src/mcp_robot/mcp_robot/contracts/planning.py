@@ -106,7 +106,7 @@ class ActionChunk(Contract):
     width: float | None = None
     force: float | None = None
     seconds: float = Field(default=0.0, ge=0.0)
-    effect: Literal["grasp", "release", "push", "touch_down"] | None = None
+    effect: Literal["grasp", "regrip", "release", "push", "touch_down"] | None = None
     object: str | None = None
     placement: Placement | None = None
     contacts: tuple[str, ...] = ()

@@ -22,6 +22,7 @@ Code = Literal[
     "self_collision",
     "scene_collision",
     "unstable",
+    "unsupported",
     "force_limit",
     "stale_state",
     "unreachable",

@@ -14,7 +14,9 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.changes import drifted
-from mcp_robot.safety.monitor import FORCE_NOISE, lost_grasp, tracking_errors, unexpected_force
+from mcp_robot.safety.force_monitor import FORCE_NOISE, excess_force
+from mcp_robot.safety.hold import known_mass
+from mcp_robot.safety.monitor import lost_grasp, tracking_errors
 from mcp_robot.safety.path import nearest_place
 
 # A drive interpolates between commands, so it is this many of them behind, besides the latency.
@@ -56,16 +58,9 @@ class Watch:
         return tracking_errors(robot, time, errors, bounds[piece])
 
     def _force(self, time: float, force: float, surroundings: Surroundings) -> list[Violation]:
-        limit = self._robot.safety.unexpected_force
-        if force <= limit:
-            return []
-        limit = max(limit, surroundings.contact_force_limit())
-        if self._held and len(self._tool_points) > 2:
+        touched = surroundings.contact_force_limit() if force > FORCE_NOISE else None
+        limit = self._robot.safety.unexpected_force if touched is None else touched
+        if force > limit and self._held and len(self._tool_points) > 2:
             accelerations = np.diff(np.array(self._tool_points), 2, axis=0) / (PERIOD * PERIOD)
-            limit += self._held.mass * float(norms(accelerations).max())
-        # An arm that was pressing on something already may ease off.
-        return (
-            []
-            if force <= max(limit, self._first.force + FORCE_NOISE)
-            else [unexpected_force(self._robot, time, force, limit)]
-        )
+            limit += known_mass(self._held) * float(norms(accelerations).max())
+        return excess_force(self._robot, time, force, limit, self._first.force)

@@ -24,11 +24,15 @@ _HOLD_TOLERANCE = 0.0015
 
 @dataclass(frozen=True)
 class Pinch:
-    """Closing stops at `width`, with both pads on `object`, which a jaw has moved by `shift` to a fixed finger."""
+    """Closing stops at `width`, with both pads on `object`, which they have slid by `shift`.
+
+    `facing` is the cosine of the larger angle between a finger's motion and the surface that it meets.
+    """
 
     object: SceneObject
     width: float
-    shift: Array | None = None
+    shift: Array
+    facing: float
 
 
 class Fingers:
@@ -51,8 +55,8 @@ class Fingers:
         distance = norm(np.array(item.pose.position) - self._tool[:3, 3])
         return bool(distance < reach + 2 * self._bodies.robot.max_width + norm(outline(item).half_extents))
 
-    def _travel_to(self, finger: int, item: SceneObject, direction: Array, limit: float) -> float | None:
-        """How far a finger goes before it meets an object head on. Negative if it already presses on it."""
+    def _meeting(self, finger: int, item: SceneObject, direction: Array, limit: float) -> tuple[float, float] | None:
+        """How far a finger goes until it meets an object head on, and how squarely. Negative if it presses on it."""
         parts = self._bodies.of_object(item)
         travelled = 0.0
         for _ in range(_MAX_ADVANCES):
@@ -66,8 +70,13 @@ class Fingers:
             if travelled > limit:
                 return None
             if distance < _TOUCHING:
-                return travelled if dot(normal, direction) >= _MIN_FACING else None
+                return (travelled, facing) if (facing := float(dot(normal, direction))) >= _MIN_FACING else None
         return None
+
+    def travel_to(self, item: SceneObject, direction: Array, limit: float) -> float | None:
+        """How far the hand goes until either finger meets an object head on, if that is within the limit."""
+        meetings = (self._meeting(finger, item, direction, limit) for finger in range(len(self._fingers)))
+        return min((meeting[0] for meeting in meetings if meeting), default=None)
 
     @property
     def _opening(self) -> Array:
@@ -80,15 +89,18 @@ class Fingers:
 
     def _between_two(self, item: SceneObject) -> Pinch | None:
         width = self._snapshot.robot.gripper_width
-        left, right = (self._travel_to(finger, item, self._inwards(finger), width / 2) for finger in (0, 1))
-        return None if left is None or right is None else Pinch(item, width - left - right)
+        left, right = (self._meeting(finger, item, self._inwards(finger), width / 2) for finger in (0, 1))
+        if left is None or right is None:
+            return None
+        shift = self._inwards(0) * (right[0] - left[0]) / 2
+        return Pinch(item, width - left[0] - right[0], shift, min(left[1], right[1]))
 
     def _against_the_fixed_finger(self, item: SceneObject) -> Pinch | None:
         robot, width = self._bodies.robot, self._snapshot.robot.gripper_width
         fixed = robot.require_gripper().fingers.index(robot.fixed_finger)
-        if (gap := self._travel_to(fixed, item, self._opening, width)) is None:
+        if (meeting := self._meeting(fixed, item, self._opening, width)) is None:
             return None
-        shift, jaw = -gap * self._opening, [body for body, _ in self._fingers[1 - fixed]]
+        shift, jaw = -meeting[0] * self._opening, [body for body, _ in self._fingers[1 - fixed]]
         parts = [(part, shifted(part.placement, shift)) for part in self._bodies.of_object(item)]
         fastest = max(float(dot(body.reach, np.abs(self._bodies.kinematics.coupling[:, -1]))) for body in jaw)
         for _ in range(_MAX_ADVANCES):
@@ -96,7 +108,8 @@ class Fingers:
             gaps = [separation(body, dot(frames[body.joint], body.placement), *part) for body in jaw for part in parts]
             distance, normal = min(gaps, key=lambda gap: gap[0])
             if abs(distance) < _TOUCHING:
-                return Pinch(item, width, shift) if dot(-normal, self._opening) >= _MIN_FACING else None
+                facing = min(meeting[1], float(dot(-normal, self._opening)))
+                return Pinch(item, width, shift, facing) if facing >= _MIN_FACING else None
             if not 0.0 <= (width := width - distance / fastest) <= 2 * robot.max_width:
                 break
         return None
@@ -125,8 +138,7 @@ class Fingers:
             (distance, item.name)
             for item in self._snapshot.objects
             if item.pushable and self._within_reach(item, length)
-            for finger in range(len(self._fingers))
-            if (distance := self._travel_to(finger, item, direction, length)) is not None
+            if (distance := self.travel_to(item, direction, length)) is not None
         ]
         if not meetings or min(meetings)[0] < -self._bodies.robot.safety.contact_depth:
             return None

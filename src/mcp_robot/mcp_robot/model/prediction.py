@@ -12,7 +12,7 @@ from mcp_robot.model.map_frame import with_vehicle_at
 from mcp_robot.model.portable import dot
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.route import duration_of
-from mcp_robot.model.shapes import dropped
+from mcp_robot.model.supports import Supports
 from mcp_robot.model.transforms import Array, inverse, shifted, to_matrix, to_pose
 
 # Opening by less than this only eases the pads.
@@ -48,16 +48,32 @@ def with_joints_at(bodies: Bodies, snapshot: Snapshot, positions: Array) -> Snap
     return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions))
 
 
+def with_derived_tool_pose(bodies: Bodies, snapshot: Snapshot) -> Snapshot:
+    """The tool's pose is worked out from the joints, whatever the snapshot says of it. No object moves."""
+    tool_pose = to_pose(bodies.kinematics.tool_pose(coordinates(snapshot.robot)))
+    return snapshot.but(robot=snapshot.robot.but(tool_pose=tool_pose))
+
+
+def with_held_weighed(snapshot: Snapshot) -> Snapshot:
+    """What hangs in the hand is weighed. A plan expects the declared mass, and each chunk is then judged anew."""
+    objects = tuple(item.but(weighed=True) if item.name == snapshot.robot.held else item for item in snapshot.objects)
+    return snapshot.but(id="", objects=objects)
+
+
 def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | None) -> Snapshot:
+    gripper = bodies.robot.require_gripper()
+    force = force if gripper.enforces_force else gripper.max_force
     if held := snapshot.held_object:
         if width < snapshot.robot.gripper_width + _RELEASE_TRAVEL:
             return with_robot(snapshot, grip_force=force)
-        snapshot = with_object_at(snapshot, held.name, dropped(held, snapshot.objects).pose)
+        if landing := Supports(snapshot.objects).landing(held):
+            snapshot = with_object_at(snapshot, held.name, landing.item.pose)
     elif (pinch := Fingers(bodies, snapshot).pinch()) and width < pinch.width:
-        if pinch.shift is not None:
-            snapshot = with_object_shifted(snapshot, pinch.object.name, pinch.shift)
+        snapshot = with_object_shifted(snapshot, pinch.object.name, pinch.shift)
         return with_robot(snapshot, gripper_width=pinch.width, grip_force=force, held=pinch.object.name)
-    return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None)
+    elif snapshot.robot.squeezing and width < snapshot.robot.gripper_width + _RELEASE_TRAVEL:
+        return with_robot(snapshot, grip_force=force)
+    return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None, squeezing=False)
 
 
 def in_the_chunks_turn(robot: Robot, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
@@ -92,6 +108,8 @@ def after(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapsho
         curve = followed_curve(in_the_chunks_turn(bodies.robot, snapshot, chunk), chunk)
         if push := push_along(bodies, snapshot, curve):
             snapshot = with_object_shifted(snapshot, push.name, push.travel)
+        if (held := snapshot.held_object) and held.added_by_agent and bodies.robot.can_weigh:
+            snapshot = with_held_weighed(snapshot)
         return with_joints_at(bodies, snapshot, curve.end[:-1])
     if chunk.action.width is not None:
         return after_grip(bodies, snapshot, chunk.action.width, chunk.action.force)

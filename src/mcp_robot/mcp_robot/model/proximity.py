@@ -10,6 +10,7 @@ from mcp_robot.model.bodies import Bodies, Body
 from mcp_robot.model.convex import tables
 from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.payload import in_tool
+from mcp_robot.model.supports import moved
 from mcp_robot.model.transforms import Array, Indices, Mask
 
 _BASE = np.eye(4)
@@ -50,6 +51,9 @@ class Proximity:
                 bodies += robot_bodies.of_object(item)
         for clutter in snapshot.clutter:
             bodies += [] if held and clutter.under == held.name else robot_bodies.of_clutter(clutter)
+        if push:
+            arrived = moved(snapshot.find(push.name), push.travel)
+            bodies.append(robot_bodies.of_swept_object(arrived, np.zeros(3)))
         self.bodies = bodies
         self.roles = np.array([body.role for body in bodies])
         self.joints = np.array([body.joint for body in bodies])
@@ -78,6 +82,12 @@ class Proximity:
                 each_with_each(self._moving, np.flatnonzero(self.roles == "object")),
             ]
         )
+        if self.push:
+            # A pushed object stays ahead of the hand, which therefore need only keep clear of where it arrives.
+            # All else keeps clear of its whole way.
+            is_pushed = np.array([body.name == self.push.name and body.role == "object" for body in self.bodies])
+            is_arrival, is_hand = pairs[:, 1] == len(self.bodies) - 1, self.roles[pairs[:, 0]] == "hand"
+            pairs = pairs[~is_pushed[pairs[:, 1]] | (is_arrival == is_hand)]
         return pairs[:, 0], pairs[:, 1]
 
     def _pair_reach(self) -> Array:

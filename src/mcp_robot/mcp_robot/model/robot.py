@@ -165,6 +165,11 @@ class Robot:
         return bool(self.joint_names)
 
     @property
+    def can_weigh(self) -> bool:
+        """True if its wrench feels what it holds. Nothing weighs on an exact robot."""
+        return bool(self.arm.wrench_topic) and not self.exact
+
+    @property
     def start_positions(self) -> Array:
         return np.array(self.arm.named_targets[self.arm.start_target] if self.has_arm else ())
 

@@ -36,6 +36,13 @@ class Safety(Contract):
     )
     contact_depth: Annotated[PositiveFloat, metres(0.1)] = Field(default=0.002, description="Of an allowed contact.")
     contact_force: PositiveFloat = Field(default=40.0, description="Of an allowed contact.")
+    impact_time: float = Field(
+        default=0.0025,
+        gt=0.0,
+        le=0.1,
+        description="Seconds in which a released object is stopped by what it lands on. "
+        "This turns its fall into a force. It must not be more than the real time.",
+    )
     unexpected_force: PositiveFloat = Field(default=15.0, description="On the tool, outside any allowed contact.")
 
     @model_validator(mode="after")

@@ -1,36 +1,39 @@
 """Tier 3: how hard to grip, and how hard the held object may then be accelerated.
 
-Grip force is the normal force on each pad. Two pads with friction mu carry 2 * mu * force, and in
-the worst case that is all that holds the weight and the inertia.
+Grip force is the normal force on each pad. The figures here are for the worst direction of the acceleration. The
+verifier judges the real one, by safety/hold.py.
 """
 
+import math
 from collections.abc import Sequence
 
+from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.portable import norm
 from mcp_robot.model.profile import Gripper
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import GRAVITY
+from mcp_robot.safety.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction
 
-# Friction is known poorly: aim for three times the grip that would just hold, and accept twice.
+# Friction is known poorly: aim for three times the grip that would just hold.
 _AIMED_SAFETY = 3.0
-_LEAST_SAFETY = 2.0
-# Of an object's max_force. The rest is for the pads' impact and the gripper's error.
-_FRAGILE_SHARE = 0.8
 # m/s^2: what is planned for at full speed, and the least with which an object can be carried.
 _FULL_ACCELERATION = 8.0
 _LEAST_ACCELERATION = 0.2
+# Against pivoting, a grip is made for no more than this. Beyond it, a slow carry is better than a hard grip.
+_PIVOTING_ACCELERATION = 2.0
 
 
-def _force_to_hold(gripper: Gripper, item: SceneObject, acceleration: float, safety: float) -> float:
-    return safety * item.mass * (GRAVITY + acceleration) / (2 * min(gripper.friction, item.friction))
+def _force_to_hold(gripper: Gripper, item: SceneObject, acceleration: float, offset: Floats = ()) -> float:
+    """The grip that would just hold. `offset` is that of the object's centre from the line between the pads."""
+    moment = GRAVITY * norm(offset[:2]) + min(acceleration, _PIVOTING_ACCELERATION) * norm(offset)
+    return item.mass * math.hypot(GRAVITY + acceleration, moment / PAD_LEVER) / (2 * grip_friction(gripper, item))
 
 
-def _acceleration_held(gripper: Gripper, item: SceneObject, force: float) -> float:
-    """The slip check: the acceleration that a grip bears, or a refusal."""
-    least = _force_to_hold(gripper, item, _LEAST_ACCELERATION, _LEAST_SAFETY)
-    if force < least:
+def _require_enough(gripper: Gripper, item: SceneObject, force: float) -> None:
+    if force < (least := HOLD_SAFETY * _force_to_hold(gripper, item, _LEAST_ACCELERATION)):
         raise refusal(
             "force_limit",
             f"{item.name} would slip: holding {item.mass:g} kg takes {least:.3g} N, but the grip is or must be "
@@ -40,12 +43,16 @@ def _acceleration_held(gripper: Gripper, item: SceneObject, force: float) -> flo
             limit=force,
             unit="N",
         )
-    return force / least * (GRAVITY + _LEAST_ACCELERATION) - GRAVITY
 
 
-def _grip_force(gripper: Gripper, item: SceneObject, speed: float) -> float:
-    cap = min(gripper.max_force, item.max_force * _FRAGILE_SHARE if item.max_force else gripper.max_force)
-    return round(min(_force_to_hold(gripper, item, _FULL_ACCELERATION * speed, _AIMED_SAFETY), cap), 3)
+def _acceleration_held(gripper: Gripper, item: SceneObject, force: float) -> float:
+    return max(2 * grip_friction(gripper, item) * force / (HOLD_SAFETY * item.mass) - GRAVITY, _LEAST_ACCELERATION)
+
+
+def _grip_force(gripper: Gripper, item: SceneObject, speed: float, offset: Floats = ()) -> float:
+    cap = min(gripper.max_force, item.max_force * FRAGILE_SHARE if item.max_force else gripper.max_force)
+    wanted = _AIMED_SAFETY * _force_to_hold(gripper, item, _FULL_ACCELERATION * speed, offset)
+    return min(round(wanted, 3), round(cap, 9))
 
 
 def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
@@ -65,11 +72,13 @@ def encode(robot: Robot, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> t
     for index, chunk in enumerate(chunks):
         if chunk.kind == "grip":
             gripper = robot.require_gripper()
-            held = snapshot.find(chunk.object) if chunk.effect == "grasp" and chunk.object else None
+            held = snapshot.find(chunk.object) if chunk.effect in ("grasp", "regrip") and chunk.object else None
             carry = _fastest_carry(chunks[index + 1 :])
-            force = chunk.force or (_grip_force(gripper, held, carry) if held else gripper.default_force)
+            force = chunk.force or (
+                _grip_force(gripper, held, carry, chunk.load_offset) if held else gripper.default_force
+            )
             if held:
-                _acceleration_held(gripper, held, force)
+                _require_enough(gripper, held, force)
             chunk = chunk.but(force=force)
         elif chunk.kind == "move" and held:
             gripper = robot.require_gripper()

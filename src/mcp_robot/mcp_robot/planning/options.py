@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from mcp_robot.contracts.violations import Violation
 
-_GEOMETRIC = frozenset({"unreachable", "no_path", "scene_collision", "self_collision", "workspace"})
+_GEOMETRIC = frozenset({"unreachable", "no_path", "scene_collision", "self_collision", "workspace", "unsupported"})
 
 
 def another_option_may_help(violations: Iterable[Violation]) -> bool:

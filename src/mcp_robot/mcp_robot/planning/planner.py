@@ -1,6 +1,7 @@
 """Tier 2: subgoals become poses and grips, by a search through each skill's options."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 from mcp_robot.contracts.calls import Infer
 from mcp_robot.contracts.planning import ActionChunk, Skill, Subgoal
@@ -10,7 +11,7 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.planning.options import another_option_may_help
 from mcp_robot.planning.skills import gripper, moves, travel
-from mcp_robot.planning.skills.base import Situation, SkillFunction
+from mcp_robot.planning.skills.base import Option, Situation, SkillFunction
 from mcp_robot.planning.skills.pick import pick
 from mcp_robot.planning.skills.place import place
 from mcp_robot.planning.skills.policy import follow_policy
@@ -35,6 +36,8 @@ SKILLS: dict[Skill, SkillFunction] = {
     "takeoff": travel.take_off,
     "land": travel.land,
 }
+# These take a held object along, by a way that is the planner's to choose.
+_CARRYING = ("place", "move_above", "go_to", "move_to_pose", "move_to_joints", "navigate_to")
 _GENTLE_SHARE = 0.4
 _MAX_DEAD_ENDS = 12
 
@@ -56,12 +59,15 @@ def plan_actions(
             return ()
         subgoal, first_refusal = subgoals[index], None
         situation = Situation(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
+        weighing = gripper.weigh(situation) if subgoal.skill in _CARRYING else Option((), state)
+        situation = replace(situation, snapshot=weighing.after)
         for option in SKILLS[subgoal.skill](situation, subgoal):
             label = f"{choices}/{index}:{option.label}" if option.label else choices
             if label in avoid:
                 continue
             try:
-                return (*(chunk.but(option=label) for chunk in option.chunks), *search(index + 1, option.after, label))
+                chunks = (chunk.but(option=label) for chunk in (*weighing.chunks, *option.chunks))
+                return (*chunks, *search(index + 1, option.after, label))
             except Refusal as refused:
                 first_refusal, dead_ends = first_refusal or refused, dead_ends + 1
                 if dead_ends >= _MAX_DEAD_ENDS or not another_option_may_help(refused.violations):

@@ -11,6 +11,8 @@ from mcp_robot.model.transforms import angle_between, to_matrix
 
 # Radians by which two snapshots' rounding can turn an object that stands still in the map.
 _ROUNDED_TURN = 5e-6
+# Of the grip force that a hold was judged with. The rest is for a real gripper's noise.
+_GRIP_KEPT = 0.75
 
 
 def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.0) -> float:
@@ -68,7 +70,9 @@ def changes(robot: Robot, before: Snapshot, now: Snapshot, under_way: bool = Fal
     violations = [] if under_way else _arm_changes(robot, before, now)
     violations += drifted(robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")
     regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
-    if regripped or now.robot.held != before.robot.held:
+    forces = before.robot.grip_force or 0.0, now.robot.grip_force or 0.0
+    eased = now.robot.held is not None and forces[1] < _GRIP_KEPT * forces[0]
+    if regripped or eased or (now.robot.held, now.robot.squeezing) != (before.robot.held, before.robot.squeezing):
         violations.append(Violation(code="stale_state", message="The grip has changed since this was certified."))
     if names := [name for name in changed_objects(before, now, safety.pose_tolerance) if name != carried]:
         message = f"The scene has changed since this was certified: {', '.join(names)}."

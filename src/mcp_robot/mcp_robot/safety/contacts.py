@@ -6,10 +6,13 @@ from mcp_robot.kernels import free_space
 from mcp_robot.model.bodies import Body
 from mcp_robot.model.portable import dot
 from mcp_robot.model.proximity import Proximity
-from mcp_robot.model.transforms import Array, Indices
+from mcp_robot.model.supports import Supports
+from mcp_robot.model.transforms import Array, Indices, Mask
 
 # A pair that starts inside its margin may close in by this much on its way out, and by half its gap at most.
 ESCAPE_ALLOWANCE = 0.0002
+# On its way out of a fragile object, a body may go deeper by only this, which is the least that a proof resolves.
+_FRAGILE_ALLOWANCE = 4e-5
 # Beyond this, the distances at the start need not be exact.
 _START_RANGE = 0.001
 
@@ -24,6 +27,7 @@ class Contacts:
 
     A pair must stay `margin + lag @ |rates|` apart. Where `may_touch`, it may instead come closer at
     no more than the contact speed, and press in by `depth`, or by as much as `max_force` allows.
+    A loose object may be grazed but not pressed: it would give way, and offer its depth anew to each move.
     `lowest_held` is the least height of the held object's centre, and `pinched` the object that the
     fingers are closing on. Only a motion `from_rest` may start inside a margin: one that is joined again and again
     never ends, and could use the allowance to creep in.
@@ -56,11 +60,16 @@ class Contacts:
         # These give way to the fingers, so depth means nothing; the force checks bound what they feel.
         yielding = {pinched, proximity.push.name if proximity.push else None}
         gives_way = (tool & of_second([bool(item and item.name in yielding) for item in items])) | claimed
-        strength = np.array([(body.object and body.object.max_force) or np.inf for body in proximity.bodies])
+        snapshot, held = proximity.snapshot, proximity.snapshot.held_object
+        strengths = Supports(item for item in snapshot.objects if item is not held).strengths
+        strengths |= {held.name: held.max_force} if held and held.max_force else {}
+        strength = np.array([max(strengths.get(body.name, np.inf), 0.0) for body in proximity.bodies])
         self.max_force = np.minimum(
             safety.contact_force, np.minimum(strength[proximity.first], strength[proximity.second])
         )
-        self.depth = np.where(gives_way, np.inf, safety.contact_depth)
+        self.is_loose: Mask = np.array([bool(item and item.movable) for item in items])[proximity.second]
+        self.depth = np.where(gives_way, np.inf, np.where(self.is_loose, 0.0, safety.contact_depth))
+        self._way_out = np.where(self.max_force < safety.contact_force, _FRAGILE_ALLOWANCE, ESCAPE_ALLOWANCE)
         self.depth_at_max_force = np.where(gives_way, np.inf, self.max_force / robot.arm.stiffness)
 
         frames = proximity.place(proximity.start)
@@ -72,9 +81,14 @@ class Contacts:
             self.escaping, np.maximum(self.at_start - ESCAPE_ALLOWANCE, self.at_start / 2), self.full_margin
         )
 
-    def floor(self, depth: Array) -> Array:
-        """The least distance for each pair when it is slow."""
-        touching = np.minimum(-depth, self.at_start - ESCAPE_ALLOWANCE) if self._from_rest else -depth
+    @property
+    def deepest(self) -> Array:
+        """How far each pair that may touch may press in, by both its depth and its force."""
+        return np.asarray(np.minimum(self.depth, self.depth_at_max_force))
+
+    def floor(self, depth: Array, way_out: float = 0.0) -> Array:
+        """The least distance for each pair when it is slow. A planner may ask for a wider `way_out` of a contact."""
+        touching = np.minimum(-depth, self.at_start - np.maximum(self._way_out, way_out)) if self._from_rest else -depth
         return np.where(self.may_touch, touching, self.margin)
 
     def table(self, pairs: Indices, floor: Array) -> Array:

@@ -63,6 +63,8 @@ def collision(code: Code, motion: Motion, hit: Hit, floor: Array) -> Violation:
         limit = float(floor[hit.pair])
     gap = f"overlap by {-breach.closest:.4f} m" if breach.closest < 0 else f"come within {breach.closest:.4f} m"
     rule = f"they must stay {limit:.4f} m apart" if limit > 0 else f"they may press in by {-limit:.4f} m at most"
+    if limit <= 0 and motion.contacts.is_loose[hit.pair]:
+        rule = f"{names[1]} is loose, so it may be gripped or pushed straight, but not pressed on"
     if motion.contacts.may_touch[hit.pair] and breach.slow_by:
         rule += f", unless slower than {motion.robot.safety.contact_speed:g} m/s"
     advice = f" Take {breach.slow_by:g} times as long." if breach.slow_by else ""

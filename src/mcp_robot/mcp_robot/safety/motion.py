@@ -10,11 +10,17 @@ from mcp_robot.contracts.world import SceneObject, Snapshot, VehicleState
 from mcp_robot.kernels.dynamics import ACCELERATION, POSITION, VELOCITY
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.curve import Curve, bernstein
-from mcp_robot.model.grasp import push_along
+from mcp_robot.model.grasp import Fingers, Pinch, push_along
 from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.payload import in_tool, with_payload
-from mcp_robot.model.portable import norms
-from mcp_robot.model.prediction import after_grip, followed_curve, in_the_chunks_turn, with_joints_at
+from mcp_robot.model.portable import dot, norms
+from mcp_robot.model.prediction import (
+    after_grip,
+    followed_curve,
+    in_the_chunks_turn,
+    with_derived_tool_pose,
+    with_joints_at,
+)
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.terrain import Terrain
 from mcp_robot.model.transforms import Array
@@ -48,6 +54,7 @@ class Motion:
         checkpoint: Checkpoint = no_checkpoint,
     ) -> None:
         self.bodies, self.kinematics, self.robot = bodies, bodies.kinematics, bodies.robot
+        snapshot = with_derived_tool_pose(bodies, snapshot)
         if chunk.joins and chunk.trajectory and curve is None:
             snapshot = with_joints_at(
                 bodies, snapshot, np.array(chunk.trajectory.positions[: len(self.robot.joint_names)])
@@ -58,7 +65,8 @@ class Motion:
             self.curve = curve
 
     @cached_property
-    def _after_grip(self) -> Snapshot:
+    def after_grip(self) -> Snapshot:
+        """The world once the fingers have moved, if this chunk moves them."""
         action = self.chunk.action
         return (
             self.snapshot
@@ -69,14 +77,20 @@ class Motion:
     @property
     def gripped(self) -> SceneObject | None:
         """What the fingers hold once this chunk is done."""
-        return self._after_grip.held_object
+        return self.after_grip.held_object
+
+    @cached_property
+    def pinch(self) -> Pinch | None:
+        """How the fingers take hold of an object, if this chunk has them do so."""
+        is_a_grasp = self.gripped is not None and self.snapshot.robot.held is None
+        return Fingers(self.bodies, self.snapshot).pinch() if is_a_grasp else None
 
     @cached_property
     def curve(self) -> Curve:
         """Over all coordinates: the arm's joints, then the gripper's width."""
         if self.chunk.trajectory is not None:
             return followed_curve(self.snapshot, self.chunk)
-        travel = coordinates(self._after_grip.robot) - self.start
+        travel = coordinates(self.after_grip.robot) - self.start
         seconds = abs(travel[-1]) / self.robot.gripper.speed if self.robot.gripper else 0.0
         points = self.start + np.linspace(0.0, 1.0, 4)[:, None] * travel
         return Curve(np.array([0.0, max(seconds, self.robot.arm.control_period)]), points[None])
@@ -97,12 +111,16 @@ class Motion:
         return Proximity(self.bodies, self.snapshot, push)
 
     @cached_property
+    def held_track(self) -> Array:
+        """The centre of the held object at the ends of each cell."""
+        assert self.snapshot.held_object is not None
+        centre = in_tool(self.snapshot, self.snapshot.held_object)[:, 3]
+        corners = [*self.cells.points[:, 0], self.cells.end]
+        return dot(np.array([self.kinematics.tool_pose(x)[:3] for x in corners]), centre)
+
+    @cached_property
     def contacts(self) -> Contacts:
-        lowest = np.inf
-        if held := self.snapshot.held_object:
-            centre = in_tool(self.snapshot, held)[:, 3]
-            corners = [*self.cells.points[:, 0], self.cells.end]
-            lowest = min(float(self.kinematics.tool_pose(x)[2] @ centre) for x in corners)
+        lowest = float(self.held_track[:, 2].min()) if self.snapshot.robot.held else np.inf
         return Contacts(self.proximity, lowest, self.gripped.name if self.gripped else None, not self.chunk.joins)
 
     @cached_property

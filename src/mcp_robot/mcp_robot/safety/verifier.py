@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 
 from mcp_robot.contracts.execution import Margin, Verdict
 from mcp_robot.contracts.planning import TrajectoryChunk
-from mcp_robot.contracts.violations import Refusal, Violation
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.prediction import after
+from mcp_robot.model.prediction import after, with_derived_tool_pose
 from mcp_robot.safety.checks import CHECKS
+from mcp_robot.safety.checks.base import Check
 from mcp_robot.safety.motion import Checkpoint, Motion, no_checkpoint
 from mcp_robot.safety.shape import require_well_formed
 
@@ -30,19 +31,28 @@ def _is_runaway(motion: Motion) -> bool:
     return bool(motion.travel.sum() > _ALWAYS_FOLLOWED + motion.robot.velocity.sum() * motion.curve.duration)
 
 
+def _checks_for(kind: str) -> list[Check]:
+    """Only a wait needs none, as it commands nothing."""
+    checks = [check for check in CHECKS if kind in check.kinds]
+    if not checks and kind != "wait":
+        raise refusal("not_permitted", f"The verifier has no checks for a chunk of the kind {kind!r}.")
+    return checks
+
+
 def verify_chunk(
     bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk, checkpoint: Checkpoint = no_checkpoint
 ) -> Verdict:
     try:
+        checks = _checks_for(chunk.action.kind)
         require_well_formed(bodies.robot, chunk)
     except Refusal as refused:
         return Verdict(refused_chunk=chunk.chunk_id, violations=refused.violations)
     motion = Motion(bodies, snapshot, chunk, checkpoint=checkpoint)
     violations: list[Violation] = []
     margins = []
-    for check in CHECKS:
+    for check in checks:
         # Only a motion that is refused already can be spared a check.
-        if chunk.action.kind not in check.kinds or (check.follows_the_path and violations and _is_runaway(motion)):
+        if check.follows_the_path and violations and _is_runaway(motion):
             continue
         checkpoint()
         report = check.run(motion)
@@ -58,6 +68,7 @@ def verify(
 ) -> Verdict:
     """Judges each chunk from the state that those before it should leave, and stops at the first refusal."""
     margins: list[Margin] = []
+    snapshot = with_derived_tool_pose(bodies, snapshot)
     for ordinal, chunk in enumerate(chunks):
         if ordinal:
             snapshot = after(bodies, snapshot, chunks[ordinal - 1])

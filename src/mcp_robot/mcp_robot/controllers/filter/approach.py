@@ -27,6 +27,8 @@ class Touch:
     stiffness: float
     force: float
     latency: float
+    # The force that the motors can exert there.
+    bearable: float
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,8 @@ class Approach:
         by_force = math.inf
         if not self.closing <= _NOT_CLOSING:
             force = max(touch.force, -self.first_gap * touch.stiffness)
-            room = max(self.first_gap, 0.0) + (_CONTACT_FORCE_SHARE * touch.max_force - force) / touch.stiffness
+            most = min(_CONTACT_FORCE_SHARE * touch.max_force, touch.bearable)
+            room = max(self.first_gap, 0.0) + (most - force) / touch.stiffness
             room = min(room, self.first_gap + touch.depth)
             seconds = max(_PRESSING_SECONDS + _PRESSING_LATENCIES * touch.latency, passage.ray.seconds)
             wanted = self.closing / passage.seconds * seconds

@@ -11,7 +11,9 @@ from mcp_robot.kernels.dynamics import TORQUES, spare_loads
 from mcp_robot.model.balance import Balance
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.payload import with_payload
+from mcp_robot.model.portable import norms
 from mcp_robot.model.transforms import GRAVITY, UP, Array
+from mcp_robot.safety.hold import GripLoad, grip_friction, known_mass
 
 # The rest of each limit is for the servos' corrections, and for what happens between samples.
 _TORQUE_SHARE = 0.85
@@ -40,12 +42,14 @@ class Loads:
         self._chain, self._inertias = kinematics.chain, with_payload(kinematics, snapshot, held)
         self._width, self._limits = snapshot.robot.gripper_width, _TORQUE_SHARE * robot.torque
         self._causes, self._balance = ["torque"] * (2 * len(robot.joint_names)), None
+        self._grip_load: GripLoad | None = None
         if held and robot.gripper and snapshot.robot.grip_force is not None:
-            friction = 2 * min(robot.gripper.friction, held.friction) * snapshot.robot.grip_force
+            friction = 2 * grip_friction(robot.gripper, held) * snapshot.robot.grip_force
             # For each axis, so that the three together stay within what friction carries beside the weight.
             carried_acceleration = (_GRIP_SHARE * friction / held.mass - GRAVITY) / math.sqrt(3.0)
             self._limits = np.append(self._limits, [carried_acceleration] * 3)
-            self._causes += ["grip"] * 6
+            self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * snapshot.robot.grip_force
+            self._causes += ["grip"] * 7
         if robot.stance:
             self._balance = Balance(self._inertias, robot.stance)
             self._least_score = robot.stance.min_score + _SCORE_HEADROOM
@@ -58,6 +62,13 @@ class Loads:
         start, travel, velocity, acceleration = motion
         robot = self._chain, self._inertias, self._limits
         least = spare_loads(*robot, shares, self._width, start, travel, velocity, acceleration, dynamics, spare)
+        if self._grip_load:
+            # This spare is concave in acceleration, so taking it for linear only errs towards less.
+            places = start + travel * shares[:, :1], velocity * shares[:, 1:2], acceleration * shares[:, 2:]
+            states = np.zeros((3, len(shares), len(start) + 1))
+            states[:, :, :-1] = places
+            spare = np.column_stack([spare, self._grip - norms(self._grip_load.demands(*states))])
+            least = spare.min()
         if self._balance:
             spare = np.hstack([spare, self._balance.spare(self._balance.reactions(dynamics), self._least_score)])
             least = spare.min()
@@ -97,6 +108,13 @@ class Loads:
         return gentler, self.braking_allowance(gentler)
 
 
+def bearable_press(kinematics: Kinematics, inertias: Array, x: Array) -> float:
+    """The force with which the tool can press in any direction, with every motor within its share."""
+    still = np.zeros((1, len(x)))
+    gravity = kinematics.dynamics(inertias, x[None], still, still)[0, TORQUES:-1]
+    levers = norms(kinematics.tool_jacobian(x)[:3, :-1].T) + 1e-12
+    return float(((_TORQUE_SHARE * kinematics.robot.torque - np.abs(gravity)) / levers).min())
+
+
 def weight_of_payload(snapshot: Snapshot) -> Array:
-    held = snapshot.held_object
-    return np.asarray(-UP * GRAVITY * (held.mass if held else 0.0))
+    return np.asarray(-UP * GRAVITY * known_mass(snapshot.held_object))

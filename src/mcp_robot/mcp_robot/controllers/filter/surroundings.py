@@ -4,16 +4,20 @@ A plane that separates two convex bodies at both ends of a segment separates the
 for the sag. Cheap planes between bounding boxes settle most pairs; the rest get the exact one.
 """
 
+import math
+
 import numpy as np
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.filter.approach import RESERVE, Approach, Touch
+from mcp_robot.controllers.filter.loads import bearable_press
 from mcp_robot.controllers.filter.passage import Passage, Passages
 from mcp_robot.controllers.filter.ray import UNLIMITED, Allowance, tightest
 from mcp_robot.kernels import planes
 from mcp_robot.kernels.pairs import MARGIN
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.payload import with_payload
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.contacts import Contacts
@@ -42,6 +46,9 @@ class Surroundings:
         touchable = np.array([bool(body.object and body.object.touchable) for body in proximity.bodies])
         self._with_object, self._may_start_touching = proximity.with_object[pairs], contacts.may_touch[pairs]
         self._may_touch = self._may_start_touching & self._with_object & touchable[self._second]
+        # A loose object would slide or tip under the tool, and no rule here follows it.
+        self._may_touch &= ~contacts.is_loose[pairs]
+        self._inertias = with_payload(bodies.kinematics, snapshot, held)
         # With the margins that a pair must keep to be settled without a closer look.
         self._table = contacts.table(pairs, contacts.margin)
         self._table[:, MARGIN] = self._full_margin + RESERVE
@@ -52,7 +59,7 @@ class Surroundings:
         return self._proximity.place(np.append(position, self.snapshot.robot.gripper_width))
 
     def begin_at(self, position: Array) -> None:
-        self._position = position
+        self._position, self._bearable = position, math.nan
         # A lower bound on each pair's distance at that position.
         self._gaps = self._proximity.distances(self._frames_at(position), self._pairs, self._full_margin + 0.001)
         # Bodies that overlap without leave to touch get no way out.
@@ -69,11 +76,12 @@ class Surroundings:
     def _move_to(self, position: Array) -> None:
         self._rates[:-1] = position - self._position
         planes.close_in(self._table, self._rates, self._gaps)
-        self._position = position
+        self._position, self._bearable = position, math.nan
 
-    def contact_force_limit(self) -> float:
-        """The most force that a permitted contact explains; zero if the tool is near no touchable surface."""
-        return float(self._max_force[self._may_touch & (self._gaps < self._full_margin)].max(initial=0.0))
+    def contact_force_limit(self) -> float | None:
+        """The force that the weakest of the surfaces at the tool bears; None if it is near no touchable one."""
+        limits = self._max_force[self._may_touch & (self._gaps < self._full_margin)]
+        return float(limits.min()) if len(limits) else None
 
     def spring_force(self, position: Array) -> Array:
         """On the tool, if each touchable surface pushed back with the arm's stiffness."""
@@ -113,7 +121,11 @@ class Surroundings:
         if not self._may_touch[index]:
             return None
         safety, max_force, stiffness = self._robot.safety, float(self._max_force[index]), self._robot.arm.stiffness
-        touch = Touch(safety.contact_speed, safety.contact_depth, max_force, stiffness, force, self._robot.latency)
+        if math.isnan(self._bearable):
+            x = np.append(self._position, self.snapshot.robot.gripper_width)
+            self._bearable = bearable_press(self._proximity.kinematics, self._inertias, x)
+        limits = safety.contact_speed, safety.contact_depth, max_force
+        touch = Touch(*limits, stiffness, force, self._robot.latency, self._bearable)
         return approach.touching(passage, touch, fastest + 4 * approach.sag)
 
     def _explain(

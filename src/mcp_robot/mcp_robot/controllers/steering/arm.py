@@ -17,6 +17,7 @@ from mcp_robot.controllers.watch import Watch
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.transforms import Array
+from mcp_robot.safety.hold import must_be_weighed, not_weighed, reasons_to_stay
 from mcp_robot.safety.rest import still_travelling
 
 
@@ -29,8 +30,11 @@ class ArmSteering(Steering[Surroundings]):
 
     def __init__(self, bodies: Bodies, scenery: Surroundings, first: Reading, moving: bool) -> None:
         self._robot, self._kinematics = bodies.robot, bodies.kinematics
-        if travelling := still_travelling(bodies.robot, first.vehicle):
-            raise Refusal(travelling)
+        reasons = still_travelling(bodies.robot, first.vehicle) + reasons_to_stay(scenery.snapshot)
+        if (held := scenery.snapshot.held_object) and must_be_weighed(bodies.robot, held):
+            reasons.append(not_weighed(held))
+        if reasons:
+            raise Refusal(reasons)
         self.filter = SafetyFilter(bodies, scenery, first.positions, first.velocities * float(moving))
         self._watch = Watch(bodies.robot, scenery, first.positions, first)
         self._weight, self._force = weight_of_payload(scenery.snapshot), 0.0

@@ -6,7 +6,7 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.kernels import free_space
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array
-from mcp_robot.safety.contacts import Contacts
+from mcp_robot.safety.contacts import ESCAPE_ALLOWANCE, Contacts
 
 _SCENE_PADDING = 0.02
 _SELF_PADDING = 0.008
@@ -19,7 +19,7 @@ class Clearance:
     def __init__(self, proximity: Proximity, lowest_held: float) -> None:
         self.proximity = proximity
         self._contacts = contacts = Contacts(proximity, lowest_held)
-        self._floor = np.maximum(contacts.floor(np.minimum(contacts.depth, contacts.depth_at_max_force)), -_ANY_DEPTH)
+        self._floor = np.maximum(contacts.floor(contacts.deepest, ESCAPE_ALLOWANCE), -_ANY_DEPTH)
         self._padded = contacts.full_margin + np.where(proximity.with_object, _SCENE_PADDING, _SELF_PADDING)
         self.keep = self._padded
         self._tables = *proximity.tables, contacts.table(proximity.everything, self._floor)

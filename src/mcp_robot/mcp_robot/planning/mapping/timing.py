@@ -18,6 +18,7 @@ from mcp_robot.model.portable import norms, spline_slopes
 from mcp_robot.model.transforms import Array
 from mcp_robot.planning.mapping.clearance import Clearance
 from mcp_robot.planning.mapping.spline import LEAD_IN, shares_of_limits, spline_trajectory
+from mcp_robot.safety.hold import HOLD_SAFETY, GripLoad
 
 _SHORTEST_INTERVAL = 0.04
 _MOST_INTERVALS = 250
@@ -27,6 +28,8 @@ _TOO_SHORT_TO_TIME = 0.002
 # Smoothing blurs the speed along the path, so each cap holds for this many points either side.
 _CAP_SPREAD = 2
 _CONTROL_PLACES = 7
+# Of what the verifier lets a grip bear. The rest is for what happens between knots, and for the measured grip.
+_GRIP_SHARE = 0.95
 
 
 class Timing:
@@ -44,7 +47,8 @@ class Timing:
         control = np.clip(np.round(control, _CONTROL_PLACES), self._robot.lower, self._robot.upper)
         # Each end three times over: the spline then starts and ends there, at rest.
         control = np.vstack([control[0], control[0], control, control[-1], control[-1]])
-        interval = float(np.ceil(interval * self._overrun(control, interval) * 1e6)) / 1e6
+        interval *= self._overrun(control, interval)
+        interval = float(np.ceil(interval * self._slowing_to_hold(control, interval) * 1e6)) / 1e6
         require_at_most("At this speed, the motion", LEAD_IN + interval * (len(control) - 3), MAX_SECONDS, "s")
         return spline_trajectory(self._robot.joint_names, control, interval, LEAD_IN)
 
@@ -76,6 +80,20 @@ class Timing:
         reached = along[piece] + speeds[piece] * into + np.diff(speeds)[piece] / durations[piece] * into * into / 2
         inner = spline.at_each(np.clip(reached, 0.0, along[-1]))
         return np.vstack([path[0], inner, path[-1]]), max(float(arrivals[-1]) / count, _SHORTEST_INTERVAL)
+
+    def _slowing_to_hold(self, control: Array, interval: float) -> float:
+        """By how much to slow the spline so that a held object stays put; 1 if no slowing would do."""
+        snapshot = self._clearance.proximity.snapshot
+        if (held := snapshot.held_object) is None or not snapshot.robot.grip_force:
+            return 1.0
+        knots = spline_trajectory(self._robot.joint_names, control, interval, LEAD_IN)
+        x, rates, accelerations = (
+            np.pad(np.reshape(values, (len(knots.times), -1)), ((0, 0), (0, 1)))
+            for values in (knots.positions, knots.velocities, knots.accelerations)
+        )
+        most = _GRIP_SHARE * snapshot.robot.grip_force / HOLD_SAFETY
+        factor = GripLoad(self._kinematics, snapshot, held).slowing(x, rates, accelerations, most)
+        return factor if 1.0 < factor < np.inf else 1.0
 
     def _overrun(self, control: Array, interval: float) -> float:
         """By how much to slow the spline so that it keeps every limit; at least 1."""

@@ -1,11 +1,38 @@
-"""Opening, closing and gripping where the hand is."""
+"""Opening, closing, gripping and weighing where the hand is."""
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
-from mcp_robot.model.prediction import after_grip
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.portable import dot
+from mcp_robot.model.prediction import after_grip, with_held_weighed, with_tool_at
+from mcp_robot.model.profile import Gripper
+from mcp_robot.model.transforms import UP, shifted, to_matrix
 from mcp_robot.planning.skills.base import Option, Situation
+from mcp_robot.safety.hold import WEIGHING_LIFT, must_be_weighed
 from mcp_robot.safety.shape import require_width
+
+
+def load_offset(gripper: Gripper, holding: Snapshot) -> Floats:
+    """The held object's centre from the line between the pads, along the base's axes."""
+    assert holding.held_object is not None
+    tool = to_matrix(holding.robot.tool_pose)
+    offset, across = holding.held_object.pose.position - tool[:3, 3], dot(tool[:3, :3], gripper.opens_along)
+    return tuple((np.round(offset - across * dot(offset, across), 4) + 0.0).tolist())
+
+
+def weigh(situation: Situation) -> Option:
+    """Lifts the held object just off its support, if the verifier will not let it go further unweighed."""
+    snapshot, held = situation.snapshot, situation.snapshot.held_object
+    if held is None or not must_be_weighed(situation.bodies.robot, held):
+        return Option((), snapshot)
+    lifted = shifted(to_matrix(snapshot.robot.tool_pose), UP * WEIGHING_LIFT)
+    return Option(
+        (situation.straight(f"weigh {held.name}", lifted),), with_held_weighed(with_tool_at(snapshot, lifted))
+    )
 
 
 def set_width(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
@@ -16,6 +43,7 @@ def set_width(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     chunk = ActionChunk(kind="grip", summary=f"set the gripper to {width:g} m", width=width, force=subgoal.force)
     if after.robot.held:
         chunk = chunk.but(summary=f"grasp {after.robot.held}", effect="grasp", object=after.robot.held)
+        chunk = chunk.but(load_offset=load_offset(robot.require_gripper(), after))
     elif snapshot.robot.held:
         chunk = chunk.but(summary=f"release {snapshot.robot.held}", effect="release", object=snapshot.robot.held)
     yield Option((chunk,), after)

@@ -1,19 +1,22 @@
 """Approach, grasp and lift."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
-from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import SceneObject
+from mcp_robot.model.grasp import Fingers
 from mcp_robot.model.portable import dot
 from mcp_robot.model.prediction import after_grip, with_robot, with_tool_at
 from mcp_robot.model.shapes import extent
 from mcp_robot.model.transforms import UP, Array, shifted, to_matrix
 from mcp_robot.planning.skills.base import Hand, Option, Situation, tool_frame
 from mcp_robot.planning.skills.grasps import Grasp, closing_lines, grasps
-from mcp_robot.planning.skills.gripper import set_width
+from mcp_robot.planning.skills.gripper import load_offset, set_width, weigh
+from mcp_robot.safety.sliding import burdens
 
 # Room on each side of the object: the least, and enough for an object that is not quite where it seems.
 _LEAST_ROOM = 0.0035
@@ -37,6 +40,8 @@ def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     if not item.graspable:
         others = ", ".join(other.name for other in snapshot.objects if other.graspable) or "none"
         raise refusal("not_permitted", f"{item.name} is not graspable. Graspable: {others}.", bodies=(item.name,))
+    if riders := list(burdens(snapshot, item)):
+        raise Refusal(riders)
     # Grasps are found for a frame whose y is across the fingers.
     across = tool_frame(np.zeros(3), UP, np.array(gripper.opens_along))
     tool, widest = dot(to_matrix(snapshot.robot.tool_pose), across), robot.max_width - 2 * _LEAST_ROOM
@@ -57,6 +62,13 @@ def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         raise hand.blocked(f"grasp {item.name}")
 
 
+def _closes_on(situation: Situation, item: SceneObject, tool: Array, opening: float) -> bool:
+    """A tilted grasp of a long object can lie beside it, in the air."""
+    there = with_tool_at(with_robot(situation.snapshot, gripper_width=opening), tool)
+    pinch = Fingers(situation.bodies, there).pinch()
+    return pinch is not None and pinch.object.name == item.name
+
+
 def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> tuple[Array, float] | None:
     """The tool's pose and the opening with which the hand can come in, if there are any."""
     current, approach = situation.snapshot.robot.gripper_width, grasp.tool[:3, 2]
@@ -65,9 +77,8 @@ def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> t
     for shallower in _SHALLOWER[: 1 if item.shape == "sphere" else None]:
         tool = shifted(grasp.tool, -approach * shallower)
         for opening in openings:
-            if all(
-                hand.fits(shifted(tool, -approach * back * situation.stand_off), opening) for back in (0.0, 0.3, 1.0)
-            ):
+            way_in = (shifted(tool, -approach * back * situation.stand_off) for back in (0.0, 0.3, 1.0))
+            if all(hand.fits(pose, opening) for pose in way_in) and _closes_on(situation, item, tool, opening):
                 return tool, opening
     return None
 
@@ -75,18 +86,24 @@ def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> t
 def _option(
     situation: Situation, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str
 ) -> Option:
-    name, snapshot = item.name, situation.snapshot
-    lifted = shifted(grasp.tool, UP * situation.stand_off)
+    name, snapshot, robot = item.name, situation.snapshot, situation.bodies.robot
+    holding = with_robot(with_tool_at(snapshot, grasp.tool), gripper_width=grasp.width, held=name)
+    if robot.fixed_finger:
+        # Where the object ends up, and how far the jaw closes, depend on the jaw's swing.
+        holding = after_grip(situation.bodies, with_robot(holding, gripper_width=opening, held=None), 0.0, None)
+    grip = ActionChunk(kind="grip", summary=f"grasp {name}", width=0.0, force=force, effect="grasp", object=name)
+    if holding.held_object:
+        grip = grip.but(load_offset=load_offset(robot.require_gripper(), holding))
+    weighing, lifted = weigh(replace(situation, snapshot=holding)), shifted(grasp.tool, UP * situation.stand_off)
     chunks = [
         situation.move(f"approach {name}", shifted(grasp.tool, -grasp.tool[:3, 2] * situation.stand_off)),
         situation.straight(f"reach for {name}", grasp.tool),
-        ActionChunk(kind="grip", summary=f"grasp {name}", width=0.0, force=force, effect="grasp", object=name),
+        grip,
+        *weighing.chunks,
         situation.straight(f"lift {name}", lifted),
     ]
+    if weighing.chunks and force is None:
+        chunks.insert(-1, grip.but(summary=f"grip {name} for its weight", effect="regrip"))
     if opening != snapshot.robot.gripper_width:
         chunks.insert(1, ActionChunk(kind="grip", summary=f"set the gripper to {opening:.3f} m", width=opening))
-    holding = with_robot(with_tool_at(snapshot, grasp.tool), gripper_width=grasp.width, held=name)
-    if situation.bodies.robot.fixed_finger:
-        # Where the object ends up, and how far the jaw closes, depend on the jaw's swing.
-        holding = after_grip(situation.bodies, with_robot(holding, gripper_width=opening, held=None), 0.0, None)
-    return Option(tuple(chunks), with_tool_at(holding, lifted), label)
+    return Option(tuple(chunks), with_tool_at(weighing.after, lifted), label)

@@ -1,16 +1,17 @@
 """Carry, lower, release and retreat."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
-from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.portable import asin, dot, norm
+from mcp_robot.kernels.free_space import HAIR
+from mcp_robot.model.portable import dot
 from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
 from mcp_robot.model.shapes import outline, top
+from mcp_robot.model.supports import Landing, levelled, moved
 from mcp_robot.model.transforms import (
     UP,
     Array,
@@ -24,60 +25,80 @@ from mcp_robot.model.transforms import (
 )
 from mcp_robot.planning.skills.base import Hand, Option, Situation
 from mcp_robot.planning.skills.spots import Spot, spots
+from mcp_robot.safety.hold import WEIGHING_LIFT
+from mcp_robot.safety.release import ReleaseSite
 
 # Let go just above the surface, so that an error in the grasp does not press the object into it.
 _RELEASE_GAP = 0.001
+# Of the fall that would just do no harm. The rest is for that error.
+_FALL_SHARE = 0.5
 # Where the hand does not fit into a container, a sturdy object may fall this far.
-_DROPS = (0.02, 0.04, 0.06, 0.08, 0.1)
+_DROPS = (0.02, 0.04, 0.06, 0.08, 0.097)
 _OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 
-def _levelled(item: SceneObject) -> Array:
-    """Its rotation after the least turn that lets it rest on a face or its side."""
-    rotation = to_matrix(item.pose)[:3, :3]
-    heights = rotation[2]
-    if item.shape == "sphere":
-        return rotation
-    if item.shape == "cylinder" and abs(heights[2]) < math.sqrt(0.5):
-        downside = dot(rotation[:, :2], heights[:2]) / norm(heights[:2])
-    else:
-        axis = 2 if item.shape == "cylinder" else int(np.abs(heights).argmax())
-        downside = rotation[:, axis] * np.sign(heights[axis])
-    hinge = np.cross(downside, UP)
-    sine = norm(hinge)
-    return rotation if sine < 1e-9 else dot(rotation_about(hinge, asin(min(sine, 1.0))), rotation)
+def _release_gap(situation: Situation, site: ReleaseSite, landing: Landing) -> float:
+    """The less that the object and its supports bear, the lower it is let go, as far as the mapper can come near."""
+    give = 0.0 if any(other.movable for other in landing.supports) else site.strength(landing)
+    nearest = 1.1 * HAIR - give / situation.bodies.robot.arm.stiffness
+    return min(max(_FALL_SHARE * site.harmless_drop(landing), nearest), _RELEASE_GAP)
+
+
+def _candidates(situation: Situation, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
+    """What hangs just above its support is put down right there, if no other place is named."""
+    here = site.landing(item) if subgoal.target is None else None
+    if here is None or here.drop > 2 * WEIGHING_LIFT or here.margin() <= 0.0:
+        return spots(situation.snapshot, item, subgoal.relation, subgoal.target)
+    point = here.item.pose.position - UP * outline(item).extent(to_matrix(here.item.pose)[2, :3])
+    return [Spot(point, here.supports[0], is_beneath=True)]
 
 
 def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
-    snapshot, item = situation.snapshot, situation.snapshot.held_object
+    robot, snapshot, item = situation.bodies.robot, situation.snapshot, situation.snapshot.held_object
     if item is None or item.name != subgoal.object:
         raise refusal("not_permitted", f"The gripper will not be holding {subgoal.object} by then.")
-    candidates = spots(snapshot, item, subgoal.relation, subgoal.target)
+    site = ReleaseSite(robot.safety, snapshot, item.name)
+    candidates = _candidates(situation, subgoal, site, item)
     task = f"put {item.name} {(subgoal.relation or 'down').replace('_', ' ')} {subgoal.target or ''}".strip()
     if not candidates:
         raise refusal("unreachable", f"There is no surface on which to {task}.", bodies=(item.name,))
 
-    level = _levelled(item)
+    level = to_matrix(levelled(item).pose)[:3, :3]
     half_height = outline(item).extent(level[2])
     to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
     hand = Hand(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_height)
     may_fall = item.max_force is None and candidates[0].support.wall is not None
-    width, found = snapshot.robot.gripper_width, False
-    openings = [min(width + extra, situation.bodies.robot.max_width) for extra in (math.inf, *_OPEN_BY)]
-    for drop in (0.0, *(_DROPS if may_fall else ())):
-        for index, spot in enumerate(candidates):
-            for turn in _TURNS:
-                resting = transform(spot.point + UP * half_height, dot(rotation_about(UP, turn), level))
-                tool = dot(shifted(resting, UP * (_RELEASE_GAP + drop)), to_tool)
-                if not hand.fits(tool, width):
-                    continue
-                if opening := next((opening for opening in openings if hand.fits(tool, opening)), None):
-                    found = True
-                    option = _option(situation, subgoal, spot, resting, tool, opening)
-                    yield Option(option.chunks, option.after, f"spot{index}turn{turn:.1f}drop{drop}")
+    width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
+    openings = [min(width + extra, robot.max_width) for extra in (math.inf, *_OPEN_BY)]
+    for drop, (index, spot), turn in itertools.product((0.0, *_DROPS * may_fall), enumerate(candidates), _TURNS):
+        resting = transform(spot.point + UP * half_height, dot(rotation_about(UP, turn), level))
+        tool = dot(shifted(resting, UP * (_RELEASE_GAP + drop)), to_tool)
+        if not hand.fits(tool, width) or not (opening := next((o for o in openings if hand.fits(tool, o)), None)):
+            continue
+        there = item.but(pose=to_pose(resting))
+        gap = drop + _release_gap(situation, site, Landing(there, 0.0, (spot.support,), ()))
+        if hazards := site.hazards(moved(there, UP * gap)) or _taken(site, moved(there, UP * gap), spot):
+            first_hazards = first_hazards or hazards
+            continue
+        found, tool = True, dot(shifted(resting, UP * gap), to_tool)
+        option = _option(situation, subgoal, spot, resting, tool, opening)
+        yield Option(option.chunks, option.after, f"spot{index}turn{turn:.1f}drop{drop}")
+    if first_hazards and not found:
+        raise Refusal(
+            hazard.but(message=f"There is no safe way to {task}: {hazard.message}") for hazard in first_hazards
+        )
     if not found:
         raise hand.blocked(task)
+
+
+def _taken(site: ReleaseSite, released: SceneObject, spot: Spot) -> list[Violation]:
+    """A spot is free only if the object comes down on its support, and not on something that lies there."""
+    landing = site.landing(released)
+    if landing is None or spot.support in landing.supports:
+        return []
+    bodies = released.name, landing.supports[0].name
+    return [Violation(code="scene_collision", message="{} would land on {}.".format(*bodies), bodies=bodies)]
 
 
 def _option(situation: Situation, subgoal: Subgoal, spot: Spot, resting: Array, tool: Array, opening: float) -> Option:
@@ -97,4 +118,4 @@ def _option(situation: Situation, subgoal: Subgoal, spot: Spot, resting: Array, 
         situation.straight("retreat", away, placement=placement),
     )
     emptied = with_robot(with_object_at(snapshot, name, to_pose(resting)), held=None, gripper_width=opening)
-    return Option(chunks, with_tool_at(emptied, away))
+    return Option(chunks[spot.is_beneath :], with_tool_at(emptied, away))

@@ -1,21 +1,28 @@
 """Slide an object along its support with closed fingers."""
 
+import itertools
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
-from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.grasp import Fingers
-from mcp_robot.model.portable import dot, norm
+from mcp_robot.model.portable import cos, dot, norm, sin
 from mcp_robot.model.prediction import with_object_shifted, with_robot, with_tool_at
-from mcp_robot.model.shapes import bottom, extent, support_below, top
+from mcp_robot.model.shapes import bottom, extent, top
 from mcp_robot.model.transforms import UP, shifted, to_matrix, vector
 from mcp_robot.planning.skills.base import Hand, Option, Situation, tool_frame
+from mcp_robot.safety.sliding import Pushed
 
 _DEFAULT_DISTANCE = 0.05
 _RUN_UP = 0.03
 _BACK_OFF = 0.015
+# Heights of the tool above the object's underside.
+_LOW_PUSHES = (0.04, 0.03, 0.02, 0.015, 0.013, 0.011)
+# Beside a tall object, only a hand that leans back can get its fingertips low.
+_TILTS = (0.0, math.radians(30), math.radians(45))
 # Of the contact speed; the rest is for the arm's tracking and the smoothing of its timing.
 _SPEED_SHARE = 0.6
 
@@ -34,21 +41,25 @@ def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     direction /= norm(direction)
     distance, centre = subgoal.distance or _DEFAULT_DISTANCE, np.array(item.pose.position)
     goal = centre + direction * distance
-    support = support_below((other for other in snapshot.objects if other is not item), goal)
-    if support is None or support[0] < bottom(item) - robot.safety.clearance:
-        raise refusal("unreachable", f"{item.name} would be pushed off its support.", bodies=(item.name,))
-
     behind = centre - direction * (extent(item, direction) + _RUN_UP)
-    # Low, so that it slides instead of tipping, but with the hand clear of its top.
-    behind[2] = max(centre[2], top(item) - gripper.grasp_depth)
     closed, across = with_robot(snapshot, gripper_width=0.0), np.cross(UP, direction)
     across *= 1.0 if dot(across, to_matrix(snapshot.robot.tool_pose)[:3, 1]) >= 0.0 else -1.0
-    hand, found = Hand(situation.bodies, closed), False
-    for side in (1.0, -1.0):
-        start = tool_frame(behind, -UP, side * across)
-        probe = _RUN_UP + 2 * extent(item, direction)
-        contact = Fingers(situation.bodies, with_tool_at(closed, start)).push(direction * probe)
-        if not hand.fits(start, 0.0) or contact is None or contact.name != item.name:
+    # At its middle, with the hand clear of its top. If it would tip from there, then lower.
+    heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
+
+    hand, found, tipping = Hand(situation.bodies, closed), set[str](), list[Violation]()
+    for tilt, side, height in itertools.product(_TILTS, (1.0, -1.0), heights):
+        start = tool_frame(np.array([*behind[:2], height]), direction * sin(tilt) - UP * cos(tilt), side * across)
+        label, probe = f"side{side:+.0f}tilt{tilt:.1f}", _RUN_UP + 2 * extent(item, direction)
+        if label in found or not hand.fits(start, 0.0):
+            continue
+        there = with_tool_at(closed, start)
+        if (contact := Fingers(situation.bodies, there).push(direction * probe)) is None or contact.name != item.name:
+            continue
+        if tips := Pushed(situation.bodies, there, item, direction).tipping():
+            tipping = tipping or tips
+            continue
+        if not hand.fits(shifted(start, direction * (probe - norm(contact.travel))), 0.0, but_for_the_fingers=True):
             continue
         end = shifted(start, direction * (probe - norm(contact.travel) + distance))
         clear = shifted(end, -direction * _BACK_OFF)
@@ -68,7 +79,7 @@ def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         after = with_tool_at(
             with_object_shifted(closed, item.name, goal - centre), shifted(clear, UP * situation.stand_off)
         )
-        found = True
-        yield Option(chunks, after, f"side{side:+.0f}")
+        found.add(label)
+        yield Option(chunks, after, label)
     if not found:
-        raise hand.blocked(f"push {item.name}")
+        raise Refusal(tipping) if tipping else hand.blocked(f"push {item.name}")

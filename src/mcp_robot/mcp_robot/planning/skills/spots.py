@@ -11,19 +11,22 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.portable import cos, dot, sin
 from mcp_robot.model.shapes import bottom, extent, outline, support_below, surface_heights, top
-from mcp_robot.model.transforms import GRAVITY, UP, Array, to_matrix
+from mcp_robot.model.support_polygon import LEVEL
+from mcp_robot.model.transforms import UP, Array, to_matrix
 
 _GAPS = (0.025, 0.045)
 _RING = 0.06
-_LEVEL = 0.995
+# In units of that radius. The later ones fill the gaps, for a container that is getting full.
+_RINGS = (0.5, 1.0, 2.0, 3.0, 0.75, 1.25, 1.5)
 
 
 @dataclass(frozen=True)
 class Spot:
-    """A point on the surface of `support`."""
+    """A point on the surface of `support`. The object need only be lowered to one that `is_beneath` it."""
 
     point: Array
     support: SceneObject
+    is_beneath: bool = False
 
 
 def _compass(towards: Array) -> list[Array]:
@@ -34,7 +37,7 @@ def _compass(towards: Array) -> list[Array]:
 
 def _upon(item: SceneObject, target: SceneObject, first: Array) -> Iterator[Spot]:
     """`first`, then rings around it, wherever the target has its surface under the whole object's middle."""
-    points = [first] + [first + direction * _RING * ring for ring in (0.5, 1, 2, 3) for direction in _compass(-first)]
+    points = [first] + [first + direction * _RING * ring for ring in _RINGS for direction in _compass(-first)]
     for point in points:
         reach = min(outline(item).half_extents.min(), outline(target).half_extents[:2].min()) / 2
         under = [surface_heights(target, point + direction * reach) for direction in _compass(UP)[::2]]
@@ -62,14 +65,9 @@ def _require_surface(item: SceneObject, relation: Relation, target: SceneObject,
         raise refusal("not_permitted", f"{target.name} is open at the top; put things in it.", bodies=(target.name,))
     upright = np.abs(to_matrix(target.pose)[2, :3])
     level = upright.max() if target.shape == "box" and target.wall is None else upright[2]
-    if target.shape == "sphere" or level < _LEVEL:
+    if target.shape == "sphere" or level < LEVEL:
         raise refusal(
             "not_permitted", f"{target.name} has no level surface to bear {item.name}.", bodies=(target.name,)
-        )
-    if target.max_force is not None and (weight := item.mass * GRAVITY) > target.max_force:
-        message = f"{item.name} weighs {weight:.3g} N, and {target.name} bears {target.max_force:g} N at most."
-        raise refusal(
-            "force_limit", message, bodies=(item.name, target.name), value=weight, limit=target.max_force, unit="N"
         )
 
 

@@ -17,6 +17,8 @@ from mcp_robot.safety.sweep import Sweep
 # The earliest say enough, and each explanation costs a look along the curve.
 _MOST_REPORTED = 8
 _MEASUREMENT_NOISE = 5e-5
+# Of a snapshot's poses.
+_ROUNDING = 2e-6
 
 
 class _Collision(Check):
@@ -40,16 +42,19 @@ class _Collision(Check):
     def _ending_closer(self, motion: Motion, pairs: Indices) -> Iterator[Violation]:
         """Without this, one motion after another could spend the allowance for leaving a margin, and creep in."""
         proximity, contacts = motion.proximity, motion.contacts
-        pairs = pairs[contacts.escaping[pairs]]
+        touching = contacts.may_touch & (contacts.floor(contacts.deepest) < -contacts.deepest)
+        pairs = pairs[(contacts.escaping | touching)[pairs]]
         if not len(pairs):
             return
-        needed = np.minimum(contacts.at_start[pairs] - _MEASUREMENT_NOISE, contacts.full_margin[pairs])
+        out_of_margin = np.minimum(contacts.at_start - _MEASUREMENT_NOISE, contacts.full_margin)
+        needed = np.where(touching, np.minimum(contacts.at_start, -contacts.deepest) - _ROUNDING, out_of_margin)[pairs]
         distances = proximity.distances(proximity.place(motion.curve.end), pairs, needed)
         for index in np.flatnonzero(distances < needed)[:_MOST_REPORTED].tolist():
             names = proximity.names(pairs[index])
+            where = "against" if touching[pairs[index]] else "inside its margin from"
             yield Violation(
                 code=self.name,
-                message=f"{names[0]} starts inside its margin from {names[1]} and would end closer. Move away from it.",
+                message=f"{names[0]} starts {where} {names[1]} and would end closer. Move away from it.",
                 bodies=names,
                 time=motion.curve.duration,
                 value=float(distances[index]),

@@ -1,9 +1,28 @@
-"""The grip is within what the gripper may exert and what the object between the fingers can bear."""
+"""The grip is within what the gripper may exert and what every object between the fingers can bear."""
+
+import numpy as np
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject
 from mcp_robot.safety.checks.base import Check, Report
+from mcp_robot.safety.hold import FRAGILE_SHARE
 from mcp_robot.safety.motion import Motion
+
+# The change of width between two looks. No finger is so thin that an object could be missed between them.
+_WIDTH_STEP = 0.004
+
+
+def _in_the_sweep(motion: Motion) -> list[SceneObject]:
+    """The fragile objects that the fingers would meet if they closed as commanded and nothing stopped them."""
+    proximity, start, width = motion.proximity, motion.start[-1], motion.chunk.action.width or 0.0
+    items = [proximity.bodies[body].object for body in proximity.second.tolist()]
+    is_fragile = np.array([bool(item and item.max_force) for item in items], dtype=bool)
+    pairs = np.flatnonzero(is_fragile & (proximity.roles[proximity.first] == "finger"))
+    met = np.zeros(len(pairs), dtype=bool)
+    for opening in np.arange(width, start, _WIDTH_STEP) if len(pairs) else ():
+        met |= proximity.distances(proximity.place(np.append(motion.start[:-1], opening)), pairs, 0.0) < 0.0
+    return [item for pair in pairs[met].tolist() if (item := items[pair])]
 
 
 class GripForce(Check):
@@ -17,8 +36,9 @@ class GripForce(Check):
         if not gripper.enforces_force and force < gripper.max_force:
             force, because = gripper.max_force, " This gripper cannot be told to grip more gently."
         limits = {"the gripper": (gripper.max_force, gripper.fingers)}
-        if (item := motion.gripped) and item.max_force is not None:
-            limits[item.name] = (item.max_force, (gripper.fingers[0], item.name))
+        for item in (motion.gripped, *_in_the_sweep(motion)):
+            if item and item.max_force is not None:
+                limits[item.name] = (round(FRAGILE_SHARE * item.max_force, 9), (gripper.fingers[0], item.name))
         violations = tuple(
             Violation(
                 code="force_limit",

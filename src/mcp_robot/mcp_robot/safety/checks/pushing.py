@@ -1,13 +1,12 @@
-"""A pushed object meets nothing but its support, and yields to a small enough force."""
+"""A pushed object slides without toppling, stays on its support, meets nothing else, and yields to a small force."""
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.model.proximity import separation
-from mcp_robot.model.shapes import bottom
+from mcp_robot.model.portable import norm
 from mcp_robot.model.transforms import GRAVITY
 from mcp_robot.safety.checks.base import Check, Report
-from mcp_robot.safety.contacts import top_of
 from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.sliding import Pushed, burdens, falls, goes_astray, sliding_friction, strikes
 
 
 class Pushing(Check):
@@ -15,36 +14,19 @@ class Pushing(Check):
     follows_the_path = True
 
     def run(self, motion: Motion) -> Report:
-        proximity, safety = motion.proximity, motion.robot.safety
-        if proximity.push is None:
+        snapshot, push, safety = motion.snapshot, motion.proximity.push, motion.robot.safety
+        if push is None or not (distance := norm(push.travel)):
             return Report()
-        item = motion.snapshot.find(proximity.push.name)
-        swept = next(body for body in proximity.bodies if body.name == item.name)
-        friction, violations = item.friction, {}
-        for body in proximity.bodies:
-            if body.joint or body is swept:
-                continue
-            distance, _ = separation(swept, swept.placement, body, body.placement)
-            if distance >= safety.clearance:
-                continue
-            if body.object and top_of(body) <= bottom(item) + safety.pose_tolerance:
-                friction = max(friction, body.object.friction)
-            else:
-                violations[body.name] = Violation(
-                    code="scene_collision",
-                    message=f"{item.name} would be pushed into {body.name}.",
-                    bodies=(item.name, body.name),
-                    value=distance,
-                    limit=safety.clearance,
-                    unit="m",
-                )
-        force, limit = friction * item.mass * GRAVITY, min(safety.contact_force, item.max_force or safety.contact_force)
-        if force <= limit:
-            return Report(
-                tuple(violations.values()), Margin(check=self.name, value=limit - force, unit="N", where=item.name)
+        item = snapshot.find(push.name)
+        pushed = Pushed(motion.bodies, snapshot, item, push.travel / distance)
+        stray = pushed.stray(distance)
+        violations = [*burdens(snapshot, item)] or strikes(motion.proximity, item, push.travel, stray)
+        violations += pushed.tipping() + falls(motion.bodies, snapshot, item, push.travel, stray)
+        violations += goes_astray(item, stray, safety.pose_tolerance)
+        force = sliding_friction(snapshot, item) * item.mass * GRAVITY
+        if force > (limit := min(safety.contact_force, item.max_force or safety.contact_force)):
+            message = f"Pushing {item.name} takes {force:.3g} N; the limit is {limit:g}."
+            violations.append(
+                Violation(code="force_limit", message=message, bodies=(item.name,), value=force, limit=limit, unit="N")
             )
-        message = f"Pushing {item.name} takes {force:.3g} N; the limit is {limit:g}."
-        too_heavy = Violation(
-            code="force_limit", message=message, bodies=(item.name,), value=force, limit=limit, unit="N"
-        )
-        return Report((*violations.values(), too_heavy))
+        return Report(tuple(violations), Margin(check=self.name, value=limit - force, unit="N", where=item.name))

@@ -1,9 +1,10 @@
-"""The motors can carry the arm and its payload. Sampled inverse dynamics, with a margin."""
+"""The motors can carry the arm, its payload and its contacts. Sampled inverse dynamics, with a margin."""
 
 import numpy as np
 
 from mcp_robot.kernels.dynamics import TORQUES
 from mcp_robot.safety.checks.base import Check, Report, joint_report
+from mcp_robot.safety.contact_torque import contact_torques
 from mcp_robot.safety.motion import Motion
 
 # Of each limit. The tests hold the error of Motion.dynamics to a tenth of it.
@@ -15,13 +16,14 @@ class TorqueLimits(Check):
     follows_the_path = True
 
     def run(self, motion: Motion) -> Report:
-        torques = motion.dynamics[:, TORQUES:-1]
+        by_contact = contact_torques(motion, motion.sample_times)
+        torques = motion.dynamics[:, TORQUES:-1] + by_contact
         limits = motion.robot.torque * (1.0 - SAMPLING_MARGIN)
         peak = np.abs(torques).max(axis=0), motion.sample_times[np.abs(torques).argmax(axis=0)]
         slow_by = np.full(len(limits), np.inf)
         if (peak[0] > limits).any():
-            # All but gravity's share falls with the square of the speed.
-            gravity = motion.statics[:, TORQUES:-1]
+            # All but the share of gravity and contacts falls with the square of the speed.
+            gravity = motion.statics[:, TORQUES:-1] + by_contact
             dynamic = torques - gravity
             room = np.maximum(limits - np.sign(dynamic) * gravity, 1e-12)
             holds_still = (np.abs(gravity) < limits).all(axis=0)

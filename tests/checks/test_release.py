@@ -1,0 +1,120 @@
+"""What is let go must come to rest, and harm neither itself nor anything under it."""
+
+import math
+
+import pytest
+
+from mcp_robot.model.supports import gap_between
+from mcp_robot.safety.verifier import verify_chunk
+from tests.checks.support import TABLE, margin, only
+from tests.support.core import after_tasks, bodies_of, grip_chunk, plan_of, snapshot_of, thing
+from tests.support.objects import BIN, CUBE, EGG, at, refused, to_pose
+from tests.support.physics import Table
+
+CAKE = thing("cake", "box", (0.07, 0.07, 0.04), (0.2, 0.45, 0.02), max_force=5.0)
+TILE = thing("tile", "box", (0.06, 0.06, 0.01), (0.2, 0.45, 0.045), graspable=True, mass=0.02)
+
+
+def opened(panda, item, *objects, width=0.08):
+    """The verdict on opening fingers that hold an object just where it is."""
+    snapshot = snapshot_of(panda, [item, *objects], width=0.04, held=item.name)
+    return verify_chunk(panda, snapshot, grip_chunk(width, 30.0 * item.mass))
+
+
+def under_the_hand(panda, item, drop):
+    """The object in the ready hand, and a table that is so far below it."""
+    x, y, z = snapshot_of(panda).robot.tool_pose.position
+    half = item.size[0] if item.shape == "sphere" else item.size[2] / 2
+    return at(item, x, y, z), thing("shelf", "box", (0.2, 0.2, 0.02), (x, y, z - half - drop - 0.01))
+
+
+def test_a_lifted_egg_is_not_let_go_but_may_be_put_down():
+    table = Table([TABLE, EGG])
+    table.do("pick up the egg")
+    violation = refused(table.do, "open the gripper")
+    assert violation.code == "force_limit" and violation.value > 5.0 and "Put it down" in violation.message
+    table.do("put it down")
+    assert table.simulation.peak_force("egg") < 5.0
+    assert table.position("egg")[2] == pytest.approx(0.022, abs=0.001)
+
+
+@pytest.mark.parametrize("width", [0.08, 0.0405, 0.039])
+def test_any_width_that_could_let_go_is_judged_as_a_release(panda, width):
+    assert only(opened(panda, under_the_hand(panda, CUBE, 0.0)[0], width=width), "unsupported").bodies == ("cube",)
+
+
+def test_a_sturdy_thing_may_fall_ten_centimetres_on_to_a_sturdy_one(panda):
+    spare = margin(opened(panda, *under_the_hand(panda, CUBE, 0.099)), "release")
+    assert spare.value == pytest.approx(0.001, abs=1e-4)
+    violation = only(opened(panda, *under_the_hand(panda, CUBE, 0.102)), "unsupported")
+    assert (violation.value, violation.limit) == (pytest.approx(0.102, abs=1e-4), 0.1)
+
+
+def test_the_furthest_fall_that_an_egg_is_allowed_does_not_break_it(panda):
+    def is_allowed(drop):
+        return not opened(panda, *under_the_hand(panda, EGG, drop)).violations
+
+    furthest = max(drop / 1e4 for drop in range(0, 60, 2) if is_allowed(drop / 1e4))
+    table = Table([TABLE, EGG])
+    table.simulation.data.qpos[-5] += furthest
+    table.simulation.advance(200_000_000)
+    assert furthest >= 0.001 and 0.06 * 9.81 < table.simulation.peak_force("egg") < 5.0
+
+
+@pytest.mark.parametrize(
+    ("place", "code"), [((0.42, -0.25, 0.12), "force_limit"), ((0.2, -0.68, 0.05), "unsupported")], ids=["egg", "edge"]
+)
+def test_a_cube_is_not_let_go_over_an_egg_or_beside_the_table(place, code):
+    panda = bodies_of()
+    there = after_tasks(panda, snapshot_of(panda, [TABLE, CUBE, EGG]), "pick up the cube", to_pose(*place))
+    assert refused(plan_of, panda, there, "open the gripper").code == code
+
+
+def test_it_is_not_let_go_with_its_centre_beyond_an_edge(panda):
+    cube, shelf = under_the_hand(panda, CUBE, 0.001)
+    x, y, _ = shelf.pose.position
+    assert not opened(panda, cube, at(shelf, x + 0.09, y)).violations
+    assert "fall off" in only(opened(panda, cube, at(shelf, x + 0.105, y)), "unsupported").message
+
+
+def test_a_tall_thing_is_not_let_go_at_a_tilt(panda):
+    tower, shelf = under_the_hand(panda, CUBE.but(size=(0.03, 0.04, 0.15)), 0.004)
+    leaning = tower.but(pose=tower.pose.but(orientation=(0.0, math.sin(0.075), 0.0, math.cos(0.075))))
+    assert not opened(panda, tower, shelf).violations
+    assert "topple" in only(opened(panda, leaning, shelf), "unsupported").message
+
+
+def test_nothing_is_dropped_into_a_tub_in_which_an_egg_lies():
+    panda, tub = bodies_of(), thing("tub", "box", (0.08, 0.08, 0.1), (0.45, 0.3, 0.05), wall=0.004)
+    quail = thing("quail", "sphere", (0.015,), (0.45, 0.3, 0.019), graspable=True, mass=0.02, max_force=5.0)
+    assert plan_of(panda, snapshot_of(panda, [TABLE, tub, CUBE]), "put the cube in the tub")
+    violation = refused(plan_of, panda, snapshot_of(panda, [TABLE, tub, quail, CUBE]), "put the cube in the tub")
+    assert (violation.code, violation.bodies) == ("force_limit", ("cube", "quail"))
+
+
+def test_weight_goes_down_the_whole_chain_of_supports():
+    brick = CUBE.but(name="brick", mass=1.0)
+    violation = refused(Table([TABLE, CAKE, TILE, brick]).do, "put the brick on the tile")
+    assert (violation.code, violation.bodies) == ("force_limit", ("brick", "cake"))
+    assert violation.limit == pytest.approx(5.0 - 0.02 * 9.81)
+    table = Table([TABLE, CAKE, TILE, CUBE])
+    table.do("put the cube on the tile")
+    assert table.position("cube")[2] == pytest.approx(0.07, abs=0.001) and table.simulation.peak_force("cake") < 5.0
+
+
+def test_a_plank_is_not_loaded_beyond_what_it_lies_on(panda):
+    cube, shelf = under_the_hand(panda, CUBE, 0.011)
+    x, y, z = shelf.pose.position
+    plank = thing("plank", "box", (0.3, 0.06, 0.01), (x - 0.12, y, z + 0.015), graspable=True, mass=0.02)
+    assert not opened(panda, cube, plank, at(shelf, x - 0.08, y)).violations
+    assert only(opened(panda, cube, plank, at(shelf, x - 0.15, y)), "unsupported").bodies == ("cube", "plank")
+
+
+def test_each_thing_gets_a_free_spot_in_the_bin():
+    panda, names = bodies_of(), ["red", "green", "blue", "white"]
+    cubes = [at(CUBE, 0.5, -0.3 + 0.1 * index).but(name=name) for index, name in enumerate(names)]
+    end = after_tasks(
+        panda, snapshot_of(panda, [TABLE, BIN, *cubes]), *(f"put the {name} in the bin" for name in names)
+    )
+    assert [end.find(name).pose.position[2] for name in names] == pytest.approx([0.025] * 4, abs=1e-4)
+    assert min(gap_between(end.find(a), end.find(b)) for a in names for b in names if a < b) > 0.002
