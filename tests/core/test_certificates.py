@@ -1,10 +1,11 @@
 import pytest
 
+from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.prediction import with_object_at, with_robot
 from mcp_robot.safety.certificates import LIFETIME, Certificates
 from tests.checks.support import turned
-from tests.support.core import READY, bodies_of, codes, move_chunk, scene_objects, snapshot_of, thing
+from tests.support.core import READY, bodies_of, codes, grip_chunk, move_chunk, scene_objects, snapshot_of, thing
 
 BODIES = bodies_of()
 SNAPSHOT = snapshot_of(BODIES, scene_objects(BODIES))
@@ -22,15 +23,31 @@ def with_cube(**pose):
 
 
 def test_a_certificate_gives_its_exact_command_once():
-    book = Certificates(BODIES.robot)
+    book = Certificates(BODIES)
     certificate = book.issue(CHUNK, SNAPSHOT)
     assert book.redeem(certificate, SNAPSHOT).chunk == CHUNK
     assert refusal_of(book, certificate) == refusal_of(book, "forged") == {"not_permitted"}
 
 
+@pytest.mark.parametrize("claimed", [0.0, 100.0])
+@pytest.mark.parametrize(
+    ("chunk", "seconds"),
+    [
+        (move_chunk(BODIES, [0, 4], [READY, turned(j1=0.1)]), 4.0),
+        (grip_chunk(0.03, 10.0), 0.05 / BODIES.robot.gripper.speed),
+        (CHUNK.but(action=ActionChunk(kind="wait", summary="wait", seconds=2.5), trajectory=None), 2.5),
+    ],
+    ids=["move", "grip", "wait"],
+)
+def test_the_duration_is_that_of_the_command_whatever_the_chunk_claims(chunk, seconds, claimed):
+    book = Certificates(BODIES)
+    certificate = book.issue(chunk.but(duration=claimed), SNAPSHOT)
+    assert book.redeem(certificate, SNAPSHOT).chunk.duration == pytest.approx(seconds)
+
+
 def test_it_expires():
     now = [0.0]
-    book = Certificates(BODIES.robot, lambda: now[0])
+    book = Certificates(BODIES, lambda: now[0])
     certificate = book.issue(CHUNK, SNAPSHOT)
     now[0] = LIFETIME + 0.001
     assert refusal_of(book, certificate) == {"not_permitted"}
@@ -52,13 +69,13 @@ def test_it_expires():
     ids=["joint", "moving", "gripper", "held", "shifted", "turned", "removed", "added", "heavier"],
 )
 def test_any_change_voids_it_for_good(changed):
-    book = Certificates(BODIES.robot)
+    book = Certificates(BODIES)
     certificate = book.issue(CHUNK, SNAPSHOT)
     assert refusal_of(book, certificate, changed) == {"stale_state"}
     assert refusal_of(book, certificate) == {"not_permitted"}
 
 
 def test_noise_within_the_tolerances_does_not():
-    book = Certificates(BODIES.robot)
+    book = Certificates(BODIES)
     noisy = snapshot_of(BODIES, with_cube(position=(0.5, -0.0495, 0.02)).objects, turned(j5=0.0002))
     assert book.redeem(book.issue(CHUNK, SNAPSHOT), noisy).snapshot == noisy

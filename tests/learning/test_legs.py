@@ -105,7 +105,7 @@ def test_a_leg_that_differs_from_the_running_one_cannot_take_over():
 
 def test_a_joining_leg_is_judged_to_its_stop_and_starts_no_arm_from_rest():
     _, joining = joined([turned(j1=0.3)] * 50, [turned(j1=1.5)] * 50)
-    chunk, book = chunk_of(joining, joins=True), Certificates(BODIES.robot)
+    chunk, book = chunk_of(joining, joins=True), Certificates(BODIES)
     post = thing(
         "post",
         "sphere",

@@ -90,6 +90,13 @@ def test_each_node_is_an_active_lifecycle_node_in_a_process_of_its_own(stack, ag
     eventually(lambda: wanted <= dict(stack.ros.get_service_names_and_types()).keys(), "the lifecycle services")
 
 
+def test_a_chunk_that_claims_to_take_no_time_is_watched_to_its_end(stack, gate):
+    certify, execute, _ = gate
+    outcome = execute(calls.Execute(certificate_id=certify(CHUNK.but(duration=0.0))))
+    assert outcome.status == "succeeded" and outcome.state.positions[0] == pytest.approx(0.1, abs=1e-3)
+    assert stack.is_at_rest()
+
+
 def test_each_tiers_output_is_published(stack, agent):
     actions = (
         endpoints.DECOMPOSE,

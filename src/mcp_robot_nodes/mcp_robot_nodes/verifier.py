@@ -33,7 +33,7 @@ class Verifier(TierNode[Verify, Verdict]):
 
     def configure(self) -> None:
         self._bodies = Bodies(self.settings.load_robot())
-        self._certificates = Certificates(self._bodies.robot)
+        self._certificates = Certificates(self._bodies)
 
     def deactivate(self) -> None:
         self._certificates.void_all()

@@ -10,11 +10,11 @@ from mcp_robot.contracts.planning import ActionChunk, Trajectory, TrajectoryChun
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.duration import chunk_duration
 from mcp_robot.model.grasp import Fingers
 from mcp_robot.model.portable import dot
 from mcp_robot.model.prediction import after, with_tool_at
 from mcp_robot.model.proximity import Proximity
-from mcp_robot.model.route import duration_of
 from mcp_robot.model.terrain import Terrain
 from mcp_robot.model.transforms import Array, angle_between, inverse, to_matrix
 from mcp_robot.planning.mapping.clearance import Clearance
@@ -39,31 +39,25 @@ def map_motion(bodies: Bodies, rng: DeterministicRNG, call: MapMotion, search: S
     for ordinal, action in enumerate(call.chunks, call.first_ordinal):
         if chunks:
             snapshot = after(bodies, snapshot, chunks[-1])
-        trajectory, duration, tool_goal = None, action.seconds, []
+        trajectory, tool_goal = None, []
         try:
             if action.travel:
                 action = action.but(travel=with_a_way(Terrain(bodies, snapshot), action.travel))
-                duration = duration_of(bodies.robot.require_vehicle(), action)
             elif action.kind == "move":
                 generator = rng.generator(call.plan_id, f"mapper/{ordinal}")
                 trajectory = _Move(bodies, snapshot, action, generator, search).trajectory()
         except Refusal as refused:
             return TrajectoryChunks(chunks=tuple(chunks), violations=refused.violations)
         if trajectory:
-            duration, end = trajectory.times[-1], trajectory.positions[-len(trajectory.joint_names) :]
+            end = trajectory.positions[-len(trajectory.joint_names) :]
             tool_goal = np.round(bodies.kinematics.tool_pose(np.append(end, 0.0))[:3, 3], 6).tolist()
-        elif action.width is not None:
-            stop = after(
-                bodies, snapshot, TrajectoryChunk(chunk_id="", action=action, duration=0.0)
-            ).robot.gripper_width
-            duration = round(abs(stop - snapshot.robot.gripper_width) / bodies.robot.require_gripper().speed, 6)
         chunk_id = ids.chunk_id(call.plan_id, ordinal, action, trajectory)
         chunks.append(
             TrajectoryChunk(
                 chunk_id=chunk_id,
                 action=action.but(trajectory=None),
                 trajectory=trajectory,
-                duration=duration,
+                duration=chunk_duration(bodies, snapshot, action, trajectory),
                 tool_goal=tuple(tool_goal),
             )
         )

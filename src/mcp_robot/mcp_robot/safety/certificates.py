@@ -10,7 +10,8 @@ from mcp_robot.contracts.execution import Redemption
 from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.duration import chunk_duration
 from mcp_robot.safety.changes import changes
 
 LIFETIME = 5.0
@@ -29,12 +30,14 @@ class Certificates:
     Certificates live in memory beside one loaded profile, and do not outlive it.
     """
 
-    def __init__(self, robot: Robot, clock: Callable[[], float] = time.monotonic) -> None:
-        self._robot, self._clock = robot, clock
+    def __init__(self, bodies: Bodies, clock: Callable[[], float] = time.monotonic) -> None:
+        self._bodies, self._clock = bodies, clock
         self._issued: dict[str, _Certificate] = {}
         self._lock = threading.Lock()
 
     def issue(self, chunk: TrajectoryChunk, snapshot: Snapshot) -> str:
+        """The adapter watches a chunk for its duration, so that is derived from the command and never believed."""
+        chunk = chunk.but(duration=chunk_duration(self._bodies, snapshot, chunk.action, chunk.trajectory))
         certificate_id, now = secrets.token_hex(16), self._clock()
         with self._lock:
             self._issued = {key: entry for key, entry in self._issued.items() if entry.expires >= now}
@@ -57,6 +60,6 @@ class Certificates:
             )
         if certificate.chunk.joins != under_way:
             raise refusal("not_permitted", f"That certificate is for an arm {'at rest' if under_way else 'in motion'}.")
-        if violations := changes(self._robot, certificate.snapshot, measured, under_way):
+        if violations := changes(self._bodies.robot, certificate.snapshot, measured, under_way):
             raise Refusal(violations)
         return Redemption(chunk=certificate.chunk, snapshot=measured)

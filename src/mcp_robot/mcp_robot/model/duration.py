@@ -1,0 +1,19 @@
+"""How long a chunk takes. That follows from its command, whatever the chunk itself says."""
+
+from mcp_robot.contracts.planning import ActionChunk, Trajectory
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.prediction import after_grip
+from mcp_robot.model.route import duration_of
+
+
+def chunk_duration(bodies: Bodies, snapshot: Snapshot, action: ActionChunk, trajectory: Trajectory | None) -> float:
+    """Of a well-formed chunk that starts from `snapshot`. Fingers stop at what is between them."""
+    if trajectory is not None:
+        return trajectory.times[-1]
+    if action.travel is not None:
+        return duration_of(bodies.robot.require_vehicle(), action)
+    if action.width is not None:
+        stop = after_grip(bodies, snapshot, action.width, action.force).robot.gripper_width
+        return round(abs(stop - snapshot.robot.gripper_width) / bodies.robot.require_gripper().speed, 6)
+    return action.seconds
