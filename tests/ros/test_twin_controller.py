@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mcp_robot.contracts.calls import InjectFault
 from mcp_robot.model.scene_file import load_scene
 from mcp_robot_control.trajectory_controller import ArmGoal, Point, TrajectoryController
 from mcp_robot_twin.model import build_model
@@ -93,3 +94,43 @@ def test_the_streaming_controller_checks_only_shape_and_its_last_command_stands(
     simulation.switch(trajectories=True, stream=False)
     simulation.advance(100_000_000)
     assert simulation.arm_state()[0] == pytest.approx(READY + 0.001, abs=1e-6)
+
+
+@pytest.mark.parametrize("starts_in", [-0.5, -0.999])
+def test_no_command_is_written_in_the_cycle_that_violates_a_path_tolerance(starts_in):
+    controller, points = TrajectoryController(("a", "b")), [point(0, [0, 0], NONE), point(1, [1, 1], NONE)]
+    controller.reset(ZERO + 0.02)
+    controller.start(goal := ArmGoal(["a", "b"], points, ZERO + 0.1, ZERO, starts_in=starts_in), ZERO, ZERO)
+    assert [controller.update(0.002, ZERO, ZERO)[0].tolist() for _ in range(2)] == [[0.02, 0.02], [0.0, 0.0]]
+    assert (goal.ending.status, goal.ending.code) == ("aborted", -4)
+
+
+@pytest.mark.parametrize("activated_meanwhile", [False, True])
+def test_after_a_jog_the_arm_drives_back_only_if_its_controller_was_activated_during_the_stop(activated_meanwhile):
+    simulation = PhysicsSimulation(bodies_of().robot, ())
+    simulation.reset()
+    simulation.faults.arm(InjectFault(fault="program_stop", joint="panda_joint1", seconds=0.1, size=0.1), 0)
+    simulation.advance(50_000_000)
+    assert not simulation.arm_controller.active
+    if activated_meanwhile:
+        simulation.switch(trajectories=True, stream=False)
+    simulation.advance(600_000_000)
+    assert (jogged := simulation.arm_state()[0][0]) > 0.1
+    simulation.faults.clear()
+    simulation.advance(600_000_000)
+    assert simulation.arm_controller.active
+    assert simulation.arm_state()[0][0] == pytest.approx(0.0 if activated_meanwhile else jogged, abs=1e-3)
+
+
+@pytest.mark.parametrize("name", ["cube", "bin"])
+def test_an_object_is_moved_once_and_is_back_after_a_reset(name):
+    robot = bodies_of().robot
+    simulation = PhysicsSimulation(robot, load_scene(CONFIG / "scenes" / "tabletop.yaml", robot))
+    simulation.reset()
+    start = simulation.object_pose(name).position
+    simulation.faults.arm(InjectFault(fault="moved_object", joint=name, size=0.1), 0)
+    simulation.switch(trajectories=False, stream=True)
+    simulation.advance(20_000_000)
+    assert simulation.object_pose(name).position == pytest.approx(np.add(start, (0.0, 0.1, 0.0)), abs=1e-4)
+    simulation.reset()
+    assert simulation.object_pose(name).position == pytest.approx(start, abs=1e-6)

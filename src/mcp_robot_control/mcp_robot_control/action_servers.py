@@ -50,7 +50,9 @@ class GoalServer:
         begin: Callable[[Any], Any],
         cancel: Callable[[Any], None],
         report: Callable[[], None],
+        delay: Callable[[], float] = lambda: 0.0,
     ) -> None:
+        self._delay = delay
         self._node, self._link, self._begin, self._cancel, self._report = node, link, begin, cancel, report
         self.running: dict[bytes, tuple[Any, Any, Future]] = {}
         self.last_goal_at, self.goals_received = 0.0, 0
@@ -71,7 +73,7 @@ class GoalServer:
 
     async def _requested(self, request: Any) -> Any:
         self.goals_received += 1
-        goal = await self._link.exchange(lambda: self._begin(request) if self._node.active else None)
+        goal = await self._link.exchange(lambda: self._begin(request) if self._node.active else None, self._delay())
         if goal is None:
             return rclpy.action.GoalResponse.REJECT
         self._begun[id(request)], self.last_goal_at = goal, time.monotonic()
@@ -118,7 +120,7 @@ class ControllerActions:
         self._feedback_due_ns = 0
         robot, serve = plant.robot, partial(GoalServer, node, link, report=self.report)
         arm = actions.FollowJointTrajectory, robot.arm.controller, self._begin_arm, self._cancel_arm
-        self._servers = [serve(*arm)] if robot.has_arm else []
+        self._servers = [serve(*arm, delay=lambda: plant.goal_delay)] if robot.has_arm else []
         if robot.gripper:
             self._grip_type = getattr(actions, robot.gripper.action)
             self._servers.append(serve(self._grip_type, robot.gripper.controller, self._begin_grip, self._cancel_grip))

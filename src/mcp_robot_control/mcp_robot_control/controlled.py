@@ -32,6 +32,11 @@ class ControlledRobot(ABC):
         with self.lock:
             yield self
 
+    @property
+    def goal_delay(self) -> float:
+        """Seconds for which a trajectory goal waits before its controller looks at it."""
+        return 0.0
+
     @abstractmethod
     def arm_state(self) -> tuple[Array, Array]: ...
 

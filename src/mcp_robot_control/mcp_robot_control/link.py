@@ -58,9 +58,15 @@ class Link:
         self._node = node
         self.inward, self.outward = Line(node, lag, jitter, seed=0), Line(node, lag, jitter, seed=1)
 
-    async def exchange[T](self, answer: Callable[[], T]) -> T:
-        """A request arrives, takes effect, and its answer goes back."""
+    async def exchange[T](self, answer: Callable[[], T], late_by: float = 0.0) -> T:
+        """A request arrives, takes effect, and its answer goes back. Others overtake one that is late."""
         await self.inward.crossing()
+        if late_by:
+            due = Future()
+            timer = threading.Timer(late_by, self._node.executor.create_task, (due.set_result, None))
+            timer.daemon = True
+            timer.start()
+            await due
         result = answer()
         await self.outward.crossing()
         return result

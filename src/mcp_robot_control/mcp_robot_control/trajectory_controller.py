@@ -69,6 +69,10 @@ def _coefficients(start: Point, end: Point) -> Array:
     return np.asarray(coefficients / span ** np.arange(6.0)[:, None])
 
 
+def _still_at(positions: Array) -> Array:
+    return np.array([positions, 0.0 * positions, 0.0 * positions])
+
+
 class TrajectoryController:
     def __init__(self, joint_names: tuple[str, ...]) -> None:
         self.joint_names = joint_names
@@ -78,6 +82,8 @@ class TrajectoryController:
         self.elapsed, self.scaling = 0.0, 1.0
         self.desired = np.zeros((3, len(joint_names)))
         self._points: list[Point] = []
+        # The command of the goal before, until the new one has had its first cycle.
+        self._standing: Array | None = None
         self._segment, self._polynomial = 0, np.zeros((6, len(joint_names)))
 
     def reset(self, positions: Array) -> None:
@@ -112,8 +118,12 @@ class TrajectoryController:
         return None
 
     def start(self, goal: ArmGoal, positions: Array, velocities: Array) -> None:
-        """The old goal is dropped with no blending, and the new one begins from the measured state."""
-        self.end(Ending("aborted", INVALID_GOAL, "The goal was replaced by a new one."), positions)
+        """The old goal is dropped with no blending.
+
+        A first point that is still ahead is approached from the measured state. If it is past, the
+        command jumps to wherever the trajectory is by now, unless the path tolerance forbids that.
+        """
+        self.end(Ending("aborted", INVALID_GOAL, "The goal was replaced by a new one."), None)
         order = [goal.joint_names.index(name) for name in self.joint_names]
 
         def ordered(values: Array) -> Array:
@@ -127,6 +137,8 @@ class TrajectoryController:
             zeros = np.zeros(len(points[0].accelerations))
             points.insert(0, Point(0.0, positions, velocities, zeros))
         self.goal, self._points, self._segment, self.elapsed = goal, points, -1, 0.0
+        self._standing = self.desired[0] if self._standing is None else self._standing
+        self.desired = self._sample(0.0)
         self.goals_accepted += 1
 
     def end(self, ending: Ending, hold_at: Array | None) -> None:
@@ -134,7 +146,7 @@ class TrajectoryController:
         if self.goal is not None:
             self.goal.ending, self.goal = ending, None
         if hold_at is not None:
-            self.desired = np.array([hold_at, 0.0 * hold_at, 0.0 * hold_at])
+            self.desired, self._standing = _still_at(hold_at), None
 
     @property
     def moving(self) -> bool:
@@ -149,11 +161,16 @@ class TrajectoryController:
         goal = self.goal
         if goal is None:
             return self.desired
-        errors, last = np.abs(self.desired[0] - positions), self._points[-1]
-        if self.elapsed >= last.time:
-            self._judge_arrival(goal, errors, positions)
-        elif not exact and ((errors > goal.path_tolerance) & (goal.path_tolerance > 0.0)).any():
+        errors, is_over = np.abs(self.desired[0] - positions), self.elapsed >= self._points[-1].time
+        is_first, standing = self._standing is not None, self.desired[0] if self._standing is None else self._standing
+        self._standing = None
+        is_checked = not exact and (is_first or not is_over)
+        if is_checked and ((errors > goal.path_tolerance) & (goal.path_tolerance > 0.0)).any():
             self.end(Ending("aborted", PATH_TOLERANCE_VIOLATED, "A joint left its path tolerance."), positions)
+            # It writes no command in this cycle, and holds from the next.
+            return _still_at(standing)
+        if is_over:
+            self._judge_arrival(goal, errors, positions)
         self.elapsed += period * self.scaling
         if self.goal is not None:
             self.desired = self._sample(self.elapsed) * self.scaling ** np.arange(3.0)[:, None]

@@ -77,7 +77,7 @@ class Broadcasters:
 
     def _messages(self) -> Iterator[tuple[Any, Any]]:
         simulation, robot = self._simulation, self._simulation.robot
-        running = not simulation.faults.is_active("estop")
+        running = not simulation.faults.has_stopped
         for signal, publisher in self._signals.items():
             if running != self._said_running or not signal.latched:
                 yield publisher, _signal_message(signal, running)

@@ -1,5 +1,7 @@
 """Ways in which real robots go wrong, for testing whatever watches them. One is armed at a time."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from mcp_robot.contracts.calls import Fault, InjectFault
@@ -10,25 +12,31 @@ from mcp_robot_control.trajectory_controller import Ending, TrajectoryController
 
 _BUMP_NEWTONS = 30.0
 _BRAKES_SECONDS = 0.03
+_JOG_SPEED = 0.5
+# A driver deactivates its controllers this long after it has signalled a stop, as that takes it two service calls.
+_STOPPER_SECONDS = 0.02
 
 
 class Faults:
     """A fault begins `after` seconds into the next arm goal or stream, and lasts until it is cleared."""
 
-    def __init__(self, joint_names: tuple[str, ...]) -> None:
-        self._joint_names = joint_names
+    def __init__(self, joint_names: tuple[str, ...], object_names: Collection[str]) -> None:
+        self._joint_names, self._object_names = joint_names, object_names
         self.clear()
 
     def clear(self) -> None:
         self._armed = InjectFault(fault="none")
-        self._motions_before, self._begun = 0, False
+        self._motions_before, self._begun, self._stopped_for = 0, False, 0.0
         self._reference = np.zeros((3, len(self._joint_names)))
 
     def arm(self, call: InjectFault, motions_begun: int) -> None:
-        if call.joint is not None and call.joint not in self._joint_names:
+        if call.fault == "moved_object":
+            if call.joint not in self._object_names:
+                raise unknown_name("object", call.joint or "", self._object_names)
+        elif call.joint is not None and call.joint not in self._joint_names:
             raise unknown_name("joint", call.joint, self._joint_names)
-        if call.fault == "lag" and not call.seconds:
-            raise refusal("malformed", "A lag needs seconds.")
+        if call.fault in ("lag", "late_goal") and not call.seconds:
+            raise refusal("malformed", f"The fault {call.fault} needs seconds.")
         self.clear()
         self._armed, self._motions_before = call, motions_begun
 
@@ -48,8 +56,29 @@ class Faults:
     def speed_scaling(self) -> float:
         return self._armed.size if self.is_active("speed_scaling") else 1.0
 
+    @property
+    def goal_delay(self) -> float:
+        return self._armed.seconds if self.is_active("late_goal") else 0.0
+
+    @property
+    def has_stopped(self) -> bool:
+        """Whether the robot has stopped itself."""
+        return self.is_active("estop") or self.is_active("program_stop")
+
+    @property
+    def driver_knows_of_a_program_stop(self) -> bool:
+        return self.is_active("program_stop") and self._stopped_for >= _STOPPER_SECONDS
+
+    def take_moved_object(self) -> tuple[str, float]:
+        """The object's name and how far it moves. That ends the fault."""
+        name, distance = self.joint, self._armed.size
+        self.clear()
+        return name, distance
+
     def tick(self, controller: TrajectoryController | StreamController, motions_begun: int, positions: Array) -> None:
         due = motions_begun > self._motions_before and controller.elapsed >= self._armed.after
+        # A program can be stopped while the arm is idle.
+        due = due or (self._armed.fault == "program_stop" and not self._armed.after)
         if self._begun or self._armed.fault == "none" or not due:
             return
         self._begun, self._reference = True, controller.desired.copy()
@@ -66,7 +95,11 @@ class Faults:
 
     def distort(self, wanted: Array, period: float) -> Array:
         """What the motors really follow, given the controller's position, velocity and acceleration."""
-        if self.is_active("estop"):
+        if self.is_active("program_stop"):
+            self._stopped_for += period
+            if 0.0 < self._stopped_for - self._armed.seconds <= self._armed.size / _JOG_SPEED:
+                return self._move_on(_JOG_SPEED * np.array([name == self.joint for name in self._joint_names]), period)
+        if self.has_stopped:
             return self._move_on(self._reference[1] * (1.0 - period / _BRAKES_SECONDS), period)
         if self.is_active("lag"):
             lagging = self._move_on((wanted[0] - self._reference[0]) / (self._armed.seconds + period), period)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import mujoco
 import numpy as np
 
+from mcp_robot.contracts.calls import InjectFault
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.transforms import Array
@@ -52,12 +53,13 @@ class PhysicsSimulation(Simulation):
     def _arm_command(self) -> Array:
         """The positions, velocities and accelerations that the motors follow."""
         positions, velocities = self.arm_state_near(self.arm_controller.desired[0])
-        streaming = self.stream_controller.active
-        self.faults.tick(self.stream_controller if streaming else self.arm_controller, self.motions_begun, positions)
+        controller = self.stream_controller if self.stream_controller.active else self.arm_controller
+        self.faults.tick(controller, self.motions_begun, positions)
+        self.stopper.update(running=not self.faults.driver_knows_of_a_program_stop)
         self.arm_controller.scaling = self.faults.speed_scaling
         command = (
             self.stream_controller.update()
-            if streaming
+            if self.stream_controller.active
             else self.arm_controller.update(TIMESTEP, positions, velocities)
         )
         return self.faults.distort(command, TIMESTEP)
@@ -71,6 +73,10 @@ class PhysicsSimulation(Simulation):
 
     def _step(self) -> None:
         model, data, wanted = self.model, self.data, self._wanted
+        if self.faults.is_active("moved_object") or (self.vehicle and self.vehicle.suffers("moved_object")):
+            self.move_object(*self.faults.take_moved_object())
+            if self.vehicle:
+                self.vehicle.inject(InjectFault(fault="none"))
         mujoco.mj_step1(model, data)
         if len(self._arm):
             wanted[:, self._arm] = self._arm_command()

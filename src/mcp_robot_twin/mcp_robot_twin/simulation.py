@@ -14,6 +14,7 @@ from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.transforms import Array, to_pose, transform
 from mcp_robot_control.controlled import ControlledRobot
+from mcp_robot_twin.controller_stopper import ControllerStopper
 from mcp_robot_twin.faults import Faults
 from mcp_robot_twin.model import TIMESTEP, build_model, finger_joints, object_body
 from mcp_robot_twin.vehicles.airframe import Airframe
@@ -41,7 +42,8 @@ class Simulation(ControlledRobot):
         self.vehicle: VehicleBody | None = Airframe(robot, model, self.data) if robot.rotors else None
         if robot.base:
             self.vehicle = WheeledBase(robot, model, self.data, [item.object for item in items])
-        self.faults = Faults(robot.joint_names)
+        self.faults, self.stopper = Faults(robot.joint_names, self._objects), ControllerStopper(self)
+        self._fixed_places = model.body_pos.copy()
         self._wall_offset_ns: int | None = None
         self.efforts = np.zeros(len(self.joint_names))
         self.peak_forces, self.robot_forces = np.zeros((2, model.nbody))
@@ -49,6 +51,7 @@ class Simulation(ControlledRobot):
     def reset(self, positions: Array | None = None) -> None:
         """Robot and objects go back to their start. Time goes on, so that stamps only ever increase."""
         robot = self.robot
+        self.model.body_pos[:] = self._fixed_places
         mujoco.mj_resetData(self.model, self.data)
         start = np.array([robot.profile.posture.get(name, 0.0) for name in self.joint_names])
         start[self._arm] = robot.start_positions if positions is None else positions
@@ -58,6 +61,7 @@ class Simulation(ControlledRobot):
         self.switch(trajectories=True, stream=False)
         self.arm_controller.reset(start[self._arm])
         self.faults.clear()
+        self.stopper.reset()
         if self.vehicle:
             self.vehicle.reset()
         self.efforts[:] = 0.0
@@ -91,6 +95,18 @@ class Simulation(ControlledRobot):
                 if behind_ns > 0:
                     self.advance(min(behind_ns, _LONGEST_CATCH_UP_NS))
             yield self
+
+    @property
+    def goal_delay(self) -> float:
+        return self.faults.goal_delay
+
+    def move_object(self, name: str, distance: float) -> None:
+        """At once, along the scene's y axis."""
+        body = self.model.body(self._objects[name])
+        if body.jntnum[0]:
+            self.data.joint(body.jntadr[0]).qpos[1] += distance
+        else:
+            body.pos[1] += distance
 
     @property
     def motions_begun(self) -> int:
