@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mcp_robot.model.curve import Curve
-from mcp_robot.safety.braking import brake, brake_astray, brake_later
+from mcp_robot.model.reading import Reading
+from mcp_robot.safety.braking import DecelerationMeter, brake, brake_later
 from mcp_robot.safety.checks.stability import Stability
 from mcp_robot.safety.motion import Motion
 from mcp_robot.safety.verifier import verify_chunk
@@ -86,10 +87,11 @@ def test_a_stop_for_later_follows_the_old_goal_until_then_and_stays_on_the_path(
     assert np.abs(path - braking.end).max(axis=1).min() < 3e-4
 
 
-@pytest.mark.parametrize("arrival", [0.05, 0.1, 0.15])
-def test_a_stop_off_the_path_does_not_turn_back_if_it_comes_early_or_late(swerving, arrival):
-    velocities = np.array([1.5, 0.0, -0.5, 0.0, 0.0, 0.0, 0.1])
-    stop = brake_astray(swerving, 0.5, READY, velocities, latency=0.1)
-    braking = Curve.followed(stop, READY + velocities * arrival, velocities)
-    assert_bounded(swerving.robot, braking)
-    assert (braking.derivative.sampled(np.linspace(0, 1, 50)) * velocities >= -1e-9).all()
+@pytest.mark.parametrize(("share_of_the_limit", "within_limits"), [(0.99, True), (1.1, False)])
+def test_a_stop_is_measured_against_the_acceleration_limits(share_of_the_limit, within_limits):
+    robot = bodies_of().robot
+    meter = DecelerationMeter(robot)
+    for tick in range(20):
+        speed = max(2.0 - share_of_the_limit * robot.acceleration[1] * 0.02 * tick, 0.0)
+        meter.hear(Reading(tick * 20_000_000, READY, np.eye(7)[1] * speed))
+    assert meter.within_limits == within_limits

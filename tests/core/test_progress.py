@@ -6,7 +6,7 @@ import pytest
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.monitor import Monitor
 from mcp_robot.safety.motion import Motion
-from mcp_robot.safety.progress import Progress, Report
+from mcp_robot.safety.progress import Progress, Report, overspeed
 from tests.checks.support import turned
 from tests.support.core import READY, bodies_of, move_chunk, snapshot_of
 
@@ -59,3 +59,19 @@ def test_once_the_controller_has_ended_the_arm_must_arrive_within_its_delay(moti
 @pytest.mark.parametrize(("rate", "until"), [(2.0, 0.1), (1.1, 0.15), (1.02, 0.6)])
 def test_a_controller_that_runs_fast_is_noticed(motion, rate, until):
     assert played(motion, rate, until).too_fast()[0].value == pytest.approx(rate)
+
+
+@pytest.mark.parametrize("rate", [1.0, 0.5])
+def test_a_report_that_is_a_cycle_off_changes_neither_the_rate_nor_the_place(motion, rate):
+    progress = played(motion, rate, until=0.95)
+    progress.report(Report(stamp(1.0), rate * (1.0 + motion.robot.arm.control_period)))
+    report, found = progress.latest()
+    assert found == pytest.approx(rate, rel=0.003) and report.seconds == pytest.approx(rate, abs=2e-4)
+
+
+@pytest.mark.parametrize(("arm_time", "rate", "is_fast"), [(1.01, 1.5, True), (0.9, 1.5, False), (1.01, 1.0, False)])
+def test_only_an_arm_that_is_ahead_and_gaining_is_too_fast(motion, arm_time, rate, is_fast):
+    curve = motion.curve
+    reading = Reading(0, curve.at(arm_time)[:-1], rate * curve.derivative.at(arm_time)[:-1])
+    values = [violation.value for violation in overspeed(motion.robot, curve, 1.0, reading)]
+    assert values == pytest.approx([1.5] * is_fast, abs=0.01)

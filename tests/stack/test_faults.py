@@ -63,6 +63,13 @@ def test_shuffled_joint_states_without_velocities_are_matched_by_name(stack, age
     agent.task("put the cube in the bin")
 
 
+def test_an_arm_that_is_sped_up_in_mid_move_is_held(stack, agent):
+    stack.inject("speed_scaling", size=1.5, after=0.5)
+    result = agent("move_to_joints", **MOVE)
+    assert (result["status"], result["violations"][0]["code"]) == ("failed", "velocity_limit")
+    assert result["outcomes"][0]["stop_method"] == "held" and stack.is_at_rest()
+
+
 def test_an_unexpected_force_stops_the_arm(stack, agent):
     stack.inject("bump", after=0.5)
     result = agent("move_to_joints", **MOVE)

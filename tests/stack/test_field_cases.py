@@ -22,7 +22,7 @@ from tests.support.episodes import episode_of
 from tests.support.failover import MOTIONS
 from tests.support.hardware import OnATwin, joint_states
 from tests.support.stack import codes_of, eventually, is_in_bin
-from tests.support.streaming import from_tick, module, setting, wave
+from tests.support.streaming import constant, from_tick, module, setting, wave
 
 pytestmark = pytest.mark.long
 DRIVER = """
@@ -117,9 +117,13 @@ def test_a_call_that_is_cancelled_two_centimetres_into_five_stops_there(stack, a
     assert y + 0.02 < result["state"]["tool_pose"]["position"][1] < y + 0.045
 
 
+def swing(agent):
+    return follow(agent, *((1.5 * index, index % 2 * 2.0, 0.0) for index in range(21)), wait=0)
+
+
 def test_a_stop_at_speed_keeps_to_the_path_and_the_limits(stack, agent):
     with joint_states(stack) as samples:
-        run = follow(agent, *((1.5 * index, index % 2 * 2.0, 0.0) for index in range(21)), wait=0)
+        run = swing(agent)
         eventually(lambda: samples[-1][2][0] > 0.5, "speed")
         agent("stop")
         outcome = agent("wait_for", id=run["id"])["outcomes"][0]
@@ -127,6 +131,23 @@ def test_a_stop_at_speed_keeps_to_the_path_and_the_limits(stack, agent):
     assert (outcome["status"], outcome["stop_method"]) == ("stopped", "braked") and stack.is_at_rest()
     assert (np.abs(np.diff(velocities, axis=0) / np.diff(stamps)[:, None]) <= ACCELERATION_LIMITS).all()
     assert np.abs(positions[:, 1:] - READY[1:]).max() < 1e-3
+
+
+@pytest.mark.parametrize("late_by", [0.2, 0.3, 2.5])
+def test_a_braking_that_comes_late_never_takes_the_arm_back_and_is_reported_as_it_was(stack, agent, late_by):
+    stack.inject("late_goal", seconds=late_by)
+    with joint_states(stack) as samples:
+        run = follow(agent, (0.0, 0.0, 0.0), (0.4, 0.1, 0.5), (5.4, 2.6, 0.5), (5.8, 2.7, 0.0), wait=0)
+        eventually(lambda: samples[-1][1][0] > 0.1, "full speed")
+        agent("stop")
+        outcome = agent("wait_for", id=run["id"])["outcomes"][0]
+    stamps, angles, speeds = np.array([(stamp, q[0], v[0]) for stamp, q, v in samples]).T
+    assert outcome["status"] == "stopped" and stack.is_at_rest()
+    # A busy machine leaves a braking more time, so one that is only a little late may still be in time.
+    if outcome["stop_method"] != "held":
+        assert late_by < 1.0 and (np.abs(np.diff(speeds)) <= ACCELERATION_LIMITS[0] * np.diff(stamps)).all()
+    # The servo overshoots a hold a little.
+    assert (np.maximum.accumulate(angles) - angles).max() < 0.005 and angles[-1] < 2.5
 
 
 @pytest.mark.parametrize(
@@ -181,6 +202,27 @@ def test_the_robots_own_stop_is_latched_and_its_release_moves_nothing(stack, age
     agent.do("stabilize")
 
 
+@pytest.mark.parametrize("during", [*MOTIONS, "rest"])
+def test_an_arm_that_is_jogged_while_its_program_is_stopped_stays_there_when_that_runs_again(stack, agent, during):
+    stack.inject("program_stop", after=0.0 if during == "rest" else 0.5, joint="panda_joint3", seconds=1.5, size=0.2)
+    if during != "rest":
+        tool, arguments = MOTIONS[during]
+        result = agent(tool, **arguments | {"wait": 60})
+        assert result["status"] == "stopped" and "estopped" in codes_of(result), result
+    eventually(lambda: stack.twin().positions[2] > 0.19 and stack.is_at_rest(), "the jog")
+    assert stack.ros.call(endpoints.RESET, Control()).state == "disarmed"
+    with pytest.raises(Refusal, match="has stopped itself") as refused:
+        stack.arm()
+    assert "--activate" not in str(refused.value)
+    jogged_to = stack.twin().positions
+    with joint_states(stack) as samples:
+        stack.inject("none")
+        eventually(lambda: len(samples) > 50, "time to drive back")
+    stack.arm()
+    assert stack.twin().positions == pytest.approx(jogged_to, abs=1e-3)
+    agent.do("move_to_joints", positions={"panda_joint3": 0.15})
+
+
 def test_a_joint_that_is_held_back_in_a_stream_does_not_leap_when_it_comes_free(stack, agent):
     stack.inject("blocked_joint", after=0.2)
     tool, arguments = MOTIONS["controller"]
@@ -226,12 +268,29 @@ def test_a_slowed_or_paused_controller_is_waited_for(stack, agent):
     assert stack.twin().positions == pytest.approx(turned(j1=0.3, j3=-0.2), abs=1e-3)
 
 
-def test_a_controller_that_plays_faster_than_was_certified_is_stopped(stack, agent):
-    stack.inject("speed_scaling", size=1.1)
+@pytest.mark.parametrize(("scaling", "after"), [(1.1, 0.0), (1.5, 0.5)])
+def test_a_controller_that_plays_faster_than_was_certified_is_held(stack, agent, scaling, after):
+    stack.inject("speed_scaling", size=scaling, after=after)
     tool, arguments = MOTIONS["trajectory"]
     result = agent(tool, **arguments | {"wait": 60})
     assert result["violations"][0]["code"] == "velocity_limit", result
-    assert result["violations"][0]["value"] == pytest.approx(1.1, abs=0.02) and stack.is_at_rest()
+    assert result["outcomes"][0]["stop_method"] == "held" and stack.is_at_rest()
+    # A scaling that began between two reports shows only in part.
+    assert (1.0 if after else scaling - 0.02) < result["violations"][0]["value"] < scaling + 0.02
+
+
+@pytest.mark.parametrize("during", MOTIONS)
+def test_a_tracked_object_that_moves_under_the_fingers_is_not_pressed(stack, agent, during):
+    agent.do("move_to_pose", x=0.42, y=-0.11, z=0.125)
+    stack.inject("moved_object", joint="egg", size=0.1, after=0.3)
+    if during == "trajectory":
+        result = agent("move_to_pose", x=0.42, y=-0.11, z=0.025, linear=True, speed=0.02)
+        assert codes_of(result) == {"scene_collision"} and "egg" in result["violations"][0]["bodies"]
+    else:
+        down = constant([0, 0, -0.05, 0, 0, 0])
+        result = agent("deploy_controller", code=down, interface="tool_twist", max_duration=2, wait=60)
+        assert result["stop_reason"] == "max_duration", result
+    assert stack.truth("egg").peak_force < 5.0 and result["state"]["tool_pose"]["position"][2] > 0.04
 
 
 def test_a_policy_joins_its_chunks_over_a_slow_link_and_is_recorded(stack, agent, untrained, tmp_path):

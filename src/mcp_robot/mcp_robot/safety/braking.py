@@ -1,12 +1,15 @@
 """Stopping. A controller's cancel holds at once, so the adapter sends a slowing retiming of the path instead."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 
 import numpy as np
 
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.model.curve import Curve, flat_trajectory
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.checks.stability import Stability
 from mcp_robot.safety.checks.torque import TorqueLimits
@@ -18,8 +21,8 @@ _EFFORTS = (0.8, 0.4, 0.2, 0.1)
 # The controller starts from the measured state; it gets up to this long to absorb the difference from the path.
 # The shorter the better, as the lead-in cuts across any bend.
 _LEAD_IN_STEPS = 2
-# A cubic to rest does not turn back if it is picked up off time by a sixth of its length. Allow half the latency.
-_LATENCIES_TO_REST = 3.0
+# A speed is compared with the one before the last, as neighbours differ mostly by noise.
+_READINGS_COMPARED = 3
 
 # Times, positions and velocities.
 type _Points = tuple[Array, Array, Array]
@@ -101,7 +104,7 @@ def brake_later(motion: Motion, time: float, rate: float, lead: float) -> Trajec
     """The path from `time` on, at `rate` times its pace for `lead` seconds, and then slowing to rest.
 
     Stamped with the moment at which the controller was at `time`, it takes over with no jump
-    whenever it arrives within the lead.
+    whenever it arrives within the lead. path_tolerance.py is for when it does not.
     """
     curve, steps = motion.curve, math.ceil(lead / _STEP)
     ahead = np.minimum(time + rate * _STEP * np.arange(steps + 1), curve.duration)
@@ -116,13 +119,16 @@ def brake_later(motion: Motion, time: float, rate: float, lead: float) -> Trajec
     return _hardest(motion, stop_within, first_point=0)
 
 
-def brake_astray(motion: Motion, time: float, positions: Array, velocities: Array, latency: float) -> Trajectory:
-    """For an arm that has left its path, and goes on as measured for `latency` until this reaches it."""
-    start, rates = _state(motion, time, positions, velocities)
-    start = start + rates * latency
+class DecelerationMeter:
+    """Whether the measured joint speeds of a stop have changed within the acceleration limits."""
 
-    def stop_within(budget: Array) -> _Points:
-        seconds = max(float((np.abs(velocities) / budget).max()), _LATENCIES_TO_REST * latency, _STEP)
-        return np.array([0.0, seconds]), np.array([start, start + rates * seconds / 2]), np.array([rates, 0.0 * rates])
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self.within_limits = robot, True
+        self._recent: deque[Reading] = deque(maxlen=_READINGS_COMPARED)
 
-    return _hardest(motion, stop_within, first_point=1)
+    def hear(self, reading: Reading) -> None:
+        self._recent.append(reading)
+        robot, earlier = self._robot, self._recent[0]
+        # Each of the two speeds may be off by as much as still counts as rest.
+        allowed = robot.acceleration * (reading.stamp_ns - earlier.stamp_ns) / 1e9 + 2 * robot.safety.rest_speed
+        self.within_limits &= bool((np.abs(reading.velocities - earlier.velocities) <= allowed).all())

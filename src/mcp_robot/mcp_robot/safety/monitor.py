@@ -1,20 +1,14 @@
-"""Watches a running motion for anything that its certificate assumed would not happen."""
+"""Watches a moving robot for anything that its certificate assumed would not happen. path_watch.py has the scene."""
 
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.prediction import with_joints_at
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import GRAVITY, Array
-from mcp_robot.safety.changes import changed_objects, drifted
-from mcp_robot.safety.explain import collision
+from mcp_robot.safety.changes import drifted
 from mcp_robot.safety.motion import Motion
-from mcp_robot.safety.sweep import Sweep
 
-# Keeps one look at the path short, so that a very long one cannot delay a stop.
-_CELLS_PER_LOOK = 60
 _SLIPPED_WIDTH = 0.002
 FORCE_NOISE = 1.0
 _ACCELERATION_STEP = 0.01
@@ -55,21 +49,17 @@ class Monitor:
     def __init__(self, motion: Motion, first: Reading) -> None:
         self._motion, self._robot = motion, motion.robot
         self._first = first
-        self._scene = motion.snapshot
-        self._sweeps: list[tuple[Motion, Sweep]] = []
         self.largest_error = 0.0
 
     def continued_by(self, motion: Motion) -> "Monitor":
-        """For a chunk that joins this one. A change of scene that came after its certificate is swept anew."""
+        """For a chunk that joins this one."""
         following = Monitor(motion, self._first)
         following.largest_error = self.largest_error
-        if self._scene.stamp_ns >= motion.snapshot.stamp_ns:
-            following.scene_changed(0.0, self._scene)
         return following
 
     def check(self, time: float, reading: Reading) -> list[Violation]:
         felt = self._force(time, reading) + self._grasp(time, reading)
-        return felt + self._footing(reading) + self.tracking(time, reading) + self._obstacles()
+        return felt + self._footing(reading) + self.tracking(time, reading)
 
     def _footing(self, reading: Reading) -> list[Violation]:
         if self._motion.chunk.action.kind == "wait":
@@ -130,30 +120,3 @@ class Monitor:
         if held is None or self._motion.chunk.action.kind == "grip":
             return []
         return lost_grasp(held, time, self._first, reading)
-
-    def scene_changed(self, time: float, scene: Snapshot) -> None:
-        """Begins to sweep the rest of the path against whatever is new, or has moved and was not meant to."""
-        motion = self._motion
-        names = set(changed_objects(self._scene, scene, self._robot.safety.pose_tolerance))
-        known = {item.name for item in self._scene.objects}
-        obstacles = [item for item in scene.objects if item.name in names and not (item.movable and item.name in known)]
-        self._scene = scene
-        if not obstacles or motion.chunk.action.kind == "wait":
-            return
-        rest = motion.cells.after(time)
-        there = with_joints_at(motion.bodies, motion.snapshot, rest.points[0, 0, :-1])
-        there = there.but(objects=(*([there.held_object] if there.held_object else []), *obstacles), clutter=())
-        remaining = Motion(motion.bodies, there, motion.chunk, rest)
-        floor = remaining.contacts.floor(np.minimum(remaining.contacts.depth, remaining.contacts.depth_at_max_force))
-        self._sweeps.append((remaining, Sweep(remaining, np.flatnonzero(remaining.proximity.with_object), floor)))
-
-    def _obstacles(self) -> list[Violation]:
-        for remaining, sweep in self._sweeps:
-            if sweep.advance(_CELLS_PER_LOOK).hits:
-                return [
-                    collision(
-                        "scene_collision", remaining, sweep.hits[0], remaining.contacts.floor(remaining.contacts.depth)
-                    )
-                ]
-        self._sweeps = [(remaining, sweep) for remaining, sweep in self._sweeps if not sweep.done]
-        return []

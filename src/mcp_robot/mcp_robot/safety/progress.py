@@ -8,6 +8,7 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.curve import Curve
+from mcp_robot.model.portable import dot
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.safety.path import nearest_place
@@ -16,6 +17,8 @@ from mcp_robot.safety.path import nearest_place
 _REPORTS_KEPT = 20
 _CHORD_SECONDS = 0.005
 _FASTEST_RATE = 1.01
+# A scaled controller scales the braking too, so one that runs fast would be made faster still.
+FASTEST_RATE_TO_BRAKE = 1.02
 
 
 class Report(NamedTuple):
@@ -23,6 +26,21 @@ class Report(NamedTuple):
 
     stamp_ns: int
     seconds: float
+
+
+def overspeed(robot: Robot, curve: Curve, time: float, reading: Reading) -> list[Violation]:
+    """Of an arm that has left its tracking bound: whether it is ahead of the curve at `time`, and gaining.
+
+    That is a speed scaling above 1, which the sensors show sooner than the controller reports it.
+    """
+    place, tangent = curve.at(time)[:-1], curve.derivative.at(time)[:-1]
+    ahead, squared = float(dot(robot.nearest(reading.positions, place) - place, tangent)), float(dot(tangent, tangent))
+    if ahead <= 0.0 or squared <= robot.safety.rest_speed**2:
+        return []
+    if (rate := float(dot(reading.velocities, tangent)) / squared) <= FASTEST_RATE_TO_BRAKE:
+        return []
+    message = f"The arm goes {rate:.3g} times as fast as it was certified for. Set its speed scaling to 1 or less."
+    return [Violation(code="velocity_limit", message=message, time=time, value=rate, limit=1.0)]
 
 
 class Progress:
@@ -42,18 +60,27 @@ class Progress:
         self._end = self._end or Report(stamp_ns, self._curve.duration)
 
     def latest(self) -> tuple[Report, float] | None:
-        """The newest report, and the seconds of trajectory that pass in a second. That takes two reports."""
+        """The newest report, and the seconds of trajectory that pass in a second. That takes two reports.
+
+        A report's stamp and time may be a cycle apart, so both come from as many reports as lie on one line.
+        """
         if len(reports := list(self._reports)) < 2:
             return None
-        before, last = reports[-2:]
-        return last, max(last.seconds - before.seconds, 0.0) / (last.stamp_ns - before.stamp_ns) * 1e9
+        stamp_ns, slack = reports[-1].stamp_ns, 2 * self._robot.arm.control_period
+        stamps, seconds = np.array([((report.stamp_ns - stamp_ns) / 1e9, report.seconds) for report in reports]).T
+        for first in range(len(reports) - 1):
+            for rate in (1.0, max(float((seconds[first] - seconds[-1]) / stamps[first]), 0.0)):
+                estimates = seconds[first:] - rate * stamps[first:]
+                if np.ptp(estimates) <= slack:
+                    return Report(stamp_ns, float(np.median(estimates[-3:]))), rate
+        return None
 
     def steady(self) -> Report | None:
         """The newest report, if the controller has been neither slowed nor paused of late."""
-        reports = list(self._reports)
-        starts = [report.stamp_ns / 1e9 - report.seconds for report in reports]
-        keeps_time = len(starts) > 1 and max(starts) - min(starts) <= 2 * self._robot.arm.control_period
-        return reports[-1] if keeps_time and not self._end else None
+        starts = [report.stamp_ns / 1e9 - report.seconds for report in list(self._reports)]
+        if self._end or (latest := self.latest()) is None:
+            return None
+        return latest[0] if max(starts) - min(starts) <= 2 * self._robot.arm.control_period else None
 
     def window(self, stamp_ns: int) -> tuple[float, float]:
         """The earliest and the latest time of the trajectory that the arm may be at."""

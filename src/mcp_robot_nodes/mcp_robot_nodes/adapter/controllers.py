@@ -3,10 +3,13 @@
 import math
 import time
 from collections.abc import Callable
+from concurrent.futures import wait
+from dataclasses import dataclass
 from typing import Any
 
 import rclpy.action
-from action_msgs.msg import GoalStatus
+from action_msgs.msg import GoalStatus, GoalStatusArray
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 
 from control_msgs import action as actions
@@ -15,9 +18,11 @@ from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import Array
 from mcp_robot_nodes.common.clients import Goal, wait_until
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import duration, nanoseconds, trajectory_message
+from mcp_robot_nodes.common.qos import latched
 
 # The controller checks nothing unless told to. These back up our own, far tighter, monitor.
 _CONTROLLER_TOLERANCE = 0.2
@@ -26,6 +31,28 @@ _GOAL_TIME_TOLERANCE = 2.0
 
 class Rejected(Refusal):
     """The controller goes on with whatever it was doing."""
+
+
+class Withheld(Rejected):
+    """The goal was not sent, as it could no longer have arrived in time."""
+
+
+@dataclass(frozen=True)
+class Takeover:
+    """How a goal replaces a running one. It begins at `stamp_ns`, and copies that one until `deadline_ns`.
+
+    Both are of the driver's clock. By our monotonic one, it must leave by `send_by`, and it has surely been in time
+    if its acceptance is heard by `answer_by`. The defaults are for lockstep, where nothing is late.
+    """
+
+    stamp_ns: int = 0
+    deadline_ns: int = 0
+    send_by: float = math.inf
+    answer_by: float = math.inf
+    path_tolerance: Array | None = None
+
+
+_AT_ONCE = Takeover()
 
 
 class ControllerGoal(Goal):
@@ -60,21 +87,59 @@ class Controllers:
         }
         for client in self._clients.values():
             node.until_cleanup(client.destroy)
+        # Kept as bytes, as it lists all recent goals and is seldom needed.
+        self._statuses: bytes | None = None
+        if robot.has_arm and robot.on_hardware:
+            topic = f"{node.of_driver(robot.arm.controller)}/_action/status"
+            node.listen(GoalStatusArray, topic, self._on_statuses, latched(), raw=True)
+
+    def _on_statuses(self, statuses: bytes) -> None:
+        self._statuses = statuses
+
+    def came_in_time(self, goal: ControllerGoal, takeover: Takeover) -> bool:
+        """If only the answer was late, the controller's own stamp of the acceptance shows that."""
+        if goal.accepted_at <= takeover.answer_by:
+            return True
+        statuses = deserialize_message(self._statuses, GoalStatusArray).status_list if self._statuses else ()
+        return any(
+            takeover.stamp_ns <= nanoseconds(entry.goal_info.stamp) <= takeover.deadline_ns
+            for entry in statuses
+            if bytes(entry.goal_info.goal_id.uuid) == goal.id.bytes
+        )
 
     def missing(self) -> list[str]:
         return [name for name, client in self._clients.items() if not client.server_is_ready()]
 
-    def _send(self, controller: str, message: Any, on_feedback: Callable[[Any], None] | None = None) -> ControllerGoal:
-        settings, client = self._node.settings, self._clients[controller]
+    def _send(
+        self,
+        controller: str,
+        message: Any,
+        on_feedback: Callable[[Any], None] | None = None,
+        takeover: Takeover = _AT_ONCE,
+        on_overdue: Callable[[], None] | None = None,
+    ) -> ControllerGoal:
+        settings, client, has_left = self._node.settings, self._clients[controller], False
         if not wait_until(client.server_is_ready, settings.timeout):
             raise refusal("unavailable", f"The controller {controller} is not running.")
-        sent_at, goal = time.monotonic(), ControllerGoal(self._node, client, message, on_feedback, self._may_send)
+
+        def may_send() -> bool:
+            nonlocal has_left
+            has_left = self._may_send() and time.monotonic() <= takeover.send_by
+            return has_left
+
+        sent_at, goal = time.monotonic(), ControllerGoal(self._node, client, message, on_feedback, may_send)
+        if on_overdue and math.isfinite(takeover.answer_by):
+            has_answered = wait([goal.accepted], takeover.answer_by - sent_at).done
+            if not has_answered and has_left:
+                on_overdue()
         try:
             # A goal with thousands of points takes a while to cross.
             accepted = goal.accepted.result(5 * settings.timeout)
         except TimeoutError:
             goal.cancel()
             raise refusal("unavailable", f"The controller {controller} did not answer.") from None
+        if not has_left and self._may_send():
+            raise Withheld([Violation(code="stale_state", message="The goal was ready too late to be sent.")])
         if not accepted:
             text = f"The controller {controller} rejected the goal. It may be inactive; its log says why."
             raise Rejected([Violation(code="unavailable", message=text)])
@@ -83,19 +148,26 @@ class Controllers:
         return goal
 
     def follow(
-        self, trajectory: Trajectory, stamp_ns: int = 0, on_feedback: Callable[[Any], None] | None = None
+        self,
+        trajectory: Trajectory,
+        takeover: Takeover = _AT_ONCE,
+        on_feedback: Callable[[Any], None] | None = None,
+        on_overdue: Callable[[], None] | None = None,
     ) -> ControllerGoal:
-        # A drive that is behind by its delay is that far from its command at full speed.
-        robot = self._robot
-        behind = robot.velocity * (robot.arm.delay if robot.on_hardware else 0.0)
-        tolerances = [
-            JointTolerance(name=name, position=_CONTROLLER_TOLERANCE + extra)
-            for name, extra in zip(robot.joint_names, behind.tolist(), strict=True)
-        ]
+        """`on_overdue` is called if a takeover's deadline passes while the goal is on its way."""
+        robot, stamp_ns, limits = self._robot, takeover.stamp_ns, takeover.path_tolerance
+        if limits is None:
+            # A drive that is behind by its delay is that far from its command at full speed.
+            limits = _CONTROLLER_TOLERANCE + robot.velocity * (robot.arm.delay if robot.on_hardware else 0.0)
+
+        def tolerances(values: Array) -> list[Any]:
+            return [JointTolerance(name=n, position=v) for n, v in zip(robot.joint_names, values.tolist(), strict=True)]
+
         message = actions.FollowJointTrajectory.Goal(
             trajectory=trajectory_message(trajectory, stamp_ns),
-            path_tolerance=tolerances,
-            goal_tolerance=tolerances,
+            path_tolerance=tolerances(limits),
+            # Until the arm has arrived, a cancel must still be able to set the command to where it stands.
+            goal_tolerance=tolerances(limits if takeover.path_tolerance is None else robot.tracking_at_rest),
             goal_time_tolerance=duration(_GOAL_TIME_TOLERANCE),
         )
 
@@ -105,7 +177,7 @@ class Controllers:
             if robot.on_hardware:
                 self._record_setpoint(feedback)
 
-        sent_ns, goal = self._now_ns(), self._send(robot.arm.controller, message, hear)
+        sent_ns, goal = self._now_ns(), self._send(robot.arm.controller, message, hear, takeover, on_overdue)
         self._record(Command(kind="trajectory", sent_ns=sent_ns, start_ns=stamp_ns or sent_ns, trajectory=trajectory))
         return goal
 

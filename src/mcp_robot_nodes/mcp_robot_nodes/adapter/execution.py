@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -11,16 +12,18 @@ from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
+from mcp_robot.safety.braking import DecelerationMeter
 from mcp_robot.safety.changes import changed_objects
 from mcp_robot.safety.joining import shared_seconds
 from mcp_robot.safety.monitor import Monitor
 from mcp_robot.safety.motion import Motion
+from mcp_robot.safety.path_watch import PathWatch
 from mcp_robot.safety.progress import Report
 from mcp_robot.safety.rest import FINGERS_STILL, SETTLING_LIMIT, Settling
 from mcp_robot.safety.results import shortfalls
 from mcp_robot_nodes.adapter.clocks import Clock
-from mcp_robot_nodes.adapter.controllers import ControllerGoal, Controllers, Rejected
-from mcp_robot_nodes.adapter.course import Course, ReportedCourse
+from mcp_robot_nodes.adapter.controllers import ControllerGoal, Controllers, Rejected, Takeover, Withheld
+from mcp_robot_nodes.adapter.course import Braking, Course, ReportedCourse
 from mcp_robot_nodes.adapter.invitation import Invitation, too_late
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.settings import Settings
@@ -28,6 +31,7 @@ from mcp_robot_nodes.common.settings import Settings
 _OBJECT_TICKS = 5
 _ROUNDING = 1e-6
 _OBJECTS_STILL = 2e-5
+_LATE_JOIN = Violation(code="stale_state", message="The next chunk reached the controller too late to be followed.")
 
 
 @dataclass(frozen=True)
@@ -39,8 +43,8 @@ class Plant:
     controllers: Controllers
     sensors: Sensors
     snapshot: Callable[[int], Snapshot]
-    # The newest change to the scene that has not been looked at, if any.
-    scene_change: Callable[[], Snapshot | None]
+    # The scene at a stamp, if it is no longer the given one: an object has come or gone, or a tracked one has moved.
+    scene_change: Callable[[Snapshot, int], Snapshot | None]
     # Raises a Refusal once the robot may no longer move.
     require_armed: Callable[[], None]
     is_locked_out: Callable[[], bool]
@@ -56,7 +60,7 @@ class Execution:
         self._plant, self._clock, self._stop = plant, clock, stop
         self._robot, self._chunk, self._before = plant.bodies.robot, redemption.chunk, redemption.snapshot
         self._motion = Motion(plant.bodies, self._before, self._chunk)
-        self._monitor = Monitor(self._motion, first)
+        self._monitor, self._path = Monitor(self._motion, first), PathWatch(self._motion)
         self._course = self._course_of(self._motion, Report(clock.now.now_ns, 0.0))
         self._reading: Reading | None = first
         self._goal: ControllerGoal | None = None
@@ -64,6 +68,9 @@ class Execution:
         self._stop_reasons: list[Violation] = []
         self._stop_tick: int | None = None
         self._stop_method: Literal["braked", "held"] | None = None
+        self._takeover: Takeover | None = None
+        self._braking: Braking | None = None
+        self._deceleration = DecelerationMeter(self._robot)
         self._never = threading.Event()
 
     def _course_of(self, motion: Motion, start: Report) -> Course:
@@ -113,11 +120,13 @@ class Execution:
             self._consider_an_offer()
             course, reading = self._course, self._tick(self._stop)
             time = course.locate(reading, self._goal)
-            if scene := self._plant.scene_change():
-                self._monitor.scene_changed(time, scene)
-            failures = self._monitor.check(time, reading)
-            if not failures and self._goal and self._chunk.trajectory:
-                failures = course.faults(self._goal)
+            if scene := self._plant.scene_change(self._path.scene, reading.stamp_ns):
+                self._path.see(scene)
+            failures = self._monitor.check(time, reading) + self._path.check(time)
+            if self._goal and self._chunk.trajectory:
+                if failures and failures[0].code == "tracking_error":
+                    failures = course.overspeed(reading) + failures
+                failures = failures or course.faults(self._goal)
             if failures:
                 # Of course an arm does not follow once someone else has stopped it.
                 self._failures = [] if self._plant.is_taken_over() and self._must_stop() else failures
@@ -156,23 +165,23 @@ class Execution:
         running, joining, goal, reading = self._chunk.trajectory, redemption.chunk.trajectory, self._goal, self._reading
         assert running and joining and goal and reading
         try:
-            shared, handover = shared_seconds(running, call.at, joining), self._course.handover(goal)
-            if handover is None or not call.at <= handover[0].seconds + _ROUNDING or handover[1] > call.at + shared:
+            handover = self._course.handover(goal, joining, call.at, shared_seconds(running, call.at, joining))
+            if handover is None:
                 raise too_late()
         except Refusal as refused:
             raise Rejected(refused.violations) from None
-        start = Report(handover[0].stamp_ns, max(handover[0].seconds - call.at, 0.0))
+        start, takeover = handover
         motion = Motion(self._plant.bodies, redemption.snapshot, redemption.chunk)
         course = self._course_of(motion, start)
-        self._goal = self._plant.controllers.follow(
-            joining, start.stamp_ns - round(start.seconds * 1e9), course.on_feedback
-        )
+        self._goal, self._takeover = self._plant.controllers.follow(joining, takeover, course.on_feedback), takeover
         self._chunk, self._motion, self._course, self._invite_at = redemption.chunk, motion, course, call.invite_at
-        self._monitor = self._monitor.continued_by(motion)
+        self._monitor, self._path = self._monitor.continued_by(motion), self._path.continued_by(motion)
         return start.seconds
 
     def _halt(self) -> None:
         self._stop_tick = self._clock.ticks
+        if self._reading:
+            self._deceleration.hear(self._reading)
         try:
             until = self._clock.elapsed + self._begin_stopping()
             self._await_rest(until)
@@ -180,6 +189,14 @@ class Execution:
             causes = self._plant.report_failure(error).violations
             self._failures += [cause for cause in causes if cause not in self._failures]
             self._failures.append(Settling.UNCONFIRMED)
+        if self._goal and self._braking and self._stop_method is None:
+            self._stop_method = "braked" if self._was_braked() else "held"
+            if self._robot.on_hardware:
+                # A paused controller would go on once it is released, and a blocked joint be pushed on.
+                try:
+                    self._goal.cancel_and_wait(self._plant.settings.patience)
+                except Refusal as refused:
+                    self._failures += refused.violations
 
     def _begin_stopping(self) -> float:
         """Returns how long the stop should take."""
@@ -193,13 +210,17 @@ class Execution:
             if moving and not (self._before.robot.held and self._motion.gripped):
                 self._hold()
             return 0.0
-        astray = any(failure.code == "tracking_error" for failure in self._failures)
+        controllers, goal, is_too_fast = self._plant.controllers, self._goal, self._has_failed_with("velocity_limit")
+        if self._has_failed_with("tracking_error") and self._takeover:
+            self._failures[:0] = [] if controllers.came_in_time(goal, self._takeover) else [_LATE_JOIN]
         try:
-            braking = None if self._plant.is_taken_over() else self._course.braking(self._reading, self._goal, astray)
-            if braking:
-                self._goal = self._plant.controllers.follow(braking.trajectory, braking.stamp_ns)
-                self._stop_method = "braked"
-                return braking.seconds
+            # Braking would start an arm again that someone else has stopped, and be sped up like its trajectory.
+            is_better_held = self._plant.is_taken_over() or is_too_fast
+            for braking in () if is_better_held else self._course.brakings(self._reading, goal):
+                with suppress(Withheld):
+                    self._goal = controllers.follow(braking.trajectory, braking.takeover, on_overdue=goal.cancel)
+                    self._braking = braking
+                    return braking.seconds
         except Rejected as rejected:
             # On hardware it came too late, which a hold makes up for. In lockstep nothing is late.
             self._failures += () if self._robot.on_hardware else rejected.violations
@@ -207,6 +228,16 @@ class Execution:
             self._failures += self._plant.report_failure(error).violations
         self._hold()
         return 0.0
+
+    def _has_failed_with(self, code: str) -> bool:
+        return any(failure.code == code for failure in self._failures)
+
+    def _was_braked(self) -> bool:
+        """Whether the controller took the braking in time and kept to it, and the sensors show no harder stop."""
+        braking, goal = self._braking, self._goal
+        if not (braking and goal and self._deceleration.within_limits) or braking.begins_with_a_step:
+            return False
+        return goal.abandoned() is None and self._plant.controllers.came_in_time(goal, braking.takeover)
 
     def _hold(self) -> None:
         assert self._goal is not None
@@ -221,15 +252,13 @@ class Execution:
         settling, settled = Settling(self._robot), False
         while self._clock.elapsed < until or not settled:
             reading = self._tick(self._never)
+            self._deceleration.hear(reading)
             try:
                 settled = settling.has_settled(reading, self._clock.elapsed - until)
             except Refusal as restless:
                 self._hold()
                 self._failures += [cause for cause in restless.violations if cause not in self._failures]
                 return
-        if self._goal and self._stop_method == "braked" and self._robot.on_hardware:
-            # A paused controller would go on with the rest of the braking once it is released.
-            self._goal.cancel_and_wait(self._plant.settings.patience)
 
     def _settled_world(self) -> Snapshot:
         """Waits for whatever was released or pushed to lie still."""
@@ -256,7 +285,7 @@ class Execution:
                     self._failures += shortfalls(self._chunk.action, self._before, world)
         except Refusal as refused:
             self._failures += refused.violations
-        if self._reading is not None and any(failure.code == "tracking_error" for failure in self._failures):
+        if self._reading is not None and self._has_failed_with("tracking_error"):
             self._failures += self._monitor.short_of_goal(self._reading)
         ending: Literal["stopped", "succeeded"] = "succeeded" if self._stop_tick is None else "stopped"
         return Outcome(

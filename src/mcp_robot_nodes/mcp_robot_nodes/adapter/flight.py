@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from mcp_robot.safety.travel.follower import Follower
 from mcp_robot_nodes.adapter.execution import Plant
 from mcp_robot_nodes.adapter.voyage import Steered, Voyage
 from mcp_robot_nodes.common.vehicles.flight_link import FlightLink
-from mcp_robot_nodes.common.vehicles.link import TICK
+from mcp_robot_nodes.common.vehicles.link import TICK, state_of
 
 _CRAWL = 0.005
 _STALL_SECONDS = 2.0
@@ -44,19 +45,21 @@ class Flight(Steered[FlightLink]):
 
 class Landing(Voyage[FlightLink]):
     def _go(self, progress: Callable[[float], None]) -> bool:
-        self._stop_method = "held"
+        self._stop_method, scene = "held", self._filter.terrain.snapshot
 
         def must_stop() -> bool:
+            nonlocal scene
             progress(self._link.ticks * TICK)
-            if scene := self._plant.scene_change():
-                self._look_below(Terrain(self._plant.bodies, scene))
+            # A silent tracker is no reason to stay in the air.
+            with suppress(Refusal):
+                if changed := self._plant.scene_change(scene, self._link.stamp_ns):
+                    self._look_below(Terrain(self._plant.bodies, scene := changed))
             # Whatever locks it out would only land it again.
             return bool(self._violations) or (self._stop.is_set() and not self._plant.is_locked_out())
 
         return self._link.land(must_stop)
 
     def _look_below(self, terrain: Terrain) -> None:
-        assert terrain.snapshot.robot.vehicle is not None
-        start, goal = np.array(terrain.snapshot.robot.vehicle.pose.position), np.array(self._travel.goal)
+        start, goal = np.array(state_of(self._link.read()).pose.position), np.array(self._travel.goal)
         if hit := terrain.first_breach(start, goal, landing=True):
             self._violations.append(terrain.breach(*hit, "On the way down"))

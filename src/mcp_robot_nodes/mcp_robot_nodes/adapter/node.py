@@ -30,6 +30,7 @@ from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
 from mcp_robot_nodes.common.switching import Switch
+from mcp_robot_nodes.common.tracker import Tracker
 from mcp_robot_nodes.common.watchdog import Watchdog
 
 _FEEDBACK_PERIOD = 0.2
@@ -76,7 +77,7 @@ class Adapter(ManagedNode):
 
     def configure(self) -> None:
         robot = self.settings.load_robot()
-        sensors = Sensors(self, robot)
+        sensors, self._tracker = Sensors(self, robot), Tracker(self, robot)
         self._plant = plant = Plant(
             settings=self.settings,
             bodies=Bodies(robot),
@@ -85,7 +86,7 @@ class Adapter(ManagedNode):
             ),
             sensors=sensors,
             snapshot=lambda stamp_ns: self._get_snapshot(GetSnapshot(not_before_ns=stamp_ns)),
-            scene_change=lambda: self._scene_changes.pop() if self._scene_changes else None,
+            scene_change=self._scene_change,
             require_armed=self._require_armed,
             is_locked_out=self._is_locked_out,
             is_taken_over=lambda: self._was_given_up() or bool(self._real and self._real.has_stopped_itself),
@@ -132,6 +133,10 @@ class Adapter(ManagedNode):
 
     def _on_scene_change(self, snapshot: Snapshot) -> None:
         self._scene_changes[:] = [snapshot]
+
+    def _scene_change(self, known: Snapshot, stamp_ns: int) -> Snapshot | None:
+        announced = self._scene_changes.pop() if self._scene_changes else None
+        return self._tracker.moved(announced or known, stamp_ns) or announced
 
     def _disarm_for(self, reason: str) -> None:
         # Both this node and the manager notice a silence. It is one stop, whoever is first.

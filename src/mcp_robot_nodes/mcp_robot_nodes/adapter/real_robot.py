@@ -42,14 +42,15 @@ class RealRobot:
         self._in_use = Path(node.settings.home) / "runtime" / "armed"
         self._left_in_use = self._in_use.exists()
         self._tidying = threading.RLock()
-        self.has_stopped_itself = False
+        self.has_stopped_itself = self._owes_a_switch = False
         self._signals = StopSignals(node, robot, self._on_stop_signal)
         self._inspection = Inspection(node, robot, sensors, self._signals)
 
     def _let_go(self) -> None:
         self._goals.cancel()
-        if self._switch:
-            self._switch.back()
+        # While the robot has stopped itself, the switch is put off until it is armed.
+        if self._switch and not self._switch.back():
+            self._owes_a_switch = True
 
     def clean_up_after_a_kill(self) -> None:
         """The controller may still be following the dead stack's goal, or waiting for its stream."""
@@ -73,12 +74,15 @@ class RealRobot:
             # If the driver does not answer, the findings say so better.
             with suppress(Refusal):
                 self._clean_up()
+                if self._switch and self._owes_a_switch:
+                    self._switch.back()
             # From here on a stop of its own is followed, so that none can slip in before the arming.
             self._in_use.touch()
             self.has_stopped_itself = False
             if findings := self._inspection.findings():
                 self.release()
                 raise Refusal(Violation(code=f.code or "unavailable", message=f"{f.problem} {f.fix}") for f in findings)
+            self._owes_a_switch = False
             self._clean_up()
             self._in_use.touch()
 
@@ -94,12 +98,16 @@ class RealRobot:
             threading.Thread(target=self._follow_its_stop, args=(reason,), daemon=True).start()
 
     def _follow_its_stop(self, reason: str) -> None:
-        """The controller's command runs on while the motors stand, and they would leap to it on release."""
+        """The controller's command runs on while the motors stand, and they would leap to it on release.
+
+        A stream anchors itself, as its controller stays the active one.
+        """
         self._goals.cancel_without_waiting()
+        self._owes_a_switch = True
         with suppress(OSError):
             self._interlock.emergency_stop(reason)
         with self._tidying:
-            for step in (self._let_go, self._halt, self.anchor):
+            for step in (self._goals.cancel, self._halt, self.anchor):
                 try:
                     step()
                 except Refusal as refused:

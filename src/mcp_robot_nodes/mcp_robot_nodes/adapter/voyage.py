@@ -123,7 +123,7 @@ class Steered[Link: VehicleLink](Voyage[Link]):
         reading, longest = link.read(), safety.terrain.vehicle.max_duration
         while not self._must_stop():
             progress(time := link.ticks * TICK)
-            if scene := self._plant.scene_change():
+            if scene := self._plant.scene_change(safety.terrain.snapshot, reading.stamp_ns):
                 safety.terrain = Terrain(self._plant.bodies, scene)
             safety.gait.hear(state := state_of(reading))
             if failures := self._watch.check(time, reading):

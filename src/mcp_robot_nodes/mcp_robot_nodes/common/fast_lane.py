@@ -25,6 +25,21 @@ class _NotForTheExecutor(CallbackGroup):
         pass
 
 
+class Polled:
+    """A subscription that no thread serves, so a fast topic costs nothing until its newest message is asked for."""
+
+    def __init__(self, node: Node, ros_type: Any, topic: str, qos: Any) -> None:
+        self._group, self._taking, self._newest = _NotForTheExecutor(), threading.Lock(), None
+        self.subscription = node.create_subscription(ros_type, topic, lambda _: None, qos, callback_group=self._group)
+
+    def newest(self) -> Any:
+        """None until one has come."""
+        with self._taking:
+            while taken := self.subscription.handle.take_message(self.subscription.msg_type, False):
+                self._newest = taken[0]
+            return self._newest
+
+
 class FastLane:
     """Endpoints are added while it is stopped, and must outlast its running."""
 

@@ -69,6 +69,8 @@ class Inspection:
             problem = f"The controller manager {self._manager} does not answer."
             yield Finding(problem, f"{IS_IT_RUNNING}, or correct the arm's `controller_manager`.")
             return
+        # Its driver may have deactivated them for its own stop, during which nobody should activate one.
+        runs = not self._signals.stops()
         wanted = {robot.arm.controller_name: "active"}
         wanted |= {controller_names(robot)[1]: "inactive"} if robot.arm.streaming else {}
         for name, state in wanted.items():
@@ -77,13 +79,13 @@ class Inspection:
                 spawn = f"ros2 run controller_manager spawner {name}{' --inactive' * (state == 'inactive')}"
                 yield Finding(problem, f"Correct the profile, or load it: {spawn}")
                 continue
-            if controller.state != state:
+            if runs and controller.state != state:
                 change = "--activate" if state == "active" else "--deactivate"
                 yield Finding(f"{name} is {controller.state}, and must be {state}.", f"{switch} {change} {name}")
             yield from self._joints(name, controller.required_command_interfaces, streams=state == "inactive")
         # Many grippers have a driver of their own, which the controller manager does not know.
         if robot.gripper and (controller := listed.get(name := robot.gripper.controller_name)):
-            if controller.state != "active":
+            if runs and controller.state != "active":
                 yield Finding(f"{name} is {controller.state}, and must be active.", f"{switch} --activate {name}")
             by_position = all(entry.endswith("/position") for entry in controller.required_command_interfaces)
             if by_position and robot.gripper.enforces_force:

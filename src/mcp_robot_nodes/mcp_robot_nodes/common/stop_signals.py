@@ -8,9 +8,11 @@ from typing import Any
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.driver_file import StopSignal
 from mcp_robot.model.robot import Robot
+from mcp_robot_nodes.common.clients import wait_until
+from mcp_robot_nodes.common.fast_lane import Polled
 from mcp_robot_nodes.common.latest import SENSOR_QOS
 from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.qos import latched
+from mcp_robot_nodes.common.qos import best_effort, latched
 
 LATCHED = latched(10)
 
@@ -58,3 +60,21 @@ class StopSignals:
 
     def stops(self) -> list[str]:
         return [self._reason(signal) for signal, value in self._values.copy().items() if value not in signal.running]
+
+
+class PolledStopSignals:
+    """For a node that asks only now and then. A simulated robot has none."""
+
+    def __init__(self, node: ManagedNode, robot: Robot) -> None:
+        self._timeout, self._topics = node.settings.timeout, dict[StopSignal, Polled]()
+        for signal in robot.arm.stop_signals if robot.on_hardware else ():
+            qos = latched() if signal.latched else best_effort(1)
+            self._topics[signal] = topic = Polled(node, type_of(signal), node.of_driver(signal.topic), qos)
+            node.until_cleanup(partial(node.destroy_subscription, topic.subscription))
+
+    def say_running(self, wait: bool = True) -> bool:
+        """One that has not been heard does not."""
+        messages = self._topics.items()
+        if not wait_until(lambda: all(topic.newest() is not None for _, topic in messages), self._timeout * wait):
+            return False
+        return all(value_of(signal, topic.newest()) in signal.running for signal, topic in messages)

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -33,10 +34,11 @@ from mcp_robot_nodes.common.scheduling import (
 )
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
+from mcp_robot_nodes.common.tracker import Tracker
 from mcp_robot_nodes.common.vehicles import link_type
 from mcp_robot_nodes.common.vehicles.link import VehicleLink
 from mcp_robot_nodes.wasm_controller.outlet import Outlet
-from mcp_robot_nodes.wasm_controller.stream import Plant, Stream
+from mcp_robot_nodes.wasm_controller.stream import TICKS_PER_LOOK, Plant, Stream
 from mcp_robot_nodes.wasm_controller.tenure import Tenure
 
 _RENEWALS_PER_TERM = 4
@@ -73,6 +75,7 @@ class WasmController(ManagedNode):
             self._plant = Plant(
                 bodies=Bodies(robot),
                 outlets=outlets,
+                tracker=Tracker(self, robot),
                 period=PERIOD / self.settings.pace if self.settings.pace else 0.0,
                 longest_gap=self.settings.timeout * _GAP_SHARE if robot.on_hardware else None,
                 priority=LOOP if self.settings.wants_realtime else NORMAL,
@@ -151,26 +154,36 @@ class WasmController(ManagedNode):
             return self._stream
 
     def _accompany(self, tenure: Tenure, stream: Stream, goal: GoalContext) -> None:
-        """Renews the lease until the controller has ended. Each renewal brings the scene."""
+        """Renews the lease until the controller has ended. Each renewal brings the scene.
+
+        A real robot's tracked objects are looked at more often than that, between the renewals.
+        """
+        tracker, term = self._plant.tracker, self.settings.patience / _RENEWALS_PER_TERM
+        looks, due = bool(tracker.names) and self._robot.on_hardware, time.monotonic() + term
         while not tenure.ended.is_set():
-            if stream.has_begun:
-                goal.feedback(elapsed=tenure.deployment.tick * PERIOD)
-            tenure.news.wait(self.settings.patience / _RENEWALS_PER_TERM)
-            tenure.news.clear()
+            has_news = tenure.news.wait(TICKS_PER_LOOK * PERIOD if looks else term)
+            if renews := has_news or not looks or time.monotonic() >= due:
+                tenure.news.clear()
+                due = time.monotonic() + term
+                if stream.has_begun:
+                    goal.feedback(elapsed=tenure.deployment.tick * PERIOD)
             if tenure.must_stop or tenure.deployment.stop_reason:
                 continue
             try:
-                self._show_scene(stream, tenure, tenure.renew(self.settings.patience))
+                scene = tenure.renew(self.settings.patience) if renews else tracker.moved(stream.snapshot)
+                if scene:
+                    self._show_scene(stream, tenure, scene)
             except Exception as error:
                 causes = as_refusal(self, error).violations
                 reason = reason_for(causes[0])
                 tenure.ask_to_stop("lost_lease" if reason == "unavailable" else reason, causes)
 
     def _show_scene(self, stream: Stream, tenure: Tenure, now: Snapshot) -> None:
-        # The grip stays as it began: the loop itself notices if that is lost.
+        # The grip stays as it began: the loop itself notices if that is lost. In lockstep it follows trackers too.
         known = stream.snapshot
-        held, objects = known.held_object, in_base(known.robot.vehicle, in_map(now))
-        now = known.but(objects=tuple(held if held and item.name == held.name else item for item in objects))
+        its_own = {known.robot.held, *(() if self._robot.on_hardware else self._plant.tracker.names)}
+        kept = {item.name: item for item in known.objects if item.name in its_own}
+        now = known.but(objects=tuple(kept.get(item.name, item) for item in in_base(known.robot.vehicle, in_map(now))))
         if changed_objects(known, now, self._robot.safety.pose_tolerance):
             with normal_priority():
                 scenery = stream.steering.scenery_of(self._plant.bodies, now)

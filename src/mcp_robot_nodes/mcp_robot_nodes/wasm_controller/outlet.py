@@ -43,7 +43,7 @@ class Outlet:
         # A depth of one, so that commands which were held up do not arrive in a burst.
         self._commands = node.create_publisher(Float64MultiArray, self._topic, 1)
         node.until_cleanup(lambda: node.destroy_publisher(self._commands))
-        self.stamp_ns = 0
+        self.stamp_ns, self.has_stopped_itself = 0, False
 
     def read(self) -> Reading:
         if self._step:
@@ -72,10 +72,13 @@ class Outlet:
         self._switch.to_stream()
 
     def begin(self, command: Array, must_stop: Callable[[], bool]) -> None:
-        """An arm needs nothing more."""
+        self._last_sent = command
 
     def close(self) -> None:
-        self._switch.back()
+        self.has_stopped_itself = not self._switch.back()
+        if self.has_stopped_itself:
+            # The command has run on while the motors stood, and they would leap to it on release.
+            self.send(self._robot.nearest(self.read().positions, self._last_sent))
 
     def record(self) -> None:
         """Passes on what has been sent. Each position is for one period after the state that it answered."""
@@ -90,6 +93,7 @@ class Outlet:
         """A simulated robot has followed it for one period by the time that this returns."""
         values, stamp_ns = tuple(position.tolist()), self.stamp_ns
         self._command(values)
+        self._last_sent = position
         self._unrecorded.append((stamp_ns, values))
         if len(self._unrecorded) >= _RECORDED_TOGETHER:
             self.record()

@@ -22,12 +22,16 @@ from mcp_robot.controllers.steering.base import Scenery
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.transforms import Array
+from mcp_robot.safety.braking import DecelerationMeter
 from mcp_robot.safety.interlock import EmergencyLatch
 from mcp_robot_nodes.common.scheduling import on_one_core, set_priority
+from mcp_robot_nodes.common.tracker import Tracker
 from mcp_robot_nodes.common.vehicles.link import VehicleLink
 from mcp_robot_nodes.wasm_controller.outlet import Outlet
 from mcp_robot_nodes.wasm_controller.tenure import Tenure
 
+# Between two looks at the tracked objects.
+TICKS_PER_LOOK = 4
 _WRITING_TIMEOUT = 0.1
 _FROZEN = Violation(
     code="not_permitted", message="The wasm_controller node was silent for too long, so it sends nothing more."
@@ -41,6 +45,7 @@ class Plant:
     bodies: Bodies
     # By the name of the part.
     outlets: dict[str, Outlet | VehicleLink]
+    tracker: Tracker
     # Wall seconds for one tick; zero is as fast as possible.
     period: float
     # Of a robot that does not wait: after so many seconds with no command it stands, and must not be jerked on.
@@ -63,7 +68,7 @@ class Stream:
         self._recording = plant.recording(tenure.deployment.key)
         self._loop = NotedLoop(plant.bodies, scenery, self._reading, tenure.deployment, self._recording.note)
         self._jobs: queue.SimpleQueue[tuple[Callable[[], object], Future[bool]]] = queue.SimpleQueue()
-        self._sent_at = 0.0
+        self._sent_at, self._deceleration = 0.0, DecelerationMeter(plant.bodies.robot)
         self._admission = threading.Lock()
         self._latching: threading.Thread | None = None
         self.has_begun, self.ended = False, threading.Event()
@@ -139,6 +144,8 @@ class Stream:
             # Writing to the disk must not hold up the braking.
             self._latching = threading.Thread(target=self._plant.latch_emergency_stop)
             self._latching.start()
+        if self._reading and deployment.stop_reason:
+            self._deceleration.hear(self._reading)
         if position is None:
             return False
         now, longest_gap = time.monotonic(), self._plant.longest_gap
@@ -157,10 +164,19 @@ class Stream:
         self._outlet.send(position)
         try:
             self._reading = self._reading and self._outlet.read()
+            if self._reading and not deployment.stop_reason:
+                self._look_in_lockstep(deployment.tick, self._reading)
         except Refusal as stale:
             self._reading = None
             self._fail(stale)
         return True
+
+    def _look_in_lockstep(self, tick: int, reading: Reading) -> None:
+        """A simulation waits, so each run sees a tracked object move in the same tick. A real robot cannot wait."""
+        plant = self._plant
+        is_due = not plant.bodies.robot.on_hardware and tick % TICKS_PER_LOOK == 0
+        if is_due and (scene := plant.tracker.moved(self.snapshot, reading.stamp_ns)):
+            self._loop.see(self.steering.scenery_of(plant.bodies, scene))
 
     def _run(self) -> None:
         realtime = set_priority(self._plant.priority)
@@ -174,7 +190,8 @@ class Stream:
                     record.realtime = realtime
                     record.period_errors.append(error)
             self._outlet.close()
-            self.tenure.stop_method = "braked"
+            was_stopped = isinstance(self._outlet, Outlet) and self._outlet.has_stopped_itself
+            self.tenure.stop_method = "braked" if self._deceleration.within_limits and not was_stopped else "held"
         except Exception as error:
             self._fail(error)
             self.tenure.stop_method = "held"
