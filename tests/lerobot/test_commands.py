@@ -75,6 +75,9 @@ FORBIDDEN = [
     train({"dataset.root": ".."}),
     train({"dataset.root": "../meta"}),
     train({"output_dir": "~"}),
+    *(train({"output_dir": f"../{name}"}) for name in ("emergency_stop", "lerobot.yaml", "streams/a", "token")),
+    train({"dataset.root": "../journal.sqlite3-wal"}),
+    train(cwd="../logs"),
     train({}, "--discover_packages_path_too=mine"),
     train({"output_dir": f"{sys.prefix}/new"}),
     train(cwd=sys.prefix),
@@ -102,6 +105,7 @@ def test_what_is_not_permitted_is_neither_built_nor_run(agent, arguments):
     [
         ({"command": "rm"}, "unknown_name"),
         (train({"dataset.repo_id": "../../x"}), "malformed"),
+        ({"command": "edit-dataset", "options": {"operation": {"splits": {"../../a": 1.0}}}}, "malformed"),
         (train({"steps": 1}, "--steps=2"), "malformed"),
         (train({"a b": 1}), "malformed"),
         (train({}, "stray"), "malformed"),

@@ -91,6 +91,13 @@ def test_a_stopped_run_keeps_both_labels_and_a_refused_one_its_violations(stack,
     assert "was refused" in agent("export_dataset", root="none", episodes=[refused["id"]])["violations"][0]["message"]
 
 
+@pytest.mark.parametrize("name", ["emergency_stop", "lerobot.yaml", "streams"])
+def test_an_export_cannot_take_the_place_of_a_file_of_the_stack(stack, agent, name):
+    refused = agent("export_dataset", root=f"../{name}")
+    assert codes_of(refused) == {"not_permitted"} and "own files" in refused["violations"][0]["message"]
+    assert not (stack.home / name / "meta").exists() and agent("get_status")["state"] == "idle"
+
+
 @pytest.mark.parametrize("killed", ["learner", "orchestrator"])
 @pytest.mark.long
 def test_a_crash_loses_the_tail_of_one_episode_and_says_so(stack, agent, killed):

@@ -61,7 +61,8 @@ class Commands:
         permissions = ",".join(self._operator.said.allow) or "none"
         argv = self._environment.worker("launch", permissions, target, name, *arguments)
         variables = self._environment.variables(guard.harmless_variables(asked.env or {}))
-        return Invocation(argv, self._places.cwd, variables)
+        variables["MCP_ROBOT_FENCE"] = self._places.fence()
+        return Invocation(argv, self._places.cwd, variables, "robot_commands" in self._operator.granted)
 
     def _arguments(self, command: Command, asked: Asked) -> list[str]:
         if asked.cwd:
@@ -88,6 +89,7 @@ class Commands:
         overridden = dict(pairs)
         effective = [*pairs, *(pair for pair in in_files if pair[0] not in overridden)]
         guard.require_permitted_options(self._operator, self._places, effective, abbreviates=False)
+        guard.require_no_backup_lost(self._places, dict(effective))
         for key, value in effective:
             is_section = key in _ALWAYS_SECTIONS or key.rpartition(".")[2] in self._catalogue.sections
             if (is_section and value is not None) or key.endswith(".config_path"):

@@ -57,7 +57,9 @@ def _scratch_beside(root: Path) -> Iterator[Path]:
     for left in root.parent.glob(f".*{_PARTIAL}/lock"):
         with suppress(OSError), left.open() as lock:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            shutil.rmtree(left.parent)
+            # Any other folder of such a name is somebody else's.
+            if {entry.name for entry in left.parent.iterdir()} <= {"lock", "dataset", "cache"}:
+                shutil.rmtree(left.parent)
     with tempfile.TemporaryDirectory(_PARTIAL, ".", root.parent) as name, (Path(name) / "new").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         Path(lock.name).rename(Path(name) / "lock")

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.servos import lerobot_home
 from mcp_robot_lerobot.catalogue import Command
 from mcp_robot_lerobot.operator import Operator, Permission
 from mcp_robot_lerobot.options import Pair, flattened
@@ -43,6 +44,14 @@ _RULES: tuple[tuple[Permission, str, str], ...] = (
 )
 _HARMLESS_VALUES = {"job.target": "local"}
 _ROBOT_ENVIRONMENTS = ("gym_manipulator",)
+# edit-dataset moves what stands in its output's place to NAME_old, and first deletes that. With each operation is
+# the ending of its default output, and whether it is an edit in place that does so, or one that is not.
+_BACKING_UP = {
+    "delete_episodes": ("", True),
+    "remove_feature": ("", True),
+    "recompute_stats": ("_recomputed_stats", False),
+    "reencode_videos": ("_reencoded", False),
+}
 _SERVING = ("host", "mode", "web_port", "grpc_port")
 _PATHS = re.compile(r"(.*[._])?(roots?|dir|folder|output|path)")
 _ONLY_READ = re.compile(r"(.*\.)?(path|pretrained_path|config_path)")
@@ -79,13 +88,29 @@ def _leaves(pairs: Iterable[Pair]) -> Iterable[Pair]:
 
 def _check_place(places: Places, key: str, value: Any) -> None:
     if key.endswith(("repo_id", "repo_ids")):
-        require_repo_id(str(value))
+        places.named.append((lerobot_home() / require_repo_id(str(value))).resolve())
+    elif key.startswith("operation.splits.") and ("/" in key or ".." in key):
+        raise refusal("malformed", f"A split's name becomes that of a folder, so it may hold no slash or '..': {key}")
     elif key in ("job_name", "score_name") and "/" in str(value):
         raise refusal("malformed", f"{key} becomes part of a file's name, so it may hold no slash.")
     elif key.endswith(("root", "roots")):
-        places.for_a_dataset(str(value))
+        places.named.append(places.for_a_dataset(str(value)))
     elif _PATHS.fullmatch(key) and not _ONLY_READ.fullmatch(key):
-        places.writable(str(value))
+        places.named.append(places.writable(str(value)))
+
+
+def require_no_backup_lost(places: Places, given: Mapping[str, Any]) -> None:
+    """For edit-dataset."""
+    if str(given.get("operation.type")) not in _BACKING_UP or not (repo_id := given.get("repo_id")):
+        return
+    ending, if_in_place = _BACKING_UP[given["operation.type"]]
+    source = places.resolve(str(given.get("root") or lerobot_home() / str(repo_id)))
+    default = lerobot_home() / str(given.get("new_repo_id") or f"{repo_id}{ending}")
+    output = places.resolve(str(given.get("new_root") or default))
+    backup = output.with_name(f"{output.name}_old")
+    if output.exists() and (output == source) == if_in_place and backup.exists():
+        message = f"This edit would delete {backup}, to keep {output} there. Give a new folder as new_root."
+        raise refusal("not_permitted", message)
 
 
 def require_permitted_options(operator: Operator, places: Places, pairs: Iterable[Pair], abbreviates: bool) -> None:

@@ -14,7 +14,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Literal
 
+from mcp_robot.contracts.calls import Arrival
 from mcp_robot.contracts.violations import refusal, unknown_name
+from mcp_robot.safety.stop_order import StopOrder
 from mcp_robot_lerobot import warden
 
 State = Literal["running", "succeeded", "failed", "cancelled"]
@@ -32,6 +34,7 @@ class Invocation:
     argv: list[str]
     cwd: Path
     variables: Mapping[str, str]
+    drives_a_robot: bool = False
 
 
 class Log:
@@ -132,11 +135,14 @@ class Job:
 class Jobs:
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
+        # Those that drive a robot, each with its request's place in the order of requests.
+        self._driving: dict[Job, Arrival] = {}
+        self._stops = StopOrder()
 
     def all(self) -> list[Job]:
         return list(self._jobs.values())
 
-    def start(self, invocation: Invocation, timeout: float) -> Job:
+    def start(self, invocation: Invocation, timeout: float, arrival: Arrival | None = None) -> Job:
         running = [job.id for job in self.all() if job.state == "running"]
         if len(running) >= MOST_RUNNING:
             raise refusal("busy", f"{len(running)} jobs are running. Wait for one, or cancel it: {', '.join(running)}.")
@@ -144,7 +150,21 @@ class Jobs:
             del self._jobs[old.id]
         job = Job(invocation, timeout)
         self._jobs[job.id] = job
+        if invocation.drives_a_robot:
+            self._driving[job] = arrival or Arrival(earliest_ns=time.monotonic_ns())
+            job.ended.add_done_callback(lambda _: self._driving.pop(job))
+            self._cancel_the_void()
         return job
+
+    def stop(self, by: Arrival) -> None:
+        """Ends each job that drives a robot and was asked for before that stop. From any thread."""
+        self._stops.note(by)
+        self._cancel_the_void()
+
+    def _cancel_the_void(self) -> None:
+        for job, arrival in self._driving.copy().items():
+            if self._stops.voids(arrival):
+                job.cancel()
 
     def find(self, job_id: str) -> Job:
         if job_id not in self._jobs:

@@ -25,6 +25,8 @@ class Operator:
 
     def __init__(self, home: Path, said: OperatorFile) -> None:
         self.home, self.said, self.file = home, said, home / "lerobot.yaml"
+        # What this call has made use of.
+        self.granted: set[Permission] = set()
 
     @classmethod
     def of(cls, home: Path) -> Self:
@@ -56,6 +58,7 @@ class Operator:
     def require(self, permission: Permission, what: str) -> None:
         if permission not in self.said.allow:
             raise self.forbidden(what, "allow", permission)
+        self.granted.add(permission)
 
     def allows_code_in(self, folder: Path) -> bool:
         return any(folder.resolve().is_relative_to(allowed) for allowed in self.allowed_folders)

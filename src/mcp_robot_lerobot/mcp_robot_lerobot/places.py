@@ -1,11 +1,13 @@
 """Where the agent may have files written. A download beside code or settings would let it run its own code."""
 
+import json
 import os
 import re
 import sys
 from pathlib import Path
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.servos import lerobot_home
 from mcp_robot_lerobot.environment import Environment
 from mcp_robot_lerobot.operator import Operator
 
@@ -13,6 +15,22 @@ _REPO_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 _SYSTEM = ("/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/sbin", "/sys", "/usr", "/var/spool")
 # In a checkout, the build folder and the source that it links to.
 _OUR_PACKAGES = Path(__file__).parents[2], Path(__file__).resolve().parents[2]
+# What a stack keeps in its home, or may come to. Each stands with any ending too, as in journal.sqlite3-wal.
+STACK_FILES = (
+    "demo.gif",
+    "emergency_stop",
+    "emulated",
+    "episodes",
+    "journal",
+    "lerobot.yaml",
+    "logs",
+    "pages",
+    "runtime",
+    "streams",
+    "token",
+    "world",
+)
+_STACK_FILE = re.compile(rf"({'|'.join(map(re.escape, STACK_FILES))})(\..*)?")
 
 
 def is_repo_id(text: str) -> bool:
@@ -33,9 +51,10 @@ class Places:
         code += [Path(entry) for entry in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if entry]
         if environment:
             code += [environment.python.parent.parent, *([environment.checkout] if environment.checkout else [])]
-        self._protected = [
-            folder.resolve() for folder in (*code, operator.home / "runtime", operator.home / "episodes")
-        ]
+        self._protected = [folder.resolve() for folder in code]
+        self._stack_files = [(operator.home / name).resolve() for name in STACK_FILES]
+        # The folders that a command has been given, in which alone it may replace what exists.
+        self.named: list[Path] = []
 
     def resolve(self, text: str) -> Path:
         try:
@@ -49,8 +68,26 @@ class Places:
         top = path.relative_to(user).parts[:1] if path.is_relative_to(user) else ()
         return not is_ours and any(name.startswith(".") or name == "bin" for name in top)
 
+    def _is_a_stacks(self, path: Path) -> bool:
+        """Of this home or of any other."""
+        return any(path.is_relative_to(own) or own.is_relative_to(path) for own in self._stack_files) or any(
+            _STACK_FILE.fullmatch(part.name)
+            and (part.parent == self._operator.home or os.access(part.parent / "runtime" / "doorway.lock", os.F_OK))
+            for part in (path, *path.parents)
+        )
+
+    def fence(self) -> str:
+        """For the job's own process, which also judges the paths that LeRobot derives."""
+        stack = {"home": self._operator.home, "stack_file": _STACK_FILE.pattern, "stack_files": self._stack_files}
+        return json.dumps(stack | {"named": self.named, "datasets": lerobot_home().resolve()}, default=str)
+
     def writable(self, text: str) -> Path:
         path = self.resolve(text)
+        if self._is_a_stacks(path):
+            message = (
+                f"{path} is kept for a stack's own files, so nothing is written there. Use a folder in {self.cwd}."
+            )
+            raise refusal("not_permitted", message)
         is_code = any(map(path.is_relative_to, self._protected)) or {"site-packages", ".git"} & set(path.parts)
         is_above = any(folder.is_relative_to(path) for folder in (*self._protected, Path.home().resolve()))
         if is_code or is_above or self._holds_settings(path):

@@ -5,7 +5,9 @@ import json
 from pathlib import Path
 from typing import Any
 
+from mcp_robot.contracts.calls import Arrival
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.safety.interlock import EmergencyLatch
 from mcp_robot_lerobot.catalogue import Catalogue
 from mcp_robot_lerobot.commands import Commands
 from mcp_robot_lerobot.environment import Environment, find_environment, operators_checkout
@@ -48,6 +50,11 @@ class Workbench:
 
     def invocation(self, argv: list[str], variables: dict[str, str] | None = None) -> Invocation:
         return Invocation(argv, self.operator.work_folder, self.environment.variables(variables))
+
+    def start(self, invocation: Invocation, timeout: float, arrival: Arrival) -> Job:
+        if invocation.drives_a_robot and (reason := EmergencyLatch(self._home).reason):
+            raise refusal("estopped", f"The emergency stop is latched ({reason}). Only the operator can reset it.")
+        return self.jobs.start(invocation, timeout, arrival)
 
     async def _ask(self, worker: str, *arguments: str, timeout: float) -> Any:
         job = Job(self.invocation(self.environment.worker(worker, *arguments)), timeout, _ANSWER_BYTES)
