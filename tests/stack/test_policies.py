@@ -15,6 +15,7 @@ from tests.support.core import bodies_of
 from tests.support.episodes import episode_of, states_of
 from tests.support.hub import local_hub
 from tests.support.stack import codes_of, connect, eventually, mcp_server, suspended
+from tests.support.wire import PATIENCE, wired
 
 OPTIONS = ("--pace", 0)
 
@@ -74,6 +75,13 @@ def test_stop_brakes_a_policy_and_no_chunk_follows(stack, agent, far):
     with pytest.raises(Refusal, match="not_permitted"):
         stack.ros.call(endpoints.JOIN, Join(certificate_id="0" * 32))
     assert stack.is_at_rest() and stack.twin() == stopped
+
+
+def test_a_policy_that_was_asked_for_just_before_a_stop_never_moves(stack, far):
+    with wired(stack.home) as wire:
+        run, _ = wire.send("run_policy", far), wire("stop")
+        stopped = stack.twin()
+        assert run.result(PATIENCE)["status"] == "stopped" and stack.twin() == stopped
 
 
 def test_a_chunk_that_comes_after_the_arm_has_gone_on_without_it_is_dropped(stack, agent, far):

@@ -1,15 +1,19 @@
 """MCP as clients meet it: both eras, raw stdio, and HTTP. All join the stack of one `up`."""
 
+import http.client
 import io
 import json
 import shlex
 import signal
 import subprocess
 import tomllib
+from contextlib import closing
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import httpx2
 import numpy as np
+import psutil
 import pytest
 from mcp import MCPError, StdioServerParameters
 from PIL import Image
@@ -31,6 +35,7 @@ from tests.support.stack import (
     over_http,
     processes_of,
     served,
+    suspended,
 )
 
 TOOLS = {
@@ -157,6 +162,44 @@ def test_http_needs_the_token_and_a_local_origin(up, headers, status):
     headers = {"Authorization": f"Bearer {up.token}", **headers} if "Origin" in headers else headers
     assert httpx2.post(up.url, json={}, headers=headers, trust_env=False).status_code == status
     assert (up.home / "token").stat().st_mode & 0o077 == 0
+
+
+def _posted(connection, up, tool, arguments):
+    """The request is in the server's socket on return. It gives a function that reads the result."""
+    meta = {"io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {}}
+    params = {"name": tool, "arguments": arguments, "_meta": meta}
+    headers = {
+        "Authorization": f"Bearer {up.token}",
+        "Accept": "application/json, text/event-stream",
+        "Content-Type": "application/json",
+        "Mcp-Protocol-Version": "2026-07-28",
+        "Mcp-Method": "tools/call",
+        "Mcp-Name": tool,
+    }
+    body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params})
+    connection.request("POST", "/mcp", body, headers)
+
+    def result():
+        last = connection.getresponse().read().decode().rpartition("data: ")[2]
+        return json.loads(last)["result"]["structuredContent"]
+
+    return result
+
+
+@pytest.mark.parametrize("is_connected", [False, True])
+def test_a_stop_voids_an_unread_http_request_and_not_the_next(up, agent, is_connected):
+    motion = "move_to_joints", {"positions": {"panda_joint1": 0.3}}
+    with closing(http.client.HTTPConnection(urlsplit(up.url).netloc, timeout=60)) as connection:
+        if is_connected:
+            assert _posted(connection, up, "stop", ["not", "an", "object"])()["status"] == "stopped"
+        before = agent.joints()
+        with suspended(psutil.Process(up.process.pid)):
+            result = _posted(connection, up, *motion)
+            agent("stop")
+        assert result()["status"] == "stopped" and agent.joints() == before
+        agent("stop")
+        assert _posted(connection, up, *motion)()["status"] == "succeeded"
+    agent.do("reset_scene")
 
 
 def test_only_mcp_goes_to_stdout_and_a_bare_nan_is_refused(up):

@@ -82,7 +82,7 @@ async def await_job(session: Session, job: Job, timeout: float) -> None:
 
 
 async def start(session: Session, invocation: Invocation, timeout: float, background: bool) -> Started:
-    job = session.lerobot.jobs.start(invocation, timeout)
+    job = session.lerobot.start(invocation, timeout, session.receipt.arrival)
     if background:
         return Started.of(job)
     try:

@@ -20,7 +20,7 @@ from mcp_robot_nodes.common.lifecycle import ManagedNode
 _START_UP_SECONDS = 120.0
 _GREETING_SECONDS = 0.5
 _PARTING_SECONDS = 2.0
-# Calls mostly wait, so threads are cheap; with few, waiting calls could hold up a stop.
+# Calls mostly wait, so threads are cheap. No stop needs one of these.
 _THREADS = 256
 _SERVICES: tuple[Service[Any, Any], ...] = (
     endpoints.WAIT_FOR_RUN,
@@ -30,8 +30,6 @@ _SERVICES: tuple[Service[Any, Any], ...] = (
     endpoints.STOP_CONTROLLER,
     endpoints.SET_PARAMETERS,
     endpoints.DECIDE,
-    endpoints.HALT,
-    endpoints.EMERGENCY_STOP,
     endpoints.ADD_OBJECT,
     endpoints.REMOVE_OBJECT,
     endpoints.LOOK,
@@ -127,9 +125,13 @@ class BridgeNode(ManagedNode):
         else:
             await self._in_thread(self.wait_until_ready)
 
-    async def call[C: Contract, R: Contract](self, service: Service[C, R], call: C, timeout: float = 10.0) -> R:
+    def call_here[C: Contract, R: Contract](self, service: Service[C, R], call: C, timeout: float = 10.0) -> R:
+        """It blocks the calling thread."""
         client: ServiceClient[C, R] = self._service_clients[service.name]
-        return await self._in_thread(lambda: client(call, timeout))
+        return client(call, timeout)
+
+    async def call[C: Contract, R: Contract](self, service: Service[C, R], call: C, timeout: float = 10.0) -> R:
+        return await self._in_thread(lambda: self.call_here(service, call, timeout))
 
     def _on_health(self, health: StackHealth) -> None:
         self.health = health

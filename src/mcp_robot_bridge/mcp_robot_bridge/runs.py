@@ -116,6 +116,8 @@ class _Follower:
 
 async def await_run(session: Session, arguments: MotionArguments, call: Run) -> RunResult:
     call = call.but(dry_run=arguments.dry_run, request_id=arguments.request_id, owner=session.client)
+    call = call.but(arrival=session.receipt.arrival)
+    await session.stopper.settled()
     follower = _Follower(session, call)
     session.owns(follower.goal)
     try:

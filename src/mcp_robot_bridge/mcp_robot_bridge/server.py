@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,13 +15,24 @@ from mcp_robot import __version__
 from mcp_robot.contracts.violations import Refusal, refusal, unknown_name
 from mcp_robot_bridge import guide
 from mcp_robot_bridge.asking import Context, Conversation, Conversations, ask_by_request, can_ask
+from mcp_robot_bridge.intake import RECEIPT, Intake
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.presence import SESSION_HEADER, Presence
 from mcp_robot_bridge.results import Rejection, plain
+from mcp_robot_bridge.shared_waits import SharedWaits
+from mcp_robot_bridge.stopper import Stopper
 from mcp_robot_bridge.tool import Result, Session, Tool
 from mcp_robot_bridge.tools import documents, lerobot_tools, robot_tools
 from mcp_robot_lerobot.workbench import Workbench
 from mcp_robot_nodes.common.servers import as_refusal
+
+
+@dataclass(frozen=True)
+class McpServer:
+    """A transport passes each message through the intake, and then to the SDK's server."""
+
+    sdk: Server[Any]
+    intake: Intake
 
 
 def _tool_result(result: Result) -> mcp_types.CallToolResult:
@@ -57,7 +68,7 @@ def build_server(
     toolsets: tuple[str, ...] | None,
     read_only: bool = False,
     presence: Presence | None = None,
-) -> Server[Any]:
+) -> McpServer:
     """On stdio no `presence` is needed, as the bridge ends with its one client."""
     workbench, conversations = Workbench(home), Conversations()
     toolsets = toolsets or _default_toolsets(workbench)
@@ -65,17 +76,19 @@ def build_server(
         lerobot_tools() if "lerobot" in toolsets else {}
     )
     clients_approve = bool(node and node.settings.asks_approval and node.settings.approver == "anyone")
+    stopper, waits = (Stopper(node), SharedWaits(node)) if node else (None, None)
 
     def session(context: Context) -> Session:
         client = context.session.client_params
         name = "".join(filter(str.isprintable, client.client_info.name[:60])) if client else "an MCP client"
         owner, progress = f"{name} (bridge process {os.getpid()})", context.session.report_progress
+        caller = Session(node, workbench, owner, progress, lambda _: None, RECEIPT.get(), stopper, waits)
         if presence is None or context.request is None:
-            return Session(node, workbench, owner, progress, owns=lambda _: None)
+            return caller
         # The newer protocol has no sessions, which leaves only the name.
         key = context.request.headers.get(SESSION_HEADER, name)
         presence.seen(key, tuple(context.request.scope["client"]))
-        return Session(node, workbench, owner, progress, partial(presence.began, key))
+        return replace(caller, owns=partial(presence.began, key))
 
     async def list_tools(_: Context, __: object) -> mcp_types.ListToolsResult:
         return mcp_types.ListToolsResult(tools=[t.listing() for t in tools.values() if _is_allowed(t, read_only)])
@@ -86,7 +99,7 @@ def build_server(
     async def carry_out(call: mcp_types.CallToolRequestParams, caller: Session) -> mcp_types.CallToolResult:
         try:
             arguments = (tool := _offered(tools, call.name, read_only)).parse(call.arguments or {})
-            if node and not tool.is_lerobots:
+            if node and not tool.is_lerobots and tool.effect != "stops":
                 await node.ready()
             return _tool_result(await tool.handler(caller, arguments))
         except Exception as error:
@@ -130,7 +143,7 @@ def build_server(
             contents=[mcp_types.TextResourceContents(uri=request.uri, text=text, mime_type=mime_type)]
         )
 
-    return Server(
+    sdk = Server(
         "mcp-robot",
         version=__version__,
         title="MCP-Robot",
@@ -141,3 +154,5 @@ def build_server(
         on_list_resource_templates=list_templates,
         on_read_resource=read_resource,
     )
+    stopping_tools = [name for name, tool in tools.items() if tool.effect == "stops"]
+    return McpServer(sdk, Intake(home, workbench.jobs, stopper, stopping_tools))

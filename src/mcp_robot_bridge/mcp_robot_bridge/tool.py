@@ -1,5 +1,6 @@
 """What a tool is, and how its arguments and results meet MCP."""
 
+import asyncio
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
@@ -14,8 +15,12 @@ from mcp_robot.contracts.limits import MAX_MAGNITUDE, require_at_most, require_b
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
 from mcp_robot.model.files import did_you_mean
 from mcp_robot.model.robot import Robot
+from mcp_robot.safety.stop_calls import StopKind
+from mcp_robot_bridge.intake import Receipt
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.schemas import Schema, or_a_rejection, schema_of, with_limits, without
+from mcp_robot_bridge.shared_waits import SharedWaits
+from mcp_robot_bridge.stopper import Rest, Stopper
 from mcp_robot_lerobot.workbench import Workbench
 from mcp_robot_nodes.common.clients import Goal
 
@@ -76,6 +81,12 @@ class Result(BaseModel):
         return []
 
 
+def _of_a_robot[T](part: T | None) -> T:
+    if part is None:
+        raise refusal("unavailable", "This server has no robot. Start it with --toolsets robot,lerobot.")
+    return part
+
+
 @dataclass(frozen=True)
 class Session:
     """One call's view of the stack and of its client."""
@@ -86,14 +97,27 @@ class Session:
     report_progress: Callable[[float, float | None, str | None], Awaitable[None]]
     # Ties a run to the client, so that it stops if that leaves.
     owns: Callable[[Goal], None]
+    receipt: Receipt
+    bridge_stopper: Stopper | None
+    bridge_waits: SharedWaits | None
     # Gets a yes or a no from the client's user, if it has a way to.
     ask: Callable[[str], Awaitable[bool]] | None = None
 
     @property
     def node(self) -> BridgeNode:
-        if self.bridge is None:
-            raise refusal("unavailable", "This server has no robot. Start it with --toolsets robot,lerobot.")
-        return self.bridge
+        return _of_a_robot(self.bridge)
+
+    @property
+    def stopper(self) -> Stopper:
+        return _of_a_robot(self.bridge_stopper)
+
+    @property
+    def waits(self) -> SharedWaits:
+        return _of_a_robot(self.bridge_waits)
+
+    async def stop(self, kind: StopKind, reason: object = None) -> Rest:
+        """A stopping tool's own stop has begun already, as its request was read."""
+        return await asyncio.wrap_future(self.receipt.stop or self.stopper.begin(kind, self.receipt.arrival, reason))
 
 
 def _nulls(value: Any, place: str = "") -> list[str]:
@@ -152,9 +176,11 @@ class Tool:
         ]
 
     def parse(self, given: dict[str, Any]) -> Arguments:
-        if self.effect != "stops":
-            require_bounded(given)
         known = list(self.arguments.model_fields)
+        if self.effect == "stops":
+            # No argument may keep a stop from acting.
+            return self.arguments.model_construct(**{name: given[name] for name in known if name in given})
+        require_bounded(given)
         given = {name: value for name, value in given.items() if value is not None or name not in self._texts}
         # Most clients send NaN and infinity as null, which must not be taken for "use the default".
         nulls = [] if self.arguments.takes_null else _nulls(given)

@@ -3,17 +3,20 @@
 import asyncio
 import secrets
 import socket
-from typing import Any, TextIO
+from contextlib import closing
+from typing import Any, TextIO, cast
 
 import anyio
 import uvicorn
-from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
+from mcp_robot_bridge.http_intake import EARLIEST, WatchedListener, with_intake
 from mcp_robot_bridge.presence import SESSION_HEADER, Presence
+from mcp_robot_bridge.server import McpServer
+from mcp_robot_bridge.stdin_reader import StdinReader
 
 # Room for a trajectory of the most points that the verifier takes.
 _LARGEST_REQUEST = 16 * 2**20
@@ -21,12 +24,14 @@ _LARGEST_REQUEST = 16 * 2**20
 _KEEP_ALIVE_SECONDS = 86_400
 
 
-def serve_stdio(server: Server[Any], output: TextIO) -> None:
+def serve_stdio(server: McpServer, output: TextIO) -> None:
     """Returns when the client closes standard input."""
 
     async def serve() -> None:
-        async with stdio_server(stdout=anyio.wrap_file(output)) as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
+        lines = StdinReader(server.intake)
+        with closing(server.intake.hear_of_stops(lines.is_caught_up)):
+            async with stdio_server(cast(anyio.AsyncFile[str], lines), anyio.wrap_file(output)) as (reader, writer):
+                await server.sdk.run(reader, writer, server.sdk.create_initialization_options())
 
     asyncio.run(serve())
 
@@ -54,25 +59,42 @@ def _noting_sessions(app: ASGIApp, presence: Presence) -> ASGIApp:
     return noted
 
 
-def serve_http(server: Server[Any], listener: socket.socket, token: str, presence: Presence) -> None:
+def serve_http(server: McpServer, listener: socket.socket, token: str, presence: Presence) -> None:
     """On loopback, the SDK also refuses foreign hosts and origins."""
+    watched = WatchedListener(listener)
 
     class Watched(H11Protocol):
         def connection_made(self, transport: Any) -> None:
             super().connection_made(transport)
             presence.opened(self.client)
 
+        def data_received(self, data: bytes) -> None:
+            if (self.cycle is None or self.cycle.response_complete) and not self.conn.trailing_data[0]:
+                # These are a request's first bytes. uvicorn copies the state into its scope.
+                self.app_state = {**self.app_state, EARLIEST: watched.empty_at_ns.get(self.client, 0)}
+            super().data_received(data)
+
         def connection_lost(self, exc: Exception | None) -> None:
             presence.closed(self.client)
             super().connection_lost(exc)
 
-    app = _noting_sessions(server.streamable_http_app(max_request_body_size=_LARGEST_REQUEST), presence)
+    app = _noting_sessions(server.sdk.streamable_http_app(max_request_body_size=_LARGEST_REQUEST), presence)
     config = uvicorn.Config(
-        _behind_token(app, token),
+        _behind_token(with_intake(app, server.intake, _LARGEST_REQUEST), token),
         log_level="warning",
         http=Watched,
         proxy_headers=False,
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         headers=[("Keep-Alive", f"timeout={_KEEP_ALIVE_SECONDS}")],
     )
-    uvicorn.Server(config).run([listener])
+
+    async def look() -> bool:
+        return watched.look()
+
+    async def serve() -> None:
+        loop, looking = asyncio.get_running_loop(), asyncio.create_task(watched.keep_looking())
+        with closing(server.intake.hear_of_stops(lambda: asyncio.run_coroutine_threadsafe(look(), loop).result())):
+            await uvicorn.Server(config).serve([watched])
+        looking.cancel()
+
+    asyncio.run(serve())

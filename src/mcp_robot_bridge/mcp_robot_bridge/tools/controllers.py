@@ -8,7 +8,7 @@ from pydantic import Field, WithJsonSchema
 from mcp_robot.contracts import calls, control
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_PARAMETER_BYTES, require_at_most
-from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.model.files import plain_text
 from mcp_robot.model.robot import Robot
 from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, RehearsalView
@@ -16,7 +16,7 @@ from mcp_robot_bridge.results import StateView
 from mcp_robot_bridge.runs import MotionArguments, await_run
 from mcp_robot_bridge.schemas import Schema
 from mcp_robot_bridge.tool import Arguments, AtMost, Positive, Result, Session, tool
-from mcp_robot_bridge.tools.looking import snapshot
+from mcp_robot_bridge.tools.stopping import Stopped
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION
 
@@ -107,6 +107,7 @@ async def set_controller_parameters(session: Session, arguments: RetuneArguments
     """Rehearses the running controller with new parameters, then gives them to it. It keeps its tick, globals and
     memory. If they are refused, it goes on with the old ones."""
     call = calls.SetParameters(parameters=_encoded(arguments.parameters), dry_run=arguments.dry_run)
+    call = call.but(arrival=session.receipt.arrival)
     rehearsal = await session.node.call(endpoints.SET_PARAMETERS, call, LONGEST_COMPUTATION)
     accepted: RunStatus = "certified" if arguments.dry_run else "running"
     return Retuned(
@@ -116,24 +117,14 @@ async def set_controller_parameters(session: Session, arguments: RetuneArguments
     )
 
 
-class ControllerStopped(Result):
-    status: RunStatus = "stopped"
+class ControllerStopped(Stopped):
     state: StateView | None = Field(default=None, description="As measured afterwards.")
     controller: ControllerView | None = None
-    message: str | None = None
 
 
 @tool("Stop the controller", "stops", fits=can_stream)
 async def stop_controller(session: Session, _: Arguments) -> ControllerStopped:
     """Brakes the running controller, and returns once the robot is at rest. The move tools then work again."""
-    node = session.node
-    try:
-        await node.call(endpoints.STOP_CONTROLLER, calls.Control(), endpoints.STOP_TIMEOUT)
-    except Refusal:
-        await node.call(endpoints.HALT, calls.Control(), endpoints.STOP_TIMEOUT)
-    try:
-        status = await node.call(endpoints.GET_CONTROLLER, calls.GetController())
-        state = StateView.of(node.robot, (await snapshot(node, status.stamp_ns)).robot)
-    except Refusal as refused:
-        return ControllerStopped(message=f"The stop was commanded, but the state cannot be read: {refused}")
-    return ControllerStopped(state=state, controller=ControllerView.of(status.but(trace=())))
+    rest = await session.stop("stop_controller")
+    controller = ControllerView.of(rest.controller.but(trace=())) if rest.controller else None
+    return ControllerStopped.of(session.node.robot, rest).model_copy(update={"controller": controller})

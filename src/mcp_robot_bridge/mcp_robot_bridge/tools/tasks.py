@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import ConfigDict, Field
 
-from mcp_robot.contracts.calls import Run, WaitForRun
+from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS
 from mcp_robot.contracts.planning import Request
 from mcp_robot.model.robot import Robot
@@ -19,7 +19,6 @@ from mcp_robot_bridge.schemas import Schema
 from mcp_robot_bridge.steps import FollowPolicy, Step, skills_of
 from mcp_robot_bridge.tool import Arguments, AtMost, Session, Text, tool
 from mcp_robot_lerobot.jobs import ID_PREFIX, State
-from mcp_robot_nodes.common import endpoints
 
 
 def _of_an_instruction(phrases: Iterable[str]) -> str:
@@ -102,6 +101,5 @@ async def wait_for(session: Session, arguments: WaitArguments) -> Awaited:
     if arguments.id.startswith(ID_PREFIX):
         await await_job(session, job := session.lerobot.jobs.find(arguments.id), arguments.timeout)
         return Awaited(**dict(JobView.of(job)))
-    call = WaitForRun(id=arguments.id, timeout=arguments.timeout)
-    run = await session.node.call(endpoints.WAIT_FOR_RUN, call, arguments.timeout + 10.0)
+    run = await session.waits.result(arguments.id, arguments.timeout)
     return Awaited(**dict(AnyRunView.of(session.node.robot, run)))

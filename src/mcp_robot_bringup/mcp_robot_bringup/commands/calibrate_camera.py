@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import math
 import sys
+import time
 from concurrent import futures
 from contextlib import suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 import yaml
 from PIL import Image
 
-from mcp_robot.contracts.calls import Decide, Look, Run
+from mcp_robot.contracts.calls import Arrival, Decide, Look, Run
 from mcp_robot.contracts.perception import Sighting
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
@@ -69,6 +70,8 @@ class _Session:
 
     def __init__(self, node: BridgeNode, camera: Camera, speed: float) -> None:
         self._node, self._camera, self._speed = node, camera, speed
+        # All its moves were asked for at once, so a stop between two of them voids the rest.
+        self._arrival = Arrival(earliest_ns=time.monotonic_ns())
 
     def look(self) -> Sighting:
         return asyncio.run(self._node.call(endpoints.LOOK, Look(camera=self._camera.name), endpoints.CAMERA_TIMEOUT))
@@ -80,6 +83,7 @@ class _Session:
             skill="move_to_joints", joint_names=node.robot.joint_names, joint_positions=tuple(posture.tolist())
         )
         call = Run(request=Request(steps=(step,), speed=self._speed), execute=True, owner="calibrate-camera")
+        call = call.but(arrival=self._arrival)
         asked: set[str] = set()
         goal = node.begin_run(call, lambda feedback: asked.update(question.id for question in feedback.question))
         while (result := node.result_of(goal)) is None:

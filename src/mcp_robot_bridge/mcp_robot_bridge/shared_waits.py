@@ -1,0 +1,48 @@
+"""Waiting for runs to end. However many calls wait for one run, the orchestrator has one short request for them all."""
+
+import asyncio
+from collections import Counter
+
+from mcp_robot.contracts.calls import WaitForRun
+from mcp_robot.contracts.execution import RunResult
+from mcp_robot_bridge.node import BridgeNode
+from mcp_robot_nodes.common import endpoints
+
+# Also the time for which a cancelled wait can still hold a thread.
+_SLICE_SECONDS = 1.0
+_ANSWER_SECONDS = 10.0
+
+
+class SharedWaits:
+    """All calls come from the event loop."""
+
+    def __init__(self, node: BridgeNode) -> None:
+        self._node = node
+        self._waiters: Counter[str] = Counter()
+        self._watches: dict[str, asyncio.Task[RunResult]] = {}
+
+    async def _ask(self, run_id: str, timeout: float) -> RunResult:
+        call = WaitForRun(id=run_id, timeout=timeout)
+        return await self._node.call(endpoints.WAIT_FOR_RUN, call, timeout + _ANSWER_SECONDS)
+
+    async def _watch(self, run_id: str) -> RunResult:
+        while (result := await self._ask(run_id, _SLICE_SECONDS)).status == "running":
+            pass
+        return result
+
+    async def result(self, run_id: str, timeout: float) -> RunResult:
+        """The run's result, or what is known of it once the time is up."""
+        if timeout > 0.0:
+            if run_id not in self._watches:
+                self._watches[run_id] = asyncio.create_task(self._watch(run_id))
+            watch = self._watches[run_id]
+            self._waiters[run_id] += 1
+            try:
+                if (await asyncio.wait([watch], timeout=timeout))[0]:
+                    return watch.result()
+            finally:
+                self._waiters[run_id] -= 1
+                if not self._waiters[run_id]:
+                    del self._waiters[run_id]
+                    self._watches.pop(run_id).cancel()
+        return await self._ask(run_id, 0.0)
