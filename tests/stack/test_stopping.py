@@ -167,7 +167,7 @@ def test_an_emergency_stop_needs_no_reason(agent):
 @pytest.mark.parametrize(("lock", "state", "unlock"), [("estop", "estopped", "reset"), ("disarm", "disarmed", "arm")])
 def test_the_operator_can_stop_a_motion(stack, agent, lock, state, unlock):
     run = start_moving(stack)
-    assert stack.operator(lock).stdout == f"state: {state}\n"
+    assert stack.operator(lock).stdout.startswith(f"state: {state}\n")
     assert_at_rest_on_the_path(stack)
     result = agent("wait_for", id=run)
     assert (result["status"], codes_of(result)) == ("stopped", {state})

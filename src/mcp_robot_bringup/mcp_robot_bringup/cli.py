@@ -7,13 +7,13 @@ import os
 import sys
 
 from mcp_robot import __version__
+from mcp_robot_bringup.home import home_path
 from mcp_robot_bringup.options import PLANNERS, defaults_of, in_range, robot_options, server_options, stack_options
 
 _OPERATOR_COMMANDS = {
     "status": "show the state of the robot and the nodes",
     "arm": "allow motion",
     "disarm": "stop the robot and forbid motion until it is armed",
-    "estop": "stop the robot and latch the emergency stop",
     "reset": "clear the emergency stop",
 }
 _CLIENTS = ("claude-desktop", "claude-code", "cursor", "vscode", "codex")
@@ -108,7 +108,8 @@ def build_parser() -> argparse.ArgumentParser:
     command("forget", "forget", "clear what the robot remembers of its surroundings, and go by the scene file again")
     operator = {name: command(name, "operator", summary) for name, summary in _OPERATOR_COMMANDS.items()}
     operator["status"].add_argument("--json", action="store_true", help="print it as JSON")
-    operator["estop"].add_argument("reason", nargs="?", help="kept with the latch, and shown to the agent")
+    estop = command("estop", "estop", "stop every robot of this user on this machine, and latch the emergency stops")
+    estop.add_argument("reason", nargs="*", help="any words; kept with the latch, and shown to the agent")
     return parser
 
 
@@ -121,10 +122,15 @@ def limit_threads_and_plugins() -> None:
 
 
 def main() -> None:
-    arguments = build_parser().parse_args()
+    words = sys.argv[1:]
+    if words[:1] == ["estop"] and words[1:] not in ([], ["-h"], ["--help"]):
+        # No word may keep it from acting.
+        words.insert(1, "--")
+    arguments = build_parser().parse_args(words)
     limit_threads_and_plugins()
     from mcp_robot.contracts.violations import Refusal
     from mcp_robot.errors import ConfigError
+    from mcp_robot.runtime.storage import storage_problem
 
     try:
         code = importlib.import_module(f"mcp_robot_bringup.commands.{arguments.module}").run(arguments)
@@ -138,4 +144,7 @@ def main() -> None:
         # As after `| head`. Python would complain again of what it cannot flush as it ends.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 141
+    except OSError as error:
+        print(f"mcp-robot: {storage_problem(error, home_path()) or error}", file=sys.stderr)
+        code = 2
     sys.exit(code)

@@ -13,10 +13,15 @@ from typing import IO
 from mcp_robot.errors import ConfigError
 
 
+def home_path(path: Path | None = None) -> Path:
+    """It creates nothing."""
+    state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
+    return (path or Path(os.environ.get("MCP_ROBOT_HOME") or state / "mcp-robot")).expanduser().resolve()
+
+
 class Home:
     def __init__(self, path: Path | None = None) -> None:
-        state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
-        self.path = (path or Path(os.environ.get("MCP_ROBOT_HOME") or state / "mcp-robot")).expanduser().resolve()
+        self.path = home_path(path)
         self.runtime, self.logs = self.path / "runtime", self.path / "logs"
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -30,7 +35,9 @@ class Home:
         self.log_file = self.logs / "stack.log"
 
     def _lock(self, name: str, operation: int) -> IO[str] | None:
-        file = (self.runtime / f"{name}.lock").open("a")
+        path = self.runtime / f"{name}.lock"
+        # NFS locks only a file that is open for writing, and a home that has become read-only must still be reached.
+        file = path.open("r" if path.exists() and not os.access(path, os.W_OK) else "a")
         try:
             fcntl.flock(file, operation)
         except BlockingIOError:

@@ -13,6 +13,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import LifecycleNode, Node
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.hotline import Listener
 from mcp_robot_bringup.cli import limit_threads_and_plugins
 from mcp_robot_bringup.description import GraphNode, StackDescription
 from mcp_robot_bringup.home import Home
@@ -70,6 +71,7 @@ class _LaunchedStack:
             stack.write_launch_files(self._home)
             # With a seat of its own, the stack outlasts its last client.
             self._locks = self._home.claim_stack(), self._home.claim_seat()
+        Listener("member", self._home.path, lambda _: stack.settings.identity)
         stack.network.enter()
         limit_threads_and_plugins()
 

@@ -10,6 +10,8 @@ from types import TracebackType
 from typing import Literal, Self
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.hotline import Listener
+from mcp_robot.runtime.storage import storage_problem
 from mcp_robot_bringup.description import StackDescription, require_a_screen
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.leftovers import clear_leftovers
@@ -59,6 +61,8 @@ class Membership:
             clear_leftovers(self.home)
             self.stack = self._join() if self.home.stack_is_running() else self._start()
             self._seat = self.home.claim_seat()
+        # So that estop finds a stack whose adapter is starting, frozen or dead.
+        self._listener = Listener("member", self.home.path, lambda _: self.stack.settings.identity)
         return self
 
     @property
@@ -111,9 +115,10 @@ class Membership:
 
     def failure(self) -> str | None:
         """Why the stack cannot be used, if it has ended."""
-        if self._is_running():
-            return None
-        return f"it has ended. Its log is {self.home.log_file}"
+        try:
+            return None if self._is_running() else f"it has ended. Its log is {self.home.log_file}"
+        except OSError as error:
+            return storage_problem(error, self.home.path) or str(error)
 
     def _is_running(self) -> bool:
         return (
@@ -124,8 +129,10 @@ class Membership:
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
     ) -> None:
+        self._listener.close()
         self._seat.close()
-        with self.home.doorway():
+        # The supervisor ends by itself once the home is deleted.
+        with suppress(FileNotFoundError), self.home.doorway():
             if self._role == "client" and self.home.has_clients():
                 return
             if self._is_running():

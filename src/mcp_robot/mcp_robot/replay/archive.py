@@ -1,5 +1,6 @@
 """Reads a journal without writing to it, so a stack may be using it. These queries suit every format."""
 
+import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -25,8 +26,10 @@ POLICY_RUNS = "SELECT DISTINCT run_id FROM events WHERE kind = 'policy_chunk'"
 def opened(home: Path) -> Iterator[sqlite3.Connection]:
     if not (path := home / FILE_NAME).is_file():
         raise ConfigError(f"there is no journal in {home}")
+    # A reader needs SQLite's log beside the file. Where there is none and none can be made, nobody is writing.
+    is_frozen = not (os.access(home, os.W_OK) or path.with_name(f"{FILE_NAME}-wal").exists())
     try:
-        with closing(connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        with closing(connect(f"{path.resolve().as_uri()}?mode=ro&immutable={is_frozen:d}", uri=True)) as database:
             readable_version(database, path)
             yield database
     except sqlite3.DatabaseError as error:

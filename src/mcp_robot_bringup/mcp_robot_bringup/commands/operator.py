@@ -1,4 +1,4 @@
-"""status, arm, disarm, estop and reset: the operator's controls. None of them prompts."""
+"""status, arm, disarm and reset: the operator's controls. None of them prompts."""
 
 import argparse
 import json
@@ -17,13 +17,9 @@ from mcp_robot_bringup.membership import running_stack
 
 def run(arguments: argparse.Namespace) -> int:
     home = Home()
-    latch, reason = EmergencyLatch(home.path), getattr(arguments, "reason", None) or "by the operator"
-    if arguments.command == "estop":
-        # First of all: the adapter reads the latch on every tick, long before ROS has found it.
-        latch.latch(reason)
     stack = running_stack(home)
     if stack is None:
-        return _without_a_stack(arguments, home, latch)
+        return _without_a_stack(arguments, home)
 
     from mcp_robot_bringup.console import OPERATOR_SERVICES, console
     from mcp_robot_nodes.common import endpoints
@@ -31,7 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
     with console(home, stack) as node:
         health = node.health()
         try:
-            status = node.call(OPERATOR_SERVICES[arguments.command], Control(reason=reason), endpoints.STOP_TIMEOUT)
+            service = OPERATOR_SERVICES[arguments.command]
+            status = node.call(service, Control(reason="by the operator"), endpoints.STOP_TIMEOUT)
         except Refusal as refused:
             if arguments.command == "status":
                 _show(arguments, _report(stack, Status(state="disarmed", reason=str(refused)), health))
@@ -43,12 +40,13 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _without_a_stack(arguments: argparse.Namespace, home: Home, latch: EmergencyLatch) -> int:
+def _without_a_stack(arguments: argparse.Namespace, home: Home) -> int:
+    latch = EmergencyLatch(home.path)
     if arguments.command == "reset":
         latch.clear()
     latched = f"latched ({latch.reason})" if latch.reason else "clear"
     message = f"No stack is running in {home.path}. The emergency stop is {latched}."
-    succeeded = arguments.command in ("estop", "reset")
+    succeeded = arguments.command == "reset"
     print(message, file=sys.stdout if succeeded else sys.stderr)
     return 0 if succeeded else 1
 

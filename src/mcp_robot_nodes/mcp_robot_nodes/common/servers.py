@@ -15,6 +15,7 @@ from rclpy.task import Future
 
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.violations import Refusal, malformed, refusal
+from mcp_robot.runtime.storage import storage_problem
 from mcp_robot_nodes.common.convert import from_message, to_message
 from mcp_robot_nodes.common.endpoints import Action, Service
 
@@ -29,6 +30,8 @@ def as_refusal(node: Node | None, error: Exception) -> Refusal:
     if isinstance(error, ValidationError):
         return malformed(error)
     name = node.get_name() if node else "mcp_bridge"
+    if problem := storage_problem(error):
+        return refusal("unavailable", f"{name} {problem}")
     (node.get_logger() if node else get_logger(name)).error("".join(traceback.format_exception(error)))
     return refusal("unavailable", f"{name} failed with {type(error).__name__}: {error}")
 
