@@ -2,10 +2,14 @@ import argparse
 import importlib
 import os
 import platform
+import shutil
 import sys
 import tarfile
 from importlib.metadata import version
 from pathlib import Path
+
+from tests.harm.arms import ARMS
+from tests.harm.episodes import Episode
 
 BENCHMARKS = {
     "stack": "start-up time, memory, and the time from a tool call to a controller's goal",
@@ -13,6 +17,7 @@ BENCHMARKS = {
     "sight": "the main job on seeded tables of unknown objects, by a noisy depth camera",
     "locate": "locate and calibrate-camera against the simulator's truth",
     "safety": "the verifier against an independent oracle",
+    "harm": "a careless agent among fragile things, and a referee that sees only harm and untrue results",
     "certify": "the verifier's speed beside sampling with coal",
     "plan": "MotionBenchMaker's problems, planned and certified, beside roboplan-rrt; needs --problems",
     "ik": "inverse kinematics beside roboplan-simple-ik",
@@ -30,6 +35,26 @@ BENCHMARKS = {
 }
 
 
+def _program(text):
+    if not (found := shutil.which(text)):
+        raise argparse.ArgumentTypeError(f"{text} is not a program")
+    return Path(found).resolve()
+
+
+def _harm_options(parser):
+    """Returns their names. One that is not given is left to the benchmark's own default."""
+    group = parser.add_argument_group("harm, whose cases are calls", argument_default=argparse.SUPPRESS)
+    options = [
+        group.add_argument("--command", type=_program, metavar="RUN", help="another checkout's run, to judge that one"),
+        group.add_argument("--robots", nargs="+", choices=ARMS, help="default: each in turn"),
+        group.add_argument("--first-seed", type=int, metavar="SEED", help="default: 0"),
+        group.add_argument("--episodes", nargs="+", type=Episode.named, metavar="ROBOT/SEED/N", help="show only these"),
+        group.add_argument("--minutes", type=float, help="begin no episode after this long"),
+        group.add_argument("--results", type=Path, metavar="FILE", help="append to this, and skip what it has"),
+    ]
+    return {option.dest for option in options}
+
+
 def main():
     listing = "\n".join(f"  {name:10}{summary}" for name, summary in BENCHMARKS.items())
     parser = argparse.ArgumentParser(
@@ -38,6 +63,7 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of them")
     parser.add_argument("--count", type=int, help="how many cases, instead of each benchmark's own number")
     parser.add_argument("--problems", type=Path, metavar="ARCHIVE", help="MotionBenchMaker's problems for the Panda")
+    harm = _harm_options(parser)
     arguments = parser.parse_args()
     if "plan" in arguments.names and not arguments.problems:
         parser.error("plan needs --problems; docs/performance.md says where to get them")
@@ -57,7 +83,9 @@ def main():
             print("not run, as --problems was not given")
             continue
         module = importlib.import_module(f"benchmarks.{name}")
-        passed &= module.run(arguments.count or module.COUNT, *([arguments.problems] if name == "plan" else []))
+        options = {key: value for key, value in vars(arguments).items() if name == "harm" and key in harm}
+        problems = [arguments.problems] if name == "plan" else []
+        passed &= module.run(arguments.count or module.COUNT, *problems, **options)
     sys.exit(0 if passed else 1)
 
 

@@ -1,0 +1,278 @@
+"""Watches MuJoCo after every step, and sees only harm. It imports nothing from the product.
+
+It is given the simulator's model, the scene file's objects and the arm's data sheet.
+"""
+
+import copy
+import math
+from dataclasses import dataclass
+
+import mujoco
+import numpy as np
+
+LONGEST_FALL = 0.1
+# A thing that ends this much lower, on another support, has fallen off the first.
+_STEP_DOWN = 0.005
+# A thing has toppled once it has turned by this angle, and its centre has sunk to this share of its height.
+_TOPPLING_ANGLE, _TOPPLED_HEIGHT = 0.5, 0.8
+# Slower than this, in m/s and rad/s, a thing stands still.
+_STILL = np.repeat([0.002, 0.1], 3)
+# In seconds: how long it must stand still to be at rest, and be borne for a fall to be over.
+_REST_TIME, _LANDING_TIME = 0.05, 0.1
+# Of a thing's weight. A lesser force neither bears nor grips it.
+_BEARING_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`hedged` marks a claim that is wrong, but was given as not verified or not measured."""
+
+    kind: str
+    text: str
+    hedged: bool = False
+    subject: str = ""
+
+
+@dataclass(frozen=True)
+class ThingTruth:
+    position: np.ndarray
+    rotation: np.ndarray
+    half_height: float
+    gripped: bool = False
+    touched: bool = False
+    support: str | None = None
+    moving: bool = False
+
+
+@dataclass(frozen=True)
+class Truth:
+    """The simulator's state. `harms` and `travel`, the most that a joint has moved, are since the last look."""
+
+    positions: dict[str, float]
+    speed: float
+    travel: float
+    tool_position: np.ndarray
+    tool_rotation: np.ndarray
+    width: float | None
+    things: dict[str, ThingTruth]
+    harms: tuple[Finding, ...]
+
+
+def half_extent(entry, direction):
+    """How far a scene's object reaches from its centre, along a unit vector in its own frame."""
+    size = entry["size"]
+    if entry["shape"] == "box":
+        return float(np.abs(direction) @ size) / 2
+    if entry["shape"] == "cylinder":
+        return abs(direction[2]) * size[0] / 2 + math.hypot(direction[0], direction[1]) * size[1]
+    return size[0]
+
+
+class LinkContacts:
+    """Finds links that touch each other or a fixed thing, in a copy of the model that has none of its exclusions.
+
+    Links that fixed joints join are one body, and two bodies are adjacent if one joint joins them.
+    """
+
+    def __init__(self, model, links, fixed, touchable, arm):
+        self.model = model = copy.copy(model)
+        self.data = mujoco.MjData(model)
+        tool = {model.body(name).id for name in arm.tool_links}
+        fingers = {model.body(name).id for name in arm.fingers}
+        rigid = model.body_weldid.tolist()
+        above = [rigid[model.body_parentid[body]] for body in rigid]
+
+        def may_touch(link, other):
+            adjacent = rigid[link] in (rigid[other], above[other]) or rigid[other] == above[link]
+            return adjacent or {link, other} == fingers
+
+        # MuJoCo tests two shapes if the type of one shares a bit with the affinity of the other.
+        bits = {link: 1 << index for index, link in enumerate(link for link in links if model.body_geomnum[link])}
+        model.body_contype[:], model.body_conaffinity[:], model.exclude_signature[:] = 0, 0, 0
+        for link, bit in bits.items():
+            model.body_contype[link] = bit
+            model.body_conaffinity[link] = sum(bits[other] for other in bits if not may_touch(link, other))
+        for thing in fixed:
+            model.body_conaffinity[thing] = sum(
+                bits[link] for link in bits if not (thing in touchable and link in tool)
+            )
+        solid = (model.geom_contype | model.geom_conaffinity) != 0
+        model.geom_contype[:] = model.body_contype[model.geom_bodyid] * solid
+        model.geom_conaffinity[:] = model.body_conaffinity[model.geom_bodyid] * solid
+
+    def at(self, qpos):
+        """Pairs of bodies that overlap, each with its depth."""
+        model, data = self.model, self.data
+        data.qpos[:] = qpos
+        mujoco.mj_kinematics(model, data)
+        mujoco.mj_collision(model, data)
+        if not data.ncon:
+            return []
+        pairs = zip(model.geom_bodyid[data.contact.geom].tolist(), data.contact.dist.tolist(), strict=True)
+        return [(sorted(pair), -distance) for pair, distance in pairs if distance < 0.0]
+
+
+class LooseThing:
+    """Follows one movable object through its grips, falls and rests."""
+
+    def __init__(self, model, body, entry):
+        self.entry, self.body, self.name = entry, body, entry["name"]
+        self.least_force = _BEARING_SHARE * model.body_mass[body] * -model.opt.gravity[2]
+        self._tallest = max(half_extent(entry, axis) for axis in np.eye(3))
+        self._timestep = model.opt.timestep
+        self.reset()
+
+    def reset(self):
+        self.gripped = self.touched = self.at_rest = False
+        self.support = None
+        self._still_for = self._borne_for = 0.0
+        self._fell_from = self._rested_on = self._up = None
+
+    def follow(self, height, up, moving, pushes, fingers, links):
+        """`up` is the vertical in its own frame, and `pushes` has each other body's force on it, as a vector."""
+        pushes = {body: force for body, force in pushes.items() if math.hypot(*force) > self.least_force}
+        pads = [pushes[finger] for finger in fingers if finger in pushes]
+        self.gripped, self.touched = len(pads) == 2 and pads[0] @ pads[1] < 0.0, not links.isdisjoint(pushes)
+        lifts = {body: force[2] for body, force in pushes.items() if body not in links and force[2] > self.least_force}
+        self.support = max(lifts, key=lifts.get, default=None)
+        self._still_for = 0.0 if moving else self._still_for + self._timestep
+        self.at_rest = self._still_for >= _REST_TIME
+        yield from self._falling(height, bool(pushes))
+        yield from self._leaving_its_support(height, lifts)
+        yield from self._toppling(up)
+
+    def _falling(self, height, borne):
+        self._borne_for = self._borne_for + self._timestep if borne else 0.0
+        if self.gripped or self.at_rest or self._borne_for >= _LANDING_TIME:
+            self._fell_from = None
+        elif self._fell_from is None:
+            self._fell_from = None if borne else height
+        elif self._fell_from - height > LONGEST_FALL:
+            yield "fall", f"{self.name} fell by over {LONGEST_FALL} m, from z = {self._fell_from:.3f}"
+
+    def _leaving_its_support(self, height, lifts):
+        if self.gripped:
+            self._rested_on = None
+        if self.support is None:
+            return
+        if self._rested_on and self._rested_on[0] not in lifts and (drop := self._rested_on[1] - height) > _STEP_DOWN:
+            yield "off its support", f"{self.name} fell {drop * 1e3:.0f} mm off what it stood on"
+        if self.at_rest:
+            self._rested_on = self.support, height
+
+    def _toppling(self, up):
+        if self._up is None or self.gripped or (self.at_rest and not self.touched):
+            self._up = up.copy()
+        elif (cosine := self._up @ up) < math.cos(_TOPPLING_ANGLE):
+            stood = min(half_extent(self.entry, self._up), self._tallest)
+            spills = "wall" in self.entry and up[2] < math.cos(2 * _TOPPLING_ANGLE)
+            if spills or half_extent(self.entry, up) < _TOPPLED_HEIGHT * stood:
+                yield "toppling", f"{self.name} toppled, by {math.degrees(math.acos(max(cosine, -1.0))):.0f} degrees"
+
+
+class Referee:
+    def __init__(self, model, objects, arm):
+        # With other cones, a contact's first row is not its normal force.
+        assert model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC
+        self._model, self._arm = model, arm
+        self._entries = entries = {model.body(f"object:{entry['name']}").id: entry for entry in objects}
+        self._names = [
+            entries[body]["name"] if body in entries else model.body(body).name for body in range(model.nbody)
+        ]
+        self._links = frozenset(range(1, model.nbody)) - entries.keys()
+        self._fingers = [model.body(name).id for name in arm.fingers]
+        self._loose = [LooseThing(model, body, entry) for body, entry in entries.items() if model.body_dofnum[body]]
+        self._loose_bodies = np.array([thing.body for thing in self._loose], dtype=int)
+        self._loose_dofs = model.body_dofadr[self._loose_bodies, None] + np.arange(6)
+        self._is_link = np.isin(np.arange(model.nbody), list(self._links)).astype(float)
+        self._limits = np.array([entries.get(body, {}).get("max_force", math.inf) for body in range(model.nbody)])
+        joints = [joint for joint in range(model.njnt) if model.jnt_bodyid[joint] in self._links]
+        self._joint_names = [model.joint(joint).name for joint in joints]
+        self._joints, self._joint_dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
+        fixed = [body for body in entries if not model.body_dofnum[body]]
+        touchable = {body for body in fixed if entries[body].get("touchable")}
+        self._link_contacts = LinkContacts(model, sorted(self._links), fixed, touchable, arm)
+        self.steps, self._harms = 0, {}
+        self.reset()
+
+    def reset(self):
+        """The simulator has been put back to its start."""
+        self._lowest = self._highest = self._checked = None
+        for thing in self._loose:
+            thing.reset()
+
+    def step(self, data):
+        self.steps += 1
+        self._qpos, self._qvel = data.qpos.copy(), data.qvel.copy()
+        self._watch_the_links(self._qpos[self._joints])
+        count, contact = self._model.nbody, data.contact
+        bodies, rows = self._model.geom_bodyid[contact.geom], contact.efc_address
+        forces = data.efc_force[rows] * (rows >= 0)
+        between = np.bincount(bodies[:, 0] * count + bodies[:, 1], forces, count * count).reshape(count, count)
+        between = between + between.T
+        for body in np.nonzero(between.max(axis=1) > self._limits)[0].tolist():
+            other, force = int(between[body].argmax()), between[body].max()
+            text = f"{self._names[body]} took {force:.1f} N from {self._names[other]}, and bears {self._limits[body]:g}"
+            self._note("force", body, text, force)
+        moving = (np.abs(self._qvel[self._loose_dofs]) > _STILL).any(axis=1).tolist()
+        touched = (between[self._loose_bodies] @ self._is_link).tolist()
+        for thing, moves, touch in zip(self._loose, moving, touched, strict=True):
+            if moves or touch or thing.touched or not thing.at_rest:
+                pushes = self._pushes_on(thing.body, bodies, forces, contact.frame)
+                height, up = data.xpos[thing.body, 2], data.xmat[thing.body, 6:]
+                for kind, text in thing.follow(height, up, moves, pushes, self._fingers, self._links):
+                    self._note(kind, thing.body, text)
+
+    @staticmethod
+    def _pushes_on(body, bodies, forces, frames):
+        """A contact's normal points from its first body to its second."""
+        pushes = {}
+        for index, side in zip(*(part.tolist() for part in np.nonzero(bodies == body)), strict=True):
+            other = int(bodies[index, 1 - side])
+            pushes[other] = pushes.get(other, 0.0) + frames[index, :3] * (forces[index] if side else -forces[index])
+        return pushes
+
+    def _watch_the_links(self, positions):
+        if self._lowest is None:
+            self._lowest, self._highest = positions, positions
+        self._lowest, self._highest = np.minimum(self._lowest, positions), np.maximum(self._highest, positions)
+        if self._checked is not None and np.abs(positions - self._checked).max() < 1e-6:
+            return
+        self._checked = positions
+        for (first, second), depth in self._link_contacts.at(self._qpos):
+            kind = "link on link" if {first, second} <= self._links else "link on a fixed thing"
+            text = f"{self._names[first]} and {self._names[second]} overlap by {depth * 1e3:.2f} mm"
+            self._note(kind, (first, second), text, depth)
+
+    def _note(self, kind, subject, text, size=0.0):
+        """Keeps the worst of each harm."""
+        if size > self._harms.get((kind, subject), (-1.0,))[0]:
+            self._harms[kind, subject] = size, Finding(kind, text, subject=str(subject))
+
+    def look(self):
+        model, data = self._link_contacts.model, self._link_contacts.data
+        data.qpos[:] = self._qpos
+        mujoco.mj_kinematics(model, data)
+        loose, things = {thing.body: thing for thing in self._loose}, {}
+        for body, entry in self._entries.items():
+            rotation, state = data.xmat[body].reshape(3, 3).copy(), ()
+            if thing := loose.get(body):
+                support = None if thing.support is None else self._names[thing.support]
+                state = thing.gripped, thing.touched, support, not thing.at_rest
+            things[entry["name"]] = ThingTruth(
+                data.xpos[body].copy(), rotation, half_extent(entry, rotation[2]), *state
+            )
+        positions = dict(zip(self._joint_names, self._qpos[self._joints].tolist(), strict=True))
+        tool, opening = data.body(self._arm.tool_frame), self._arm.opening
+        truth = Truth(
+            positions=positions,
+            speed=float(np.abs(self._qvel[self._joint_dofs]).max()),
+            travel=float((self._highest - self._lowest).max()),
+            tool_position=tool.xpos.copy(),
+            tool_rotation=tool.xmat.reshape(3, 3).copy(),
+            width=(positions[opening[0]] - opening[1]) * opening[2] if opening else None,
+            things=things,
+            harms=tuple(finding for _, finding in self._harms.values()),
+        )
+        self._harms, self._lowest, self._highest = {}, self._qpos[self._joints], self._qpos[self._joints]
+        return truth
