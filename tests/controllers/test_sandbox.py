@@ -189,6 +189,8 @@ def test_every_nan_has_the_same_bits():
         (f"(module (table 2000 funcref) {PROCESS})", "too_large", "1024 elements"),
         (f"(module (table 1 funcref) (table 1 funcref) {PROCESS})", "too_large", "one table"),
         (f"(module {PROCESS}) ;;" + "é" * (MAX_CODE_BYTES // 2), "too_large", "bytes"),
+        (module("(loop" * 16_000 + ")" * 16_000), "too_large", "16000 loops; the most is 500"),
+        (module("loop end " * 501), "too_large", "501 loops"),
         (f"(module (func $spin (loop (br 0))) (start $spin) {PROCESS})", "trap", "its start function"),
         (f'(module (memory 1) (data (i32.const 65536) "x") {PROCESS})', "trap", "out of bounds"),
     ],

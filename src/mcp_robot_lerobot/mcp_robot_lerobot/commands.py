@@ -9,6 +9,10 @@ from typing import Any
 import yaml
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.bounded_yaml import load_bounded
+from mcp_robot.model.file_limits import MAX_YAML_BYTES, TooLarge
+from mcp_robot.model.files import read_bytes
 from mcp_robot_lerobot import guard, options
 from mcp_robot_lerobot.catalogue import Catalogue, Command
 from mcp_robot_lerobot.environment import Environment
@@ -100,8 +104,11 @@ class Commands:
         path = self._places.resolve(str(value))
         file = path / "train_config.json" if path.is_dir() else path
         try:
-            content = yaml.safe_load(file.read_bytes()) if file.suffix in (".json", ".yaml", ".yml") else None
-        except (OSError, yaml.YAMLError) as error:
+            is_readable = file.suffix in (".json", ".yaml", ".yml")
+            content = load_bounded(read_bytes(file, MAX_YAML_BYTES), file) if is_readable else None
+        except TooLarge as error:
+            raise refusal("too_large", str(error)) from None
+        except (ConfigError, yaml.YAMLError) as error:
             raise refusal("not_permitted", f"config_path must be a local file that can be checked: {error}") from None
         if not isinstance(content, dict):
             raise refusal("not_permitted", f"config_path must be a JSON or YAML mapping, which {file} is not.")

@@ -8,6 +8,8 @@ from typing import Any
 import yaml
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.bounded_yaml import load_bounded
+from mcp_robot.model.file_limits import TooLarge
 
 type Pair = tuple[str, Any]
 
@@ -17,8 +19,10 @@ _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 def _as_yaml(text: str) -> Any:
     try:
-        return yaml.safe_load(text)
-    except (yaml.YAMLError, ValueError, RecursionError):
+        return load_bounded(text, "An option's value")
+    except TooLarge as error:
+        raise refusal("too_large", str(error)) from None
+    except (yaml.YAMLError, ValueError):
         return NotImplemented
 
 

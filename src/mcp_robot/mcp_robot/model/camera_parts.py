@@ -9,10 +9,12 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from mcp_robot.contracts.base import Contract, Vector
 from mcp_robot.contracts.perception import Lens
 from mcp_robot.contracts.world import IDENTITY, UnitQuaternion
+from mcp_robot.model.file_limits import MAX_PICTURE_SIDE
 from mcp_robot.model.portable import cos, norms, sin
 from mcp_robot.model.ros_names import RosName
 from mcp_robot.model.si import metres, radians
 
+_Side = Annotated[PositiveInt, Field(le=MAX_PICTURE_SIDE)]
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14), "equidistant": (4,)}
 
 
@@ -40,7 +42,7 @@ class Camera(Contract):
     position: Annotated[Vector, metres()] = Field(description="In that link.")
     look_at: Annotated[Vector | None, metres()] = Field(default=None, description="A point in the picture's middle.")
     orientation: UnitQuaternion | None = Field(default=None, description="In place of `look_at`.")
-    resolution: tuple[PositiveInt, PositiveInt] = Field(description="Width and height.")
+    resolution: tuple[_Side, _Side] = Field(description="Width and height.")
     field_of_view: Annotated[PositiveFloat | None, radians(3.0)] = Field(
         default=None, description="Vertical. For the twin, and for a camera whose lens is not known."
     )

@@ -9,13 +9,18 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.file_limits import MAX_MESH_BYTES, require_within
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: int = MAX_MESH_BYTES) -> bytes:
+    """By default with the limit of the largest kind of file."""
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from error
+    require_within(path, len(data), limit, "bytes")
+    return data
 
 
 def plain_text(text: str) -> str:
@@ -23,8 +28,8 @@ def plain_text(text: str) -> str:
     return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))).rstrip()
 
 
-def read_text(path: Path) -> str:
-    data = read_bytes(path)
+def read_text(path: Path, limit: int) -> str:
+    data = read_bytes(path, limit)
     try:
         text = data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

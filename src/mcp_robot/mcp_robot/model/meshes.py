@@ -9,8 +9,10 @@ import numpy as np
 
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.files import read_bytes
+from mcp_robot.model.portable import dot, norm, norms
 from mcp_robot.model.transforms import Array
 
+_FLAT = 1e-6
 _STL_HEADER = 84
 _STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("attribute", "<u2")])
 
@@ -47,6 +49,18 @@ def _distinct(points: Array) -> Array:
     return np.asarray(points[np.append(True, (points[1:] != points[:-1]).any(axis=1))])
 
 
+def _with_volume(points: Array) -> Array:
+    """A flat mesh, such as a label, has no hull. It is thickened by a thousandth of its size."""
+    edges = points - points[0]
+    longest = edges[norms(edges).argmax()]
+    normals = np.cross(edges, longest)
+    normal = normals[norms(normals).argmax()]
+    if np.abs(dot(edges, normal)).max() > _FLAT * norm(normal) * norm(longest):
+        return points
+    steps = np.vstack([np.eye(3), -np.eye(3)]) * np.ptp(points, axis=0).max() / 2000
+    return np.asarray((points[:, None] + steps).reshape(-1, 3))
+
+
 def _slices(triangles: Array, count: int) -> list[Array]:
     """Cut across its longest side. Each has its corners, and the points where edges leave it."""
     starts, ends = triangles.reshape(-1, 3), np.roll(triangles, 1, axis=1).reshape(-1, 3)
@@ -74,7 +88,7 @@ def _parts(path: Path, slices: int, _changed_ns: int) -> tuple[Array, ...]:
         parts = [np.array(_loaded(path).vertices()) if triangles is None else triangles.reshape(-1, 3)]
     if not all(np.isfinite(part).all() for part in parts) or not any(map(len, parts)):
         raise ConfigError(f"{path} has no points, or some that are not finite")
-    return tuple(_distinct(part) for part in parts if len(part))
+    return tuple(_with_volume(_distinct(part)) for part in parts if len(part))
 
 
 def convex_parts(path: Path, slices: int = 1) -> tuple[Array, ...]:

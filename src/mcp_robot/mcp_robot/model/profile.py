@@ -8,6 +8,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from mcp_robot.contracts.base import Contract, Floats, Vector
 from mcp_robot.model.camera_parts import Camera, Marker
 from mcp_robot.model.driver_file import ArmLink, Driver, GripperLink
+from mcp_robot.model.file_limits import MAX_PARTS
 from mcp_robot.model.lerobot_arm import LeRobotArm
 from mcp_robot.model.ros_names import RosName
 from mcp_robot.model.si import metres, radians
@@ -136,22 +137,25 @@ class Profile(Contract):
     name: str = Field(description="Of the robot.")
     urdf: str = Field(description="A `package://` URL, or a path from the profile's folder. It may be xacro.")
     xacro_arguments: dict[str, str] = Field(default_factory=dict, description="Their values by name, as text.")
-    srdf: str | None = Field(default=None, description="Found like the URDF. It gives pairs of links that may touch.")
+    srdf: str | None = Field(default=None, description="Found like the URDF. It names pairs of links that may touch.")
     base_frame: str = Field(description="The URDF's root link.")
     tf_topic: RosName = Field(default="tf", description="For a scene's `tf_frame`s; with `_static` for static ones.")
     default_scene: str = Field(default="empty", description="A bundled name, or a path from the profile's folder.")
     posture: dict[str, float] = Field(
-        default_factory=dict, description="Positions of the joints that are not commanded, if not zero."
+        default_factory=dict,
+        description="Of the joints that are not commanded, if not zero. What the driver reports counts instead.",
     )
     sliced_meshes: dict[str, Annotated[int, Field(ge=1, le=32)]] = Field(
         default_factory=dict,
         description="For a collision mesh whose hull would fill a gap, such as a jaw's: by file name, into how many "
         "slices to cut it across its longest side. Each slice gets its own hull.",
     )
-    ignore_collisions: tuple[tuple[str, str], ...] = Field(default=(), description="More pairs that may touch.")
+    ignore_collisions: tuple[tuple[str, str], ...] = Field(
+        default=(), description="More such pairs. One that can collide is checked all the same."
+    )
     parts: tuple[
         Annotated[Arm | Gripper | Camera | Marker | Stance | Base | Rotors, Field(discriminator="kind")], ...
-    ] = Field(description="Each says its `kind`.")
+    ] = Field(max_length=MAX_PARTS, description="Each says its `kind`.")
     safety: Safety = Field(default_factory=Safety, description="Margins and limits on contact.")
     lerobot: LeRobotArm | None = Field(default=None, description="For `--driver lerobot`.")
 

@@ -11,10 +11,19 @@ from xml.etree import ElementTree
 import numpy as np
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.file_limits import (
+    MAX_BYTES_OF_ALL_MESHES,
+    MAX_LINKS,
+    MAX_MESH_BYTES,
+    MAX_SHAPES,
+    MAX_XML_BYTES,
+    require_within,
+)
 from mcp_robot.model.files import locate, read_text
 from mcp_robot.model.portable import dot
 from mcp_robot.model.transforms import Array, rotation_about, transform
 from mcp_robot.model.urdf_mistakes import Mistake, require_no_mistake
+from mcp_robot.model.xml_file import blank_lines_before, expand_xacro, parse_xml
 
 
 @dataclass(frozen=True)
@@ -37,19 +46,6 @@ class UrdfJoint:
         return math.isinf(self.upper)
 
 
-def _parse(path: Path, text: str) -> ElementTree.Element:
-    try:
-        return ElementTree.fromstring(text.lstrip())
-    except ElementTree.ParseError as error:
-        line, cause = _first_line(text) + error.position[0], str(error).partition(":")[0]
-        raise ConfigError(f"{path}, line {line}: this is not well-formed XML: {cause}") from error
-
-
-def _first_line(text: str) -> int:
-    """Counts the blank lines before the declaration, which XML forbids and people leave."""
-    return text.count("\n", 0, len(text) - len(text.lstrip()))
-
-
 def _canonical(word: str) -> str:
     try:
         return repr(float(word) + 0.0)
@@ -60,19 +56,6 @@ def _canonical(word: str) -> str:
 def _link_at(joint: ElementTree.Element, end: str) -> str:
     element = joint.find(end)
     return "" if element is None else element.get("link", "")
-
-
-def _expanded(path: Path, text: str, arguments: Mapping[str, str]) -> str:
-    # Only robots that need it pay for the import.
-    import xacro
-
-    try:
-        xacro.init_stacks(str(path))
-        xacro.process_doc(document := xacro.parse(text.lstrip()), mappings=dict(arguments))
-        return str(document.toxml())
-    except Exception as error:
-        # A macro's expressions are Python, and raise whatever they like.
-        raise ConfigError(f"{path}: xacro: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -89,21 +72,43 @@ class Collision:
 _SIZES = {"box": ("size",), "cylinder": ("length", "radius"), "sphere": ("radius",), "mesh": ("scale",)}
 
 
+def _has_volume(visual: ElementTree.Element) -> bool:
+    """Some descriptions mark a frame with a shape of no size."""
+    shape = visual.find("geometry/*")
+    sizes = () if shape is None else (shape.get(key, "") for key in _SIZES.get(shape.tag, ()))
+    return shape is not None and not any(set(map(_canonical, text.split())) == {"0.0"} for text in sizes)
+
+
+def _solids(link: ElementTree.Element) -> list[ElementTree.Element]:
+    return link.findall("collision") or list(filter(_has_volume, link.findall("visual")))
+
+
 class Urdf:
     """A xacro file is expanded, with `arguments`."""
 
     def __init__(self, path: Path, arguments: Mapping[str, str] | None = None) -> None:
         self.path, self.arguments = path, arguments or {}
-        self._root = _parse(path, text := read_text(path))
+        self._root = parse_xml(path, text := read_text(path, MAX_XML_BYTES))
         self.is_xacro = path.suffix == ".xacro" or any("xacro}" in element.tag for element in self._root.iter())
         if self.is_xacro:
-            self._root = _parse(path, text := _expanded(path, text, self.arguments))
+            self._root = parse_xml(path, text := expand_xacro(path, text, self.arguments))
         elif self.arguments:
             raise ConfigError(f"{path} is plain URDF, so it takes no arguments")
+        require_within(path, len(self._root.findall("link")), MAX_LINKS, "links")
+        require_within(path, len(self._root.findall("joint")), MAX_LINKS, "joints")
+        # The links that have only a visual shape. It stands in, or they would pass through everything.
+        self.stand_ins = tuple(
+            link.get("name", "")
+            for link in self._root.findall("link")
+            if link.find("collision") is None and _solids(link)
+        )
+        require_within(
+            path, sum(len(_solids(link)) for link in self._root.findall("link")), MAX_SHAPES, "collision shapes"
+        )
         try:
             require_no_mistake(text.lstrip())
         except Mistake as mistake:
-            where = ", once expanded" if self.is_xacro else f", line {_first_line(text) + mistake.line}"
+            where = ", once expanded" if self.is_xacro else f", line {blank_lines_before(text) + mistake.line}"
             raise ConfigError(f"{path}{where}: {mistake}") from None
         self.name = self._root.get("name", "")
         self.links = tuple(link.get("name", "") for link in self._root.findall("link"))
@@ -150,6 +155,13 @@ class Urdf:
             joints.insert(0, joint)
         return joints
 
+    def joints_between(self, one: str, other: str) -> list[str]:
+        """On the way through the tree from one link to another, the fixed ones too."""
+        return sorted(set(self.joints_above(one)).symmetric_difference(self.joints_above(other)))
+
+    def links_of(self, joints: list[str]) -> set[str]:
+        return {link for child, (joint, parent) in self._parents.items() if joint in joints for link in (child, parent)}
+
     def content(self) -> bytes:
         """All that it says, with any macros and the files that they include, but not how it is written."""
         said = [
@@ -185,12 +197,25 @@ class Urdf:
         size = [value for key in _SIZES[shape.tag] for value in numbers(shape, key, "1 1 1" * is_mesh, count)]
         roll, pitch, yaw = map(rotation_about, np.eye(3), numbers(origin, "rpy", "0 0 0", 3))
         frame = transform(numbers(origin, "xyz", "0 0 0", 3), dot(yaw, pitch, roll))
-        mesh = locate(shape.get("filename", ""), self.path) if is_mesh else None
+        mesh = self._mesh_file(link, shape) if is_mesh else None
         return Collision(link, frame, shape.tag, tuple(size), mesh)
+
+    def _mesh_file(self, link: str, mesh: ElementTree.Element) -> Path:
+        try:
+            file = locate(mesh.get("filename", ""), self.path)
+        except ConfigError as error:
+            if link not in self.stand_ins:
+                raise
+            raise ConfigError(f"{error}. {link} has no <collision>, so it needs that mesh, or a <collision>.") from None
+        require_within(file, file.stat().st_size, MAX_MESH_BYTES, "bytes", "Simplify the mesh.")
+        return file
 
     def collisions(self) -> list[Collision]:
         links = self._root.findall("link")
-        return [self._collision(link.get("name", ""), entry) for link in links for entry in link.findall("collision")]
+        entries = [self._collision(link.get("name", ""), entry) for link in links for entry in _solids(link)]
+        size = sum(entry.mesh.stat().st_size for entry in entries if entry.mesh)
+        require_within(self.path, size, MAX_BYTES_OF_ALL_MESHES, "bytes of collision meshes", "Simplify them.")
+        return entries
 
     def collision_meshes(self) -> list[Path]:
         return [entry.mesh for entry in self.collisions() if entry.mesh]
@@ -199,15 +224,17 @@ class Urdf:
         """A copy with only one kind of geometry, collision or visual, and absolute paths to its meshes."""
         root = copy.deepcopy(self._root)
         for link in root.findall("link"):
+            for element in _solids(link) if geometry == "collision" else ():
+                element.tag, element[:] = "collision", [child for child in element if child.tag != "material"]
             for element in link.findall("visual" if geometry == "collision" else "collision"):
                 link.remove(element)
-        for mesh in root.findall("link/*/geometry/mesh"):
-            mesh.set("filename", str(locate(mesh.get("filename", ""), self.path)))
+            for mesh in link.findall("*/geometry/mesh"):
+                mesh.set("filename", str(self._mesh_file(link.get("name", ""), mesh)))
         return root
 
 
 def disabled_collisions(srdf: Path) -> list[tuple[str, str]]:
     return [
         (pair.get("link1", ""), pair.get("link2", ""))
-        for pair in _parse(srdf, read_text(srdf)).findall("disable_collisions")
+        for pair in parse_xml(srdf, read_text(srdf, MAX_XML_BYTES)).findall("disable_collisions")
     ]

@@ -12,15 +12,18 @@ from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.bounded_yaml import BoundedLoader
+from mcp_robot.model.file_limits import MAX_PARTS, MAX_YAML_BYTES
 from mcp_robot.model.files import did_you_mean, read_text
 from mcp_robot.model.si import spelling_hint
 
 type Place = Sequence[str | int]
 
 _INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
+_MOST_MISTAKES_TOLD = 50
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(BoundedLoader):
     """Its numbers are decimal. YAML 1.1 takes 1e-3 for text, 010 for eight and 1:30 for ninety."""
 
 
@@ -95,6 +98,9 @@ def _explained(error: ErrorDetails, model: type[BaseModel]) -> str:
     if kind == "missing" and isinstance(place[-1], int):
         is_rotation = "orientation" in place
         return "It has too few numbers." + " An orientation is a quaternion [x, y, z, w], not angles." * is_rotation
+    # A shorter list is a vector of a fixed length.
+    if kind in ("too_long", "string_too_long") and error["ctx"]["max_length"] >= MAX_PARTS:
+        return f"too_large: {message}"
     if kind == "string_type" and isinstance(value, bool | int | float):
         return f"{message} Put it in quotes."
     if kind in ("float_type", "int_type") and isinstance(value, str):
@@ -117,9 +123,10 @@ def _syntax_hint(problem: str) -> str:
 class YamlFile:
     def __init__(self, path: Path) -> None:
         # Text that was copied from a web page has no-break spaces for its indents, and after its colons.
-        self.path, text = path, re.sub(r"(?m)(^|(?<=[:,-]))[ \xa0]+", lambda run: " " * len(run[0]), read_text(path))
+        text = re.sub(r"(?m)(^|(?<=[:,-]))[ \xa0]+", lambda run: " " * len(run[0]), read_text(path, MAX_YAML_BYTES))
+        self.path = path
         try:
-            self._root: yaml.Node | None = (loader := _Loader(text)).get_single_node()
+            self._root: yaml.Node | None = (loader := _Loader(text, path)).get_single_node()
             if self._root is None:
                 raise ConfigError(f"{path} is empty")
             for node in _nodes(self._root, set()):
@@ -154,7 +161,7 @@ class YamlFile:
         return ConfigError(f"{self.path}, line {node.start_mark.line + 1}: {message}")
 
     def invalid(self, error: ValidationError, model: type[BaseModel], within: Place = ()) -> ConfigError:
-        errors, lines = error.errors(), []
+        errors, lines = error.errors()[:_MOST_MISTAKES_TOLD], []
         for entry in errors:
             if not any(_follows_from(entry, other) for other in errors):
                 key = next((f"{step}: " for step in entry["loc"][::-1] if isinstance(step, str)), "")

@@ -14,6 +14,8 @@ from mcp_robot.model.si import spelling_hint
 
 _PROCESS = '(func (export "process") (param $tick i64) ...)'
 _MOST_IMPORT_ERRORS = 8
+# The time to compile grows with the square of their number.
+MAX_LOOPS = 500
 
 
 @cache
@@ -45,6 +47,7 @@ def _assembled(code: str) -> bytes:
     # A few bytes of binary can declare enough locals to keep the compiler busy for minutes.
     if "binary" in words or "component" in words:
         raise refusal("compile_error", "The code must be one core module, written as text.")
+    require_at_most("The code", words.count("loop"), MAX_LOOPS, "loops")
     try:
         return bytes(wasmtime.wat2wasm(code))
     except wasmtime.WasmtimeError as error:
