@@ -24,11 +24,18 @@ STOCK = {
 }
 PAYLOAD = ("box", (0.04, 0.04, 0.06))
 PAYLOAD_OFFSET = (0.0, 0.0, 0.02)
+# The SRDFs disable these, though they overlap when the wrist is bent far.
+WRIST_PAIRS = ({"panda_link5", "panda_link7"}, {"panda_link5", "panda_hand"}, {"arm_left_5_link", "wrist_left_ft_link"})
 
 
 def _add_geom(body, shape, size):
     half = {"box": np.divide(size, 2), "cylinder": (size[-1], size[0] / 2, 0), "sphere": (size[0], 0, 0)}[shape]
     body.add_geom(type=getattr(mujoco.mjtGeom, f"mjGEOM_{shape.upper()}"), size=half)
+
+
+def _joints_above(urdf, link):
+    joint = urdf.find(f"joint/child[@link='{link}']/..")
+    return set() if joint is None else {joint.get("name"), *_joints_above(urdf, joint.find("parent").get("link"))}
 
 
 class Rig:
@@ -73,9 +80,12 @@ class Rig:
         spec = mujoco.MjSpec.from_string(ElementTree.tostring(urdf, encoding="unicode"))
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_FILTERPARENT | mujoco.mjtDisableBit.mjDSBL_MULTICCD
         links = {link.get("name") for link in urdf.findall("link")}
-        for pair in ElementTree.fromstring(self._read("srdf")).findall("disable_collisions"):
-            if {pair.get("link1"), pair.get("link2")} <= links:
-                spec.add_exclude(bodyname1=pair.get("link1"), bodyname2=pair.get("link2"))
+        for entry in ElementTree.fromstring(self._read("srdf")).findall("disable_collisions"):
+            one, other = pair = entry.get("link1"), entry.get("link2")
+            # An SRDF is not believed for links that have more than two of the arm's joints between them.
+            between = (_joints_above(urdf, one) ^ _joints_above(urdf, other)).intersection(self.names)
+            if set(pair) <= links and len(between) <= 2 and set(pair) not in WRIST_PAIRS:
+                spec.add_exclude(bodyname1=one, bodyname2=other)
         if "stance" in self.parts:
             spec.body(self.profile["base_frame"]).add_freejoint()
         for name, (shape, size) in STOCK.items():

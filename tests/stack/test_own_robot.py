@@ -9,8 +9,10 @@ import pytest
 
 from mcp_robot.model.files import locate
 from mcp_robot.model.robot import Robot
+from tests.support.hardware import PATIENT, on_a_twin
 from tests.support.robots import URDFS
-from tests.support.stack import command, environment, running
+from tests.support.small_arms import arm, written
+from tests.support.stack import codes_of, command, environment, running
 from tests.support.streaming import constant
 
 pytestmark = pytest.mark.long
@@ -43,6 +45,16 @@ def test_a_drafted_arm_moves_through_the_wrap_of_its_continuous_joint(tmp_path):
         agent.do("move_to_joints", positions={wrist: 3.0})
         agent.do("stabilize")
         assert stack.twin().positions[-1] == pytest.approx(start, abs=1e-3)
+
+
+def test_the_other_arm_of_a_real_robot_counts_where_its_driver_reports_it(tmp_path):
+    arms = arm("left", 0.2), arm("right", -0.2)
+    real, believed = (written(tmp_path, *arms, name=f"at_{yaw}", posture={"right_yaw": yaw}) for yaw in (0.6, 0.0))
+    with on_a_twin(tmp_path, twin=("--robot", real), stack=("--robot", believed, *PATIENT)) as stack:
+        stack.arm()
+        refused = stack.agent("move_to_joints", positions={"left_yaw": -0.3})
+        assert (refused["status"], codes_of(refused)) == ("rejected", {"self_collision"})
+        stack.agent.do("move_to_joints", positions={"left_yaw": 0.3})
 
 
 def test_init_takes_the_description_that_a_robot_publishes(tmp_path):

@@ -3,9 +3,11 @@
 import numpy as np
 
 from mcp_robot.contracts.base import Contract, Floats
-from mcp_robot.contracts.world import Pose, SceneObject, Shape
+from mcp_robot.contracts.world import Pose, RobotState, SceneObject, Shape
 from mcp_robot.model.clutter import boxes_of
+from mcp_robot.model.fence import FENCE
 from mcp_robot.model.payload import in_tool
+from mcp_robot.model.posture import posture_of
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import solids
 from mcp_robot.model.transforms import Array, to_matrix, to_pose
@@ -49,11 +51,11 @@ def _obstacle(item: SceneObject, frame: str, placement: Array, padding: float) -
     return Obstacle(name=item.name, frame=frame, primitives=tuple(primitives))
 
 
-def _every_joint(robot: Robot, arm: Array, gripper_width: float) -> dict[str, float]:
-    positions = {name: robot.profile.posture.get(name, 0.0) for name in robot.urdf.joints}
+def _every_joint(robot: Robot, arm: Array, state: RobotState) -> dict[str, float]:
+    positions = {name: robot.profile.posture.get(name, 0.0) for name in robot.urdf.joints} | posture_of(state)
     positions |= dict(zip(robot.joint_names, arm.tolist(), strict=True))
     if robot.gripper:
-        positions[robot.gripper.joint] = robot.gripper.position_for(min(max(gripper_width, 0.0), robot.max_width))
+        positions[robot.gripper.joint] = robot.gripper.position_for(min(max(state.gripper_width, 0.0), robot.max_width))
     mimics = {name: joint for name, joint in robot.urdf.joints.items() if joint.mimics}
     return positions | {name: positions[j.mimics or ""] * j.multiplier + j.offset for name, j in mimics.items()}
 
@@ -66,13 +68,13 @@ def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
     for pair, keep in enumerate(clearance.keep.tolist()):
         names = proximity.names(pair)
         least[names] = min(keep, least.get(names, keep))
-    checked = {names: keep for names, keep in least.items() if keep > 0.0}
+    checked = {names: keep for names, keep in least.items() if keep > 0.0 and names[1] != FENCE}
     for (_, second), keep in checked.items():
         paddings[second] = min(_PADDING_SHARE * keep, paddings.get(second, keep))
     # MoveIt wants a continuous joint within half a turn of zero.
     start, goal = (robot.nearest(posture, 0.0 * posture) for posture in (start, goal))
     return Problem(
-        start=_every_joint(robot, start, snapshot.robot.gripper_width),
+        start=_every_joint(robot, start, snapshot.robot),
         goal=dict(zip(robot.joint_names, goal.tolist(), strict=True)),
         links=robot.urdf.links,
         obstacles=tuple(

@@ -10,6 +10,7 @@ import numpy as np
 
 from mcp_robot.contracts.world import Pose, SceneObject
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.disabled_pairs import unchecked_pairs
 from mcp_robot.model.meshes import convex_parts
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import GROUND, SceneItem
@@ -172,9 +173,8 @@ def build_spec(robot: Robot, items: Sequence[SceneItem]) -> Any:
     if robot.ground_height is not None:
         spec.body(robot.profile.base_frame).add_freejoint()
     _add_servos(spec, robot)
-    for pair in sorted(sorted(pair) for pair in robot.ignored_pairs):
-        if len(pair) == 2 and all(link in robot.urdf.links for link in pair):
-            spec.add_exclude(bodyname1=pair[0], bodyname2=pair[1])
+    for one, other in unchecked_pairs(robot):
+        spec.add_exclude(bodyname1=one, bodyname2=other)
     for item in (item for item in items if not item.object.keep_out):
         _add_object(spec, robot, item.object, item.color)
     if robot.vehicle:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Literal
 
 import numpy as np
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.control import StopReason
@@ -34,6 +34,7 @@ class Sensed(_Stored):
     wrench_frame: str
     efforts: Floats | None
     vehicle: VehicleState | None = None
+    posture: dict[str, float] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, reading: Reading) -> "Sensed":

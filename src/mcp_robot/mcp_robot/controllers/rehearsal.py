@@ -1,6 +1,7 @@
 """Runs a controller through the real filter against a model of the robot, before it may move the robot itself."""
 
 import math
+from typing import cast
 
 import numpy as np
 
@@ -26,10 +27,9 @@ def admitted(bodies: Bodies, snapshot: Snapshot, controller: Controller) -> Depl
 
 
 def _collision(hit: Allowance, time: float) -> Violation:
-    code: Code = "self_collision" if hit.cause == "self_collision" else "scene_collision"
     gap = f"overlap by {-hit.gap:.4f} m" if hit.gap < 0 else f"come within {hit.gap:.4f} m"
     return Violation(
-        code=code,
+        code=cast(Code, hit.cause),
         message=f"In the rehearsal, {hit.bodies[0]} and {hit.bodies[1]} would {gap} even with a stop from "
         f"t = {time:.2f} s; they must stay {hit.least_gap:.4f} m apart. Only a touchable surface may be touched, "
         "by the tool, and slowly.",

@@ -10,6 +10,7 @@ from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.filter.loads import weight_of_payload
 from mcp_robot.controllers.filter.surroundings import Surroundings
 from mcp_robot.model.portable import norm, norms
+from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
@@ -45,6 +46,9 @@ class Watch:
         self._tool_points.append(tool[:3, 3])
         grasp = lost_grasp(self._held.name, time, self._first, reading) if self._held else []
         footing = drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
+        footing += posture_changes(
+            self._robot, posture_of(surroundings.snapshot.robot), reading.posture, under_way=True
+        )
         return self._force(time, force, surroundings) + grasp + footing + self._tracking(time, reading)
 
     def _tracking(self, time: float, reading: Reading) -> list[Violation]:

@@ -1,5 +1,6 @@
 """The robot and the objects as solid convex bodies, with bounds on how fast each can move."""
 
+import copy
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -11,11 +12,13 @@ import numpy as np
 import pinocchio as pin
 
 from mcp_robot.contracts.limits import MAX_OBJECTS
-from mcp_robot.contracts.world import Clutter, SceneObject, Shape
+from mcp_robot.contracts.world import Clutter, RobotState, SceneObject, Shape
 from mcp_robot.errors import ConfigError
 from mcp_robot.kernels import chain
+from mcp_robot.kernels.support import CLUSTER_POINTS
 from mcp_robot.model.clutter import boxes_of
 from mcp_robot.model.convex import Convex, hull, primitive
+from mcp_robot.model.disabled_pairs import unchecked_pairs
 from mcp_robot.model.kinematics import Kinematics, on_grid
 from mcp_robot.model.meshes import convex_parts
 from mcp_robot.model.mounts import mount_of
@@ -52,11 +55,17 @@ class Body:
     def radius(self) -> float:
         return self.shape.radius
 
+    def corners(self, joint_frames: Array) -> Array:
+        """Points in the base frame whose hull contains it."""
+        hull = self.shape.points.reshape(-1, CLUSTER_POINTS + 1, 4)[:, 1:, :3].reshape(-1, 3)
+        frame = dot(joint_frames[self.joint], self.placement)
+        return np.asarray(dot(hull if len(hull) else _CORNERS * self.half_extents, frame[:3, :3].T) + frame[:3, 3])
+
 
 class Bodies:
     """The robot's bodies, and the pairs of them that must not collide."""
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, every_pair: bool = False) -> None:
         self.robot = robot
         self.kinematics = kinematics = Kinematics(robot)
         model = kinematics.model
@@ -69,14 +78,32 @@ class Bodies:
         self._standing = lru_cache(maxsize=2 * MAX_OBJECTS)(self._of_object)
         self.of_clutter = lru_cache(maxsize=32)(self._of_clutter)
         card = [Collision(*mount_of(robot, robot.marker), "box", robot.marker.card)] if robot.marker else []
-        self.links = tuple(body for entry in (*robot.urdf.collisions(), *card) for body in self._link_bodies(entry))
+        self._entries = (*robot.urdf.collisions(), *card)
+        self.links = self._links()
+        self._with_kinematics = lru_cache(maxsize=8)(self._moved)
         if not self.links:
             raise ConfigError(f"{self.robot.urdf.path} has no collision geometry")
         self.self_pairs = [
-            (i, j)
-            for (i, a), (j, b) in itertools.combinations(enumerate(self.links), 2)
-            if a.joint != b.joint and frozenset((a.name, b.name)) not in self.robot.ignored_pairs
+            (i, j) for (i, a), (j, b) in itertools.combinations(enumerate(self.links), 2) if a.joint != b.joint
         ]
+        # The survey behind this needs the bodies as they are so far.
+        unchecked = set() if every_pair else set(map(frozenset, unchecked_pairs(robot, self)))
+        names = [body.name for body in self.links]
+        self.self_pairs = [(i, j) for i, j in self.self_pairs if frozenset((names[i], names[j])) not in unchecked]
+
+    def _links(self) -> tuple[Body, ...]:
+        return tuple(body for entry in self._entries for body in self._link_bodies(entry))
+
+    def as_in(self, state: RobotState) -> "Bodies":
+        """With the joints that are not commanded where that state has them."""
+        kinematics = self.kinematics.as_in(state)
+        return self if kinematics is self.kinematics else self._with_kinematics(kinematics)
+
+    def _moved(self, kinematics: Kinematics) -> "Bodies":
+        moved = copy.copy(self)
+        moved.kinematics = kinematics
+        moved.links = moved._links()
+        return moved
 
     def reach(self, joint: int, centre: Array, radius: float) -> Array:
         """Sweeps a bounding sphere through each joint in turn, from the body down to the base."""

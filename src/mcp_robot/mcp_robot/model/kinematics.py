@@ -3,6 +3,7 @@
 A robot's *coordinates* are its arm's joint positions followed by the gripper's width.
 """
 
+from functools import lru_cache
 from xml.etree import ElementTree
 
 import numpy as np
@@ -39,8 +40,10 @@ def _rename_namesakes(root: ElementTree.Element) -> dict[str, str]:
 
 
 class Kinematics:
-    def __init__(self, robot: Robot) -> None:
-        self.robot = robot
+    """`posture` has those of the joints that are not commanded which are not where the profile says."""
+
+    def __init__(self, robot: Robot, posture: tuple[tuple[str, float], ...] = ()) -> None:
+        self.robot, self._posture = robot, posture
         root = robot.urdf.resolved()
         names = _rename_namesakes(root)
         self._drivers = {names[name]: driver for name, driver in self._find_drivers().items()}
@@ -55,6 +58,11 @@ class Kinematics:
             row = self.model.joints[self.model.getJointId(name)].idx_v
             self.coupling[row, column], self._offset[row] = multiplier, offset
         self.chain, self.inertias = self._chain(), self._inertias()
+
+    def as_in(self, state: RobotState) -> "Kinematics":
+        """With the joints that are not commanded where that state has them."""
+        posture = tuple(zip(state.posture_names, state.posture_positions, strict=True))
+        return self if posture == self._posture else _in_posture(self.robot, posture)
 
     def _find_drivers(self) -> dict[str, tuple[int, float, float]]:
         """For each joint that moves: the coordinate that drives it, a multiplier and an offset."""
@@ -73,15 +81,15 @@ class Kinematics:
         return drivers
 
     def _build_model(self, root: ElementTree.Element, names: dict[str, str]) -> pin.Model:
-        """The robot with every joint that it does not command locked in the profile's posture."""
+        """The robot with every joint that it does not command locked in its posture."""
         try:
             whole = pin.buildModelFromXML(ElementTree.tostring(root, encoding="unicode"))
         except ValueError as error:
             raise ConfigError(f"{self.robot.urdf.path}: {error}") from error
         locked = [name for name in self.robot.urdf.joints if names[name] not in self._drivers]
-        posture = np.zeros(whole.nv)
+        posture, positions = np.zeros(whole.nv), self.robot.profile.posture | dict(self._posture)
         for name in locked:
-            posture[whole.joints[whole.getJointId(names[name])].idx_v] = self.robot.profile.posture.get(name, 0.0)
+            posture[whole.joints[whole.getJointId(names[name])].idx_v] = positions.get(name, 0.0)
         reference = pin.integrate(whole, pin.neutral(whole), posture)
         return pin.buildReducedModel(whole, sorted(whole.getJointId(names[name]) for name in locked), reference)
 
@@ -142,3 +150,6 @@ class Kinematics:
         results = np.zeros((len(x), dynamics.TORQUES + x.shape[1]))
         dynamics.inverse_dynamics(self.chain, inertias, x, rates, accelerations, results)
         return results
+
+
+_in_posture = lru_cache(maxsize=8)(Kinematics)

@@ -5,13 +5,17 @@ import math
 import numpy as np
 
 from mcp_robot.contracts.world import Pose, SceneObject, Snapshot, VehicleState
-from mcp_robot.model.portable import atan2, dot, norm
+from mcp_robot.model.portable import asin, atan2, dot, norm
 from mcp_robot.model.transforms import UP, Array, inverse, rotation_about, to_matrix, to_pose, transform
 
 
 def yaw_of(pose: Pose) -> float:
     x, y, z, w = pose.orientation
     return atan2(2.0 * (w * z + x * y), w * w + x * x - y * y - z * z)
+
+
+def tilt_of(pose: Pose) -> float:
+    return 2.0 * asin(min(norm(pose.orientation[:2]), 1.0))
 
 
 def turn_between(start: float, goal: float) -> float:

@@ -13,6 +13,7 @@ def in_tool(snapshot: Snapshot, item: SceneObject) -> Array:
 
 def with_payload(kinematics: Kinematics, snapshot: Snapshot, held: SceneObject | None) -> Array:
     """The robot's table of inertias."""
+    kinematics = kinematics.as_in(snapshot.robot)
     if held is None:
         return kinematics.inertias
     inertias, placement = kinematics.inertias.copy(), in_tool(snapshot, held)

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mcp_robot.contracts.violations import Code
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.kernels import distance, support
 from mcp_robot.model.bodies import Bodies, Body
 from mcp_robot.model.convex import tables
+from mcp_robot.model.fence import FENCE, fence_walls
 from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.payload import in_tool
 from mcp_robot.model.supports import moved
@@ -33,17 +35,19 @@ def separation(first: Body, first_frame: Array, second: Body, second_frame: Arra
 class Proximity:
     """Every pair of bodies that can meet. Pair k is bodies `first[k]` and `second[k]`; the first one moves.
 
-    Left out are the pairs that the SRDF disables, the fixed mount against objects, and a held
+    Left out are the pairs of links that cannot be kept apart, the fixed mount against objects, and a held
     object against the hand that holds it.
     """
 
     def __init__(self, robot_bodies: Bodies, snapshot: Snapshot, push: Push | None = None) -> None:
+        robot_bodies = robot_bodies.as_in(snapshot.robot)
         self.robot_bodies, self.kinematics, self.robot = robot_bodies, robot_bodies.kinematics, robot_bodies.robot
         self.snapshot, self.push = snapshot, push
         self.start = coordinates(snapshot.robot)
         bodies = list(robot_bodies.links)
         if held := snapshot.held_object:
             bodies += robot_bodies.of_object(held, in_tool(snapshot, held))
+        bodies += fence_walls(robot_bodies, snapshot, [body for body in bodies if body.joint])
         for item in snapshot.objects:
             if push and item.name == push.name:
                 bodies.append(robot_bodies.of_swept_object(item, push.travel))
@@ -104,6 +108,13 @@ class Proximity:
 
     def names(self, pair: int) -> tuple[str, str]:
         return self.bodies[self.first[pair]].name, self.bodies[self.second[pair]].name
+
+    def code_of(self, pair: int) -> Code:
+        """For a refusal to bring that pair too close."""
+        if not self.with_object[pair]:
+            return "self_collision"
+        body = self.bodies[self.second[pair]]
+        return "workspace" if body.name == FENCE and body.object is None else "scene_collision"
 
     def place(self, x: Array, tool: Array | None = None) -> Array:
         """Every body's frame at the given coordinates, or the hand's with the tool put at a pose."""

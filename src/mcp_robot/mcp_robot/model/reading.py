@@ -1,6 +1,6 @@
 """The robot's sensors at one instant."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot, VehicleState
 from mcp_robot.kernels.algebra import turn_each
 from mcp_robot.model.portable import norm
+from mcp_robot.model.posture import posture_of
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 
@@ -26,6 +27,8 @@ class Reading:
     wrench_frame: str = ""
     efforts: Array | None = None
     vehicle: VehicleState | None = None
+    # Of the joints that are not commanded, those that are not where the profile has them.
+    posture: dict[str, float] = field(default_factory=dict)
 
     @property
     def force(self) -> float:
@@ -52,4 +55,5 @@ def reading_of(robot: Robot, snapshot: Snapshot) -> Reading:
         wrench=np.array(state.wrench) if state.wrench else None,
         wrench_frame=robot.profile.base_frame,
         vehicle=state.vehicle,
+        posture=posture_of(state),
     )

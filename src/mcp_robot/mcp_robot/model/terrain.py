@@ -11,8 +11,7 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Code, Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.kernels.support import CLUSTER_POINTS
-from mcp_robot.model.bodies import Bodies, Body
+from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.map_frame import in_map
 from mcp_robot.model.payload import in_tool
@@ -20,7 +19,6 @@ from mcp_robot.model.portable import dot, norm, norms
 from mcp_robot.model.shapes import Solid, solids, top
 from mcp_robot.model.transforms import UP, Array, to_matrix
 
-_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 # What stands no higher is driven over, or landed on.
 _PART_OF_THE_GROUND = 0.005
 # A drone that stands on something overlaps it by less.
@@ -37,18 +35,12 @@ class Barrier:
     code: Code
 
 
-def _points(body: Body) -> Array:
-    hull = body.shape.points.reshape(-1, CLUSTER_POINTS + 1, 4)[:, 1:, :3].reshape(-1, 3)
-    return np.asarray(hull if len(hull) else _CORNERS * body.half_extents)
-
-
 def _discs(bodies: Bodies, snapshot: Snapshot) -> list[tuple[float, float, float]]:
     """The radius, bottom and top of each body that no other contains."""
     frames, held = bodies.kinematics.joint_frames(coordinates(snapshot.robot)), snapshot.held_object
     discs = set()
     for body in (*bodies.links, *(bodies.of_object(held, in_tool(snapshot, held)) if held else ())):
-        frame = dot(frames[body.joint], body.placement)
-        points = dot(_points(body), frame[:3, :3].T) + frame[:3, 3]
+        points = body.corners(frames)
         discs.add((float(norms(points[:, :2]).max()), float(points[:, 2].min()), float(points[:, 2].max())))
     return sorted(a for a in discs if not any(b != a and b[0] >= a[0] and b[1] <= a[1] <= a[2] <= b[2] for b in discs))
 
@@ -75,7 +67,7 @@ class Terrain:
         self.snapshot, self._robot = snapshot, bodies.robot
         self.vehicle = vehicle = bodies.robot.require_vehicle()
         assert snapshot.robot.vehicle is not None and bodies.robot.ground_height is not None
-        discs, ground = _discs(bodies, snapshot), bodies.robot.ground_height
+        discs, ground = _discs(bodies.as_in(snapshot.robot), snapshot), bodies.robot.ground_height
         radius, lowest, highest = (pick(disc[i] for disc in discs) for i, pick in enumerate((max, min, max)))
         self.landed_height = ground - lowest
 
@@ -118,6 +110,23 @@ class Terrain:
         )
         gaps = np.concatenate([self._offsets - dot(self._normals, position[:3]), gaps])
         return np.vstack([self._normals, -np.array(away).T]), gaps - self.vehicle.margin
+
+    def room_below(self, position: Array) -> Array:
+        """For each barrier: the least room beyond the margin, on the way straight down to the ground."""
+        x, y, cosine, sine, half_x, half_y, radius, bottom, upper = self.prisms.T
+        east, north = position[0] - x, position[1] - y
+        along, across = cosine * east + sine * north, cosine * north - sine * east
+        _outwards(np.abs(along) - half_x, np.abs(across) - half_y, level := np.empty(len(x)))
+        _outwards(
+            level - radius, np.maximum(bottom - position[2], self.landed_height - upper), gaps := np.empty(len(x))
+        )
+        return np.concatenate([np.full(len(self._offsets), np.inf), gaps - self.vehicle.margin])
+
+    def height_over_support(self, position: Array) -> float:
+        """Above the ground, or above the top of an object underneath if that is nearer. Negative if it is lower."""
+        is_under = self._is_solid & (self.room_below(np.append(position[:2], np.inf)) < -self.vehicle.margin)
+        tops = self.prisms[is_under[len(self._offsets) :], _TOP]
+        return float(min(position[2] - np.append(tops, self.landed_height), key=abs))
 
     def overlap(self, room: Array) -> int | None:
         """An object that the discs cut into. Then even a turn on the spot could strike it."""

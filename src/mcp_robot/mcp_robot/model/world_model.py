@@ -230,4 +230,6 @@ class WorldModel:
             gripper_width=reading.gripper_width,
             grip_force=reading.grip_force,
             wrench=() if wrench is None else tuple(wrench.tolist()),
+            posture_names=tuple(reading.posture),
+            posture_positions=tuple(reading.posture.values()),
         )

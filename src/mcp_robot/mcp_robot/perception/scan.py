@@ -39,7 +39,7 @@ def _thinned(cloud: Array, axes: int = 3) -> Array:
 
 class Scan:
     def __init__(self, bodies: Bodies, snapshot: Snapshot, view: View) -> None:
-        self._bodies, self.snapshot, self.view = bodies, snapshot, view
+        self._bodies, self.snapshot, self.view = bodies.as_in(snapshot.robot), snapshot, view
         held = snapshot.held_object
         movable = [item for item in snapshot.objects if item.movable and not item.added_by_agent and item is not held]
         fixed, loose = (

@@ -5,6 +5,7 @@ import numpy as np
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot, VehicleState
 from mcp_robot.model.map_frame import drift_between, in_map
+from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import outline
 from mcp_robot.model.transforms import angle_between, to_matrix
@@ -69,6 +70,7 @@ def changes(robot: Robot, before: Snapshot, now: Snapshot, under_way: bool = Fal
     safety, carried = robot.safety, now.robot.held if under_way else None
     violations = [] if under_way else _arm_changes(robot, before, now)
     violations += drifted(robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")
+    violations += posture_changes(robot, posture_of(before.robot), posture_of(now.robot), under_way)
     regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
     forces = before.robot.grip_force or 0.0, now.robot.grip_force or 0.0
     eased = now.robot.held is not None and forces[1] < _GRIP_KEPT * forces[0]

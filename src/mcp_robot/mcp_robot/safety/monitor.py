@@ -3,6 +3,7 @@
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import GRAVITY, Array
@@ -64,7 +65,8 @@ class Monitor:
     def _footing(self, reading: Reading) -> list[Violation]:
         if self._motion.chunk.action.kind == "wait":
             return []
-        return drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
+        moved = posture_changes(self._robot, posture_of(self._motion.snapshot.robot), reading.posture, under_way=True)
+        return moved + drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
 
     def tracking(self, time: float, reading: Reading) -> list[Violation]:
         """The collision margins hold only while each joint is within its tracking bound."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from mcp_robot.model import carriage
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.disabled_pairs import disabled_pairs
+from mcp_robot.model.posture import Posture, displaced_frames
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.scene_file import SceneItem
@@ -19,31 +21,57 @@ from mcp_robot_nodes.common.findings import Finding
 _TWINS_AT_REST, _TWINS_PER_SPEED = 0.001, 0.002
 
 
-def obstruction(bodies: Bodies, items: Sequence[SceneItem], positions: Array, where: str) -> Iterator[Finding]:
+def obstruction(
+    bodies: Bodies, items: Sequence[SceneItem], positions: Array, where: str, posture: Posture | None = None
+) -> Iterator[Finding]:
     if not bodies.robot.has_arm:
         return
     # Where a vehicle will be among its objects is not known here.
     items = () if bodies.robot.vehicle else items
-    reading = Reading(0, positions, 0.0 * positions, gripper_width=bodies.robot.max_width)
+    reading = Reading(0, positions, 0.0 * positions, gripper_width=bodies.robot.max_width, posture=dict(posture or {}))
     snapshot = WorldModel(bodies, [item.object for item in items]).snapshot(reading, {})
     if hit := Clearance(Proximity(bodies, snapshot), math.inf).obstruction(positions, where):
         in_scene = "Correct that object in the scene, or the posture."
-        in_robot = "If those two links cannot really meet, add them to `ignore_collisions`. Else change the posture."
+        in_robot = (
+            "If those two links are joined or nested, add them to `ignore_collisions`. "
+            "Else change the posture, or fit their shapes more closely, as `sliced_meshes` does."
+        )
         yield Finding(hit.message, in_scene if hit.code == "scene_collision" else in_robot, hit.code)
 
 
-def check_posture(bodies: Bodies, items: Sequence[SceneItem], positions: Array) -> Iterator[Finding]:
+def check_posture(
+    bodies: Bodies, items: Sequence[SceneItem], positions: Array, posture: Posture | None = None
+) -> Iterator[Finding]:
     robot = bodies.robot
+    for violation in displaced_frames(robot, posture or {}):
+        yield Finding(violation.message, "No motion of the arm is certified until then.", violation.code)
     beyond = np.abs(positions - np.clip(positions, robot.lower, robot.upper))
     for joint in np.flatnonzero(beyond > robot.tracking_at_rest):
         limits = f"{robot.lower[joint]:g} to {robot.upper[joint]:g}"
         problem = f"{robot.joint_names[joint]} is at {positions[joint]:g}, outside its limits of {limits}."
         yield Finding(problem, "Move it back, and check that the driver reports radians.", "position_limit")
-    yield from obstruction(bodies, [item for item in items if not item.tracked], positions, "Where the robot is now")
+    yield from obstruction(
+        bodies, [item for item in items if not item.tracked], positions, "Where the robot is now", posture
+    )
+
+
+def check_shapes(bodies: Bodies) -> Iterator[Finding]:
+    """Where the model is stricter than the robot's own files."""
+    robot = bodies.robot
+    if links := robot.urdf.stand_ins:
+        problem = f"The URDF has no collision shape for {', '.join(links)}, so the visual shape stands in."
+        yield Finding(problem, "Give a link a <collision> if the hull of its visual shape is too coarse.", None)
+    colliding = [pair for pair, finding in disabled_pairs(robot).items() if finding == "collides"]
+    if pairs := [" and ".join(pair) for pair in colliding if frozenset(pair) in robot.ignored_pairs]:
+        problem = f"These pairs of links are disabled, but can collide, so they are checked: {'; '.join(pairs)}."
+        yield Finding(
+            problem, "Remove them from the SRDF or `ignore_collisions`, as other software trusts those.", None
+        )
 
 
 def check_files(bodies: Bodies, items: Sequence[SceneItem], own_driver: bool = False) -> Iterator[Finding]:
     robot = bodies.robot
+    yield from check_shapes(bodies)
     for name, positions in robot.arm.named_targets.items():
         yield from obstruction(bodies, items, np.array(positions), f"At the target {name}")
     if not items:

@@ -66,7 +66,7 @@ class Doctor(ManagedNode):
         with suppress(Refusal):
             readings = self._readings()
             yield from self._stillness(readings)
-            yield from check_posture(bodies, self._items, readings[-1].positions)
+            yield from check_posture(bodies, self._items, readings[-1].positions, readings[-1].posture)
             yield from self._surroundings(readings[-1])
         yield from check_commanders(self, self._robot, stack_namespace)
 

@@ -9,6 +9,7 @@ from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.posture import idle_joints, measured_posture
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot_nodes.common.latest import SENSOR_QOS, Fresh, Latest
@@ -34,6 +35,8 @@ class Sensors:
         # Zeros in place of what it does not measure would read as fingers that hold nothing.
         self._position_only = robot.gripper.joint if robot.gripper and robot.gripper.reports_only_position else None
         self._others: set[str] = set()
+        self._idle, self._reported = frozenset(idle_joints(robot)), dict[str, float]()
+        self._posture: dict[str, float] = {}
         self.latest = Latest(node.settings.timeout, stamps_must_advance=robot.on_hardware)
         for topic in joint_states_topics(robot):
             node.listen(JointState, node.of_driver(topic), self._on_joint_state, SENSOR_QOS, fast=True)
@@ -44,6 +47,8 @@ class Sensors:
 
     def _on_joint_state(self, message: Any) -> None:
         stamp_ns, values = nanoseconds(message.header.stamp), {}
+        if not self._idle.isdisjoint(message.name):
+            self._note_the_posture(message)
         for index, name in enumerate(message.name):
             if name not in self._joints:
                 self._others.add(name)
@@ -60,6 +65,12 @@ class Sensors:
             if self._note:
                 self._note(name, stamp_ns, position)
         self.latest.put(stamp_ns, values)
+
+    def _note_the_posture(self, message: Any) -> None:
+        """Another driver may report these at a pace of its own, so each is where it was last heard to be."""
+        heard = zip(message.name, message.position, strict=False)
+        self._reported |= {name: position for name, position in heard if name in self._idle and math.isfinite(position)}
+        self._posture = measured_posture(self._robot, self._reported)
 
     def _estimated_velocity(self, joint: str, position: float, stamp_ns: int) -> float:
         """For hardware that reports none."""
@@ -123,4 +134,5 @@ class Sensors:
             wrench_frame=frame,
             efforts=efforts[:arm],
             vehicle=self.vehicle.state(recent) if self.vehicle else None,
+            posture=self._posture,
         )

@@ -149,5 +149,5 @@ class Surroundings:
         least += lag if creeping_in else 0.0
         if gap >= least:
             return Allowance(share, "proximity")
-        cause = "scene_collision" if self._with_object[index] else "self_collision"
+        cause = self._proximity.code_of(self._pairs[index])
         return Allowance(share, cause, self._proximity.names(self._pairs[index]), gap, least)

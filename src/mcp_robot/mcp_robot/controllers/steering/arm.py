@@ -15,6 +15,7 @@ from mcp_robot.controllers.interfaces import CONVERTERS
 from mcp_robot.controllers.steering.base import Steering
 from mcp_robot.controllers.watch import Watch
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.posture import displaced_frames
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.hold import must_be_weighed, not_weighed, reasons_to_stay
@@ -31,6 +32,7 @@ class ArmSteering(Steering[Surroundings]):
     def __init__(self, bodies: Bodies, scenery: Surroundings, first: Reading, moving: bool) -> None:
         self._robot, self._kinematics = bodies.robot, bodies.kinematics
         reasons = still_travelling(bodies.robot, first.vehicle) + reasons_to_stay(scenery.snapshot)
+        reasons += displaced_frames(bodies.robot, first.posture)
         if (held := scenery.snapshot.held_object) and must_be_weighed(bodies.robot, held):
             reasons.append(not_weighed(held))
         if reasons:

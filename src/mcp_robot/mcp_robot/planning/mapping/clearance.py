@@ -40,7 +40,7 @@ class Clearance:
         names, distance, limit = self.proximity.names(pair), float(distances[pair]), float(needed[pair])
         gap = f"overlap by {-distance:.4f} m" if distance < 0 else f"be {distance:.4f} m apart, and need {limit:.4f}"
         return Violation(
-            code="scene_collision" if self.proximity.with_object[pair] else "self_collision",
+            code=self.proximity.code_of(pair),
             message=f"{where}, {names[0]} and {names[1]} would {gap}.",
             bodies=names,
             value=distance,

@@ -32,7 +32,8 @@ class _Collision(Check):
     def run(self, motion: Motion) -> Report:
         pairs, floor = self.pairs(motion), motion.contacts.floor(motion.contacts.depth)
         sweep = Sweep(motion, pairs, floor).advance()
-        violations = [collision(self.name, motion, hit, floor) for hit in sweep.hits[:_MOST_REPORTED]]
+        hits = sweep.hits[:_MOST_REPORTED]
+        violations = [collision(motion.proximity.code_of(hit.pair), motion, hit, floor) for hit in hits]
         violations = violations or list(self._ending_closer(motion, pairs))
         if sweep.tightest_pair < 0:
             return Report(tuple(violations))
@@ -53,7 +54,7 @@ class _Collision(Check):
             names = proximity.names(pairs[index])
             where = "against" if touching[pairs[index]] else "inside its margin from"
             yield Violation(
-                code=self.name,
+                code=proximity.code_of(pairs[index]),
                 message=f"{names[0]} starts {where} {names[1]} and would end closer. Move away from it.",
                 bodies=names,
                 time=motion.curve.duration,

@@ -6,7 +6,9 @@ from collections import deque
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.model.portable import asin, norm
+from mcp_robot.model.map_frame import tilt_of
+from mcp_robot.model.portable import norm
+from mcp_robot.model.posture import posture_changes
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.safety.monitor import lost_grasp, tracking_errors
@@ -30,11 +32,12 @@ class TravelWatch:
         sway = np.abs(robot.nearest(reading.positions, first.positions) - first.positions)
         grasp = lost_grasp(self._held, time, first, reading) if self._held else []
         posture = tracking_errors(robot, time, sway, np.full(len(sway), _ARM_SWAY))
+        posture += posture_changes(robot, first.posture, reading.posture, under_way=True)
         return self._tilt(time, reading) + self._tracking(time, reading) + posture + grasp
 
     def _tilt(self, time: float, reading: Reading) -> list[Violation]:
         assert reading.vehicle is not None
-        tilt = 2.0 * asin(min(norm(reading.vehicle.pose.orientation[:2]), 1.0))
+        tilt = tilt_of(reading.vehicle.pose)
         if self._robot.stance is None or tilt <= _MOST_TILT:
             return []
         message = f"The base was tilted by {tilt:.2f} rad at t = {time:.2f} s; the limit is {_MOST_TILT:g}."
