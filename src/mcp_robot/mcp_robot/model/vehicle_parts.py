@@ -9,11 +9,13 @@ from mcp_robot.contracts.base import Contract, Twist
 from mcp_robot.contracts.planning import TravelSkill
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import VehicleState
+from mcp_robot.model.map_frame import tilt_of
 from mcp_robot.model.portable import norm
 from mcp_robot.model.ros_names import RosName
 from mcp_robot.model.si import metres, radians
 
 _FURTHEST = 450.0
+_TILT_AT_TAKEOFF = 0.2
 _Corner = Annotated[tuple[float, float], metres(_FURTHEST)]
 
 
@@ -148,6 +150,9 @@ class Rotors(Vehicle):
         return self.reserve + (seconds + self.seconds_to_land(height)) / self.endurance
 
     def objections(self, state: VehicleState, skill: TravelSkill | None) -> list[Violation]:
+        if skill == "takeoff" and not state.airborne and (tilt := tilt_of(state.pose)) > _TILT_AT_TAKEOFF:
+            message = f"The drone is tilted by {tilt:.2f} rad, of {_TILT_AT_TAKEOFF:g} at most. Have it set level."
+            return [Violation(code="unstable", message=message, value=tilt, limit=_TILT_AT_TAKEOFF, unit="rad")]
         if state.airborne != (skill == "takeoff"):
             return []
         text = {"takeoff": "in the air already; use go_to", "land": "on the ground already"}.get(skill or "")

@@ -7,6 +7,7 @@ import numpy as np
 
 from mcp_robot.contracts.planning import Travel
 from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.model.landing import first_stranding, is_stranded, no_way_down
 from mcp_robot.model.portable import norm
 from mcp_robot.model.terrain import Terrain
 from mcp_robot.model.transforms import Array
@@ -31,6 +32,11 @@ def _corners(terrain: Terrain, start: Array, goal: Array) -> list[Array]:
     return list(itertools.islice((p for p in ordered if terrain.room_at(p).min() >= _PADDING / 2), _MOST_CORNERS))
 
 
+def _is_clear(terrain: Terrain, start: Array, end: Array) -> bool:
+    spare = min(_PADDING / 6, float(terrain.room_at(end).min()))
+    return terrain.first_breach(start, end, spare=spare) is None and first_stranding(terrain, start, end) is None
+
+
 def with_a_way(terrain: Terrain, travel: Travel) -> Travel:
     """Only a flight gets corners. All else is for the verifier to judge, or a navigator to find."""
     start, goal = np.array(travel.start), np.array(travel.goal)
@@ -38,7 +44,9 @@ def with_a_way(terrain: Terrain, travel: Travel) -> Travel:
         return travel
     if breaches := terrain.breaches_at(goal, "At the goal"):
         raise Refusal(breaches)
-    if terrain.first_breach(start, goal, spare=min(_PADDING / 6, float(terrain.room_at(goal).min()))) is None:
+    if is_stranded(terrain, goal):
+        raise Refusal([no_way_down(terrain, goal, "At the goal")])
+    if _is_clear(terrain, start, goal):
         return travel
     points = [start, goal, *_corners(terrain, start, goal)]
     # A line is only checked once it is the best one left. Each entry ends with the way so far.
@@ -50,8 +58,7 @@ def with_a_way(terrain: Terrain, travel: Travel) -> Travel:
         if (end := way[-1]) in reached:
             continue
         lines += 1
-        spare = min(_PADDING / 6, float(terrain.room_at(points[end]).min()))
-        if len(way) > 1 and terrain.first_breach(points[way[-2]], points[end], spare=spare):
+        if len(way) > 1 and not _is_clear(terrain, points[way[-2]], points[end]):
             continue
         if end == 1:
             return travel.but(via=tuple(value for index in way[1:-1] for value in points[index].tolist()))

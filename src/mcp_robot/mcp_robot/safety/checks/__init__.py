@@ -12,6 +12,7 @@ from mcp_robot.safety.checks.departure import Departure
 from mcp_robot.safety.checks.grip_force import GripForce
 from mcp_robot.safety.checks.hold import Hold
 from mcp_robot.safety.checks.position import PositionLimits
+from mcp_robot.safety.checks.posture import Posture
 from mcp_robot.safety.checks.pushing import Pushing
 from mcp_robot.safety.checks.release import Release
 from mcp_robot.safety.checks.rest import AtRest
@@ -20,12 +21,14 @@ from mcp_robot.safety.checks.stability import Stability
 from mcp_robot.safety.checks.tool_speed import ToolSpeed
 from mcp_robot.safety.checks.torque import TorqueLimits
 from mcp_robot.safety.checks.velocity import VelocityLimits
+from mcp_robot.safety.checks.way_down import WayDown
 from mcp_robot.safety.checks.workspace import WorkspaceBounds
 
 CHECKS: tuple[Check, ...] = (
     Continuity(),
     AtRest(),
     Departure(),
+    Posture(),
     PositionLimits(),
     VelocityLimits(),
     AccelerationLimits(),
@@ -44,6 +47,7 @@ CHECKS: tuple[Check, ...] = (
     Stability(),
     StableUnderWay(),
     Route(),
+    WayDown(),
     StableAtTheLimits(),
     Battery(),
 )

@@ -4,6 +4,7 @@ import numpy as np
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.landing import seconds_aside
 from mcp_robot.model.route import duration_of
 from mcp_robot.safety.checks.base import Check, Report
 from mcp_robot.safety.motion import Motion
@@ -22,7 +23,10 @@ class Battery(Check):
             return Report()
         if state.battery is None:
             return Report((Violation(code="stale_state", message="The autopilot reports no battery level."),))
-        needed = rotors.battery_needed(_LONGER * duration_of(rotors, motion.chunk.action), travel.goal[2])
+        seconds = _LONGER * duration_of(rotors, motion.chunk.action) + seconds_aside(
+            motion.terrain, np.array(travel.goal)
+        )
+        needed = rotors.battery_needed(seconds, travel.goal[2])
         margin = Margin(check=self.name, value=state.battery - needed, unit="of the battery", where="after landing")
         # Beyond the fence any battery is too small, which is no news.
         if state.battery >= needed or motion.terrain.room_at(np.array(travel.goal)).min() < 0.0:

@@ -1,5 +1,7 @@
 """A vehicle is at rest before it or its arm sets off, and a travel begins where and as it is."""
 
+import numpy as np
+
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.portable import norm
 from mcp_robot.safety.checks.base import Check, Report
@@ -22,4 +24,19 @@ class Departure(Check):
             if gap > (limit := vehicle.tolerance + vehicle.drift):
                 message = f"It is {gap:.3f} m from where this was planned to begin. Submit it again."
                 violations.append(Violation(code="discontinuity", message=message, value=gap, limit=limit, unit="m"))
+            if travel.skill == "takeoff" and not state.airborne:
+                violations += _off_the_ground(motion)
         return Report(tuple(violations))
+
+
+def _off_the_ground(motion: Motion) -> list[Violation]:
+    """A drone whose height has drifted has the ground, the ceiling and every object wrong by as much."""
+    terrain, position = motion.terrain, np.array(motion.journey[1].pose.position)
+    error, limit = terrain.height_over_support(position), terrain.vehicle.tolerance + terrain.vehicle.drift
+    if abs(error) <= limit:
+        return []
+    message = (
+        f"The drone has landed, but reports z = {position[2]:.2f} m, where the map has it stand at "
+        f"{position[2] - error:.2f}. Have its autopilot restarted on the ground, or `ground_height` corrected."
+    )
+    return [Violation(code="not_permitted", message=message, value=abs(error), limit=limit, unit="m")]

@@ -6,6 +6,7 @@ from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import VehicleState
 from mcp_robot.model import carriage
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.landing import SPARE, landing_spot, obstacle_below
 from mcp_robot.model.portable import dot, norm
 from mcp_robot.model.terrain import Terrain
 from mcp_robot.model.transforms import Array
@@ -21,7 +22,8 @@ _ROUNDING = 1e-9
 class TravelFilter:
     """Holds for one posture and payload, and keeps to the share of the limits that those can bear.
 
-    The stop from a vehicle that is `moving` at first is assumed, not proven.
+    The stop from a vehicle that is `moving` at first is assumed, not proven. A drone is kept from stopping where no way
+    leads to clear ground, unless it `is_on_its_way_down` already.
     """
 
     def __init__(
@@ -32,6 +34,7 @@ class TravelFilter:
         period: float,
         speed: float = 1.0,
         moving: bool = False,
+        is_on_its_way_down: bool = False,
     ) -> None:
         robot, vehicle, self.terrain, self._period = bodies.robot, terrain.vehicle, terrain, period
         self._share = carriage.bearable_share(bodies.kinematics, terrain.snapshot)
@@ -43,6 +46,7 @@ class TravelFilter:
         self.acceleration = self._share * vehicle.acceleration
         self.turn_acceleration = self._share * vehicle.turn_acceleration
         self._run_on = vehicle.delay + vehicle.command_timeout + robot.latency + period
+        self._keeps_a_way_down = robot.rotors is not None and not is_on_its_way_down
         self.gait = gait_of(vehicle, state)
         if moving:
             self.gait.velocity = self.gait.from_twist(np.array(state.velocity) * (self.speeds > 0.0))
@@ -77,10 +81,26 @@ class TravelFilter:
 
     def _in_the_way(self, velocity: Array, normals: Array, room: Array) -> int | None:
         seconds = self._run_on + self._seconds_to_stop(velocity) / 2
-        if norm(velocity[:3]) * seconds <= room.min():
-            return None
-        beyond = dot(self.gait.path(velocity, seconds), normals.T).max(axis=0) - room
-        return int(beyond.argmax()) if beyond.max() > _ROUNDING else None
+        if norm(velocity[:3]) * seconds > room.min():
+            beyond = dot(self.gait.path(velocity, seconds), normals.T).max(axis=0) - room
+            if beyond.max() > _ROUNDING:
+                return int(beyond.argmax())
+        return self._stranded_over(velocity, seconds) if self._keeps_a_way_down else None
+
+    def _stranded_over(self, velocity: Array, seconds: float) -> int | None:
+        """What it could not get away from, where it would stop with our braking or with no further command.
+
+        Where its way has lost the spare room it must keep the rest, and where it has no way it may fly anywhere.
+        """
+        terrain, here = self.terrain, self.gait.place[:3]
+        stops = [here + velocity[:3] * time for time in (seconds, seconds - self._run_on + self._period)]
+        for spare in (SPARE, 0.0):
+            stranded = next((stop for stop in stops if landing_spot(terrain, stop, spare) is None), None)
+            if stranded is None:
+                break
+            if landing_spot(terrain, here, spare) is not None:
+                return obstacle_below(terrain, stranded)
+        return None
 
     def step(self, wanted: Array, causes: set[str]) -> None:
         """Advances one tick, as near to a velocity of the gait's as is safe."""
