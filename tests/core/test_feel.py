@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.world_model import WorldModel
 from tests.checks.support import TABLE, posture_at
@@ -66,5 +67,5 @@ def test_fingers_that_stop_on_something_of_another_size_squeeze_it_until_they_op
 
 @pytest.mark.parametrize(("commanded", "is_squeezing"), [(0.0, True), (0.04, False)])
 def test_a_gripper_that_reports_no_force_squeezes_if_it_stops_short(commanded, is_squeezing):
-    (hand := Hand()).model.note_grip(commanded)
+    (hand := Hand()).model.note(GetSnapshot(commanded_width=commanded))
     assert hand.at(0.02, grip=None).robot.squeezing == is_squeezing

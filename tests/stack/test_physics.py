@@ -80,6 +80,17 @@ def test_success_is_measured_so_an_object_that_is_not_there_is_not_grasped(agent
     agent.task("open the gripper and go home")
 
 
+def test_nothing_is_put_on_a_shelf_that_is_not_there(stack, agent):
+    agent.do("add_object", name="shelf", shape="box", size=[0.15, 0.15, 0.02], position=[0.6, -0.25, 0.2])
+    before, result = stack.twin(), agent("submit_task", instruction="put the cube on the shelf", execute=True)
+    assert (result["status"], codes_of(result)) == ("rejected", {"unsupported"}) and stack.twin() == before
+    assert {name: item["measured"] for name, item in agent.objects().items() if item["measured"]}.keys() == {
+        "cube",
+        "egg",
+    }
+    assert agent.objects()["shelf"]["missing"]
+
+
 def test_the_arm_goes_around_an_added_obstacle(stack, agent):
     agent.do("move_to_pose", x=0.45, y=-0.3, z=0.2)
     agent.do("add_object", name="wall", shape="box", size=[0.3, 0.02, 0.4], position=[0.55, 0.02, 0.25])

@@ -92,7 +92,10 @@ def test_from_a_webcams_picture_to_the_bin(ready):
         graspable=True,
         mass=0.02,
     )
-    agent.task("put the cube in the bin")
+    # A webcam has no depth, so nothing can confirm where the cube has come to lie.
+    result = agent.task("put the cube in the bin")
+    assert (result["verified"], result["unverified"]) == (False, ["cube is in bin"])
+    assert not agent.objects()["cube"]["measured"]
     assert place_of(emulator, "cube") == pytest.approx((0.18, 0.13, 0.0155), abs=0.008)
     assert emulator.wire.lost > 0 and torque_cuts(emulator) == 0
 

@@ -56,7 +56,9 @@ def test_what_stands_on_the_table_is_detected_as_boxes(stack, agent):
 def test_from_a_picture_to_the_bin_and_the_plan_replays(stack, agent):
     before = stack.twin()
     declare(agent, detected(agent)["red"], name="block")
-    agent.task("put the block in the bin")
+    assert agent.task("put the block in the bin")["verified"]
+    believed = agent.objects()["block"]
+    assert believed["measured"] and math.dist(believed["position"], stack.truth("block").pose.position) < 0.006
     assert is_in_bin(stack.truth("block").pose.position)
     for was in (item for item in before.objects if item.name in ("ball", "bottle")):
         assert math.dist(stack.truth(was.name).pose.position, was.pose.position) < 1e-4

@@ -71,6 +71,7 @@ def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
     checked = {names: keep for names, keep in least.items() if keep > 0.0 and names[1] != FENCE}
     for (_, second), keep in checked.items():
         paddings[second] = min(_PADDING_SHARE * keep, paddings.get(second, keep))
+    solid = (clutter for clutter in snapshot.clutter if not clutter.may_be_entered)
     # MoveIt wants a continuous joint within half a turn of zero.
     start, goal = (robot.nearest(posture, 0.0 * posture) for posture in (start, goal))
     return Problem(
@@ -79,7 +80,7 @@ def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
         links=robot.urdf.links,
         obstacles=tuple(
             _obstacle(item, robot.profile.base_frame, to_matrix(item.pose), paddings.get(item.name, 0.0))
-            for item in (*snapshot.objects, *(box for clutter in snapshot.clutter for box in boxes_of(clutter)))
+            for item in (*snapshot.objects, *(box for clutter in solid for box in boxes_of(clutter)))
             if item is not held
         ),
         held=_obstacle(held, robot.arm.tool_frame, in_tool(snapshot, held), 0.0) if held else None,

@@ -109,12 +109,17 @@ class RobotState(Contract):
 class Clutter(Contract):
     """Boxes around what a depth camera has seen, six numbers each. `under` is the agent's name for it, if any.
 
-    With `unseen`, they are around the space that no camera has seen into.
+    With `unseen`, they are around the space that no camera has seen into. That is an obstacle too, unless `under` names
+    the surface that it lies over: then the hand may enter it slowly.
     """
 
     under: str | None = None
     boxes: Floats
     unseen: bool = False
+
+    @property
+    def may_be_entered(self) -> bool:
+        return self.unseen and self.under is not None
 
 
 class Snapshot(Contract):

@@ -2,12 +2,13 @@
 
 import heapq
 import itertools
+from collections.abc import Iterable
 
 import numpy as np
 
-from mcp_robot.contracts.world import Clutter, Pose, SceneObject
+from mcp_robot.contracts.world import Clutter, Pose, SceneObject, Snapshot
 from mcp_robot.model.portable import dot
-from mcp_robot.model.transforms import Array, vector
+from mcp_robot.model.transforms import Array, Mask, vector
 
 # A box is split while some of it is further than this from every point.
 _SNUG = 0.008
@@ -16,6 +17,7 @@ _PROBES = np.array(list(itertools.product((0.0, 0.5, 1.0), repeat=3)))
 
 def boxes_of(clutter: Clutter) -> list[SceneObject]:
     what = f"what is seen of {clutter.under[:16]}" if clutter.under else "something undeclared"
+    what = "space that no camera has seen" if clutter.unseen else what
     return [
         SceneObject(
             name="{} at [{:.3f}, {:.3f}, {:.3f}]".format(what, *(middle := vector((lower + upper) / 2))),
@@ -25,6 +27,28 @@ def boxes_of(clutter: Clutter) -> list[SceneObject]:
         )
         for lower, upper in np.reshape(clutter.boxes, (-1, 2, 3))
     ]
+
+
+def with_all_as_obstacles(snapshot: Snapshot) -> Snapshot:
+    """Even the unseen space that a certified motion may enter slowly."""
+    return snapshot.but(clutter=tuple(group.but(under=None) if group.unseen else group for group in snapshot.clutter))
+
+
+def only_what_may_be_entered(snapshot: Snapshot) -> Snapshot:
+    """The robot and what it holds, with that part of the unseen space as their only obstacle."""
+    held = tuple(item for item in snapshot.objects if item.name == snapshot.robot.held)
+    return with_all_as_obstacles(
+        snapshot.but(objects=held, clutter=tuple(g for g in snapshot.clutter if g.may_be_entered))
+    )
+
+
+def within(points: Array, groups: Iterable[Clutter]) -> Mask:
+    """Whether each point is in one of the boxes."""
+    inside = np.zeros(len(points), dtype=bool)
+    for lower, upper in np.reshape([number for group in groups for number in group.boxes], (-1, 2, 3)):
+        rest = np.flatnonzero(~inside)
+        inside[rest] = ((lower <= points[rest]) & (points[rest] <= upper)).all(axis=1)
+    return inside
 
 
 def _slack(points: Array) -> float:

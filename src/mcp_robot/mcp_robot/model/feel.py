@@ -7,12 +7,13 @@ import numpy as np
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.grasp import Fingers, Pinch
-from mcp_robot.model.portable import dot
+from mcp_robot.model.portable import asin, dot, norm
 from mcp_robot.model.prediction import with_robot
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import bottom
-from mcp_robot.model.transforms import UP, Array, shifted, to_matrix, to_pose
+from mcp_robot.model.supports import moved
+from mcp_robot.model.transforms import UP, Array, rotation_about, shifted, to_matrix, to_pose, transform
 
 # If the fingers stop further than this from the declared width, they have found something else.
 _MOST_MISJUDGED = 0.012
@@ -68,6 +69,28 @@ def _widened(item: SceneObject, across: Array, by: float) -> SceneObject:
     size[index] = max(size[index] + change, _THINNEST / 2)
     wider = item.but(size=tuple(size))
     return wider.but(pose=to_pose(shifted(to_matrix(item.pose), UP * (bottom(item) - bottom(wider)))))
+
+
+def _squared(item: SceneObject, across: Array) -> SceneObject:
+    """A box after pads that close along a line have turned it flat against them."""
+    axes = to_matrix(item.pose)[:3, :3]
+    along = dot(across, axes)
+    nearest = int(np.abs(along).argmax())
+    hinge = np.cross(axes[:, nearest] * np.sign(along[nearest]), across)
+    if item.shape != "box" or norm(hinge) < 1e-9:
+        return item
+    return item.but(pose=to_pose(transform(item.pose.position, dot(rotation_about(hinge, asin(norm(hinge))), axes))))
+
+
+def as_centred(bodies: Bodies, snapshot: Snapshot, free_width: float) -> SceneObject | None:
+    """The object that fingers which have closed from `free_width` hold, as they have slid and turned it."""
+    opened = with_robot(snapshot, gripper_width=max(free_width, snapshot.robot.gripper_width))
+    if (pinch := Fingers(bodies, opened).pinch()) is None:
+        return None
+    across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], bodies.robot.require_gripper().opens_along)
+    if (pinch := Fingers(bodies, opened.but(objects=(_squared(pinch.object, across),))).pinch()) is None:
+        return None
+    return Fingers(bodies, snapshot.but(objects=(moved(pinch.object, pinch.shift),))).holding()
 
 
 def as_felt(bodies: Bodies, snapshot: Snapshot) -> SceneObject | None:

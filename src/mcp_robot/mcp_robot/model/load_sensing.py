@@ -71,7 +71,7 @@ class LoadSensing:
         if abs(now.over(self.tare, math.inf)) > self._resolution / 4:
             unclaimed = tuple(group for group in snapshot.clutter if group.under is None)
             proximity = Proximity(self._bodies, snapshot.but(clutter=unclaimed))
-            pairs = np.flatnonzero(proximity.with_object & (proximity.roles[proximity.first] != "link"))
+            pairs = proximity.of_the_hand
             if (proximity.distances(proximity.place(proximity.start), pairs, _FINGERS_CLEAR) >= _FINGERS_CLEAR).all():
                 self.tare = now
 

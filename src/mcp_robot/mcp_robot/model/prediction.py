@@ -40,7 +40,7 @@ def with_tool_at(snapshot: Snapshot, tool: Array) -> Snapshot:
     if held := snapshot.held_object:
         carried = dot(tool, inverse(to_matrix(snapshot.robot.tool_pose)), to_matrix(held.pose))
         snapshot = with_object_at(snapshot, held.name, to_pose(carried))
-    return with_robot(snapshot, tool_pose=to_pose(tool))
+    return with_robot(snapshot, tool_pose=to_pose(tool), supported=False)
 
 
 def with_joints_at(bodies: Bodies, snapshot: Snapshot, positions: Array) -> Snapshot:
@@ -70,7 +70,7 @@ def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | 
             snapshot = with_object_at(snapshot, held.name, landing.item.pose)
     elif (pinch := Fingers(bodies, snapshot).pinch()) and width < pinch.width:
         snapshot = with_object_shifted(snapshot, pinch.object.name, pinch.shift)
-        return with_robot(snapshot, gripper_width=pinch.width, grip_force=force, held=pinch.object.name)
+        return with_robot(snapshot, gripper_width=pinch.width, grip_force=force, held=pinch.object.name, supported=True)
     elif snapshot.robot.squeezing and width < snapshot.robot.gripper_width + _RELEASE_TRAVEL:
         return with_robot(snapshot, grip_force=force)
     return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None, squeezing=False)
@@ -110,7 +110,8 @@ def after(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapsho
             snapshot = with_object_shifted(snapshot, push.name, push.travel)
         if (held := snapshot.held_object) and held.added_by_agent and bodies.robot.can_weigh:
             snapshot = with_held_weighed(snapshot)
-        return with_joints_at(bodies, snapshot, curve.end[:-1])
+        there = with_joints_at(bodies, snapshot, curve.end[:-1])
+        return with_robot(there, supported=True) if chunk.action.effect == "touch_down" else there
     if chunk.action.width is not None:
         return after_grip(bodies, snapshot, chunk.action.width, chunk.action.force)
     return snapshot

@@ -53,7 +53,7 @@ class Proximity:
                 bodies.append(robot_bodies.of_swept_object(item, push.travel))
             elif item is not held:
                 bodies += robot_bodies.of_object(item)
-        for clutter in snapshot.clutter:
+        for clutter in (group for group in snapshot.clutter if not group.may_be_entered):
             bodies += [] if held and clutter.under == held.name else robot_bodies.of_clutter(clutter)
         if push:
             arrived = moved(snapshot.find(push.name), push.travel)
@@ -105,6 +105,11 @@ class Proximity:
         for joint, coordinate in zip(*np.nonzero(coupling), strict=True):
             by_coordinate[:, coordinate] += relative[:, joint] * coupling[joint, coordinate]
         return by_coordinate
+
+    @property
+    def of_the_hand(self) -> Indices:
+        """The pairs of an obstacle with the hand, a finger or what they hold."""
+        return np.flatnonzero(self.with_object & (self.roles[self.first] != "link"))
 
     def names(self, pair: int) -> tuple[str, str]:
         return self.bodies[self.first[pair]].name, self.bodies[self.second[pair]].name

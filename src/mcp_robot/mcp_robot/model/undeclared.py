@@ -11,7 +11,7 @@ import numpy as np
 from mcp_robot.contracts.world import Clutter, SceneObject
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.clouds import NOBODY, owners, standing
-from mcp_robot.model.clutter import enclosing
+from mcp_robot.model.clutter import enclosing, within
 from mcp_robot.model.transforms import Array, Indices, Mask
 
 _MOST_BOXES, _MOST_BOXES_OF_AN_OBJECT = 200, 24
@@ -59,9 +59,7 @@ class Undeclared:
         is_new = np.ones(len(cloud), dtype=bool)
         for group in self.clutter(claims):
             rows = np.flatnonzero(claimants == (names.index(group.under) if group.under else NOBODY))
-            for lower, upper in np.reshape(group.boxes, (-1, 2, 3)):
-                inside = ((lower <= cloud[rows, :3]) & (cloud[rows, :3] <= upper)).all(axis=1)
-                is_new[rows[inside]], rows = False, rows[~inside]
+            is_new[rows] = ~within(cloud[rows, :3], [group])
         return is_new
 
     def add(self, cloud: Array) -> None:

@@ -5,21 +5,22 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mcp_robot.contracts.base import Vector
+from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.limits import MAX_OBJECTS, require_at_most
 from mcp_robot.contracts.violations import refusal, unknown_name
 from mcp_robot.contracts.world import Clutter, Pose, RobotState, SceneObject, Snapshot, VehicleState
 from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.feel import LEAST_GRIP, STALLED, Squeeze, as_felt
+from mcp_robot.model.feel import LEAST_GRIP, STALLED, Squeeze, as_centred, as_felt
 from mcp_robot.model.grasp import Fingers
 from mcp_robot.model.load_sensing import LoadSensing
 from mcp_robot.model.map_frame import frame_at, in_base, moved_by, place_of
 from mcp_robot.model.portable import dot, norm
 from mcp_robot.model.proximity import separation
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.shapes import dropped
+from mcp_robot.model.supports import RESTING_GAP, Supports
 from mcp_robot.model.transforms import Array, inverse, to_matrix, to_pose
 from mcp_robot.model.undeclared import Undeclared
+from mcp_robot.model.unseen import Unseen
 from mcp_robot.model.world_store import Belief, Beliefs
 from mcp_robot.runtime.determinism import FrozenClock, StableHasher
 from mcp_robot.runtime.ids import take_snapshot
@@ -47,6 +48,7 @@ class WorldModel:
         self._stored_load: SceneObject | None = None
         self._was_restored, self._squeeze = False, Squeeze(self._bodies.robot)
         self._load, self.undeclared = LoadSensing(self._bodies), Undeclared(self._bodies)
+        self.unseen = Unseen()
 
     @property
     def claims(self) -> list[SceneObject]:
@@ -97,18 +99,44 @@ class WorldModel:
         del self._objects[name]
         self._displaced.pop(name, None)
 
-    def note_grip(self, width: float) -> None:
-        """The fingers were told to go to this width."""
-        self._squeeze.commanded_width = width
-
-    def note_push(self, name: str, position: Vector) -> None:
-        """The fingers have slid an object, which should now be at this position."""
-        if (item := self._objects.get(name)) and name not in self._tracked:
-            self._predict(item.but(pose=item.pose.but(position=position)))
+    def note(self, call: GetSnapshot) -> None:
+        """Takes the adapter's word for where the fingers were sent, and for where they have pushed an object."""
+        if call.pushed is not None and len(call.pushed_to) != 3:
+            raise refusal("malformed", "pushed_to is [x, y, z].")
+        if call.commanded_width is not None:
+            self._squeeze.commanded_width = call.commanded_width
+        if (item := self._objects.get(call.pushed or "")) and item.name not in self._tracked:
+            self._predict(item.but(pose=item.pose.but(position=call.pushed_to)))
 
     def _predict(self, item: SceneObject) -> None:
         self._objects[item.name] = item.but(measured=False, top_seen=False, missing=False)
-        self._displaced[item.name] = self.undeclared.clutter(self.claims)
+        seen = self.undeclared.clutter(self.claims)
+        if item.name not in self._tracked:
+            self._displaced[item.name] = tuple(group for group in seen if group.under != item.name)
+
+    def in_doubt(self) -> list[SceneObject]:
+        """What a look may confirm or correct: the agent's objects, and the untracked ones that the robot has moved."""
+        carried = self._carried[0] if self._carried else None
+        return [
+            item
+            for item in self._objects.values()
+            if item.name != carried and (item.added_by_agent or item.name in self._displaced)
+        ]
+
+    def seen_before_moving(self, name: str) -> tuple[Clutter, ...] | None:
+        """What else had been seen when the robot moved an object. None if it has not moved it."""
+        return self._displaced.get(name)
+
+    def correct(self, item: SceneObject) -> None:
+        """Takes an object as a camera has found it. If it is the operator's, the points in it are now explained."""
+        if not item.added_by_agent and item.measured and item != self._objects[item.name]:
+            self.undeclared.forget(item)
+        self._objects[item.name] = item
+
+    @property
+    def has_lost_an_object(self) -> bool:
+        """One of the operator's is not where it should be, so even a complete scene has something undeclared in it."""
+        return any(item.missing and not item.added_by_agent for item in self._objects.values())
 
     def snapshot(self, reading: Reading, sensed: Mapping[str, Pose]) -> Snapshot:
         """`sensed` is in the map."""
@@ -140,7 +168,7 @@ class WorldModel:
         return in_base(state.vehicle, tuple(self._objects.values()))
 
     def _clutter(self) -> tuple[Clutter, ...]:
-        return self.undeclared.clutter(self.claims)
+        return *self.undeclared.clutter(self.claims), *self.unseen.clutter
 
     def _take_up(self, item: SceneObject, in_tool: Array) -> None:
         if item.added_by_agent:
@@ -149,17 +177,23 @@ class WorldModel:
         self._displaced.pop(item.name, None)
 
     def _let_go(self, item: SceneObject) -> None:
-        others = tuple(other for other in self._objects.values() if other.counts_as_support)
-        self._predict(item if self._load.is_supported else dropped(item, others))
+        landing = Supports(other for other in self._objects.values() if not (other.missing or other.keep_out)).landing(
+            item
+        )
+        # Something that nobody has declared may bear it.
+        stays = landing is None or (self._load.is_supported and landing.drop > RESTING_GAP)
+        self._predict(landing.item if landing and not stays else item)
         self._carried = None
 
     def _held(self, reading: Reading, world: Snapshot) -> SceneObject | None:
         force = reading.grip_force
         if self._bodies.robot.gripper is None or (force is not None and force <= LEAST_GRIP):
             return None
-        if self._carried is None and self.claims and world.robot.squeezing:
-            return as_felt(self._bodies, world) or Fingers(self._bodies, world).holding()
         held, is_closing = Fingers(self._bodies, world).holding(), abs(reading.gripper_speed) > STALLED
+        if self._carried is None and world.robot.squeezing and not (held and held.name in self._tracked):
+            untracked = world.but(objects=tuple(item for item in world.objects if item.name not in self._tracked))
+            felt = as_felt(self._bodies, world) if self.claims else None
+            return felt or as_centred(self._bodies, untracked, self._squeeze.free_width) or held
         # Fingers that only pass through what the agent declared have not grasped it.
         return None if held and held.added_by_agent and self._carried is None and is_closing else held
 
@@ -217,7 +251,8 @@ class WorldModel:
         self._squeeze.commanded_width, self._load.tare, self._was_restored = beliefs.commanded_width, beliefs.tare, True
         self.undeclared.restore(cloud)
         moved = {belief.object.name for belief in beliefs.objects if belief.was_moved}
-        self._displaced = {item.name: self.undeclared.clutter(self.claims) for item in kept if item.name in moved}
+        seen = self.undeclared.clutter(self.claims)
+        self._displaced = {i.name: tuple(g for g in seen if g.under != i.name) for i in kept if i.name in moved}
 
     def _state(self, reading: Reading, tool: Array) -> RobotState:
         robot = self._bodies.robot

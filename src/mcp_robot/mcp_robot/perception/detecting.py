@@ -32,7 +32,7 @@ def color_name(rgb: tuple[int, ...]) -> str:
     return next((name for below, name in _HUES.items() if hue * 360 < below), "red")
 
 
-def _groups(points: Array) -> Iterator[Indices]:
+def groups_of(points: Array) -> Iterator[Indices]:
     """The largest first."""
     cells = np.floor((points[:, :2] - points[:, :2].min(axis=0)) / _CELL).astype(np.intp)
     from_above = np.zeros(cells.max(axis=0) + 1, np.uint8)
@@ -47,18 +47,24 @@ def _outline(points: Array) -> cv2.typing.RotatedRect:
     return cv2.minAreaRect(points[:, :2].astype(np.float32))
 
 
-def _with_its_back(scan: Scan, points: Array) -> Array:
+def with_its_back(scan: Scan, points: Array) -> Array:
     """Taken to mirror its front about the middle of its top, wherever the camera cannot tell otherwise."""
     top = points[points[:, 2] > np.percentile(points[:, 2], 100.0 - _TRIMMED) - _TOP]
     mirrored = np.column_stack([2 * np.array(_outline(top)[0]) - points[:, :2], points[:, 2]])
     return np.vstack([points, mirrored[~scan.sees_through(mirrored)]])
 
 
-def _box(scan: Scan, points: Array) -> SceneObject | None:
-    """None for what has no support, or is seen to hang above it."""
+def bounds_of(points: Array) -> tuple[Array, Array, Array]:
+    """The axes of the least upright box around the points, and its lower and upper corner along those."""
     degrees = _outline(points)[2]
     rotation = rotation_about(UP, np.radians((degrees + 45.0) % 90.0 - 45.0))
     lower, upper = np.percentile(points @ rotation, [_TRIMMED, 100.0 - _TRIMMED], axis=0)
+    return rotation, lower, upper
+
+
+def _box(scan: Scan, points: Array) -> SceneObject | None:
+    """None for what has no support, or is seen to hang above it."""
+    rotation, lower, upper = bounds_of(points)
     middle = rotation @ (lower + upper) / 2
     if (support := support_below(fixed_objects(scan.snapshot), middle)) is None:
         return None
@@ -79,10 +85,10 @@ def _namesake(scan: Scan, box: SceneObject) -> str | None:
 
 
 def detect(scan: Scan, picture: Picture) -> tuple[Detection, ...]:
-    pixels, points = np.argwhere(loose := scan.loose), scan.view.cloud(loose)[:, :3]
+    pixels, points = np.argwhere(scan.loose), scan.loose_cloud[:, :3]
     detections, taken = [], {item.name for item in scan.snapshot.objects}
-    for group in itertools.islice(_groups(points), _MOST_OBJECTS) if len(points) else ():
-        if (box := _box(scan, _with_its_back(scan, points[group]))) is None:
+    for group in itertools.islice(groups_of(points), _MOST_OBJECTS) if len(points) else ():
+        if (box := _box(scan, with_its_back(scan, points[group]))) is None:
             continue
         own = pixels[group]
         rgb = tuple(np.median(picture[tuple(own.T)], axis=0).astype(int).tolist())

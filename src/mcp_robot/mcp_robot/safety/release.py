@@ -52,9 +52,8 @@ class ReleaseSite:
     """The scene into which one object is let go, at any pose that is asked about."""
 
     def __init__(self, safety: Safety, snapshot: Snapshot, name: str) -> None:
-        self._safety = safety
-        seen = (group for group in snapshot.clutter if group.under is None and not group.unseen)
-        self._unknown = [box for group in seen for box in boxes_of(group)]
+        self._safety, self._snapshot = safety, snapshot
+        self._unknown = [box for group in snapshot.clutter if group.under is None for box in boxes_of(group)]
         self._declared = Supports(item for item in snapshot.objects if item.name != name)
         self._everything = Supports([*self._declared.objects, *self._unknown])
 
@@ -74,7 +73,8 @@ class ReleaseSite:
         speed = max(self.strength(landing) / landing.item.mass - GRAVITY, 0.0) * self._safety.impact_time
         return min(speed * speed / (2 * GRAVITY), MAX_DROP)
 
-    def hazards(self, item: SceneObject) -> list[Violation]:
+    def hazards(self, item: SceneObject, is_felt: bool = False) -> list[Violation]:
+        """`is_felt` says that the object is known to rest on something where it is."""
         landing, name = self.landing(item), item.name
         if landing is None:
             return [_falls(item, f"Nothing is under {name}, so it would fall. Put it down on a surface instead.")]
@@ -83,7 +83,25 @@ class ReleaseSite:
                 return [_falls(item, f"{name} would fall on to {support.name}. Put it down somewhere else.", support)]
         tilt = angle_between(to_matrix(item.pose), to_matrix(landing.item.pose))
         scatter = _BOUNCE * max(landing.drop, 0.0) + tilt * norm(outline(item).half_extents)
-        return [*self.overloads(landing), *self._neighbours(landing, scatter), *self._tumbles(landing, tilt, scatter)]
+        hazards = [
+            *self.overloads(landing),
+            *self._neighbours(landing, scatter),
+            *self._tumbles(landing, tilt, scatter),
+        ]
+        return hazards if hazards or is_felt else self._unconfirmed(item, landing)
+
+    def _unconfirmed(self, item: SceneObject, landing: Landing) -> list[Violation]:
+        """A support that only the agent has spoken of may not be there, so letting go must be harmless without it."""
+        snapshot, doubted = self._snapshot, [support for support in landing.supports if not support.counts_as_support]
+        if not doubted:
+            return []
+        if absent := [support for support in doubted if support.missing]:
+            message = f"The camera shows that {absent[0].name} is not where it is believed to be, so it bears nothing."
+            return [_falls(item, f"{message} Find it with detect_objects, or put {item.name} elsewhere.", *absent)]
+        without = snapshot.but(objects=tuple(other for other in snapshot.objects if other not in doubted))
+        cause = f"Neither depth nor touch has confirmed a level top of {_names(tuple(doubted))}. Without it: "
+        hazards = ReleaseSite(self._safety, without, item.name).hazards(item)
+        return [hazard.but(message=cause + hazard.message) for hazard in hazards]
 
     def overloads(self, landing: Landing) -> Iterator[Violation]:
         item, (limit, weakest) = landing.item, self._weakest(landing)

@@ -1,5 +1,7 @@
 """Whether a chunk did what it was for, judged from the world as measured afterwards."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mcp_robot.contracts.calls import GetSnapshot
@@ -8,6 +10,7 @@ from mcp_robot.contracts.planning import ActionChunk, Placement
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.feel import WIDTH_TOLERANCE
+from mcp_robot.model.map_frame import frame_at, place_of
 from mcp_robot.model.portable import dot, norm
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.shapes import bottom, is_inside, surface_heights
@@ -19,7 +22,7 @@ _PLACEMENT_TOLERANCE = 0.02
 
 def report_of(motion: Motion, end: Reading, was_cut_short: bool) -> GetSnapshot:
     """Tells the world model what a chunk has done that no sensor may show: a grip's goal, or how far a push got."""
-    call, width = GetSnapshot(not_before_ns=end.stamp_ns), motion.chunk.action.width
+    call, width = GetSnapshot(), motion.chunk.action.width
     if width is not None:
         # Fingers that were cut short are left as they are only if they have stopped on something.
         is_kept = not was_cut_short or motion.snapshot.robot.squeezing
@@ -29,6 +32,8 @@ def report_of(motion: Motion, end: Reading, was_cut_short: bool) -> GetSnapshot:
     goal, reached = (motion.kinematics.tool_pose(x)[:3, 3] for x in (motion.curve.end, np.append(end.positions, 0.0)))
     share = 1.0 - dot(goal - reached, push.travel) / (length * length)
     position = motion.snapshot.find(push.name).pose.position + share * push.travel
+    if vehicle := motion.snapshot.robot.vehicle:
+        position = dot(frame_at(place_of(vehicle))[:3], np.append(position, 1.0))
     return call.but(pushed=push.name, pushed_to=tuple(position.tolist())) if share > 0.0 else call
 
 
@@ -46,9 +51,21 @@ def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Vio
             violations.append(
                 Violation(code="tracking_error", message=message, value=error, limit=WIDTH_TOLERANCE, unit="m")
             )
+    if action.effect == "touch_down" and not now.robot.supported:
+        for support in (item for item in now.objects if item.name in action.contacts and not item.counts_as_support):
+            message = f"The wrench felt nothing under {expected} at the top of {support.name}, so it is still held."
+            violations.append(Violation(code="unsupported", message=message, bodies=(support.name,)))
     if action.placement and (misplaced := _misplacement(action.placement, now)):
         violations.append(misplaced)
     return violations
+
+
+def has_touched_down(actions: Sequence[ActionChunk], outcomes: Sequence[Outcome]) -> bool:
+    """Whether the wrench felt a support just before the release with which these actions end."""
+    index = len(actions) - 2
+    if not 0 <= index < len(outcomes) or actions[index].effect != "touch_down":
+        return False
+    return bool((state := outcomes[index].state) and state.supported)
 
 
 def as_confirmed(outcome: Outcome, placement: Placement, now: Snapshot, was_felt: bool = False) -> Outcome:

@@ -28,12 +28,17 @@ class Sweep:
     """Finds the first breach for each two named bodies.
 
     `floor` is the least distance for a slow, permitted touch. With `depth_only` it is the only
-    bound, at any speed.
+    bound, at any speed. With `slower_than`, every pair may come that close below that speed.
     """
 
-    def __init__(self, motion: Motion, pairs: Indices, floor: Array, depth_only: bool = False) -> None:
+    def __init__(
+        self, motion: Motion, pairs: Indices, floor: Array, depth_only: bool = False, slower_than: float | None = None
+    ) -> None:
         self._motion, self._pairs = motion, pairs
         self._table = motion.contacts.table(pairs, floor)
+        self._slow = slower_than or motion.robot.safety.contact_speed
+        if slower_than:
+            self._table[:, MARGIN], self._table[:, MAY_TOUCH] = motion.contacts.full_margin[pairs], True
         if depth_only:
             self._table[:, MARGIN], self._table[:, MAY_TOUCH] = floor[pairs], False
             self._table[:, REACH + len(motion.start) :] = 0.0
@@ -60,7 +65,7 @@ class Sweep:
         motion, curve = self._motion, self._motion.cells
         end, rates = int(min(self._cursor[CELL] + cells, len(curve.points))), curve.derivative
         along = curve.times, curve.points, rates.points, rates.magnitudes, rates.derivative.magnitudes
-        given = *motion.proximity.tables, self._table, *along, motion.robot.safety.contact_speed, end
+        given = *motion.proximity.tables, self._table, *along, self._slow, end
         while len(self._pairs) and self._cursor[CELL] < end:
             motion.checkpoint()
             if kernel.sweep(*given, self._frames, self._state, self._cursor):

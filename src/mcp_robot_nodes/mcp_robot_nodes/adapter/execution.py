@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from mcp_robot.contracts.calls import Join
+from mcp_robot.contracts.calls import GetSnapshot, Join
 from mcp_robot.contracts.execution import Joined, Outcome, Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
@@ -20,7 +20,7 @@ from mcp_robot.safety.motion import Motion
 from mcp_robot.safety.path_watch import PathWatch
 from mcp_robot.safety.progress import Report
 from mcp_robot.safety.rest import FINGERS_STILL, SETTLING_LIMIT, Settling
-from mcp_robot.safety.results import shortfalls
+from mcp_robot.safety.results import report_of, shortfalls
 from mcp_robot_nodes.adapter.clocks import Clock
 from mcp_robot_nodes.adapter.controllers import ControllerGoal, Controllers, Rejected, Takeover, Withheld
 from mcp_robot_nodes.adapter.course import Braking, Course, ReportedCourse
@@ -42,7 +42,7 @@ class Plant:
     bodies: Bodies
     controllers: Controllers
     sensors: Sensors
-    snapshot: Callable[[int], Snapshot]
+    snapshot: Callable[[GetSnapshot], Snapshot]
     # The scene at a stamp, if it is no longer the given one: an object has come or gone, or a tracked one has moved.
     scene_change: Callable[[Snapshot, int], Snapshot | None]
     # Raises a Refusal once the robot may no longer move.
@@ -260,10 +260,11 @@ class Execution:
                 self._failures += [cause for cause in restless.violations if cause not in self._failures]
                 return
 
-    def _settled_world(self) -> Snapshot:
+    def _settled_world(self, end: Reading) -> Snapshot:
         """Waits for whatever was released or pushed to lie still."""
         clock, previous = self._clock, self._before
-        now, deadline = self._plant.snapshot(clock.now.now_ns), clock.elapsed + SETTLING_LIMIT
+        report = report_of(self._motion, end, self._stop_tick is not None).but(not_before_ns=clock.now.now_ns)
+        now, deadline = self._plant.snapshot(report), clock.elapsed + SETTLING_LIMIT
         disturbed = self._chunk.action.kind == "grip"
         # A real tracker is never quite still.
         still = self._robot.safety.pose_tolerance / 2 if self._robot.on_hardware else _OBJECTS_STILL
@@ -272,14 +273,14 @@ class Execution:
                 break
             for _ in range(_OBJECT_TICKS):
                 clock.tick(self._never if self._robot.on_hardware else self._stop)
-            previous, now, disturbed = now, self._plant.snapshot(clock.now.now_ns), False
+            previous, now, disturbed = now, self._plant.snapshot(GetSnapshot(not_before_ns=clock.now.now_ns)), False
         return now
 
     def _outcome(self) -> Outcome:
         state = None
         try:
             if self._reading is not None:
-                world = self._settled_world()
+                world = self._settled_world(self._reading)
                 state = world.robot
                 if self._stop_tick is None:
                     self._failures += shortfalls(self._chunk.action, self._before, world)

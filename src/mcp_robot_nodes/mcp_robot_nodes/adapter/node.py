@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mcp_robot.contracts.calls import Control, Execute, GetHealth, GetSnapshot, Join, QueryTwin, Redeem, Stream
+from mcp_robot.contracts.calls import Control, Execute, GetHealth, Join, QueryTwin, Redeem, Stream
 from mcp_robot.contracts.control import ControllerStatus
 from mcp_robot.contracts.execution import Joined, Outcome, Status
 from mcp_robot.contracts.violations import Refusal, refusal
@@ -85,7 +85,7 @@ class Adapter(ManagedNode):
                 self, robot, lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
             ),
             sensors=sensors,
-            snapshot=lambda stamp_ns: self._get_snapshot(GetSnapshot(not_before_ns=stamp_ns)),
+            snapshot=self._get_snapshot,
             scene_change=self._scene_change,
             require_armed=self._require_armed,
             is_locked_out=self._is_locked_out,

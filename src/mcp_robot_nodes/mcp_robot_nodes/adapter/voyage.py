@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Literal
 
+from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.execution import Outcome, Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import VehicleState
@@ -74,7 +75,7 @@ class Voyage[Link: VehicleLink](ABC):
     def _outcome(self) -> Outcome:
         state = None
         try:
-            state = self._plant.snapshot(self._link.stamp_ns).robot
+            state = self._plant.snapshot(GetSnapshot(not_before_ns=self._link.stamp_ns)).robot
             if self._stop_tick is None and state.vehicle:
                 self._violations += short_of_goal(self._filter.terrain.vehicle, self._travel, state.vehicle)
         except Refusal as refused:

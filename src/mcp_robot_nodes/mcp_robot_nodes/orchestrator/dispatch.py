@@ -20,7 +20,7 @@ from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.runtime.provenance import Remapping
 from mcp_robot.safety.changes import changed_objects
 from mcp_robot.safety.rest import still_travelling
-from mcp_robot.safety.results import as_confirmed
+from mcp_robot.safety.results import as_confirmed, has_touched_down
 from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, LONGEST_MOTION, ActionClient, Goal, ServerLost
 from mcp_robot_nodes.common.servers import GoalContext
 from mcp_robot_nodes.orchestrator.approval import Approval
@@ -173,7 +173,9 @@ class Dispatcher:
         if placement is None or outcome.status != "succeeded":
             return outcome
         try:
-            return as_confirmed(outcome, placement, self._tiers.look_for(placement.object, outcome.stamp_ns))
+            actions = [chunk.action for chunk in plan.chunks[:ordinal]]
+            was_felt = has_touched_down(actions, self._tiers.journal.outcomes(plan.plan_id))
+            return as_confirmed(outcome, placement, self._tiers.look_for(placement.object, outcome.stamp_ns), was_felt)
         except Refusal as refused:
             return outcome.but(status="failed", violations=refused.violations)
 

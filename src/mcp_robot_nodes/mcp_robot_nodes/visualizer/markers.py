@@ -60,7 +60,8 @@ class Markers:
 
     def scene(self, snapshot: Snapshot) -> Any:
         shown = [(item.name, item, _color_of(item)) for item in snapshot.objects]
-        shown += [("seen", box, _SEEN) for clutter in snapshot.clutter for box in boxes_of(clutter)]
+        for clutter in (group for group in snapshot.clutter if not group.may_be_entered):
+            shown += [("unseen" if clutter.unseen else "seen", box, _SEEN) for box in boxes_of(clutter)]
         return self._replacing_all(
             [
                 self._marker(group, _SHAPES[solid.shape], frame, 2 * solid.half_extents, color)

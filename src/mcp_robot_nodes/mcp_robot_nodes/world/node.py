@@ -1,20 +1,22 @@
 """Serves snapshots of the robot and the scene, and the agent's changes to that scene."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
 from mcp_robot.contracts.calls import AddObject, Detect, GetSnapshot, RemoveObject
 from mcp_robot.contracts.perception import Detections
-from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose, Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.scene_file import is_complete, load_scene
-from mcp_robot.model.transforms import vector
+from mcp_robot.model.supports import can_roll
 from mcp_robot.model.world_model import WorldModel
 from mcp_robot.perception.scan import Scan
+from mcp_robot.perception.survey import is_at_the_fingers, survey
 from mcp_robot.safety.rest import is_at_rest
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.latest import Fresh
@@ -45,7 +47,8 @@ class World(ManagedNode):
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
         items, bodies = load_scene(scene := Path(self.settings.scene), robot), Bodies(robot)
-        self._lookouts = [] if is_complete(scene, robot) else [camera for camera in robot.cameras if camera.depth_topic]
+        self._is_complete, self._look_failed = is_complete(scene, robot), False
+        self._depth_cameras = [camera for camera in robot.cameras if camera.depth_topic]
         self._model, history = (
             WorldModel(bodies, [item.object for item in items]),
             JointHistory(robot, self.settings.patience),
@@ -78,35 +81,50 @@ class World(ManagedNode):
             robot, now = self._robot, self._snapshot()
             moved = np.abs(robot.nearest(np.array(now.robot.positions), scan.view.x[:-1]) - scan.view.x[:-1])
             if is_still := is_at_rest(robot, now.robot) and moved.max() <= robot.safety.step_tolerance:
-                scan.update(self._model.undeclared, self._model.claims)
+                # Objects may have been added or removed while the frame was being sorted.
+                scan.snapshot = now
+                survey(scan, self._model, self._is_complete)
                 self._memory.save()
             return bool(is_still)
 
-    def _note_what_was_done(self, call: GetSnapshot) -> None:
-        with self._lock:
-            if call.commanded_width is not None:
-                self._model.note_grip(call.commanded_width)
-            if call.pushed is not None:
-                if len(call.pushed_to) != 3:
-                    raise refusal("malformed", "pushed_to is [x, y, z].")
-                self._model.note_push(call.pushed, vector(np.array(call.pushed_to)))
-
     def _get_snapshot(self, call: GetSnapshot) -> Snapshot:
         """No plan is certified from a snapshot in which the arm moves, so only one at rest needs a scan."""
-        self._note_what_was_done(call)
+        with self._lock:
+            self._model.note(call)
         snapshot = self._snapshot(call.not_before_ns)
         if call.scan and self.settings.on_hardware:
             self._memory.require_saved()
-        if not (call.scan and self._lookouts and is_at_rest(self._robot, snapshot.robot)):
+        if not (call.scan and self._depth_cameras and is_at_rest(self._robot, snapshot.robot)):
             return snapshot
-        if not all(self._remember(self._sight.scan(camera)) for camera in self._lookouts):
-            raise refusal("stale_state", "The arm moved while the cameras looked for obstacles.")
+        if not self._is_complete:
+            self._look()
+        elif self._has_doubts(snapshot, call.confirm):
+            # A complete scene needs no camera. Without one, what it would have confirmed stays unconfirmed.
+            self._look_failed = True
+            with suppress(Refusal):
+                self._look()
+                self._look_failed = False
+        else:
+            return snapshot
         return self._snapshot()
+
+    def _look(self) -> None:
+        if not all(self._remember(self._sight.scan(camera)) for camera in self._depth_cameras):
+            raise refusal("stale_state", "The arm moved while the cameras looked for obstacles.")
+
+    def _has_doubts(self, snapshot: Snapshot, about_supports: bool) -> bool:
+        """Whether a look could confirm where the robot has put something, or a support that the agent has declared."""
+        with self._lock:
+            doubted = [item for item in self._model.in_doubt() if not is_at_the_fingers(snapshot, item)]
+            moved = [item for item in doubted if self._model.seen_before_moving(item.name) is not None]
+        is_unplaced = any(not item.measured or can_roll(item) for item in moved) and (
+            about_supports or not self._look_failed
+        )
+        return is_unplaced or (about_supports and any(not item.counts_as_support for item in doubted))
 
     def _detect(self, call: Detect) -> Detections:
         scan, detections = self._sight.detect(call.camera)
-        if self._lookouts:
-            self._remember(scan)
+        self._remember(scan)
         return detections
 
     def _changed(self) -> Snapshot:

@@ -17,6 +17,7 @@ from mcp_robot.controllers.filter.ray import UNLIMITED, Allowance, tightest
 from mcp_robot.kernels import planes
 from mcp_robot.kernels.pairs import MARGIN
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.clutter import with_all_as_obstacles
 from mcp_robot.model.payload import with_payload
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array
@@ -31,7 +32,7 @@ class Surroundings:
 
     def __init__(self, bodies: Bodies, snapshot: Snapshot) -> None:
         self.snapshot, self._robot = snapshot, bodies.robot
-        self._proximity = proximity = Proximity(bodies, snapshot)
+        self._proximity = proximity = Proximity(bodies, with_all_as_obstacles(snapshot))
         held = snapshot.held_object
         contacts = Contacts(proximity, held.pose.position[2] if held else np.inf)
         # The fingers stay as they are, so pairs that only they move are left out.

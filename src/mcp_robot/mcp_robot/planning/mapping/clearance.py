@@ -4,8 +4,11 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.kernels import free_space
+from mcp_robot.model.clutter import only_what_may_be_entered
 from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.transforms import Array
+from mcp_robot.planning.mapping.unseen import Blindness
+from mcp_robot.safety.checks.unseen import only_rises
 from mcp_robot.safety.contacts import ESCAPE_ALLOWANCE, Contacts
 
 _SCENE_PADDING = 0.02
@@ -24,6 +27,9 @@ class Clearance:
         self.keep = self._padded
         self._tables = *proximity.tables, contacts.table(proximity.everything, self._floor)
         self._frames, self._ends = proximity.placements.copy(), np.tile(proximity.start, (2, 1))
+        unseen = only_what_may_be_entered(proximity.snapshot)
+        self._blindness = Blindness(Proximity(proximity.robot_bodies, unseen)) if unseen.clutter else None
+        self._avoided: Blindness | None = None
 
     def _distances(self, positions: Array, exact_below: Array) -> Array:
         proximity = self.proximity
@@ -54,20 +60,28 @@ class Clearance:
         self.keep = np.minimum(
             self._floor + (self._padded - self._floor) * padding_share, self._floor + 0.6 * (ends - self._floor)
         )
+        # Unseen space is avoided too, unless an end lies in it or the passage is tight.
+        both = [np.append(end, self.proximity.start[-1]) for end in (start, goal)]
+        blindness = self._blindness if padding_share == 1.0 else None
+        self._avoided = blindness if blindness and all(blindness.is_free(end, end) for end in both) else None
 
     def is_free(self, start: Array, end: Array) -> bool:
         """Of a straight line in joint space."""
         one, other = self._ends
         one[:-1], other[:-1] = start, end
-        return free_space.is_free(*self._tables, self.keep, one, other, self._frames)
+        is_free = free_space.is_free(*self._tables, self.keep, one, other, self._frames)
+        return is_free and (self._avoided is None or self._avoided.is_free(one, other))
 
     def speed_caps(self, path: Array, tangents: Array, tool_speed: float, caps: Array) -> Array:
         """Lowers caps on the progress along a path, to keep the tool's speed, tracking margins and contact speed."""
         x = np.column_stack([path, np.full(len(path), self.proximity.start[-1])])
         rates, contact_speed = np.pad(tangents, ((0, 0), (0, 1))), self.proximity.robot.safety.contact_speed
+        blindness = None if not self._blindness or only_rises(self.proximity.kinematics, x, 0.5) else self._blindness
         for first in range(0, len(path), _POINTS_AT_ONCE):
             rows = slice(first, first + _POINTS_AT_ONCE)
             free_space.speed_caps(
                 *self._tables, x[rows], rates[rows], contact_speed, tool_speed, self._frames, caps[rows]
             )
+            if blindness:
+                blindness.lower_caps(x[rows], rates[rows], tool_speed, caps[rows])
         return caps

@@ -68,13 +68,15 @@ class Hand:
         self._pairs = np.flatnonzero(proximity.with_object & (roles != "link") & np.isfinite(contacts.depth))
         spare = np.array([_SPARE[role] for role in roles[self._pairs]])
         self._needed = np.where(contacts.may_touch, 0.0, contacts.full_margin)[self._pairs] + spare
+        self._kept_clear = ~contacts.may_touch[self._pairs]
         self._of_a_finger = roles[self._pairs] == "finger"
         self._first_blocked: tuple[tuple[str, str], float, float] | None = None
 
-    def fits(self, tool: Array, width: float, but_for_the_fingers: bool = False) -> bool:
+    def fits(self, tool: Array, width: float, but_for_the_fingers: bool = False, room: float = 0.0) -> bool:
+        """`room` is kept besides from all that may not be touched."""
         proximity = self._proximity
         frames = proximity.place(np.append(proximity.start[:-1], width), tool)
-        distances = proximity.distances(frames, self._pairs, self._needed)
+        distances = proximity.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
         distances[self._of_a_finger & but_for_the_fingers] = np.inf
         if (distances >= self._needed).all():
             return True

@@ -10,7 +10,7 @@ from mcp_robot.contracts.world import SceneObject
 from mcp_robot.kernels.free_space import HAIR
 from mcp_robot.model.portable import dot
 from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
-from mcp_robot.model.shapes import outline, top
+from mcp_robot.model.shapes import is_inside, outline, top
 from mcp_robot.model.supports import Landing, levelled, moved
 from mcp_robot.model.transforms import (
     UP,
@@ -34,6 +34,10 @@ _RELEASE_GAP = 0.001
 _FALL_SHARE = 0.5
 # Where the hand does not fit into a container, a sturdy object may fall this far.
 _DROPS = (0.02, 0.04, 0.06, 0.08, 0.097)
+# The fingers may yet find a declared object this much wider on each side, so a spot with that room comes first.
+_ROOM_FOR_A_GUESS = 0.006
+# Of the depth to which an object may be pressed on to its support. It is lowered that far to feel for it.
+_PRESS_SHARE = 0.6
 _OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
@@ -43,6 +47,14 @@ def _release_gap(situation: Situation, site: ReleaseSite, landing: Landing) -> f
     give = 0.0 if any(other.movable for other in landing.supports) else site.strength(landing)
     nearest = 1.1 * HAIR - give / situation.bodies.robot.arm.stiffness
     return min(max(_FALL_SHARE * site.harmless_drop(landing), nearest), _RELEASE_GAP)
+
+
+def _must_be_felt(situation: Situation, site: ReleaseSite, landing: Landing) -> bool:
+    """Whether only the wrench could confirm that it is down, and a press would do no harm."""
+    robot, item, (support,) = situation.bodies.robot, landing.item, landing.supports
+    will_be_seen = item.measured or any(camera.depth_topic for camera in robot.cameras)
+    is_firm = not (support.movable or support.missing) and site.strength(landing) >= robot.safety.contact_force
+    return robot.can_weigh and is_firm and not (will_be_seen and support.counts_as_support)
 
 
 def _candidates(situation: Situation, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
@@ -71,19 +83,30 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     may_fall = item.max_force is None and candidates[0].support.wall is not None
     width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
     openings = [min(width + extra, robot.max_width) for extra in (math.inf, *_OPEN_BY)]
-    for drop, (index, spot), turn in itertools.product((0.0, *_DROPS * may_fall), enumerate(candidates), _TURNS):
+    rooms, tried = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,), set[str]()
+    ways = itertools.product((0.0, *_DROPS * may_fall), rooms, enumerate(candidates), _TURNS)
+    for drop, room, (index, spot), turn in ways:
+        label = f"spot{index}turn{turn:.1f}drop{drop}"
         resting = transform(spot.point + UP * half_height, dot(rotation_about(UP, turn), level))
         tool = dot(shifted(resting, UP * (_RELEASE_GAP + drop)), to_tool)
-        if not hand.fits(tool, width) or not (opening := next((o for o in openings if hand.fits(tool, o)), None)):
+        if label in tried or not hand.fits(tool, width, room=room):
             continue
+        if not (opening := next((o for o in openings if hand.fits(tool, o, room=room)), None)):
+            continue
+        tried.add(label)
         there = item.but(pose=to_pose(resting))
-        gap = drop + _release_gap(situation, site, Landing(there, 0.0, (spot.support,), ()))
-        if hazards := site.hazards(moved(there, UP * gap)) or _taken(site, moved(there, UP * gap), spot):
+        landing = Landing(there, 0.0, (spot.support,), ())
+        gap, feels = drop + _release_gap(situation, site, landing), not drop and _must_be_felt(situation, site, landing)
+        if hazards := site.hazards(moved(there, UP * gap), feels) or _taken(site, moved(there, UP * gap), spot):
             first_hazards = first_hazards or hazards
+            if not any(other.support.counts_as_support for other in candidates):
+                break
             continue
         found, tool = True, dot(shifted(resting, UP * gap), to_tool)
         option = _option(situation, subgoal, spot, resting, tool, opening)
-        yield Option(option.chunks, option.after, f"spot{index}turn{turn:.1f}drop{drop}")
+        *carrying, release, retreat = option.chunks
+        feeling = [_touch_down(situation, there, spot.support)] if feels else []
+        yield Option((*carrying, *feeling, release, retreat), option.after, label)
     if first_hazards and not found:
         raise Refusal(
             hazard.but(message=f"There is no safe way to {task}: {hazard.message}") for hazard in first_hazards
@@ -92,9 +115,21 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         raise hand.blocked(task)
 
 
+def _touch_down(situation: Situation, resting: SceneObject, support: SceneObject) -> ActionChunk:
+    robot = situation.bodies.robot
+    depth = _PRESS_SHARE * min(robot.safety.contact_depth, robot.safety.contact_force / robot.arm.stiffness)
+    summary, pressed = f"feel for {support.name} with {resting.name}", shifted(to_matrix(resting.pose), -UP * depth)
+    return situation.straight(summary, pressed, pose_of_held=True, effect="touch_down", contacts=(support.name,))
+
+
 def _taken(site: ReleaseSite, released: SceneObject, spot: Spot) -> list[Violation]:
     """A spot is free only if the object comes down on its support, and not on something that lies there."""
     landing = site.landing(released)
+    if landing and spot.support.wall and spot.support in landing.supports and not is_inside(landing.item, spot.support):
+        bodies = released.name, spot.support.name
+        return [
+            Violation(code="scene_collision", message="{} would land on the rim of {}.".format(*bodies), bodies=bodies)
+        ]
     if landing is None or spot.support in landing.supports:
         return []
     bodies = released.name, landing.supports[0].name

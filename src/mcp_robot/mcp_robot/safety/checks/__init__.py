@@ -20,6 +20,7 @@ from mcp_robot.safety.checks.route import Route
 from mcp_robot.safety.checks.stability import Stability
 from mcp_robot.safety.checks.tool_speed import ToolSpeed
 from mcp_robot.safety.checks.torque import TorqueLimits
+from mcp_robot.safety.checks.unseen import UnseenSpace
 from mcp_robot.safety.checks.velocity import VelocityLimits
 from mcp_robot.safety.checks.way_down import WayDown
 from mcp_robot.safety.checks.workspace import WorkspaceBounds
@@ -42,6 +43,7 @@ CHECKS: tuple[Check, ...] = (
     WorkspaceBounds(),
     SelfCollision(),
     SceneCollision(),
+    UnseenSpace(),
     Pushing(),
     ContactForce(),
     Stability(),

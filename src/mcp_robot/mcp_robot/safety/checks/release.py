@@ -19,7 +19,7 @@ class Release(Check):
         if held is None or not width or width <= snapshot.robot.gripper_width - _SQUEEZE_TRAVEL:
             return Report()
         site = ReleaseSite(motion.robot.safety, snapshot, held.name)
-        if hazards := site.hazards(held):
+        if hazards := site.hazards(held, snapshot.robot.supported):
             cause = f"A width of {width:g} m may let go; ask for 0 to keep hold. " if motion.gripped else ""
             return Report(tuple(hazard.but(message=cause + hazard.message) for hazard in hazards))
         landing = site.landing(held)
