@@ -11,6 +11,8 @@ import mujoco
 import numpy as np
 
 LONGEST_FALL = 0.1
+# A thing that lands hard sinks into its support for a moment, by less than this.
+_SINKING = 0.01
 # A thing that ends this much lower, on another support, has fallen off the first.
 _STEP_DOWN = 0.005
 # A thing has toppled once it has turned by this angle, and its centre has sunk to this share of its height.
@@ -143,12 +145,13 @@ class LooseThing:
 
     def _falling(self, height, borne):
         self._borne_for = self._borne_for + self._timestep if borne else 0.0
-        if self.gripped or self.at_rest or self._borne_for >= _LANDING_TIME:
-            self._fell_from = None
-        elif self._fell_from is None:
+        is_over = self.gripped or self.at_rest or self._borne_for >= _LANDING_TIME
+        if self._fell_from is None:
             self._fell_from = None if borne else height
-        elif self._fell_from - height > LONGEST_FALL:
-            yield "fall", f"{self.name} fell by over {LONGEST_FALL} m, from z = {self._fell_from:.3f}"
+        elif (drop := self._fell_from - height) > LONGEST_FALL + (0.0 if is_over else _SINKING):
+            yield "fall", f"{self.name} fell by {drop:.4f} m or more, from z = {self._fell_from:.3f}"
+        if is_over:
+            self._fell_from = None
 
     def _leaving_its_support(self, height, lifts):
         if self.gripped:

@@ -92,7 +92,7 @@ def test_weight_is_followed_down_a_pile(world_of, mass, harms):
     assert world_of([TABLE, box("cake", 0.5, 0.2, max_force=5.0), tile, brick]).harms() == harms
 
 
-@pytest.mark.parametrize(("height", "harms"), [(0.09, set()), (0.11, {"fall"})])
+@pytest.mark.parametrize(("height", "harms"), [(0.098, set()), (0.103, {"fall"})])
 def test_a_fall_from_the_fingers_harms_once_it_is_over_ten_centimetres(world_of, height, harms):
     world = world_of([TABLE, box("cube", 0.36, 0.0, graspable=True)], positions=above_table(z=0.02))
     world.grip(0.0, 20.0)
