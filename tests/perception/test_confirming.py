@@ -88,7 +88,8 @@ def test_what_is_only_hidden_is_neither_measured_nor_missing_nor_taken_for_its_t
     ids=["there", "absent", "lower", "narrower"],
 )
 def test_nothing_is_put_on_a_declared_shelf_until_depth_has_shown_it(real, is_a_support):
-    table, task = SeenTable([TABLE, CUBE], real, is_complete=True), "put the cube on the shelf"
+    # In a complete scene, a wrong shelf is not refused as an obstacle already.
+    table, task = SeenTable([TABLE, CUBE], real, is_complete=not is_a_support), "put the cube on the shelf"
     table.model.add(SHELF.but(top_seen=True))
     if is_a_support:
         assert (outcome := table.do(task)).status == "succeeded" and not outcome.unverified
@@ -142,6 +143,7 @@ def test_touch_confirms_a_support_too(pull, hazards):
     assert codes(Release().run(Motion(hand.bodies, now, grip_chunk(0.08, 20.0))).violations) == hazards
 
 
+@pytest.mark.long
 def test_one_cube_of_a_heap_in_the_bin_is_not_the_heap_in_the_bin():
     tote = thing("tote", "box", (0.3, 0.3, 0.06), (0.52, -0.1, 0.03), wall=0.005)
     cube = thing("a", "box", (0.04,) * 3, (0.5, -0.1, 0.025), graspable=True, friction=0.8)
@@ -196,3 +198,14 @@ def test_a_ball_that_was_declared_too_wide_is_not_carried_off():
     table.do({"skill": "open"})
     table.move(0.5, -0.05, 0.25)
     assert table.position("ball")[2] == pytest.approx(0.022, abs=0.001)
+
+
+@pytest.mark.long
+def test_blocks_that_the_camera_has_found_can_be_stacked():
+    places = {"a": (0.5, -0.05), "b": (0.45, -0.22), "c": (0.6, 0.1)}
+    table = SeenTable([TABLE], [at(CUBE, *place).but(name=name) for name, place in places.items()])
+    for name, place in zip(("red", "blue", "green"), places.values(), strict=True):
+        table.declare(name, place)
+    for task in ("put the blue on the red", "put the green on the blue"):
+        assert (outcome := table.do(task)).status == "succeeded" and not outcome.unverified
+    assert table.position("c") == pytest.approx((0.5, -0.05, 0.1), abs=0.005)

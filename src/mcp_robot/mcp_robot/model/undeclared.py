@@ -18,7 +18,7 @@ _MOST_BOXES, _MOST_BOXES_OF_AN_OBJECT = 200, 24
 
 
 class Undeclared:
-    """`claims` are the graspable objects that the agent has declared, and that are not held."""
+    """`claims` are the agent's objects that are graspable or whose top was seen, and that are not held."""
 
     def __init__(self, bodies: Bodies) -> None:
         self._bodies = bodies

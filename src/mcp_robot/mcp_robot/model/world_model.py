@@ -52,10 +52,8 @@ class WorldModel:
 
     @property
     def claims(self) -> list[SceneObject]:
-        carried = self._carried[0] if self._carried else None
-        return [
-            item for item in self._objects.values() if item.added_by_agent and item.graspable and item.name != carried
-        ]
+        """The agent's objects that the hand may come to: to grasp them, or to put something on them."""
+        return [item for item in self.in_doubt() if item.added_by_agent and (item.graspable or item.top_seen)]
 
     def _require_apart_from_the_operators(self, item: SceneObject) -> None:
         """Else its leave to be gripped, and its strength, would pass for theirs."""

@@ -42,7 +42,8 @@ def _look_into(scan: Scan, grid: Columns, fresh: Mask) -> None:
     heights, left = grid.unseen.copy(), grid.unseen > 0.0
     left[left] = np.any([scan.has_in_view(grid.points(left, height)) for height in (LOWEST, HIGHEST)], axis=0)
     for height in _HEIGHTS:
-        left &= heights > height
+        if not (left := left & (heights > height)).any():
+            break
         ends = np.zeros_like(left)
         ends[left] = scan.knows(grid.points(left, height))
         heights[ends], left = height * (height > LOWEST), left & ~ends
@@ -100,6 +101,6 @@ def update_unseen(scan: Scan, unseen: Unseen, news: Mask, handled: Sequence[Scen
             grid.unseen[behind], grid.is_shaded[lost], grid.open_from[lost] = HIGHEST, False, HIGHEST
         _look_into(scan, grid, behind)
         _shade(scan, grid)
-        for item in handled:
+        for item in handled if grid.unseen.any() else ():
             _make_room(grid, item, *spans)
     unseen.enclose()

@@ -6,6 +6,7 @@ from mcp_robot.kernels import free_space
 from mcp_robot.model.bodies import Body
 from mcp_robot.model.portable import dot
 from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.shapes import top
 from mcp_robot.model.supports import Supports
 from mcp_robot.model.transforms import Array, Indices, Mask
 
@@ -55,6 +56,9 @@ class Contacts:
         self.may_touch = ((mover == "finger") & graspable) | (tool & for_the_tool) | ((mover == "held") & supports)
         # Within these boxes the fingers must be slow, and it is the declared object that bounds their depth.
         claimed = (mover == "finger") & of_second([body.under is not None for body in proximity.bodies])
+        # So may the held object, on its way on to a top that depth has confirmed.
+        seen_tops = {item.name for item in proximity.snapshot.objects if item.top_seen and top(item) <= lowest_held}
+        claimed |= (mover == "held") & of_second([body.under in seen_tops for body in proximity.bodies])
         self.may_touch |= claimed
 
         # These give way to the fingers, so depth means nothing; the force checks bound what they feel.

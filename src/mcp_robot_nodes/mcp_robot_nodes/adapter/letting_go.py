@@ -2,8 +2,10 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
-from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.calls import GetSnapshot
+from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.safety.rest import FINGERS_STILL, SETTLING_LIMIT
 from mcp_robot_nodes.adapter.clocks import Clock
 from mcp_robot_nodes.adapter.execution import Plant
@@ -23,6 +25,9 @@ def let_go(plant: Plant, clock_from: Callable[[int], Clock], stop: threading.Eve
         clock.tick(stop)
         reading = plant.sensors.read(clock.now.now_ns)
         if reading.gripper_width > width - _WIDTH_TOLERANCE and abs(reading.gripper_speed) <= FINGERS_STILL:
+            # The fingers are open even if the world node cannot be told.
+            with suppress(Refusal):
+                plant.snapshot(GetSnapshot(not_before_ns=reading.stamp_ns, commanded_width=reading.gripper_width))
             return
     goal.cancel_and_wait(plant.settings.patience)
     message = f"The gripper stopped at {reading.gripper_width:.4f} m instead of {width:.4f} m."
