@@ -43,6 +43,23 @@ def refusal_of(code):
     return raised.value.violations[0]
 
 
+def test_code_that_would_keep_the_compiler_busy_for_minutes_is_refused():
+    count = 400
+    sets = "".join(f"(local.set {n + 1} (call $state.get (i32.const {n})))" for n in range(count))
+    uses = emit(*(f"(local.get {n + 1})" for n in range(count)))
+    nested = "local.get $tick i64.eqz if " * 800 + sets + "end " * 800
+    violation = refusal_of(module(f"(local {'f64 ' * count}) {nested} {uses}"))
+    assert violation.code == "too_large" and "to compile" in violation.message
+
+
+def test_long_code_runs_as_short_code_does():
+    box = sandbox(module("nop " * 1000 + emit("(f64.const 7)") + from_tick(1, "\n(unreachable)")))
+    assert box.tick(0, STATE).metrics == (7,)
+    with pytest.raises(Crash) as raised:
+        box.tick(1, STATE)
+    assert "line 5 (`(unreachable)" in raised.value.violation().message
+
+
 def test_a_decimal_comma_is_named_with_its_line():
     message = refusal_of('(module\n(func (export "process") (param i64)\n(drop (f64.const 0,5))))').message
     assert "line 3" in message and "0.5" in message

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from mcp_robot.contracts.control import DEFAULT_DURATION, DEFAULT_REHEARSAL, Interface
-from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_PARAMETER_BYTES
+from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_LOOPS, MAX_PARAMETER_BYTES
 from mcp_robot.controllers import abi
 from mcp_robot.controllers.channels import command_channels, state_channels
 from mcp_robot.controllers.examples import examples_for
@@ -95,8 +95,8 @@ Globals and memory last from tick to tick. Commands do not: a channel that is no
 {_table("Module and name, Type, Meaning", imports)}
 
 There are no others. Limits: {abi.FUEL:,} fuel for each tick and for the start function (about one for each
-instruction), {MAX_CODE_BYTES:,} bytes of code, {MAX_PARAMETER_BYTES:,} of parameters, one memory of \
-{abi.MEMORY_BYTES // 65536} pages, one table of
+instruction), {MAX_CODE_BYTES:,} bytes of code with {MAX_LOOPS} loops, {MAX_PARAMETER_BYTES:,} of parameters, \
+one memory of {abi.MEMORY_BYTES // 65536} pages, one table of
 {abi.TABLE_ELEMENTS} elements and {abi.STACK_BYTES // 1024} KiB of stack.
 
 ## State channels

@@ -12,6 +12,8 @@ MAX_OBJECTS = 500
 MAX_NAME_LENGTH = 64
 MAX_JOINTS = 128
 MAX_CODE_BYTES = 131_072
+# The time to compile grows with the square of their number.
+MAX_LOOPS = 500
 MAX_PARAMETER_BYTES = 16_384
 # These hold for any call, beside the limits of its own fields.
 MAX_CALL_CHARACTERS = 1_000_000

@@ -31,7 +31,7 @@ class BoundedLoader(yaml.SafeLoader):
         require_within(where, self._characters, MAX_YAML_BYTES, "characters, with its aliases written out")
         require_within(where, self._deepest, MAX_DEPTH, "levels of nesting")
 
-    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         event = self.peek_event()  # type: ignore[no-untyped-call]
         where = f"{self._source}, line {event.start_mark.line + 1}"
         if isinstance(event, yaml.AliasEvent):

@@ -47,7 +47,7 @@ def measured_posture(robot: Robot, reported: Mapping[str, float]) -> dict[str, f
     step, posture = 2 * robot.safety.step_tolerance, {}
     for name, joint in robot.urdf.joints.items():
         position = reported.get(name)
-        if position is None and joint.mimics in reported:
+        if position is None and joint.mimics and joint.mimics in reported:
             position = reported[joint.mimics] * joint.multiplier + joint.offset
         if position is not None:
             nominal = robot.profile.posture.get(name, 0.0)

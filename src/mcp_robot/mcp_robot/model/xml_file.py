@@ -25,7 +25,7 @@ class _BoundedBuilder(ElementTree.TreeBuilder):
         self._characters += characters
         require_within(self._path, self._characters, MAX_XML_BYTES, _EXPANDED)
 
-    def start(self, tag: str, attributes: dict[str, str], /) -> ElementTree.Element:  # type: ignore[override]
+    def start(self, tag: str, attributes: dict[str, str], /) -> ElementTree.Element:
         self._elements, self._depth = self._elements + 1, self._depth + 1
         require_within(self._path, self._elements, MAX_XML_ELEMENTS, "elements")
         require_within(self._path, self._depth, MAX_DEPTH, "levels of nesting")

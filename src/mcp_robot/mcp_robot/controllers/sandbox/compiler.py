@@ -1,49 +1,30 @@
 """Turns WAT into a module that keeps to the ABI, or into a refusal that says where it does not."""
 
 import re
-from functools import cache
+import subprocess
+import sys
 from typing import Any
 
 import wasmtime
 
-from mcp_robot.contracts.limits import MAX_CODE_BYTES, require_at_most
+from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_LOOPS, require_at_most
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.controllers import abi
 from mcp_robot.controllers.sandbox import source
+from mcp_robot.controllers.sandbox.engine import COMPILE_SECONDS, engine
 from mcp_robot.model.si import spelling_hint
 
 _PROCESS = '(func (export "process") (param $tick i64) ...)'
 _MOST_IMPORT_ERRORS = 8
-# The time to compile grows with the square of their number.
-MAX_LOOPS = 500
-
-
-@cache
-def engine() -> wasmtime.Engine:
-    config = wasmtime.Config()
-    config.consume_fuel = True
-    config.max_wasm_stack = abi.STACK_BYTES
-    # The bits of a NaN, and relaxed SIMD, would differ between processors.
-    config.cranelift_nan_canonicalization = True
-    config.wasm_relaxed_simd = False
-    # These could wait, or allocate beyond the one capped memory.
-    config.wasm_threads = False
-    config.wasm_gc = False
-    config.wasm_exceptions = False
-    config.gc_support = False
-    config.wasm_multi_memory = False
-    config.wasm_memory64 = False
-    # The other cores belong to the control loop.
-    config.parallel_compilation = False
-    return wasmtime.Engine(config)
+# Code of more words can keep the compiler busy for minutes, as with many locals that are set in nested blocks.
+_QUICK_WORDS = 500
 
 
 def last_cause(error: Exception) -> str:
     return re.sub(r"^(\d+: )?(wasm trap: )?", "", str(error).strip().splitlines()[-1].strip())
 
 
-def _assembled(code: str) -> bytes:
-    words = [token[0] for token in source.tokens(code)]
+def _assembled(code: str, words: list[str]) -> bytes:
     # A few bytes of binary can declare enough locals to keep the compiler busy for minutes.
     if "binary" in words or "component" in words:
         raise refusal("compile_error", "The code must be one core module, written as text.")
@@ -60,10 +41,27 @@ def _assembled(code: str) -> bytes:
         raise refusal("compile_error", f"Syntax error{where}: {cause[:300]}.") from None
 
 
-def _compiled(code: str, binary: bytes) -> wasmtime.Module:
+def _compiled_within_limits(binary: bytes) -> wasmtime.Module:
+    """In a process of its own, as nothing can interrupt the compiler."""
+    done = subprocess.run(
+        [sys.executable, "-P", "-m", engine.__module__], input=binary, capture_output=True, check=False
+    )
+    if done.returncode < 0:
+        message = (
+            f"The code takes over {COMPILE_SECONDS} s to compile. Split it into functions with fewer locals and blocks."
+        )
+        raise refusal("too_large", message, limit=float(COMPILE_SECONDS), unit="s")
+    if done.returncode:
+        raise wasmtime.WasmtimeError(done.stderr.decode(errors="replace"))
+    return wasmtime.Module.deserialize(engine(), done.stdout)
+
+
+def _compiled(code: str) -> wasmtime.Module:
+    words = [token[0] for token in source.tokens(code) if token[0] not in ("(", ")")]
+    binary = _assembled(code, words)
     try:
         wasmtime.Module.validate(engine(), binary)
-        return wasmtime.Module(engine(), binary)
+        return wasmtime.Module(engine(), binary) if len(words) <= _QUICK_WORDS else _compiled_within_limits(binary)
     except wasmtime.WasmtimeError as error:
         cause, offset = re.fullmatch(r"(.*?)(?: \(at offset (0x\w+)\))?", last_cause(error)).groups()  # type: ignore[union-attr]
         line = source.line_of(code, int(offset, 16)) if offset else None
@@ -99,7 +97,7 @@ def _link_errors(module: wasmtime.Module) -> list[str]:
 
 def compile_controller(code: str) -> wasmtime.Module:
     require_at_most("The code", len(code.encode()), MAX_CODE_BYTES, "bytes")
-    module = _compiled(code, _assembled(code))
+    module = _compiled(code)
     if errors := _link_errors(module):
         raise Refusal(Violation(code="compile_error", message=message) for message in errors)
     return module

@@ -15,7 +15,8 @@ from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.controllers import abi
 from mcp_robot.controllers.channels import command_channels, state_channels
 from mcp_robot.controllers.sandbox import host, source
-from mcp_robot.controllers.sandbox.compiler import compile_controller, engine, last_cause
+from mcp_robot.controllers.sandbox.compiler import compile_controller, last_cause
+from mcp_robot.controllers.sandbox.engine import engine
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 
