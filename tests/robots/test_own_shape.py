@@ -51,6 +51,14 @@ def test_the_profile_cannot_disable_a_pair_that_collides_either(tmp_path):
     assert set(only(judge(bodies, [0, 9], [[0, 0], [-0.9, 0]]), "self_collision").bodies) == set(pairs[0])
 
 
+def test_a_disabled_pair_that_overlaps_at_the_start_does_not_hold_the_arm_fast_and_doctor_names_it(tmp_path):
+    pair = ["left_upper", "right_fore"]
+    bodies = small(tmp_path, arm("left"), arm("right", 0.45), ignore_collisions=[pair], posture={"right_yaw": -1.1})
+    assert judge(bodies, [0, 9], [[0.7, 0], [0.69, 0]]).violations == ()
+    (finding,) = check_shapes(bodies)
+    assert "nothing keeps them apart: left_upper and right_fore" in finding.problem
+
+
 @pytest.mark.parametrize("name", ["panda", "ur5", "so101", "talos", "tiago"])
 def test_each_bundled_robot_is_clear_of_itself_at_its_named_targets(name):
     bodies = bodies_of(name)

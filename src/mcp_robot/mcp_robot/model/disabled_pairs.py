@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 type Pair = tuple[str, str]
 # A `nested` pair is nearly always within its margin, and `never` says that no posture makes a pair overlap.
-type Reason = Literal["adjacent", "rigid", "fingers", "nested", "never"]
+# A `coarse` pair overlaps where the robot starts, so its shapes cannot be true, and checking them would hold it fast.
+type Reason = Literal["adjacent", "rigid", "fingers", "nested", "never", "coarse"]
 # These two are checked. The first overlaps in some postures, and the second in none that was tried.
 type Finding = Reason | Literal["collides", "unproven"]
 

@@ -54,10 +54,14 @@ def survey_pairs(bodies: Bodies, pairs: list[Pair]) -> dict[Pair, Finding]:
         gaps = proximity.distances(proximity.place(x), proximity.everything, bounds[-1])
         for count, bound in zip(counts, bounds, strict=True):
             count[rows[gaps < bound]] += 1
+    start = proximity.place(np.append(robot.start_positions, robot.max_width))
+    overlapping_at_start = {pairs[row] for row in rows[proximity.distances(start, proximity.everything, margins) < 0.0]}
 
     def finding(pair: Pair, overlapping: float, in_margin: float, close: float) -> Finding:
         if in_margin >= _NEARLY_ALWAYS:
             return "nested"
+        if pair in overlapping_at_start:
+            return "coarse"
         if overlapping:
             return "collides"
         # A joint that is not commanded may be found anywhere, and the survey has not tried that.

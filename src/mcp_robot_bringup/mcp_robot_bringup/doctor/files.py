@@ -56,12 +56,16 @@ def check_posture(
 
 
 def check_shapes(bodies: Bodies) -> Iterator[Finding]:
-    """Where the model is stricter than the robot's own files."""
+    """Where the model differs from the robot's own files."""
     robot = bodies.robot
     if links := robot.urdf.stand_ins:
         problem = f"The URDF has no collision shape for {', '.join(links)}, so the visual shape stands in."
         yield Finding(problem, "Give a link a <collision> if the hull of its visual shape is too coarse.", None)
-    colliding = [pair for pair, finding in disabled_pairs(robot).items() if finding == "collides"]
+    found = disabled_pairs(robot)
+    if pairs := [" and ".join(pair) for pair, finding in found.items() if finding == "coarse"]:
+        problem = f"These pairs of links overlap at the start target, so nothing keeps them apart: {'; '.join(pairs)}."
+        yield Finding(problem, "Fit their shapes more closely, as `sliced_meshes` does.", None)
+    colliding = [pair for pair, finding in found.items() if finding == "collides"]
     if pairs := [" and ".join(pair) for pair in colliding if frozenset(pair) in robot.ignored_pairs]:
         problem = f"These pairs of links are disabled, but can collide, so they are checked: {'; '.join(pairs)}."
         yield Finding(
