@@ -1,6 +1,7 @@
 """Stacks that start in a home folder which other robots and modes have used, with release 0.1.0."""
 
 import shutil
+from itertools import takewhile
 
 import pytest
 
@@ -27,10 +28,11 @@ def test_a_simulations_results_do_not_stand_in_for_a_real_robot(tmp_path):
 
 def test_a_retry_across_the_upgrade_moves_nothing_even_once_the_journal_is_at_its_limit(tmp_path):
     before = len(latest_runs(home := shutil.copytree(PINNED, tmp_path / "home"), 100))
-    with running(home, "--pace", 0, "--journal-limit", 0.0004) as stack:
-        results = [stack.agent("submit_task", instruction=f"wait {seconds} s") for seconds in range(1, 40)]
-        admitted = [result for result in results if result["status"] == "planned"]
+    with running(home, "--pace", 0, "--journal-limit", 0.0005) as stack:
+        results = (stack.agent("submit_task", instruction=f"wait {seconds} s") for seconds in range(1, 100))
+        admitted = list(takewhile(lambda result: result["status"] == "planned", results))
         assert "warnings" not in admitted[0] and "--journal-limit" in admitted[-1]["warnings"][0]
-        assert codes_of(results[-1]) == {"unavailable"} and stack.agent("get_status")["warnings"]
+        assert codes_of(next(results)) == {"unavailable"} and stack.agent("get_status")["warnings"]
+        assert "warning: The journal" in stack.operator("status").stdout
         assert stack.agent.do("move_to_joints", **TURN)["cached"] and stack.twin().goals == 0
     assert len(latest_runs(home, 100)) == before + len(admitted)

@@ -62,6 +62,7 @@ def _report(stack: StackDescription, status: Status, health: StackHealth | None)
         "domain": stack.network.domain,
         "namespace": stack.namespace,
         "last_outcome": last and last.status,
+        "warning": " ".join(status.warnings) or None,
         "nodes": [node.model_dump(exclude_none=True) for node in health.nodes] if health else [],
     }
     return {key: value for key, value in report.items() if value is not None}
