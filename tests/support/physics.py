@@ -69,8 +69,8 @@ class Table:
         plan = plan_of(self.bodies, self.snapshot(), task, speed)
         for ordinal, chunk in enumerate(plan.chunks):
             snapshot = self.snapshot()
-            if chunk.action.effect == "regrip":
-                chunk = chunk.but(action=grip_for_the_weight(local_pipeline(self.bodies), plan, ordinal, snapshot))
+            if firmer := grip_for_the_weight(local_pipeline(self.bodies), plan, ordinal, snapshot):
+                chunk = chunk.but(action=firmer)
             if (refused := verify_chunk(self.bodies, snapshot, chunk).violations) and chunk.trajectory:
                 call = MapMotion(plan_id=plan.plan_id, chunks=(chunk.action,), snapshot=snapshot)
                 (chunk,) = local_pipeline(self.bodies).map_motion(call).chunks or (chunk,)

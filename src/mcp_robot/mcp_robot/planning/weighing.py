@@ -9,11 +9,14 @@ from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.safety.hold import WEIGHING_LIFT
 
 
-def grip_for_the_weight(pipeline: Pipeline, plan: Plan, ordinal: int, snapshot: Snapshot) -> ActionChunk:
-    """A `regrip` chunk, encoded anew from the measured mass. Raises a Refusal if no allowed grip holds that."""
+def grip_for_the_weight(pipeline: Pipeline, plan: Plan, ordinal: int, snapshot: Snapshot) -> ActionChunk | None:
+    """A firmer `regrip` than the plan's, if the measured mass needs one. Refuses if no allowed grip holds that."""
     grip, *later = (chunk.action for chunk in plan.chunks[ordinal:])
+    if grip.effect != "regrip":
+        return None
     end = next((index for index, action in enumerate(later) if action.kind == "grip"), len(later))
-    return pipeline.encode(Encode(chunks=(grip.but(force=None), *later[: end + 1]), snapshot=snapshot)).chunks[0]
+    anew = pipeline.encode(Encode(chunks=(grip.but(force=None), *later[: end + 1]), snapshot=snapshot)).chunks[0]
+    return anew if (anew.force or 0.0) > (grip.force or 0.0) else None
 
 
 def way_back_down(plan: Plan, snapshot: Snapshot) -> Request | None:

@@ -16,6 +16,7 @@ from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.tolerances import MAX_GAP
 from mcp_robot.planning.pipeline import Pipeline
+from mcp_robot.planning.weighing import grip_for_the_weight
 from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.runtime.provenance import Remapping
 from mcp_robot.safety.changes import changed_objects
@@ -141,18 +142,23 @@ class Dispatcher:
     def _certify(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> tuple[str, bool]:
         """A certificate, and whether the chunk had to be mapped again for it."""
         chunk = plan.chunks[ordinal]
+        if (firmer := grip_for_the_weight(self.pipeline, plan, ordinal, snapshot)) and (
+            certificate_id := self._certify_anew(plan, ordinal, firmer, snapshot)
+        ):
+            return certificate_id, True
         verdict = self.journaled_verdict(calls.Verify(chunks=(chunk,), snapshot=snapshot, certify=True))
         if verdict.certificate_id:
             return verdict.certificate_id, False
         if self._may_replan(chunk, ordinal, snapshot):
             self._replans += 1
-            mapped = self.map_again(plan, ordinal, (chunk.action,), snapshot)
-            if mapped.chunks and (certificate_id := self._certify_anew(mapped.chunks, snapshot)):
+            if certificate_id := self._certify_anew(plan, ordinal, chunk.action, snapshot):
                 return certificate_id, True
         raise Refusal(verdict.violations)
 
-    def _certify_anew(self, chunks: tuple[TrajectoryChunk, ...], snapshot: Snapshot) -> str | None:
-        """A yes to the plan was not one to these."""
+    def _certify_anew(self, plan: Plan, ordinal: int, action: ActionChunk, snapshot: Snapshot) -> str | None:
+        """Maps an action in place of the plan's chunk. A yes to the plan was not one to this."""
+        if not (chunks := self.map_again(plan, ordinal, (action,), snapshot).chunks):
+            return None
         if self._tiers.settings.asks_approval:
             if (verdict := self.verdict(calls.Verify(chunks=chunks, snapshot=snapshot))).violations:
                 return None

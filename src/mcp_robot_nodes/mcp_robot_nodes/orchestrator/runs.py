@@ -10,6 +10,7 @@ from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.learning.labels import Label, asked
 from mcp_robot.planning.answers import noting
 from mcp_robot.planning.resuming import actions_left, first_unfinished
+from mcp_robot.planning.weighing import way_back_down
 from mcp_robot.runtime.journal import Journal
 from mcp_robot.runtime.provenance import Answer, Provenance
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
@@ -54,15 +55,18 @@ class Runner:
             self._dispatcher.chronicle.intend("plan", asked(call.request))
             snapshot = self._tiers.snapshot(call.execute and not call.dry_run, _may_let_go(call.request))
             self._state = snapshot.robot
-            answers: list[Answer] = []
-            plan = noting(self._dispatcher.pipeline, answers).plan(call.request, snapshot)
-            made_with = Provenance(setup=self._tiers.setup, answers=tuple(answers))
-            self._tiers.journal.save_plan(plan, made_with)
+            plan = self._plan(call.request, snapshot)
             self._announce(plan)
             if call.dry_run or not call.execute:
                 return self._result(plan, "certified" if call.dry_run else "planned")
         self._plan_id = plan.plan_id
         return self._execute(plan, call)
+
+    def _plan(self, request: Request, snapshot: Snapshot) -> Plan:
+        answers: list[Answer] = []
+        plan = noting(self._dispatcher.pipeline, answers).plan(request, snapshot)
+        self._tiers.journal.save_plan(plan, Provenance(setup=self._tiers.setup, answers=tuple(answers)))
+        return plan
 
     def ended_by(self, refused: Refusal) -> RunResult:
         if self._dispatcher.stopped and not self._dispatcher.has_sent:
@@ -150,14 +154,30 @@ class Runner:
                     raise
                 if self._dispatcher.stopped:
                     return self._cut_short(plan, ordinal, outcomes, "stopped", ())
-                locked_out = all(violation.code in ("estopped", "disarmed") for violation in refused.violations)
-                return self._cut_short(
-                    plan, ordinal, outcomes, "stopped" if locked_out else "failed", refused.violations
+                if all(violation.code in ("estopped", "disarmed") for violation in refused.violations):
+                    return self._cut_short(plan, ordinal, outcomes, "stopped", refused.violations)
+                return self._with_load_put_back(
+                    plan, self._cut_short(plan, ordinal, outcomes, "failed", refused.violations)
                 )
             outcomes, self._state = (*outcomes, outcome), outcome.state
             if outcome.status != "succeeded":
                 break
         return self._result(plan, outcomes[-1].status, outcomes)
+
+    def _with_load_put_back(self, plan: Plan, failure: RunResult) -> RunResult:
+        """What was lifted only to be weighed, and cannot be carried, is put down again by a plan of its own."""
+        if not any(violation.code == "force_limit" for violation in failure.violations):
+            return failure
+        try:
+            snapshot = self._tiers.snapshot(True)
+            if (request := way_back_down(plan, snapshot)) is None:
+                return failure
+            back = self._execute(self._plan(request, snapshot), Run(execute=True))
+        except Refusal as refused:
+            return failure.but(warnings=(f"What was lifted could not be put back: {refused}",), state=self._state)
+        ending = "was put back" if back.status == "succeeded" else f"was to be put back, which {back.status}"
+        note = f"{snapshot.robot.held} {ending}, in the plan {back.plan_id}."
+        return failure.but(warnings=(note,), violations=(*failure.violations, *back.violations), state=self._state)
 
     def _cut_short(
         self, plan: Plan, ordinal: int, outcomes: tuple[Outcome, ...], status: str, violations: tuple[Violation, ...]
