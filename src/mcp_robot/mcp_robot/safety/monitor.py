@@ -6,13 +6,12 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import GRAVITY, Array
+from mcp_robot.model.transforms import Array
 from mcp_robot.safety.changes import drifted
+from mcp_robot.safety.force_monitor import unexpected_force
 from mcp_robot.safety.motion import Motion
 
 _SLIPPED_WIDTH = 0.002
-FORCE_NOISE = 1.0
-_ACCELERATION_STEP = 0.01
 
 
 def tracking_errors(robot: Robot, time: float, errors: Array, bounds: Array) -> list[Violation]:
@@ -29,12 +28,6 @@ def tracking_errors(robot: Robot, time: float, errors: Array, bounds: Array) -> 
         )
         for joint in np.flatnonzero(errors > bounds).tolist()
     ]
-
-
-def unexpected_force(robot: Robot, time: float, force: float, limit: float) -> Violation:
-    tool = robot.arm.tool_frame
-    message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."
-    return Violation(code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N")
 
 
 def lost_grasp(held: str, time: float, first: Reading, reading: Reading) -> list[Violation]:
@@ -59,7 +52,7 @@ class Monitor:
         return following
 
     def check(self, time: float, reading: Reading) -> list[Violation]:
-        felt = self._force(time, reading) + self._grasp(time, reading)
+        felt = unexpected_force(self._motion, time, reading, self._first) + self._grasp(time, reading)
         return felt + self._footing(reading) + self.tracking(time, reading)
 
     def _footing(self, reading: Reading) -> list[Violation]:
@@ -91,31 +84,6 @@ class Monitor:
             return []
         message = f"{name} has come to rest {value:.4g} {unit} from its goal."
         return [Violation(code="tracking_error", message=message, joint=name, value=value, limit=limit, unit=unit)]
-
-    def _force(self, time: float, reading: Reading) -> list[Violation]:
-        force, limit = reading.force, self._robot.safety.unexpected_force
-        if force <= limit:
-            return []
-        # The payload's weight and inertia are expected, and so is a permitted touch, up to its own limit.
-        proximity, contacts = self._motion.proximity, self._motion.contacts
-        pairs = np.flatnonzero(contacts.may_touch)
-        frames = proximity.place(np.append(reading.positions, reading.gripper_width))
-        touching = pairs[proximity.distances(frames, pairs, contacts.full_margin[pairs]) < contacts.full_margin[pairs]]
-        limit = max(limit, float(contacts.max_force[touching].max(initial=0.0))) + self._payload_force(time)
-        # An arm that was pressing on something already may ease off.
-        if force <= max(limit, self._first.force + FORCE_NOISE):
-            return []
-        return [unexpected_force(self._robot, time, force, limit)]
-
-    def _payload_force(self, time: float) -> float:
-        motion = self._motion
-        held = motion.snapshot.held_object or motion.gripped
-        if held is None:
-            return 0.0
-        before, now, then = (
-            motion.kinematics.tool_pose(motion.curve.at(time + step * _ACCELERATION_STEP))[:3, 3] for step in (-1, 0, 1)
-        )
-        return held.mass * (GRAVITY + float(np.linalg.norm(before - 2 * now + then)) / _ACCELERATION_STEP**2)
 
     def _grasp(self, time: float, reading: Reading) -> list[Violation]:
         held = self._motion.snapshot.robot.held

@@ -47,7 +47,7 @@ class _RemainingPath:
         proximity, contacts = remaining.proximity, remaining.contacts
         is_wavering = np.array([body.name in wavering for body in proximity.bodies])[proximity.second]
         spare = robot.safety.clearance * is_wavering
-        floor = contacts.floor(np.minimum(contacts.depth, contacts.depth_at_max_force)) - spare
+        floor = contacts.floor(contacts.deepest) - spare
         contacts.margin = contacts.margin - spare
         self.sweep = Sweep(remaining, np.flatnonzero(proximity.with_object), floor)
         self.sweep.advance(int(rest.times.searchsorted(time + _NEAR_SECONDS)))
