@@ -196,3 +196,12 @@ def test_doctor_gives_a_fix_for_each_thing_that_does_not_match(stack, tmp_path):
         ("every 0.002 s", "`control_period: 0.002`"),
     ):
         assert any(cause in problem and fix in problem for problem in problems), (cause, result.stdout)
+
+
+def test_the_operator_can_have_anything_released_even_under_an_emergency_stop(stack, agent):
+    agent.task("pick up the cube and move it above the bin")
+    assert codes_of(agent("submit_task", instruction="open the gripper", execute=True)) == {"unsupported"}
+    agent("emergency_stop")
+    released = command(stack.home, "release")
+    assert (released.returncode, released.stdout) == (0, "state: estopped\n")
+    assert is_in_bin(stack.truth("cube").pose.position) and not agent.objects()["cube"]["held"]

@@ -15,6 +15,7 @@ _OPERATOR_COMMANDS = {
     "arm": "allow motion",
     "disarm": "stop the robot and forbid motion until it is armed",
     "reset": "clear the emergency stop",
+    "release": "stop the robot and open its fingers by 10 mm, with no check; what they hold will fall",
 }
 _CLIENTS = ("claude-desktop", "claude-code", "cursor", "vscode", "codex")
 _EPILOG = """in a checkout, ./run also has:

@@ -24,6 +24,7 @@ OPERATOR_SERVICES = {
     "disarm": endpoints.DISARM,
     "estop": endpoints.EMERGENCY_STOP,
     "reset": endpoints.RESET,
+    "release": endpoints.RELEASE,
 }
 _DISCOVERY_SECONDS = 10.0
 _FIRST_TRY_SECONDS = 1.0

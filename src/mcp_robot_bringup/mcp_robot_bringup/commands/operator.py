@@ -1,4 +1,4 @@
-"""status, arm, disarm and reset: the operator's controls. None of them prompts."""
+"""status, arm, disarm, reset and release: the operator's controls. None of them prompts."""
 
 import argparse
 import json

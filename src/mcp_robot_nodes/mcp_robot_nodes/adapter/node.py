@@ -20,6 +20,7 @@ from mcp_robot_nodes.adapter.invitation import Invitation, Offer, too_late
 from mcp_robot_nodes.adapter.keepers import keeper_type
 from mcp_robot_nodes.adapter.keepers.keeper import Household
 from mcp_robot_nodes.adapter.lending import Lending
+from mcp_robot_nodes.adapter.letting_go import let_go
 from mcp_robot_nodes.adapter.ownership import Ownership
 from mcp_robot_nodes.adapter.real_robot import RealRobot
 from mcp_robot_nodes.adapter.stop_line import listen_for_stops, with_bridges_caught_up
@@ -70,6 +71,7 @@ class Adapter(ManagedNode):
         self.serve(endpoints.ARM, with_bridges_caught_up(self, self._arm))
         self.serve(endpoints.DISARM, self._disarm_robot)
         self.serve(endpoints.RESET, with_bridges_caught_up(self, self._reset))
+        self.serve(endpoints.RELEASE, self._release)
         self.serve(endpoints.RESET_ROBOT, self._reset_twin)
         listen_for_stops(
             self, {"stop": self._halt, "stop_controller": self._halt_controller, "emergency_stop": self._emergency_stop}
@@ -281,6 +283,18 @@ class Adapter(ManagedNode):
                 self._armed_at = time.monotonic()
                 self._interlock.clear_emergency()
                 self._interlock.arm(self.settings.command, self._interlock.disarmings)
+        return self._status()
+
+    def _release(self, _: Control) -> Status:
+        """Lets go of what is held. A lock-out neither forbids this, nor ends with it."""
+        self._plant.bodies.robot.require_gripper()
+        if self._halt().state != "idle":
+            # A silence of this node has been noted as a lock-out by now, and must not hold the command back.
+            self._armed_at = time.monotonic()
+            if self._hold:
+                self._hold(Control(), endpoints.STOP_TIMEOUT)
+        with self._ownership.claim("moving", even_if_locked_out=True) as stop:
+            let_go(self._plant, self._clock_from, stop)
         return self._status()
 
     def _reset_twin(self, _: Control) -> Status:

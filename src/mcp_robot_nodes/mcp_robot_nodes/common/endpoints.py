@@ -114,6 +114,7 @@ RESET_ROBOT = Service("adapter/reset_twin", calls.Control, Status)
 ARM = Service("adapter/arm", calls.Control, Status)
 DISARM = Service("adapter/disarm", calls.Control, Status)
 RESET = Service("adapter/reset", calls.Control, Status)
+RELEASE = Service("adapter/release", calls.Control, Status)
 
 GET_SNAPSHOT = Service("world/get_snapshot", calls.GetSnapshot, Snapshot)
 RESET_WORLD = Service("world/reset", calls.GetSnapshot, Snapshot)
