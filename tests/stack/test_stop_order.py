@@ -1,15 +1,18 @@
 """A stop voids all that was asked before it and nothing that follows it, whoever asked and whatever is in the way."""
 
+import subprocess
+
 import psutil
 import pytest
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.runtime.hotline import GROUP_VARIABLE
+from mcp_robot_bringup.home import Home
 from mcp_robot_nodes.common import endpoints
 from tests.stack.test_stopping import assert_at_rest_on_the_path, start_moving
 from tests.support.disk import CAUSES, command_on
 from tests.support.overtaking import runs_after_a_stop, trial
-from tests.support.stack import codes_of, command, eventually, suspended
+from tests.support.stack import RUN, codes_of, command, environment, eventually, suspended
 from tests.support.wire import KINDS, PATIENCE, long_motion, wired
 
 OPTIONS = ()
@@ -62,9 +65,9 @@ def _estop_and_reset(stack):
     [
         ("task", lambda stack: stack.agent("stop")),
         ("controller", lambda stack: stack.agent("stop_controller")),
-        ("controller", lambda stack: stack.ros.call(endpoints.HALT, Control())),
-        ("move", _emergency_and_reset),
-        ("move", _estop_and_reset),
+        pytest.param("controller", lambda stack: stack.ros.call(endpoints.HALT, Control()), marks=pytest.mark.long),
+        pytest.param("move", _emergency_and_reset, marks=pytest.mark.long),
+        pytest.param("move", _estop_and_reset, marks=pytest.mark.long),
     ],
     ids=["stop", "stop_controller", "the adapter's service", "emergency_stop", "estop"],
 )
@@ -110,6 +113,7 @@ def test_a_stopping_tool_acts_whatever_its_arguments(stack, clients, tool, argum
     assert wire("get_status")["state"] == ("estopped" if tool == "emergency_stop" else "idle")
 
 
+@pytest.mark.long
 def test_open_and_cancelled_waits_hold_no_threads_and_so_no_stop(stack, clients):
     wire, run = clients[0], start_moving(stack, positions={"panda_joint1": 2.4}, speed=0.003)
     processes = [psutil.Process(wire.process.pid), psutil.Process(stack.nodes()["orchestrator"]["pid"])]
@@ -144,3 +148,13 @@ def test_estop_reaches_the_stacks_of_other_homes_in_its_group_and_takes_any_word
     assert stack.agent("get_status")["state"] == "moving"
     _assert_estopped(stack, run, command(tmp_path, "estop", "--now", "a", "hand", **{GROUP_VARIABLE: str(stack.home)}))
     assert (stack.home / "emergency_stop").read_text() == "--now a hand"
+
+
+def test_disarm_stops_the_robot_before_it_has_reached_the_stack_through_ros(stack):
+    run = start_moving(stack)
+    with Home(stack.home).doorway(), subprocess.Popen([RUN, "disarm"], env=environment(stack.home)) as disarm:
+        try:
+            assert codes_of(stack.agent("wait_for", id=run)) == {"disarmed"}
+        finally:
+            disarm.kill()
+    assert_at_rest_on_the_path(stack)

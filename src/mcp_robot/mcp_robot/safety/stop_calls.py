@@ -6,14 +6,14 @@ from typing import Literal
 from mcp_robot.contracts.calls import Arrival, Control
 from mcp_robot.runtime.hotline import Call
 
-type StopKind = Literal["stop", "stop_controller", "emergency_stop"]
+type StopKind = Literal["stop", "stop_controller", "emergency_stop", "disarm"]
 
 # A frozen bridge holds up the reply to a stop for this long, and never the braking.
 BRIDGE_SECONDS = 1.0
 
 
 def stop_adapters(home: Path, kind: StopKind, call: Control, every_stack: bool = False) -> Call:
-    """Each answers once its robot is at rest, with its stack's identity and perhaps a `problem`."""
+    """Each answers with its stack's identity and perhaps a `problem`, and but for `disarm` only once it is at rest."""
     return Call("adapter", home, {"kind": kind, "call": call.model_dump()}, every_stack)
 
 

@@ -10,12 +10,17 @@ from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.safety.interlock import EmergencyLatch
+from mcp_robot.safety.stop_calls import stop_adapters
 from mcp_robot_bringup.description import StackDescription
-from mcp_robot_bringup.home import Home
+from mcp_robot_bringup.home import Home, home_path
 from mcp_robot_bringup.membership import running_stack
 
 
 def run(arguments: argparse.Namespace) -> int:
+    call = Control(reason="by the operator")
+    if arguments.command == "disarm":
+        # The robot brakes at once, though ROS may take seconds to find the adapter.
+        stop_adapters(home_path(), "disarm", call).answers(0.0)
     home = Home()
     stack = running_stack(home)
     if stack is None:
@@ -27,8 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     with console(home, stack) as node:
         health = node.health()
         try:
-            service = OPERATOR_SERVICES[arguments.command]
-            status = node.call(service, Control(reason="by the operator"), endpoints.STOP_TIMEOUT)
+            status = node.call(OPERATOR_SERVICES[arguments.command], call, endpoints.STOP_TIMEOUT)
         except Refusal as refused:
             if arguments.command == "status":
                 _show(arguments, _report(stack, Status(state="disarmed", reason=str(refused)), health))

@@ -74,7 +74,13 @@ class Adapter(ManagedNode):
         self.serve(endpoints.RELEASE, self._release)
         self.serve(endpoints.RESET_ROBOT, self._reset_twin)
         listen_for_stops(
-            self, {"stop": self._halt, "stop_controller": self._halt_controller, "emergency_stop": self._emergency_stop}
+            self,
+            {
+                "stop": self._halt,
+                "stop_controller": self._halt_controller,
+                "emergency_stop": self._emergency_stop,
+                "disarm": lambda call: self._lock_out(call.reason or "by the operator"),
+            },
         )
 
     def configure(self) -> None:

@@ -14,7 +14,7 @@ from mcp_robot_nodes.common.servers import as_refusal
 type Handler = Callable[[Control], Status]
 
 
-def listen_for_stops(node: ManagedNode, handlers: Mapping[StopKind, Handler]) -> Listener:
+def listen_for_stops(node: ManagedNode, handlers: Mapping[StopKind, Callable[[Control], object]]) -> Listener:
     """It listens in every state of the node, so that an emergency stop is latched even during the start."""
 
     def answer(message: Any) -> dict[str, str]:
