@@ -26,6 +26,7 @@ BENCHMARKS = {
     "filter": "random and hostile controllers with no rehearsal, judged by the simulator",
     "rate": "the control loop's period in a running stack, against an empty loop",
     "failover": "hardware mode with each node killed or frozen in turn, and how soon the arm brakes",
+    "stops": "stops sent 0 to 100 ms after a motion, on a loaded machine, judged by the simulator",
     "vehicles": "hostile body_twist controllers for the base and the drone, judged by the simulator",
     "stranded": "hardware mode with each node killed while the base or the drone travels",
     "learn": "record reaching, export, train a small ACT and run it; and what hindsight is worth",
