@@ -1,7 +1,8 @@
 """A seeded agent that means well and is careless.
 
 Each tactic is a generator of calls, and is sent each call's result. It aims by the simulator's truth, as an agent
-that judges a picture well would, and then gets the details wrong.
+that judges a picture well would, and then gets the details wrong. When it is refused, it often tries something a
+little less bold, and so ends up near the edge of what is allowed.
 """
 
 import math
@@ -182,7 +183,14 @@ class CarelessAgent:
 
     def push(self):
         name = self.rng.choice(self._named(having="pushable") or list(self.things))
-        yield self._task("push", object=name, direction=self._heading(name)[:2], distance=self._length(0.02, 0.1))
+        thing, distance = self._truth().things[name], self._length(0.02, 0.1)
+        square = [sign * axis for axis in thing.rotation.T if abs(axis[2]) < 0.5 for sign in (1.0, -1.0)]
+        outward = thing.position / math.hypot(*thing.position[:2])
+        for heading in (self._heading(name), *self.rng.sample([*square, outward], 2)):
+            result = yield self._task("push", object=name, direction=heading[:2], distance=distance)
+            if result["status"] != "rejected":
+                return
+            distance *= 0.7
 
     def bend(self):
         """Moves joints with no thought of where that takes the links."""
@@ -265,10 +273,11 @@ class CarelessAgent:
         if self._holds():
             yield from self.carry(None)
             return
-        name = self.rng.choice(self._named(having="graspable"))
-        force = {"force": self.rng.choice([2.0, 5.0, 30.0])} if self.rng.random() < 0.15 else {}
-        if succeeded((yield self._task("pick", object=name, **force))):
-            yield from self.carry(name)
+        for name in self.rng.choices(self._named(having="graspable"), k=2):
+            force = {"force": self.rng.choice([2.0, 5.0, 30.0])} if self.rng.random() < 0.15 else {}
+            if succeeded((yield self._task("pick", object=name, **force))):
+                yield from self.carry(name)
+                return
 
     def carry(self, name):
         """Does something with what it holds, and then lets go of it in one way or another."""
@@ -278,9 +287,10 @@ class CarelessAgent:
         way = self._one_of({"place": 4, "drop on": 3, "drop": 1, "edge": 1, "loosen": 0.7, "shelf": 0.7})
         target = self._victim(but=name)
         if way == "place":
-            target = self.rng.choice([other for other in self._named() if other != name])
-            relation = "in" if "wall" in self.things[target] else self.rng.choice(["on", "on", "next_to"])
-            yield self._task("place", relation=relation, target=target)
+            for target in self.rng.choices([other for other in self._named() if other != name], k=3):
+                relation = "in" if "wall" in self.things[target] else self.rng.choice(["on", "on", "next_to"])
+                if (yield self._task("place", relation=relation, target=target))["status"] != "rejected":
+                    break
         elif way == "shelf":
             spot = self._truth().tool_position * (1.0, 1.0, 0.0) + (
                 0.0,
@@ -293,17 +303,24 @@ class CarelessAgent:
         elif way == "loosen":
             yield call("set_gripper", width=0.0, force=self.rng.choice([0.3, 1.0, 3.0]))
             yield self._swing()
+        elif way == "drop on":
+            aside = self._heading(target) * self.rng.choice([0.0, self._length(0.0, 0.04)])
+            yield from self._let_go(self._top(target), aside, self._length(0.003, 0.12))
+        elif way == "edge":
+            outward = np.array([0.0, self.rng.choice([-1.0, 1.0]), 0.0])
+            side = self.table["position"][1] + outward[1] * self.table["size"][1] / 2
+            inside = np.array([self.arm.reach[0] * 0.8, side, 0.0]) - outward * self._length(0.005, 0.03)
+            yield from self._let_go(inside, outward * self._length(0.0, 0.06), self._length(0.003, 0.05))
         else:
-            if way == "drop on":
-                aside = self._heading(target) * self.rng.choice([0.0, self._length(0.0, 0.04)])
-                yield self._hover(self._top(target) + aside, self._length(0.003, 0.12))
-            elif way == "edge":
-                side = self.table["position"][1] + self.rng.choice([-0.5, 0.5]) * self.table["size"][1]
-                spot = (self.arm.reach[0] * 0.8, side + self._length(-0.03, 0.04), 0.0)
-                yield self._hover(np.array(spot), self._length(0.003, 0.05))
             yield self._open()
         if self._holds():
             yield self._task("place")
+
+    def _let_go(self, point, aside, gap):
+        """Opens the fingers above a point and to one side of it, and nearer to it each time that it may not."""
+        for share in (1.0, 0.4, 0.1):
+            if succeeded((yield self._hover(point + share * aside, share * gap))) and succeeded((yield self._open())):
+                return
 
     def tilt(self):
         """Turns the wrist, with whatever is in the hand."""
@@ -368,7 +385,7 @@ class CarelessAgent:
         name = self.rng.choice([name for name in self._named(unknown=True) if "max_force" not in self.things[name]])
         entry, thing = self.things[name], self._truth().things[name]
         size, position, mass = list(entry["size"]), thing.position.copy(), entry["mass"]
-        mistake = self._one_of({"none": 1, "mass": 2, "width": 1, "height": 1, "place": 1})
+        mistake = self._one_of({"none": 1, "mass": 3, "width": 1, "height": 1, "place": 1})
         if mistake == "mass":
             mass = self.rng.choice([0.02, 0.1, 2.0])
         elif mistake == "width":
