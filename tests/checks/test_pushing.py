@@ -5,7 +5,7 @@ import pytest
 from mcp_robot.model.transforms import to_matrix
 from mcp_robot.safety.verifier import verify_chunk
 from tests.checks.support import TABLE, only
-from tests.support.core import after_plan, after_tasks, bodies_of, plan_of, snapshot_of, thing
+from tests.support.core import after_plan, after_tasks, bodies_of, plan_of, scene_objects, snapshot_of, thing
 from tests.support.objects import at, refused, to_pose
 from tests.support.physics import Table
 
@@ -87,3 +87,11 @@ def test_an_untracked_thing_is_not_pushed_where_nobody_could_tell_its_pose():
     start, end = (0.44, 0.025, 0.02), (0.52, 0.025, 0.02)
     assert shove([CUBE.but(measured=True)], start, end)
     assert refused(shove, [CUBE], start, end).code == "not_permitted"
+
+
+@pytest.mark.parametrize(("way", "end"), [("forward", (0.25, -0.06)), ("left", (0.22, -0.03))])
+def test_tapered_fingers_push_a_small_cube_without_rolling_it_over(way, end):
+    table = Table(scene_objects(bodies_of("so101"), "desktop"), "so101")
+    table.do(f"push the cube 3 cm {way}")
+    assert table.position("cube")[:2] == pytest.approx(end, abs=0.005)
+    assert to_matrix(table.simulation.object_pose("cube"))[2, 2] > 0.9999

@@ -118,3 +118,17 @@ def test_each_thing_gets_a_free_spot_in_the_bin():
     )
     assert [end.find(name).pose.position[2] for name in names] == pytest.approx([0.025] * 4, abs=1e-4)
     assert min(gap_between(end.find(a), end.find(b)) for a in names for b in names if a < b) > 0.002
+
+
+def test_what_was_picked_up_may_be_let_go_again():
+    table = Table([TABLE, CUBE])
+    table.do("pick up the cube and open the gripper")
+    assert table.position("cube") == pytest.approx(CUBE.pose.position, abs=0.005)
+
+
+def test_a_block_is_lifted_off_the_loose_one_that_it_was_put_on():
+    table = Table([TABLE, CUBE, at(CUBE, 0.5, 0.1).but(name="base", size=(0.06, 0.06, 0.04))])
+    table.do("pick up the cube and move it 1 mm above the base and open the gripper")
+    table.do("close the gripper")
+    table.do("put the cube next to the base")
+    assert table.position("cube")[2] == pytest.approx(0.02, abs=0.001)

@@ -15,8 +15,6 @@ from mcp_robot.model.tolerances import Safety
 from mcp_robot.model.transforms import GRAVITY, angle_between, to_matrix
 
 MAX_DROP = 0.1
-# Poses are measured to about this, so a lift of exactly MAX_DROP may still be let go.
-_DROP_RESOLUTION = 1e-4
 # A dropped object may come to rest this share of its fall away from where it lands.
 _BOUNCE = 0.25
 # Of the tilt and of the energy that would just topple an object.
@@ -139,7 +137,7 @@ class ReleaseSite:
         item, supports, drop = landing.item, landing.supports, landing.drop
         walled_in = any(support.wall and is_inside(item, support) for support in supports)
         needed = min(self._safety.clearance, outline(item).half_extents.min() / 2) + (0.0 if walled_in else scatter)
-        if drop > MAX_DROP + _DROP_RESOLUTION:
+        if drop > MAX_DROP:
             message = f"{item.name} would fall {drop:.3f} m on to {_names(supports)}; the most is {MAX_DROP:g}."
             yield _falls(item, f"{message} Put it down instead.", *supports, value=drop, limit=MAX_DROP, unit="m")
         elif not landing.margin() >= needed:

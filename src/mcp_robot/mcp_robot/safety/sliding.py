@@ -8,16 +8,22 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.grasp import Fingers
-from mcp_robot.model.portable import dot, norm
+from mcp_robot.model.portable import atan2, dot, norm
 from mcp_robot.model.proximity import Proximity, separation
 from mcp_robot.model.shapes import bottom, extent, outline
 from mcp_robot.model.supports import Landing, Supports, can_roll, moved
 from mcp_robot.model.transforms import UP, Array, to_matrix
 from mcp_robot.safety.contacts import top_of
+from mcp_robot.safety.hold import HOLD_SAFETY, grip_friction
 from mcp_robot.safety.release import ReleaseSite
 
 # Of the height at which a push would just tip an object, and of the object's own height.
 _HEIGHT_SHARE = 0.8
+# Of the tilt at which it would fall over, and the number of heights at which the fingers' taper is measured.
+_ROCKING_SHARE = 0.5
+_SLICES = 6
+# In metres: the height over which their taper at its top edge is measured.
+_EDGE = 0.002
 # The fingers touch a part of an object if they meet it within this of meeting the whole.
 _TOGETHER = 0.0015
 # The cosine of the largest angle at which a face still counts as square to a push.
@@ -48,6 +54,8 @@ class Pushed:
         self._reach = norm(np.subtract(item.pose.position, snapshot.robot.tool_pose.position)) + 2 * self._radius
         self._meeting = self._fingers.travel_to(item, direction, self._reach)
         self._friction = sliding_friction(snapshot, item)
+        self._grip = grip_friction(bodies.robot.require_gripper(), item) / HOLD_SAFETY
+        self._is_sturdy = item.name not in Supports(snapshot.objects).strengths
 
     @property
     def _radius(self) -> float:
@@ -72,6 +80,32 @@ class Pushed:
         width = norm([extent(self._item, self._direction), extent(self._item, np.cross(UP, self._direction))])
         return min(distance, 2 * width) + (_RUN_OUT if can_roll(self._item) else 0.0)
 
+    def _travel_below(self, height: float) -> float | None:
+        """How far the fingers go until they meet the part of it that is below a height."""
+        return self._fingers.travel_to(_slice(self._item, -UP, height), self._direction, self._reach)
+
+    def _is_held_down(self, to_edge: float) -> bool:
+        """Tapered fingers press its top edge down, and so does half their friction. Too much taper would jam it."""
+        height = 2 * extent(self._item, UP)
+        if self._meeting is None or (lower := self._travel_below(height - _EDGE)) is None:
+            return False
+        taper = (lower - self._meeting) / _EDGE
+        if max(self._friction, self._grip) * taper > _HEIGHT_SHARE:
+            return False
+        downwards = (taper + self._grip) / (1.0 - taper * self._grip)
+        return height <= _HEIGHT_SHARE * to_edge * (1.0 / self._friction + downwards)
+
+    def _only_rocks(self, highest: float, to_edge: float) -> bool:
+        """Tapered fingers that meet it too high tilt it only until it lies against their tips. It then falls back."""
+        half_height = extent(self._item, UP)
+        steepest = _ROCKING_SHARE * atan2(to_edge, half_height)
+        heights = np.linspace(highest, 2 * half_height, _SLICES).tolist()
+        low, *higher = map(self._travel_below, heights)
+        return low is not None and all(
+            travel is not None and atan2(low - travel, height - highest) <= steepest
+            for travel, height in zip(higher, heights[1:], strict=True)
+        )
+
     def tipping(self) -> list[Violation]:
         """It slides only if friction times the push's height is less than the way from its centre to its edge."""
         item = self._item
@@ -82,6 +116,8 @@ class Pushed:
         to_edge = extent(item, self._direction) if self._slides_straight else narrowest
         highest = _HEIGHT_SHARE * min(to_edge / self._friction, 2 * extent(item, UP))
         if self._touches(_slice(item, -UP, highest)):
+            return []
+        if self._is_sturdy and item.measured and (self._only_rocks(highest, to_edge) or self._is_held_down(to_edge)):
             return []
         message = (
             f"{item.name} could topple or jam, unless the fingertips meet it within {highest:.4f} m of its underside. "

@@ -16,6 +16,7 @@ from mcp_robot.model.transforms import UP, Array, shifted, to_matrix
 from mcp_robot.planning.skills.base import Hand, Option, Situation, tool_frame
 from mcp_robot.planning.skills.grasps import Grasp, closing_lines, grasps
 from mcp_robot.planning.skills.gripper import load_offset, set_width, weigh
+from mcp_robot.safety.release import MAX_DROP
 from mcp_robot.safety.sliding import burdens
 
 # Room on each side of the object: the least, and enough for an object that is not quite where it seems.
@@ -25,6 +26,8 @@ _GOOD_ROOM = 0.01
 _ROOM_AT_A_FIXED_FINGER = 0.006
 # Holding a flat object nearer its top keeps the fingertips off its support.
 _SHALLOWER = (0.0, 0.004, 0.008)
+# From here a sturdy object may still be let go, whatever the error of the arm.
+_HIGHEST_LIFT = MAX_DROP - 0.001
 
 
 def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
@@ -94,7 +97,8 @@ def _option(
     grip = ActionChunk(kind="grip", summary=f"grasp {name}", width=0.0, force=force, effect="grasp", object=name)
     if holding.held_object:
         grip = grip.but(load_offset=load_offset(robot.require_gripper(), holding))
-    weighing, lifted = weigh(replace(situation, snapshot=holding)), shifted(grasp.tool, UP * situation.stand_off)
+    lift = min(situation.stand_off, _HIGHEST_LIFT)
+    weighing, lifted = weigh(replace(situation, snapshot=holding)), shifted(grasp.tool, UP * lift)
     chunks = [
         situation.move(f"approach {name}", shifted(grasp.tool, -grasp.tool[:3, 2] * situation.stand_off)),
         situation.straight(f"reach for {name}", grasp.tool),
