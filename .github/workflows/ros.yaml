@@ -54,7 +54,7 @@ jobs:
       - name: Start PX4, with the failsafe that arming asks for and no pilot or ground station
         run: >-
           docker run --detach --interactive --tty --name px4 --ipc shareable
-          --env PX4_PARAM_COM_OF_LOSS_T=0.5 --env PX4_PARAM_COM_OBL_RC_ACT=4
+          --env PX4_PARAM_COM_OF_LOSS_T=0.5 --env PX4_PARAM_COM_OBL_RC_ACT=5
           --env PX4_PARAM_COM_RC_IN_MODE=4 --env PX4_PARAM_NAV_DLL_ACT=0
           px4io/px4-sitl:latest
       - name: Start MAVROS

@@ -120,6 +120,29 @@ def test_stop_holds_and_an_emergency_stop_lands(stack, agent):
     assert codes_of(agent("takeoff", altitude=1.0)) == {"estopped"}
 
 
+@pytest.mark.parametrize("cause", ["emergency_stop", "disarm", "battery"])
+def test_an_automatic_landing_leaves_the_sheds_edge_for_clear_ground(stack, agent, cause):
+    agent.do("takeoff", altitude=4.0, speed=1.0)
+    agent.do("go_to", x=3.95, y=4.5, z=4.0, speed=1.0)
+    if cause == "battery":
+        # That would be enough to land straight down.
+        stack.inject("battery", size=0.17)
+    elif cause == "disarm":
+        assert stack.operator("disarm").returncode == 0
+    else:
+        agent(cause)
+    eventually(lambda: is_down(stack), "it to land")
+    assert stack.truth("shed").peak_force == 0.0 and 2.5 < place(stack)[0] < 3.3
+
+
+def test_an_automatic_landing_avoids_what_the_agent_has_declared_below(stack, agent):
+    agent.do("takeoff", altitude=2.0, speed=1.0)
+    agent.do("add_object", name="tent", shape="box", size=[1.0, 1.0, 1.0], position=[0.0, 0.0, 0.3])
+    agent("emergency_stop")
+    eventually(lambda: is_down(stack), "it to land")
+    assert max(abs(place(stack)[:2])) > 1.2
+
+
 def test_a_low_battery_refuses_a_flight_and_a_lower_one_lands_it(stack, agent):
     agent.do("takeoff", altitude=1.0, speed=1.0)
     stack.inject("battery", size=0.18)

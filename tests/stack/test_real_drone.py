@@ -1,7 +1,11 @@
 """A drone in hardware mode, against the free-running twin, which reports its mode only once a second."""
 
+import os
+import signal
+
 import pytest
 
+from tests.support.failover import health_of
 from tests.support.hardware import OnATwin, assert_healthy
 from tests.support.stack import codes_of, eventually
 from tests.support.vehicle_failover import has_come_to_rest, lose, set_off, speed_of
@@ -42,6 +46,16 @@ def test_an_emergency_stop_lands_it_even_without_odometry(stack, agent):
     eventually(lambda: "violations" in agent("get_pose"), "the odometry to be missed")
     agent("emergency_stop")
     eventually(lambda: has_come_to_rest(stack), "it to land")
+
+
+def test_the_manager_flies_it_to_clear_ground_when_the_adapter_is_lost(stack, agent):
+    agent.do("takeoff", altitude=1.5, speed=1.0)
+    agent.do("add_object", name="tent", shape="box", size=[0.4, 0.4, 0.6], position=[0.0, 0.0, 0.1])
+    os.kill(pid := health_of(stack)["adapter"].pid, signal.SIGKILL)
+    eventually(lambda: has_come_to_rest(stack), "it to land")
+    assert max(abs(place(stack)[:2])) > 0.9
+    eventually(lambda: health_of(stack)["adapter"].pid != pid and stack.ros.health().ready, "its replacement")
+    agent.do("remove_object", name="tent")
 
 
 def test_doctor_finds_nothing_wrong(stack):

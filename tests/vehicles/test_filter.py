@@ -56,7 +56,7 @@ def test_it_stops_clear_of_a_wall_whenever_its_commands_end(name):
         simulation.advance(2_000_000_000)
         state = simulation.vehicle.truth()
         assert simulation.peak_force("wall") == 0.0 and abs(state.velocity[0]) < 0.1
-        assert state.mode == ("AUTO.LAND" if bodies.robot.rotors else "")
+        assert state.mode == ("AUTO.LOITER" if bodies.robot.rotors else "")
 
 
 def test_a_gentle_controller_in_the_open_is_left_alone_and_an_outstretched_arm_slows_it():

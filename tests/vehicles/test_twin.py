@@ -30,10 +30,13 @@ def test_offboard_mode_needs_a_second_of_setpoints_first(ticks, mode):
     assert drone.vehicle.truth().mode == mode
 
 
-def test_without_setpoints_it_lands_and_only_then_stops_its_motors():
+def test_without_setpoints_it_holds_and_it_stops_its_motors_only_once_it_has_landed():
     lift(drone := twin_of("quadrotor"), 1.5)
     drone.advance(400_000_000)
     assert drone.vehicle.truth().mode == "OFFBOARD" and drone.vehicle.position[2] == pytest.approx(1.5, abs=0.02)
+    drone.advance(600_000_000)
+    assert drone.vehicle.truth().mode == "AUTO.LOITER" and drone.vehicle.position[2] == pytest.approx(1.5, abs=0.02)
+    drone.vehicle.ask_for("AUTO.LAND")
     drone.advance(600_000_000)
     assert (drone.vehicle.truth().mode, drone.vehicle.truth().motors_on) == ("AUTO.LAND", True)
     drone.advance(6_000_000_000)

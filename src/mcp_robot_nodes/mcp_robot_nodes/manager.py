@@ -15,9 +15,8 @@ from mcp_robot_nodes.common.cancelling import GoalCanceller
 from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.switching import Switch
-from mcp_robot_nodes.common.vehicles import link_type
+from mcp_robot_nodes.common.vehicles import rescuer
 from mcp_robot_nodes.common.watchdog import Watchdog
 
 _ROUND_SECONDS = 0.2
@@ -57,7 +56,7 @@ class Manager(ManagedNode):
         goals = GoalCanceller.of_the_arm(self, robot), GoalCanceller(self, endpoints.STREAM.name)
         self._without_the_adapter = [canceller.cancel_without_waiting for canceller in goals]
         if robot.vehicle:
-            self._without_the_adapter.append(link_type(robot).rescuer(self, robot, lambda: Sensors(self, robot)))
+            self._without_the_adapter.append(rescuer(self, robot))
         self._watchdog = Watchdog(self, endpoints.HEARTBEATS, self._on_lost, self._on_heartbeat)
 
     def activate(self) -> None:

@@ -27,7 +27,7 @@ class Setpoint:
 
 
 class Autopilot:
-    """Its offboard failsafe is Land. It follows any setpoint, and disarms in the air if it is told to."""
+    """Its offboard failsafe is Hold. It follows any setpoint, and disarms in the air if it is told to."""
 
     def __init__(self, rotors: Rotors) -> None:
         self._rotors = rotors
@@ -65,7 +65,7 @@ class Autopilot:
             if mode in (HOLD, LAND, MANUAL) or (mode == OFFBOARD and streams):
                 self.enter(mode)
         if self.armed and self.mode == OFFBOARD and now - self._heard > self._rotors.command_timeout:
-            self.enter(LAND)
+            self.enter(HOLD)
 
     def _detect(self, now: float, height: float, climb: float) -> None:
         if not self.airborne:

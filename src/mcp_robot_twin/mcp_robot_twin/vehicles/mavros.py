@@ -24,7 +24,7 @@ from mcp_robot_twin.vehicles.front import Front
 
 _STATE_PERIOD, _LANDED_PERIOD = 1.0, 0.2
 _DENIED = 1
-_LAND = 4
+_HOLD = 5
 
 
 class Mavros(Front[Airframe]):
@@ -60,7 +60,7 @@ class Mavros(Front[Airframe]):
             "COM_OF_LOSS_T": ParameterValue(
                 type=ParameterType.PARAMETER_DOUBLE, double_value=self._rotors.command_timeout
             ),
-            "COM_OBL_RC_ACT": ParameterValue(type=ParameterType.PARAMETER_INTEGER, integer_value=_LAND),
+            "COM_OBL_RC_ACT": ParameterValue(type=ParameterType.PARAMETER_INTEGER, integer_value=_HOLD),
         }
         return GetParameters.Response(values=[known.get(name, ParameterValue()) for name in request.names])
 

@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from mcp_robot.contracts.execution import Outcome, Redemption
-from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot_nodes.adapter.flight import Flight, Landing
 from mcp_robot_nodes.adapter.keepers.keeper import Household, Keeper
-from mcp_robot_nodes.common.vehicles.flight_link import HOLD, LAND, OFFBOARD, FlightLink, taken_over
-from mcp_robot_nodes.common.vehicles.flight_state import FlightSensors, rotors_of
+from mcp_robot_nodes.common.vehicles.automatic_landing import LandingLink
+from mcp_robot_nodes.common.vehicles.flight_link import HOLD, LAND, OFFBOARD, taken_over
+from mcp_robot_nodes.common.vehicles.flight_state import FlightSensors
 from mcp_robot_nodes.common.vehicles.link import state_of
 
 
 class DroneKeeper(Keeper):
     def __init__(self, house: Household) -> None:
         super().__init__(house)
-        node, sensors, robot = house.node, house.plant.sensors, house.plant.bodies.robot
-        self._link, self._rotors = FlightLink(node, robot, sensors, house.step, house.record), rotors_of(robot)
+        node, sensors = house.node, house.plant.sensors
+        self._link = LandingLink(node, house.plant.bodies, sensors, house.step, house.record)
         self._deciding = threading.Lock()
         if not node.settings.restarted:
             # Nobody knows who has flown it since an earlier stack was killed.
@@ -27,7 +28,8 @@ class DroneKeeper(Keeper):
         self._keep_watch(self._mind_the_battery)
 
     def _on_mode(self, mode: str, motors_on: bool) -> None:
-        if motors_on and mode not in (OFFBOARD, HOLD) and not (mode == LAND and self._link.is_landing):
+        is_our_landing = mode == LAND and (self._link.is_landing or self._link.is_being_rescued)
+        if motors_on and mode not in (OFFBOARD, HOLD) and not is_our_landing:
             self._link.claim.unlink(missing_ok=True)
             self._house.disarm(taken_over(mode))
 
@@ -35,12 +37,13 @@ class DroneKeeper(Keeper):
         if not self._link.claim.exists():
             return
         state = state_of(self._house.plant.sensors.read())
-        needed = self._rotors.battery_needed(0.0, state.pose.position[2])
+        needed = self._link.battery_to_land(state)
         if state.airborne and not self._link.is_landing and state.battery is not None and state.battery < needed:
             self._house.disarm(f"the battery is at {state.battery:.0%}, which only just lands it")
 
     def travel(self, redemption: Redemption, stop: threading.Event, progress: Callable[[float], None]) -> Outcome:
         assert redemption.chunk.action.travel is not None
+        self._link.see(redemption.snapshot)
         kind = Landing if redemption.chunk.action.travel.skill == "land" else Flight
         outcome = kind(self._house.plant, self._link, redemption, stop).run(progress)
         self.heed(outcome.violations)
@@ -61,13 +64,20 @@ class DroneKeeper(Keeper):
         with self._deciding:
             # A simulation that is ending takes its drone with it.
             is_real = house.node.active or house.node.settings.on_hardware
-            if is_real and house.plant.is_locked_out() and self._link.claim.exists():
+            if (
+                is_real
+                and house.plant.is_locked_out()
+                and self._link.claim.exists()
+                and not self._link.is_being_rescued
+            ):
                 with house.ownership.claim("moving", even_if_locked_out=True):
                     self._link.secure()
 
     @contextmanager
     def arming(self) -> Iterator[None]:
         with self._deciding:
+            if self._link.is_being_rescued:
+                raise refusal("busy", "The manager is landing the drone. Wait until it is down.")
             if self._house.plant.is_locked_out():
                 with self._house.ownership.claim("moving", even_if_locked_out=True):
                     self._link.take()

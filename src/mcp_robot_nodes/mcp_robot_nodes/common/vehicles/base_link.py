@@ -9,7 +9,6 @@ from mcp_robot.contracts.base import Floats
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 from mcp_robot.model.vehicle_parts import Base
-from mcp_robot_nodes.common.cancelling import GoalCanceller
 from mcp_robot_nodes.common.latest import Latest
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import header
@@ -40,10 +39,6 @@ class BaseLink(VehicleLink):
     @staticmethod
     def sensors_of(node: ManagedNode, robot: Robot, latest: Latest) -> VehicleSensors:
         return VehicleSensors(node, robot, latest, base_of(robot).command_topic)
-
-    @staticmethod
-    def rescuer(node: ManagedNode, robot: Robot, sensors: Callable[[], Any]) -> Callable[[], None]:
-        return GoalCanceller(node, node.of_driver(base_of(robot).navigator)).cancel_without_waiting
 
     def _output(self) -> tuple[Any, str]:
         return twist_type((base := base_of(self._robot)).command_stamped), base.command_topic

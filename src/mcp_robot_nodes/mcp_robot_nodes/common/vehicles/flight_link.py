@@ -4,10 +4,8 @@ MAVROS answers a change of mode once it has sent it, so each is confirmed from t
 PX4 does that once it has landed.
 """
 
-import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +22,7 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.interlock import require_armed
-from mcp_robot_nodes.common.clients import call_service, wait_until
+from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.latest import Latest
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import header, xyz
@@ -35,7 +33,7 @@ OFFBOARD, HOLD, LAND = "OFFBOARD", "AUTO.LOITER", "AUTO.LAND"
 # PX4 wants a second of setpoints before it takes the mode.
 _STREAM_FIRST = 1.2
 # Its state comes once a second.
-_CONFIRMATION = 3.0
+CONFIRMATION = 3.0
 _JUST_NOW = 0.25
 _MOTORS_OFF = 5.0
 
@@ -64,20 +62,6 @@ class FlightLink(VehicleLink):
     def sensors_of(node: ManagedNode, robot: Robot, latest: Latest) -> FlightSensors:
         return FlightSensors(node, robot, latest)
 
-    @staticmethod
-    def rescuer(node: ManagedNode, robot: Robot, sensors: Callable[[], Any]) -> Callable[[], None]:
-        if not node.settings.on_hardware:
-            # A simulation stands still until the adapter is back.
-            return lambda: None
-        link, turn = FlightLink(node, robot, sensors(), None, None), threading.Lock()
-
-        def rescue() -> None:
-            with turn, suppress(Refusal):
-                if link.claim.exists():
-                    link.secure()
-
-        return lambda: threading.Thread(target=rescue, name="rescue", daemon=True).start()
-
     def _output(self) -> tuple[Any, str]:
         return PositionTarget, f"{rotors_of(self._robot).mavros}/{SETPOINTS}"
 
@@ -101,6 +85,12 @@ class FlightLink(VehicleLink):
             require_armed(Status(state="disarmed", reason=taken_over(mode)), self._node.settings.command)
 
     def send(self, command: Array, seconds: float = PERIOD) -> None:
+        try:
+            self._require_an_unbroken_stream()
+        except Refusal:
+            # The hold that follows is PX4's failsafe, and not a pilot's.
+            self._still, self._streams_in = None, (OFFBOARD, HOLD)
+            raise
         if state := self._sensors.latest.get(STATE):
             self._require_mode(state.value.mode, OFFBOARD)
         self._still = command.copy()
@@ -113,7 +103,7 @@ class FlightLink(VehicleLink):
 
     def _present_state(self) -> VehicleState:
         """From a report that has just come, or a change of ours could undo the pilot's latest."""
-        if not self.wait(self._still, _CONFIRMATION, lambda _: bool(self._step or self._new_report())):
+        if not self.wait(self._still, CONFIRMATION, lambda _: bool(self._step or self._new_report())):
             raise refusal("stale_state", "The autopilot has stopped reporting its mode.")
         return state_of(self.read())
 
@@ -125,7 +115,7 @@ class FlightLink(VehicleLink):
             if self._step:
                 answered = wait_until(pending.done, patience)
             else:
-                answered = self.wait(self._still, _CONFIRMATION, lambda _: bool(pending.done()))
+                answered = self.wait(self._still, CONFIRMATION, lambda _: bool(pending.done()))
             if not answered:
                 raise refusal("unavailable", f"{client.srv_name} did not answer.")
             return pending.result()
@@ -138,10 +128,10 @@ class FlightLink(VehicleLink):
         self.is_landing = self.is_landing or mode == LAND
         if not self._ask(self._set_mode, SetMode.Request(custom_mode=mode)).mode_sent:
             raise refusal("unavailable", f"MAVROS did not send the change to {mode}.")
-        if not self.wait(self._still, _CONFIRMATION, lambda now: state_of(now).mode != before.mode):
+        if not self.wait(self._still, CONFIRMATION, lambda now: state_of(now).mode != before.mode):
             self.is_landing = before.mode == LAND and self.is_landing
             message = (
-                f"The change to {mode} was acknowledged, but after {_CONFIRMATION:g} s the mode is still {before.mode}."
+                f"The change to {mode} was acknowledged, but after {CONFIRMATION:g} s the mode is still {before.mode}."
             )
             raise refusal("unavailable", message)
         self._require_mode(state_of(self.read()).mode, mode)
@@ -163,7 +153,7 @@ class FlightLink(VehicleLink):
             return
         if not (answer := self._ask(self._arming, CommandBool.Request(value=True))).success:
             raise refusal("unavailable", f"PX4 would not start the motors (result {answer.result}). Its log says why.")
-        if not self.wait(command, _CONFIRMATION, lambda now: state_of(now).motors_on):
+        if not self.wait(command, CONFIRMATION, lambda now: state_of(now).motors_on):
             raise refusal("unavailable", "Starting the motors was acknowledged, but they are still off.")
 
     def close(self) -> None:
@@ -184,6 +174,9 @@ class FlightLink(VehicleLink):
     def hold(self) -> None:
         if (state := self._present_state()).mode == OFFBOARD and state.airborne:
             self._enter(HOLD, state)
+        elif state.mode == HOLD and state.airborne and not self._step:
+            # Asking for it ends a failsafe, which PX4 could otherwise leave by itself once setpoints come again.
+            self._ask(self._set_mode, SetMode.Request(custom_mode=HOLD))
         if state.mode in (OFFBOARD, HOLD):
             super().hold()
 
@@ -210,32 +203,6 @@ class FlightLink(VehicleLink):
         self.is_landing = False
         self.claim.unlink(missing_ok=True)
         return True
-
-    def _await_the_streams_end(self) -> None:
-        """A node that is still braking would take our hold for a pilot's. A dead stream ends in PX4's failsafe."""
-        if not self._step and self._present_state().mode == OFFBOARD:
-            self.wait(None, self._seconds_to_stop + 2 * _CONFIRMATION, lambda now: state_of(now).mode != OFFBOARD)
-
-    def secure(self) -> None:
-        """Holds, and then lands. A hold that fails is no reason to stay up."""
-        try:
-            self.catch_up()
-            with suppress(Refusal):
-                self._await_the_streams_end()
-                self.hold()
-            if self.claim.exists():
-                self.land(lambda: False)
-        except Refusal as refused:
-            if refused.violations[0].code == "stale_state":
-                self._land_blind()
-            raise
-
-    def _land_blind(self) -> None:
-        """PX4 may know where it is, though our odometry has ended."""
-        state = self._new_report() if wait_until(self._new_report, _CONFIRMATION) else None
-        if state and state.mode in (OFFBOARD, HOLD) and self.claim.exists():
-            self.is_landing, name = True, self._set_mode.srv_name
-            call_service(self._set_mode, name, SetMode.Request(custom_mode=LAND), self._node.settings.patience)
 
     def take(self) -> None:
         """As the operator arms, a drone that is in the air becomes ours."""

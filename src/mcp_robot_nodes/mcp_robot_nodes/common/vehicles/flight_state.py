@@ -25,7 +25,7 @@ STATE, _LANDED, _BATTERY = "the autopilot's state", "the autopilot's landed stat
 SETPOINTS = "setpoint_raw/local"
 # PX4 sends its state once a second, and its battery may be slower still.
 _STATE_AGE, _BATTERY_AGE = 2.5, 5.0
-_LAND_OR_HOLD = (4, 5)
+_HOLD = 5
 
 
 def rotors_of(robot: Robot) -> Rotors:
@@ -92,6 +92,8 @@ class FlightSensors(VehicleSensors):
         if (seconds := round(values[0].double_value, 4)) > (limit := self._vehicle.command_timeout):
             problem = f"PX4 follows a dead stream for {seconds:g} s, but the filter keeps room for {limit:g} s."
             yield Finding(problem, f"Set COM_OF_LOSS_T to {limit:g}, or raise `command_timeout`.", "not_permitted")
-        if (action := values[1].integer_value) not in _LAND_OR_HOLD:
-            problem = f"PX4's COM_OBL_RC_ACT is {action}, so without a stream it would neither land nor hold."
-            yield Finding(problem, "Set it to 4, which lands.", "not_permitted")
+        if (action := values[1].integer_value) != _HOLD:
+            problem = f"PX4's COM_OBL_RC_ACT is {action}, so without a stream it would not hold, whatever is below it."
+            yield Finding(
+                problem, "Set it to 5, which holds. The stack then lands it on clear ground.", "not_permitted"
+            )

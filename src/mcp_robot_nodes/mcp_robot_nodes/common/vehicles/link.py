@@ -36,7 +36,7 @@ def state_of(reading: Reading) -> VehicleState:
 
 
 class VehicleLink(ABC):
-    """`step` is None for a robot that does not wait. With no `record`, it can only `hold` and `secure`."""
+    """`step` is None for a robot that does not wait. With no `record`, its commands are not recorded."""
 
     def __init__(
         self,
@@ -53,11 +53,10 @@ class VehicleLink(ABC):
         self.stamp_ns, self.ticks, self._sent_at = 0, 0, 0.0
         # What a simulated navigator has said in the latest step.
         self.navigation: Floats = ()
-        if record:
-            ros_type, topic = self._output()
-            # Not a lifecycle publisher, which would drop the braking of a node that is being deactivated.
-            self._commands = node.create_publisher(ros_type, node.of_driver(topic), 1)
-            node.until_cleanup(lambda: node.destroy_publisher(self._commands))
+        ros_type, topic = self._output()
+        # Not a lifecycle publisher, which would drop the braking of a node that is being deactivated.
+        self._commands = node.create_publisher(ros_type, node.of_driver(topic), 1)
+        node.until_cleanup(lambda: node.destroy_publisher(self._commands))
 
     @staticmethod
     @abstractmethod
@@ -70,11 +69,6 @@ class VehicleLink(ABC):
     @abstractmethod
     def _message(self, command: Array) -> tuple[Any, Floats]:
         """And what the twin knows it by."""
-
-    @staticmethod
-    @abstractmethod
-    def rescuer(node: ManagedNode, robot: Robot, sensors: Callable[[], "Sensors"]) -> Callable[[], None]:
-        """What the manager does when the adapter is lost. That does not block."""
 
     def read(self) -> Reading:
         reading = self._sensors.read(self.stamp_ns) if self._step else self._sensors.read_now()
@@ -127,13 +121,16 @@ class VehicleLink(ABC):
             if time.monotonic() > deadline:
                 raise refusal("unavailable", f"The commands on {self._commands.topic_name} do not arrive.")
 
-    def send(self, command: Array, seconds: float = PERIOD) -> None:
-        """A simulated robot has followed it for so long by the time that this returns."""
+    def _require_an_unbroken_stream(self) -> None:
         now, limit = time.monotonic(), self._vehicle.command_timeout
         if self._step is None and (gap := now - (self._sent_at or now)) > limit:
             message = f"No command could be sent for {gap:.2f} s, so it stops by itself, and none follows."
             raise refusal("unavailable", message, value=gap, limit=limit, unit="s")
-        self._sent_at = now
+
+    def send(self, command: Array, seconds: float = PERIOD) -> None:
+        """A simulated robot has followed it for so long by the time that this returns."""
+        self._require_an_unbroken_stream()
+        self._sent_at = time.monotonic()
         self._unrecorded.append((self.stamp_ns, tuple(command[:4].tolist())))
         self._pass(command, seconds)
         if len(self._unrecorded) >= _RECORDED_TOGETHER:

@@ -23,8 +23,8 @@ from tf2_msgs.msg import TFMessage
 ODOMETRY = "the odometry"
 # Over a shorter time, noise would pass for acceleration.
 _ACCELERATION_NS = 100_000_000
-# The last is a node that is gone, or not yet wholly discovered.
-_GATE = ("adapter", "wasm_controller", "_NODE_NAME_UNKNOWN_")
+# The manager lands a drone whose adapter is lost. The last is a node that is gone, or not yet wholly discovered.
+_GATE = ("adapter", "wasm_controller", "manager", "_NODE_NAME_UNKNOWN_")
 
 
 def _velocity(message: Any) -> Array:
