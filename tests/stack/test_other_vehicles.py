@@ -6,6 +6,7 @@ import pytest
 import yaml
 
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot_bringup.home import Home
 from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK, PATIENT, free_twin
 from tests.support.stack import command, eventually, running
@@ -50,7 +51,10 @@ def test_a_real_drone_is_landed_when_its_stack_ends_and_needs_the_right_failsafe
         options = *joining, *PATIENT
         with running(tmp_path / "first", *options, "--robot", "quadrotor", **LOOPBACK) as stack:
             set_off(stack, stack.agent, "quadrotor", "journey")
+            stack.agent.do("add_object", name="bed", shape="box", size=[4.0, 6.0, 0.2], position=[-1.0, 2.0, -0.1])
+        eventually(lambda: not Home(tmp_path / "first").stack_is_running(), "the stack to end")
         with running(tmp_path / "second", *options, "--robot", hasty, **LOOPBACK) as stack:
             eventually(lambda: has_come_to_rest(stack), "it to have landed")
+            assert (abs(place(stack)[:2] - (-1.0, 2.0)) > (2.4, 3.4)).any()
             with pytest.raises(Refusal, match=r"Set COM_OF_LOSS_T to 0\.3"):
                 stack.arm()

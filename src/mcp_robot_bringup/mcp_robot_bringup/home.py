@@ -32,6 +32,8 @@ class Home:
         self.stack_file = self.runtime / "stack.json"
         self.parameters_file = self.runtime / "parameters.yaml"
         self.commands_file = self.runtime / "commands.json"
+        # The adapter keeps it while a drone is ours to land.
+        self.flying_mark = self.runtime / "flying"
         self.log_file = self.logs / "stack.log"
 
     def _lock(self, name: str, operation: int) -> IO[str] | None:

@@ -20,7 +20,7 @@ from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.leftovers import clear_leftovers
 from mcp_robot_bringup.network import config_folder
 from mcp_robot_bringup.options import stack_options
-from mcp_robot_bringup.supervisor import Deaths
+from mcp_robot_bringup.supervisor import LANDING_SECONDS, Deaths
 from mcp_robot_nodes.common.discovery import LEASE_SECONDS
 
 _SHARED_ARGUMENTS = {
@@ -83,6 +83,8 @@ class _LaunchedStack:
                 return [Shutdown(reason=f"the {node.name} node keeps ending")]
             return [TimerAction(period=LEASE_SECONDS, actions=[self._node(node, restarted=True)])]
 
+        may_have_to_land = node.name == "adapter" and self._stack.settings.load_robot().rotors
+        patience = {"sigkill_timeout": str(LANDING_SECONDS)} if may_have_to_land else {}
         return LifecycleNode(
             package=node.package,
             executable=node.name,
@@ -93,6 +95,7 @@ class _LaunchedStack:
             prefix=_PREFIX,
             output="screen",
             on_exit=replace,
+            **patience,
         )
 
     def _viewers(self) -> list[Any]:

@@ -19,6 +19,8 @@ from mcp_robot_nodes.common.discovery import LEASE_SECONDS
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 8.0
 _LEAST_GRACE_SECONDS = 1.0
+# For the adapter, which may have to fly a drone to clear ground before it can land it.
+LANDING_SECONDS = 120.0
 _MAX_RESTARTS = 3
 _RESTART_WINDOW = 60.0
 # So that the manager takes no ending for a loss, and the adapter still has the others to stop the robot with.
@@ -74,6 +76,10 @@ class Supervisor:
             if (process := self._processes.get(name)) is None:
                 continue
             process.terminate()
+            if name == "adapter" and self._home.flying_mark.exists():
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(LANDING_SECONDS)
+                deadline = time.monotonic() + _GRACE_SECONDS
             with suppress(subprocess.TimeoutExpired):
                 process.wait(max(deadline - time.monotonic(), _LEAST_GRACE_SECONDS))
             process.kill()
