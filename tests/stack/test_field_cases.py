@@ -1,5 +1,7 @@
 """What goes wrong with real robots, on a twin with a slow link and an awkward driver."""
 
+import os
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +21,7 @@ from tests.checks.support import turned
 from tests.support.checkpoints import turning
 from tests.support.core import CONFIG, READY
 from tests.support.episodes import episode_of
-from tests.support.failover import MOTIONS
+from tests.support.failover import MOTIONS, health_of
 from tests.support.hardware import OnATwin, joint_states
 from tests.support.stack import codes_of, eventually, is_in_bin
 from tests.support.streaming import constant, from_tick, module, setting, wave
@@ -200,6 +202,26 @@ def test_the_robots_own_stop_is_latched_and_its_release_moves_nothing(stack, age
     stack.arm()
     assert during == "controller" or agent("execute_plan", plan_id=result["plan_id"])["cached"]
     agent.do("stabilize")
+
+
+def test_nor_does_it_if_the_stream_breaks_off_during_that_stop(stack, agent):
+    tool, arguments = MOTIONS["controller"]
+    pid = health_of(stack)["wasm_controller"].pid
+    stack.inject("estop", after=0.5)
+    with joint_states(stack) as samples:
+        run = agent(tool, **arguments | {"wait": 0})
+        eventually(lambda: samples[-1][1][0] > 0.1 and samples[-1][2][0] < 0.25, "the robot's own stop")
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            # That is too long a gap for a stream, and too short for the node to be given up.
+            eventually(lambda since=samples[-1][0]: samples[-1][0] > since + 0.26, "a gap")
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        assert agent("wait_for", id=run["id"])["controller"]["stop_method"] == "held"
+        stopped_at, count = stack.twin().positions, len(samples)
+        stack.inject("none")
+        eventually(lambda: len(samples) > count + 50, "time to leap")
+    assert stack.twin().positions == pytest.approx(stopped_at, abs=1e-3)
 
 
 @pytest.mark.parametrize("during", [*MOTIONS, "rest"])

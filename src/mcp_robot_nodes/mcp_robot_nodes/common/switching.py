@@ -56,15 +56,18 @@ class Switch:
         listed = self._call(self._list, ListControllers.Request()).controller
         return any((controller.name, controller.state) == (self._stream, "active") for controller in listed)
 
+    def robot_runs(self) -> bool:
+        return self._signals.say_running()
+
     def to_stream(self) -> None:
-        if not self._signals.say_running():
+        if not self.robot_runs():
             raise refusal("estopped", "The driver's stop signals do not say that the robot runs.")
         if not (response := self._call(self._switch, self._request(self._stream, self._trajectories))).ok:
             raise refusal("unavailable", f"The controller manager did not switch to {self._stream}. {response.message}")
 
     def back(self) -> bool:
         """False if that has to wait until the robot runs again. Another node may have switched back already."""
-        if not self._signals.say_running():
+        if not self.robot_runs():
             return False
         response = self._call(self._switch, self._request(self._trajectories, self._stream))
         if not response.ok and self._is_streaming():

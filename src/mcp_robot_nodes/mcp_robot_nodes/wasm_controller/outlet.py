@@ -17,6 +17,7 @@ from mcp_robot.controllers.abi import PERIOD_NS
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
+from mcp_robot.safety.rest import SETTLING_LIMIT
 from mcp_robot_nodes.common.clients import ServiceClient, wait_until
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.sensors import Sensors
@@ -77,8 +78,18 @@ class Outlet:
     def close(self) -> None:
         self.has_stopped_itself = not self._switch.back()
         if self.has_stopped_itself:
-            # The command has run on while the motors stood, and they would leap to it on release.
-            self.send(self._robot.nearest(self.read().positions, self._last_sent))
+            self._anchor()
+
+    def break_off(self) -> None:
+        """For a stream that ends with no braking. The adapter switches back, unless the robot has stopped itself."""
+        if not self._switch.robot_runs():
+            self._anchor()
+
+    def _anchor(self) -> None:
+        """The command has run on while the robot stopped itself, and the motors would leap to it on release."""
+        rest_speed = self._robot.safety.rest_speed
+        wait_until(lambda: bool(np.abs(self.read().velocities).max() <= rest_speed), SETTLING_LIMIT)
+        self.send(self._robot.nearest(self.read().positions, self._last_sent))
 
     def record(self) -> None:
         """Passes on what has been sent. Each position is for one period after the state that it answered."""

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
@@ -195,6 +195,9 @@ class Stream:
         except Exception as error:
             self._fail(error)
             self.tenure.stop_method = "held"
+            if isinstance(self._outlet, Outlet) and not self._plant.was_silent_since(self._began):
+                with suppress(Refusal):
+                    self._outlet.break_off()
         finally:
             self._outlet.record()
             if self._latching:
