@@ -132,3 +132,16 @@ def test_a_block_is_lifted_off_the_loose_one_that_it_was_put_on():
     table.do("close the gripper")
     table.do("put the cube next to the base")
     assert table.position("cube")[2] == pytest.approx(0.02, abs=0.001)
+
+
+@pytest.mark.parametrize("mass", [0.05, 0.38])
+def test_a_fragile_surface_is_not_pressed_by_what_is_put_on_it(mass):
+    screen = thing("screen", "box", (0.15, 0.15, 0.01), (0.5, 0.2, 0.005), touchable=True, max_force=5.0)
+    table = Table([TABLE, screen, CUBE.but(mass=mass)])
+    table.do("pick up the cube and move it above the screen")
+    assert refused(table.move, 0.5, 0.2, 0.0301, linear=True).code in ("scene_collision", "force_limit")
+    if mass < 0.1:
+        table.do("put it down")
+        assert mass * 9.81 <= table.simulation.peak_force("screen") < 5.0
+    else:
+        assert refused(table.do, "put it down").code == "force_limit"

@@ -115,9 +115,10 @@ class TestForces:
         assert self.force(panda, speed=1.0) > base
 
     def test_a_fragile_object_is_gripped_below_its_limit_and_carried_more_slowly(self, panda):
-        plan = plan_of(panda, scene(panda, scene(panda).find("egg").but(max_force=1.6)), "put the egg in the bin")
-        assert grasp_of(plan).force == pytest.approx(1.28)
-        bearable = 2 * 0.6 * 1.28 / (2 * 0.06) - 9.81
+        task = "pick up the egg, move it above the bin and go to ready"
+        plan = plan_of(panda, scene(panda, scene(panda).find("egg").but(max_force=1.4)), task)
+        assert grasp_of(plan).force == pytest.approx(1.12)
+        bearable = 2 * 0.6 * 1.12 / (2 * 0.06) - 9.81
         for ordinal in (3, 4, 5):
             accelerations = np.linalg.norm(np.diff(tool_track(panda, plan, ordinal), 2, axis=0), axis=1) / 0.005**2
             assert 0.3 * bearable < accelerations.max() <= 1.02 * bearable

@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from mcp_robot.contracts.world import SceneObject
 from mcp_robot.kernels import free_space
 from mcp_robot.model.bodies import Body
 from mcp_robot.model.portable import dot
 from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import top
 from mcp_robot.model.supports import Supports
-from mcp_robot.model.transforms import Array, Indices, Mask
+from mcp_robot.model.transforms import GRAVITY, Array, Indices, Mask
 
 # A pair that starts inside its margin may close in by this much on its way out, and by half its gap at most.
 ESCAPE_ALLOWANCE = 0.0002
@@ -16,6 +18,16 @@ ESCAPE_ALLOWANCE = 0.0002
 _FRAGILE_ALLOWANCE = 4e-5
 # Beyond this, the distances at the start need not be exact.
 _START_RANGE = 0.001
+# In metres: how much lower than its command a slow arm may be.
+_POSITION_ERROR = 0.0002
+
+
+def fragile_gap(robot: Robot, held: SceneObject) -> float:
+    """How far a held object stays above its support if either is fragile.
+
+    It has no soft pads, so the least error of the arm, or its sag under the load, would press too hard.
+    """
+    return _POSITION_ERROR + held.mass * GRAVITY / robot.arm.stiffness
 
 
 def top_of(body: Body) -> float:
@@ -74,7 +86,11 @@ class Contacts:
         self.is_loose: Mask = np.array([bool(item and item.movable) for item in items])[proximity.second]
         self.depth = np.where(gives_way, np.inf, np.where(self.is_loose, 0.0, safety.contact_depth))
         self._way_out = np.where(self.max_force < safety.contact_force, _FRAGILE_ALLOWANCE, ESCAPE_ALLOWANCE)
-        self.depth_at_max_force = np.where(gives_way, np.inf, self.max_force / robot.arm.stiffness)
+        bearable = self.max_force / robot.arm.stiffness
+        if held:
+            is_fragile = (mover == "held") & (self.max_force < safety.contact_force)
+            bearable = np.where(is_fragile, -fragile_gap(robot, held), bearable)
+        self.depth_at_max_force = np.where(gives_way, np.inf, bearable)
 
         frames = proximity.place(proximity.start)
         self.at_start = proximity.distances(frames, proximity.everything, self.full_margin + _START_RANGE)

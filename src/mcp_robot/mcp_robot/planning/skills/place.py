@@ -25,6 +25,7 @@ from mcp_robot.model.transforms import (
 )
 from mcp_robot.planning.skills.base import Hand, Option, Situation
 from mcp_robot.planning.skills.spots import Spot, spots
+from mcp_robot.safety.contacts import fragile_gap
 from mcp_robot.safety.hold import WEIGHING_LIFT
 from mcp_robot.safety.release import ReleaseSite
 
@@ -44,9 +45,9 @@ _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 def _release_gap(situation: Situation, site: ReleaseSite, landing: Landing) -> float:
     """The less that the object and its supports bear, the lower it is let go, as far as the mapper can come near."""
-    give = 0.0 if any(other.movable for other in landing.supports) else site.strength(landing)
-    nearest = 1.1 * HAIR - give / situation.bodies.robot.arm.stiffness
-    return min(max(_FALL_SHARE * site.harmless_drop(landing), nearest), _RELEASE_GAP)
+    robot = situation.bodies.robot
+    nearest = 1.1 * HAIR + fragile_gap(robot, landing.item) * (site.strength(landing) < robot.safety.contact_force)
+    return max(min(_FALL_SHARE * site.harmless_drop(landing), _RELEASE_GAP), nearest)
 
 
 def _must_be_felt(situation: Situation, site: ReleaseSite, landing: Landing) -> bool:

@@ -26,11 +26,13 @@ class ContactForce(Check):
         for hit in sweep.hits[:_MOST_REPORTED]:
             names, limit = motion.proximity.names(hit.pair), float(contacts.max_force[hit.pair])
             force = max(-look_ahead(motion, hit, floor).closest * motion.robot.arm.stiffness, limit)
+            message = f"{names[0]} would press on {names[1]} with {force:.0f} N after t = {hit.time:.3f} s"
+            if (gap := floor[hit.pair]) > 0.0:
+                message = f"{names[0]} could press on {names[1]} too hard, unless it stays {gap:.4f} m above it"
             violations.append(
                 Violation(
                     code="force_limit",
-                    message=f"{names[0]} would press on {names[1]} with {force:.0f} N after t = {hit.time:.3f} s; "
-                    f"the limit is {limit:g}.",
+                    message=f"{message}; the limit is {limit:g} N.",
                     bodies=names,
                     time=hit.time,
                     value=force,
