@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from mcp_robot.contracts.world import Clutter, SceneObject
+from mcp_robot.model.portable import dot, norms
 from mcp_robot.model.shapes import solids
 from mcp_robot.model.support_polygon import level_face
 from mcp_robot.model.transforms import Array, Indices, Mask, to_matrix
@@ -46,9 +47,9 @@ class Columns:
         ends = np.clip([face.min(axis=0), face.max(axis=0)], -reach, reach).T
         middles = [np.arange(low + CELL / 2, high, CELL) for low, high in ends]
         self.places: Array = np.dstack(np.meshgrid(*middles, indexing="ij"))
-        self.exists: Mask = np.linalg.norm(self.places, axis=2) < reach
+        self.exists: Mask = norms(self.places) < reach
         for corner, edge in zip(face, np.roll(face, -1, axis=0) - face, strict=True):
-            self.exists &= (self.places - corner) @ (-edge[1], edge[0]) >= 0.0
+            self.exists &= dot(self.places - corner, (-edge[1], edge[0])) >= 0.0
         self.unseen: Array = np.where(self.exists, HIGHEST, 0.0)
         self.is_shaded: Mask = np.zeros_like(self.exists)
         self.open_from: Array = np.full(self.exists.shape, HIGHEST)
@@ -127,7 +128,7 @@ class Unseen:
         for item in (item for item in fixed if not item.keep_out):
             # A container's first part is its floor.
             solid = solids(item)[0]
-            frame = to_matrix(item.pose) @ solid.placement
+            frame = dot(to_matrix(item.pose), solid.placement)
             if face := level_face(solid, frame):
                 level = frame[2, 3] + solid.extent(frame[2, :3])
                 grid = Columns(item.name, float(level), np.array(face), reach)
