@@ -1,9 +1,9 @@
-"""What the bundled camera cannot see: a vase behind the bottle, and a post outside its picture."""
+"""What a camera with a narrow lens cannot see: a vase behind the bottle, and a post outside its picture."""
 
 import pytest
 import yaml
 
-from tests.support.cameras import write
+from tests.support.cameras import profile_with, write
 from tests.support.core import CONFIG
 from tests.support.stack import codes_of, running
 
@@ -16,17 +16,19 @@ def test_a_shadow_is_avoided_and_what_is_out_of_view_is_met_gently(tmp_path):
     hidden = {"unknown": True, "shape": "cylinder"}
     scene["objects"] += [
         hidden | {"name": "vase", "size": [0.06, 0.015], "position": [0.299, 0.28, 0.03]},
-        hidden | {"name": "post", "size": [0.025, 0.015], "position": [0.7, -0.42, 0.0125]},
+        hidden | {"name": "post", "size": [0.04, 0.015], "position": [0.4, -0.5, 0.02]},
     ]
-    with running(tmp_path / "home", "--scene", write(tmp_path / "scene.yaml", scene), "--pace", 0) as stack:
+    profile = profile_with(tmp_path / "robot.yaml", field_of_view=0.4, look_at=[0.4, 0.15, 0.05])
+    files = "--robot", profile, "--scene", write(tmp_path / "scene.yaml", scene)
+    with running(tmp_path / "home", *files, "--pace", 0) as stack:
         agent = stack.agent
         agent.do("set_gripper", width=0.0)
         refused = agent("move_to_pose", x=0.299, y=0.28, z=0.04, orientation=DOWN)
         assert (refused["status"], codes_of(refused)) == ("rejected", {"scene_collision"})
         assert stack.truth("vase").peak_force == 0.0
-        agent.do("move_to_pose", x=0.7, y=-0.42, z=0.15, orientation=DOWN)
-        met = agent("move_to_pose", x=0.7, y=-0.42, z=0.012, linear=True, speed=1.0)
+        agent.do("move_to_pose", x=0.4, y=-0.5, z=0.08, orientation=DOWN)
+        met = agent("move_to_pose", x=0.4, y=-0.5, z=0.03, linear=True, speed=1.0)
         print("PEAK", met["violations"], stack.truth("post").peak_force)
         assert (met["status"], codes_of(met)) == ("failed", {"force_limit"})
         assert 15.0 < stack.truth("post").peak_force < 40.0
-        agent.do("move_to_pose", x=0.7, y=-0.42, z=0.15, linear=True)
+        agent.do("move_to_pose", x=0.4, y=-0.5, z=0.08, linear=True)
