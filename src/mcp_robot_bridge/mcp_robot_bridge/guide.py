@@ -53,7 +53,9 @@ its centre half that height lower. Its width may be wrong by a centimetre. Decla
 too, as only a depth camera finds them by itself.
 
 "something undeclared" in a refusal is what depth has seen. It cannot be removed. If it is a part of the
-object that you declared, declare that again, larger or in the right place.
+object that you declared, declare that again, larger or in the right place. "space that no camera has seen" is
+hidden behind something, or outside the picture. The hand avoids it, or is slow in it. To open a shadow, move what
+casts it.
 
 """
 _LEARNING = """## Learning
@@ -135,7 +137,8 @@ Named targets: {", ".join(robot.arm.named_targets) or "none"}.
 
 - `planned`, `certified`: nothing has moved yet.
 - `running`: it goes on; call wait_for. With `awaits_approval`, first show that to the person, who must say yes.
-- `succeeded`: the sensors show that it was done.
+- `succeeded`: the sensors show that it was done. With `verified: false`, no sensor could confirm what `unverified`
+  lists; check that in a picture.
 - `stopped`: it was stopped on request, and the robot is at rest.
 - `rejected`: nothing moved.
 - `failed`: it began, went wrong and was stopped. Read the state before you go on.
