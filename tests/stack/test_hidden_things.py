@@ -28,7 +28,6 @@ def test_a_shadow_is_avoided_and_what_is_out_of_view_is_met_gently(tmp_path):
         assert stack.truth("vase").peak_force == 0.0
         agent.do("move_to_pose", x=0.4, y=-0.5, z=0.08, orientation=DOWN)
         met = agent("move_to_pose", x=0.4, y=-0.5, z=0.03, linear=True, speed=1.0)
-        print("PEAK", met["violations"], stack.truth("post").peak_force)
         assert (met["status"], codes_of(met)) == ("failed", {"force_limit"})
         assert 15.0 < stack.truth("post").peak_force < 40.0
         agent.do("move_to_pose", x=0.4, y=-0.5, z=0.08, linear=True)

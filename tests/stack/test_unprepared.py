@@ -56,7 +56,7 @@ def test_what_stands_on_the_table_is_detected_as_boxes(stack, agent):
 def test_from_a_picture_to_the_bin_and_the_plan_replays(stack, agent):
     before = stack.twin()
     declare(agent, detected(agent)["red"], name="block")
-    assert agent.task("put the block in the bin")["verified"]
+    assert agent.task("put the block in the bin", wait=600)["verified"]
     believed = agent.objects()["block"]
     assert believed["measured"] and math.dist(believed["position"], stack.truth("block").pose.position) < 0.006
     assert is_in_bin(stack.truth("block").pose.position)

@@ -37,9 +37,9 @@ class Safety(Contract):
     contact_depth: Annotated[PositiveFloat, metres(0.1)] = Field(default=0.002, description="Of an allowed contact.")
     contact_force: PositiveFloat = Field(default=40.0, description="Of an allowed contact.")
     unseen_speed: Annotated[PositiveFloat, metres(5.0)] = Field(
-        default=0.04,
+        default=0.02,
         description="Of the hand where no depth camera has seen. "
-        "From this speed, the monitor must stop it within `contact_force`.",
+        "The force of a strike there, before the monitor stops it, grows with this.",
     )
     impact_time: float = Field(
         default=0.0025,
