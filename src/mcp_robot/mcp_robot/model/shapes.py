@@ -11,6 +11,9 @@ from mcp_robot.contracts.world import SceneObject, Shape
 from mcp_robot.model.portable import dot, norm
 from mcp_robot.model.transforms import UP, Array, inverse, shifted, to_matrix, to_pose, transform
 
+# In metres. What rests on a container's rim sinks in a little, and is not inside for that.
+_BELOW_THE_RIM = 0.002
+
 
 @dataclass(frozen=True)
 class Solid:
@@ -98,7 +101,8 @@ def is_inside(item: SceneObject, container: SceneObject) -> bool:
     local = (dot(inverse(to_matrix(container.pose)), to_matrix(item.pose)))[:3, 3]
     half = outline(container).half_extents
     between_walls = np.all(np.abs(local[:2]) < half[:2] - (container.wall or 0.0))
-    return bool(between_walls and local[2] > -half[2] and bottom(item) < top(container))
+    rim = top(container) - min(_BELOW_THE_RIM, half[2] / 2)
+    return bool(between_walls and local[2] > -half[2] and bottom(item) < rim)
 
 
 def inertia(item: SceneObject) -> Array:

@@ -79,6 +79,10 @@ class _Move:
         tool = self._tool_goal()
         clearance = self._clearance(tool)
         if obstruction := clearance.obstruction(self._start, "At the start already"):
+            held, staying = self._snapshot.robot.held, self._clearance(to_matrix(self._snapshot.robot.tool_pose))
+            if held and not staying.obstruction(self._start, ""):
+                message = f"{held} rests on {obstruction.bodies[1]}. Lift it clear before a move to somewhere lower."
+                obstruction = obstruction.but(message=message)
             raise Refusal([obstruction])
         if action.pose is None:
             path = self._free_path(clearance, [self._robot.nearest(np.array(action.joint_positions), self._start)])

@@ -53,7 +53,10 @@ def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Vio
             )
     if action.effect == "touch_down" and not now.robot.supported:
         for support in (item for item in now.objects if item.name in action.contacts and not item.counts_as_support):
-            message = f"The wrench felt nothing under {expected} at the top of {support.name}, so it is still held."
+            message = (
+                f"The wrench felt nothing under {expected} at the top of {support.name}, so it is still held. "
+                f"Remove {support.name} if it is not there, or name another place."
+            )
             violations.append(Violation(code="unsupported", message=message, bodies=(support.name,)))
     if action.placement and (misplaced := _misplacement(action.placement, now)):
         violations.append(misplaced)

@@ -4,12 +4,15 @@ import itertools
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.kernels.free_space import HAIR
-from mcp_robot.model.portable import dot
+from mcp_robot.model.portable import atan2, dot, norm
 from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import is_inside, outline, top
 from mcp_robot.model.supports import Landing, levelled, moved
 from mcp_robot.model.transforms import (
@@ -39,6 +42,8 @@ _DROPS = (0.02, 0.04, 0.06, 0.08, 0.097)
 _ROOM_FOR_A_GUESS = 0.006
 # Of the depth to which an object may be pressed on to its support. It is lowered that far to feel for it.
 _PRESS_SHARE = 0.6
+# The sine of the steepest slope, of the line between the fingers or of the hand upwards, at which it lets go.
+_STEEPEST = 0.5
 _OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
@@ -56,6 +61,18 @@ def _must_be_felt(situation: Situation, site: ReleaseSite, landing: Landing) -> 
     will_be_seen = item.measured or any(camera.depth_topic for camera in robot.cameras)
     is_firm = not (support.movable or support.missing) and site.strength(landing) >= robot.safety.contact_force
     return robot.can_weigh and is_firm and not (will_be_seen and support.counts_as_support)
+
+
+def _level(robot: Robot, item: SceneObject, to_tool: Array) -> Array:
+    """The object's rotation at rest: the nearest, unless a finger or the palm would then be under it."""
+    nearest = to_matrix(levelled(item).pose)[:3, :3]
+    tool = dot(nearest, to_tool[:3, :3])
+    rise = float(tool[2, 2])
+    if max(abs(dot(tool[2], robot.require_gripper().opens_along)), rise) < _STEEPEST:
+        return nearest
+    hinge = np.cross(tool[:, 2], -UP)
+    down = rotation_about(hinge if norm(hinge) > 1e-6 else tool[:, 0], atan2(norm(hinge), -rise))
+    return to_matrix(levelled(item.but(pose=to_pose(transform(item.pose.position, dot(down, nearest))))).pose)[:3, :3]
 
 
 def _candidates(situation: Situation, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
@@ -77,9 +94,9 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     if not candidates:
         raise refusal("unreachable", f"There is no surface on which to {task}.", bodies=(item.name,))
 
-    level = to_matrix(levelled(item).pose)[:3, :3]
-    half_height = outline(item).extent(level[2])
     to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
+    level = _level(robot, item, to_tool)
+    half_height = outline(item).extent(level[2])
     hand = Hand(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_height)
     may_fall = item.max_force is None and candidates[0].support.wall is not None
     width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()

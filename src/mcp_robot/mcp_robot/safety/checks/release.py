@@ -1,12 +1,36 @@
 """An object that is let go comes to rest, and neither it nor anything under it is harmed."""
 
 from mcp_robot.contracts.execution import Margin
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.proximity import separation
+from mcp_robot.model.supports import Landing
+from mcp_robot.model.transforms import UP
 from mcp_robot.safety.checks.base import Check, Report
 from mcp_robot.safety.motion import Motion
 from mcp_robot.safety.release import ReleaseSite
 
 # Fingers squeeze only while they are told to close further than they can. Within this of the object, they may let go.
 _SQUEEZE_TRAVEL = 0.005
+# In metres: a falling object slides past a part of the robot that is only this far in its way.
+_BRUSHING = 0.002
+
+
+def _caught_by_the_robot(motion: Motion, landing: Landing) -> list[Violation]:
+    """What comes to lie on a finger is carried off with nothing to hold it."""
+    proximity, held = motion.proximity, motion.snapshot.held_object
+    assert held is not None
+    way = proximity.robot_bodies.of_swept_object(held, -UP * max(landing.drop, 0.0))
+    frames = proximity.place(coordinates(motion.after_grip.robot))
+    for body, frame in zip(proximity.robot_bodies.links, frames, strict=False):
+        if (gap := separation(way, way.placement, body, frame)[0]) >= -_BRUSHING:
+            continue
+        # The box around a round or loosely gripped object may reach into the hand from the start.
+        here = proximity.robot_bodies.of_swept_object(held, 0.0 * UP)
+        if gap < separation(here, here.placement, body, frame)[0] - _BRUSHING:
+            message = f"{held.name} would fall on to {body.name}. Point the hand down, or put {held.name} down."
+            return [Violation(code="unsupported", message=message, bodies=(held.name, body.name))]
+    return []
 
 
 class Release(Check):
@@ -24,5 +48,7 @@ class Release(Check):
             return Report(tuple(hazard.but(message=cause + hazard.message) for hazard in hazards))
         landing = site.landing(held)
         assert landing is not None
+        if caught := _caught_by_the_robot(motion, landing):
+            return Report(tuple(caught))
         spare = max(site.harmless_drop(landing) - landing.drop, 0.0)
         return Report((), Margin(check=self.name, value=spare, unit="m", where=held.name))
