@@ -149,21 +149,22 @@ def test_a_fragile_surface_is_not_pressed_by_what_is_put_on_it(mass):
         assert refused(table.do, "put it down").code == "force_limit"
 
 
-def held_sideways(table):
+def held_sideways():
     """Picks the cube up and rolls the hand on to its side, so that one finger is under the cube."""
+    table = Table([thing("table", "box", (0.3, 0.3, 0.1), (0.5, 0.02, -0.05), touchable=True), CUBE])
     table.do("pick up the cube")
     table.move(0.5, 0.1, 0.11, orientation=(math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5)))
     assert abs(to_matrix(table.snapshot().robot.tool_pose)[2, 1]) > 0.99
+    return table
 
 
 def test_nothing_is_let_go_on_to_a_finger():
-    held_sideways(table := Table([TABLE.but(size=(0.3, 0.3, 0.1), pose=at(TABLE, 0.5, -0.035).pose), CUBE]))
-    violation = refused(table.do, "open the gripper")
+    violation = refused(held_sideways().do, "open the gripper")
     assert violation.code == "unsupported" and "finger" in violation.bodies[1]
 
 
 def test_a_hand_that_lies_on_its_side_is_turned_down_to_place():
-    held_sideways(table := Table([TABLE.but(size=(0.3, 0.3, 0.1), pose=at(TABLE, 0.5, -0.035).pose), CUBE]))
+    table = held_sideways()
     table.do("put it on the table")
     assert table.position("cube")[2] == pytest.approx(0.02, abs=0.001)
 
@@ -174,7 +175,13 @@ def test_what_rests_on_the_rim_is_not_in_the_bin():
 
 
 def test_the_refusal_to_drag_a_thing_down_from_its_support_says_what_to_do():
-    table = Table([TABLE, at(CUBE, 0.5, -0.05, 0.12), CUBE.but(name="carton", size=(0.08, 0.08, 0.1), pose=at(CUBE, 0.5, -0.05, 0.05).pose)])
+    table = Table(
+        [
+            TABLE,
+            at(CUBE, 0.5, -0.05, 0.12),
+            CUBE.but(name="carton", size=(0.08, 0.08, 0.1), pose=at(CUBE, 0.5, -0.05, 0.05).pose),
+        ]
+    )
     table.do({"skill": "move_to_pose", "position": (0.5, -0.05, 0.12)})
     table.do("close the gripper")
     assert "Lift it clear" in refused(table.move, 0.5, 0.15, 0.05).message
