@@ -68,7 +68,8 @@ def _level(robot: Robot, item: SceneObject, to_tool: Array) -> Array:
     nearest = to_matrix(levelled(item).pose)[:3, :3]
     tool = dot(nearest, to_tool[:3, :3])
     rise = float(tool[2, 2])
-    if max(abs(dot(tool[2], robot.require_gripper().opens_along)), rise) < _STEEPEST:
+    slope = abs(float(dot(tool[2], robot.require_gripper().opens_along)))
+    if max(slope, rise) < _STEEPEST:
         return nearest
     hinge = np.cross(tool[:, 2], -UP)
     down = rotation_about(hinge if norm(hinge) > 1e-6 else tool[:, 0], atan2(norm(hinge), -rise))
