@@ -187,3 +187,11 @@ def test_the_refusal_to_drag_a_thing_down_from_its_support_says_what_to_do():
     assert "Lift it clear" in refused(table.move, 0.5, 0.15, 0.05).message
     table.move(0.5, -0.05, 0.14)
     assert table.move(0.5, 0.15, 0.05)
+
+
+def test_what_would_not_stand_the_least_fall_is_kept_for_the_operator():
+    table = Table([TABLE, CUBE.but(mass=0.15, max_force=5.0)])
+    table.do("pick up the cube")
+    violation = refused(table.do, "put it down")
+    assert violation.code == "force_limit" and "ask the operator" in violation.message
+    assert table.snapshot().robot.held == "cube" and table.simulation.peak_force("cube") < 5.0

@@ -18,7 +18,7 @@ def test_it_is_weighed_and_gripped_anew_before_it_is_carried(stack, agent):
 
 
 def test_it_is_put_back_if_no_allowed_grip_holds_it(stack, agent):
-    agent.do("add_object", **BOTTLE, max_force=7.0)
+    agent.do("add_object", **BOTTLE, max_force=25.0, friction=0.15)
     result = agent("submit_task", instruction="put the bottle in the bin", execute=True)
     assert (result["status"], codes_of(result)) == ("failed", {"force_limit"})
     assert "bottle was put back" in result["warnings"][0] and not agent.objects()["bottle"]["held"]

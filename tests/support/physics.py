@@ -8,7 +8,7 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.world_model import WorldModel
 from mcp_robot.planning.local import local_pipeline
-from mcp_robot.planning.weighing import grip_for_the_weight
+from mcp_robot.planning.revised_grips import revised_grip
 from mcp_robot.safety.verifier import verify_chunk
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_control.trajectory_controller import ArmGoal, Point
@@ -69,8 +69,8 @@ class Table:
         plan = plan_of(self.bodies, self.snapshot(), task, speed)
         for ordinal, chunk in enumerate(plan.chunks):
             snapshot = self.snapshot()
-            if firmer := grip_for_the_weight(local_pipeline(self.bodies), plan, ordinal, snapshot):
-                chunk = chunk.but(action=firmer)
+            if revised := revised_grip(local_pipeline(self.bodies), plan, ordinal, snapshot):
+                chunk = chunk.but(action=revised)
             if (refused := verify_chunk(self.bodies, snapshot, chunk).violations) and chunk.trajectory:
                 call = MapMotion(plan_id=plan.plan_id, chunks=(chunk.action,), snapshot=snapshot)
                 (chunk,) = local_pipeline(self.bodies).map_motion(call).chunks or (chunk,)

@@ -11,9 +11,9 @@ from mcp_robot.contracts.planning import Request
 from mcp_robot.model.robot import Robot
 from mcp_robot.planning.grammar import PHRASES, phrases_for
 from mcp_robot_bridge.controller_results import AnyRunView
-from mcp_robot_bridge.job_results import JobView, await_job
+from mcp_robot_bridge.job_results import JobView, Progress, await_job
 from mcp_robot_bridge.policy_folders import policy_step
-from mcp_robot_bridge.results import RunView, StateView
+from mcp_robot_bridge.results import ProgressView, RunView, StateView
 from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
 from mcp_robot_bridge.schemas import Schema
 from mcp_robot_bridge.steps import FollowPolicy, Step, skills_of
@@ -88,10 +88,11 @@ class WaitArguments(Arguments):
 
 
 class Awaited(AnyRunView):
-    """A job has the fields of lerobot_job_status besides, and `state` is the job's."""
+    """A job has the fields of lerobot_job_status besides, and `state` and `progress` are the job's."""
 
     model_config = ConfigDict(extra="allow")
     state: StateView | State | None = None  # type: ignore[assignment]
+    progress: ProgressView | Progress | None = None  # type: ignore[assignment]
 
 
 @tool("Wait for a motion or a job", "reads")

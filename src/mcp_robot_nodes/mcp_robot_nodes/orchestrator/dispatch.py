@@ -16,7 +16,7 @@ from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.tolerances import MAX_GAP
 from mcp_robot.planning.pipeline import Pipeline
-from mcp_robot.planning.weighing import grip_for_the_weight
+from mcp_robot.planning.revised_grips import revised_grip
 from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.runtime.provenance import Remapping
 from mcp_robot.safety.changes import changed_objects
@@ -142,8 +142,8 @@ class Dispatcher:
     def _certify(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> tuple[str, bool]:
         """A certificate, and whether the chunk had to be mapped again for it."""
         chunk = plan.chunks[ordinal]
-        if (firmer := grip_for_the_weight(self.pipeline, plan, ordinal, snapshot)) and (
-            certificate_id := self._certify_anew(plan, ordinal, firmer, snapshot)
+        if (revised := revised_grip(self.pipeline, plan, ordinal, snapshot)) and (
+            certificate_id := self._certify_anew(plan, ordinal, revised, snapshot)
         ):
             return certificate_id, True
         verdict = self.journaled_verdict(calls.Verify(chunks=(chunk,), snapshot=snapshot, certify=True))

@@ -44,7 +44,8 @@ _ROOM_FOR_A_GUESS = 0.006
 _PRESS_SHARE = 0.6
 # The sine of the steepest slope, of the line between the fingers or of the hand upwards, at which it lets go.
 _STEEPEST = 0.5
-_OPEN_BY = (0.02, 0.008)
+# Where the fingers cannot open fully, they open by one of these.
+OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 
@@ -53,6 +54,18 @@ def _release_gap(situation: Situation, site: ReleaseSite, landing: Landing) -> f
     robot = situation.bodies.robot
     nearest = 1.1 * HAIR + fragile_gap(robot, landing.item) * (site.strength(landing) < robot.safety.contact_force)
     return max(min(_FALL_SHARE * site.harmless_drop(landing), _RELEASE_GAP), nearest)
+
+
+def _too_weak(site: ReleaseSite, landing: Landing, gap: float) -> list[Violation]:
+    """The verifier's advice to put it down is no help where even the least fall is too much for the object itself."""
+    item = landing.item
+    if site.strength(landing) != item.max_force or site.harmless_drop(landing) >= gap:
+        return []
+    message = (
+        f"{item.name} weighs {item.mass:.3g} kg and bears {item.max_force:g} N, so it would not stand the fall of "
+        f"{gap:.4f} m that the arm's errors need. If it is held, ask the operator to take it and run `release`."
+    )
+    return [Violation(code="force_limit", message=message, bodies=(item.name,))]
 
 
 def _must_be_felt(situation: Situation, site: ReleaseSite, landing: Landing) -> bool:
@@ -101,7 +114,7 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     hand = Hand(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_height)
     may_fall = item.max_force is None and candidates[0].support.wall is not None
     width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
-    openings = [min(width + extra, robot.max_width) for extra in (math.inf, *_OPEN_BY)]
+    openings = [min(width + extra, robot.max_width) for extra in (math.inf, *OPEN_BY)]
     rooms, tried = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,), set[str]()
     ways = itertools.product((0.0, *_DROPS * may_fall), rooms, enumerate(candidates), _TURNS)
     for drop, room, (index, spot), turn in ways:
@@ -117,7 +130,7 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         landing = Landing(there, 0.0, (spot.support,), ())
         gap, feels = drop + _release_gap(situation, site, landing), not drop and _must_be_felt(situation, site, landing)
         if hazards := site.hazards(moved(there, UP * gap), feels) or _taken(site, moved(there, UP * gap), spot):
-            first_hazards = first_hazards or hazards
+            first_hazards = first_hazards or _too_weak(site, landing, gap - drop) or hazards
             if not any(other.support.counts_as_support for other in candidates):
                 break
             continue
