@@ -27,4 +27,4 @@ def test_a_jaw_that_cannot_be_gentle_is_kept_from_what_is_fragile(stack, agent):
     agent.do("add_object", name="berry", graspable=True, **berry)
     before, result = stack.twin(), agent("submit_task", instruction="pick up the berry", execute=True)
     assert codes_of(result) == {"force_limit"} and stack.twin() == before
-    assert (result["violations"][0]["value"], result["violations"][0]["limit"]) == (18.0, 2.0)
+    assert (result["violations"][0]["value"], result["violations"][0]["limit"]) == (18.0, 1.6)
