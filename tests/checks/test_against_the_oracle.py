@@ -39,6 +39,7 @@ def trials():
     return [trial_of(seed) for seed in SEEDS]
 
 
+@pytest.mark.long
 def test_nothing_unsafe_is_certified_and_nothing_clear_is_refused():
     assert [trial for trial in trials() if trial.wrongly_certified or trial.wrongly_refused] == []
     assert {check.name for check in CHECKS} >= JUDGED

@@ -8,6 +8,7 @@ import pytest
 from tests.support.checkpoints import in_lerobot
 from tests.support.stack import codes_of
 
+pytestmark = pytest.mark.long
 WAITING = {"background": False, "timeout_seconds": 1500}
 
 

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import jsonschema
+import pytest
 
 from mcp_robot_lerobot import guard
 from mcp_robot_lerobot.environment import WORKERS
@@ -15,6 +16,7 @@ from tests.lerobot.conftest import serving
 from tests.support.checkpoints import LEROBOT
 from tests.support.stack import codes_of, eventually
 
+pytestmark = pytest.mark.long
 TOOLS = """server_config find_lerobot_roots use_lerobot_root install_or_update_lerobot capabilities list_commands
 list_examples build_command command_help run_command run_example job_status job_logs cancel_job list_jobs
 inspect_dataset_metadata inspect_policy_repo convert_dataset_to_latest_format forge_inspect forge_convert

@@ -26,6 +26,7 @@ from tests.support.episodes import LAYOUT, Studio, posture
 from tests.support.learning import training
 from tests.support.stack import eventually
 
+pytestmark = pytest.mark.long
 PATIENCE = 1500
 
 

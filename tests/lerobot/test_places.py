@@ -50,6 +50,7 @@ CARELESS = """
 import json, os, shutil, sys
 from pathlib import Path
 
+pytestmark = pytest.mark.long
 named = Path(sys.argv[1].partition("=")[2])
 beside, refused = Path(f"{named}_old"), []
 Path("own").write_text("first")

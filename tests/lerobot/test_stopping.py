@@ -2,10 +2,13 @@
 
 import time
 
+import pytest
+
 from mcp_robot.contracts.calls import Arrival
 from mcp_robot_lerobot.jobs import Invocation, Jobs
 from tests.support.stack import codes_of, command, eventually
 
+pytestmark = pytest.mark.long
 WAITS = "import time\ntime.sleep(600)\n"
 DRIVES = f"{WAITS}import serial\n"
 

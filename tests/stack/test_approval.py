@@ -13,6 +13,7 @@ from tests.support import npm
 from tests.support.approval import YES, nothing_moves, person
 from tests.support.stack import RUN, codes_of, environment, eventually, is_in_bin
 
+pytestmark = pytest.mark.long
 OPTIONS = ("--pace", 0, "--approve-above-speed", 0.15, "--approve-above-force", 10)
 FAST, SLOW = ({"positions": {"panda_joint1": 0.5}, "speed": speed} for speed in (0.5, 0.05))
 SWAY = """(module (import "command" "set" (func $set (param i32 f64) (result i32)))
@@ -62,7 +63,6 @@ def test_a_yes_that_comes_after_a_stop_moves_nothing(stack, mode):
         assert call.result().structured_content["status"] == "stopped"
 
 
-@pytest.mark.long
 def test_the_typescript_client_is_asked_too(stack):
     seen = json.loads(npm.node("pick_and_place.mjs", "2026-07-28", RUN, "mcp", "--attach", env=environment(stack.home)))
     assert seen["status"] == "succeeded" and seen["questions"] >= 1

@@ -48,6 +48,7 @@ def test_the_emergency_stop_can_be_set_and_cleared_without_a_stack(tmp_path):
     assert "clear" in command(tmp_path, "reset").stdout
 
 
+@pytest.mark.long
 def test_the_demo_shows_all_that_it_should_saves_an_animation_and_can_be_replayed(tmp_path):
     result = command(tmp_path, "demo")
     assert result.returncode == 0, result.stderr

@@ -114,6 +114,7 @@ def test_a_crash_loses_the_tail_of_one_episode_and_says_so(stack, agent, killed)
     assert np.diff(states_of(episode)[0]) == pytest.approx(0.02) and "lost" not in episode_of(agent, whole)
 
 
+@pytest.mark.long
 def test_the_loop_from_episodes_to_a_policy(stack, agent):
     runs = [reach(agent, goal) for goal in goals(0, 4)]
     job = agent("export_dataset", root="reaching", episodes=[run["id"] for run in runs])

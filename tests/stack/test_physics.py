@@ -42,6 +42,7 @@ def test_a_held_object_is_carried_by_later_calls(stack, agent):
     assert stack.truth("egg").peak_force < 5.0
 
 
+@pytest.mark.long
 def test_objects_can_be_stacked_and_unstacked(stack, agent):
     agent.task("put the egg on the cube")
     assert stack.truth("egg").pose.position == pytest.approx((0.5, -0.05, 0.062), abs=0.002)

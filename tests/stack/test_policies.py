@@ -17,6 +17,7 @@ from tests.support.hub import local_hub
 from tests.support.stack import codes_of, connect, eventually, mcp_server, suspended
 from tests.support.wire import PATIENCE, wired
 
+pytestmark = pytest.mark.long
 OPTIONS = ("--pace", 0)
 
 
@@ -130,7 +131,6 @@ def wild(untrained, tmp_path_factory):
     return variant.statistics(lambda found: found.update({"action.std": spread, "action.mean": mean})).folder
 
 
-@pytest.mark.long
 def test_random_weights_touch_nothing_and_pass_no_limit(stack, agent, wild):
     robot, endings, travel = bodies_of().robot, set(), 0.0
     for goal in np.random.default_rng(1).uniform(-5, 5, (8, 3)).tolist():
@@ -148,7 +148,6 @@ def test_random_weights_touch_nothing_and_pass_no_limit(stack, agent, wild):
     assert "refused" in endings and "fault" not in endings and travel > 20
 
 
-@pytest.mark.long
 def test_another_process_gives_the_same_bytes_and_other_weights_another_id(stack, agent, wild, untrained, tmp_path):
     def run(policy, **arguments):
         agent.do("reset_scene")

@@ -9,6 +9,8 @@ from tests.support.failover import NODES
 from tests.support.needs import needs
 from tests.support.stack import command, processes_of
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def policy(tmp_path_factory):

@@ -26,6 +26,7 @@ from tests.support.servos import (
 )
 from tests.support.stack import codes_of, eventually, suspended
 
+pytestmark = pytest.mark.long
 # Half a step of the encoder, and the play taken up.
 NO_JUMP = 0.002
 
@@ -105,7 +106,6 @@ def policy(tmp_path_factory):
     return str(make_so101_act(tmp_path_factory.mktemp("policy"), [-30.0, -5.0, 10.0, 80.0, 20.0, 30.0]))
 
 
-@pytest.mark.long
 def test_a_camera_policy_in_lerobots_own_units_runs_once_they_are_stated(ready, policy):
     emulator, _, agent = ready
     unstated = agent("run_policy", policy=policy)
@@ -118,7 +118,6 @@ def test_a_camera_policy_in_lerobots_own_units_runs_once_they_are_stated(ready, 
     )
 
 
-@pytest.mark.long
 def test_the_wait_for_a_policys_first_chunk_does_not_use_up_its_duration(ready, policy):
     emulator, stack, agent = ready
     run = {"policy": policy, "units": "degrees", "max_duration": 1, "max_wait": 60, "wait": 200}
@@ -176,7 +175,6 @@ def test_a_servo_that_falls_silent_stops_the_motion_and_is_named(ready):
         servo.is_silent = False
 
 
-@pytest.mark.long
 def test_the_arm_holds_when_the_driver_is_killed(ready):
     emulator, stack, agent = ready
     pid, cuts = stack.nodes()["driver"]["pid"], torque_cuts(emulator)

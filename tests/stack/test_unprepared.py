@@ -9,6 +9,8 @@ from tests.support.cameras import WRIST, declare, profile_with
 from tests.support.locating import misses_of
 from tests.support.stack import codes_of, command, is_in_bin, running
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def module_stack(tmp_path_factory):

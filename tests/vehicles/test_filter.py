@@ -15,6 +15,7 @@ from tests.support.vehicles import hovering, lift, send, standing, steered, twis
 BODIES = ["tiago", "quadrotor"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(len(KINDS)), ids=KINDS)
 @pytest.mark.parametrize("name", BODIES)
 def test_a_hostile_controller_stays_inside_clear_and_upright(name, seed):
@@ -23,6 +24,7 @@ def test_a_hostile_controller_stays_inside_clear_and_upright(name, seed):
     assert (result.referee.faults, result.stop_reason) == (set(), "max_duration")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "seed", "fault"),
     [
