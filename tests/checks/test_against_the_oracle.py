@@ -47,6 +47,7 @@ def test_nothing_unsafe_is_certified_and_nothing_clear_is_refused():
     assert sum(not trial.refused for trial in trials()) > len(SEEDS) / 3
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "check", [check for check in CHECKS if check.name in JUDGED], ids=lambda check: type(check).__name__
 )

@@ -14,6 +14,8 @@ from tests.support.checkpoints import in_lerobot
 from tests.support.core import ROOT
 from tests.support.stack import codes_of
 
+pytestmark = pytest.mark.long
+
 
 def test_nothing_that_the_manual_lists_in_a_home_can_be_named_as_an_output(tmp_path):
     table = (ROOT / "docs" / "architecture.md").read_text().partition("| File | Holds |")[2]
@@ -50,7 +52,6 @@ CARELESS = """
 import json, os, shutil, sys
 from pathlib import Path
 
-pytestmark = pytest.mark.long
 named = Path(sys.argv[1].partition("=")[2])
 beside, refused = Path(f"{named}_old"), []
 Path("own").write_text("first")
