@@ -66,7 +66,7 @@ def test_the_weakest_grip_that_may_lift_a_bar_off_centre_keeps_it_level():
 
 
 def test_fingers_that_squeeze_something_unknown_must_open_before_they_move(panda):
-    squeezing = with_robot(snapshot_of(panda, width=0.04), squeezing=True, grip_force=5.0)
+    squeezing = with_robot(snapshot_of(panda, width=0.04), squeezing=True, supported=True, grip_force=5.0)
     assert refused(plan_of, panda, squeezing, to_pose(0.4, 0.0, 0.5)).code == "grasp_failed"
     assert refused(after_tasks, panda, squeezing, "close the gripper", to_pose(0.4, 0.0, 0.5)).code == "grasp_failed"
     assert after_tasks(panda, squeezing, "open the gripper", to_pose(0.4, 0.0, 0.5))

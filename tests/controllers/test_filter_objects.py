@@ -58,7 +58,12 @@ def test_shaking_does_not_turn_a_bar_that_is_held_off_centre():
 
 
 @pytest.mark.parametrize(
-    ("state", "code"), [({"squeezing": True}, "grasp_failed"), ({"held": "cube", "grip_force": 20.0}, "force_limit")]
+    ("state", "code"),
+    [
+        ({"squeezing": True, "supported": True}, "grasp_failed"),
+        ({"squeezing": True}, "unsupported"),
+        ({"held": "cube", "grip_force": 20.0}, "force_limit"),
+    ],
 )
 def test_no_controller_starts_with_something_unknown_or_unweighed_in_the_hand(state, code):
     declared = at(CUBE, *snapshot_of(PANDA).robot.tool_pose.position).but(added_by_agent=True)

@@ -6,8 +6,10 @@ import pytest
 from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.world_model import WorldModel
+from mcp_robot.safety.verifier import verify_chunk
 from tests.checks.support import TABLE, posture_at
-from tests.support.core import bodies_of, thing
+from tests.support.core import bodies_of, grip_chunk, plan_of, thing
+from tests.support.objects import at, refused, to_pose
 
 BLOCK = thing("block", "box", (0.04, 0.04, 0.04), (0.5, 0.0, 0.02), graspable=True)
 
@@ -63,6 +65,25 @@ def test_fingers_that_stop_on_something_of_another_size_squeeze_it_until_they_op
     assert hand.at(0.02, speed=0.003).robot.squeezing
     assert not hand.at(0.02, 0.07, 0.0).robot.squeezing
     assert not hand.at(0.02, 0.0, 5.0).robot.squeezing
+
+
+def test_fingers_open_on_something_unknown_only_where_they_were_seen_to_close_on_it():
+    def verdict(snapshot, width, force=5.0):
+        return [found.code for found in verify_chunk(hand.bodies, snapshot, grip_chunk(width, force)).violations]
+
+    hand = Hand()
+    assert verdict(hand.grasp(), 0.08) == []
+    assert verdict(hand.at(0.3), 0.08) == ["unsupported"]
+    (hand := Hand(BLOCK)).grasp()
+    hand.at(0.3)
+    hand.model.reset()
+    assert verdict(forgotten := hand.at(0.3), 0.08) == verdict(forgotten, 0.0, 1.0) == ["unsupported"]
+    assert "`release`" in refused(plan_of, hand.bodies, forgotten, to_pose(0.4, 0.0, 0.3)).message
+
+
+def test_what_is_in_the_fingers_from_the_start_is_not_taken_to_rest_on_anything():
+    state = Hand(at(BLOCK, 0.5, 0.0, 0.3)).at(0.3).robot
+    assert (state.held, state.supported) == ("block", False)
 
 
 @pytest.mark.parametrize(("commanded", "is_squeezing"), [(0.0, True), (0.04, False)])

@@ -202,6 +202,8 @@ def test_the_operator_can_have_anything_released_even_under_an_emergency_stop(st
     agent.task("pick up the cube and move it above the bin")
     assert codes_of(agent("submit_task", instruction="open the gripper", execute=True)) == {"unsupported"}
     agent("emergency_stop")
+    assert "The gripper holds cube" in command(stack.home, "forget").stderr
     released = command(stack.home, "release")
-    assert (released.returncode, released.stdout) == (0, "state: estopped\n")
+    assert (released.returncode, released.stdout) == (0, "state: estopped\nThe fingers have opened.\n")
+    assert agent("get_joint_state")["gripper"]["width"] == pytest.approx(0.05, abs=0.002)
     assert is_in_bin(stack.truth("cube").pose.position) and not agent.objects()["cube"]["held"]

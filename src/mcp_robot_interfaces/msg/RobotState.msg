@@ -10,4 +10,4 @@ VehicleState[<=1] vehicle
 string[] posture_names  # joints that are not commanded, and are not where the profile's posture has them
 float64[] posture_positions
 bool squeezing  # the fingers have stopped on something and press on it, whether or not it is held
-bool supported  # what is held rests on something: it has not been lifted, or the wrench has felt it touch down
+bool supported  # what the fingers squeeze rests on something: it is where they closed on it, or the wrench has felt it touch down

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from mcp_robot.contracts.base import Contract, Vector
-from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.portable import norm
 from mcp_robot.model.proximity import Proximity
@@ -22,6 +22,8 @@ _SAME_LEAN = 0.02
 _FINGERS_CLEAR = 0.0005
 # A load hangs free once it is this far from where it rested, and above what is under it.
 _LIFTED = 0.002
+# Closing on something may shift the tool by this much.
+_CLOSING_SHIFT = 0.005
 # A support must take this share of the weight before it is believed.
 _BORNE_SHARE = 0.5
 
@@ -48,21 +50,25 @@ class LoadSensing:
     def __init__(self, bodies: Bodies) -> None:
         self._bodies, self._resolution = bodies, 0.2
         self.tare: VerticalForce | None = None
-        self.begin(None)
-
-    def begin(self, held: str | None, resting_at: Vector | None = None) -> None:
-        """`resting_at` is where the tool is while the object rests on something."""
-        self._held, self._resting_at = held, resting_at
+        self._grip: tuple[str | None, bool] = None, False
+        # Where the tool was when its fingers were last free, and where it is while their load rests on something.
+        self._free_at: Vector | None = None
+        self._resting_at: Vector | None = None
         self._hanging: VerticalForce | None = None
 
     @property
     def is_supported(self) -> bool:
         return self._resting_at is not None
 
-    def follow(self, held: str | None, tool: Vector) -> None:
-        """An object still rests where it was grasped, or where it touched down, until the tool leaves that place."""
-        if held != self._held:
-            self.begin(held, tool if held else None)
+    def follow(self, state: RobotState) -> None:
+        """A load rests where the fingers were seen to close on it, or where it touched down, until the tool leaves."""
+        tool = state.tool_pose.position
+        if not state.squeezing:
+            self._free_at = tool
+        if (state.held, state.squeezing) != self._grip:
+            closed_here = state.squeezing and self._free_at and norm(np.subtract(tool, self._free_at)) <= _CLOSING_SHIFT
+            self._grip, self._hanging = (state.held, state.squeezing), None
+            self._resting_at = tool if closed_here else None
         elif self._resting_at and norm(np.subtract(tool, self._resting_at)) > _LIFTED:
             self._resting_at = None
 

@@ -198,7 +198,7 @@ class WorldModel:
     def _feel_the_load(self, reading: Reading, state: RobotState) -> RobotState:
         """Weighs what is held, and finds whether something bears it."""
         robot = self._bodies.robot
-        self._load.follow(state.held, state.tool_pose.position)
+        self._load.follow(state)
         is_still = np.abs(reading.velocities).max(initial=0.0) <= robot.safety.rest_speed
         is_still &= abs(reading.gripper_speed) <= STALLED
         is_still &= not (robot.vehicle and state.vehicle and robot.vehicle.is_moving(state.vehicle))
@@ -245,7 +245,6 @@ class WorldModel:
         self._objects.update((item.name, item) for item in kept)
         if beliefs.held and beliefs.grasp and any(item.name == beliefs.held for item in kept):
             self._carried = beliefs.held, to_matrix(beliefs.grasp)
-            self._load.begin(beliefs.held)
         self._squeeze.commanded_width, self._load.tare, self._was_restored = beliefs.commanded_width, beliefs.tare, True
         self.undeclared.restore(cloud)
         moved = {belief.object.name for belief in beliefs.objects if belief.was_moved}

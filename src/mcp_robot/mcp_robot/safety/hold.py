@@ -53,9 +53,22 @@ def not_weighed(item: SceneObject) -> Violation:
     return Violation(code="force_limit", message=message, bodies=(item.name,))
 
 
+def unknown_load(snapshot: Snapshot) -> list[Violation]:
+    """The fingers were not seen to close here on what they squeeze, so nothing else may be bearing it."""
+    if snapshot.robot.held or snapshot.robot.supported or not snapshot.robot.squeezing:
+        return []
+    message = (
+        "The fingers are squeezing something that is not known to be held, and that may fall if they move. "
+        "Ask the operator to take it and run `release`."
+    )
+    return [Violation(code="unsupported", message=message)]
+
+
 def reasons_to_stay(snapshot: Snapshot) -> list[Violation]:
     """Why any motion of the hand would take something along that the scene does not have in it."""
     held = snapshot.held_object
+    if hanging := unknown_load(snapshot):
+        return hanging
     if held is None:
         message = "The fingers are squeezing something that is not known to be held. Open the gripper before moving."
         return [Violation(code="grasp_failed", message=message)] if snapshot.robot.squeezing else []

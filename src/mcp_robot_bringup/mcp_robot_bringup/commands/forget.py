@@ -19,6 +19,9 @@ def run(_: argparse.Namespace) -> int:
             node.health()
             if (status := node.call(endpoints.GET_STATUS, Control())).run_id:
                 raise refusal("busy", f"The robot is busy with {status.run_id}. Stop it, or wait for it.")
+            if held := node.call(endpoints.GET_SNAPSHOT, GetSnapshot()).robot.held:
+                message = f"The gripper holds {held}. Have it put down, or take it and run `release`."
+                raise refusal("not_permitted", message, bodies=(held,))
             node.call(endpoints.RESET_WORLD, GetSnapshot())
     else:
         try:
@@ -26,5 +29,5 @@ def run(_: argparse.Namespace) -> int:
                 file.unlink()
         except OSError as error:
             raise ConfigError(f"cannot remove {error.filename}: {error.strerror}") from error
-    print("Forgotten: the agent's objects, what was moved or held, and what the cameras saw.")
+    print("Forgotten: the agent's objects, what was moved, and what the cameras saw.")
     return 0

@@ -3,9 +3,10 @@
 import argparse
 import json
 import sys
+import time
 from typing import Any
 
-from mcp_robot.contracts.calls import Control
+from mcp_robot.contracts.calls import Arrival, Control
 from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal
@@ -18,6 +19,8 @@ from mcp_robot_bringup.membership import running_stack
 
 def run(arguments: argparse.Namespace) -> int:
     call = Control(reason="by the operator")
+    if arguments.command == "release":
+        call = call.but(arrival=Arrival(earliest_ns=time.monotonic_ns()))
     if arguments.command == "disarm":
         # The robot brakes at once, though ROS may take seconds to find the adapter.
         stop_adapters(home_path(), "disarm", call).answers(0.0)
@@ -39,8 +42,10 @@ def run(arguments: argparse.Namespace) -> int:
             raise
     if arguments.command == "status":
         _show(arguments, _report(stack, status, health))
-    else:
-        print(f"state: {status.state}")
+        return 0
+    print(f"state: {status.state}")
+    if arguments.command == "release":
+        print("The fingers have opened.")
     return 0
 
 

@@ -45,9 +45,9 @@ def _roles(observer: Node, stack: StackDescription) -> dict[str, list[Grants]]:
         settings.prefix + topic for camera in settings.load_robot().cameras for topic in topics_of(camera).values()
     }
     roles["world"][0]["topics", "subscribe"] |= cameras
+    others = endpoints.RELAX, endpoints.DECIDE, endpoints.RESET_WORLD, endpoints.GET_SNAPSHOT
     roles["operator"][0]["services", "request"] |= {
-        f"{namespace}/{s.name}"
-        for s in (*OPERATOR_SERVICES.values(), endpoints.RELAX, endpoints.DECIDE, endpoints.RESET_WORLD)
+        f"{namespace}/{service.name}" for service in (*OPERATOR_SERVICES.values(), *others)
     }
     roles["visualizer"].append(anything_called([f"{namespace}/{name}*" for name in ("rviz", "visualizer/")]))
     if settings.planner == "moveit":

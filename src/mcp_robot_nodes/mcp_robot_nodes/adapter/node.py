@@ -49,6 +49,7 @@ class Adapter(ManagedNode):
         self._armed_at = time.monotonic()
         self._real: RealRobot | None = None
         self._ownership = Ownership(self._require_armed)
+        self._releasing, self._last_release = threading.Lock(), Control()
         self._scene_changes: list[Snapshot] = []
         self._invitation: Invitation | None = None
         self._record = self.publisher_of(endpoints.COMMANDS)
@@ -291,7 +292,15 @@ class Adapter(ManagedNode):
                 self._interlock.arm(self.settings.command, self._interlock.disarmings)
         return self._status()
 
-    def _release(self, _: Control) -> Status:
+    def _release(self, call: Control) -> Status:
+        """A console repeats a call whose answer is late. That must not open the fingers any further."""
+        with self._releasing:
+            if call.arrival is None or call != self._last_release:
+                self._let_go()
+                self._last_release = call
+        return self._status()
+
+    def _let_go(self) -> None:
         """Lets go of what is held. A lock-out neither forbids this, nor ends with it."""
         self._plant.bodies.robot.require_gripper()
         if self._halt().state != "idle":
@@ -301,7 +310,6 @@ class Adapter(ManagedNode):
                 self._hold(Control(), endpoints.STOP_TIMEOUT)
         with self._ownership.claim("moving", even_if_locked_out=True) as stop:
             let_go(self._plant, self._clock_from, stop)
-        return self._status()
 
     def _reset_twin(self, _: Control) -> Status:
         if self._real:

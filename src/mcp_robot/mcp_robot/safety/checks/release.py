@@ -7,6 +7,7 @@ from mcp_robot.model.proximity import separation
 from mcp_robot.model.supports import Landing
 from mcp_robot.model.transforms import UP
 from mcp_robot.safety.checks.base import Check, Report
+from mcp_robot.safety.hold import unknown_load
 from mcp_robot.safety.motion import Motion
 from mcp_robot.safety.release import ReleaseSite
 
@@ -40,6 +41,8 @@ class Release(Check):
     def run(self, motion: Motion) -> Report:
         snapshot, width = motion.snapshot, motion.chunk.action.width
         held = snapshot.held_object
+        if hanging := unknown_load(snapshot):
+            return Report(tuple(hanging))
         if held is None or not width or width <= snapshot.robot.gripper_width - _SQUEEZE_TRAVEL:
             return Report()
         site = ReleaseSite(motion.robot.safety, snapshot, held.name)
