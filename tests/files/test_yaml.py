@@ -101,6 +101,8 @@ def test_a_profile_is_the_same_robot_however_and_wherever_it_is_saved(tmp_path, 
         ("wall: 0.005", "wall: 0.1", "wall needs a box"),
         ("mass: 0.1", "orientation: [0, 0, 90, 0]", "unit quaternion"),
         ("tf_frame: egg", "tf_frame: egg\n    pose_topic: egg", "not both"),
+        ("tf_frame: egg", "tf_frame: cube", "'cube' is elsewhere, but has the same source of its pose"),
+        ("max_force: 5.0", "max_force:", r"line \d+: max_force has no value"),
     ],
 )
 def test_a_bad_scene_names_its_cause(tmp_path, old, new, cause):

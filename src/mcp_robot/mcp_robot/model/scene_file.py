@@ -91,6 +91,7 @@ def _item(entry: SceneEntry) -> SceneItem:
 def load_scene(path: Path, robot: Robot, with_unknown: bool = False) -> tuple[SceneItem, ...]:
     """The file's objects, after the ground if the robot stands on one. Only the twin asks for the unknown ones."""
     items: dict[str, SceneItem] = {}
+    trackers: dict[tuple[str | None, str | None], SceneEntry] = {}
     longest = LONGEST
     if (height := robot.ground_height) is not None:
         corners = (*robot.vehicle.fence.lower, *robot.vehicle.fence.upper) if robot.vehicle else (0.0,)
@@ -107,6 +108,12 @@ def load_scene(path: Path, robot: Robot, with_unknown: bool = False) -> tuple[Sc
         if entry.name in items or entry.name in robot.urdf.links:
             message = f"{entry.name!r}: another object or a link of the robot has that name. Rename it."
             raise file.error(("objects", index, "name"), message)
+        if file.is_blank(place := ("objects", index, "max_force")):
+            raise file.error(place, "max_force has no value. Give the newtons that it bears, or remove the key.")
+        first = trackers.setdefault((entry.tf_frame, entry.pose_topic), entry)
+        if (entry.tf_frame or entry.pose_topic) and first.position != entry.position:
+            message = f"{first.name!r} is elsewhere, but has the same source of its pose. Give each its own."
+            raise file.error(("objects", index, "tf_frame" if entry.tf_frame else "pose_topic"), message)
         try:
             items[entry.name] = _item(entry)
         except ValidationError as error:

@@ -140,8 +140,8 @@ class YamlFile:
         except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
             raise ConfigError(f"{path} cannot be read as plain YAML: {error}") from error
 
-    def _line_of(self, place: Place) -> int:
-        """Of as much of the place as the file has."""
+    def _find(self, place: Place) -> tuple[yaml.Node, yaml.Node]:
+        """The key and the value of as much of the place as the file has."""
         node = marked = self._root
         assert node is not None and marked is not None
         for step in place:
@@ -149,10 +149,15 @@ class YamlFile:
                 marked, node = next((pair for pair in node.value[::-1] if pair[0].value == step), (marked, node))
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
                 marked = node = node.value[step]
-        return int(marked.start_mark.line) + 1
+        return marked, node
+
+    def is_blank(self, place: Place) -> bool:
+        """Whether its key stands there with nothing after it."""
+        key, value = self._find(place)
+        return bool(key.value == place[-1] and value.value == "")
 
     def error(self, place: Place, message: str) -> ConfigError:
-        return ConfigError(f"{self.path}, line {self._line_of(place)}: {message}")
+        return ConfigError(f"{self.path}, line {self._find(place)[0].start_mark.line + 1}: {message}")
 
     def error_about(self, word: str, message: str) -> ConfigError:
         """At the first place where that name stands."""

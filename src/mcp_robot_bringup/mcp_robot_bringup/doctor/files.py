@@ -15,6 +15,7 @@ from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.transforms import Array
 from mcp_robot.model.world_model import WorldModel
 from mcp_robot.planning.mapping.clearance import Clearance
+from mcp_robot_bringup.doctor.scene import check_scene
 from mcp_robot_nodes.common.findings import Finding
 
 # The bundled and the drafted profiles' figures.
@@ -78,6 +79,7 @@ def check_files(bodies: Bodies, items: Sequence[SceneItem], own_driver: bool = F
     yield from check_shapes(bodies)
     for name, positions in robot.arm.named_targets.items():
         yield from obstruction(bodies, items, np.array(positions), f"At the target {name}")
+    yield from check_scene([item.object for item in items])
     if not items:
         problem = "The scene is empty, so nothing keeps the robot from its table, the floor or a wall."
         yield Finding(problem, "Describe them in a file, and give that as --scene.", None)
