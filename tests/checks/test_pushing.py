@@ -72,7 +72,17 @@ def test_fingers_may_not_shove_it_off_the_table_as_the_skill_may_not():
     assert violation.code == "unsupported" and "off its support" in violation.message
 
 
+def test_it_is_not_left_on_the_brink_but_may_be_pushed_back_from_there(panda):
+    def pushed(y, way):
+        return plan_of(panda, snapshot_of(panda, [TABLE, at(CUBE, 0.25, y)]), f"push the cube {way}")
+
+    assert pushed(-0.55, "9 cm right") and pushed(-0.646, "3 cm left")
+    assert "off its support" in refused(pushed, -0.55, "9.6 cm right").message
+
+
 def test_what_carries_something_is_not_pushed(panda):
+    top = thing("top", "box", (0.04, 0.04, 0.04), (0.5, 0.0, 0.06), graspable=True)
+    assert refused(plan_of, panda, snapshot_of(panda, [TABLE, CUBE, top]), "push the cube").code == "unsupported"
     egg = thing("egg", "sphere", (0.005,), (0.51, 0.0, 0.045), graspable=True)
     assert only(push(panda, CUBE, egg), "unsupported").bodies == ("cube", "egg")
 

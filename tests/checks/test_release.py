@@ -9,7 +9,7 @@ from mcp_robot.model.supports import gap_between
 from mcp_robot.model.transforms import to_matrix
 from mcp_robot.safety.verifier import verify_chunk
 from tests.checks.support import TABLE, margin, only
-from tests.support.core import after_tasks, bodies_of, grip_chunk, plan_of, snapshot_of, thing
+from tests.support.core import after_tasks, bodies_of, grip_chunk, plan_of, scene_objects, snapshot_of, thing
 from tests.support.objects import BIN, CUBE, EGG, at, refused, to_pose
 from tests.support.physics import Table
 
@@ -195,3 +195,13 @@ def test_what_would_not_stand_the_least_fall_is_kept_for_the_operator():
     violation = refused(table.do, "put it down")
     assert violation.code == "force_limit" and "ask the operator" in violation.message
     assert table.snapshot().robot.held == "cube" and table.simulation.peak_force("cube") < 5.0
+
+
+@pytest.mark.parametrize("then", [["put it down"], ["go to ready", "put it in the bin"]])
+def test_an_arm_that_cannot_level_a_leaning_tube_stands_it_as_it_is_held(then):
+    tube = thing("tube", "cylinder", (0.06, 0.012), (0.16, -0.13, 0.03), graspable=True, mass=0.02)
+    table = Table([*(item for item in scene_objects(bodies_of("so101"), "desktop") if not item.movable), tube], "so101")
+    for task in ("pick up the tube", *then, "wait 1 second"):
+        table.do(task)
+    assert table.snapshot().robot.held is None
+    assert to_matrix(table.simulation.object_pose("tube"))[2, 2] == pytest.approx(1.0, abs=1e-4)

@@ -186,7 +186,8 @@ class _Reader:
     def _name(self, text: str, kind: str, names: Iterable[str], clause: str) -> str:
         if text == "it" and kind == "object":
             if self._it is None:
-                raise refusal("ambiguous", f"'it' in {clause!r} refers to nothing yet. Objects: {', '.join(names)}.")
+                message = f"'it' in {clause!r} refers to nothing, as nothing is held or has been named before it."
+                raise refusal("ambiguous", f"{message} Objects: {', '.join(names)}.")
             return self._it
         words = text.split()
         key = grammar.name_key(words[1:] if words[0] in grammar.ARTICLES else words)

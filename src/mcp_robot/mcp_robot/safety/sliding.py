@@ -30,6 +30,8 @@ _TOGETHER = 0.0015
 _SQUARE = 0.999
 # From the contact speed, a hard ball on a hard table rolls about this far.
 _RUN_OUT = 0.1
+# Besides the clearance, as the arm lags and overshoots while it pushes.
+_FROM_THE_EDGE = 0.005
 _LOOK_EVERY = 0.01
 _NO_CLOSER = 2e-5
 
@@ -170,12 +172,15 @@ def goes_astray(item: SceneObject, stray: float, tolerance: float) -> Iterator[V
 
 
 def falls(bodies: Bodies, snapshot: Snapshot, item: SceneObject, travel: Array, stray: float) -> list[Violation]:
-    """All the way, it must lie well within a fixed surface that bears it."""
+    """All the way, it must lie well within a fixed surface that bears it, or no nearer to the edge than it began."""
     safety = bodies.robot.safety
     site, steps = ReleaseSite(safety, snapshot, item.name), int(norm(travel) / _LOOK_EVERY) + 1
+    start = site.landing(item)
+    spare = min(_FROM_THE_EDGE, start.margin() - safety.clearance - _NO_CLOSER) if start else 0.0
+    needed = safety.clearance + max(spare, 0.0) + stray
     for step in range(steps + 1):
         landing = site.landing(moved(item, travel * step / steps))
-        if landing is None or landing.drop > safety.clearance or landing.margin() < safety.clearance + stray:
+        if landing is None or landing.drop > safety.clearance or landing.margin() < needed:
             verb = "may not slide straight, and could be" if stray else "would be"
             message = f"{item.name} {verb} pushed off its support after {norm(travel) * step / steps:.3f} m."
             return [Violation(code="unsupported", message=message, bodies=(item.name,))]

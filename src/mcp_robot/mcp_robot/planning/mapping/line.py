@@ -32,7 +32,7 @@ def straight_line(kinematics: Kinematics, clearance: Clearance, start: Array, go
             raise refusal(
                 "no_path",
                 f"The arm can follow the straight line for only {(step - 1) / steps:.0%} of its {length:.3f} m before "
-                "a joint limit or a singularity. Try it without linear.",
+                "a joint limit or a singularity. A way that need not be straight may get there.",
                 value=length * (step - 1) / steps,
                 limit=length,
                 unit="m",

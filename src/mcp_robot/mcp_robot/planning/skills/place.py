@@ -44,6 +44,8 @@ _ROOM_FOR_A_GUESS = 0.006
 _PRESS_SHARE = 0.6
 # The sine of the steepest slope, of the line between the fingers or of the hand upwards, at which it lets go.
 _STEEPEST = 0.5
+# In radians, from and to.
+_SLIGHT_LEAN = (0.01, 0.2)
 # Where the fingers cannot open fully, they open by one of these.
 OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
@@ -89,6 +91,13 @@ def _level(robot: Robot, item: SceneObject, to_tool: Array) -> Array:
     return to_matrix(levelled(item.but(pose=to_pose(transform(item.pose.position, dot(down, nearest))))).pose)[:3, :3]
 
 
+def _attitudes(robot: Robot, item: SceneObject, to_tool: Array) -> dict[str, Array]:
+    """An arm of fewer than six joints may be unable to level what leans a little in its hand. It then rights itself."""
+    level, as_held = _level(robot, item, to_tool), to_matrix(item.pose)[:3, :3]
+    leans = len(robot.joint_names) < 6 and _SLIGHT_LEAN[0] < norm(level[2] - as_held[2]) < _SLIGHT_LEAN[1]
+    return {"": level} | ({"leaning": as_held} if leans else {})
+
+
 def _candidates(situation: Situation, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
     """What hangs just above its support is put down right there, if no other place is named."""
     here = site.landing(item) if subgoal.target is None else None
@@ -109,17 +118,18 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         raise refusal("unreachable", f"There is no surface on which to {task}.", bodies=(item.name,))
 
     to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
-    level = _level(robot, item, to_tool)
-    half_height = outline(item).extent(level[2])
-    hand = Hand(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_height)
+    attitudes = _attitudes(robot, item, to_tool)
+    half_heights = {name: outline(item).extent(rotation[2]) for name, rotation in attitudes.items()}
+    hand = Hand(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
     may_fall = item.max_force is None and candidates[0].support.wall is not None
     width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
     openings = [min(width + extra, robot.max_width) for extra in (math.inf, *OPEN_BY)]
     rooms, tried = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,), set[str]()
-    ways = itertools.product((0.0, *_DROPS * may_fall), rooms, enumerate(candidates), _TURNS)
-    for drop, room, (index, spot), turn in ways:
-        label = f"spot{index}turn{turn:.1f}drop{drop}"
-        resting = transform(spot.point + UP * half_height, dot(rotation_about(UP, turn), level))
+    ways = itertools.product((0.0, *_DROPS * may_fall), rooms, enumerate(candidates), _TURNS, attitudes)
+    for drop, room, (index, spot), turn, attitude in ways:
+        label = f"spot{index}turn{turn:.1f}drop{drop}{attitude}"
+        rotation = dot(rotation_about(UP, turn), attitudes[attitude])
+        resting = transform(spot.point + UP * half_heights[attitude], rotation)
         tool = dot(shifted(resting, UP * (_RELEASE_GAP + drop)), to_tool)
         if label in tried or not hand.fits(tool, width, room=room):
             continue

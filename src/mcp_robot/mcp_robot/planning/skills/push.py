@@ -14,7 +14,7 @@ from mcp_robot.model.prediction import with_object_shifted, with_robot, with_too
 from mcp_robot.model.shapes import bottom, extent, top
 from mcp_robot.model.transforms import UP, shifted, to_matrix, vector
 from mcp_robot.planning.skills.base import Hand, Option, Situation, tool_frame
-from mcp_robot.safety.sliding import Pushed
+from mcp_robot.safety.sliding import Pushed, burdens
 
 _DEFAULT_DISTANCE = 0.05
 _RUN_UP = 0.03
@@ -35,6 +35,8 @@ def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     if not item.pushable:
         others = ", ".join(other.name for other in snapshot.objects if other.pushable) or "none"
         raise refusal("not_permitted", f"{item.name} is not pushable. Pushable: {others}.", bodies=(item.name,))
+    if loaded := list(burdens(snapshot, item)):
+        raise Refusal(loaded)
     direction = np.array([*(subgoal.direction or (1.0, 0.0)), 0.0])
     if not direction.any():
         raise refusal("malformed", "The direction of a push cannot be [0, 0].")
