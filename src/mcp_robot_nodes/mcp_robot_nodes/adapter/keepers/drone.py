@@ -8,8 +8,9 @@ from mcp_robot.contracts.execution import Outcome, Redemption
 from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot_nodes.adapter.flight import Flight, Landing
 from mcp_robot_nodes.adapter.keepers.keeper import Household, Keeper
+from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.vehicles.automatic_landing import LandingLink
-from mcp_robot_nodes.common.vehicles.flight_link import HOLD, LAND, OFFBOARD, taken_over
+from mcp_robot_nodes.common.vehicles.flight_link import CONFIRMATION, HOLD, LAND, OFFBOARD, taken_over
 from mcp_robot_nodes.common.vehicles.flight_state import FlightSensors
 from mcp_robot_nodes.common.vehicles.link import state_of
 
@@ -76,7 +77,8 @@ class DroneKeeper(Keeper):
     @contextmanager
     def arming(self) -> Iterator[None]:
         with self._deciding:
-            if self._link.is_being_rescued:
+            # The manager hears that the motors are off only with the drone's next report.
+            if not wait_until(lambda: not self._link.is_being_rescued, CONFIRMATION):
                 raise refusal("busy", "The manager is landing the drone. Wait until it is down.")
             if self._house.plant.is_locked_out():
                 with self._house.ownership.claim("moving", even_if_locked_out=True):
