@@ -18,9 +18,19 @@ def test_it_is_weighed_and_gripped_anew_before_it_is_carried(stack, agent):
     assert command(stack.home, "replay").returncode == 0
 
 
-def test_it_is_put_back_if_no_allowed_grip_holds_it(stack, agent):
-    agent.do("add_object", **BOTTLE, max_force=25.0, friction=0.15)
+def test_it_is_let_go_lower_if_the_planned_release_would_break_it(stack, agent):
+    agent.do("add_object", **BOTTLE, max_force=22.0)
     result = agent("submit_task", instruction="put the bottle in the bin", execute=True)
     assert (result["status"], codes_of(result)) == ("failed", {"force_limit"})
-    assert "bottle was put back" in result["warnings"][0] and not agent.objects()["bottle"]["held"]
-    assert stack.truth("bottle").pose.position == pytest.approx(BOTTLE["position"], abs=0.002)
+    assert "bottle was put down where it hung" in result["warnings"][0] and not agent.objects()["bottle"]["held"]
+    x, y, z = (truth := stack.truth("bottle")).pose.position
+    assert is_in_bin((x, y, z - 0.09)) and truth.peak_force < 22.0
+
+
+def test_it_is_kept_for_the_operator_if_any_release_would_break_it(stack, agent):
+    agent.do("add_object", **BOTTLE, max_force=7.0)
+    result = agent("submit_task", instruction="put the bottle in the bin", execute=True)
+    assert (result["status"], codes_of(result)) == ("failed", {"force_limit"})
+    assert "ask the operator" in result["warnings"][0] and agent.objects()["bottle"]["held"]
+    truth = stack.truth("bottle")
+    assert truth.pose.position == pytest.approx(BOTTLE["position"], abs=0.006) and truth.peak_force < 7.0
