@@ -8,7 +8,7 @@ from tests.support.cameras import judged, put_the_red_one_in_the_bin, unprepared
 from tests.support.stack import running
 
 COUNT = 50
-_NEEDED_SHARE = 0.9
+_NEEDED_SHARE = 0.92
 
 
 def _trial(seed):

@@ -175,7 +175,7 @@ class Runner:
             back = self._execute(self._plan(request, snapshot), Run(execute=True))
         except Refusal as refused:
             return failure.but(warnings=(f"What was lifted could not be put down: {refused}",), state=self._state)
-        ending = "was put down where it hung" if back.status == "succeeded" else f"was to be put down, which {back.status}"
+        ending = "was put down where it hung" if back.status == "succeeded" else f"was to be put down: {back.status}"
         note = f"{snapshot.robot.held} {ending}, in the plan {back.plan_id}."
         return failure.but(warnings=(note,), violations=(*failure.violations, *back.violations), state=self._state)
 
