@@ -210,7 +210,8 @@ class Referee:
         self._watch_the_links(self._qpos[self._joints])
         count, contact = self._model.nbody, data.contact
         bodies, rows = self._model.geom_bodyid[contact.geom], contact.efc_address
-        forces = data.efc_force[rows] * (rows >= 0)
+        # A contact that bears nothing has the row -1.
+        forces = np.append(data.efc_force, 0.0)[rows]
         between = np.bincount(bodies[:, 0] * count + bodies[:, 1], forces, count * count).reshape(count, count)
         between = between + between.T
         for body in np.nonzero(between.max(axis=1) > self._limits)[0].tolist():
