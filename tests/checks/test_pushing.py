@@ -105,3 +105,14 @@ def test_tapered_fingers_push_a_small_cube_without_rolling_it_over(way, end):
     table.do(f"push the cube 3 cm {way}")
     assert table.position("cube")[:2] == pytest.approx(end, abs=0.005)
     assert to_matrix(table.simulation.object_pose("cube"))[2, 2] > 0.9999
+
+
+@pytest.mark.parametrize("weak", ["cube", "screen"])
+def test_what_is_fragile_or_lies_on_something_fragile_is_not_pushed(weak):
+    """Though 0.6 N slides this cube, the fingers wedge it against the screen with 18 N."""
+    screen = thing("screen", "box", (0.1, 0.1, 0.01), (0.44, -0.04, 0.005), touchable=True)
+    cube = at(CUBE.but(mass=0.075, friction=0.8), 0.44, -0.04, 0.03)
+    table = Table([TABLE, *(item.but(max_force=10.0) if item.name == weak else item for item in (screen, cube))])
+    violation = refused(table.do, "push the cube 3 cm forward", 1.0)
+    assert (violation.code, violation.limit) == ("force_limit", pytest.approx(10.0, abs=0.8))
+    assert table.simulation.peak_force(weak) < 10.0

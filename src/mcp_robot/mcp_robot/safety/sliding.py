@@ -190,4 +190,12 @@ def falls(bodies: Bodies, snapshot: Snapshot, item: SceneObject, travel: Array, 
         resting = Landing(landing.item, 0.0, landing.supports, landing.surfaces)
         if overloads := list(site.overloads(resting)):
             return overloads
+        # Stiff fingers can wedge it against its support, with many times the force that slides it.
+        if (strength := site.strength(resting)) < safety.contact_force:
+            message = (
+                f"{item.name}, or what it lies on, bears only {max(strength, 0.0):.3g} N, and a push that jams may "
+                f"take {safety.contact_force:g} N. Pick {item.name} up instead."
+            )
+            details = {"value": safety.contact_force, "limit": strength, "unit": "N", "bodies": (item.name,)}
+            return [Violation.model_validate({"code": "force_limit", "message": message, **details})]
     return []

@@ -24,7 +24,7 @@ class Pushing(Check):
         violations += pushed.tipping() + falls(motion.bodies, snapshot, item, push.travel, stray)
         violations += goes_astray(item, stray, safety.pose_tolerance)
         force = sliding_friction(snapshot, item) * item.mass * GRAVITY
-        if force > (limit := min(safety.contact_force, item.max_force or safety.contact_force)):
+        if force > (limit := safety.contact_force):
             message = f"Pushing {item.name} takes {force:.3g} N; the limit is {limit:g}."
             violations.append(
                 Violation(code="force_limit", message=message, bodies=(item.name,), value=force, limit=limit, unit="N")
