@@ -196,6 +196,6 @@ def falls(bodies: Bodies, snapshot: Snapshot, item: SceneObject, travel: Array, 
                 f"{item.name}, or what it lies on, bears only {max(strength, 0.0):.3g} N, and a push that jams may "
                 f"take {safety.contact_force:g} N. Pick {item.name} up instead."
             )
-            details = {"value": safety.contact_force, "limit": strength, "unit": "N", "bodies": (item.name,)}
-            return [Violation.model_validate({"code": "force_limit", "message": message, **details})]
+            jam, names = safety.contact_force, (item.name,)
+            return [Violation(code="force_limit", message=message, bodies=names, value=jam, limit=strength, unit="N")]
     return []
