@@ -1,9 +1,7 @@
-"""Reads the files that users write, and finds what they point at."""
+"""Reads the files that users write."""
 
 import json
-import os
 import re
-import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
@@ -40,23 +38,3 @@ def read_text(path: Path, limit: int) -> str:
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     return "".join(f" Did you mean {match!r}?" for match in get_close_matches(word.lower(), list(known), 1))
-
-
-def _share_folders() -> list[Path]:
-    def listed(variable: str) -> list[Path]:
-        return [Path(entry) for entry in os.environ.get(variable, "").split(os.pathsep) if entry]
-
-    wheels = [Path(entry) / "cmeel.prefix" / "share" for entry in sys.path]
-    return wheels + [prefix / "share" for prefix in listed("AMENT_PREFIX_PATH")] + listed("ROS_PACKAGE_PATH")
-
-
-def locate(reference: str, beside: Path) -> Path:
-    """The file behind a package:// URL, or a path relative to the file `beside`."""
-    if reference.startswith("package://"):
-        candidates = [folder / reference.removeprefix("package://").lstrip("/") for folder in _share_folders()]
-    else:
-        candidates = [beside.parent / reference.removeprefix("file://")]
-    for candidate in candidates:
-        if candidate.is_file():
-            return candidate.absolute()
-    raise ConfigError(f"{beside}: cannot find {reference}")

@@ -35,7 +35,7 @@ def _binary_stl(path: Path) -> Array | None:
     return np.frombuffer(data, _STL_TRIANGLE, offset=_STL_HEADER)["corners"].astype(float)
 
 
-def _triangles(path: Path) -> Array:
+def triangles_of(path: Path) -> Array:
     """[triangle, corner, axis]"""
     if (triangles := _binary_stl(path)) is not None:
         return triangles
@@ -82,7 +82,7 @@ def _slices(triangles: Array, count: int) -> list[Array]:
 @cache
 def _parts(path: Path, slices: int, _changed_ns: int) -> tuple[Array, ...]:
     if slices > 1:
-        parts = _slices(_triangles(path), slices)
+        parts = _slices(triangles_of(path), slices)
     else:
         triangles = _binary_stl(path)
         parts = [np.array(_loaded(path).vertices()) if triangles is None else triangles.reshape(-1, 3)]

@@ -24,7 +24,7 @@ _COVERED_JOINTS = 2
 
 
 def _postures(robot: Robot) -> Array:
-    lower = np.append(np.nan_to_num(robot.lower, neginf=-np.pi), 0.0)
+    lower = np.append(np.nan_to_num(robot.lower, neginf=-np.pi), robot.min_width)
     upper = np.append(np.nan_to_num(robot.upper, posinf=np.pi), robot.max_width)
     shares = (np.random.default_rng(0).random((_POSTURES, len(lower))) - _AT_A_LIMIT) / (1.0 - 2 * _AT_A_LIMIT)
     return np.asarray(lower + np.clip(shares, 0.0, 1.0) * (upper - lower))

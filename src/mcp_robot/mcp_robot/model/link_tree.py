@@ -1,0 +1,174 @@
+"""The links and joints of a URDF: which hangs on which, which mimics which, and where that puts a link."""
+
+import math
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.portable import dot, norm
+from mcp_robot.model.transforms import Array, from_rpy, inverse, rotation_about, to_rpy, transform
+
+
+@dataclass(frozen=True)
+class UrdfJoint:
+    """A limit that the URDF does not give is NaN."""
+
+    lower: float
+    upper: float
+    velocity: float
+    effort: float
+    unit: str
+    mimics: str | None
+    multiplier: float
+    offset: float
+    child: str
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whatever limits a profile adds, a driver may wrap its angle."""
+        return math.isinf(self.upper)
+
+
+def _link_at(joint: ElementTree.Element, end: str) -> str:
+    element = joint.find(end)
+    return "" if element is None else element.get("link", "")
+
+
+class LinkTree:
+    def __init__(self, path: Path, root: ElementTree.Element) -> None:
+        self.path, self._root = path, root
+        self._index()
+
+    def _index(self) -> None:
+        self._elements = {joint.get("name", ""): joint for joint in self._root.findall("joint")}
+        self.links = tuple(link.get("name", "") for link in self._root.findall("link"))
+        self._parents = {
+            _link_at(joint, "child"): (joint.get("name", ""), _link_at(joint, "parent"))
+            for joint in self._root.findall("joint")
+        }
+        self.root_link = next((link for link in self.links if link not in self._parents), "")
+        self.joints = {
+            element.get("name", ""): self._joint(element)
+            for element in self._root.findall("joint")
+            if element.get("type") != "fixed"
+        }
+
+    def _joint(self, element: ElementTree.Element) -> UrdfJoint:
+        def number(tag: str, key: str, default: float = math.nan) -> float:
+            child = element.find(tag)
+            text = None if child is None else child.get(key)
+            return default if text is None else float(text)
+
+        mimic = element.find("mimic")
+        if (kind := element.get("type")) not in ("revolute", "continuous", "prismatic"):
+            raise ConfigError(f"{self.path}: joint {element.get('name')} is of type {kind!r}, which is not supported")
+        continuous = kind == "continuous"
+        return UrdfJoint(
+            lower=-math.inf if continuous else number("limit", "lower"),
+            upper=math.inf if continuous else number("limit", "upper"),
+            velocity=number("limit", "velocity"),
+            effort=number("limit", "effort"),
+            unit="m" if kind == "prismatic" else "rad",
+            mimics=None if mimic is None else mimic.get("joint"),
+            multiplier=number("mimic", "multiplier", 1.0),
+            offset=number("mimic", "offset", 0.0),
+            child=_link_at(element, "child"),
+        )
+
+    def add_frame(self, name: str, link: str, origin: Array) -> None:
+        """As a link without a shape, which is fixed to another."""
+        ElementTree.SubElement(self._root, "link", name=name)
+        joint = ElementTree.SubElement(self._root, "joint", name=f"{link} to {name}", type="fixed")
+        ElementTree.SubElement(joint, "parent", link=link)
+        ElementTree.SubElement(joint, "child", link=name)
+        xyz, rpy = (" ".join(map(repr, values)) for values in (origin[:3, 3].tolist(), to_rpy(origin)))
+        ElementTree.SubElement(joint, "origin", xyz=xyz, rpy=rpy)
+        self._index()
+
+    def add_mimic(self, joint: str, leader: str, multiplier: float) -> None:
+        element = self._elements[joint]
+        element[:] = [child for child in element if child.tag != "mimic"]
+        ElementTree.SubElement(element, "mimic", joint=leader, multiplier=repr(multiplier))
+        self._index()
+
+    def followers_of(self, leader: str) -> dict[str, tuple[float, float]]:
+        """That joint and all that mimic it, also by way of others, each with its multiplier and offset."""
+        found, waiting = {leader: (1.0, 0.0)}, [leader]
+        for followed in waiting:
+            multiplier, offset = found[followed]
+            for name, joint in self.joints.items():
+                if joint.mimics == followed and name not in found:
+                    found[name] = multiplier * joint.multiplier, offset * joint.multiplier + joint.offset
+                    waiting.append(name)
+        return found
+
+    def parent_of(self, link: str) -> str:
+        return self._parents[link][1]
+
+    def axis_of(self, joint: str) -> Array:
+        """In its child's frame."""
+        axis = np.array(self._numbers(self._elements[joint].find("axis"), "xyz", "1 0 0", 3, f"the axis of {joint}"))
+        return np.asarray(axis / norm(axis))
+
+    def _placement(self, joint: str, position: float) -> Array:
+        origin = self._origin(self._elements[joint], f"the origin of {joint}")
+        if not position:
+            return origin
+        axis, slides = self.axis_of(joint), self.joints[joint].unit == "m"
+        return dot(
+            origin, transform(axis * position) if slides else transform(0 * axis, rotation_about(axis, position))
+        )
+
+    def pose_of(self, link: str, frame: str, positions: Mapping[str, float]) -> Array:
+        """Of a link in another's frame. Joints that are not given, and mimic none of those, are at zero."""
+        values = {
+            name: multiplier * position + offset
+            for leader, position in positions.items()
+            for name, (multiplier, offset) in self.followers_of(leader).items()
+        }
+        between = self.joints_between(link, frame)
+        ends = (
+            [self._placement(joint, values.get(joint, 0.0)) for joint in self.joints_above(end) if joint in between]
+            for end in (frame, link)
+        )
+        start, end = (dot(np.eye(4), *placements) for placements in ends)
+        return dot(inverse(start), end)
+
+    def joints_above(self, link: str) -> list[str]:
+        """From the root down to a link, the fixed ones too."""
+        joints: list[str] = []
+        while link in self._parents:
+            joint, link = self._parents[link]
+            if joint in joints:
+                raise ConfigError(f"{self.path}: the joints form a loop at {joint}")
+            joints.insert(0, joint)
+        return joints
+
+    def joints_between(self, one: str, other: str) -> list[str]:
+        """On the way through the tree from one link to another, the fixed ones too."""
+        return sorted(set(self.joints_above(one)).symmetric_difference(self.joints_above(other)))
+
+    def is_rigid(self, one: str, other: str) -> bool:
+        """True if only fixed joints lie between two links."""
+        return self.joints.keys().isdisjoint(self.joints_between(one, other))
+
+    def links_of(self, joints: list[str]) -> set[str]:
+        return {link for child, (joint, parent) in self._parents.items() if joint in joints for link in (child, parent)}
+
+    def _numbers(
+        self, holder: ElementTree.Element | None, key: str, default: str, count: int, place: str
+    ) -> list[float]:
+        text = default if holder is None else holder.get(key, default)
+        with suppress(ValueError):
+            if len(values := [float(word) for word in text.split()]) == count and np.isfinite(values).all():
+                return values
+        raise ConfigError(f"{self.path}: {key} in {place} must be {count} numbers, not {text!r}")
+
+    def _origin(self, element: ElementTree.Element, place: str) -> Array:
+        xyz, rpy = (self._numbers(element.find("origin"), key, "0 0 0", 3, place) for key in ("xyz", "rpy"))
+        return transform(xyz, from_rpy(rpy))
