@@ -15,7 +15,7 @@ setup(
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/config", glob("config/*.*")),
         (f"share/{NAME}/config/drivers", glob("config/drivers/*.yaml")),
-        (f"share/{NAME}/config/robots", glob("config/robots/*.yaml")),
+        (f"share/{NAME}/config/robots", glob("config/robots/*.*")),
         (f"share/{NAME}/config/schemas", glob("config/schemas/*.json")),
         (f"share/{NAME}/config/scenes", glob("config/scenes/*.yaml")),
     ],

@@ -9,7 +9,7 @@ from mcp_robot.model.transforms import angle_between
 from mcp_robot.planning.mapping.ik import InverseKinematics
 from tests.support.core import READY, bodies_of
 
-ROBOTS = ["panda", "ur5", "so101", "talos"]
+ROBOTS = ["panda", "ur5", "so101", "talos", "ur5_pal"]
 
 
 def states_of(robot):
@@ -36,10 +36,14 @@ def test_frames_and_the_jacobian(name):
 def test_torques_and_the_motion_of_the_tool(name):
     kinematics = bodies_of(name).kinematics
     model, data, coupling = kinematics.model, kinematics.model.createData(), kinematics.coupling
+    straightened = np.polynomial.Polynomial([0.0, 1.0, *kinematics.robot.stroke.bend])
     for x, rates, accelerations in states_of(kinematics.robot):
         (ours,) = kinematics.dynamics(kinematics.inertias, x[None], rates[None], accelerations[None])
-        state = kinematics.configuration(x), coupling @ rates, coupling @ accelerations
-        torques = pin.rnea(model, data, *state) @ coupling
+        slopes, bends = np.ones(len(x)), np.zeros(len(x))
+        slopes[-1], bends[-1] = straightened.deriv()(x[-1]), straightened.deriv(2)(x[-1])
+        motion = coupling @ (slopes * rates), coupling @ (slopes * accelerations + bends * rates**2)
+        state = kinematics.configuration(x), *motion
+        torques = pin.rnea(model, data, *state) @ coupling * slopes
         np.testing.assert_allclose(ours[dynamics.TORQUES :], torques, atol=1e-7)
         pin.forwardKinematics(model, data, *state)
         tool = model, data, kinematics.tool, pin.LOCAL_WORLD_ALIGNED

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from mcp_robot.model.files import locate
+from mcp_robot.model.packages import locate
 from mcp_robot.model.robot import Robot
 from tests.support.hardware import PATIENT, on_a_twin
 from tests.support.robots import URDFS

@@ -4,6 +4,7 @@ import numpy as np
 
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.scene_file import SceneItem
 from mcp_robot.model.world_model import WorldModel
@@ -22,7 +23,7 @@ class Table:
     """A robot among objects. All that can move are tracked."""
 
     def __init__(self, objects, robot="panda"):
-        self.bodies = bodies_of(robot)
+        self.bodies = robot if isinstance(robot, Bodies) else bodies_of(robot)
         self.simulation = PhysicsSimulation(self.bodies.robot, [SceneItem(item) for item in objects])
         self.simulation.reset()
         self._world, self._loose = WorldModel(self.bodies, objects), [item.name for item in objects if item.movable]
@@ -36,8 +37,8 @@ class Table:
         reading = Reading(
             simulation.time_ns,
             *simulation.arm_state(),
-            gripper_width=robot.gripper.width_at(finger),
-            gripper_speed=speed * robot.gripper.width_per_unit,
+            gripper_width=robot.stroke.width_at(finger),
+            gripper_speed=speed * robot.stroke.slope_at(finger),
             grip_force=abs(effort) / robot.effort_per_newton,
             wrench=simulation.wrench() if robot.arm.wrench_topic else None,
             wrench_frame=robot.arm.tool_frame,
@@ -58,7 +59,7 @@ class Table:
         if chunk.trajectory:
             self._follow(chunk.trajectory)
         elif action.width is not None:
-            goal = GripperGoal(robot.gripper.position_for(action.width), action.force * robot.effort_per_newton)
+            goal = GripperGoal(robot.stroke.position_for(action.width), action.force * robot.effort_per_newton)
             simulation.gripper_controller.start(goal, simulation.finger_state()[0])
         while simulation.arm_controller.moving or simulation.gripper_controller.moving:
             simulation.advance(_SETTLING_NS // 4)

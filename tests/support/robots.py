@@ -1,16 +1,13 @@
 """Drafted profiles, and plans played straight into the simulator."""
 
-from pathlib import Path
-
 import numpy as np
 
-from mcp_robot.drafting.draft import draft_profile
 from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.files import locate
 from mcp_robot.model.robot import Robot
-from mcp_robot.model.urdf import Urdf
 from mcp_robot.safety.monitor import Monitor
 from mcp_robot.safety.motion import Motion
+from mcp_robot_bringup.cli import build_parser
+from mcp_robot_bringup.commands import init
 from mcp_robot_control.trajectory_controller import ArmGoal, Point
 from tests.support.core import plan_of
 from tests.support.streaming import measure, read
@@ -27,10 +24,13 @@ URDFS = {
 }
 
 
-def drafted(folder, reference, arguments=None, tool_frame=None):
-    text = draft_profile(Urdf(locate(str(reference), Path()), arguments), str(reference), tool_frame).text()
-    (folder / "drafted.yaml").write_text(text, encoding="utf-8")
-    return Bodies(Robot(folder / "drafted.yaml"))
+def drafted(folder, reference, arguments=None, tool_frame=None, options=()):
+    """By the command, in this process."""
+    words = [str(reference), *(f"{name}:={value}" for name, value in (arguments or {}).items())]
+    words += [*(("--tool-frame", tool_frame) if tool_frame else ()), *map(str, options)]
+    (output := folder / "drafted.yaml").unlink(missing_ok=True)
+    init.run(build_parser().parse_args(["init", *words, "--output", str(output)]))
+    return Bodies(Robot(output))
 
 
 def carry_out(bodies, simulation, **step):

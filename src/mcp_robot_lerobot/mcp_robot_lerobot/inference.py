@@ -137,6 +137,6 @@ class Policies:
         return Actions(
             fps=fit.fps,
             positions=tuple(rows[:, :arm].ravel().tolist()),
-            widths=tuple(map(gripper.width_at, rows[:, arm:].ravel().tolist())) if gripper else (),
+            widths=tuple(map(fit.robot.stroke.width_at, rows[:, arm:].ravel().tolist())) if gripper else (),
             steps_to_use=steps if isinstance(steps, int) and steps > 0 else len(rows),
         )

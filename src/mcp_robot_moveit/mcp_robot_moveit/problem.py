@@ -55,7 +55,9 @@ def _every_joint(robot: Robot, arm: Array, state: RobotState) -> dict[str, float
     positions = {name: robot.profile.posture.get(name, 0.0) for name in robot.urdf.joints} | posture_of(state)
     positions |= dict(zip(robot.joint_names, arm.tolist(), strict=True))
     if robot.gripper:
-        positions[robot.gripper.joint] = robot.gripper.position_for(min(max(state.gripper_width, 0.0), robot.max_width))
+        positions[robot.gripper.joint] = robot.stroke.position_for(
+            min(max(state.gripper_width, robot.min_width), robot.max_width)
+        )
     mimics = {name: joint for name, joint in robot.urdf.joints.items() if joint.mimics}
     return positions | {name: positions[j.mimics or ""] * j.multiplier + j.offset for name, j in mimics.items()}
 

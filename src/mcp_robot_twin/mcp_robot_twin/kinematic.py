@@ -78,9 +78,9 @@ class KinematicSimulation(Simulation):
     def _nearest(self, link: str, name: str) -> tuple[float, Array]:
         """The signed distance, and the nearest point of the link, then of the object."""
         model, found = self.model, [(_SENSING_RANGE, np.zeros(6))]
-        ours, theirs = (
-            np.flatnonzero(model.geom_bodyid == body) for body in (model.body(link).id, self._objects[name])
-        )
+        links = next((links for links in self.robot.finger_links if link in links), (link,))
+        ours = np.flatnonzero(np.isin(model.geom_bodyid, [model.body(one).id for one in links]))
+        theirs = np.flatnonzero(model.geom_bodyid == self._objects[name])
         for first, second in itertools.product(ours, theirs):
             ends = np.zeros(6)
             found.append((float(mujoco.mj_geomDistance(model, self.data, first, second, _SENSING_RANGE, ends)), ends))
@@ -96,44 +96,47 @@ class KinematicSimulation(Simulation):
             if depth > _TOUCHING:
                 self._put(name, shifted(self._frame(self._objects[name]), travel * min(depth / length, 1.0)))
 
-    def _contact_position(self, finger: str, name: str, start: float) -> float | None:
-        """The finger joint's position at which one closing finger meets an object."""
-        position, closed = start, self.robot.require_gripper().closed_position
-        # A jaw's tip is further out than its pad, so it takes shorter steps.
-        per_metre = 0.5 / self.robot.effort_per_newton if self.robot.fixed_finger else 1.0
+    def _open_to(self, width: float) -> None:
+        self._move(self._fingers, self._finger_positions(self.robot.stroke.position_for(width)))
+
+    def _contact_width(self, finger: str, name: str, width: float) -> float | None:
+        """The opening at which one closing finger meets an object."""
+        # A swinging finger's tip is further out than its pad, so it takes shorter steps.
+        per_metre = 0.5 if self.robot.fixed_finger else 1.0 if self.robot.stroke.is_linkage else 2.0
         for _ in range(_MAX_ADVANCES):
-            self._move(self._fingers, position * self._finger_ratios)
+            self._open_to(width)
             if (gap := self._gap(finger, name)) < _TOUCHING:
-                return position
-            if (position := position - gap * per_metre) < closed:
+                return width
+            if (width := width - gap * per_metre) < 0.0:
                 break
         return None
 
     def _pinch(self, name: str, start: float) -> tuple[float, Array] | None:
-        """Where the joint would stop on an object, and where the fingers would have slid that to."""
+        """The opening at which the fingers would stop on an object, and where they would have slid that to."""
         gripper, fixed, frame = self.robot.require_gripper(), self.robot.fixed_finger, self._frame(self._objects[name])
-        contacts = [self._contact_position(finger, name, start) for finger in gripper.fingers if finger != fixed]
+        contacts = [self._contact_width(finger, name, start) for finger in gripper.fingers if finger != fixed]
         if len(met := [contact for contact in contacts if contact is not None]) < len(contacts):
             return None
         if not fixed:
-            stop, (first, second) = sum(met) / 2, (self.data.body(finger).xpos for finger in gripper.fingers)
-            self._move(self._fingers, stop * self._finger_ratios)
-            return stop, shifted(frame, (second - first) / np.linalg.norm(second - first) * (met[0] - stop))
+            self._open_to(self.robot.max_width)
+            first, second = (self.data.body(finger).xpos for finger in gripper.fingers)
+            across = self._frame(self._tool)[:3, :3] @ gripper.opens_along
+            return sum(met) / 2, shifted(frame, across * np.sign(across @ (second - first)) * (met[0] - met[1]) / 4)
         slid = shifted(frame, self._frame(self._tool)[:3, :3] @ gripper.opens_along * -self._gap(fixed, name))
         self._put(name, slid)
-        against = self._contact_position(next(finger for finger in gripper.fingers if finger != fixed), name, start)
+        against = self._contact_width(next(finger for finger in gripper.fingers if finger != fixed), name, start)
         self._put(name, frame)
         return None if against is None else (against, slid)
 
-    def _grip(self, target: float) -> None:
-        start = self.finger_state()[0]
+    def _grip(self, position: float) -> None:
+        start, target = map(self.robot.stroke.width_at, (self.finger_state()[0], position))
         if self._held and target > start:
             name, self._held = self._held[0], None
             self._put(name, to_matrix(dropped(self._as_now(name), tuple(map(self._as_now, self._objects))).pose))
         for item in (item.object for item in self.items if item.object.graspable and self._held is None):
             if (pinch := self._pinch(item.name, start)) and pinch[0] > target:
                 self._held, start = (item.name, inverse(self._frame(self._tool)) @ pinch[1]), pinch[0]
-        self._move(self._fingers, (start if self._held else target) * self._finger_ratios)
+        self._open_to(start if self._held else target)
         self.efforts[self._fingers] = effort = self.gripper_controller.force if self._held else 0.0
         if self._held:
             body = self._objects[self._held[0]]

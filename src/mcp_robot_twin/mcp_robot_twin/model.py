@@ -28,6 +28,7 @@ _ARMATURE = 0.1
 _WHEEL_TORQUE = 1.0
 _CONTACT_SOLREF = (0.006, 1.0)
 _CONTACT_SOLIMP = (0.95, 0.99, 0.001, 0.5, 2.0)
+_RIGID_IMPEDANCE = 0.9999
 # Two flat fingertips meet a surface at their corners.
 _POINTS_OF_A_TOUCH = 8
 _TOUCH_IMPEDANCE = 0.5
@@ -51,11 +52,9 @@ def wxyz(pose: Pose) -> list[float]:
     return [pose.orientation[3], *pose.orientation[:3]]
 
 
-def finger_joints(robot: Robot) -> list[str]:
-    if robot.gripper is None:
-        return []
-    driven = robot.gripper.joint
-    return [driven, *(name for name, joint in robot.urdf.joints.items() if joint.mimics == driven)]
+def finger_joints(robot: Robot) -> dict[str, tuple[float, float]]:
+    """The driven joint and then its followers, each with its multiplier and offset."""
+    return robot.urdf.followers_of(robot.gripper.joint) if robot.gripper else {}
 
 
 def _add_meshes(spec: Any, robot: Robot) -> None:
@@ -109,7 +108,7 @@ def _robot_spec(robot: Robot) -> Any:
 
 def _add_servos(spec: Any, robot: Robot) -> None:
     """Each servo's force is its control less stiffness times position and, for fingers, damping times velocity."""
-    fingers = finger_joints(robot)
+    fingers, stroke = finger_joints(robot), robot.stroke
     for name, described in robot.urdf.joints.items():
         joint = spec.joint(name)
         effort = described.effort if described.effort > 0.0 else float(robot.torque.max(initial=_WHEEL_TORQUE))
@@ -118,16 +117,21 @@ def _add_servos(spec: Any, robot: Robot) -> None:
         # know of it, and would throw a held object about whenever the arm's acceleration changed.
         joint.armature = _ARMATURE + TIMESTEP * SERVO_DAMPING_TIME * stiffness
         if name in fingers:
-            # Those figures are at the pad, which a jaw has at the end of a lever.
-            at_the_joint = np.array([_FINGER_STIFFNESS, _FINGER_DAMPING, _ARMATURE]) * robot.effort_per_newton**2
-            stiffness, damping, joint.armature = at_the_joint.tolist()
+            # Those figures are at each pad, which may be at the end of a lever. All the joints share the work.
+            lever = stroke.width_per_unit / stroke.pads / (fingers[name][0] or 1.0)
+            at_the_joint = np.array([_FINGER_STIFFNESS, _FINGER_DAMPING, _ARMATURE]) * lever**2
+            stiffness, damping, joint.armature = (at_the_joint * (stroke.pads / len(fingers))).tolist()
         servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
         servo.biasprm[:3] = 0.0, -stiffness, -damping
         servo.forcelimited, servo.forcerange = True, (-effort, effort)
-    for name in fingers[1:]:
-        coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=fingers[0], solref=_CONTACT_SOLREF)
-        coupling.data[:5] = robot.urdf.joints[name].offset, robot.urdf.joints[name].multiplier, 0.0, 0.0, 0.0
+    for name, (multiplier, offset) in list(fingers.items())[1:]:
+        driven = robot.require_gripper().joint
+        coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=driven, solref=_CONTACT_SOLREF)
+        coupling.data[:5] = offset, multiplier, 0.0, 0.0, 0.0
+        if stroke.is_linkage:
+            # The couplings stand in for its bars, so they bear the grip. Its followers' limits are often made up.
+            coupling.solimp[:2], spec.joint(name).limited = _RIGID_IMPEDANCE, mujoco.mjtLimited.mjLIMITED_FALSE
 
 
 def _add_object(spec: Any, robot: Robot, item: SceneObject, color: Sequence[float]) -> None:

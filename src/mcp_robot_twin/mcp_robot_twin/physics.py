@@ -26,6 +26,9 @@ class PhysicsSimulation(Simulation):
         model = self.model
         self._stiffness, self._finger_damping = -model.actuator_biasprm[:, 1], -model.actuator_biasprm[:, 2]
         self._damping = np.where(self._finger_damping, 0.0, SERVO_DAMPING_TIME * self._stiffness)
+        self._finger_weights = 1.0 / (
+            len(self._fingers) * np.abs(np.where(self._finger_ratios, self._finger_ratios, 1))
+        )
         hand = model.body_weldid[self._tool]
         self._hand = [body for body in range(model.nbody) if robot.has_arm and self._descends_from(body, hand)]
         self._jacobian_rate = np.zeros((3, model.nv))
@@ -68,8 +71,13 @@ class PhysicsSimulation(Simulation):
         """A position, a velocity and the most force."""
         position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
         if self.faults.is_active("slip"):
-            return self.robot.require_gripper().position_for(self.robot.max_width), 0.0, force
+            return self.robot.stroke.position_for(self.robot.max_width), 0.0, force
         return position, velocity, force
+
+    def _finger_shares(self) -> Array:
+        """What each joint of the gripper exerts for one unit of the effort that its controller is given."""
+        slope = self.robot.stroke.slope_at(float(self.data.qpos[self._position_index[self._fingers[0]]]))
+        return np.asarray(abs(slope) / self.robot.effort_per_newton * self._finger_weights)
 
     def _step(self) -> None:
         model, data, wanted = self.model, self.data, self._wanted
@@ -83,11 +91,12 @@ class PhysicsSimulation(Simulation):
             wanted[0, self._arm] = self.robot.nearest(wanted[0, self._arm], self.arm_state()[0])
         if len(self._fingers):
             position, velocity, force = self._finger_command()
-            wanted[0, self._fingers], wanted[1, self._fingers] = (
-                position * self._finger_ratios,
-                velocity * self._finger_ratios,
-            )
-            model.actuator_forcerange[self._fingers] = -force, force
+            wanted[:2, self._fingers] = self._finger_positions(position), velocity * self._finger_ratios
+            model.actuator_forcerange[self._fingers] = np.outer(self._finger_shares(), (-force, force))
+            if self.robot.stroke.is_linkage:
+                # Its gears bear the weight of its bars, which would otherwise add to the grip.
+                bars = self._velocity_index[self._fingers]
+                data.qfrc_applied[bars] = data.qfrc_bias[bars]
         data.xfrc_applied[self._tool, 0] = self.faults.bump
         if self.vehicle:
             self.vehicle.drive(wanted, TIMESTEP)
@@ -143,6 +152,8 @@ class PhysicsSimulation(Simulation):
 
     def _update_sensors(self) -> None:
         self.efforts[:] = self.data.actuator_force
+        if len(self._fingers):
+            self.efforts[self._fingers] /= self._finger_shares()
         mujoco.mj_rnePostConstraint(self.model, self.data)
         # A step leaves the bodies' poses as they were before it.
         mujoco.mj_kinematics(self.model, self.data)

@@ -36,7 +36,7 @@ class Simulation(ControlledRobot):
         self._velocity_index = np.array([model.joint(name).dofadr[0] for name in self.joint_names], dtype=int)
         self._arm = np.array([self.joint_names.index(name) for name in robot.joint_names], dtype=int)
         self._fingers = np.array([self.joint_names.index(name) for name in finger_joints(robot)], dtype=int)
-        self._finger_ratios = np.array([robot.urdf.joints[name].multiplier for name in finger_joints(robot)])
+        self._finger_ratios, self._finger_offsets = np.reshape([*finger_joints(robot).values()], (-1, 2)).T
         self._tool = model.body(robot.arm.tool_frame).id
         self._objects = {item.object.name: model.body(object_body(item.object.name)).id for item in solid}
         self.vehicle: VehicleBody | None = Airframe(robot, model, self.data) if robot.rotors else None
@@ -56,7 +56,7 @@ class Simulation(ControlledRobot):
         start = np.array([robot.profile.posture.get(name, 0.0) for name in self.joint_names])
         start[self._arm] = robot.start_positions if positions is None else positions
         self.gripper_controller.reset()
-        start[self._fingers] = self.gripper_controller.target * self._finger_ratios
+        start[self._fingers] = self._finger_positions(self.gripper_controller.target)
         self.data.qpos[self._position_index] = start
         self.switch(trajectories=True, stream=False)
         self.arm_controller.reset(start[self._arm])
@@ -69,6 +69,9 @@ class Simulation(ControlledRobot):
         self._settle()
         self.peak_forces[:] = 0.0
         self._pass(1_000_000)
+
+    def _finger_positions(self, driven: float) -> Array:
+        return np.asarray(driven * self._finger_ratios + self._finger_offsets)
 
     def _pass(self, duration_ns: int) -> None:
         self.time_ns += duration_ns

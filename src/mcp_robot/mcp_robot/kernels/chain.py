@@ -10,7 +10,10 @@ from mcp_robot.kernels.native import Block, OutBlock, OutTable, Table, Vec, expo
 from mcp_robot.kernels.vectors import V, add, column, cross, dot, read, rotated, scale, set_column, sub
 
 # The placement in the parent's frame is four columns of three. A joint's value is MULTIPLIER * x[COORDINATE] + OFFSET.
-PLACEMENT, AXIS, SLIDES, PARENT, COORDINATE, MULTIPLIER, OFFSET, CHAIN_WIDTH = 0, 12, 15, 16, 17, 18, 19, 20
+PLACEMENT, AXIS, SLIDES, PARENT, COORDINATE, MULTIPLIER, OFFSET = 0, 12, 15, 16, 17, 18, 19
+# In a gripper's linkage that coordinate is first straightened, as model/stroke.py explains.
+MAX_WIDTH, BEND, BEND_TERMS = 20, 21, 4
+CHAIN_WIDTH = BEND + BEND_TERMS
 
 
 @inner
@@ -19,12 +22,25 @@ def _turned(a: V, axis: V, sine: float, cosine: float) -> V:
 
 
 @inner
+def straightened(chain: Table, joint: int, x: float) -> V:
+    """The coordinate as that joint follows it, and the first two derivatives of that."""
+    if not chain[joint, MAX_WIDTH]:
+        return x, 1.0, 0.0
+    within, bend, slope, curvature = min(max(x, 0.0), chain[joint, MAX_WIDTH]), 0.0, 0.0, 0.0
+    for power in range(BEND_TERMS - 1, -1, -1):
+        bend = bend * within + chain[joint, BEND + power]
+        slope = slope * within + (power + 2) * chain[joint, BEND + power]
+        curvature = curvature * within + (power + 1) * (power + 2) * chain[joint, BEND + power]
+    return x + within * within * bend, 1.0 + within * slope, curvature
+
+
+@inner
 def place_joints(chain: Table, x: Vec, frames: OutBlock) -> None:
     for which in range(4):
         set_column(frames, 0, which, (1.0 * (which == 0), 1.0 * (which == 1), 1.0 * (which == 2)))
     for joint in range(1, len(chain)):
-        parent, value = int(chain[joint, PARENT]), chain[joint, MULTIPLIER] * x[int(chain[joint, COORDINATE])]
-        value += chain[joint, OFFSET]
+        parent, followed = int(chain[joint, PARENT]), straightened(chain, joint, x[int(chain[joint, COORDINATE])])[0]
+        value = chain[joint, MULTIPLIER] * followed + chain[joint, OFFSET]
         for which in range(4):
             set_column(frames, joint, which, rotated(frames, parent, read(chain, joint, PLACEMENT + 3 * which)))
         axis = rotated(frames, joint, read(chain, joint, AXIS))

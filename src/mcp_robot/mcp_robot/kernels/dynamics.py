@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mcp_robot.kernels.chain import AXIS, COORDINATE, MULTIPLIER, PARENT, SLIDES, place_joints
+from mcp_robot.kernels.chain import AXIS, COORDINATE, MULTIPLIER, PARENT, SLIDES, place_joints, straightened
 from mcp_robot.kernels.native import Block, OutTable, Table, Vec, exported, inner
 from mcp_robot.kernels.vectors import V, add, column, cross, dot, read, rotated, scale, sub, unrotated, write
 
@@ -64,21 +64,18 @@ def inverse_dynamics(
         place_joints(chain, x[row], frames)
         for joint in range(len(chain)):
             coordinate, multiplier = int(chain[joint, COORDINATE]), chain[joint, MULTIPLIER]
+            rate, (_, slope, curvature) = rates[row, coordinate], straightened(chain, joint, x[row, coordinate])
+            acceleration = slope * accelerations[row, coordinate] + curvature * rate * rate
             if joint:
-                _move(
-                    chain,
-                    frames,
-                    joint,
-                    multiplier * rates[row, coordinate],
-                    multiplier * accelerations[row, coordinate],
-                    work,
-                )
+                _move(chain, frames, joint, multiplier * slope * rate, multiplier * acceleration, work)
             _load(inertias, frames, joint, work)
         for joint in range(tool, 0, -1):
             parent, force, moment = int(chain[joint, PARENT]), read(work, joint, _FORCE), read(work, joint, _MOMENT)
             borne = force if chain[joint, SLIDES] else sub(moment, cross(column(frames, joint, 3), force))
             effort = dot(rotated(frames, joint, read(chain, joint, AXIS)), borne)
-            out[row, TORQUES + int(chain[joint, COORDINATE])] += chain[joint, MULTIPLIER] * effort
+            coordinate = int(chain[joint, COORDINATE])
+            slope = straightened(chain, joint, x[row, coordinate])[1]
+            out[row, TORQUES + coordinate] += chain[joint, MULTIPLIER] * slope * effort
             write(work, parent, _FORCE, add(read(work, parent, _FORCE), force))
             write(work, parent, _MOMENT, add(read(work, parent, _MOMENT), moment))
         write(out, row, FORCE, read(work, 0, _FORCE))

@@ -30,4 +30,4 @@ class Layout(Contract):
 
 
 def state_vector(robot: Robot, state: RobotState) -> Floats:
-    return (*state.positions, *([robot.gripper.position_for(state.gripper_width)] if robot.gripper else []))
+    return (*state.positions, *([robot.stroke.position_for(state.gripper_width)] if robot.gripper else []))

@@ -46,6 +46,8 @@ class Body:
     object: SceneObject | None = None
     # For a box of clutter, which has no `object`.
     under: str | None = None
+    # Nor faster than this times the rate of the gripper's width, as seen from the hand.
+    closing: float = 0.0
 
     @property
     def half_extents(self) -> Array:
@@ -74,6 +76,7 @@ class Bodies:
         for joint in range(1, model.njoints):
             self.moves[joint] = self.moves[model.parents[joint]]
             self.moves[joint, model.joints[joint].idx_v] = True
+        self._steepest, self._straight_width = robot.stroke.steepest, robot.stroke.straightened(robot.max_width)
         self._hulls: dict[tuple[Path, tuple[float, ...]], list[tuple[Convex, Array]]] = {}
         self._standing = lru_cache(maxsize=2 * MAX_OBJECTS)(self._of_object)
         self.of_clutter = lru_cache(maxsize=32)(self._of_clutter)
@@ -124,16 +127,42 @@ class Bodies:
             centre, joint = dot(np.append(centre, 1.0), row[: chain.AXIS].reshape(4, 3)), model.parents[joint]
         return reach
 
+    def _in_the_gripper(self, joint: int) -> bool:
+        return bool(joint and self.kinematics.chain[joint, chain.COORDINATE] == len(self.robot.joint_names))
+
+    def _closing_speed(self, joint: int, centre: Array, radius: float) -> float:
+        """Unlike `reach`, this sees that the turns of a parallel linkage cancel, so that its pad only slides."""
+        rows, joints = self.kinematics.chain, list[int]()
+        while self._in_the_gripper(joint):
+            joints.insert(0, joint)
+            joint = int(rows[joint, chain.PARENT])
+        # `spin` is that of the link so far, in its own frame. `skew` bounds the rest, whose direction is not fixed.
+        speed, spin, skew = 0.0, np.zeros(3), 0.0
+        for row in rows[joints]:
+            *axes, origin = row[: chain.AXIS].reshape(4, 3)
+            axis, multiplier = row[chain.AXIS : chain.AXIS + 3], float(row[chain.MULTIPLIER])
+            speed += (norm(spin) + skew) * norm(origin)
+            spin = dot(np.array(axes), spin)
+            if row[chain.SLIDES]:
+                travel = np.abs(row[chain.OFFSET] + multiplier * np.array([0.0, self._straight_width])).max()
+                speed += abs(multiplier) + (norm(spin) + skew) * float(travel)
+            else:
+                along = axis * dot(axis, spin)
+                spin, skew = along + axis * multiplier, skew + norm(spin - along)
+        return (speed + (norm(spin) + skew) * (norm(centre) + radius)) * self._steepest
+
     def _link_bodies(self, entry: Collision) -> Iterator[Body]:
-        model, gripper = self.kinematics.model, self.robot.gripper
+        model = self.kinematics.model
         frame = model.frames[model.getFrameId(entry.link, pin.FrameType.BODY)]
-        role: Literal["link", "hand", "finger"] = "hand" if frame.parentJoint == self.kinematics.tool_joint else "link"
-        if gripper and entry.link in gripper.fingers:
+        in_the_hand = frame.parentJoint == self.kinematics.tool_joint or self._in_the_gripper(frame.parentJoint)
+        role: Literal["link", "hand", "finger"] = "hand" if in_the_hand else "link"
+        if any(entry.link in links for links in self.robot.finger_links):
             role = "finger"
         for shape, middle in self._shapes(entry):
             placement = dot(on_grid(frame.placement.homogeneous), entry.origin, transform(middle))
             reach = self.reach(frame.parentJoint, placement[:3, 3], shape.radius)
-            yield Body(entry.link, role, shape, frame.parentJoint, placement, reach)
+            closing = self._closing_speed(frame.parentJoint, placement[:3, 3], shape.radius)
+            yield Body(entry.link, role, shape, frame.parentJoint, placement, reach, closing=closing)
 
     def _shapes(self, entry: Collision) -> list[tuple[Convex, Array]]:
         if entry.mesh is None:

@@ -47,8 +47,8 @@ class Squeeze:
 
     def _presses(self, width: float, force: float | None) -> bool:
         """Stopping short of the commanded width shows that even where no force is reported, or a slight one is used."""
-        gripper = self._robot.gripper
-        if gripper is None or not WIDTH_TOLERANCE < width < self._robot.max_width - WIDTH_TOLERANCE:
+        robot, gripper = self._robot, self._robot.gripper
+        if gripper is None or not robot.min_width + WIDTH_TOLERANCE < width < robot.max_width - WIDTH_TOLERANCE:
             return False
         is_short = self.commanded_width is not None and width > self.commanded_width + WIDTH_TOLERANCE
         if force is None:

@@ -1,15 +1,17 @@
 """What the fingers touch, hold and push, from geometry alone."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.bodies import Bodies, Body
 from mcp_robot.model.curve import Curve
 from mcp_robot.model.portable import dot, norm
 from mcp_robot.model.proximity import Push, separation
 from mcp_robot.model.shapes import outline
+from mcp_robot.model.supports import moved
 from mcp_robot.model.transforms import Array, angle_between, shifted, to_matrix
 
 _TOUCHING = 1e-5
@@ -20,6 +22,11 @@ _STRAIGHT_WITHIN = 0.001
 _TURN_WITHIN = 0.01
 # How far a held object's surface may seem from a pad, through sensing error and soft contact.
 _HOLD_TOLERANCE = 0.0015
+# A linkage's pads are followed along their arcs until one is this near, and from there in straight lines.
+_NEARLY_TOUCHING = 0.001
+
+# Each of its bodies, with its frame.
+type _Finger = list[tuple[Body, Array]]
 
 
 @dataclass(frozen=True)
@@ -41,11 +48,13 @@ class Fingers:
     def __init__(self, bodies: Bodies, snapshot: Snapshot) -> None:
         self._bodies, self._snapshot = bodies, snapshot
         self._tool = to_matrix(snapshot.robot.tool_pose)
-        frames = self._frames(snapshot.robot.gripper_width)
-        names = bodies.robot.gripper.fingers if bodies.robot.gripper else ()
-        self._fingers = [
-            [(body, dot(frames[body.joint], body.placement)) for body in bodies.links if body.name == name]
-            for name in names
+        self._fingers = self._placed(snapshot.robot.gripper_width)
+
+    def _placed(self, width: float) -> list[_Finger]:
+        frames = self._frames(width)
+        return [
+            [(body, dot(frames[body.joint], body.placement)) for body in self._bodies.links if body.name in links]
+            for links in self._bodies.robot.finger_links
         ]
 
     def _frames(self, width: float) -> Array:
@@ -55,16 +64,17 @@ class Fingers:
         distance = norm(np.array(item.pose.position) - self._tool[:3, 3])
         return bool(distance < reach + 2 * self._bodies.robot.max_width + norm(outline(item).half_extents))
 
-    def _meeting(self, finger: int, item: SceneObject, direction: Array, limit: float) -> tuple[float, float] | None:
+    def _meeting(
+        self, finger: _Finger, item: SceneObject, direction: Array, limit: float
+    ) -> tuple[float, float] | None:
         """How far a finger goes until it meets an object head on, and how squarely. Negative if it presses on it."""
         parts = self._bodies.of_object(item)
         travelled = 0.0
         for _ in range(_MAX_ADVANCES):
             gaps = []
-            for body, frame in self._fingers[finger]:
-                moved = frame.copy()
-                moved[:3, 3] += direction * travelled
-                gaps += [separation(body, moved, part, part.placement) for part in parts]
+            for body, frame in finger:
+                advanced = shifted(frame, direction * travelled)
+                gaps += [separation(body, advanced, part, part.placement) for part in parts]
             distance, normal = min(gaps, key=lambda gap: gap[0])
             travelled += distance
             if travelled > limit:
@@ -75,7 +85,7 @@ class Fingers:
 
     def travel_to(self, item: SceneObject, direction: Array, limit: float) -> float | None:
         """How far the hand goes until either finger meets an object head on, if that is within the limit."""
-        meetings = (self._meeting(finger, item, direction, limit) for finger in range(len(self._fingers)))
+        meetings = (self._meeting(finger, item, direction, limit) for finger in self._fingers)
         return min((meeting[0] for meeting in meetings if meeting), default=None)
 
     @property
@@ -87,22 +97,44 @@ class Fingers:
         middle = np.mean([frame[:3, 3] for _, frame in self._fingers[finger]], axis=0)
         return np.asarray(across * -np.sign(dot(middle - self._tool[:3, 3], across)))
 
-    def _between_two(self, item: SceneObject) -> Pinch | None:
-        width = self._snapshot.robot.gripper_width
-        left, right = (self._meeting(finger, item, self._inwards(finger), width / 2) for finger in (0, 1))
+    def _sliding(self, item: SceneObject, fingers: list[_Finger], width: float) -> Pinch | None:
+        left, right = (self._meeting(fingers[side], item, self._inwards(side), width / 2) for side in (0, 1))
         if left is None or right is None:
             return None
         shift = self._inwards(0) * (right[0] - left[0]) / 2
         return Pinch(item, width - left[0] - right[0], shift, min(left[1], right[1]))
 
+    def _between_two(self, item: SceneObject) -> Pinch | None:
+        width, fingers = self._snapshot.robot.gripper_width, self._fingers
+        if not self._bodies.robot.stroke.is_linkage:
+            return self._sliding(item, fingers, width)
+        fastest = max(body.closing for finger in fingers for body, _ in finger)
+        for _ in range(_MAX_ADVANCES):
+            pairs = itertools.product(itertools.chain(*fingers), self._bodies.of_object(item))
+            if (gap := min(separation(*placed, part, part.placement)[0] for placed, part in pairs)) < _NEARLY_TOUCHING:
+                break
+            if (width := width - gap / fastest) < 0.0:
+                return None
+            fingers = self._placed(width)
+        shift = np.zeros(3)
+        for _ in range(_MAX_ADVANCES):
+            if (pinch := self._sliding(moved(item, shift), fingers, width)) is None:
+                break
+            shift = shift + pinch.shift
+            if abs(pinch.width - width) < 2 * _TOUCHING:
+                return Pinch(item, pinch.width, shift, pinch.facing)
+            width, fingers = pinch.width, self._placed(pinch.width)
+        return None
+
     def _against_the_fixed_finger(self, item: SceneObject) -> Pinch | None:
         robot, width = self._bodies.robot, self._snapshot.robot.gripper_width
         fixed = robot.require_gripper().fingers.index(robot.fixed_finger)
-        if (meeting := self._meeting(fixed, item, self._opening, width)) is None:
+        if (meeting := self._meeting(self._fingers[fixed], item, self._opening, width)) is None:
             return None
         shift, jaw = -meeting[0] * self._opening, [body for body, _ in self._fingers[1 - fixed]]
         parts = [(part, shifted(part.placement, shift)) for part in self._bodies.of_object(item)]
         fastest = max(float(dot(body.reach, np.abs(self._bodies.kinematics.coupling[:, -1]))) for body in jaw)
+        fastest *= robot.stroke.steepest
         for _ in range(_MAX_ADVANCES):
             frames = self._frames(width)
             gaps = [separation(body, dot(frames[body.joint], body.placement), *part) for body in jaw for part in parts]

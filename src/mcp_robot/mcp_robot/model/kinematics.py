@@ -51,7 +51,7 @@ class Kinematics:
         self.tool = self.model.getFrameId(robot.arm.tool_frame, pin.FrameType.BODY)
         self.tool_joint: int = self.model.frames[self.tool].parentJoint
         self.tool_offset: Array = on_grid(self.model.frames[self.tool].placement.homogeneous)
-        # Pinocchio's joint values are coupling @ coordinates + offset.
+        # Pinocchio's joint values are coupling @ coordinates + offset, with a linkage's width straightened first.
         self.coupling = np.zeros((self.model.nv, len(robot.joint_names) + 1))
         self._offset = np.zeros(self.model.nv)
         for name, (column, multiplier, offset) in self._drivers.items():
@@ -67,18 +67,15 @@ class Kinematics:
     def _find_drivers(self) -> dict[str, tuple[int, float, float]]:
         """For each joint that moves: the coordinate that drives it, a multiplier and an offset."""
         robot = self.robot
-        drivers = {name: (column, 1.0, 0.0) for column, name in enumerate(robot.joint_names)}
+        leaders = {name: (column, 1.0, 0.0) for column, name in enumerate(robot.joint_names)}
         if robot.gripper:
-            drivers[robot.gripper.joint] = (
-                len(robot.joint_names),
-                1.0 / robot.gripper.width_per_unit,
-                robot.gripper.closed_position,
-            )
-        for name, joint in robot.urdf.joints.items():
-            if name not in drivers and joint.mimics in drivers:
-                column, multiplier, offset = drivers[joint.mimics]
-                drivers[name] = (column, multiplier * joint.multiplier, offset * joint.multiplier + joint.offset)
-        return drivers
+            leaders[robot.gripper.joint] = len(leaders), 1.0 / robot.stroke.width_per_unit, robot.stroke.at_zero
+        followers = {
+            name: (column, per_unit * multiplier, start * multiplier + offset)
+            for leader, (column, per_unit, start) in leaders.items()
+            for name, (multiplier, offset) in robot.urdf.followers_of(leader).items()
+        }
+        return followers | leaders
 
     def _build_model(self, root: ElementTree.Element, names: dict[str, str]) -> pin.Model:
         """The robot with every joint that it does not command locked in its posture."""
@@ -94,7 +91,7 @@ class Kinematics:
         return pin.buildReducedModel(whole, sorted(whole.getJointId(names[name]) for name in locked), reference)
 
     def _chain(self) -> Array:
-        model, data = self.model, self.model.createData()
+        model, data, stroke = self.model, self.model.createData(), self.robot.stroke
         pin.computeJointJacobians(model, data, pin.neutral(model))
         rows = np.zeros((model.njoints + 1, chain.CHAIN_WIDTH))
         for joint, row in enumerate(rows[1:-1], 1):
@@ -102,7 +99,10 @@ class Kinematics:
             slide, turn = motion[:, model.joints[joint].idx_v].reshape(2, 3)
             row[: chain.AXIS] = on_grid(model.jointPlacements[joint].homogeneous[:3].T.ravel())
             row[chain.AXIS : chain.AXIS + 3], row[chain.SLIDES] = on_grid(slide + turn), norm(turn) < 0.5
-            row[chain.PARENT], row[chain.COORDINATE :] = model.parents[joint], self._drivers[model.names[joint]]
+            row[chain.PARENT] = model.parents[joint]
+            row[chain.COORDINATE : chain.MAX_WIDTH] = self._drivers[model.names[joint]]
+            if stroke.bend and row[chain.COORDINATE] == len(self.robot.joint_names):
+                row[chain.MAX_WIDTH :] = stroke.max_width, *stroke.bend
         rows[-1, : chain.AXIS], rows[-1, chain.PARENT] = self.tool_offset[:3].T.ravel(), self.tool_joint
         rows[-1, chain.SLIDES] = 1.0
         return rows
@@ -119,6 +119,7 @@ class Kinematics:
 
     def configuration(self, x: Array) -> Array:
         """Pinocchio's, for what uses its model."""
+        x = np.append(x[:-1], self.robot.stroke.straightened(x[-1]))
         return np.array(pin.integrate(self.model, pin.neutral(self.model), dot(self.coupling, x) + self._offset))
 
     def joint_frames(self, x: Array) -> Array:

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from mcp_robot.contracts.base import Contract, Floats, Vector
+from mcp_robot.contracts.world import IDENTITY, UnitQuaternion
 from mcp_robot.model.camera_parts import Camera, Marker
 from mcp_robot.model.driver_file import ArmLink, Driver, GripperLink
 from mcp_robot.model.file_limits import MAX_PARTS
@@ -18,6 +19,8 @@ from mcp_robot.model.vehicle_parts import Base, Rotors, Vehicle
 MAX_GRIP_FORCE = 100.0
 MIN_STABILITY = 0.4
 _TIGHTENS = "It can only tighten the URDF's."
+
+_LOOSEST_AT_REST = 0.01
 
 
 class JointSettings(Contract):
@@ -35,12 +38,21 @@ class Workspace(Contract):
     upper: Annotated[Vector, metres()] = Field(description="The opposite one.")
 
 
+class ToolOrigin(Contract):
+    """Where a tool frame is that the URDF lacks."""
+
+    link: str = Field(description="That carries it.")
+    position: Annotated[Vector, metres(2.0)] = Field(description="In that link.")
+    orientation: UnitQuaternion = Field(default=IDENTITY, description="In that link.")
+
+
 class Arm(ArmLink):
     kind: Literal["arm"] = Field(description="A profile has at most one.")
     tool_frame: str = Field(
-        description="A link. With a gripper it has z out of the hand, and lies between the pads, "
+        description="A link. With a gripper it has z out of the hand, and lies between the closed pads, "
         "or on the pad of a fixed finger."
     )
+    tool_origin: ToolOrigin | None = Field(default=None, description="Adds `tool_frame` to the URDF as a new link.")
     joints: tuple[JointSettings, ...] = Field(min_length=1, description="Those that are commanded.")
     tracking: Tracking = Field(description="Of every joint.")
     tool_speed: Annotated[PositiveFloat, metres()] = Field(description="Its limit.")
@@ -76,16 +88,25 @@ class Arm(ArmLink):
 
 
 class Gripper(GripperLink):
-    """Two parallel fingers, or a jaw against a fixed finger. Such a jaw first pushes an object over to that."""
+    """Two fingers that slide or are swung by a linkage, or a jaw that pushes an object over to a fixed finger."""
 
     kind: Literal["gripper"] = Field(description="A profile has at most one.")
     joint: str = Field(description="The driven joint.")
-    closed_position: float = Field(default=0.0, description="Of that joint.")
-    open_position: float | None = Field(
-        default=None, description="If not its upper limit. A swinging jaw's opening is taken as linear up to there."
+    mimic: dict[str, float] = Field(
+        default_factory=dict,
+        description="Joints that follow it though the URDF does not say so, with their multipliers.",
     )
-    width_per_unit: Annotated[PositiveFloat, metres(10.0)] = Field(description="The opening per unit of that joint.")
-    fingers: tuple[str, str] = Field(description="The two links.")
+    closed_position: float = Field(default=0.0, description="Of that joint.")
+    min_width: Annotated[float, metres(1.0)] = Field(default=0.0, ge=0.0, description="The opening that is left there.")
+    open_position: float | None = Field(
+        default=None, description="Above or below that. By default the upper limit, unless it closes there."
+    )
+    width_per_unit: Annotated[PositiveFloat | None, metres(10.0)] = Field(
+        default=None,
+        description="The opening per unit of that joint, for sliding fingers or a jaw. "
+        "Without it, and always for a linkage, the opening follows from the URDF.",
+    )
+    fingers: tuple[str, str] = Field(description="The two links with the pads.")
     opens_along: Vector = Field(
         default=(0.0, 1.0, 0.0), description="Across the fingers in the tool's frame, from a fixed one to the jaw."
     )
@@ -94,6 +115,9 @@ class Gripper(GripperLink):
     )
     speed: Annotated[PositiveFloat, metres(5.0)] = Field(description="Of the opening.")
     max_force: float = Field(gt=0.0, le=MAX_GRIP_FORCE, description="On each pad.")
+    holding_force: PositiveFloat | None = Field(
+        default=None, description="The most that it can be relied on to keep up, if that is less than `max_force`."
+    )
     default_force: PositiveFloat = Field(description="When no object is gripped.")
     friction: PositiveFloat = Field(description="Of the pads.")
 
@@ -103,11 +127,9 @@ class Gripper(GripperLink):
             raise ValueError("opens_along must be a unit vector with no z")
         return self
 
-    def width_at(self, position: float) -> float:
-        return (position - self.closed_position) * self.width_per_unit
-
-    def position_for(self, width: float) -> float:
-        return self.closed_position + width / self.width_per_unit
+    @property
+    def lasting_force(self) -> float:
+        return min(self.holding_force or math.inf, self.max_force)
 
 
 class Stance(Contract):
@@ -137,13 +159,22 @@ class Profile(Contract):
     name: str = Field(description="Of the robot.")
     urdf: str = Field(description="A `package://` URL, or a path from the profile's folder. It may be xacro.")
     xacro_arguments: dict[str, str] = Field(default_factory=dict, description="Their values by name, as text.")
-    srdf: str | None = Field(default=None, description="Found like the URDF. It names pairs of links that may touch.")
+    srdf: str | None = Field(
+        default=None, description="Found and expanded like the URDF. It names pairs of links that may touch."
+    )
+    packages: dict[str, str] = Field(
+        default_factory=dict,
+        description="The folder of each ROS package that is not installed, by name, from the profile's folder.",
+    )
     base_frame: str = Field(description="The URDF's root link.")
     tf_topic: RosName = Field(default="tf", description="For a scene's `tf_frame`s; with `_static` for static ones.")
     default_scene: str = Field(default="empty", description="A bundled name, or a path from the profile's folder.")
     posture: dict[str, float] = Field(
         default_factory=dict,
         description="Of the joints that are not commanded, if not zero. What the driver reports counts instead.",
+    )
+    shapeless_links: tuple[str, ...] = Field(
+        default=(), description="Links whose shapes only mark a frame, as between the pads. They collide with nothing."
     )
     sliced_meshes: dict[str, Annotated[int, Field(ge=1, le=32)]] = Field(
         default_factory=dict,
@@ -185,9 +216,24 @@ class Profile(Contract):
     def parts_of[T](self, kind: type[T]) -> tuple[T, ...]:
         return tuple(part for part in self.parts if isinstance(part, kind))
 
+    def loosened(self) -> Self:
+        """For finding out how an arm follows. One joint moves at a time, so no lag takes it off its path."""
+
+        def loose(bound: Tracking) -> Tracking:
+            return bound.but(at_rest=max(bound.at_rest, _LOOSEST_AT_REST))
+
+        def of_the_arm(arm: Arm) -> Arm:
+            joints = tuple(joint.but(tracking=joint.tracking and loose(joint.tracking)) for joint in arm.joints)
+            return arm.but(joints=joints, tracking=loose(arm.tracking), delay=0.5)
+
+        return self.but(parts=tuple(of_the_arm(part) if isinstance(part, Arm) else part for part in self.parts))
+
     def driven_by(self, driver: Driver) -> Self:
         changes, safety = {"arm": dict(driver.arm), "gripper": dict(driver.gripper or {})}, self.safety
         if driver.served_by and self.lerobot:
             changes["arm"]["tracking"] = self.lerobot.tracking
+            for gripper in self.parts_of(Gripper):
+                lasting = round(self.lerobot.lasting_share * gripper.max_force, 6)
+                changes["gripper"]["holding_force"] = min(gripper.lasting_force, lasting)
             safety = safety.but(step_tolerance=self.lerobot.step_tolerance)
         return self.but(parts=tuple(part.but(**changes.get(part.kind, {})) for part in self.parts), safety=safety)

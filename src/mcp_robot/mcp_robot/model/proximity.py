@@ -104,6 +104,10 @@ class Proximity:
         by_coordinate = np.zeros((len(relative), coupling.shape[1]))
         for joint, coordinate in zip(*np.nonzero(coupling), strict=True):
             by_coordinate[:, coordinate] += relative[:, joint] * coupling[joint, coordinate]
+        if self.robot.stroke.bend:
+            closing = np.array([body.closing for body in self.bodies])
+            by_joints = by_coordinate[:, -1] * self.robot.stroke.steepest
+            by_coordinate[:, -1] = np.minimum(by_joints, closing[self.first] + closing[self.second])
         return by_coordinate
 
     @property

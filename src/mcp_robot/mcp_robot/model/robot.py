@@ -9,15 +9,19 @@ import numpy as np
 
 from mcp_robot.contracts.control import Interface
 from mcp_robot.contracts.violations import refusal, unknown_name
+from mcp_robot.contracts.world import Pose
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.camera_parts import Camera, Marker
 from mcp_robot.model.driver_file import Driver, Streaming
-from mcp_robot.model.files import did_you_mean, locate, read_bytes
+from mcp_robot.model.files import did_you_mean, read_bytes
 from mcp_robot.model.lerobot_arm import LeRobotArm
+from mcp_robot.model.packages import locate
 from mcp_robot.model.profile import Arm, Gripper, JointSettings, Profile, Stance
 from mcp_robot.model.si import as_degrees, as_millimetres, is_in_degrees
-from mcp_robot.model.transforms import Array
-from mcp_robot.model.urdf import Urdf, disabled_collisions
+from mcp_robot.model.srdf import Srdf
+from mcp_robot.model.stroke import Stroke, find_stroke
+from mcp_robot.model.transforms import Array, to_matrix
+from mcp_robot.model.urdf import Urdf
 from mcp_robot.model.vehicle_parts import Base, Rotors, Vehicle
 from mcp_robot.model.yaml_file import YamlFile, read_yaml
 from mcp_robot.runtime.determinism import StableHasher
@@ -34,13 +38,17 @@ class Robot:
     longest from a command being sent to its effect being seen, for a robot that does not wait for us.
     """
 
-    def __init__(self, path: Path, exact: bool = False, latency: float = 0.0, driver: Path | None = None) -> None:
+    def __init__(
+        self, path: Path, exact: bool = False, latency: float = 0.0, driver: Path | None = None, measuring: bool = False
+    ) -> None:
         self.path, self.driver = path, driver
         self.exact, self.latency, self.on_hardware = exact, latency, latency > 0.0
         self._file = YamlFile(path)
         self.profile = self._file.parse(Profile)
         if driver:
             self.profile = self.profile.driven_by(read_yaml(driver, Driver))
+        if measuring:
+            self.profile = self.profile.loosened()
         self.safety = self.profile.safety
         self.arm = next(iter(self.profile.parts_of(Arm)), Arm.absent(self.profile.base_frame))
         self.base = next(iter(self.profile.parts_of(Base)), None)
@@ -50,10 +58,12 @@ class Robot:
         self.stance = next(iter(self.profile.parts_of(Stance)), None)
         self.cameras = self.profile.parts_of(Camera)
         self.marker = next(iter(self.profile.parts_of(Marker)), None)
-        self.urdf = Urdf(locate(self.profile.urdf, path), self.profile.xacro_arguments)
-        self._srdf = locate(self.profile.srdf, path) if self.profile.srdf else None
+        packages = {name: self._package(folder) for name, folder in self.profile.packages.items()}
+        self.urdf = Urdf(locate(self.profile.urdf, path, packages), self.profile.xacro_arguments, packages)
+        self.srdf_path = locate(self.profile.srdf, path, packages) if self.profile.srdf else None
         self.joint_names = tuple(joint.name for joint in self.arm.joints)
         self._check_names()
+        self._amend_urdf()
 
         joints = self.arm.joints
         self.units = tuple(self.urdf.joints[name].unit for name in self.joint_names)
@@ -65,34 +75,62 @@ class Robot:
         tracking = [joint.tracking or self.arm.tracking for joint in joints]
         self.tracking_at_rest = np.array([0.0 if exact else bound.at_rest for bound in tracking])
         self.tracking_per_speed = np.array([0.0 if exact else bound.per_speed for bound in tracking])
-        self.max_width, self.fixed_finger, self.effort_per_newton = 0.0, "", 1.0
-        if self.gripper:
-            self._measure_gripper(self.gripper)
+        self.stroke = self._stroke(self.gripper) if self.gripper else Stroke(0.0, 1.0, 0.0, 0.0)
+        self.min_width, self.max_width = self.stroke.min_width, self.stroke.max_width
+        self.fixed_finger = self.stroke.fixed_finger
+        # Drivers of two fingers count effort in newtons on each pad. A jaw's is a torque.
+        self.effort_per_newton = abs(self.stroke.width_per_unit) if self.fixed_finger else 1.0
         self._check_targets()
 
-    def _measure_gripper(self, gripper: Gripper) -> None:
-        joint = self.urdf.joints[gripper.joint]
-        opened = joint.upper if gripper.open_position is None else gripper.open_position
-        if not (joint.lower <= gripper.closed_position < opened <= joint.upper and math.isfinite(opened)):
-            raise self._file.error_about(
-                gripper.joint,
-                f"the gripper closes at {gripper.closed_position:g} and opens to {opened:g}, which must "
-                f"be more, and both within the limits of {gripper.joint}: {joint.lower:g} to {joint.upper:g}",
-            )
-        self.max_width = gripper.width_at(opened)
-        driven = {name for name, other in self.urdf.joints.items() if gripper.joint in (name, other.mimics)}
-        fixed = [finger for finger in gripper.fingers if driven.isdisjoint(self.urdf.joints_above(finger))]
-        if len(fixed) > 1:
-            raise self._file.error_about("fingers", f"{gripper.joint} moves neither of the fingers")
-        if fixed:
-            self.fixed_finger, self.effort_per_newton = fixed[0], gripper.width_per_unit
+    def _package(self, folder: str) -> Path:
+        if not (found := self.path.parent / Path(folder).expanduser()).is_dir():
+            raise self._file.error_about(folder, f"there is no folder {found}. Correct it, if the package has moved.")
+        return found.resolve()
+
+    @property
+    def tool_link(self) -> str:
+        """The tool frame, or the link that carries it if the robot's own description has no such frame."""
+        return self.arm.tool_origin.link if self.arm.tool_origin else self.arm.tool_frame
+
+    def _amend_urdf(self) -> None:
+        self.urdf.remove_shapes(self.profile.shapeless_links)
+        if origin := self.arm.tool_origin:
+            if self.arm.tool_frame in self.urdf.links:
+                problem = f"the URDF has {self.arm.tool_frame} already. Give tool_frame a new name, or remove this."
+                raise self._file.error_about("tool_origin", problem)
+            pose = Pose(position=origin.position, orientation=origin.orientation)
+            self.urdf.add_frame(self.arm.tool_frame, origin.link, to_matrix(pose))
+        for name, multiplier in self.gripper.mimic.items() if self.gripper else ():
+            if name in (*self.joint_names, self.require_gripper().joint) or not multiplier:
+                raise self._file.error_about("mimic", f"{name} must be a joint that is not commanded, and must move")
+            self.urdf.add_mimic(name, self.require_gripper().joint, multiplier)
+
+    def _stroke(self, gripper: Gripper) -> Stroke:
+        try:
+            return find_stroke(self.urdf, gripper, self.arm.tool_frame)
+        except ConfigError as error:
+            raise self._file.error_about(gripper.joint, str(error)) from None
+
+    @cached_property
+    def finger_links(self) -> tuple[tuple[str, ...], ...]:
+        """For each finger, its link and, if it moves, those that are fixed to it, such as a pad."""
+
+        def fixed_to(finger: str) -> tuple[str, ...]:
+            return tuple(link for link in self.urdf.links if self.urdf.is_rigid(finger, link))
+
+        fingers = self.gripper.fingers if self.gripper else ()
+        return tuple((finger,) if finger == self.fixed_finger else fixed_to(finger) for finger in fingers)
 
     def _check_names(self) -> None:
         joints = [*self.joint_names, *self.profile.posture, *([self.gripper.joint] if self.gripper else [])]
         joints += self.base.wheels if self.base else ()
-        links = [self.arm.tool_frame, *(self.gripper.fingers if self.gripper else ())]
+        joints += self.gripper.mimic if self.gripper else ()
+        links = [self.tool_link, *(self.gripper.fingers if self.gripper else ())]
+        links += self.profile.shapeless_links
         links += [link for pair in self.profile.ignore_collisions for link in pair]
-        links += [part.link for part in (*self.cameras, self.marker) if part and part.link]
+        links += [
+            part.link for part in (*self.cameras, self.marker) if part and part.link not in (None, self.arm.tool_frame)
+        ]
         meshes = sorted({mesh.name for mesh in self.urdf.collision_meshes()}) if self.profile.sliced_meshes else []
         kinds = (
             ("movable joint", joints, list(self.urdf.joints)),
@@ -233,8 +271,10 @@ class Robot:
 
     @cached_property
     def ignored_pairs(self) -> frozenset[frozenset[str]]:
-        pairs = [*self.profile.ignore_collisions, *(disabled_collisions(self._srdf) if self._srdf else ())]
-        return frozenset(map(frozenset, pairs))
+        pairs = frozenset(map(frozenset, self.profile.ignore_collisions))
+        if self.srdf_path is None:
+            return pairs
+        return pairs | Srdf(self.srdf_path, self.urdf.arguments, self.urdf.packages).disabled_pairs(self.urdf.links)
 
     @cached_property
     def digest(self) -> str:
@@ -242,5 +282,5 @@ class Robot:
         meshes = map(read_bytes, self.urdf.collision_meshes())
         contents = [hashlib.sha256(data).hexdigest() for data in (self.urdf.content(), *meshes)]
         contents += sorted(" ".join(sorted(pair)) for pair in self.ignored_pairs)
-        profile = self.profile.model_dump_json(exclude={"urdf", "srdf"}, exclude_defaults=True)
+        profile = self.profile.model_dump_json(exclude={"urdf", "srdf", "packages"}, exclude_defaults=True)
         return StableHasher().hash((profile, self.exact, self.on_hardware, contents))

@@ -10,7 +10,7 @@ from mcp_robot.contracts.base import Vector
 from mcp_robot.contracts.world import Pose
 from mcp_robot.kernels import dynamics
 from mcp_robot.kernels.algebra import quaternion
-from mcp_robot.model.portable import asin, cos, dot, norm, sin
+from mcp_robot.model.portable import asin, atan2, cos, dot, norm, sin
 
 type Array = NDArray[np.float64]
 type Indices = NDArray[np.intp]
@@ -55,6 +55,19 @@ def _rotation(quaternion: Sequence[float]) -> Array:
 
 def rotation_about(axis: Array, angle: float) -> Array:
     return _rotation([*(axis / norm(axis) * sin(angle / 2)), cos(angle / 2)])
+
+
+def from_rpy(angles: Sequence[float]) -> Array:
+    """Roll, pitch and yaw about fixed axes, as in a URDF."""
+    roll, pitch, yaw = map(rotation_about, np.eye(3), angles)
+    return dot(yaw, pitch, roll)
+
+
+def to_rpy(matrix: Array) -> Vector:
+    """The yaw is taken out first, which keeps it exact at a pitch of a quarter turn."""
+    yaw = atan2(float(matrix[1, 0]), float(matrix[0, 0]))
+    rest = dot(rotation_about(UP, -yaw), matrix[:3, :3]).tolist()
+    return atan2(-rest[1][2], rest[1][1]), atan2(-rest[2][0], rest[0][0]), yaw
 
 
 def angle_between(first: Array, second: Array) -> float:

@@ -15,7 +15,7 @@ from mcp_robot.model.portable import norm
 from mcp_robot.model.profile import Gripper
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import GRAVITY
-from mcp_robot.safety.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction
+from mcp_robot.safety.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction, lasting_grip
 
 # Friction is known poorly: aim for three times the grip that would just hold.
 _AIMED_SAFETY = 3.0
@@ -50,7 +50,7 @@ def _acceleration_held(gripper: Gripper, item: SceneObject, force: float) -> flo
 
 
 def _grip_force(gripper: Gripper, item: SceneObject, speed: float, offset: Floats = ()) -> float:
-    cap = min(gripper.max_force, item.max_force * FRAGILE_SHARE if item.max_force else gripper.max_force)
+    cap = min(gripper.lasting_force, item.max_force * FRAGILE_SHARE if item.max_force else math.inf)
     wanted = _AIMED_SAFETY * _force_to_hold(gripper, item, _FULL_ACCELERATION * speed, offset)
     return min(round(wanted, 3), round(cap, 9))
 
@@ -67,7 +67,7 @@ def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
 
 def encode(robot: Robot, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
     """A force that the request names is kept, for the verifier to judge."""
-    held, force = snapshot.held_object, snapshot.robot.grip_force
+    held, force = snapshot.held_object, lasting_grip(robot, snapshot)
     encoded = []
     for index, chunk in enumerate(chunks):
         if chunk.kind == "grip":

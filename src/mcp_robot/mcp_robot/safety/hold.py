@@ -35,6 +35,14 @@ def grip_friction(gripper: Gripper, item: SceneObject) -> float:
     return min(gripper.friction, item.friction, _MOST_DECLARED_FRICTION if item.added_by_agent else math.inf)
 
 
+def lasting_grip(robot: Robot, snapshot: Snapshot) -> float | None:
+    """The force that a hold may count on, unless that is not known."""
+    gripper, force = robot.gripper, snapshot.robot.grip_force
+    if gripper is None or (force is None and gripper.enforces_force):
+        return None
+    return gripper.lasting_force if force is None else min(force, gripper.lasting_force)
+
+
 def must_be_weighed(robot: Robot, item: SceneObject) -> bool:
     """True if only the agent has said what it weighs, and the robot has a wrench that can tell."""
     return not mass_is_known(item) and robot.can_weigh
@@ -88,7 +96,7 @@ class GripLoad:
         self._inertias[-1] = with_payload(kinematics, snapshot, item)[-1]
         # The pads hold it at both ends of the line between them, so an offset along that line is no lever.
         centre, across = self._inertias[-1, CENTRE:TENSOR], np.array(gripper.opens_along)
-        centre -= across * dot(centre, across)
+        centre -= across * dot(centre, across) + kinematics.robot.stroke.pad_point(snapshot.robot.gripper_width)
         self.offset: Array = centre.copy()
 
     def demands(self, x: Array, rates: Array, accelerations: Array) -> Array:

@@ -54,13 +54,13 @@ def require_well_formed_trajectory(robot: Robot, trajectory: Trajectory) -> None
 
 def require_width(robot: Robot, width: float) -> None:
     gripper = robot.require_gripper()
-    if not 0.0 <= width <= robot.max_width:
+    if not robot.min_width <= width <= robot.max_width:
         raise refusal(
             "position_limit",
-            f"The gripper opens from 0 to {robot.max_width:g} m, not to {width:g} m.",
+            f"The gripper opens from {robot.min_width:g} to {robot.max_width:g} m, not to {width:g} m.",
             joint=gripper.joint,
             value=width,
-            limit=min(max(width, 0.0), robot.max_width),
+            limit=min(max(width, robot.min_width), robot.max_width),
             unit="m",
         )
 

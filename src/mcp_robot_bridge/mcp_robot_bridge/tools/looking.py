@@ -108,7 +108,9 @@ async def describe_robot(session: Session, _: Arguments) -> Description:
         joints=joints,
         named_targets={name: list(positions) for name, positions in robot.arm.named_targets.items()},
         skills=skills_of(robot),
-        gripper={"max_width": robot.max_width, "max_force": robot.gripper.max_force} if robot.gripper else None,
+        gripper={"min_width": robot.min_width, "max_width": robot.max_width, "max_force": robot.gripper.max_force}
+        if robot.gripper
+        else None,
         cameras=[camera.name for camera in robot.cameras],
         depth_cameras=[camera.name for camera in robot.cameras if camera.depth_topic],
         controller_channels=ControllerChannels.of(robot) if robot.interfaces else None,

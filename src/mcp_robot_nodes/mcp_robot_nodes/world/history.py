@@ -40,7 +40,7 @@ class JointHistory:
 
     def at(self, stamp_ns: int) -> Array:
         """The robot's coordinates."""
-        positions, gripper = [self._position(joint, stamp_ns) for joint in self._samples], self._robot.gripper
+        positions, robot = [self._position(joint, stamp_ns) for joint in self._samples], self._robot
         if not np.isfinite(positions).all():
             raise refusal("stale_state", "No joint state is known for the time at which the frame was taken.")
-        return np.array([*positions[:-1], gripper.width_at(positions[-1])] if gripper else [*positions, 0.0])
+        return np.array([*positions[:-1], robot.stroke.width_at(positions[-1])] if robot.gripper else [*positions, 0.0])

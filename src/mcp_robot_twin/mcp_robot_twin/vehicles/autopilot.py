@@ -14,7 +14,8 @@ _STREAM_SECONDS, _LONGEST_GAP = 1.0, 0.5
 _MODE_DELAY = 0.1
 _SPIN_UP, _LAND_DETECTION, _AUTO_DISARM = 1.0, 0.5, 2.0
 _BRAKING = 3.0
-_LIFTED = 0.02
+# It says that it is in the air for so long before its thrust can lift it.
+_THRUST_RAMP = 1.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,10 @@ class Setpoint:
 
 
 class Autopilot:
-    """Its offboard failsafe is Hold. It follows any setpoint, and disarms in the air if it is told to."""
+    """Its offboard failsafe is Hold, or Land where it cannot hold.
+
+    It follows any setpoint, and disarms in the air if it is told to.
+    """
 
     def __init__(self, rotors: Rotors) -> None:
         self._rotors = rotors
@@ -37,7 +41,8 @@ class Autopilot:
         self._held: Setpoint | None = None
         self._streams_since = self._heard = -math.inf
         self._armed_at = self._touched_at = self._landed_at = math.inf
-        self._ground = 0.0
+        self._ramp_began = -math.inf
+        self.has_global_position = True
 
     def receive(self, now: float, setpoint: Setpoint | None) -> None:
         if now - self._heard > _LONGEST_GAP:
@@ -62,22 +67,20 @@ class Autopilot:
         if self._asked and now >= self._asked[0]:
             mode, self._asked = self._asked[1], None
             streams = now - self._heard <= _LONGEST_GAP and now - self._streams_since >= _STREAM_SECONDS
-            if mode in (HOLD, LAND, MANUAL) or (mode == OFFBOARD and streams):
+            if {OFFBOARD: streams, HOLD: self.has_global_position, LAND: True, MANUAL: True}.get(mode):
                 self.enter(mode)
         if self.armed and self.mode == OFFBOARD and now - self._heard > self._rotors.command_timeout:
-            self.enter(HOLD)
+            self.enter(HOLD if self.has_global_position else LAND)
 
-    def _detect(self, now: float, height: float, climb: float) -> None:
+    def _detect(self, now: float, climb: float) -> None:
         if not self.airborne:
-            self.airborne = self.armed and height > self._ground + _LIFTED
-            self._ground = self._ground if self.armed else height
             self._landed_at = min(self._landed_at, now) if self.mode == LAND else math.inf
             self.armed = self.armed and now < self._landed_at + _AUTO_DISARM
             return
         is_down = (self.mode == LAND or not self.armed) and abs(climb) < 0.05
         self._touched_at = min(self._touched_at, now) if is_down else math.inf
         if now > self._touched_at + _LAND_DETECTION:
-            self.airborne, self._ground, self._touched_at = False, height, math.inf
+            self.airborne, self._touched_at = False, math.inf
 
     def _own_setpoint(self, position: Array, velocity: Array, yaw: float, period: float) -> Setpoint:
         """It brakes from wherever the mode began, and in Land it descends meanwhile."""
@@ -92,11 +95,13 @@ class Autopilot:
     def update(self, now: float, position: Array, velocity: Array, yaw: float, period: float) -> Setpoint | None:
         """None while the motors give no thrust."""
         self._command(now)
-        self._detect(now, float(position[2]), float(velocity[2]))
+        self._detect(now, float(velocity[2]))
         self.battery = max(self.battery - self.armed * period / self._rotors.endurance, 0.0)
         setpoint = self._setpoint if self.mode == OFFBOARD else self._own_setpoint(position, velocity, yaw, period)
         lifts_off = self.mode == OFFBOARD and setpoint.velocity[2] > 0.0 and now > self._armed_at + _SPIN_UP
-        return setpoint if self.armed and (self.airborne or lifts_off) else None
+        if self.armed and lifts_off and not self.airborne:
+            self.airborne, self._ramp_began = True, now
+        return setpoint if self.armed and self.airborne and now > self._ramp_began + _THRUST_RAMP else None
 
 
 def acceleration_for(setpoint: Setpoint, position: Array, velocity: Array) -> Array:

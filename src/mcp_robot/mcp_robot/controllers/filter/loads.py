@@ -13,7 +13,7 @@ from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.payload import with_payload
 from mcp_robot.model.portable import norms
 from mcp_robot.model.transforms import GRAVITY, UP, Array
-from mcp_robot.safety.hold import GripLoad, grip_friction, known_mass
+from mcp_robot.safety.hold import GripLoad, grip_friction, known_mass, lasting_grip
 
 # The rest of each limit is for the servos' corrections, and for what happens between samples.
 _TORQUE_SHARE = 0.85
@@ -43,12 +43,12 @@ class Loads:
         self._width, self._limits = snapshot.robot.gripper_width, _TORQUE_SHARE * robot.torque
         self._causes, self._balance = ["torque"] * (2 * len(robot.joint_names)), None
         self._grip_load: GripLoad | None = None
-        if held and robot.gripper and snapshot.robot.grip_force is not None:
-            friction = 2 * grip_friction(robot.gripper, held) * snapshot.robot.grip_force
+        if held and robot.gripper and (grip := lasting_grip(robot, snapshot)) is not None:
+            friction = 2 * grip_friction(robot.gripper, held) * grip
             # For each axis, so that the three together stay within what friction carries beside the weight.
             carried_acceleration = (_GRIP_SHARE * friction / held.mass - GRAVITY) / math.sqrt(3.0)
             self._limits = np.append(self._limits, [carried_acceleration] * 3)
-            self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * snapshot.robot.grip_force
+            self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * grip
             self._causes += ["grip"] * 7
         if robot.stance:
             self._balance = Balance(self._inertias, robot.stance)

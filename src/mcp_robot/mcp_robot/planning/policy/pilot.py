@@ -59,14 +59,16 @@ class Pilot:
 
     def _grip(self, actions: Actions, state: RobotState) -> tuple[float, float] | None:
         """The time of the first change that it asks of the gripper, and the width that the change ends at."""
-        changes = np.clip(actions.widths, 0.0, self._robot.max_width) - state.gripper_width
+        changes = np.clip(actions.widths, self._robot.min_width, self._robot.max_width) - state.gripper_width
         # Fingers that hold something are told to close further all the time.
         changes = np.maximum(changes, 0.0) if state.held else changes
         if not len(steps := np.flatnonzero(np.abs(changes) > _GRIP_SHARE * self._robot.max_width)):
             return None
         direction = np.sign(changes[steps[0]])
         width = state.gripper_width + direction * (direction * changes[steps[0] :]).max()
-        return (int(steps[0]) + 1) / actions.fps, min(max(round(float(width), 6), 0.0), self._robot.max_width)
+        return (int(steps[0]) + 1) / actions.fps, min(
+            max(round(float(width), 6), self._robot.min_width), self._robot.max_width
+        )
 
     def has_settled(self, actions: Actions, state: RobotState) -> bool:
         still = np.abs(self._positions(actions, np.array(state.positions)) - state.positions).max() < _STILL

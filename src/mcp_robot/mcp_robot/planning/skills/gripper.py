@@ -9,18 +9,19 @@ from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.portable import dot
 from mcp_robot.model.prediction import after_grip, with_held_weighed, with_tool_at
-from mcp_robot.model.profile import Gripper
+from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import UP, shifted, to_matrix
 from mcp_robot.planning.skills.base import Option, Situation
 from mcp_robot.safety.hold import WEIGHING_LIFT, must_be_weighed
 from mcp_robot.safety.shape import require_width
 
 
-def load_offset(gripper: Gripper, holding: Snapshot) -> Floats:
+def load_offset(robot: Robot, holding: Snapshot) -> Floats:
     """The held object's centre from the line between the pads, along the base's axes."""
     assert holding.held_object is not None
     tool = to_matrix(holding.robot.tool_pose)
-    offset, across = holding.held_object.pose.position - tool[:3, 3], dot(tool[:3, :3], gripper.opens_along)
+    pads = tool[:3, 3] + dot(tool[:3, :3], robot.stroke.pad_point(holding.robot.gripper_width))
+    offset, across = holding.held_object.pose.position - pads, dot(tool[:3, :3], robot.require_gripper().opens_along)
     return tuple((np.round(offset - across * dot(offset, across), 4) + 0.0).tolist())
 
 
@@ -37,13 +38,13 @@ def weigh(situation: Situation) -> Option:
 
 def set_width(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     robot, snapshot = situation.bodies.robot, situation.snapshot
-    width = robot.max_width if subgoal.skill == "open" else subgoal.width or 0.0
+    width = robot.max_width if subgoal.skill == "open" else subgoal.width or robot.min_width
     require_width(robot, width)
     after = after_grip(situation.bodies, snapshot, width, subgoal.force)
     chunk = ActionChunk(kind="grip", summary=f"set the gripper to {width:g} m", width=width, force=subgoal.force)
     if after.robot.held:
         chunk = chunk.but(summary=f"grasp {after.robot.held}", effect="grasp", object=after.robot.held)
-        chunk = chunk.but(load_offset=load_offset(robot.require_gripper(), after))
+        chunk = chunk.but(load_offset=load_offset(robot, after))
     elif snapshot.robot.held:
         chunk = chunk.but(summary=f"release {snapshot.robot.held}", effect="release", object=snapshot.robot.held)
     yield Option((chunk,), after)

@@ -49,6 +49,9 @@ def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     across = tool_frame(np.zeros(3), UP, np.array(gripper.opens_along))
     tool, widest = dot(to_matrix(snapshot.robot.tool_pose), across), robot.max_width - 2 * _LEAST_ROOM
     candidates = grasps(item, tool, widest, gripper.grasp_depth)
+    if candidates and not (candidates := [grasp for grasp in candidates if grasp.width > robot.min_width]):
+        message = f"{item.name} is too narrow for fingers that close to {robot.min_width:.4f} m."
+        raise refusal("unreachable", message, bodies=(item.name,), limit=robot.min_width, unit="m")
     if not candidates:
         width = min(2 * extent(item, line) for line in closing_lines(item, tool) if abs(line[2]) < 0.9)
         message = f"{item.name} is {width:.4f} m across, and the fingers fit around {widest:.4f} m at most."
@@ -58,6 +61,7 @@ def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     for index, grasp in enumerate(candidates):
         beside = grasp.width / 2 + _ROOM_AT_A_FIXED_FINGER if robot.fixed_finger else 0.0
         placed = dot(shifted(grasp.tool, -beside * grasp.tool[:3, 1]), across.T)
+        placed = shifted(placed, -dot(placed[:3, :3], robot.stroke.pad_point(grasp.width)))
         if fit := _fit(situation, hand, item, Grasp(placed, grasp.width)):
             found = True
             yield _option(situation, item, subgoal.force, Grasp(fit[0], grasp.width), fit[1], f"grasp{index}")
@@ -79,6 +83,9 @@ def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> t
     openings = [*([current] if current >= roomy - 1e-4 else []), roomy, grasp.width + 2 * _LEAST_ROOM]
     for shallower in _SHALLOWER[: 1 if item.shape == "sphere" else None]:
         tool = shifted(grasp.tool, -approach * shallower)
+        # A linkage's pads advance as they close.
+        if situation.bodies.robot.stroke.is_linkage and not hand.fits(tool, openings[-1]):
+            continue
         for opening in openings:
             way_in = (shifted(tool, -approach * back * situation.stand_off) for back in (0.0, 0.3, 1.0))
             if all(hand.fits(pose, opening) for pose in way_in) and _closes_on(situation, item, tool, opening):
@@ -91,12 +98,14 @@ def _option(
 ) -> Option:
     name, snapshot, robot = item.name, situation.snapshot, situation.bodies.robot
     holding = with_robot(with_tool_at(snapshot, grasp.tool), gripper_width=grasp.width, held=name)
-    if robot.fixed_finger:
-        # Where the object ends up, and how far the jaw closes, depend on the jaw's swing.
+    if robot.fixed_finger or robot.stroke.is_linkage:
+        # Where the object ends up, and how far the fingers close, depend on their swing.
         holding = after_grip(situation.bodies, with_robot(holding, gripper_width=opening, held=None), 0.0, None)
-    grip = ActionChunk(kind="grip", summary=f"grasp {name}", width=0.0, force=force, effect="grasp", object=name)
+    grip = ActionChunk(
+        kind="grip", summary=f"grasp {name}", width=robot.min_width, force=force, effect="grasp", object=name
+    )
     if holding.held_object:
-        grip = grip.but(load_offset=load_offset(robot.require_gripper(), holding))
+        grip = grip.but(load_offset=load_offset(robot, holding))
     lift = min(situation.stand_off, _HIGHEST_LIFT)
     weighing, lifted = weigh(replace(situation, snapshot=holding)), shifted(grasp.tool, UP * lift)
     chunks = [

@@ -44,7 +44,7 @@ def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     distance, centre = subgoal.distance or _DEFAULT_DISTANCE, np.array(item.pose.position)
     goal = centre + direction * distance
     behind = centre - direction * (extent(item, direction) + _RUN_UP)
-    closed, across = with_robot(snapshot, gripper_width=0.0), np.cross(UP, direction)
+    closed, across = with_robot(snapshot, gripper_width=situation.bodies.robot.min_width), np.cross(UP, direction)
     across *= 1.0 if dot(across, to_matrix(snapshot.robot.tool_pose)[:3, 1]) >= 0.0 else -1.0
     # At its middle, with the hand clear of its top. If it would tip from there, then lower.
     heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
@@ -68,7 +68,7 @@ def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         speed = robot.safety.contact_speed * _SPEED_SHARE * min(2 * situation.speed, 1.0)
         chunks = (
             situation.move(f"approach {item.name}", shifted(start, UP * situation.stand_off)),
-            ActionChunk(kind="grip", summary="close the gripper", width=0.0),
+            ActionChunk(kind="grip", summary="close the gripper", width=situation.bodies.robot.min_width),
             situation.straight(f"lower behind {item.name}", start),
             situation.move(f"push {item.name}", end, linear=True, tool_speed=speed, effect="push", object=item.name),
             situation.straight("back off", clear),

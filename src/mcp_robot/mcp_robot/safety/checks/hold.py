@@ -14,6 +14,7 @@ from mcp_robot.safety.hold import (
     PAD_LEVER,
     WEIGHING_LIFT,
     GripLoad,
+    lasting_grip,
     must_be_weighed,
     not_weighed,
     reasons_to_stay,
@@ -37,7 +38,7 @@ class Hold(Check):
             return Report()
         if must_be_weighed(motion.robot, item) and action.kind != "grip" and not self._stays_near(motion):
             return Report((not_weighed(item),))
-        if (grip := motion.after_grip.robot.grip_force) is None:
+        if (grip := lasting_grip(motion.robot, motion.after_grip)) is None:
             return Report()
         return self._friction(motion, item, grip)
 

@@ -1,0 +1,167 @@
+"""How a gripper's opening, and the place of its pads, follow from the position of its driven joint."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mcp_robot.contracts.base import Floats
+from mcp_robot.errors import ConfigError
+from mcp_robot.kernels.chain import BEND_TERMS
+from mcp_robot.model.portable import cos, dot
+from mcp_robot.model.profile import Gripper
+from mcp_robot.model.transforms import Array, inverse
+from mcp_robot.model.urdf import Urdf
+
+_SAMPLES = np.linspace(0.0, 1.0, 33).tolist()
+_NEWTON_STEPS = 8
+# In metres: how far the fitted opening may be from the linkage's own.
+_FITS_WITHIN = 0.0002
+# Covers what lies between the samples.
+_BETWEEN_SAMPLES = 1.02
+
+
+def _polynomial(coefficients: Sequence[float], x: float) -> float:
+    total = 0.0
+    for coefficient in reversed(coefficients):
+        total = total * x + coefficient
+    return total
+
+
+def _through(xs: Sequence[float], ys: Sequence[float]) -> list[float]:
+    """The polynomial through points, lowest power first. NumPy's fit would give other bits on another CPU."""
+    differences, coefficients = list(ys), [0.0] * len(xs)
+    for order in range(1, len(xs)):
+        for k in range(len(xs) - 1, order - 1, -1):
+            differences[k] = (differences[k] - differences[k - 1]) / (xs[k] - xs[k - order])
+    for x, difference in zip(xs[::-1], differences[::-1], strict=True):
+        coefficients = [low - x * high for low, high in zip([difference, *coefficients], coefficients, strict=False)]
+    return coefficients
+
+
+@dataclass(frozen=True)
+class Stroke:
+    """The joint is at `at_zero + straightened(width) / width_per_unit`. That is negative if it closes upwards.
+
+    A linkage's opening is not proportional to its joint, and its pads draw back as it opens. `bend` and `drawn_back`
+    are polynomials in the width for the two. They are empty for sliding fingers.
+    """
+
+    at_zero: float
+    width_per_unit: float
+    min_width: float
+    max_width: float
+    # The link that the other finger closes against, if only one moves.
+    fixed_finger: str = ""
+    bend: Floats = ()
+    drawn_back: Floats = ()
+
+    @property
+    def is_linkage(self) -> bool:
+        return bool(self.drawn_back)
+
+    def _within(self, width: float) -> float:
+        return min(max(width, 0.0), self.max_width)
+
+    def straightened(self, width: float) -> float:
+        """As kernels/chain.py has it. Beyond its ends the stroke goes on straight."""
+        within = self._within(width)
+        return width + within * within * _polynomial(self.bend, within)
+
+    def steepness(self, width: float) -> float:
+        """The derivative of `straightened`."""
+        slopes, within = [(power + 2) * term for power, term in enumerate(self.bend)], self._within(width)
+        return 1.0 + within * _polynomial(slopes, within)
+
+    @property
+    def steepest(self) -> float:
+        """A bound on the derivative of `straightened`."""
+        return _BETWEEN_SAMPLES * max(self.steepness(s * self.max_width) for s in _SAMPLES) if self.bend else 1.0
+
+    def position_for(self, width: float) -> float:
+        return self.at_zero + self.straightened(width) / self.width_per_unit
+
+    def width_at(self, position: float) -> float:
+        width = straight = (position - self.at_zero) * self.width_per_unit + 0.0
+        for _ in range(_NEWTON_STEPS if self.bend else 0):
+            is_beyond = not 0.0 < straight < self.straightened(self.max_width)
+            width -= (self.straightened(width) - straight) / (1.0 if is_beyond else self.steepness(width))
+            width = width if is_beyond else self._within(width)
+        return width
+
+    def slope_at(self, position: float) -> float:
+        """The opening per unit of the joint there."""
+        return self.width_per_unit / self.steepness(self.width_at(position)) if self.bend else self.width_per_unit
+
+    @property
+    def pads(self) -> int:
+        """How many move."""
+        return 1 if self.fixed_finger else 2
+
+    def pad_point(self, width: float) -> Array:
+        """The middle of the line between the pads, in the tool's frame."""
+        return np.array([0.0, 0.0, _polynomial(self.drawn_back, self._within(width))])
+
+
+class _Pads:
+    """Follows the point of each moving finger that is at the tool point when the gripper is closed."""
+
+    def __init__(self, urdf: Urdf, gripper: Gripper, tool_frame: str, fingers: Sequence[str]) -> None:
+        self._urdf, self._gripper, self._tool_frame = urdf, gripper, tool_frame
+        self._points = {finger: inverse(self._pose(finger, gripper.closed_position))[:, 3] for finger in fingers}
+
+    def _pose(self, finger: str, position: float) -> Array:
+        return self._urdf.pose_of(finger, self._tool_frame, {self._gripper.joint: position})
+
+    def at(self, position: float) -> tuple[float, float]:
+        """The opening, and how far the pads are ahead of the tool point."""
+        points = np.array([dot(self._pose(finger, position), point)[:3] for finger, point in self._points.items()])
+        travel = float(np.add.reduce(np.abs(dot(points, self._gripper.opens_along))))
+        return self._gripper.min_width + travel, float(np.add.reduce(points[:, 2])) / 2
+
+
+def _fitted(pads: _Pads, gripper: Gripper, opened: float, fixed_finger: str) -> Stroke:
+    closed, degree = gripper.closed_position, BEND_TERMS + 1
+    # Chebyshev's nodes keep the error even.
+    turns = [(opened - closed) * (1.0 - cos(math.pi * k / degree)) / 2 for k in range(degree + 1)]
+    widths, aheads = zip((gripper.min_width, 0.0), *(pads.at(closed + turn) for turn in turns[1:]), strict=True)
+    if (np.diff(widths) > 0.0).all():
+        constant, linear, *higher = _through(widths, turns)
+        at_zero, bend = closed + constant, tuple(term / linear for term in higher)
+        stroke = Stroke(at_zero, 1.0 / linear, widths[0], round(widths[-1] - 5e-7, 6), fixed_finger, bend)
+        samples = [widths[0] + share * (stroke.max_width - widths[0]) for share in _SAMPLES]
+        fits = all(abs(pads.at(stroke.position_for(width))[0] - width) <= _FITS_WITHIN for width in samples)
+        if fits and all(stroke.steepness(share * stroke.max_width) > 0.0 for share in _SAMPLES):
+            return stroke if fixed_finger else replace(stroke, drawn_back=tuple(_through(widths, aheads)))
+    raise ConfigError(
+        f"the fingers do not open steadily along opens_along as {gripper.joint} goes from {closed:g} to {opened:g}. "
+        "Check those keys, or give an open_position that is nearer to closed_position."
+    )
+
+
+def find_stroke(urdf: Urdf, gripper: Gripper, tool_frame: str) -> Stroke:
+    joint, closed = urdf.joints[gripper.joint], gripper.closed_position
+    opened = gripper.open_position
+    if opened is None:
+        opened = joint.lower if closed == joint.upper else joint.upper
+    if closed == opened or not all(
+        joint.lower <= end <= joint.upper and math.isfinite(end) for end in (closed, opened)
+    ):
+        raise ConfigError(
+            f"the gripper closes at {closed:g} and opens to {opened:g}, which must "
+            f"differ, and both be within the limits of {gripper.joint}: {joint.lower:g} to {joint.upper:g}"
+        )
+    driven = urdf.followers_of(gripper.joint)
+    moved_by = {finger: [name for name in urdf.joints_above(finger) if name in driven] for finger in gripper.fingers}
+    if not (moving := [finger for finger, joints in moved_by.items() if joints]):
+        raise ConfigError(f"{gripper.joint} moves neither of the fingers")
+    fixed = next((finger for finger in gripper.fingers if finger not in moving), "")
+    swings = any(urdf.joints[name].unit == "rad" for joints in moved_by.values() for name in joints)
+    pads, per_unit, least = _Pads(urdf, gripper, tool_frame, moving), gripper.width_per_unit, gripper.min_width
+    if swings and not (fixed and per_unit):
+        return _fitted(pads, gripper, opened, fixed)
+    if not (per_unit := per_unit or round((pads.at(opened)[0] - least) / abs(opened - closed), 6)):
+        raise ConfigError(f"{gripper.joint} does not move the fingers along opens_along")
+    per_unit = math.copysign(per_unit, opened - closed)
+    return Stroke(closed - least / per_unit, per_unit, least, least + (opened - closed) * per_unit, fixed)
