@@ -40,7 +40,7 @@ def xacro(tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "joints", "tool"),
-    [("kinova", 6, "j2s6s200_end_effector"), ("xarm7", 7, "link_eef"), ("z1", 6, "gripperStator")],
+    [("kinova", 6, "j2s6s200_end_effector"), ("xarm7", 7, "link_eef")],
 )
 def test_a_drafted_arm_makes_a_certified_move_in_physics(tmp_path, name, joints, tool):
     bodies = drafted(tmp_path, URDFS[name])

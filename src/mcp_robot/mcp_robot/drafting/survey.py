@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pinocchio as pin
 
+from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.bodies import Bodies
@@ -13,6 +14,7 @@ from mcp_robot.model.transforms import Array, Mask, to_pose
 from mcp_robot.safety.contacts import Contacts
 
 _POSTURES = 1500
+_WIDTHS = 30
 # A pair that is this near its margin in nearly every posture would hold the arm fast.
 _NEAR = 0.003
 _NEARLY_ALWAYS = 0.9
@@ -29,6 +31,7 @@ class Survey:
     inseparable: dict[tuple[str, str], str]
     lowest: Array
     highest: Array
+    reach: float
     start: Array
     bearable_acceleration: Array
 
@@ -54,6 +57,18 @@ def _inseparable(proximity: Proximity, near: Mask) -> dict[tuple[str, str], str]
     return dict(sorted(found.items()))
 
 
+def _in_the_gripper(proximity: Proximity, near: Array) -> dict[tuple[str, str], str]:
+    """The links of a linkage lie close to each other somewhere in its stroke."""
+    robot, found = proximity.robot, {}
+    pairs = np.flatnonzero(~proximity.reach[:, :-1].any(axis=1))
+    for width in np.linspace(robot.min_width, robot.max_width, _WIDTHS) if len(pairs) else ():
+        frames = proximity.place(np.append(proximity.start[:-1], width))
+        for pair in pairs[proximity.distances(frames, pairs, near[pairs]) < near[pairs]].tolist():
+            one, other = sorted(proximity.names(pair))
+            found[one, other] = "in the gripper"
+    return dict(sorted(found.items()))
+
+
 def _dynamics(bodies: Bodies, x: Array) -> tuple[Array, Array]:
     """The torque that holds each joint against gravity, and the inertia that each joint feels."""
     kinematics = bodies.kinematics
@@ -63,9 +78,12 @@ def _dynamics(bodies: Bodies, x: Array) -> tuple[Array, Array]:
     return holding, np.diag(pin.crba(model, data, q)) @ to_arm**2
 
 
-def survey(bodies: Bodies) -> Survey:
+def survey(bodies: Bodies, preferred: Floats = ()) -> Survey:
+    """A `preferred` posture is the start if it is clear and can be held."""
     robot, kinematics = bodies.robot, bodies.kinematics
     postures = np.pad(_postures(bodies), ((0, 0), (0, 1)), constant_values=robot.max_width)
+    if preferred:
+        postures[0, :-1] = preferred
     tools = np.array([kinematics.tool_pose(x) for x in postures])
     state = RobotState(
         joint_names=robot.joint_names,
@@ -79,7 +97,7 @@ def survey(bodies: Bodies) -> Survey:
         margins = Contacts(proximity).full_margin
         exact_below = margins + _ROOM_AT_START
         room = np.array([proximity.distances(proximity.place(x), proximity.everything, exact_below) for x in postures])
-        inseparable = _inseparable(proximity, room < margins + _NEAR)
+        inseparable = _inseparable(proximity, room < margins + _NEAR) | _in_the_gripper(proximity, margins + _NEAR)
         checked = [tuple(sorted(proximity.names(pair))) not in inseparable for pair in proximity.everything]
         # Links of a compact wrist may never be further apart than this, and yet never meet.
         snug = ((room < exact_below).mean(axis=0) >= _NEARLY_ALWAYS) & (room >= margins + _NEAR)
@@ -100,12 +118,14 @@ def survey(bodies: Bodies) -> Survey:
         )
     free &= held.all(axis=1)
     points = tools[:, :3, 3]
-    best = max(np.flatnonzero(free).tolist(), key=lambda row: _merit(bodies, postures[row], points))
+    rows = [0] if preferred and free[0] else np.flatnonzero(free).tolist()
+    best = max(rows, key=lambda row: _merit(bodies, postures[row], points))
     spare = np.maximum(robot.torque - np.median(holding, axis=0), 0.1 * robot.torque)
     return Survey(
         inseparable=inseparable,
         lowest=points.min(axis=0),
         highest=points.max(axis=0),
+        reach=float(np.linalg.norm(points, axis=1).max()),
         start=postures[best, :-1],
         bearable_acceleration=_ACCELERATING_SHARE * spare / np.maximum(inertias.max(axis=0), 1e-9),
     )

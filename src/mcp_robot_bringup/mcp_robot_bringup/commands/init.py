@@ -7,9 +7,12 @@ import shlex
 from pathlib import Path
 
 from mcp_robot.drafting.draft import draft_profile
+from mcp_robot.drafting.package_search import find_packages
+from mcp_robot.drafting.text import Draft
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.files import locate
+from mcp_robot.model.packages import locate
 from mcp_robot.model.urdf import Urdf
+from mcp_robot.report.words import printable
 from mcp_robot_bringup.network import config_folder
 
 _DESCRIPTION_SECONDS = 10.0
@@ -53,6 +56,23 @@ def _xacro_arguments(words: list[str]) -> dict[str, str]:
     return {name: value for name, _, value in (word.partition(":=") for word in words)}
 
 
+def _report(draft: Draft, output: Path) -> None:
+    layout = draft.layout
+    gripper = f", and a gripper on {layout.hand.joint}" if layout.hand else ""
+    lines = [f"Wrote {output}: {len(layout.joints)} joints up to {layout.tool_frame}{gripper}."]
+    lines += [f"It has no gripper, because {layout.remark}."] if layout.remark else []
+    lines += [f"Package {name}: {folder}" for name, folder in draft.packages.items()]
+    lines += [f"Used {path}" for path in draft.neighbours.used]
+    lines += [
+        f"Not used, as they fit alike and disagree: {', '.join(map(str, paths))}. Choose one with --use."
+        for paths in draft.neighbours.doubts
+    ]
+    command = [os.environ.get("MCP_ROBOT_COMMAND", "mcp-robot"), "up", "--robot", str(output)]
+    command += ["--scene", "desktop" if draft.is_short else "tabletop"] if layout.hand else []
+    for line in (*lines, f"Read its comments marked CHECK, and try it in the twin: {shlex.join(command)}"):
+        print(printable(line))
+
+
 def run(arguments: argparse.Namespace) -> int:
     if (arguments.urdf is None) == (arguments.live is None):
         raise ConfigError("give either a URDF or xacro file, or --live")
@@ -60,19 +80,21 @@ def run(arguments: argparse.Namespace) -> int:
     output = Path(arguments.output or f"{stem}.yaml").expanduser()
     if output.exists():
         raise ConfigError(f"{output} exists already. Choose another --output.")
+    folders, use = ([Path(entry).expanduser() for entry in given] for given in (arguments.packages, arguments.use))
+    packages = find_packages(None, folders)
     if arguments.live:
-        path = output.with_suffix(".urdf")
-        _create(path, _published_description(arguments.live))
+        path, text = output.with_suffix(".urdf"), _published_description(arguments.live)
+        # A first try may have saved it, and then failed for a package.
+        if not (path.is_file() and path.read_bytes() == text.encode()):
+            _create(path, text)
         print(f"Saved the robot's description as {path}")
     else:
-        path = locate(os.path.expanduser(arguments.urdf), Path("init"))  # noqa: PTH111 - it may be a URL
+        path = locate(os.path.expanduser(arguments.urdf), Path("init"), packages)  # noqa: PTH111 - it may be a URL
     packaged = not arguments.live and arguments.urdf.startswith("package://")
     reference = arguments.urdf if packaged else os.path.relpath(path.resolve(), output.resolve().parent)
-    draft = draft_profile(Urdf(path, _xacro_arguments(arguments.xacro)), reference, arguments.tool_frame)
+    urdf = Urdf(path, _xacro_arguments(arguments.xacro), packages if packaged else find_packages(path, folders))
+    draft = draft_profile(urdf, reference, arguments.tool_frame, output.parent, use)
     schema = config_folder() / "schemas" / "robot.json"
     _create(output, f"# yaml-language-server: $schema={schema.as_uri()}\n{draft.text()}")
-    gripper = f", and a gripper on {draft.hand.joint}" if draft.hand else ""
-    command = shlex.quote(os.environ.get("MCP_ROBOT_COMMAND", "mcp-robot"))
-    print(f"Wrote {output}: {len(draft.layout.joints)} joints up to {draft.layout.tool_frame}{gripper}.")
-    print(f"Read its comments marked CHECK, and try it in the twin: {command} up --robot {shlex.quote(str(output))}")
+    _report(draft, output)
     return 0
