@@ -16,6 +16,8 @@ from mcp_robot.model.transforms import GRAVITY, Array, Indices, Mask
 ESCAPE_ALLOWANCE = 0.0002
 # On its way out of a fragile object, a body may go deeper by only this, which is the least that a proof resolves.
 _FRAGILE_ALLOWANCE = 4e-5
+# In metres. Links that overlap by more show that the model or a sensor is wrong.
+_DEEPEST_REST = 0.02
 # Beyond this, the distances at the start need not be exact.
 _START_RANGE = 0.001
 # In metres: how much lower than its command a slow arm may be.
@@ -94,12 +96,20 @@ class Contacts:
 
         frames = proximity.place(proximity.start)
         self.at_start = proximity.distances(frames, proximity.everything, self.full_margin + _START_RANGE)
-        # Bodies that overlap without leave to touch get no way out: the model is wrong, or the robot is stuck.
+        # A pair that starts inside its margin may leave it.
         self.escaping = ~self.may_touch & (self.at_start > 0.0) & (self.at_start < self.full_margin + ESCAPE_ALLOWANCE)
         self.escaping &= from_rest
         self.margin = np.where(
             self.escaping, np.maximum(self.at_start - ESCAPE_ALLOWANCE, self.at_start / 2), self.full_margin
         )
+        # A parked arm rests on itself, or on a surface that may be touched. checks/way_out.py lets them part.
+        firm = np.array([bool(item and item.touchable and not (item.movable or item.max_force)) for item in items])
+        self.resting = (
+            (~proximity.with_object | firm[proximity.second]) & ~self.may_touch & (mover != "held") & from_rest
+        )
+        self.resting &= (self.at_start >= -_DEEPEST_REST) & (self.at_start < ESCAPE_ALLOWANCE)
+        self.resting &= proximity.reach[:, :-1].any(axis=1)
+        self.margin = np.where(self.resting, self.at_start - ESCAPE_ALLOWANCE, self.margin)
 
     @property
     def deepest(self) -> Array:

@@ -5,17 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcp_robot.kernels import inverse
+from mcp_robot.kernels import chain, inverse
 from mcp_robot.model.kinematics import FULL_FREEDOM, Kinematics
 from mcp_robot.model.portable import norm
 from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.transforms import Array, Mask
 
 _DAMPING = 0.1
 _ITERATIONS, _FEW_ITERATIONS = 60, 6
 _RESTARTS, _MOST_RESTARTS = 40, 200
 # Metres that count as much as one radian.
 _TURN_WEIGHT = 0.3
+# In metres: a hand is about this wide, so it moves even where the tool point does not.
+_WRIST_LEVER = 0.05
+# In metres. At the edge of reach or of a limit, a pose that was rounded to six places may lie this far beyond it.
+_REACHED = 5e-6
 # An arm with too few joints meets the position, and the orientation within this many radians.
 _TURN_TOLERANCE = 0.05
 _COMPROMISE_WEIGHT = 0.001
@@ -27,6 +31,17 @@ def sampling_range(robot: Robot, around: Array) -> tuple[Array, Array]:
     """The joint limits, or for a continuous joint half a turn each way."""
     bounded = np.isfinite(robot.lower)
     return np.where(bounded, robot.lower, around - np.pi), np.where(bounded, robot.upper, around + np.pi)
+
+
+def _turns_all_round(robot: Robot) -> Mask:
+    return np.asarray((robot.upper - robot.lower > math.tau) & (np.array(robot.units) == "rad"))
+
+
+def _nearest_turn(robot: Robot, solution: Array, current: Array) -> Array:
+    """The same posture, with each joint in the turn that is nearest and within its limits."""
+    least, most = np.ceil((robot.lower - solution) / math.tau), np.floor((robot.upper - solution) / math.tau)
+    turns = np.clip(np.round((current - solution) / math.tau), least, most)
+    return np.asarray(solution + np.where(_turns_all_round(robot), turns * math.tau, 0.0))
 
 
 class InverseKinematics:
@@ -46,7 +61,7 @@ class InverseKinematics:
         x = np.zeros(len(self._kinematics.robot.joint_names) + 1)
         x[:-1] = seed
         distance, angle = inverse.descend(*self._problem, _TURN_WEIGHT, _DAMPING, _ITERATIONS, x)
-        if math.hypot(distance, _TURN_WEIGHT * angle) < inverse.TOLERANCE:
+        if math.hypot(distance, _TURN_WEIGHT * angle) < _REACHED:
             return x[:-1]
         self.miss = min(self.miss, (distance, angle), key=lambda pair: pair[0] + _TURN_WEIGHT * pair[1])
         if len(seed) >= FULL_FREEDOM or angle > _TURN_TOLERANCE:
@@ -60,16 +75,36 @@ class InverseKinematics:
         robot, (lower, upper) = self._kinematics.robot, sampling_range(self._kinematics.robot, current)
         for restart, sample in enumerate(rng.uniform(lower, upper, (_MOST_RESTARTS, len(current)))):
             solution = self.near(current + (sample - current) * min(0.3 + restart / 20, 1.0))
-            yield None if solution is None else robot.nearest(solution, current)
+            yield None if solution is None else _nearest_turn(robot, solution, current)
+
+    def _unwound(self, current: Array) -> Iterator[Array | None]:
+        """With one joint that can turn all round starting a turn further from its limit."""
+        robot = self._kinematics.robot
+        for joint in np.flatnonzero(_turns_all_round(robot) & ~robot.continuous).tolist():
+            seed = current.copy()
+            seed[joint] -= math.copysign(math.tau, current[joint] - (robot.lower[joint] + robot.upper[joint]) / 2)
+            solution = self.near(np.clip(seed, robot.lower, robot.upper))
+            yield None if solution is None else _nearest_turn(robot, solution, current)
+
+    def _levers(self) -> Array:
+        """For each joint, how far the arm beyond it moves at most for one unit of it."""
+        rows, levers = self._kinematics.chain, np.zeros(len(self._kinematics.robot.joint_names))
+        joint, length = len(rows) - 1, _WRIST_LEVER
+        while parent := int(rows[joint, chain.PARENT]):
+            length += norm(rows[joint, chain.AXIS - 3 : chain.AXIS])
+            levers[int(rows[parent, chain.COORDINATE])] = 1.0 if rows[parent, chain.SLIDES] else length
+            joint = parent
+        return levers
 
     def solutions(self, current: Array, rng: np.random.Generator) -> Iterator[Array]:
-        """The one on the current branch, then others, the nearest first."""
+        """The one on the current branch, then others, by how far the arm moves to get there."""
         if (first := self.near(current)) is not None:
             yield first
-        others: list[Array] = []
+        others = [solution for solution in self._unwound(current) if solution is not None]
         for tries, solution in enumerate(self._restarts(current, rng), 1):
             others += [] if solution is None else [solution]
             # A pose that few postures reach gets more tries.
             if tries >= _RESTARTS and (others or first is not None):
                 break
-        yield from sorted(others, key=lambda other: norm(other - current))
+        levers = self._levers()
+        yield from sorted(others, key=lambda other: norm(levers * (other - current)))

@@ -18,7 +18,7 @@ from mcp_robot.model.portable import norms, spline_slopes
 from mcp_robot.model.transforms import Array
 from mcp_robot.planning.mapping.clearance import Clearance
 from mcp_robot.planning.mapping.spline import LEAD_IN, shares_of_limits, spline_trajectory
-from mcp_robot.safety.hold import HOLD_SAFETY, GripLoad
+from mcp_robot.safety.hold import HOLD_SAFETY, GripLoad, lasting_grip
 
 _SHORTEST_INTERVAL = 0.04
 _MOST_INTERVALS = 250
@@ -44,7 +44,8 @@ class Timing:
             control, interval = path[[0, -1]], _SHORTEST_INTERVAL
         else:
             control, interval = self._fastest(path)
-        control = np.clip(np.round(control, _CONTROL_PLACES), self._robot.lower, self._robot.upper)
+        lower, upper = np.minimum(self._robot.lower, path[0]), np.maximum(self._robot.upper, path[0])
+        control = np.clip(np.round(control, _CONTROL_PLACES), lower, upper)
         # Each end three times over: the spline then starts and ends there, at rest.
         control = np.vstack([control[0], control[0], control, control[-1], control[-1]])
         interval *= self._overrun(control, interval)
@@ -84,14 +85,14 @@ class Timing:
     def _slowing_to_hold(self, control: Array, interval: float) -> float:
         """By how much to slow the spline so that a held object stays put; 1 if no slowing would do."""
         snapshot = self._clearance.proximity.snapshot
-        if (held := snapshot.held_object) is None or not snapshot.robot.grip_force:
+        if (held := snapshot.held_object) is None or not (grip := lasting_grip(self._robot, snapshot)):
             return 1.0
         knots = spline_trajectory(self._robot.joint_names, control, interval, LEAD_IN)
         x, rates, accelerations = (
             np.pad(np.reshape(values, (len(knots.times), -1)), ((0, 0), (0, 1)))
             for values in (knots.positions, knots.velocities, knots.accelerations)
         )
-        most = _GRIP_SHARE * snapshot.robot.grip_force / HOLD_SAFETY
+        most = _GRIP_SHARE * grip / HOLD_SAFETY
         factor = GripLoad(self._kinematics, snapshot, held).slowing(x, rates, accelerations, most)
         return factor if 1.0 < factor < np.inf else 1.0
 

@@ -23,6 +23,7 @@ from mcp_robot.safety.checks.torque import TorqueLimits
 from mcp_robot.safety.checks.unseen import UnseenSpace
 from mcp_robot.safety.checks.velocity import VelocityLimits
 from mcp_robot.safety.checks.way_down import WayDown
+from mcp_robot.safety.checks.way_out import WayOut
 from mcp_robot.safety.checks.workspace import WorkspaceBounds
 
 CHECKS: tuple[Check, ...] = (
@@ -42,6 +43,7 @@ CHECKS: tuple[Check, ...] = (
     ToolSpeed(),
     WorkspaceBounds(),
     SelfCollision(),
+    WayOut(),
     SceneCollision(),
     UnseenSpace(),
     Pushing(),

@@ -1,0 +1,115 @@
+"""Finds a short, straight, slow move out of a posture that is beyond a limit, or in which the arm rests on itself."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from mcp_robot.contracts.planning import ActionChunk
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.portable import dot, norms
+from mcp_robot.model.prediction import with_joints_at
+from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.transforms import Array
+from mcp_robot.planning.mapping.clearance import Clearance
+from mcp_robot.planning.skills.base import Option, Situation
+from mcp_robot.safety.contacts import Contacts
+
+# In radians, or metres for a sliding joint: the lengths that are tried, and how far inside its limit a joint goes.
+_LENGTHS = np.array([0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1.0])
+_INSIDE = 0.01
+# In metres, beyond their margin, for bodies that rested on each other.
+_ROOM = 0.002
+# Of the contact speed.
+_SPEED_SHARE = 0.5
+_PADDING_SHARE = 0.3
+_MOST_JOINTS_AT_ONCE = 3
+# A gap that changes by less than _FLAT metres a radian is no guide.
+_NUDGE, _FLAT, _GRADIENT_STEPS = 0.005, 0.002, 2000
+_MOST_WAYS = 4
+
+
+class _Start:
+    def __init__(self, situation: Situation) -> None:
+        self._robot, snapshot = situation.bodies.robot, situation.snapshot
+        self._positions, self._proximity = np.array(snapshot.robot.positions), Proximity(situation.bodies, snapshot)
+        self._lowest_held = snapshot.held_object.pose.position[2] if snapshot.held_object else np.inf
+        self._contacts = Contacts(self._proximity, self._lowest_held)
+        excess = np.abs(self._positions - np.clip(self._positions, self._robot.lower, self._robot.upper))
+        self.beyond = excess > self._robot.safety.step_tolerance
+
+    @property
+    def troubles(self) -> list[str]:
+        beyond = [f"{name} is beyond its limit" for name in itertools.compress(self._robot.joint_names, self.beyond)]
+        pairs = np.flatnonzero(self._contacts.resting).tolist()
+        return beyond + sorted({" rests on ".join(self._proximity.names(pair)) for pair in pairs})
+
+    def _away(self) -> Array:
+        """The direction that best widens every narrow gap: the point nearest to zero in the hull of their gradients."""
+        robot, start, proximity = self._robot, self._positions, self._proximity
+        near, axes = np.flatnonzero(self._contacts.at_start < self._contacts.full_margin), np.eye(len(start))
+
+        def gaps(positions: Array) -> Array:
+            return proximity.distances(proximity.place(np.append(positions, proximity.start[-1])), near, np.inf)
+
+        slopes = np.array([gaps(start + _NUDGE * axis) - gaps(start - _NUDGE * axis) for axis in axes]).T
+        rows = np.vstack([slopes, axes[start < robot.lower + _INSIDE], -axes[start > robot.upper - _INSIDE]])
+        rows = rows[(lengths := norms(rows)) > _NUDGE * _FLAT] / lengths[lengths > _NUDGE * _FLAT, None]
+        nearest = np.zeros(len(start))
+        for step in range(1, _GRADIENT_STEPS * bool(len(rows))):
+            nearest += (rows[dot(rows, nearest).argmin()] - nearest) / step
+        return np.asarray(nearest / max(np.abs(nearest).max(), _NUDGE))
+
+    def _directions(self) -> Iterator[Array]:
+        """Away from all that is near, towards each named target, and then of a few joints at a time."""
+        yield self._away()
+        for target in self._robot.arm.named_targets.values():
+            yield (travel := target - self._positions) / max(np.abs(travel).max(), _LENGTHS[-1])
+        axes = np.eye(len(self._positions))
+        for count in range(1, _MOST_JOINTS_AT_ONCE + 1):
+            for chosen in itertools.combinations(axes, count):
+                yield from (
+                    dot(np.array(signs), np.array(chosen)) for signs in itertools.product((1, -1), repeat=count)
+                )
+
+    def ends(self) -> Iterator[Array]:
+        """The nearest first: postures within the limits where all has parted, to which the straight way is free."""
+        robot, start, proximity, contacts = self._robot, self._positions, self._proximity, self._contacts
+        steps = (_LENGTHS[:, None, None] * np.array(list(self._directions()))).reshape(-1, len(start))
+        ends = np.clip(start + steps, robot.lower + _INSIDE * self.beyond, robot.upper - _INSIDE * self.beyond)
+        ends = np.unique(ends, axis=0)
+        clearance = Clearance(proximity, self._lowest_held)
+        needed = np.where(
+            contacts.resting, contacts.full_margin + _ROOM, np.minimum(contacts.at_start, contacts.full_margin)
+        )
+        for end in ends[np.argsort(norms(ends - start), kind="stable")]:
+            frames = proximity.place(np.append(end, proximity.start[-1]))
+            if (proximity.distances(frames, proximity.everything, needed) >= needed).all():
+                clearance.between(start, end, _PADDING_SHARE)
+                if clearance.is_free(start, end):
+                    yield end
+
+    def speed(self, end: Array) -> float:
+        """The share of full speed at which no link moves faster than a contact may."""
+        travel = np.abs(end - self._positions)
+        rates = travel / (travel / self._robot.velocity).max()
+        reach = np.array([body.reach for body in self._proximity.robot_bodies.links])
+        fastest = float(dot(reach, np.abs(self._proximity.kinematics.coupling[:, :-1]), rates).max())
+        return math.floor(_SPEED_SHARE * self._robot.safety.contact_speed / fastest * 1e4) / 1e4
+
+
+def ways_out(situation: Situation) -> Iterator[Option]:
+    """An arm that needs none has one that does nothing."""
+    if not situation.bodies.robot.has_arm or not (trouble := ", and ".join((start := _Start(situation)).troubles)):
+        yield Option((), situation.snapshot)
+        return
+    if not (ends := list(itertools.islice(start.ends(), _MOST_WAYS))):
+        message = f"{trouble}, and no straight way out is free. Have the operator move the arm clear."
+        raise refusal("position_limit" if start.beyond.any() else "self_collision", message)
+    for index, end in enumerate(ends):
+        speed, positions = min(situation.speed, start.speed(end)), tuple(end.tolist())
+        chunk = ActionChunk(
+            kind="move", summary=f"ease out, as {trouble}", joint_positions=positions, linear=True, speed=speed
+        )
+        yield Option((chunk,), with_joints_at(situation.bodies, situation.snapshot, end), f"out{index}")
