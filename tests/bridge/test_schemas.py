@@ -39,7 +39,7 @@ def test_strict_clients_take_every_input_schema():
 
 def test_a_refusal_fits_every_output_schema_and_an_empty_result_does_not():
     refused = plain(Rejection(violations=[Violation(code="busy", message="Wait.")]))
-    for tool in TOOLS.values():
+    for tool in (tool for name, tool in TOOLS.items() if name != "get_camera_image"):
         assert tool.output_schema["type"] == "object" and "$ref" not in json.dumps(tool.output_schema)
         jsonschema.validate(refused, tool.output_schema)
     with pytest.raises(jsonschema.ValidationError):

@@ -102,12 +102,34 @@ def test_a_profile_is_the_same_robot_however_and_wherever_it_is_saved(tmp_path, 
         ("mass: 0.1", "orientation: [0, 0, 90, 0]", "unit quaternion"),
         ("tf_frame: egg", "tf_frame: egg\n    pose_topic: egg", "not both"),
         ("tf_frame: egg", "tf_frame: cube", "'cube' is elsewhere, but has the same source of its pose"),
+        ("max_force: 5.0", 'max_force: "nan"', "'nan' is not a number"),
+        ("shape: box", "shape: Bx", "shape: Input should be"),
         ("max_force: 5.0", "max_force:", r"line \d+: max_force has no value"),
     ],
 )
 def test_a_bad_scene_names_its_cause(tmp_path, old, new, cause):
     with pytest.raises(ConfigError, match=cause):
         load_scene(written(tmp_path, SCENE, old, new), bodies_of().robot)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("shape: box", "shape: Box"),
+        ("wall: 0.005", 'wall: "0.005"'),
+        ("graspable: true", 'graspable: "True"'),
+        ("[0.5, -0.05, 0.02]", "{x: 0.5, y: -0.05, z: 0.02}"),
+        ("size: [0.022]", 'size: "[0.022]"'),
+    ],
+)
+def test_what_has_one_reading_gives_the_same_scene(tmp_path, old, new):
+    robot = bodies_of().robot
+    assert load_scene(written(tmp_path, SCENE, old, new), robot) == load_scene(written(tmp_path, SCENE), robot)
+
+
+def test_what_has_one_reading_gives_the_same_robot(tmp_path):
+    text = PROFILE.replace("kind: arm", "kind: Arm").replace("tool_speed: 1.7", "tool_speed: '1.7'")
+    assert Robot(written(tmp_path, text)).digest == bodies_of().robot.digest
 
 
 @pytest.mark.parametrize("kind", ["robot", "scene", "driver"])

@@ -9,6 +9,7 @@ import pytest
 
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.robot import Robot
+from mcp_robot_bridge.schemas import or_a_rejection, schema_of
 from mcp_robot_bridge.tools import lerobot_tools, robot_tools
 from tests.support.core import CONFIG, codes
 
@@ -69,8 +70,10 @@ def test_every_bundled_body_and_lerobot_are_pinned():
 @pytest.mark.parametrize("form", FORMS, ids=lambda form: f"{form['name']}-{form['robots'][0]}")
 def test_a_released_tool_still_understands_its_calls(form):
     listings = [tools_of(robot)[form["name"]].listing() for robot in form["robots"]]
-    for listing in listings:
-        assert names_in(form["output"]) <= names_in(listing.output_schema)
+    for robot, listing in zip(form["robots"], listings, strict=True):
+        # A picture's fields come as text alone.
+        output = listing.output_schema or or_a_rejection(schema_of(tools_of(robot)[form["name"]].result))
+        assert names_in(form["output"]) <= names_in(output)
     schemas = {json.dumps(listing.input_schema) for listing in listings}
     for call in values_of(form["input"]):
         try:

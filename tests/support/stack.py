@@ -1,5 +1,6 @@
 """Real stacks for tests and benchmarks: started by ./run, driven by the official MCP client."""
 
+import json
 import os
 import re
 import shutil
@@ -87,7 +88,7 @@ class Agent:
 
     def __call__(self, tool, **arguments):
         reply = self.raw(tool, **arguments)
-        result = reply.structured_content
+        result = reply.structured_content or json.loads(reply.content[-1].text)
         assert reply.is_error == (result.get("status") in ("rejected", "failed")), result
         assert not reply.is_error or result["violations"], result
         return result

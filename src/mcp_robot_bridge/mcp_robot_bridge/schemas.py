@@ -61,6 +61,36 @@ def without(field: str, node: Any) -> Any:
     return {key: without(field, value) for key, value in node.items() if key != field}
 
 
+def _either(schemas: dict[str, Schema]) -> Schema:
+    """Takes what any of the schemas takes. Each comes with its owner's name, for the description."""
+    merged: Schema = {}
+    for key in dict.fromkeys(key for schema in schemas.values() for key in schema):
+        values = [schema.get(key) for schema in schemas.values()]
+        if all(value == values[0] for value in values):
+            merged[key] = values[0]
+        elif key == "description":
+            merged[key] = " ".join(f"{owner}: {schema[key]}" for owner, schema in schemas.items() if key in schema)
+        elif key.startswith(("min", "max")) and None not in values:
+            merged[key] = (min if key.startswith("min") else max)(schema[key] for schema in schemas.values())
+    return merged
+
+
+def as_one_object(choices: list[Schema], tag: str) -> Schema:
+    """Objects that a `tag` tells apart, as one with all their keys. Clients cut schemas that are long."""
+    owners: dict[str, dict[str, Schema]] = {}
+    forms = []
+    for choice in choices:
+        name, keys = "|".join(choice["properties"][tag]["enum"]), [key for key in choice["properties"] if key != tag]
+        listed = ", ".join(key + "?" * (key not in choice["required"]) for key in keys)
+        forms.append(f"{name}({listed}) {choice.get('description', '')}".strip())
+        for key in keys:
+            owners.setdefault(key, {})[name] = choice["properties"][key]
+    names = [name for choice in choices for name in choice["properties"][tag]["enum"]]
+    tagged = {tag: {"type": "string", "enum": names, "description": "\n".join(forms)}}
+    properties = tagged | {key: _either(schemas) for key, schemas in owners.items()}
+    return {"type": "object", "properties": properties, "required": [tag], "additionalProperties": False}
+
+
 def _or_rejected(status: Schema) -> Schema:
     if "anyOf" in status:
         return status | {"anyOf": [_or_rejected(choice) for choice in status["anyOf"]]}

@@ -39,7 +39,8 @@ def _tool_result(result: Result) -> mcp_types.CallToolResult:
     data = plain(result)
     text = mcp_types.TextContent(text=json.dumps(data, separators=(",", ":")))
     is_error = data.get("status") in ("rejected", "failed")
-    return mcp_types.CallToolResult(content=[*result.images(), text], structured_content=data, is_error=is_error)
+    structured = data if result.structured else None
+    return mcp_types.CallToolResult(content=[*result.images(), text], structured_content=structured, is_error=is_error)
 
 
 def _default_toolsets(workbench: Workbench) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from mcp_robot.contracts.limits import MAX_MAGNITUDE, require_at_most, require_b
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
 from mcp_robot.model.files import did_you_mean
 from mcp_robot.model.robot import Robot
+from mcp_robot.model.spellings import as_meant
 from mcp_robot.safety.stop_calls import StopKind
 from mcp_robot_bridge.intake import Receipt
 from mcp_robot_bridge.node import BridgeNode
@@ -34,6 +35,7 @@ Quaternion = Annotated[list[Number], Field(min_length=4, max_length=4)]
 
 Effect = Literal["reads", "adds", "edits", "moves", "stops"]
 _MOST_ERRORS = 20
+_ADDED_BY_CLIENTS = ("toolCallId",)
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,8 @@ class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
     # Whether nulls and every digit are kept.
     verbatim: ClassVar[bool] = False
+    # False for one with a picture: beside structured content, several clients pass nothing else to the model.
+    structured: ClassVar[bool] = True
 
     def images(self) -> list[mcp_types.ImageContent]:
         return []
@@ -164,16 +168,13 @@ class Tool:
             title=self.title,
             description=self.description,
             input_schema=self.arguments.tailor(arguments, self.robot) if self.robot else arguments,
-            output_schema=or_a_rejection(result),
+            output_schema=or_a_rejection(result) if self.result.structured else None,
             annotations=annotations,
         )
 
     @cached_property
-    def _texts(self) -> list[str]:
-        """The arguments for which null can only mean "not given"."""
-        return [
-            name for name, entry in schema_of(self.arguments)["properties"].items() if entry.get("type") == "string"
-        ]
+    def _schema(self) -> Schema:
+        return schema_of(self.arguments)
 
     def parse(self, given: dict[str, Any]) -> Arguments:
         known = list(self.arguments.model_fields)
@@ -181,7 +182,8 @@ class Tool:
             # No argument may keep a stop from acting.
             return self.arguments.model_construct(**{name: given[name] for name in known if name in given})
         require_bounded(given)
-        given = {name: value for name, value in given.items() if value is not None or name not in self._texts}
+        given = {name: value for name, value in given.items() if name not in _ADDED_BY_CLIENTS}
+        require_bounded(given := as_meant(given, self._schema, drops_nulls=True))
         # Most clients send NaN and infinity as null, which must not be taken for "use the default".
         nulls = [] if self.arguments.takes_null else _nulls(given)
         messages = [f"{place} is null or not a finite number; give a value or leave it out." for place in nulls]

@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -16,6 +17,7 @@ from mcp_robot.model.bounded_yaml import BoundedLoader
 from mcp_robot.model.file_limits import MAX_PARTS, MAX_YAML_BYTES
 from mcp_robot.model.files import did_you_mean, read_text
 from mcp_robot.model.si import spelling_hint
+from mcp_robot.model.spellings import as_meant
 
 type Place = Sequence[str | int]
 
@@ -104,7 +106,7 @@ def _explained(error: ErrorDetails, model: type[BaseModel]) -> str:
     if kind == "string_type" and isinstance(value, bool | int | float):
         return f"{message} Put it in quotes."
     if kind in ("float_type", "int_type") and isinstance(value, str):
-        return f"{value!r} is not a number.{spelling_hint(value) or ' Write it with no quotes or blanks.'}"
+        return f"{value!r} is not a number.{spelling_hint(value) or ' Write it with digits and a decimal point.'}"
     return message
 
 
@@ -174,8 +176,11 @@ class YamlFile:
         return ConfigError("\n".join(dict.fromkeys(lines)))
 
     def parse[T: BaseModel](self, model: type[T]) -> T:
-        try:
+        # Making the schema would slow every node's start, and a clean file does not need it.
+        with suppress(ValidationError):
             return model.model_validate_json(self._json)
+        try:
+            return model.model_validate_json(json.dumps(as_meant(json.loads(self._json), model.model_json_schema())))
         except ValidationError as error:
             raise self.invalid(error, model) from error
 

@@ -74,6 +74,12 @@ def file_of(message: Any) -> tuple[str, bytes]:
     return "image/png" if data.startswith(_PNG) else "image/jpeg", data
 
 
+def shrunk(file: bytes, size: tuple[int, int]) -> bytes:
+    """As a JPEG."""
+    pixels = cv2.resize(decoded(file), size, interpolation=cv2.INTER_AREA)
+    return bytes(cv2.imencode(".jpg", pixels[..., ::-1])[1])
+
+
 def _decompressed_depth(message: Any) -> Array:
     data = bytes(message.data)
     stored = decoded(data if data.startswith(_PNG) else data[_DEPTH_HEADER:], cv2.IMREAD_UNCHANGED)

@@ -11,17 +11,21 @@ from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.shapes import solids, surface_heights
 from mcp_robot.model.transforms import Array, Mask, to_matrix, vector
 from mcp_robot.perception.lens import rays
+from mcp_robot.perception.shown_size import rescaled, shown_size
 from mcp_robot.perception.view import View
 
 _WINDOW = 2
 _LEVEL = 0.9999
 
 
-def require_inside(view: View, u: float, v: float) -> None:
-    for name, value, size in (("u", u, view.width), ("v", v, view.height)):
+def camera_pixel(view: View, u: float, v: float) -> tuple[float, float]:
+    """For a pixel of the picture as the agent is shown it."""
+    width, height = shown_size((view.width, view.height))
+    for name, value, size in (("u", u, width), ("v", v, height)):
         if not -0.5 <= value < size - 0.5:
-            message = f"{name} = {value:g} is outside the picture, which is {view.width} by {view.height} pixels."
+            message = f"{name} = {value:g} is outside the picture, which is {width} by {height} pixels."
             raise refusal("malformed", message, value=value, limit=float(size - 1), unit="px")
+    return rescaled(u, v, (width, height), (view.width, view.height))
 
 
 def _slope(window: Array, alike: Mask) -> Array:

@@ -1,8 +1,8 @@
 """Tools for one motion of the arm or the gripper."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mcp_robot.contracts.limits import MAX_JOINTS, MAX_POINTS
 from mcp_robot.contracts.planning import Subgoal, Trajectory
@@ -76,6 +76,13 @@ class Point(Arguments):
     velocities: _ByJoint | None = None
     accelerations: _ByJoint | None = None
     time_from_start: Number = Field(description="Seconds.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_effort(cls, given: Any) -> Any:
+        """A point that is pasted as ROS prints it has one."""
+        is_pasted = isinstance(given, dict) and given.get("effort") == []
+        return {key: value for key, value in given.items() if key != "effort"} if is_pasted else given
 
 
 class TrajectoryArguments(MotionArguments):

@@ -1,12 +1,15 @@
 """Tools for cameras."""
 
+import asyncio
 import base64
-from typing import Literal
+from typing import ClassVar, Literal
 
 import mcp_types
 from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
+from mcp_robot.contracts.world import CameraImage
+from mcp_robot.perception.shown_size import shown_size
 from mcp_robot_bridge.tool import Arguments, Number, Result, Session, Text, tool
 from mcp_robot_nodes.common import endpoints
 
@@ -16,11 +19,19 @@ def _note_as_seen(session: Session, camera: str, frame: int) -> None:
     seen[session.client, camera] = seen[session.client, None] = frame
 
 
+def _shrunk(image: CameraImage, width: int, height: int) -> CameraImage:
+    # Loading OpenCV would slow every client's start.
+    from mcp_robot.perception.images import shrunk
+
+    return image.but(mime_type="image/jpeg", data=shrunk(image.data, (width, height)))
+
+
 class CameraArguments(Arguments):
     camera: Text | None = Field(default=None, description="A name from describe_robot. Default: the first.")
 
 
 class Picture(Result):
+    structured: ClassVar[bool] = False
     camera: str
     mime_type: str
     width: int
@@ -38,9 +49,10 @@ async def get_camera_image(session: Session, arguments: CameraArguments) -> Pict
     seen = await session.node.call(endpoints.LOOK, calls.Look(camera=arguments.camera), endpoints.CAMERA_TIMEOUT)
     image = seen.image
     _note_as_seen(session, image.camera, seen.frame)
-    picture = Picture(
-        camera=image.camera, mime_type=image.mime_type, width=seen.width, height=seen.height, frame=seen.frame
-    )
+    width, height = shown_size((seen.width, seen.height))
+    if (width, height) != (seen.width, seen.height):
+        image = await asyncio.to_thread(_shrunk, image, width, height)
+    picture = Picture(camera=image.camera, mime_type=image.mime_type, width=width, height=height, frame=seen.frame)
     picture._data = image.data
     return picture
 

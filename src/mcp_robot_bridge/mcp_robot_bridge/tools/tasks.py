@@ -15,7 +15,7 @@ from mcp_robot_bridge.job_results import JobView, Progress, await_job
 from mcp_robot_bridge.policy_folders import policy_step
 from mcp_robot_bridge.results import ProgressView, RunView, StateView
 from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
-from mcp_robot_bridge.schemas import Schema
+from mcp_robot_bridge.schemas import Schema, as_one_object
 from mcp_robot_bridge.steps import FollowPolicy, Step, skills_of
 from mcp_robot_bridge.tool import Arguments, AtMost, Session, Text, tool
 from mcp_robot_lerobot.jobs import ID_PREFIX, State
@@ -36,8 +36,9 @@ class TaskArguments(PlannedArguments):
 
     @classmethod
     def tailor(cls, schema: Schema, robot: Robot) -> Schema:
-        skills, steps = skills_of(robot), schema["properties"]["steps"]["items"]
-        steps["anyOf"] = [step for step in steps["anyOf"] if step["properties"]["skill"]["enum"][0] in skills]
+        skills, steps = skills_of(robot), schema["properties"]["steps"]
+        offered = [step for step in steps["items"]["anyOf"] if step["properties"]["skill"]["enum"][0] in skills]
+        steps["items"] = as_one_object(offered, "skill")
         schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_for(skills))
         return schema
 

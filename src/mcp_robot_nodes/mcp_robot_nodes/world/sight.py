@@ -21,6 +21,7 @@ from mcp_robot.perception import locating
 from mcp_robot.perception.detecting import detect
 from mcp_robot.perception.images import file_of
 from mcp_robot.perception.scan import Scan, fixed_objects
+from mcp_robot.perception.shown_size import rescaled, shown_size
 from mcp_robot.perception.view import View
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.sensors import Sensors
@@ -111,13 +112,13 @@ class Sight:
     def locate(self, call: Locate) -> Location:
         kept = self._recall(self.look(call.camera).frame if call.frame is None else call.frame, call.camera)
         view = self._view(kept)
-        locating.require_inside(view, call.u, call.v)
+        u, v = locating.camera_pixel(view, call.u, call.v)
         if call.height is not None or not kept.camera.depth_topic:
             supports = fixed_objects(self._now(0))
-            return locating.on_support(view, kept.number, call.u, call.v, call.height or 0.0, supports)
+            return locating.on_support(view, kept.number, u, v, call.height or 0.0, supports)
         if view.raw_depth is None:
             raise unavailable(kept.camera, f"nothing publishes on {kept.camera.depth_topic}. `height` needs no depth.")
-        return locating.by_depth(view, kept.number, call.u, call.v)
+        return locating.by_depth(view, kept.number, u, v)
 
     def _scan_of(self, kept: _Kept, view: View) -> Scan:
         if np.isfinite(view.depth).mean() < _LEAST_DEPTH_SHARE:
@@ -140,4 +141,9 @@ class Sight:
         view, picture = view_of(self._bodies.kinematics, camera, kept.frames, kept.x)
         assert picture is not None
         scan = self._scan_of(kept, view)
-        return scan, Detections(camera=camera.name, frame=kept.number, objects=detect(scan, picture))
+        size = view.width, view.height
+        objects = tuple(
+            seen.but(pixel=tuple(map(round, rescaled(seen.pixel[0], seen.pixel[1], size, shown_size(size)))))
+            for seen in detect(scan, picture)
+        )
+        return scan, Detections(camera=camera.name, frame=kept.number, objects=objects)
