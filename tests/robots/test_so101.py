@@ -31,7 +31,7 @@ def gap_to_point(shape, point):
 
 @pytest.mark.parametrize("mesh", JAWS, ids=lambda mesh: mesh.name)
 def test_the_slices_of_a_jaw_contain_its_whole_surface(mesh):
-    rng, triangles = np.random.default_rng(0), meshes._triangles(mesh)
+    rng, triangles = np.random.default_rng(0), meshes.triangles_of(mesh)
     # The largest triangles are those that cross from slice to slice.
     largest = triangles[np.argsort(-np.ptp(triangles, axis=1).max(axis=1))[:300]]
     points = np.einsum("tc,tca->ta", rng.dirichlet(np.ones(3), len(largest)), largest)
@@ -78,7 +78,7 @@ def test_the_jaw_slides_an_object_to_the_fixed_finger_in_the_plan_and_in_the_kin
     simulation.gripper_controller.start(GripperGoal(-0.17, 1.0), simulation.finger_state()[0])
     simulation.advance(1)
     assert simulation.object_pose("cube").position == pytest.approx(holding.find("cube").pose.position, abs=1e-4)
-    assert SO101.robot.gripper.width_at(simulation.finger_state()[0]) == pytest.approx(
+    assert SO101.robot.stroke.width_at(simulation.finger_state()[0]) == pytest.approx(
         holding.robot.gripper_width, abs=1e-4
     )
 
@@ -96,7 +96,7 @@ def test_a_pose_keeps_its_tilt_and_turns_with_the_base_unless_an_orientation_is_
     ("change", "cause"),
     [
         (("closed_position: -0.17", "closed_position: -0.3"), "within the limits of gripper"),
-        (("open_position: 0.65", "open_position: -0.17"), "must be more"),
+        (("open_position: 0.65", "open_position: -0.17"), "must differ"),
         (("moving_jaw_so101_v1_link, gripper_link]", "wrist_link, gripper_link]"), "moves neither"),
         (("[-1.0, 0.0, 0.0]", "[0.0, 0.0, 1.0]"), "opens_along"),
         (("  moving_jaw_so101_v1.stl", "  jaw.stl"), "no collision mesh 'jaw.stl'"),

@@ -22,6 +22,7 @@ from tests.support.servos import (
     on_the_bus,
     place_of,
     powered,
+    put_down,
     torque_cuts,
 )
 from tests.support.stack import codes_of, eventually, suspended
@@ -101,6 +102,25 @@ def test_from_a_webcams_picture_to_the_bin(ready):
     assert emulator.wire.lost > 0 and torque_cuts(emulator) == 0
 
 
+def test_it_goes_on_holding_when_the_jaws_servo_falls_back_for_overload(ready):
+    emulator, _, agent = ready
+    put_down(emulator, "cube", (0.22, -0.06), 0.0125)
+    if "cube" in agent.objects():
+        agent.do("remove_object", name="cube")
+    cube = {"name": "cube", "shape": "box", "size": [0.025] * 3, "position": [0.22, -0.06, 0.0125], "graspable": True}
+    # The 18 N of the first two seconds would hold this.
+    agent.do("add_object", **cube, mass=0.3)
+    assert "would slip" in agent("submit_task", instruction="pick up the cube")["violations"][0]["message"]
+    agent.do("remove_object", name="cube")
+    agent.do("add_object", **cube, mass=0.02)
+    agent.task("pick up the cube")
+    eventually(lambda: emulator.simulation.servos[-1].is_overloaded, "the servo to protect itself")
+    eventually(lambda: agent("get_joint_state")["gripper"]["force"] < 8.0, "the weaker grip to be read")
+    assert agent("get_joint_state")["gripper"]["held"] == "cube"
+    agent.task("put the cube in the bin")
+    assert place_of(emulator, "cube")[:2] == pytest.approx((0.18, 0.13), abs=0.008)
+
+
 @pytest.fixture(scope="module")
 def policy(tmp_path_factory):
     return str(make_so101_act(tmp_path_factory.mktemp("policy"), [-30.0, -5.0, 10.0, 80.0, 20.0, 30.0]))
@@ -114,7 +134,7 @@ def test_a_camera_policy_in_lerobots_own_units_runs_once_they_are_stated(ready, 
     result = agent("run_policy", policy=policy, units="degrees", max_duration=5, max_wait=60, wait=200)
     assert (result["status"], result["policy"]["stop_reason"]) == ("stopped", "max_duration"), result
     np.testing.assert_allclose(
-        joints_of(emulator), [*np.radians([-30, -5, 10, 80, 20]), -0.1745 + 0.3 * 1.92], atol=0.02
+        joints_of(emulator), [*np.radians([-30, -5, 10, 80, 20]), -0.1745 + 0.3 * 2.27], atol=0.02
     )
 
 

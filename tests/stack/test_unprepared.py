@@ -1,12 +1,15 @@
 """Objects that only the twin knows of, through a fixed and a wrist camera with noisy depth."""
 
+import json
 import math
+from base64 import b64decode
 
 import pytest
 from scipy.spatial.transform import Rotation
 
+from mcp_robot.perception.images import decoded
 from tests.support.cameras import WRIST, declare, profile_with
-from tests.support.locating import misses_of
+from tests.support.locating import Truth, misses_of
 from tests.support.stack import codes_of, command, is_in_bin, running
 
 pytestmark = pytest.mark.long
@@ -22,7 +25,8 @@ def module_stack(tmp_path_factory):
         "info_topic": None,
         "max_age": 1e-6,
     }
-    profile = profile_with(home / "robot.yaml", parts=[WRIST, brief])
+    large = brief | {"name": "large", "topic": "large/compressed", "max_age": 120.0, "resolution": [1600, 1200]}
+    profile = profile_with(home / "robot.yaml", parts=[WRIST, brief, large])
     with running(home, "--robot", profile, "--scene", "unprepared", "--pace", 0) as stack:
         yield stack
 
@@ -78,6 +82,17 @@ def test_locate_agrees_with_the_simulator_after_the_arm_has_moved(stack, agent, 
     by_depth, on_the_plane = misses_of(stack, frame, truth, 25)
     assert max(miss for miss, _ in by_depth) < 0.005 and max(miss for miss, _ in on_the_plane) < 0.015
     assert not [pair for pair in (*by_depth, *on_the_plane) if not pair[0] < pair[1] < 0.02]
+
+
+def test_a_large_picture_reaches_the_model_in_the_size_that_locate_expects(stack, agent):
+    reply = agent.raw("get_camera_image", camera="large")
+    told, shown = json.loads(reply.content[1].text), decoded(b64decode(reply.content[0].data))
+    assert reply.structured_content is None and (told["height"], told["width"]) == shown.shape[:2] == (768, 1024)
+    truth = Truth(stack, "large", stack.twin())
+    for u, v in ((100, 100), (900, 150)):
+        point, body = truth.shown_at((u + 0.5) * 1600 / 1024 - 0.5, (v + 0.5) * 1200 / 768 - 0.5)
+        assert body == "object:table" and agent("locate", u=u, v=v)["position"] == pytest.approx(point, abs=5e-4)
+    assert "1024 by 768" in about(agent("locate", u=1100, v=10))
 
 
 def test_a_pixel_outside_a_hole_and_a_stale_frame_are_errors(agent):

@@ -94,7 +94,9 @@ def small_webcam(folder):
     return profile_with(folder / "small.yaml", "so101", **near)
 
 
-def put_down(emulator, name, place):
+def put_down(emulator, name, place, height=None):
     with (simulation := emulator.simulation).lock:
         joint = simulation.model.body(f"object:{name}").jntadr[0]
         simulation.data.joint(joint).qpos[:2] = place
+        if height is not None:
+            simulation.data.joint(joint).qpos[2:] = height, 1.0, 0.0, 0.0, 0.0

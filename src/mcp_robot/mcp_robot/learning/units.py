@@ -13,7 +13,7 @@ class Conversion:
 
     def __init__(self, robot: Robot, units: Units) -> None:
         servos, self.units = Servos(robot), units
-        self.file = servos.file
+        self.file, self.ranges = servos.file, servos.ranges
         self.zero, one = servos.from_lerobot(np.outer((0.0, 1.0), np.ones(len(servos.names))), units)
         self.scale = one - self.zero
 

@@ -35,6 +35,13 @@ class LeRobotArm(Contract):
         default_factory=dict, description="OpenCV's index or a path, by the name of the profile's camera."
     )
     stall_torque: PositiveFloat = Field(description="Of the gripper's servo, which turns its load into a force.")
+    lasting_share: float = Field(
+        default=0.22,
+        gt=0.0,
+        le=1.0,
+        description="Of the gripper's `max_force`: what is left once its servo protects itself against overload. "
+        "That is 0.4, but the 7.4 V servo has only 0.56 of the 12 V one's torque.",
+    )
     tracking: Tracking = Field(description="Replaces the twin's.")
     step_tolerance: float = Field(gt=0.0, le=MAX_GAP, description="Replaces the twin's.")
     poses: tuple[KnownPose, KnownPose] = Field(description="Two, for `doctor --poses`.")

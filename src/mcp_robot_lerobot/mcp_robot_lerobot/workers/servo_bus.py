@@ -65,7 +65,8 @@ class Device:
         if goals:
             bus.sync_write("Goal_Position", goals, normalize=False)
         positions = bus.sync_read("Present_Position", normalize=False)
-        return positions, bus.read("Present_Load", gripper, normalize=False) if gripper else 0
+        # In LeRobot 0.6.1, `read` raises while a servo reports an overload, as one that grips does.
+        return positions, bus.sync_read("Present_Load", gripper, normalize=False)[gripper] if gripper else 0
 
     def is_powered(self) -> bool:
         return all(self.read("Torque_Enable").values())

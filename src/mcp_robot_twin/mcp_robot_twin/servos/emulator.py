@@ -13,7 +13,6 @@ from pathlib import Path
 
 import yaml
 
-from mcp_robot.model.files import locate
 from mcp_robot.model.lerobot_arm import Mounting
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.scene_file import load_scene
@@ -50,7 +49,9 @@ class Emulator:
             cameras={name: str(pipe) for name, pipe in pipes.items()},
         )
         files = {
-            key: str(locate(file, robot.path)) for key in ("urdf", "srdf") if (file := getattr(robot.profile, key))
+            "urdf": str(robot.urdf.path),
+            "srdf": robot.srdf_path and str(robot.srdf_path),
+            "packages": {name: str(folder) for name, folder in robot.urdf.packages.items()},
         }
         profile = robot.profile.but(lerobot=arm, default_scene=str(scene), **files).model_dump(
             mode="json", exclude_defaults=True

@@ -22,6 +22,10 @@ _LAG, _TOP_SPEED = 0.03, 4.7
 # Radians of play either way.
 _BACKLASH = 0.004
 _LEFT_OVER_STEPS = 300
+# A jaw that is this many radians from its goal is blocked.
+_BLOCKED = 0.03
+# People calibrate by moving each joint to its stops, which lie beyond the URDF's limits.
+_BEYOND_THE_URDF, _JAW_STEPS = 0.08, 1480
 
 
 class ServoSimulation(PhysicsSimulation):
@@ -39,8 +43,8 @@ class ServoSimulation(PhysicsSimulation):
         self.reset()
         for index, (servo, name) in enumerate(zip(self.servos, self.names, strict=True)):
             joint, is_gripper = robot.urdf.joints[name], name == self.names[-1]
-            widest = max(-joint.lower, joint.upper)
-            ends = np.array([joint.lower, joint.upper] if is_gripper else [-widest, widest]) * self._scale[index]
+            widest, jaw = max(-joint.lower, joint.upper) + _BEYOND_THE_URDF, _JAW_STEPS / _STEPS_PER_RADIAN
+            ends = np.array([joint.lower, joint.lower + jaw] if is_gripper else [-widest, widest]) * self._scale[index]
             servo[protocol.MIN_POSITION], servo[protocol.MAX_POSITION] = sorted(
                 np.rint(self._middles[index] + ends).astype(int).tolist()
             )
@@ -91,5 +95,6 @@ class ServoSimulation(PhysicsSimulation):
         return np.array([self._joints, self._rates, 0.0 * before])[:, :-1]
 
     def _finger_command(self) -> tuple[float, float, float]:
-        most = self.servos[-1][protocol.MAX_TORQUE] / 1000 * self.robot.require_lerobot().stall_torque
+        is_blocked = abs(self._joints[-1] - self.finger_state()[0]) > _BLOCKED
+        most = self.servos[-1].share_of_torque(is_blocked, TIMESTEP) * self.robot.require_lerobot().stall_torque
         return float(self._joints[-1]), float(self._rates[-1]), most

@@ -5,18 +5,21 @@ from collections.abc import Iterator
 
 # Each register's address and size.
 MODEL, ID, MIN_POSITION, MAX_POSITION, MAX_TORQUE, HOMING_OFFSET = (3, 2), (5, 1), (9, 2), (11, 2), (16, 2), (31, 2)
+PROTECTIVE_TORQUE, PROTECTION_TIME, OVERLOAD_TORQUE = (34, 1), (35, 1), (36, 1)
 TORQUE_ENABLE, GOAL, POSITION, LOAD = (40, 1), (42, 2), (56, 2), (60, 2)
 # The bit that holds a sign.
 _SIGNS = {HOMING_OFFSET: 11, LOAD: 10, GOAL: 15}
 _PING, _READ, _WRITE, _SYNC_READ, _SYNC_WRITE = 1, 2, 3, 0x82, 0x83
 _HEADER = b"\xff\xff"
+_OVERLOAD_ALARM = 0x20
 
 
 class Servo:
     def __init__(self, number: int) -> None:
         self.memory = bytearray(256)
         self[MODEL], self[ID], self[MAX_POSITION], self[MAX_TORQUE] = 777, number, 4095, 1000
-        self.is_silent = False
+        self[PROTECTIVE_TORQUE], self[PROTECTION_TIME], self[OVERLOAD_TORQUE] = 20, 200, 80
+        self.is_silent, self._strained_for = False, 0.0
         self.writes = self.torque_cuts = 0
 
     def __getitem__(self, register: tuple[int, int]) -> int:
@@ -31,8 +34,18 @@ class Servo:
         was_powered, self.memory[address : address + len(data)] = self[TORQUE_ENABLE], data
         self.writes, self.torque_cuts = self.writes + 1, self.torque_cuts + (was_powered > self[TORQUE_ENABLE])
 
+    @property
+    def is_overloaded(self) -> bool:
+        return self._strained_for >= self[PROTECTION_TIME] / 100
+
+    def share_of_torque(self, is_blocked: bool, seconds: float) -> float:
+        """The most that it exerts. Held over `OVERLOAD_TORQUE` for long, it falls back until it is free."""
+        is_strained = is_blocked and self[MAX_TORQUE] / 10 > self[OVERLOAD_TORQUE]
+        self._strained_for = self._strained_for + seconds if is_strained else 0.0
+        return self[PROTECTIVE_TORQUE] / 100 if self.is_overloaded else self[MAX_TORQUE] / 1000
+
     def status(self, address: int = 0, size: int = 0) -> bytes:
-        body = bytes([self[ID], size + 2, 0]) + self.memory[address : address + size]
+        body = bytes([self[ID], size + 2, _OVERLOAD_ALARM * self.is_overloaded]) + self.memory[address : address + size]
         return _HEADER + body + bytes([~sum(body) & 0xFF])
 
 

@@ -26,11 +26,12 @@ _CONVERTING = re.compile(r"relative|absolute|delta|affine|reorder")
 
 def _ranges(fit: Fit, size: int) -> tuple[Array, Array]:
     robot, gripper = fit.robot, fit.robot.gripper
-    fingers = [(gripper.closed_position, gripper.position_for(robot.max_width))] if gripper else []
-    if gripper and fit.conversion:
-        # A person who demonstrates opens it all the way.
-        fingers = [(robot.urdf.joints[gripper.joint].lower, robot.urdf.joints[gripper.joint].upper)]
+    fingers = [tuple(sorted(map(robot.stroke.position_for, (robot.min_width, robot.max_width))))] if gripper else []
     lower, upper = np.array([*zip(robot.lower, robot.upper, strict=True), *fingers])[:size].T
+    if fit.conversion:
+        # A person who demonstrates parks the arm beyond the URDF's limits, and opens the jaw all the way.
+        calibrated = fit.conversion.ranges[:, :size]
+        lower, upper = np.minimum(lower, calibrated[0]), np.maximum(upper, calibrated[1])
     return lower - _SLACK * (upper - lower), upper + _SLACK * (upper - lower)
 
 
