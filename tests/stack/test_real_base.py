@@ -1,11 +1,15 @@
 """A base in hardware mode, against the free-running twin."""
 
+import time
 from contextlib import contextmanager
 
 import pytest
 from geometry_msgs.msg import Twist, TwistStamped, Vector3
 
+from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.messages import nanoseconds
 from tests.support.hardware import OnATwin, assert_healthy
 from tests.support.stack import codes_of, eventually
 from tests.support.vehicle_failover import has_come_to_rest, lose, set_off, speed_of
@@ -65,6 +69,30 @@ def test_stop_brakes_it_and_silent_odometry_does_too(stack, agent):
     assert codes_of(agent("navigate_to", x=-4.0, y=0.0)) == {"stale_state"}
     eventually(lambda: has_come_to_rest(stack), "it to stand")
     assert place(stack)[0] > -2.0
+
+
+def test_the_braking_goes_on_being_obeyed_once_the_odometry_has_been_silent_for_the_bases_time_out(stack, agent):
+    stamps, topic = [], "/mobile_base_controller/cmd_vel"
+
+    def note(message):
+        stamps.append(time.time_ns() - nanoseconds(message.header.stamp))
+
+    subscription = stack.ros.create_subscription(TwistStamped, topic, note, 1000)
+    stack.inject("silence", after=1.5)
+    assert codes_of(agent("navigate_to", x=-4.0, y=0.0, yaw=3.14, speed=1.0)) == {"stale_state"}
+    stack.ros.executor.create_task(stack.ros.destroy_subscription, subscription)
+    assert min(stamps[-10:]) < 0.25e9
+
+
+def test_another_listener_to_nav2_forbids_arming(stack):
+    stack.ros.call(endpoints.DISARM, Control())
+    listener = stack.ros.create_subscription(Twist, "/cmd_vel", lambda _: None, 1)
+    eventually(lambda: stack.ros.count_subscribers("/cmd_vel") > 1, "discovery")
+    result = stack.operator("doctor", *stack.options[2:], "--timeout", "1")
+    with pytest.raises(Refusal, match="listens on /cmd_vel, so Nav2 may drive the base unchecked"):
+        stack.arm()
+    stack.ros.executor.create_task(stack.ros.destroy_subscription, listener)
+    assert result.returncode == 1
 
 
 def test_doctor_finds_nothing_wrong(stack):

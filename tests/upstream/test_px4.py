@@ -14,7 +14,7 @@ from tests.support.stack import codes_of, eventually, running
 DOMAIN = os.environ.get("MCP_ROBOT_PX4_DOMAIN")
 pytestmark = pytest.mark.skipif(not DOMAIN, reason="needs PX4's simulator behind MAVROS, and MCP_ROBOT_PX4_DOMAIN")
 # The bundled ones fit the twin, which knows exactly where it is.
-FOR_AN_ESTIMATED_POSITION = {"tracking": 0.6, "tolerance": 0.4, "yaw_tolerance": 0.2, "rest_speed": 0.3, "drift": 0.3}
+FOR_AN_ESTIMATED_POSITION = {"tracking": 0.3, "tolerance": 0.4, "yaw_tolerance": 0.2, "rest_speed": 0.3, "drift": 0.3}
 
 
 def test_it_flies_and_an_emergency_stop_lands_it(tmp_path):

@@ -32,7 +32,7 @@ class Flight(Steered[FlightLink]):
         is_stalled = self._filter.held_by is not None and norm(self._filter.gait.velocity[:3]) < _CRAWL
         self._stalled, self._grounded = (
             (self._stalled + TICK) * is_stalled,
-            (self._grounded + TICK) * (not state.airborne),
+            (self._grounded + TICK) * self._filter.gait.is_grounded,
         )
         if self._stalled > _STALL_SECONDS:
             raise Refusal(self._held_back())
@@ -40,7 +40,7 @@ class Flight(Steered[FlightLink]):
             raise Refusal(
                 [Violation(code="tracking_error", message=f"It has not lifted off in {_LIFT_OFF_SECONDS:g} s.")]
             )
-        return self._follower.wanted(state)
+        return self._follower.wanted()
 
 
 class Landing(Voyage[FlightLink]):

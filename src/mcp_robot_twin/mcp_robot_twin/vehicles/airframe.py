@@ -61,7 +61,8 @@ class Airframe(VehicleBody):
             self.begin_motion()
 
     def feel_faults(self) -> None:
-        """These two happen once."""
+        self.autopilot.has_global_position = not self.suffers("indoors")
+        # These two happen once.
         if self.suffers("pilot"):
             self.autopilot.enter(MANUAL)
         elif self.suffers("battery"):

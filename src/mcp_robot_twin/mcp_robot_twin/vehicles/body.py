@@ -15,7 +15,7 @@ from mcp_robot.model.transforms import Array, to_pose, vector
 from mcp_robot_twin.model import wxyz
 
 # These need no motion to begin.
-_AT_ONCE = ("pilot", "battery", "ignored_mode", "silence")
+_AT_ONCE = ("pilot", "battery", "ignored_mode", "silence", "indoors")
 
 
 class VehicleBody(ABC):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from rcl_interfaces.msg import ParameterType, ParameterValue
 from rcl_interfaces.srv import GetParameters
-from sensor_msgs.msg import BatteryState
+from sensor_msgs.msg import BatteryState, NavSatFix
 
 from mavros_msgs.msg import ExtendedState, PositionTarget, State
 from mavros_msgs.srv import CommandBool, SetMode
@@ -16,7 +16,7 @@ from mcp_robot_nodes.common.latest import SENSOR_QOS
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import header, nanoseconds
 from mcp_robot_nodes.common.qos import latched
-from mcp_robot_nodes.common.vehicles.flight_state import SETPOINTS, rotors_of
+from mcp_robot_nodes.common.vehicles.flight_state import GLOBAL_POSITION, SETPOINTS, rotors_of
 from mcp_robot_twin.simulation import Simulation
 from mcp_robot_twin.vehicles.airframe import Airframe
 from mcp_robot_twin.vehicles.autopilot import Setpoint
@@ -34,6 +34,7 @@ class Mavros(Front[Airframe]):
         self._state = node.broadcast(State, f"{rotors.mavros}/state", latched(10))
         self._landed = node.broadcast(ExtendedState, f"{rotors.mavros}/extended_state", latched(10))
         self._battery = node.broadcast(BatteryState, f"{rotors.mavros}/battery", SENSOR_QOS)
+        self._fix = node.broadcast(NavSatFix, f"{rotors.mavros}/{GLOBAL_POSITION}", SENSOR_QOS)
         node.listen(PositionTarget, f"{rotors.mavros}/{SETPOINTS}", self._on_setpoint, SENSOR_QOS, fast=True)
         self._serve(SetMode, "set_mode", self._set_mode)
         self._serve(CommandBool, "cmd/arming", self._arm)
@@ -84,4 +85,6 @@ class Mavros(Front[Airframe]):
         if self._is_due("landed", _LANDED_PERIOD * runs_free):
             where = ExtendedState.LANDED_STATE_IN_AIR if px4.airborne else ExtendedState.LANDED_STATE_ON_GROUND
             yield self._landed, ExtendedState(header=stamped, landed_state=where)
+            if px4.has_global_position:
+                yield self._fix, NavSatFix(header=stamped)
         yield self._odometry_in(self._rotors.map_frame, np.eye(4))

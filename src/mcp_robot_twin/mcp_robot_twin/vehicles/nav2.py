@@ -11,10 +11,12 @@ from mcp_robot.contracts.world import Pose
 from mcp_robot.model.map_frame import frame_at, yaw_of
 from mcp_robot.model.transforms import inverse, to_matrix, to_pose
 from mcp_robot_control.action_servers import GoalServer
+from mcp_robot_control.controller_parameters import Parameters, serve_parameters
 from mcp_robot_control.link import Link
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import nanoseconds, transform_message
-from mcp_robot_nodes.common.vehicles.base_link import base_of, speed_and_turn, twist_message, twist_type
+from mcp_robot_nodes.common.vehicles.base_link import speed_and_turn, twist_message, twist_type
+from mcp_robot_nodes.common.vehicles.base_state import TIMEOUT, base_of, parameter_owners
 from mcp_robot_twin.simulation import Simulation
 from mcp_robot_twin.vehicles.front import Front
 from mcp_robot_twin.vehicles.navigator import NavigationGoal
@@ -28,7 +30,9 @@ _LOCALISER_PERIOD, _WHEELS_PERIOD, _DATED_AHEAD_NS = 0.1, 0.04, 1_000_000_000
 
 
 class Nav2(Front[WheeledBase]):
-    def __init__(self, node: ManagedNode, simulation: Simulation, body: WheeledBase, link: Link) -> None:
+    def __init__(
+        self, node: ManagedNode, simulation: Simulation, body: WheeledBase, link: Link, given: Parameters
+    ) -> None:
         super().__init__(node, simulation, body, link)
         self._base = base = base_of(simulation.robot)
         self._transforms = node.broadcast(TFMessage, simulation.robot.profile.tf_topic, 100)
@@ -36,6 +40,12 @@ class Nav2(Front[WheeledBase]):
         self._suggested = body.navigator.commands
         node.listen(twist_type(base.command_stamped), base.command_topic, self._on_command, 10, fast=True)
         self._server = GoalServer(node, link, NavigateToPose, base.navigator, self._begin, self._cancel, self._report)
+        checker = {
+            "goal_checker.xy_goal_tolerance": base.tolerance / 2,
+            "goal_checker.yaw_goal_tolerance": base.yaw_tolerance / 2,
+        }
+        for owner, own in zip(parameter_owners(base), (checker, {TIMEOUT: base.command_timeout}), strict=True):
+            serve_parameters(link, owner, own | given.get(owner.rpartition("/")[2], {}))
 
     @property
     def navigation(self) -> Floats:

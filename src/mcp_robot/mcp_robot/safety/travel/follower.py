@@ -31,7 +31,7 @@ class Follower:
         self._corners, self._yaw = list(corners_of(travel)[1:]), travel.yaw
         self._safety, self._period = safety, period
 
-    def wanted(self, state: VehicleState) -> Array | None:
+    def wanted(self) -> Array | None:
         """None at the end."""
         safety, place = self._safety, self._safety.gait.place
         while norm(self._corners[0] - place[:3]) <= _THERE and len(self._corners) > 1:
@@ -40,7 +40,7 @@ class Follower:
         if max(distance := norm(way), abs(turn)) <= _THERE:
             return None
         speed = _towards(distance, safety.acceleration, self._period)
-        speed = speed if state.airborne else min(speed, _LIFT_OFF_SPEED)
+        speed = min(speed, _LIFT_OFF_SPEED) if safety.gait.is_grounded else speed
         rate = min(_towards(abs(turn), safety.turn_acceleration, self._period), float(safety.speeds[3]))
         return np.append(way * (speed / max(distance, 1e-9)), math.copysign(rate, turn))
 

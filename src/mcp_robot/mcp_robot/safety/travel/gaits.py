@@ -11,6 +11,8 @@ from mcp_robot.model.transforms import Array
 from mcp_robot.model.vehicle_parts import Base, Rotors, Vehicle
 
 # The chords of an arc of two radians are then within 0.4 % of its length from it.
+# Metres, and metres a second. Both, as the estimate of a height drifts in the rotors' wash.
+_RISEN, _RISING = 0.02, 0.1
 _CHORDS = 8
 _TURN_TRACKING = 3.0
 
@@ -30,6 +32,11 @@ class Gait(ABC):
 
     def to_twist(self, velocity: Array) -> Array:
         return velocity
+
+    @property
+    def is_grounded(self) -> bool:
+        """Whether it is a drone that has not yet been seen to rise."""
+        return False
 
     @abstractmethod
     def hear(self, state: VehicleState) -> None: ...
@@ -102,6 +109,11 @@ class Flying(Gait):
     def __init__(self, rotors: Rotors, state: VehicleState) -> None:
         super().__init__(state)
         self.tolerances, self._acceleration = np.full(3, rotors.tracking), np.zeros(3)
+        self._ground = None if state.airborne else state.pose.position[2]
+
+    @property
+    def is_grounded(self) -> bool:
+        return self._ground is not None
 
     def from_twist(self, twist: Array) -> Array:
         return _turned(twist, float(self.place[3]))
@@ -110,8 +122,13 @@ class Flying(Gait):
         return _turned(velocity, -float(self.place[3]))
 
     def hear(self, state: VehicleState) -> None:
-        # The motors take their time to spin up, and the setpoint must not run away meanwhile.
-        if not state.airborne:
+        # PX4 calls it airborne as its thrust begins to ramp up. The setpoint must not run away until it has risen.
+        if self._ground is not None:
+            height, climb = state.pose.position[2], state.velocity[2]
+            self._ground = (
+                None if state.airborne and height > self._ground + _RISEN and climb > _RISING else self._ground
+            )
+        if self.is_grounded:
             self.place = np.array([*self.place[:2], state.pose.position[2], self.place[3]])
 
     def path(self, velocity: Array, seconds: float) -> Array:

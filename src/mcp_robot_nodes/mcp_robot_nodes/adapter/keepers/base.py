@@ -7,7 +7,8 @@ from mcp_robot.contracts.execution import Outcome, Redemption
 from mcp_robot.safety.rest import still_travelling
 from mcp_robot_nodes.adapter.keepers.keeper import Household, Keeper
 from mcp_robot_nodes.adapter.navigation import Navigation, Navigator
-from mcp_robot_nodes.common.vehicles.base_link import BaseLink, base_of
+from mcp_robot_nodes.common.vehicles.base_link import BaseLink
+from mcp_robot_nodes.common.vehicles.base_state import base_of
 
 
 class BaseKeeper(Keeper):

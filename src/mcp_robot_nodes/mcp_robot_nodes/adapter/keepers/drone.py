@@ -20,6 +20,7 @@ class DroneKeeper(Keeper):
         super().__init__(house)
         node, sensors = house.node, house.plant.sensors
         self._link = LandingLink(node, house.plant.bodies, sensors, house.step, house.record)
+        self._link.may_hover = True
         self._deciding = threading.Lock()
         if not node.settings.restarted:
             # Nobody knows who has flown it since an earlier stack was killed.
@@ -32,6 +33,7 @@ class DroneKeeper(Keeper):
         is_our_landing = mode == LAND and (self._link.is_landing or self._link.is_being_rescued)
         if motors_on and mode not in (OFFBOARD, HOLD) and not is_our_landing:
             self._link.claim.unlink(missing_ok=True)
+            self._link.end_hover()
             self._house.disarm(taken_over(mode))
 
     def _mind_the_battery(self) -> None:
@@ -54,6 +56,12 @@ class DroneKeeper(Keeper):
         # Only a stream can tell the pilot's hold mode from ours. Any other cause has locked the robot out already.
         if any(violation.code == "disarmed" for violation in violations):
             self._house.disarm(taken_over(HOLD))
+
+    def let_stream(self) -> None:
+        self._link.end_hover()
+
+    def after_a_stream(self) -> None:
+        self._link.hover_after_a_stream()
 
     def take_back(self) -> None:
         if self._link.claim.exists():

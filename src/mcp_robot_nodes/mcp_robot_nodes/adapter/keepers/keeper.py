@@ -53,6 +53,12 @@ class Keeper:
         """Raises a Refusal only if nothing has moved."""
         raise refusal("unavailable", "This robot cannot travel.")
 
+    def let_stream(self) -> None:
+        """A controller's commands have begun."""
+
+    def after_a_stream(self) -> None:
+        """However that has ended."""
+
     def heed(self, violations: Iterable[Violation]) -> None:
         """What has ended a stream."""
 

@@ -111,7 +111,7 @@ class LandingLink(FlightLink):
 
     def _await_the_streams_end(self) -> None:
         """A node that is still braking would take our hold for a pilot's. A dead stream ends in PX4's failsafe."""
-        if not self._step and self._present_state().mode == OFFBOARD:
+        if not self._step and not self.is_hovering and self._present_state().mode == OFFBOARD:
             self.wait(None, self._seconds_to_stop + 2 * CONFIRMATION, lambda now: state_of(now).mode != OFFBOARD)
 
     def _get_over_clear_ground(self) -> None:
@@ -125,7 +125,7 @@ class LandingLink(FlightLink):
         if not state.airborne or state.mode == LAND or obstacle_below(terrain, position, self._rotors.tracking) is None:
             return
         try:
-            if state.mode == OFFBOARD:
+            if state.mode == OFFBOARD and not self.is_hovering:
                 raise refusal("unavailable", "It has not changed to its hold mode.")
             if (spot := landing_spot(terrain, position)) is None:
                 raise Refusal([no_way_down(terrain, position, "Where it holds")])
@@ -149,7 +149,7 @@ class LandingLink(FlightLink):
                     raise Refusal(failures)
                 if scene is not self._scene:
                     scene, safety.terrain = self._scene, self._terrain(state_of(reading))
-                if (wanted := follower.wanted(state_of(reading))) is None:
+                if (wanted := follower.wanted()) is None:
                     break
                 safety.step(wanted, set())
                 self.send(safety.gait.command, TICK)

@@ -1,5 +1,6 @@
 """A base takes twists on a topic, and stops by itself once they end."""
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -8,12 +9,12 @@ from geometry_msgs.msg import Twist, TwistStamped, Vector3
 from mcp_robot.contracts.base import Floats
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
-from mcp_robot.model.vehicle_parts import Base
 from mcp_robot_nodes.common.latest import Latest
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import header
+from mcp_robot_nodes.common.vehicles.base_state import BaseSensors, base_of
 from mcp_robot_nodes.common.vehicles.link import VehicleLink
-from mcp_robot_nodes.common.vehicles.odometry import VehicleSensors
+from mcp_robot_nodes.common.vehicles.odometry import ODOMETRY
 
 
 def twist_type(stamped: bool) -> Any:
@@ -30,23 +31,23 @@ def speed_and_turn(message: Any) -> tuple[float, float]:
     return twist.linear.x, twist.angular.z
 
 
-def base_of(robot: Robot) -> Base:
-    assert robot.base is not None
-    return robot.base
-
-
 class BaseLink(VehicleLink):
     @staticmethod
-    def sensors_of(node: ManagedNode, robot: Robot, latest: Latest) -> VehicleSensors:
-        return VehicleSensors(node, robot, latest, base_of(robot).command_topic)
+    def sensors_of(node: ManagedNode, robot: Robot, latest: Latest) -> BaseSensors:
+        return BaseSensors(node, robot, latest)
 
     def _output(self) -> tuple[Any, str]:
         return twist_type((base := base_of(self._robot)).command_stamped), base.command_topic
 
     def _message(self, command: Array) -> tuple[Any, Floats]:
-        # With the sensors' stamp it needs no common clock, and the base drops a command that was held up.
         values, stamped = (float(command[0]), float(command[3])), base_of(self._robot).command_stamped
-        return twist_message(*values, stamped, self.stamp_ns, self._robot.profile.base_frame), values
+        return twist_message(*values, stamped, self._now_ns(), self._robot.profile.base_frame), values
+
+    def _now_ns(self) -> int:
+        """By the odometry's clock, as a base drops a command that looks old. It runs on if that falls silent."""
+        if self._step or (sample := self._sensors.latest.get(ODOMETRY)) is None:
+            return self.stamp_ns
+        return sample.stamp_ns + round((time.monotonic() - sample.received) * 1e9)
 
     def begin(self, command: Array, must_stop: Callable[[], bool]) -> None:
         """It is always ready."""

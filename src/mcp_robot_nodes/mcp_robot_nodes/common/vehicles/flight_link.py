@@ -1,5 +1,7 @@
 """A drone follows our setpoints only in offboard mode, and waits in PX4's own hold mode between motions.
 
+Indoors PX4 has no such mode, so there the last setpoint is repeated instead.
+
 MAVROS answers a change of mode once it has sent it, so each is confirmed from the state. Nothing here stops the motors:
 PX4 does that once it has landed.
 """
@@ -9,6 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from geometry_msgs.msg import Point, Vector3
 
 from mavros_msgs.msg import PositionTarget
@@ -18,6 +21,7 @@ from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import VehicleState
 from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.model.map_frame import place_of
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
@@ -27,6 +31,7 @@ from mcp_robot_nodes.common.latest import Latest
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import header, xyz
 from mcp_robot_nodes.common.vehicles.flight_state import SETPOINTS, STATE, FlightSensors, rotors_of
+from mcp_robot_nodes.common.vehicles.hover import Hover
 from mcp_robot_nodes.common.vehicles.link import VehicleLink, state_of
 
 OFFBOARD, HOLD, LAND = "OFFBOARD", "AUTO.LOITER", "AUTO.LAND"
@@ -52,11 +57,15 @@ class FlightLink(VehicleLink):
         # The setpoint that keeps it where it is, while one is streamed.
         self._still: Array | None = None
         self._streams_in: tuple[str, ...] = ()
+        # Only the adapter's link hovers, as it alone has the drone between motions.
+        self.may_hover, self._hover = False, Hover()
+        self._hovers_at: Array | None = None
         self._set_mode, self._arming = clients = [
             node.create_client(ros_type, node.of_driver(f"{rotors.mavros}/{name}"))
             for ros_type, name in ((SetMode, "set_mode"), (CommandBool, "cmd/arming"))
         ]
         node.until_cleanup(lambda: [node.destroy_client(client) for client in clients])
+        node.until_cleanup(self._hover.end)
 
     @staticmethod
     def sensors_of(node: ManagedNode, robot: Robot, latest: Latest) -> FlightSensors:
@@ -78,9 +87,57 @@ class FlightLink(VehicleLink):
         )
         return target, (self.stamp_ns / 1e9,)
 
+    @property
+    def can_hold(self) -> bool:
+        assert isinstance(self._sensors.vehicle, FlightSensors)
+        return self._sensors.vehicle.can_hold
+
+    @property
+    def is_hovering(self) -> bool:
+        return self._hovers_at is not None
+
+    def end_hover(self) -> None:
+        self._hover.end()
+        self._hovers_at = None
+
+    def _hover_at(self, still: Array) -> None:
+        began = time.monotonic()
+
+        def send() -> bool:
+            if goes_on := self.claim.exists() and not self._node.was_silent_since(began):
+                self._commands.publish(self._message(still)[0])
+            return goes_on
+
+        self._hovers_at = still
+        # A simulation's time stands still meanwhile.
+        if not self._step:
+            self._hover.begin(send)
+
+    def _wait_in_the_air(self, state: VehicleState) -> None:
+        if self.can_hold:
+            self._enter(HOLD, state)
+            self.end_hover()
+        elif self.may_hover:
+            still = self._still if self._still is not None else self._hovers_at
+            self._still = still = (
+                np.concatenate([np.zeros(4), place_of(state), np.zeros(3)]) if still is None else still
+            )
+            if state.mode != OFFBOARD:
+                self.wait(still, _STREAM_FIRST)
+                self._enter(OFFBOARD, state)
+            self.claim.touch()
+            self._hover_at(still)
+
+    def hover_after_a_stream(self) -> None:
+        """At once, as PX4 gives a stream only `command_timeout`."""
+        state = state_of(self.catch_up())
+        if self.claim.exists() and state.airborne and state.mode == OFFBOARD and not self.can_hold:
+            self._wait_in_the_air(state)
+
     def _require_mode(self, mode: str, *ours: str) -> None:
         if mode not in ours:
             self._still = None
+            self.end_hover()
             self.claim.unlink(missing_ok=True)
             require_armed(Status(state="disarmed", reason=taken_over(mode)), self._node.settings.command)
 
@@ -140,10 +197,11 @@ class FlightLink(VehicleLink):
     def begin(self, command: Array, must_stop: Callable[[], bool]) -> None:
         # Once it is in offboard mode, a hold is the pilot's.
         self._still, self._streams_in = command, (OFFBOARD, HOLD)
+        self.end_hover()
         if self.wait(command, _STREAM_FIRST, lambda _: must_stop()):
             return
         if (state := self._present_state()).motors_on:
-            self._require_mode(state.mode, HOLD)
+            self._require_mode(state.mode, HOLD, *(() if self.can_hold else (OFFBOARD,)))
         if must_stop():
             return
         self.claim.touch()
@@ -161,30 +219,34 @@ class FlightLink(VehicleLink):
             if (state := self._present_state()).motors_on:
                 self._require_mode(state.mode, *self._streams_in)
                 if state.airborne:
-                    self._enter(HOLD, state)
+                    self._wait_in_the_air(state)
                 else:
                     self.land(lambda: False)
         finally:
             self._still = None
 
     def catch_up(self, not_before_ns: int = 0) -> Reading:
-        self._still = None
+        self._still = self._hovers_at
         return super().catch_up(not_before_ns)
 
     def hold(self) -> None:
         if (state := self._present_state()).mode == OFFBOARD and state.airborne:
-            self._enter(HOLD, state)
+            self._wait_in_the_air(state)
         elif state.mode == HOLD and state.airborne and not self._step:
             # Asking for it ends a failsafe, which PX4 could otherwise leave by itself once setpoints come again.
             self._ask(self._set_mode, SetMode.Request(custom_mode=HOLD))
         if state.mode in (OFFBOARD, HOLD):
-            super().hold()
+            self._await_the_hold()
+
+    def _await_the_hold(self) -> None:
+        self.await_rest(self._hovers_at, self._seconds_to_stop)
 
     def land(self, must_stop: Callable[[], bool]) -> bool:
         """Whether it is down, with its motors off. Otherwise it holds."""
         if (state := self._present_state()).motors_on:
             self._require_mode(state.mode, OFFBOARD, HOLD, LAND)
             self._enter(LAND, state)
+            self.end_hover()
             self._still, seconds = None, 2 * self._rotors.seconds_to_land(state.pose.position[2]) + _MOTORS_OFF
 
             def has_ended(reading: Reading) -> bool:
@@ -197,8 +259,8 @@ class FlightLink(VehicleLink):
             self._require_mode(state.mode, LAND)
             if not state.airborne:
                 return self.land(lambda: False)
-            self._enter(HOLD, state)
-            super().hold()
+            self._wait_in_the_air(state)
+            self._await_the_hold()
             return False
         self.is_landing = False
         self.claim.unlink(missing_ok=True)
@@ -210,6 +272,6 @@ class FlightLink(VehicleLink):
             return
         if not (state := self._present_state()).airborne:
             raise refusal("not_permitted", "The drone's motors are running on the ground. Stop them first.")
-        self._enter(HOLD, state)
-        super().hold()
+        self._wait_in_the_air(state)
+        self._await_the_hold()
         self.claim.touch()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters
-from sensor_msgs.msg import BatteryState
+from sensor_msgs.msg import BatteryState, NavSatFix
 
 from mavros_msgs.msg import ExtendedState, State
 from mcp_robot.contracts.violations import Refusal, refusal
@@ -19,12 +19,14 @@ from mcp_robot_nodes.common.latest import SENSOR_QOS, Fresh, Latest
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import nanoseconds
 from mcp_robot_nodes.common.qos import latched
-from mcp_robot_nodes.common.vehicles.odometry import VehicleSensors
+from mcp_robot_nodes.common.vehicles.odometry import ODOMETRY, VehicleSensors
 
 STATE, _LANDED, _BATTERY = "the autopilot's state", "the autopilot's landed state", "the battery"
-SETPOINTS = "setpoint_raw/local"
+SETPOINTS, GLOBAL_POSITION = "setpoint_raw/local", "global_position/global"
+_FIX = "the global position"
 # PX4 sends its state once a second, and its battery may be slower still.
 _STATE_AGE, _BATTERY_AGE = 2.5, 5.0
+_FIX_AGE = 2.0
 _HOLD = 5
 
 
@@ -43,6 +45,7 @@ class FlightSensors(VehicleSensors):
             (STATE, State, "state", latched()),
             (_LANDED, ExtendedState, "extended_state", latched()),
             (_BATTERY, BatteryState, "battery", SENSOR_QOS),
+            (_FIX, NavSatFix, GLOBAL_POSITION, SENSOR_QOS),
         ):
             node.listen(ros_type, node.of_driver(f"{mavros}/{topic}"), partial(self._hear, source), qos, fast=True)
         self._parameters = node.create_client(GetParameters, node.of_driver(f"{mavros}/param/get_parameters"))
@@ -52,6 +55,12 @@ class FlightSensors(VehicleSensors):
         if source == STATE and message.connected:
             self.on_mode(message.mode, message.armed)
         self._latest.put(nanoseconds(message.header.stamp), {source: message})
+
+    @property
+    def can_hold(self) -> bool:
+        """PX4's hold mode needs a global position, and it sends one only while it has one."""
+        fix, odometry = self._latest.get(_FIX), self._latest.get(ODOMETRY)
+        return bool(fix and odometry and odometry.stamp_ns - fix.stamp_ns < _FIX_AGE * 1e9)
 
     def state(self, fresh: Fresh) -> VehicleState:
         on_hardware = self._node.settings.on_hardware

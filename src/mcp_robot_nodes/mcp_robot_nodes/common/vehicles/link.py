@@ -20,6 +20,7 @@ from mcp_robot.safety.rest import Settling, still_travelling
 from mcp_robot_nodes.common.clients import ServiceClient, wait_until
 from mcp_robot_nodes.common.latest import Latest
 from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.patience import Deadline
 from mcp_robot_nodes.common.vehicles.odometry import VehicleSensors
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ class VehicleLink(ABC):
     def _pass(self, command: Array | None, seconds: float) -> None:
         message, known_by = (None, ()) if command is None else self._message(command)
         patience = self._node.settings.patience
-        step, deadline = StepTwin(duration_ns=round(seconds * 1e9), streamed=known_by), time.monotonic() + patience
+        step, deadline = StepTwin(duration_ns=round(seconds * 1e9), streamed=known_by), Deadline(patience)
         while True:
             self._require_awake()
             if message is not None:
@@ -118,7 +119,7 @@ class VehicleLink(ABC):
             if (stepped := self._step(step, 2 * patience)).stamp_ns > self.stamp_ns:
                 self.stamp_ns, self.navigation = stepped.stamp_ns, stepped.navigation
                 return
-            if time.monotonic() > deadline:
+            if deadline.has_passed:
                 raise refusal("unavailable", f"The commands on {self._commands.topic_name} do not arrive.")
 
     def _require_an_unbroken_stream(self) -> None:

@@ -24,7 +24,7 @@ ODOMETRY = "the odometry"
 # Over a shorter time, noise would pass for acceleration.
 _ACCELERATION_NS = 100_000_000
 # The manager lands a drone whose adapter is lost. The last is a node that is gone, or not yet wholly discovered.
-_GATE = ("adapter", "wasm_controller", "manager", "_NODE_NAME_UNKNOWN_")
+GATE = ("adapter", "wasm_controller", "manager", "_NODE_NAME_UNKNOWN_")
 
 
 def _velocity(message: Any) -> Array:
@@ -85,10 +85,13 @@ class VehicleSensors:
         rates = {"velocity": tuple(velocity.tolist()), "acceleration": tuple(acceleration.tolist())}
         return VehicleState.model_validate({"pose": to_pose(frame), **rates})
 
+    def prepare_to_inspect(self) -> None:
+        """From `configure`, in a node that will ask for `findings`."""
+
     def findings(self) -> Iterator[Finding]:
         node, topic = self._node, self._command_topic
         if not node.count_subscribers(topic):
             yield Finding(f"Nothing listens on {topic}.", f"{IS_IT_RUNNING}, or correct that name in the profile.")
-        for name in sorted({entry.node_name for entry in node.get_publishers_info_by_topic(topic)}.difference(_GATE)):
+        for name in sorted({entry.node_name for entry in node.get_publishers_info_by_topic(topic)}.difference(GATE)):
             fix = "Send its commands elsewhere: Nav2's go to the base's `navigator_topic`."
             yield Finding(f"{name} publishes on {topic}, and so can move the robot unchecked.", fix, "not_permitted")
