@@ -29,7 +29,14 @@ services:
     <<: *stack
     # It starts only when it is named.
     profiles: [robot]
-    command: [up, --mode, hardware, --robot, /config/robot.yaml, --scene, /config/scene.yaml]
+    command:
+      - up
+      - --mode=hardware
+      - --robot=/config/robot.yaml
+      - --scene=/config/scene.yaml
+      # A bundled driver's name, or a file such as /config/driver.yaml.
+      - --driver=${ROBOT_DRIVER:-}
+      - --namespace=${ROBOT_NAMESPACE:-}
     environment:
       - ROS_DOMAIN_ID
       - ROS_AUTOMATIC_DISCOVERY_RANGE

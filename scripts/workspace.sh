@@ -49,10 +49,28 @@ enter_environment() {
   fi
 }
 
+# ROS may bring a Pinocchio of its own, which is built for another NumPy.
+put_ours_first() {
+  local site
+  site=$(echo "$VENV"/lib/python3.*/site-packages)
+  export PYTHONPATH="$site/cmeel.prefix/${site#"$VENV/"}:$site${PYTHONPATH:+:$PYTHONPATH}"
+  export LD_LIBRARY_PATH="$site/cmeel.prefix/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
+}
+
 enter_workspace() {
   enter_environment
   set +u
   COLCON_CURRENT_PREFIX="$WORKSPACE/install" COLCON_PYTHON_EXECUTABLE="$VENV/bin/python" \
     source "$WORKSPACE/install/local_setup.sh"
+  # Packages that were built from source on the wheels. They come first, so real messages replace the stand-ins.
+  if [ -n "${MCP_ROBOT_ROS_OVERLAY:-}" ]; then
+    [ -f "$MCP_ROBOT_ROS_OVERLAY/local_setup.sh" ] || die "MCP_ROBOT_ROS_OVERLAY names no install folder of colcon's"
+    COLCON_CURRENT_PREFIX="$MCP_ROBOT_ROS_OVERLAY" COLCON_PYTHON_EXECUTABLE="$VENV/bin/python" \
+      source "$MCP_ROBOT_ROS_OVERLAY/local_setup.sh"
+    # The wheels would add their libraries themselves, but shuffle the whole path as they do.
+    LD_LIBRARY_PATH+=$(printf ':%s' "$VENV/lib" "$VENV"/lib/python3.*/site-packages/ros_*.libs)
+    export _ROS_WHEELS_BOOTSTRAP_COMPLETE=1
+  fi
   set -u
+  if ros_is_sourced || [ -n "${MCP_ROBOT_ROS_OVERLAY:-}" ]; then put_ours_first; fi
 }

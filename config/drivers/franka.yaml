@@ -14,7 +14,8 @@ arm:
       running: [2]  # ROBOT_MODE_MOVE
 gripper:
   # Some releases name this node fr3_gripper.
-  controller: franka_gripper/gripper_action
+  controller: franka_gripper/grasp
+  action: FrankaGrasp
   joint_states_topic: franka_gripper/joint_states
   reports_only_position: true
   # The hand's weakest grasp is far from gentle, so the verifier is to count on its strongest.

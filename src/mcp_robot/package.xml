@@ -6,16 +6,12 @@
   <maintainer email="maintainers@mcp-robot.example">MCP-Robot maintainers</maintainer>
   <license>Apache-2.0</license>
 
-  <exec_depend>coal</exec_depend>
-  <exec_depend>example-robot-data</exec_depend>
-  <exec_depend>pinocchio</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
-  <exec_depend>wasmtime</exec_depend>
   <exec_depend>xacro</exec_depend>
 
   <export>

@@ -9,10 +9,7 @@
   <exec_depend>mcp_robot</exec_depend>
   <exec_depend>mcp_robot_lerobot</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
-  <exec_depend>python3-anyio</exec_depend>
-  <exec_depend>python3-mcp-pip</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
-  <exec_depend>python3-starlette</exec_depend>
   <exec_depend>python3-uvicorn</exec_depend>
 
   <export>

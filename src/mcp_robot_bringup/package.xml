@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>ament_index_python</exec_depend>
+  <exec_depend>control_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>mcp_robot</exec_depend>
@@ -16,8 +17,6 @@
   <exec_depend>mcp_robot_moveit</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
   <exec_depend>mcp_robot_twin</exec_depend>
-  <exec_depend>pinocchio</exec_depend>
-  <exec_depend>python3-mcp-pip</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>rviz2</exec_depend>

@@ -12,6 +12,7 @@
   <exec_depend>mcp_robot</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>

@@ -10,6 +10,7 @@ from typing import Any
 from rclpy.callback_groups import CallbackGroup
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 
 from mcp_robot_nodes.common.ending import or_exit
 
@@ -35,8 +36,12 @@ class Polled:
     def newest(self) -> Any:
         """None until one has come."""
         with self._taking:
-            while taken := self.subscription.handle.take_message(self.subscription.msg_type, False):
-                self._newest = taken[0]
+            # Only the last is decoded, or a topic that is faster than its decoding would never be caught up with.
+            data = None
+            while taken := self.subscription.handle.take_message(self.subscription.msg_type, True):
+                data = taken[0]
+            if data is not None:
+                self._newest = deserialize_message(data, self.subscription.msg_type)
             return self._newest
 
 

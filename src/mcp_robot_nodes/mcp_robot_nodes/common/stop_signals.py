@@ -1,6 +1,7 @@
 """The topics on which a driver says that the robot has stopped itself."""
 
 import importlib
+import threading
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
@@ -9,12 +10,13 @@ from mcp_robot.errors import ConfigError
 from mcp_robot.model.driver_file import StopSignal
 from mcp_robot.model.robot import Robot
 from mcp_robot_nodes.common.clients import wait_until
+from mcp_robot_nodes.common.ending import or_exit
 from mcp_robot_nodes.common.fast_lane import Polled
-from mcp_robot_nodes.common.latest import SENSOR_QOS
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.qos import best_effort, latched
 
 LATCHED = latched(10)
+_LOOK_SECONDS = 0.01
 
 
 def value_of(signal: StopSignal, message: Any) -> Any:
@@ -36,15 +38,35 @@ def type_of(signal: StopSignal) -> Any:
     return ros_type
 
 
+def _look_at(node: ManagedNode, topic: Polled, hear: Callable[[Any], None]) -> None:
+    closed = threading.Event()
+
+    def look() -> None:
+        while not closed.wait(_LOOK_SECONDS):
+            if (message := topic.newest()) is not None:
+                hear(message)
+
+    thread = threading.Thread(target=or_exit(look), name="stop signal", daemon=True)
+    thread.start()
+    for step in (partial(node.destroy_subscription, topic.subscription), thread.join, closed.set):
+        node.until_cleanup(step)
+
+
 class StopSignals:
-    """`on_stop` is given the reason each time that a signal turns to stopped. It must not block."""
+    """`on_stop` is given the reason each time that a signal turns to stopped. It must not block.
+
+    Of one that is not latched, only the newest message is decoded now and then: Franka's is its whole state, at 1 kHz.
+    """
 
     def __init__(self, node: ManagedNode, robot: Robot, on_stop: Callable[[str], None] = lambda _: None) -> None:
         self._node, self._signals, self._on_stop = node, robot.arm.stop_signals, on_stop
         self._values: dict[StopSignal, Any] = {}
         for signal in self._signals:
-            qos = LATCHED if signal.latched else SENSOR_QOS
-            node.listen(type_of(signal), node.of_driver(signal.topic), partial(self._hear, signal), qos, fast=True)
+            kind, topic, hear = type_of(signal), node.of_driver(signal.topic), partial(self._hear, signal)
+            if signal.latched:
+                node.listen(kind, topic, hear, LATCHED, fast=True)
+            else:
+                _look_at(node, Polled(node, kind, topic, best_effort(1)), hear)
 
     def _hear(self, signal: StopSignal, message: Any) -> None:
         was_running = self._values.get(signal, signal.running[0]) in signal.running

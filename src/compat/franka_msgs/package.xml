@@ -1,0 +1,23 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>franka_msgs</name>
+  <version>0.1.0</version>
+  <description>The franka_msgs types that MCP-Robot uses, wire-compatible, for where ROS lacks the real package.</description>
+  <maintainer email="maintainers@mcp-robot.example">MCP-Robot maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <buildtool_depend>ament_cmake</buildtool_depend>
+  <buildtool_depend>rosidl_default_generators</buildtool_depend>
+
+  <depend>action_msgs</depend>
+  <depend>geometry_msgs</depend>
+  <depend>sensor_msgs</depend>
+  <depend>std_msgs</depend>
+  <exec_depend>rosidl_default_runtime</exec_depend>
+
+  <member_of_group>rosidl_interface_packages</member_of_group>
+
+  <export>
+    <build_type>ament_cmake</build_type>
+  </export>
+</package>
