@@ -4,19 +4,15 @@ import argparse
 import asyncio
 import math
 import sys
-import time
-from concurrent import futures
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import yaml
 from PIL import Image
 
-from mcp_robot.contracts.calls import Arrival, Decide, Look, Run
+from mcp_robot.contracts.calls import Look
 from mcp_robot.contracts.perception import Sighting
-from mcp_robot.contracts.planning import Request, Subgoal
-from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.contracts.violations import refusal
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.camera_parts import Camera, Marker
 from mcp_robot.model.kinematics import Kinematics
@@ -32,6 +28,7 @@ from mcp_robot.perception.viewpoints import viewpoints
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership, running_stack
+from mcp_robot_bringup.operator_moves import OperatorMoves
 from mcp_robot_bringup.serving import bridge
 from mcp_robot_nodes.common import endpoints
 
@@ -39,8 +36,6 @@ _TRIES_PER_VIEW, _FEWEST_VIEWS = 4, 8
 # Beyond these, something is wrong with the pictures, the card or the robot's zeros.
 _WORST_PIXELS, _WORST_POSITION = 3.0, 0.05
 _LEAST_ACCURACY = 0.002
-_OF_THE_POSTURE = ("self_collision", "scene_collision", "workspace", "no_path", "torque_limit", "unstable")
-_POLL_SECONDS = 0.2
 _INCH = 0.0254
 
 
@@ -66,37 +61,15 @@ def _fixed_camera(robot: Robot, name: str | None) -> Camera:
 
 
 class _Session:
-    """Through a bridge node, so that the robot stops if this command ends."""
-
     def __init__(self, node: BridgeNode, camera: Camera, speed: float) -> None:
         self._node, self._camera, self._speed = node, camera, speed
-        # All its moves were asked for at once, so a stop between two of them voids the rest.
-        self._arrival = Arrival(earliest_ns=time.monotonic_ns())
+        self._moves = OperatorMoves(node, "calibrate-camera")
 
     def look(self) -> Sighting:
         return asyncio.run(self._node.call(endpoints.LOOK, Look(camera=self._camera.name), endpoints.CAMERA_TIMEOUT))
 
     def move_to(self, posture: Array) -> str | None:
-        """Returns why that posture was refused, if it was. Any other trouble ends the command."""
-        node = self._node
-        step = Subgoal(
-            skill="move_to_joints", joint_names=node.robot.joint_names, joint_positions=tuple(posture.tolist())
-        )
-        call = Run(request=Request(steps=(step,), speed=self._speed), execute=True, owner="calibrate-camera")
-        call = call.but(arrival=self._arrival)
-        asked: set[str] = set()
-        goal = node.begin_run(call, lambda feedback: asked.update(question.id for question in feedback.question))
-        while (result := node.result_of(goal)) is None:
-            # Whoever runs this command has said yes to its motions.
-            with suppress(KeyError, Refusal):
-                answer = Decide(question_id=asked.pop(), approved=True, by="the operator")
-                asyncio.run(node.call(endpoints.DECIDE, answer))
-            futures.wait([goal.ended], _POLL_SECONDS)
-        if result.status == "succeeded":
-            return None
-        if result.status == "rejected" and all(violation.code in _OF_THE_POSTURE for violation in result.violations):
-            return result.violations[0].message
-        raise Refusal(result.violations) if result.violations else refusal("unavailable", "The robot was stopped.")
+        return self._moves.move_to(posture, self._speed)
 
 
 def _observe(session: _Session, kinematics: Kinematics, guess: View, views: int) -> list[Observation]:

@@ -1,4 +1,4 @@
-"""doctor: checks a profile and a real robot against each other, and moves nothing."""
+"""doctor: checks a profile and a real robot against each other. Only with --measure does it move anything."""
 
 import argparse
 from pathlib import Path
@@ -8,6 +8,7 @@ from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.scene_file import load_scene
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.doctor.files import check_files
+from mcp_robot_bringup.doctor.measuring import measure
 from mcp_robot_bringup.doctor.node import Doctor
 from mcp_robot_bringup.doctor.servos import check_servos
 from mcp_robot_bringup.home import Home
@@ -22,6 +23,10 @@ def run(arguments: argparse.Namespace) -> int:
     own_driver = stack.settings.has_own_driver
     if arguments.poses and (arguments.offline or not own_driver):
         raise ConfigError("--poses reads the servos, so it needs --driver lerobot and no --offline")
+    if arguments.measure and (arguments.offline or not bodies.robot.has_arm):
+        raise ConfigError("--measure moves an arm, so it needs one, and no --offline")
+    if arguments.measure and running_stack(Home()):
+        raise ConfigError("--measure starts a stack of its own. End the running one first.")
     if own_driver and not arguments.offline and running_stack(Home()):
         raise ConfigError("the running stack has the arm's port. End it first, or give --offline.")
     findings = list(check_files(bodies, load_scene(Path(stack.settings.scene), bodies.robot), own_driver))
@@ -43,4 +48,6 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"\n{'PROBLEM' if finding.code else 'warning'}: {finding.problem}\n    fix: {finding.fix}")
     problems = sum(finding.code is not None for finding in findings)
     print(f"\nProblems: {problems}. Warnings: {len(findings) - problems}.")
+    if arguments.measure and not problems:
+        measure(stack)
     return int(problems > 0)

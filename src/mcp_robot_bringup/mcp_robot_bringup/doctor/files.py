@@ -95,7 +95,7 @@ def check_files(bodies: Bodies, items: Sequence[SceneItem], own_driver: bool = F
         return
     if (robot.tracking_at_rest <= _TWINS_AT_REST).all() and (robot.tracking_per_speed <= _TWINS_PER_SPEED).all():
         problem = "The `tracking` bounds are the twin's. A real arm may be stopped by them with tracking_error."
-        yield Finding(problem, "Raise them to half as much again as the errors of slow moves in free space.", None)
+        yield Finding(problem, "Find the arm's own with doctor --measure.", None)
     if not (robot.arm.stop_signals or own_driver):
         problem = "No stop signal is set, so a stop of the robot's own shows only as a tracking error."
         yield Finding(problem, "Name the driver's topic in the arm's `stop_signals`, or use --driver.", None)

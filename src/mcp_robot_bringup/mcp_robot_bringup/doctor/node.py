@@ -4,27 +4,29 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from std_msgs.msg import String
 
 from mcp_robot.contracts.violations import Code, Refusal
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.scene_file import is_complete, load_scene
+from mcp_robot.perception.frame_stamps import FrameStamps
 from mcp_robot_bringup.doctor.commanders import check_commanders
-from mcp_robot_bringup.doctor.description import check_description
 from mcp_robot_bringup.doctor.files import check_posture
 from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.findings import Finding
 from mcp_robot_nodes.common.inspection import Inspection
+from mcp_robot_nodes.common.latest import SENSOR_QOS
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.scheduling import LOOP, NORMAL, set_priority
 from mcp_robot_nodes.common.sensors import Sensors
-from mcp_robot_nodes.common.stop_signals import LATCHED, StopSignals
-from mcp_robot_nodes.world.cameras import topics_of
+from mcp_robot_nodes.common.stop_signals import StopSignals
+from mcp_robot_nodes.learner.stamps import stamp_in
+from mcp_robot_nodes.world.cameras import image_type, topics_of
 from mcp_robot_nodes.world.poses import ObjectPoses
 
 _DISCOVERY_SECONDS = 5.0
@@ -34,32 +36,34 @@ _LISTENING_SECONDS = 1.0
 class Doctor(ManagedNode):
     def __init__(self) -> None:
         super().__init__(f"doctor_{os.getpid()}")
-        self._description: str | None = None
 
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
         self._items, self._sensors = load_scene(Path(self.settings.scene), robot), Sensors(self, robot)
-        self._inspection = Inspection(self, robot, self._sensors, StopSignals(self, robot))
+        self._inspection = Inspection(self, Kinematics(robot), self._sensors, StopSignals(self, robot))
+        self._frame_stamps = {camera.name: FrameStamps() for camera in robot.cameras}
+        for camera in robot.cameras:
+            hear, topic = partial(self._on_frame, camera.name), self.of_driver(camera.topic)
+            self.listen(image_type(camera.topic), topic, hear, SENSOR_QOS, raw=True)
         self._poses = ObjectPoses(self, self._sensors.latest, robot.profile, self._items)
-        self.listen(String, self.of_driver("robot_description"), self._on_description, LATCHED)
 
-    def _on_description(self, message: Any) -> None:
-        self._description = message.data
+    def _on_frame(self, camera: str, data: bytes) -> None:
+        if (now_ns := self._sensors.stamp_ns) and (stamp_ns := stamp_in(data)) is not None:
+            self._frame_stamps[camera].corrected(stamp_ns, now_ns)
 
     def examine(self, bodies: Bodies, stack_namespace: str) -> Iterator[Finding]:
         # Discovery has no end, so give a robot that is in order the time to show it.
         has_arm = self._robot.has_arm
+        inspection = self._inspection
         wait_until(
-            lambda: bool(self._description or not has_arm) and not self._inspection.findings(), _DISCOVERY_SECONDS
+            lambda: bool(inspection.description or not has_arm) and not inspection.findings(), _DISCOVERY_SECONDS
         )
         yield from self._inspection.findings()
         if not has_arm:
             return
-        if self._description is None:
+        if inspection.description is None:
             problem = f"Nothing came on {self.of_driver('robot_description')}, so the URDF was not compared."
             yield Finding(problem, "Start robot_state_publisher.", None)
-        else:
-            yield from check_description(bodies.kinematics, self._description)
         # Why these cannot be had is among the findings above.
         with suppress(Refusal):
             yield from self._timing()
@@ -78,13 +82,10 @@ class Doctor(ManagedNode):
 
     def _timing(self) -> Iterator[Finding]:
         arm, timeout, began = self._robot.arm, self.settings.timeout, time.monotonic()
-        controller = self._inspection.listed_controllers().get(arm.controller_name)
+        self._inspection.listed_controllers()
         if (round_trip := time.monotonic() - began) > timeout * 0.75:
             problem = f"The driver answers in {round_trip:.3f} s, which leaves little of the time-out, {timeout:g} s."
             yield Finding(problem, "Use a wired network, or raise --timeout.", None)
-        if controller and controller.update_rate and (period := 1 / controller.update_rate) > arm.control_period * 1.01:
-            problem = f"{controller.name} runs every {period:g} s, but `control_period` is {arm.control_period:g}."
-            yield Finding(problem, f"Give the arm `control_period: {period:g}`.")
         if arm.streaming and not set_priority(LOOP):
             fix = f"Give this user an rtprio of at least {LOOP} in /etc/security/limits.conf, and log in again."
             yield Finding("Real-time scheduling is not permitted, so a busy machine will end controllers.", fix, None)
@@ -121,6 +122,12 @@ class Doctor(ManagedNode):
             yield Finding(refused.violations[0].message, fix, "stale_state")
         guards = not is_complete(Path(self.settings.scene), robot)
         for camera in robot.cameras:
+            if (stamps := self._frame_stamps[camera.name]).is_off:
+                problem = (
+                    f"The frames of {camera.name} come {stamps.age:.2f} s after their stamps. "
+                    "Episodes are corrected for that, but each look waits for it, or is refused."
+                )
+                yield Finding(problem, "Keep the clocks together, or use a driver that stamps by ROS time.", None)
             for stream, topic in topics_of(camera).items():
                 if not self.count_publishers(topic := self.of_driver(topic)):
                     # Every plan would wait for it.

@@ -1,6 +1,5 @@
 """Listens to the sensors, the commands and the orchestrator. Nothing waits for it, and it commands nothing."""
 
-import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
@@ -29,7 +28,8 @@ from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.qos import best_effort
 from mcp_robot_nodes.common.sensors import joint_states_topics
 from mcp_robot_nodes.learner.definitions import encoded, message_type_of
-from mcp_robot_nodes.learner.scribe import Scribe
+from mcp_robot_nodes.learner.scribe import Scribe, Unpack
+from mcp_robot_nodes.learner.stamps import Restamper, stamp_in
 from mcp_robot_nodes.world.cameras import image_type
 from tf2_msgs.msg import TFMessage
 
@@ -48,10 +48,8 @@ def _decoded[T: Contract](contract: type[T], data: bytes) -> T:
 
 
 def _stamped(topic: str, offset: int, data: bytes) -> Iterator[tuple[str, int, bytes]]:
-    """Reads the stamp from the CDR bytes, whose second gives their order. Decoding the rest would cost far more."""
-    if len(data) >= offset + 8:
-        seconds, fraction = struct.unpack_from("<iI" if data[1] & 1 else ">iI", data, offset)
-        yield topic, seconds * 1_000_000_000 + fraction, data
+    if (stamp_ns := stamp_in(data, offset)) is not None:
+        yield topic, stamp_ns, data
 
 
 def _compressed(topic: str, data: bytes) -> Iterator[tuple[str, int, bytes]]:
@@ -127,6 +125,7 @@ class Learner(ManagedNode):
         recorder = Recorder(shelf, robot, settings.mode, cameras, types, limit, self.get_logger().warning)
         self._scribe: Scribe = Scribe(recorder, partial(_decoded, RunEvent))
         self.until_cleanup(self._scribe.close)
+        self._restamper = Restamper() if settings.on_hardware and cameras else None
         listen = partial(self.listen, fast=True, raw=True)
         for log, hear in (
             (endpoints.RUN_EVENTS, self._scribe.hear_event),
@@ -139,7 +138,14 @@ class Learner(ManagedNode):
                 partial(_compressed, name) if kind is Image else partial(_stamped, name, 8 if kind is TFMessage else 4)
             )
             qos = best_effort(_PICTURE_DEPTH if kind in (Image, CompressedImage) else _DEPTH)
-            listen(kind, self.of_driver(topic), partial(self._scribe.hear, unpack), qos)
+            listen(kind, self.of_driver(topic), partial(self._hear, kind, name, unpack), qos)
+
+    def _hear(self, kind: Any, name: str, unpack: Unpack, data: bytes) -> None:
+        if self._restamper and kind is JointState:
+            self._restamper.joint_state(data)
+        elif self._restamper and kind in (Image, CompressedImage):
+            data = self._restamper.frame(name, data)
+        self._scribe.hear(unpack, data)
 
 
 def main() -> None:

@@ -1,0 +1,101 @@
+"""doctor --measure: turns each joint a little and back, and prints the `tracking` and `delay` that the arm keeps."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from rclpy.serialization import deserialize_message
+
+from control_msgs.msg import JointTrajectoryControllerState
+from mcp_robot.contracts.calls import Control, GetSnapshot
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import Array
+from mcp_robot.safety.following import Following, measure_following
+from mcp_robot_bridge.node import BridgeNode
+from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.home import Home
+from mcp_robot_bringup.membership import Membership
+from mcp_robot_bringup.operator_moves import OperatorMoves
+from mcp_robot_bringup.serving import bridge
+from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.clients import ServiceClient, wait_until
+from mcp_robot_nodes.common.controller_state import controller_state_topic
+from mcp_robot_nodes.common.messages import nanoseconds
+from mcp_robot_nodes.common.qos import best_effort
+
+_STEPS = {"rad": 0.1, "m": 0.01}
+# Out slowly, so that the way is known to be clear, and back as hard as a motion may be.
+_OUT, _BACK = 0.2, 1.0
+_ARMING_SECONDS = 60.0
+
+
+def _ask_the_operator(robot: Robot) -> None:
+    question = (
+        f"The {robot.profile.name} will be armed. Each joint will move by {_STEPS['rad']:g} rad or {_STEPS['m']:g} m, "
+        "and back at its full acceleration.\nKeep a hand on the robot's own emergency stop. Type yes to begin: "
+    )
+    print(question, end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() != "yes":
+        raise ConfigError("nothing was measured, and nothing has moved")
+
+
+def _move_each_joint(node: BridgeNode) -> None:
+    robot, moves = node.robot, OperatorMoves(node, "doctor")
+    state = node.call_here(endpoints.GET_SNAPSHOT, GetSnapshot()).robot
+    start = np.clip(state.commanded or state.positions, robot.lower, robot.upper)
+    for joint, (name, unit) in enumerate(zip(robot.joint_names, robot.units, strict=True)):
+        print(f"Moving {name}.", file=sys.stderr, flush=True)
+        why: str | None = "It has no room between its limits."
+        for step in (_STEPS[unit], -_STEPS[unit]):
+            goal = start + step * np.eye(len(start))[joint]
+            if robot.lower[joint] <= goal[joint] <= robot.upper[joint] and not (why := moves.move_to(goal, _OUT)):
+                why = moves.move_to(start, _BACK)
+                break
+        if why:
+            raise refusal("no_path", f"{name} could not be measured. {why} Put the arm where it has more room.")
+
+
+def _samples(robot: Robot, states: list[bytes]) -> tuple[Array, Array, Array]:
+    messages = [deserialize_message(state, JointTrajectoryControllerState) for state in states]
+    stamps, rows = np.unique([nanoseconds(message.header.stamp) for message in messages], return_index=True)
+    order = [messages[0].joint_names.index(name) for name in robot.joint_names]
+    commands = np.array([messages[row].reference.positions for row in rows])[:, order]
+    measured = np.array([messages[row].feedback.positions for row in rows])[:, order]
+    near = np.array([robot.nearest(*pair) for pair in zip(measured, commands, strict=True)])
+    return (stamps - stamps[0]) / 1e9, commands, near
+
+
+def _record(node: BridgeNode) -> list[bytes]:
+    states: list[Any] = []
+    topic, patience = node.of_driver(controller_state_topic(node.robot)), node.settings.patience
+    node.create_subscription(JointTrajectoryControllerState, topic, states.append, best_effort(1000), raw=True)
+    arm, disarm = ServiceClient(node, endpoints.ARM), ServiceClient(node, endpoints.DISARM)
+    if not wait_until(lambda: bool(states) and arm.is_ready() and disarm.is_ready(), 10 * patience):
+        raise refusal("unavailable", f"Nothing comes on {topic}, so there is nothing to measure.")
+    arm(Control(), _ARMING_SECONDS)
+    try:
+        _move_each_joint(node)
+    finally:
+        disarm(Control(reason="doctor has ended its measurement"), endpoints.STOP_TIMEOUT)
+    return states.copy()
+
+
+def _print(robot: Robot, found: Following) -> None:
+    lags = ", ".join(f"{name} {lag * 1000:.0f}" for name, lag in zip(robot.joint_names, found.lags, strict=True))
+    print(f"\nMilliseconds behind the command: {lags}. With a reserve, give the arm:\n")
+    print(f"tracking: {{at_rest: {found.tracking.at_rest:g}, per_speed: {found.tracking.per_speed:g}}}")
+    print(f"delay: {found.delay:g}")
+    if robot.driver:
+        print(f"\n`delay` belongs in a copy of {robot.driver}, which replaces the profile's.")
+
+
+def measure(stack: StackDescription) -> None:
+    robot = stack.settings.load_robot()
+    _ask_the_operator(robot)
+    stack = stack.but(settings=stack.settings.but(measuring=True, disk_limit=0.0))
+    with Membership(Home(), stack, "owner") as membership, bridge(membership) as node:
+        node.wait_until_ready()
+        states = _record(node)
+    _print(robot, measure_following(*_samples(robot, states), robot.arm.control_period))

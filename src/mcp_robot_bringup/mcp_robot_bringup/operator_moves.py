@@ -1,0 +1,46 @@
+"""Moves that one of the operator's commands makes, through the same gate as an agent's."""
+
+import asyncio
+import time
+from concurrent import futures
+from contextlib import suppress
+
+from mcp_robot.contracts.calls import Arrival, Decide, Run
+from mcp_robot.contracts.planning import Request, Subgoal
+from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.model.transforms import Array
+from mcp_robot_bridge.node import BridgeNode
+from mcp_robot_nodes.common import endpoints
+
+_OF_THE_POSTURE = ("self_collision", "scene_collision", "workspace", "no_path", "torque_limit", "unstable")
+_POLL_SECONDS = 0.2
+
+
+class OperatorMoves:
+    """Through a bridge node, so that the robot stops if the command ends. `owner` is the command's name."""
+
+    def __init__(self, node: BridgeNode, owner: str) -> None:
+        self._node, self._owner = node, owner
+        # All its moves were asked for at once, so a stop between two of them voids the rest.
+        self._arrival = Arrival(earliest_ns=time.monotonic_ns())
+
+    def move_to(self, posture: Array, speed: float) -> str | None:
+        """Returns why that posture was refused, if it was. Any other trouble ends the command."""
+        node = self._node
+        step = Subgoal(
+            skill="move_to_joints", joint_names=node.robot.joint_names, joint_positions=tuple(posture.tolist())
+        )
+        call = Run(request=Request(steps=(step,), speed=speed), execute=True, owner=self._owner, arrival=self._arrival)
+        asked: set[str] = set()
+        goal = node.begin_run(call, lambda feedback: asked.update(question.id for question in feedback.question))
+        while (result := node.result_of(goal)) is None:
+            # Whoever runs the command has said yes to its motions.
+            with suppress(KeyError, Refusal):
+                answer = Decide(question_id=asked.pop(), approved=True, by="the operator")
+                asyncio.run(node.call(endpoints.DECIDE, answer))
+            futures.wait([goal.ended], _POLL_SECONDS)
+        if result.status == "succeeded":
+            return None
+        if result.status == "rejected" and all(violation.code in _OF_THE_POSTURE for violation in result.violations):
+            return result.violations[0].message
+        raise Refusal(result.violations) if result.violations else refusal("unavailable", "The robot was stopped.")
