@@ -16,6 +16,7 @@ from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot_nodes.common.convert import from_message, to_message
 from mcp_robot_nodes.common.endpoints import Action, Service
+from mcp_robot_nodes.common.patience import Deadline, result_within
 
 # Discovery gives no event to wait on.
 _DISCOVERY_POLL = 0.01
@@ -31,9 +32,9 @@ def unavailable(name: str, why: str) -> Refusal:
 
 
 def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
-    deadline = time.monotonic() + timeout
+    deadline = Deadline(timeout)
     while not condition():
-        if time.monotonic() > deadline:
+        if deadline.has_passed:
             return False
         time.sleep(_DISCOVERY_POLL)
     return True
@@ -54,7 +55,7 @@ def _unpack[T: Contract](reply: Any, result: type[T]) -> T:
 
 def _await(future: Future[Any], name: str, timeout: float) -> Any:
     try:
-        return future.result(timeout)
+        return result_within(future, timeout)
     except TimeoutError:
         raise unavailable(name, f"did not answer within {timeout:g} s") from None
 
@@ -164,7 +165,7 @@ class Goal:
 
         self._node.executor.create_task(request)
         try:
-            answered.result(timeout)
+            result_within(answered, timeout)
         except TimeoutError:
             raise refusal("unavailable", "The controller did not answer a cancel.") from None
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot_nodes.common.patience import Deadline, is_over
 from mcp_robot_nodes.common.qos import best_effort
 
 SENSOR_QOS = best_effort(10)
@@ -29,7 +30,7 @@ class Fresh:
         sample = self._samples.get(source)
         if sample is None or sample.stamp_ns < self._not_before_ns:
             raise KeyError(source)
-        if time.monotonic() - sample.received > self._max_age:
+        if is_over(time.monotonic() - sample.received, self._max_age):
             raise KeyError(source)
         return sample
 
@@ -66,13 +67,14 @@ class Latest:
             Fresh(self._samples, not_before_ns, self._timeout),
             self._timeout if seconds is None else seconds,
         )
-        deadline = time.monotonic() + seconds
+        deadline = Deadline(seconds)
         with self._changed:
             while True:
                 try:
                     return read(fresh)
                 except KeyError as missing:
-                    if not self._changed.wait(deadline - time.monotonic()) or time.monotonic() > deadline:
+                    self._changed.wait(deadline.left())
+                    if deadline.has_passed:
                         limit = max(seconds, self._timeout)
                         message = f"Nothing new has been heard of {missing.args[0]} for {limit:g} s."
                         raise refusal("stale_state", message, limit=limit, unit="s") from None

@@ -21,6 +21,7 @@ from mcp_robot_nodes.common.convert import from_message, message_type, to_messag
 from mcp_robot_nodes.common.discovery import SHORTEST_FORGETTING
 from mcp_robot_nodes.common.endpoints import DISARM, HEALTH, HEARTBEATS, STOP_TIMEOUT, Action, Service, Topic
 from mcp_robot_nodes.common.fast_lane import FastLane
+from mcp_robot_nodes.common.patience import allow_for_load, is_over
 from mcp_robot_nodes.common.qos import latched
 from mcp_robot_nodes.common.servers import GoalContext, Servers
 from mcp_robot_nodes.common.settings import Settings
@@ -38,6 +39,7 @@ class ManagedNode(LifecycleNode):
     def __init__(self, name: str, heartbeats: Topic[NodeHealth] = HEARTBEATS) -> None:
         super().__init__(name)
         self.settings = self._declare_settings()
+        allow_for_load(not self.settings.on_hardware)
         self.state = "unconfigured"
         self.fault: str | None = None
         self._servers = Servers(self, lambda: self.active)
@@ -166,7 +168,7 @@ class ManagedNode(LifecycleNode):
 
     def was_silent_since(self, moment: float) -> bool:
         """Whether the manager may have taken this node for lost since then, as after a freeze."""
-        silent_now = time.monotonic() - self._last_beat > _SILENCE_SHARE * self.settings.timeout
+        silent_now = is_over(time.monotonic() - self._last_beat, _SILENCE_SHARE * self.settings.timeout)
         return silent_now or self._last_silence > moment
 
     def _beat(self) -> None:
@@ -174,7 +176,7 @@ class ManagedNode(LifecycleNode):
         # The manager watches only an active node, and a transition holds up the beats.
         if self.active and self._was_active and self.was_silent_since(now):
             self._last_silence = now
-            if now - self._last_beat > SHORTEST_FORGETTING:
+            if is_over(now - self._last_beat, SHORTEST_FORGETTING):
                 for client in self._action_clients:
                     client.doubt_open_goals()
         self._was_active = self.active

@@ -38,6 +38,7 @@ class Settings(Contract):
     approver: Literal["anyone", "operator"] = Field(default="anyone", description="With operator, no client is asked")
     command: str = Field(default="mcp-robot", description="How the operator runs mcp-robot, for refusals to quote")
     nodes: str = Field(default="", description="The nodes that the manager activates, in order, separated by blanks")
+    measuring: bool = Field(default=False, description="The arm may follow loosely, and margins are as much wider")
     restarted: bool = Field(default=False, description="The node replaces one that died, so the robot starts disarmed")
 
     @property
@@ -73,4 +74,5 @@ class Settings(Contract):
             exact=self.mode == "kinematic",
             latency=self.timeout if self.on_hardware else 0.0,
             driver=Path(self.driver) if self.driver else None,
+            measuring=self.measuring,
         )

@@ -1,8 +1,9 @@
-"""Notices a node whose heartbeats have ended."""
+"""Notices a node that has died, is frozen or hangs."""
 
 import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from mcp_robot.contracts.stack import NodeHealth
@@ -13,6 +14,18 @@ from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.qos import latched
 
 _QOS = latched(100)
+# These watch or drive a real robot, which goes on while they are late.
+_PUNCTUAL = ("adapter", "wasm_controller", "driver")
+# Seconds past the time-out for which any other node may be late, as long as its process runs. Then it has hung.
+_LATEST_ON_HARDWARE, _LATEST_IN_SIMULATION = 2.0, 60.0
+
+
+def _is_running(pid: int) -> bool:
+    """Neither dead nor frozen."""
+    try:
+        return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] in (b"R", b"S", b"D")
+    except OSError:
+        return False
 
 
 class Watchdog:
@@ -27,6 +40,7 @@ class Watchdog:
     ) -> None:
         self._settings, self._on_lost, self._on_heartbeat = node.settings, on_lost, on_heartbeat
         self._deadlines: dict[str, float] = {}
+        self._pids: dict[str, int] = {}
         self.lock, self._closed = threading.RLock(), threading.Event()
         node.listen(message_type(NodeHealth), topic.name, self._hear, _QOS, fast=True)
         node.until_cleanup(self._closed.set)
@@ -45,9 +59,19 @@ class Watchdog:
         with self.lock:
             if health.state == "active":
                 self._deadlines[health.name] = time.monotonic() + self._settings.timeout
+                self._pids[health.name] = health.pid
             else:
                 self._deadlines.pop(health.name, None)
+                self._pids.pop(health.name, None)
             self._on_heartbeat(health)
+
+    def _is_only_late(self, name: str, seconds: float) -> bool:
+        on_hardware = self._settings.on_hardware
+        if name not in self._pids or (on_hardware and name in _PUNCTUAL):
+            return False
+        return seconds < (_LATEST_ON_HARDWARE if on_hardware else _LATEST_IN_SIMULATION) and _is_running(
+            self._pids[name]
+        )
 
     def _watch(self) -> None:
         quarter, due = self._settings.timeout / 4, time.monotonic()
@@ -57,7 +81,9 @@ class Watchdog:
                 if now - due > quarter:
                     # After a pause of our own, as in a suspended laptop, heartbeats may be waiting unread.
                     self._deadlines = {name: max(end, now + 2 * quarter) for name, end in self._deadlines.items()}
-                for name in [name for name, end in self._deadlines.items() if end <= now]:
-                    del self._deadlines[name]
-                    self._on_lost(name)
-                due = min([now + quarter, *self._deadlines.values()])
+                for name, end in list(self._deadlines.items()):
+                    if end <= now and not self._is_only_late(name, now - end):
+                        del self._deadlines[name]
+                        self._pids.pop(name, None)
+                        self._on_lost(name)
+                due = min([now + quarter, *(end for end in self._deadlines.values() if end > now)])

@@ -1,0 +1,46 @@
+"""Only a node that is dead or frozen is lost, unless a real robot goes on without it."""
+
+import os
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from mcp_robot.contracts.stack import NodeHealth
+from mcp_robot_nodes.common import endpoints, patience
+from mcp_robot_nodes.common.convert import to_message
+from mcp_robot_nodes.common.settings import Settings
+from mcp_robot_nodes.common.watchdog import Watchdog
+from tests.support.stack import eventually
+
+
+@pytest.mark.parametrize(("mode", "punctual"), [("physics", []), ("hardware", ["adapter"])])
+def test_a_silent_node_whose_process_runs_is_only_late(mode, punctual):
+    lost, hearers, closers = [], [], []
+    node = SimpleNamespace(
+        settings=Settings(mode=mode, timeout=0.02),
+        listen=lambda _, __, hear, *___, **____: hearers.append(hear),
+        until_cleanup=closers.append,
+    )
+    Watchdog(node, endpoints.HEARTBEATS, lost.append)
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as frozen:
+        try:
+            psutil.Process(frozen.pid).suspend()
+            pids = {"planner": os.getpid(), "adapter": os.getpid(), "dead": 2**30, "frozen": frozen.pid}
+            for name, pid in pids.items():
+                hearers[0](to_message(NodeHealth(name=name, pid=pid, state="active")))
+            eventually(lambda: "frozen" in lost, "the last to be lost")
+        finally:
+            frozen.kill()
+            closers[0]()
+    assert lost == [*punctual, "dead", "frozen"]
+
+
+@pytest.mark.parametrize(("is_simulated", "is_over"), [(True, False), (False, True)])
+def test_a_crowded_machine_stretches_only_a_simulations_deadlines(monkeypatch, is_simulated, is_over):
+    crowded = SimpleNamespace(read_text=lambda: f"0.10 0.10 0.10 {5 * patience._CORES}/300 1234")
+    monkeypatch.setattr(patience, "Path", lambda _: crowded)
+    monkeypatch.setattr(patience, "_is_simulated", is_simulated)
+    assert patience.is_over(9.0, 2.0) == is_over and patience.is_over(11.0, 2.0)
