@@ -32,8 +32,13 @@ BENCHMARKS = {
     "learn": "record reaching, export, train a small ACT and run it; and what hindsight is worth",
     "watch": "train a small ACT on a webcam's pictures, and run it on the emulated servo bus",
     "urdfs": "draft a profile from every URDF of example-robot-data",
+    "vendors": "init and the main job for vendors' robots as they are published; needs --clones",
+    "ur5e": "a UR5e under the real ros2_control: the first steps, stops, and clients that come and go; needs --clones",
     "soak": "half an hour of mixed calls in hardware mode: failures and memory",
 }
+
+# The option that names a benchmark's data, which is not in this repository.
+_DATA = {"plan": "problems", "vendors": "clones", "ur5e": "clones"}
 
 
 def _program(text):
@@ -64,10 +69,13 @@ def main():
     parser.add_argument("names", nargs="*", metavar="NAME", help="default: all of them")
     parser.add_argument("--count", type=int, help="how many cases, instead of each benchmark's own number")
     parser.add_argument("--problems", type=Path, metavar="ARCHIVE", help="MotionBenchMaker's problems for the Panda")
+    parser.add_argument("--clones", type=Path, metavar="DIR", help="a folder with clones of the vendors' repositories")
     harm = _harm_options(parser)
     arguments = parser.parse_args()
-    if "plan" in arguments.names and not arguments.problems:
-        parser.error("plan needs --problems; docs/performance.md says where to get them")
+    data = {name: getattr(arguments, option) for name, option in _DATA.items()}
+    for name in data.keys() & arguments.names:
+        if not data[name]:
+            parser.error(f"{name} needs --{_DATA[name]}; docs/performance.md says where to get them")
     if arguments.problems and not (arguments.problems.is_file() and tarfile.is_tarfile(arguments.problems)):
         parser.error(f"{arguments.problems} is not a tar archive")
     if unknown := set(arguments.names) - set(BENCHMARKS):
@@ -80,13 +88,13 @@ def main():
     passed = True
     for name in arguments.names or BENCHMARKS:
         print(f"\n== {name}: {BENCHMARKS[name]}", flush=True)
-        if name == "plan" and not arguments.problems:
-            print("not run, as --problems was not given")
+        if name in data and not data[name]:
+            print(f"not run, as --{_DATA[name]} was not given")
             continue
         module = importlib.import_module(f"benchmarks.{name}")
         options = {key: value for key, value in vars(arguments).items() if name == "harm" and key in harm}
-        problems = [arguments.problems] if name == "plan" else []
-        passed &= module.run(arguments.count or module.COUNT, *problems, **options)
+        given = [data[name]] if name in data else []
+        passed &= module.run(arguments.count or module.COUNT, *given, **options)
     sys.exit(0 if passed else 1)
 
 

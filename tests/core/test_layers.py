@@ -58,6 +58,8 @@ def test_each_package_declares_the_ros_packages_that_it_uses(package):
     imported = {name.partition(".")[0] for name in imports_of(package / package.name)} - {package.name}
     if package.name == "mcp_robot_bringup":
         imported |= set(re.findall(r"package: (\w+)", (ROOT / "config" / "graph.yaml").read_text()))
+    # It comes with Franka's driver, and rosdep does not know it.
+    imported.discard("franka_msgs")
     ros = r"rclpy|ament_index_python|\w+_(msgs|interfaces)|mcp_robot\w*"
     assert {name for name in imported if re.fullmatch(ros, name)} == {
         name for name in declared if re.fullmatch(ros, name)

@@ -99,7 +99,9 @@ def test_the_parameters_hold_the_profiles_limits_and_no_way_to_a_controller(tmp_
     given = parameters(robot)
     assert pin.buildModelFromXML(given["robot_description"]).upperPositionLimit[0] == 1.0
     group = ElementTree.fromstring(given["robot_description_semantic"]).find("group")
-    assert tuple(joint.get("name") for joint in group) == robot.joint_names and not given["moveit_controller_manager"]
+    assert tuple(joint.get("name") for joint in group) == robot.joint_names
+    manager = given["moveit_controller_manager"].partition("/")[0]
+    assert manager == "moveit_simple_controller_manager" and manager not in given
 
 
 def test_without_moveit_it_says_what_to_install(tmp_path, monkeypatch):

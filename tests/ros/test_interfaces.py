@@ -127,6 +127,11 @@ def test_text_that_the_wire_would_change_is_refused(text):
             "controller_manager_msgs/srv/ListControllers",
             "4f8e36bb1fa5afdeba45c2d56ae6a2097b1493a253f961dd6290c085033bd189",
         ),
+        (
+            "control_msgs/msg/JointTrajectoryControllerState",
+            "51d8dd89cc624cbe9daaeeb4d80d6de9b86168ffdc3be41fefc0953e3c26e480",
+        ),
+        ("ur_dashboard_msgs/msg/SafetyMode", "9eb2716e6905f06e4eb60af26712660486e909026aa89c553dd633f1fb22f592"),
         ("nav2_msgs/action/NavigateToPose", "a56dba8a3234a1215e610180dc703ae25bbf406dded8b54887891c9732857eab"),
         ("tf2_msgs/msg/TFMessage", "e369d0f05a23ae52508854b66f6aa0437f3449d652e8cbf22d5abe85d020f087"),
     ],

@@ -12,43 +12,19 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from std_msgs.msg import Float64MultiArray
 
-from controller_manager_msgs.srv import SwitchController
 from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.files import locate
+from mcp_robot.model.packages import locate
 from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import call_service
 from tests.support.core import CONFIG
 from tests.support.failover import MOTIONS, NODES, lose
-from tests.support.hardware import LOOPBACK, OnATwin
+from tests.support.hardware import LOOPBACK, OnATwin, ask, switch
 from tests.support.robots import URDFS
 from tests.support.stack import RUN, codes_of, command, environment, eventually, is_in_bin
 from tests.support.streaming import constant
 
 OPTIONS = OnATwin()
 GATE = ("mcp_bridge", "orchestrator", "verifier", "adapter", "wasm_controller", "manager")
-
-
-def ask(stack, ros_type, name, request):
-    """Once the server has answered a harmless request, as it can lose its first answer to a new client."""
-    client = stack.ros.create_client(ros_type, name)
-
-    def answers():
-        try:
-            return call_service(client, name, ros_type.Request(), 1.0)
-        except Refusal:
-            return None
-
-    eventually(answers, name)
-    try:
-        return call_service(client, name, request, 30.0)
-    finally:
-        stack.ros.executor.create_task(stack.ros.destroy_client, client)
-
-
-def switch(stack, on, off):
-    request = SwitchController.Request(activate_controllers=on, deactivate_controllers=off, strictness=2)
-    assert ask(stack, SwitchController, "/controller_manager/switch_controller", request).ok
 
 
 def test_it_starts_disarmed_and_only_the_operator_can_arm_it(module_stack):

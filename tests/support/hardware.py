@@ -8,8 +8,11 @@ from dataclasses import dataclass
 
 from sensor_msgs.msg import JointState
 
+from controller_manager_msgs.srv import SwitchController
 from mcp_robot.contracts.calls import Control, GetSnapshot
+from mcp_robot.contracts.violations import Refusal
 from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.clients import call_service
 from mcp_robot_nodes.common.messages import nanoseconds
 from tests.support.stack import RUN, environment, eventually, running
 
@@ -79,3 +82,25 @@ def joint_states(stack):
 def assert_healthy(stack):
     result = stack.operator("doctor", *stack.options[2:], *map(str, PATIENT))
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def ask(stack, ros_type, name, request):
+    """Once the server has answered a harmless request, as it can lose its first answer to a new client."""
+    client = stack.ros.create_client(ros_type, name)
+
+    def answers():
+        try:
+            return call_service(client, name, ros_type.Request(), 1.0)
+        except Refusal:
+            return None
+
+    eventually(answers, name)
+    try:
+        return call_service(client, name, request, 30.0)
+    finally:
+        stack.ros.executor.create_task(stack.ros.destroy_client, client)
+
+
+def switch(stack, on, off):
+    request = SwitchController.Request(activate_controllers=on, deactivate_controllers=off, strictness=2)
+    assert ask(stack, SwitchController, "/controller_manager/switch_controller", request).ok

@@ -4,6 +4,7 @@ import importlib.util
 import os
 
 import pytest
+from ament_index_python import get_packages_with_prefixes
 
 
 def is_installed(module):
@@ -14,3 +15,12 @@ def is_installed(module):
 
 def needs(module):
     return pytest.mark.skipif(not is_installed(module), reason=f"{module} is not installed: source ROS 2 Jazzy with it")
+
+
+def has_package(name):
+    """Of ROS, whether or not it has a Python module."""
+    return name in get_packages_with_prefixes()
+
+
+def needs_package(name):
+    return pytest.mark.skipif(not has_package(name), reason=f"the ROS package {name} is not installed")

@@ -16,6 +16,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/GripperCommand.msg
   msg/JointComponentTolerance.msg
   msg/JointTolerance.msg
+  msg/JointTrajectoryControllerState.msg
   DEPENDENCIES action_msgs builtin_interfaces sensor_msgs std_msgs trajectory_msgs
 )
 

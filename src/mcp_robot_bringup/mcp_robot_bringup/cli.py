@@ -54,8 +54,12 @@ def build_parser() -> argparse.ArgumentParser:
     twin = command("twin", "twin", "run the simulated robot alone, in place of a real one", stack)
     for flag, text in (("--lag", "seconds that every message takes"), ("--jitter", "up to so many more, at random")):
         twin.add_argument(flag, default=0.0, type=in_range(float, 0, 10), help=f"{text} (default: 0)")
+    twin.add_argument("--controllers", metavar="FILE", help="ros2_control's YAML, whose settings its controllers take")
     doctor = command("doctor", "doctor", "check a profile and a real robot against each other", robot_options())
     doctor.add_argument("--offline", action="store_true", help="check only the profile and the scene")
+    doctor.add_argument(
+        "--measure", action="store_true", help="then move each joint a little, and print the arm's tracking and delay"
+    )
     doctor.add_argument(
         "--poses", action="store_true", help="with --driver lerobot: ask for two poses, to check zeros and directions"
     )
@@ -87,7 +91,19 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="TOPIC",
         help="take the URDF from a running robot instead (default topic: robot_description)",
     )
-    init.add_argument("--tool-frame", metavar="LINK", help="the end of the arm (default: the likeliest link)")
+    init.add_argument(
+        "--tool-frame", metavar="LINK", help="the end of the arm, or one of its fingers (default: worked out)"
+    )
+    init.add_argument(
+        "--packages", action="append", default=[], metavar="DIR", help="where else to look for ROS packages; repeatable"
+    )
+    init.add_argument(
+        "--use",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="an SRDF, or YAML with joint limits, controllers or a camera's calibration; repeatable (default: found)",
+    )
     init.add_argument("--output", metavar="FILE", help="never overwritten (default: the URDF's name, with .yaml)")
     replay = command("replay", "replay", "recompute the journal's plans and controller runs, and compare the bytes")
     history = command("history", "history", "list the runs, the newest last")

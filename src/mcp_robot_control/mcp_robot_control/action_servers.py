@@ -19,11 +19,13 @@ from mcp_robot_control.controlled import ControlledRobot
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_control.link import Link
 from mcp_robot_control.trajectory_controller import ArmGoal, Ending, Point
+from mcp_robot_nodes.common.gripper_actions import gripper_actions
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import header, nanoseconds, split_seconds
 from mcp_robot_nodes.common.servers import RESULT_TIMEOUT
 
 _FEEDBACK_PERIOD_NS = 50_000_000
+_MOVE_WINDOW = 0.001
 
 
 def _points(request: Any) -> list[Point]:
@@ -52,7 +54,7 @@ class GoalServer:
         report: Callable[[], None],
         delay: Callable[[], float] = lambda: 0.0,
     ) -> None:
-        self._delay = delay
+        self.ros_type, self._delay = ros_type, delay
         self._node, self._link, self._begin, self._cancel, self._report = node, link, begin, cancel, report
         self.running: dict[bytes, tuple[Any, Any, Future]] = {}
         self.last_goal_at, self.goals_received = 0.0, 0
@@ -121,9 +123,8 @@ class ControllerActions:
         robot, serve = plant.robot, partial(GoalServer, node, link, report=self.report)
         arm = actions.FollowJointTrajectory, robot.arm.controller, self._begin_arm, self._cancel_arm
         self._servers = [serve(*arm, delay=lambda: plant.goal_delay)] if robot.has_arm else []
-        if robot.gripper:
-            self._grip_type = getattr(actions, robot.gripper.action)
-            self._servers.append(serve(self._grip_type, robot.gripper.controller, self._begin_grip, self._cancel_grip))
+        for name, kind in gripper_actions(robot.gripper).items() if robot.gripper else ():
+            self._servers.append(serve(kind, name, self._begin_grip, self._cancel_grip))
 
     @property
     def last_goal_at(self) -> float:
@@ -163,9 +164,18 @@ class ControllerActions:
             if goal.ending is None:
                 plant.arm_controller.end(Ending("canceled"), plant.arm_state()[0])
 
+    def _frankas_goal(self, request: Any) -> GripperGoal:
+        """A grasp closes until it meets something, whatever its width. That only says what counts as success."""
+        stroke, width = self._plant.robot.stroke, request.width
+        if not hasattr(request, "epsilon"):
+            return GripperGoal(stroke.position_for(width), 0.0, (width - _MOVE_WINDOW, width + _MOVE_WINDOW))
+        window = width - request.epsilon.inner, width + request.epsilon.outer
+        return GripperGoal(stroke.position_for(stroke.min_width), request.force, window)
+
     def _begin_grip(self, request: Any) -> GripperGoal | None:
-        command = request.command
-        if not isinstance(command, JointState):
+        if (command := getattr(request, "command", None)) is None:
+            goal = self._frankas_goal(request)
+        elif not isinstance(command, JointState):
             goal = GripperGoal(command.position, command.max_effort)
         elif len(command.position) == 1:
             goal = GripperGoal(command.position[0], next(iter(command.effort), 0.0))
@@ -190,7 +200,7 @@ class ControllerActions:
                     if isinstance(goal, GripperGoal):
                         if goal.ended:
                             # A good grasp is a stall, which the real controller reports as aborted.
-                            server.finish(key, goal.reached, self._grip_result(goal))
+                            server.finish(key, goal.reached, self._grip_result(server.ros_type, goal))
                     elif ending := goal.ending:
                         result = actions.FollowJointTrajectory.Result(error_code=ending.code, error_string=ending.text)
                         server.finish(key, ending.status == "succeeded", result)
@@ -198,12 +208,14 @@ class ControllerActions:
                         self._feedback_due_ns = self._plant.time_ns + _FEEDBACK_PERIOD_NS
                         self._link.outward.carry(partial(handle.publish_feedback, self._arm_feedback(goal)))
 
-    def _grip_result(self, goal: GripperGoal) -> Any:
+    def _grip_result(self, kind: Any, goal: GripperGoal) -> Any:
         position, _, effort = self._plant.finger_state()
         ending = {"stalled": goal.stalled, "reached_goal": goal.reached}
-        if self._grip_type is actions.GripperCommand:
-            return self._grip_type.Result(position=position, effort=effort, **ending)
-        return self._grip_type.Result(state=JointState(position=[position], effort=[effort]), **ending)
+        if goal.window:
+            return kind.Result(success=goal.reached)
+        if kind is actions.GripperCommand:
+            return kind.Result(position=position, effort=effort, **ending)
+        return kind.Result(state=JointState(position=[position], effort=[effort]), **ending)
 
     def _arm_feedback(self, goal: ArmGoal) -> Any:
         plant = self._plant

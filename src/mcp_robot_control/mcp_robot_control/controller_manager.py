@@ -1,4 +1,4 @@
-"""The controller manager's services for listing and switching controllers, and the stream's topic."""
+"""The controller manager's services for listing and switching controllers, and the controllers' own topics."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,12 +6,18 @@ from typing import Any
 
 import numpy as np
 from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectoryPoint
 
+from control_msgs.msg import JointTrajectoryControllerState as State
 from controller_manager_msgs.msg import ControllerState
 from controller_manager_msgs.srv import ListControllers, SwitchController
+from mcp_robot.model.transforms import Array
 from mcp_robot_control.controlled import ControlledRobot
+from mcp_robot_control.controller_parameters import Parameters, default_parameters, serve_parameters
 from mcp_robot_control.link import Link
+from mcp_robot_nodes.common.controller_state import controller_state_topic
 from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.messages import header
 from mcp_robot_nodes.common.switching import command_topic, controller_names
 
 _TYPES = (
@@ -21,10 +27,23 @@ _TYPES = (
 
 
 class ControllerManager:
-    def __init__(self, node: ManagedNode, plant: ControlledRobot, link: Link, on_switch: Callable[[], None]) -> None:
+    """Whatever is in `parameters` replaces the defaults."""
+
+    def __init__(
+        self,
+        node: ManagedNode,
+        plant: ControlledRobot,
+        link: Link,
+        on_switch: Callable[[], None],
+        parameters: Parameters | None = None,
+    ) -> None:
         self._node, self._plant, self._link, self._on_switch = node, plant, link, on_switch
         robot = plant.robot
         self._names = controller_names(robot) if robot.arm.streaming else (robot.arm.controller_name,)
+        self._parameters = {
+            name: values | (parameters or {}).get(name, {}) for name, values in default_parameters(robot).items()
+        }
+        plant.arm_controller.configure(self._parameters[robot.arm.controller_name])
         self.last_command: tuple[float, ...] = ()
         self.commands_received = 0
         if robot.arm.streaming:
@@ -32,6 +51,22 @@ class ControllerManager:
         if robot.has_arm:
             link.serve(SwitchController, f"{robot.arm.controller_manager}/switch_controller", self._switch)
             link.serve(ListControllers, f"{robot.arm.controller_manager}/list_controllers", self._list)
+            self._states = node.broadcast(State, node.of_driver(controller_state_topic(robot)), 10)
+        for part in (robot.arm, robot.gripper) if robot.has_arm else ():
+            if part:
+                serve_parameters(link, part.controller_node, self._parameters[part.controller_name])
+
+    def publish_state(self) -> None:
+        plant = self._plant
+        if plant.robot.has_arm and plant.arm_controller.active and plant.takes_goals:
+            reference, feedback = (
+                JointTrajectoryPoint(positions=values[0].tolist(), velocities=values[1].tolist())
+                for values in (plant.arm_controller.desired, plant.arm_state())
+            )
+            state = State(header=header(plant.time_ns), joint_names=plant.robot.joint_names)
+            state.reference, state.feedback = reference, feedback
+            state.speed_scaling_factor = plant.arm_controller.scaling
+            self._link.outward.carry(partial(self._states.publish, state))
 
     def _on_command(self, message: Any) -> None:
         self.commands_received += 1
@@ -41,7 +76,12 @@ class ControllerManager:
         with self._plant.present() as plant:
             self.last_command = command
             if plant.takes_goals:
-                plant.stream(np.array(command))
+                plant.stream(self._in_the_arms_order(command))
+
+    def _in_the_arms_order(self, command: tuple[float, ...]) -> Array:
+        listed, names = self._parameters[self._names[-1]]["joints"], self._plant.robot.joint_names
+        is_whole = len(command) == len(names) and sorted(listed) == sorted(names)
+        return np.array([command[listed.index(name)] for name in names] if is_whole else command)
 
     def _active(self) -> set[str]:
         states = (self._plant.arm_controller.active, self._plant.stream_controller.active)
@@ -49,11 +89,17 @@ class ControllerManager:
 
     def _list(self, _: Any, response: Any) -> Any:
         robot = self._plant.robot
-        arm = [f"{joint}/position" for joint in robot.joint_names]
-        entries = [(name, kind, arm, name in self._active()) for name, kind in zip(self._names, _TYPES, strict=False)]
-        if gripper := robot.gripper:
-            interface = f"{gripper.joint}/{'effort' if gripper.enforces_force else 'position'}"
-            entries.append((gripper.controller_name, gripper.action, [interface], True))
+        entries = [
+            (name, kind, [f"{joint}/position" for joint in self._parameters[name]["joints"]], name in self._active())
+            for name, kind in zip(self._names, _TYPES, strict=False)
+        ]
+        # Franka's hand has a driver of its own.
+        if (gripper := robot.gripper) and gripper.action != "FrankaGrasp":
+            own = self._parameters[gripper.controller_name]
+            by_effort = gripper.enforces_force and gripper.action == "GripperCommand"
+            limits = filter(None, (own.get("max_effort_interface"), own.get("max_velocity_interface")))
+            interfaces = [f"{own['joint']}/{'effort' if by_effort else 'position'}", *limits]
+            entries.append((gripper.controller_name, gripper.action, interfaces, True))
         for name, kind, interfaces, active in entries:
             controller = ControllerState(name=name, type=kind, state="active" if active else "inactive")
             controller.update_rate = round(1 / self._plant.period)

@@ -8,12 +8,20 @@ _GOAL_TOLERANCE = 0.0002
 _STALL_SPEED = 0.001
 
 
+def _between(value: float, one_end: float, other_end: float) -> float:
+    return sorted((value, one_end, other_end))[1]
+
+
 @dataclass
 class GripperGoal:
-    """`position` and `force` are those of the driven finger's joint."""
+    """`position` and `force` are those of the driven finger's joint.
+
+    As Franka's hand does, fingers that stop outside a `window` of widths have failed, and drop their force.
+    """
 
     position: float
     force: float
+    window: tuple[float, float] | None = None
     ended: bool = False
     reached: bool = False
     stalled: bool = False
@@ -22,13 +30,14 @@ class GripperGoal:
 class GripperController:
     def __init__(self, robot: Robot, stall_seconds: float) -> None:
         gripper, self._stall_seconds = robot.gripper, stall_seconds
-        self._closed, self._open, self._speed, self._full_force, self._enforces = 0.0, 0.0, 0.0, 0.0, True
+        self._stroke = robot.stroke
+        self._closed, self._open = map(robot.stroke.position_for, (robot.min_width, robot.max_width))
+        self._speed, self._full_force, self._enforces = 0.0, 0.0, True
         if gripper:
-            self._closed, self._open = gripper.closed_position, gripper.position_for(robot.max_width)
-            self._speed, self._enforces = gripper.speed / gripper.width_per_unit, gripper.enforces_force
+            self._speed, self._enforces = gripper.speed, gripper.enforces_force
             self._full_force = gripper.max_force * robot.effort_per_newton
         # Metres at the pad for each unit of the joint.
-        self._lever = robot.effort_per_newton
+        self._lever = abs(robot.stroke.width_per_unit) / robot.stroke.pads
         self.goal: GripperGoal | None = None
         self.goals_accepted = 0
         self.reset()
@@ -45,9 +54,9 @@ class GripperController:
 
     def start(self, goal: GripperGoal, position: float) -> None:
         # Fingers that press on something keep pressing if they are only asked for another force.
-        closing = goal.position < position
-        self.hold(max(min(position, self._setpoint), goal.position) if closing else position)
-        self.goal, self.target = goal, min(max(goal.position, self._closed), self._open)
+        closing = (goal.position - position) * self._stroke.width_per_unit < 0.0
+        self.hold(_between(self._setpoint, position, goal.position) if closing else position)
+        self.goal, self.target = goal, _between(goal.position, self._closed, self._open)
         self.force = goal.force if goal.force > 0.0 and self._enforces else self._full_force
         self.goals_accepted += 1
 
@@ -57,13 +66,19 @@ class GripperController:
 
     def finish(self, position: float) -> None:
         """Ends the goal where the fingers have stopped. They go on squeezing."""
-        if self.goal is not None:
-            self.goal.reached = abs(position - self.target) * self._lever <= _GOAL_TOLERANCE
-            self.goal.stalled, self.goal.ended, self.goal = not self.goal.reached, True, None
+        if (goal := self.goal) is None:
+            return
+        goal.reached = abs(position - self.target) * self._lever <= _GOAL_TOLERANCE
+        goal.stalled, goal.ended, self.goal = not goal.reached, True, None
+        if goal.window:
+            goal.reached = goal.window[0] <= self._stroke.width_at(position) <= goal.window[1]
+            if not goal.reached:
+                self.hold(position)
 
     def update(self, period: float, position: float, velocity: float) -> tuple[float, float, float]:
         """The setpoint's position and velocity, and the force limit."""
-        step = min(max(self.target - self._setpoint, -self._speed * period), self._speed * period)
+        most = self._speed / self._stroke.slope_at(self._setpoint) * period
+        step = _between(self.target - self._setpoint, -most, most)
         self._setpoint += step
         self._still_for = self._still_for + period if abs(velocity) * self._lever < _STALL_SPEED else 0.0
         if self._still_for >= self._stall_seconds:

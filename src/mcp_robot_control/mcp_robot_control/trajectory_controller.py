@@ -6,7 +6,7 @@ It shares no code with the verifier's model of that controller, so that each tes
 import itertools
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -85,6 +85,13 @@ class TrajectoryController:
         # The command of the goal before, until the new one has had its first cycle.
         self._standing: Array | None = None
         self._segment, self._polynomial = 0, np.zeros((6, len(joint_names)))
+        self._interpolates, self._from_the_command = True, False
+
+    def configure(self, parameters: dict[str, Any]) -> None:
+        self._interpolates = parameters["interpolation_method"] != "none"
+        self._from_the_command = bool(
+            parameters["interpolate_from_desired_state"] or parameters.get("open_loop_control")
+        )
 
     def reset(self, positions: Array) -> None:
         self.end(Ending("aborted", INVALID_GOAL, "The simulation was reset."), positions)
@@ -135,7 +142,8 @@ class TrajectoryController:
         ]
         if points[0].time > 0.0:
             zeros = np.zeros(len(points[0].accelerations))
-            points.insert(0, Point(0.0, positions, velocities, zeros))
+            start = self.desired[:2] if self._from_the_command else (positions, velocities)
+            points.insert(0, Point(0.0, start[0], start[1], zeros))
         self.goal, self._points, self._segment, self.elapsed = goal, points, -1, 0.0
         self._standing = self.desired[0] if self._standing is None else self._standing
         self.desired = self._sample(0.0)
@@ -189,6 +197,8 @@ class TrajectoryController:
         segment = self._segment
         while points[segment + 1].time <= time:
             segment += 1
+        if not self._interpolates:
+            return _still_at(points[segment + 1].positions)
         if segment != self._segment:
             self._segment, self._polynomial = segment, _coefficients(points[segment], points[segment + 1])
         return np.asarray((_FACTORS * (time - points[segment].time) ** _EXPONENTS) @ self._polynomial)

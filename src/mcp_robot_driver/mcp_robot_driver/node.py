@@ -46,7 +46,7 @@ class Driver(ManagedNode):
             raise ConfigError(refused.violations[0].message) from None
         self._arm: ServoArm = ServoArm(robot, self._bus)
         self._actions = ControllerActions(self, self._arm, link := Link(self))
-        ControllerManager(self, self._arm, link, self._actions.report)
+        self._manager = ControllerManager(self, self._arm, link, self._actions.report)
         self._states = self.broadcast(JointState, self.of_driver(robot.arm.joint_states_topic), 10)
         self.until_cleanup(Cameras(self, robot, self._bus.environment, self._arm.stamp_ns).close)
         self._ended, loop = threading.Event(), threading.Thread(target=or_exit(self._run), name="bus", daemon=True)
@@ -127,6 +127,7 @@ class Driver(ManagedNode):
         state = JointState(header=header(arm.time_ns), name=names, effort=efforts)
         state.position, state.velocity = arm.positions.tolist(), arm.velocities.tolist()
         self._states.publish(state)
+        self._manager.publish_state()
 
 
 def main() -> None:

@@ -11,3 +11,4 @@ string[] posture_names  # joints that are not commanded, and are not where the p
 float64[] posture_positions
 bool squeezing  # the fingers have stopped on something and press on it, whether or not it is held
 bool supported  # what the fingers squeeze rests on something: it is where they closed on it, or the wrench has felt it touch down
+float64[] commanded  # where a real controller holds the joints; empty if it moves them, or does not say

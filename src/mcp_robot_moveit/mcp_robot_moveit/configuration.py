@@ -38,8 +38,8 @@ def parameters(robot: Robot) -> dict[str, Any]:
     return {
         "robot_description": _urdf(robot),
         "robot_description_semantic": _srdf(robot),
-        # MoveIt always builds an execution manager. Without a plug-in it can reach no controller.
-        "moveit_controller_manager": "",
+        # MoveIt always builds an execution manager, and crashes if that has no name. This one is told of no controller.
+        "moveit_controller_manager": "moveit_simple_controller_manager/MoveItSimpleControllerManager",
         "planning_pipelines": {"pipeline_names": ["ompl"]},
         "ompl": {
             "planning_plugins": ["ompl_interface/OMPLPlanner"],

@@ -16,6 +16,7 @@ from mcp_robot.safety.interlock import require_armed
 from mcp_robot.safety.leases import Leases
 from mcp_robot.safety.verifier import verify
 from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.patience import patient_clock
 from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.common.tier import TierNode
 
@@ -23,7 +24,7 @@ from mcp_robot_nodes.common.tier import TierNode
 class Verifier(TierNode[Verify, Verdict]):
     def __init__(self) -> None:
         super().__init__(endpoints.VERIFY)
-        self._leases = Leases(self.settings.patience)
+        self._leases = Leases(self.settings.patience, patient_clock())
         self._get_snapshot = self.needs(endpoints.GET_SNAPSHOT)
         self._get_interlock = self.needs(endpoints.GET_INTERLOCK)
         self._get_tape = self.needs(endpoints.GET_TAPE)
@@ -33,7 +34,7 @@ class Verifier(TierNode[Verify, Verdict]):
 
     def configure(self) -> None:
         self._bodies = Bodies(self.settings.load_robot())
-        self._certificates = Certificates(self._bodies)
+        self._certificates = Certificates(self._bodies, patient_clock())
 
     def deactivate(self) -> None:
         self._certificates.void_all()

@@ -77,8 +77,8 @@ class Faults:
 
     def tick(self, controller: TrajectoryController | StreamController, motions_begun: int, positions: Array) -> None:
         due = motions_begun > self._motions_before and controller.elapsed >= self._armed.after
-        # A program can be stopped while the arm is idle.
-        due = due or (self._armed.fault == "program_stop" and not self._armed.after)
+        # These two need no motion.
+        due = due or (self._armed.fault in ("program_stop", "offset") and not self._armed.after)
         if self._begun or self._armed.fault == "none" or not due:
             return
         self._begun, self._reference = True, controller.desired.copy()
@@ -109,6 +109,8 @@ class Faults:
             dragged = np.clip(self._reference[0], wanted[0] - self._armed.size, wanted[0] + self._armed.size)
             slack, self._reference[0] = dragged == self._reference[0], dragged
             return np.where(self._chosen_joints, np.vstack([dragged, np.where(slack, 0.0, wanted[1:])]), wanted)
+        if self.is_active("offset"):
+            return np.asarray(wanted + np.outer([self._armed.size, 0.0, 0.0], self._chosen_joints))
         if self.is_active("blocked_joint"):
             joint, wanted = self._joint_names.index(self.joint), wanted.copy()
             wanted[:, joint] = self._reference[0, joint], 0.0, 0.0

@@ -9,9 +9,11 @@ from hashlib import sha256
 from std_msgs.msg import String
 
 from mcp_robot.errors import ConfigError
+from mcp_robot_control.controller_parameters import Parameters
 from mcp_robot_control.link import Link
 from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.ending import or_exit
+from mcp_robot_nodes.common.patience import allow_for_load
 from mcp_robot_nodes.common.scheduling import LOOP, set_priority, set_priority_of_the_other_threads
 from mcp_robot_nodes.common.stop_signals import LATCHED
 from mcp_robot_twin.twin import Twin
@@ -23,11 +25,14 @@ _SWITCH_INTERVAL = 0.0005
 
 
 class FreeTwin(Twin):
-    def __init__(self, lag: float, jitter: float) -> None:
+    def __init__(self, lag: float, jitter: float, parameters: Parameters) -> None:
         super().__init__()
+        self._controller_parameters = parameters
         self._lag, self._jitter, self._began = lag, jitter, time.monotonic()
 
     def configure(self) -> None:
+        # Like a real robot's, its time does not wait.
+        allow_for_load(False)
         robot = self.settings.load_robot()
         controller = robot.vehicle.odometry_topic if robot.vehicle else robot.arm.controller
         self._status = controller if robot.vehicle else f"{controller}/_action/status"
@@ -36,7 +41,7 @@ class FreeTwin(Twin):
         left = self._began + _LOOK_AROUND_SECONDS - time.monotonic()
         if not self._is_the_only_twin() or wait_until(lambda: self.count_publishers(self._status) > 0, left):
             raise ConfigError(self.crowded)
-        self.build(Link(self, self._lag, self._jitter), with_stop_signals=True)
+        self.build(Link(self, self._lag, self._jitter), True, self._controller_parameters)
         self._description = self.broadcast(String, "robot_description", LATCHED)
 
     def _is_the_only_twin(self) -> bool:
@@ -72,6 +77,8 @@ class FreeTwin(Twin):
     def _run(self) -> None:
         due = time.monotonic()
         while not self._resting.wait(due - time.monotonic()):
-            self.publish()
+            with self.simulation.present():
+                self.publish()
+                self.manager.publish_state()
             self.actions.report()
             due = max(due + _STATE_PERIOD, time.monotonic())

@@ -9,6 +9,7 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.scene_file import load_scene
 from mcp_robot_control.action_servers import ControllerActions
 from mcp_robot_control.controller_manager import ControllerManager
+from mcp_robot_control.controller_parameters import Parameters
 from mcp_robot_control.link import Link
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.lifecycle import ManagedNode
@@ -22,12 +23,12 @@ from mcp_robot_twin.vehicles.front import Front
 from mcp_robot_twin.vehicles.wheels import WheeledBase
 
 
-def _front_of(node: ManagedNode, simulation: Simulation, link: Link) -> Front[Any] | None:
+def _front_of(node: ManagedNode, simulation: Simulation, link: Link, parameters: Parameters) -> Front[Any] | None:
     """Only a robot that has the part needs Nav2's or MAVROS's messages."""
     if isinstance(body := simulation.vehicle, WheeledBase):
         from mcp_robot_twin.vehicles.nav2 import Nav2
 
-        return Nav2(node, simulation, body, link)
+        return Nav2(node, simulation, body, link, parameters)
     if isinstance(body, Airframe):
         from mcp_robot_twin.vehicles.mavros import Mavros
 
@@ -42,7 +43,7 @@ class Twin(ManagedNode):
         self.serve(endpoints.QUERY_TWIN, self._query, inline=True)
         self.serve(endpoints.INJECT_FAULT, self._inject_fault, inline=True)
 
-    def build(self, link: Link, with_stop_signals: bool) -> None:
+    def build(self, link: Link, with_stop_signals: bool, parameters: Parameters | None = None) -> None:
         """For `configure`."""
         robot = self.settings.load_robot()
         kind = KinematicSimulation if robot.exact else PhysicsSimulation
@@ -50,8 +51,8 @@ class Twin(ManagedNode):
         simulation.reset()
         self._posture = simulation.time_ns, simulation.data.qpos.copy()
         self.actions = ControllerActions(self, simulation, link)
-        self.manager = ControllerManager(self, simulation, link, self.on_switch)
-        self.front = _front_of(self, simulation, link)
+        self.manager = ControllerManager(self, simulation, link, self.on_switch, parameters)
+        self.front = _front_of(self, simulation, link, parameters or {})
         signals = robot.arm.stop_signals if with_stop_signals else ()
         self._broadcasters = Broadcasters(self, simulation, link.outward, signals)
         self.until_cleanup(Displays(self, robot.cameras, lambda: self._posture).close)

@@ -25,6 +25,7 @@ Fault = Literal[
     "speed_scaling",
     "estop",
     "backlash",
+    "offset",
     "late_goal",
     "program_stop",
     "moved_object",
@@ -32,6 +33,7 @@ Fault = Literal[
     "runaway_navigation",
     "ignored_mode",
     "pilot",
+    "indoors",
     "battery",
 ]
 

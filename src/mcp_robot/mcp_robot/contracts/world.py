@@ -104,6 +104,8 @@ class RobotState(Contract):
     posture_positions: Floats = ()
     squeezing: bool = False
     supported: bool = False
+    # Where a real controller holds the joints, if it stands still and says so.
+    commanded: Floats = ()
 
 
 class Clutter(Contract):

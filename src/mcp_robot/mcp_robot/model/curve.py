@@ -161,3 +161,15 @@ def flat_trajectory(
         velocities=flat(velocities),
         accelerations=flat(accelerations),
     )
+
+
+def beginning_at(trajectory: Trajectory, start: Array, start_velocity: Array) -> Trajectory:
+    """With the lead-in of `Curve.followed` spelt out, so that no setting of the controller can change it."""
+    if trajectory.times[0] == 0.0:
+        return trajectory
+    return trajectory.but(
+        times=(0.0, *trajectory.times),
+        positions=(*start.tolist(), *trajectory.positions),
+        velocities=(*start_velocity.tolist(), *trajectory.velocities),
+        accelerations=trajectory.accelerations and (*(0.0,) * len(start), *trajectory.accelerations),
+    )

@@ -27,9 +27,13 @@ class _Link(Contract):
     controller: RosName = Field(description="The action, in its controller's namespace.")
 
     @property
+    def controller_node(self) -> str:
+        return self.controller.rpartition("/")[0]
+
+    @property
     def controller_name(self) -> str:
         """As the controller manager knows it."""
-        return self.controller.rpartition("/")[0].rpartition("/")[2]
+        return self.controller_node.rpartition("/")[2]
 
 
 class ArmLink(_Link):
@@ -54,8 +58,8 @@ class ArmLink(_Link):
 
 
 class GripperLink(_Link):
-    action: Literal["GripperCommand", "ParallelGripperCommand"] = Field(
-        default="GripperCommand", description="The action's type."
+    action: Literal["GripperCommand", "ParallelGripperCommand", "FrankaGrasp"] = Field(
+        default="GripperCommand", description="The action's type. Franka's `move` is used beside its `grasp`."
     )
     joint_states_topic: RosName | None = Field(default=None, description="If it is not the arm's.")
     enforces_force: bool = Field(

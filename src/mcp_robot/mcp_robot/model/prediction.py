@@ -45,7 +45,7 @@ def with_tool_at(snapshot: Snapshot, tool: Array) -> Snapshot:
 
 def with_joints_at(bodies: Bodies, snapshot: Snapshot, positions: Array) -> Snapshot:
     moved = with_tool_at(snapshot, bodies.kinematics.tool_pose(np.append(positions, snapshot.robot.gripper_width)))
-    return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions))
+    return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions), commanded=())
 
 
 def with_derived_tool_pose(bodies: Bodies, snapshot: Snapshot) -> Snapshot:

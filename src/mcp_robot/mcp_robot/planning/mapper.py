@@ -15,11 +15,12 @@ from mcp_robot.model.grasp import Fingers
 from mcp_robot.model.portable import dot
 from mcp_robot.model.prediction import after, with_tool_at
 from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.model.terrain import Terrain
 from mcp_robot.model.transforms import Array, angle_between, inverse, to_matrix
 from mcp_robot.planning.mapping.clearance import Clearance
 from mcp_robot.planning.mapping.detour import with_a_way
-from mcp_robot.planning.mapping.given import as_commanded
+from mcp_robot.planning.mapping.given import as_commanded, led_in
 from mcp_robot.planning.mapping.ik import InverseKinematics
 from mcp_robot.planning.mapping.line import straight_line
 from mcp_robot.planning.mapping.search import Search, find_path
@@ -30,6 +31,7 @@ from mcp_robot.runtime.determinism import DeterministicRNG
 
 # Each try is a goal posture with a share of the padding. A tight passage needs the smaller one.
 _SEARCHES = ((0, 1.0), (0, 0.3), (1, 0.3))
+_ALONG_A_WAY_OUT = np.arange(101) / 100
 
 
 def map_motion(bodies: Bodies, rng: DeterministicRNG, call: MapMotion, search: Search = find_path) -> TrajectoryChunks:
@@ -69,13 +71,19 @@ class _Move:
         self, bodies: Bodies, snapshot: Snapshot, action: ActionChunk, rng: np.random.Generator, search: Search
     ) -> None:
         self._bodies, self._kinematics, self._robot = bodies, bodies.kinematics, bodies.robot
+        self._measured, snapshot = np.array(snapshot.robot.positions), from_the_command(bodies, snapshot)
         self._snapshot, self._action, self._rng, self._search = snapshot, action, rng, search
-        self._start = np.clip(snapshot.robot.positions, self._robot.lower, self._robot.upper)
+        self._start = np.array(snapshot.robot.positions)
+        # A straight move of the joints is a way out. Any other starts within the limits, or a hair beyond.
+        self._is_a_way_out = action.linear and action.pose is None
+        if not self._is_a_way_out:
+            self._start = np.clip(self._start, self._robot.lower, self._robot.upper)
 
     def trajectory(self) -> Trajectory:
         action = self._action
         if action.trajectory is not None:
-            return as_commanded(self._robot, action.trajectory, np.array(self._snapshot.robot.positions))
+            start = np.array(self._snapshot.robot.positions)
+            return led_in(self._robot, as_commanded(self._robot, action.trajectory, start), self._measured, start)
         tool = self._tool_goal()
         clearance = self._clearance(tool)
         if obstruction := clearance.obstruction(self._start, "At the start already"):
@@ -84,7 +92,9 @@ class _Move:
                 message = f"{held} rests on {obstruction.bodies[1]}. Lift it clear before a move to somewhere lower."
                 obstruction = obstruction.but(message=message)
             raise Refusal([obstruction])
-        if action.pose is None:
+        if self._is_a_way_out:
+            path = self._start + _ALONG_A_WAY_OUT[:, None] * (action.joint_positions - self._start)
+        elif action.pose is None:
             path = self._free_path(clearance, [self._robot.nearest(np.array(action.joint_positions), self._start)])
         elif action.linear:
             path = self._line(clearance, tool)

@@ -1,6 +1,6 @@
 """Tier 2: subgoals become poses and grips, by a search through each skill's options."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from mcp_robot.contracts.calls import Infer
@@ -9,6 +9,7 @@ from mcp_robot.contracts.policy import Actions
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.planning.options import another_option_may_help
 from mcp_robot.planning.skills import gripper, moves, travel
 from mcp_robot.planning.skills.base import Option, Situation, SkillFunction
@@ -16,6 +17,7 @@ from mcp_robot.planning.skills.pick import pick
 from mcp_robot.planning.skills.place import place
 from mcp_robot.planning.skills.policy import follow_policy
 from mcp_robot.planning.skills.push import push
+from mcp_robot.planning.way_out import ways_out
 
 SKILLS: dict[Skill, SkillFunction] = {
     "pick": pick,
@@ -38,8 +40,22 @@ SKILLS: dict[Skill, SkillFunction] = {
 }
 # These take a held object along, by a way that is the planner's to choose.
 _CARRYING = ("place", "move_above", "go_to", "move_to_pose", "move_to_joints", "navigate_to")
+_MOVING_THE_ARM = ("pick", "place", "push", "move_above", "go_to", "move_to_pose", "move_to_joints")
 _GENTLE_SHARE = 0.4
 _MAX_DEAD_ENDS = 12
+
+
+def _options(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+    """The skill's own, each after what must come first."""
+    nothing = Option((), situation.snapshot)
+    for way_out in ways_out(situation) if subgoal.skill in _MOVING_THE_ARM else (nothing,):
+        freed = replace(situation, snapshot=way_out.after)
+        weighing = gripper.weigh(freed) if subgoal.skill in _CARRYING else Option((), way_out.after)
+        options = SKILLS[subgoal.skill](replace(situation, snapshot=weighing.after), subgoal)
+        for option in options:
+            yield Option(
+                (*way_out.chunks, *weighing.chunks, *option.chunks), option.after, way_out.label + option.label
+            )
 
 
 def plan_actions(
@@ -59,14 +75,12 @@ def plan_actions(
             return ()
         subgoal, first_refusal = subgoals[index], None
         situation = Situation(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
-        weighing = gripper.weigh(situation) if subgoal.skill in _CARRYING else Option((), state)
-        situation = replace(situation, snapshot=weighing.after)
-        for option in SKILLS[subgoal.skill](situation, subgoal):
+        for option in _options(situation, subgoal):
             label = f"{choices}/{index}:{option.label}" if option.label else choices
             if label in avoid:
                 continue
             try:
-                chunks = (chunk.but(option=label) for chunk in (*weighing.chunks, *option.chunks))
+                chunks = (chunk.but(option=label) for chunk in option.chunks)
                 return (*chunks, *search(index + 1, option.after, label))
             except Refusal as refused:
                 first_refusal, dead_ends = first_refusal or refused, dead_ends + 1
@@ -74,4 +88,4 @@ def plan_actions(
                     break
         raise first_refusal or refusal("no_path", f"Every way to {subgoal.skill} has been tried.")
 
-    return search(0, snapshot, "")
+    return search(0, from_the_command(bodies, snapshot), "")

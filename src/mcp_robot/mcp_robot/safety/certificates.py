@@ -62,4 +62,9 @@ class Certificates:
             raise refusal("not_permitted", f"That certificate is for an arm {'at rest' if under_way else 'in motion'}.")
         if violations := changes(self._bodies.robot, certificate.snapshot, measured, under_way):
             raise Refusal(violations)
+        if self._bodies.robot.on_hardware and not under_way:
+            # The curve begins just where it was certified to, and not where the sensors' noise has the arm now.
+            was = certificate.snapshot.robot
+            start = measured.robot.but(positions=was.positions, velocities=was.velocities, commanded=was.commanded)
+            measured = measured.but(robot=start)
         return Redemption(chunk=certificate.chunk, snapshot=measured)

@@ -9,6 +9,7 @@ from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.shapes import outline
 from mcp_robot.model.transforms import angle_between, to_matrix
+from mcp_robot.safety.hold import lasting_grip
 
 # Radians by which two snapshots' rounding can turn an object that stands still in the map.
 _ROUNDED_TURN = 5e-6
@@ -52,6 +53,8 @@ def _arm_changes(robot: Robot, before: Snapshot, now: Snapshot) -> list[Violatio
     violations = []
     was = np.array(before.robot.positions)
     gaps = np.abs(robot.nearest(np.array(now.robot.positions), was) - was)
+    if before.robot.commanded and now.robot.commanded:
+        gaps = np.maximum(gaps, np.abs(np.subtract(now.robot.commanded, before.robot.commanded)))
     for name, unit, gap, speed in zip(robot.joint_names, robot.units, gaps.tolist(), now.robot.velocities, strict=True):
         if gap > safety.step_tolerance or abs(speed) > safety.rest_speed:
             message = (
@@ -72,7 +75,7 @@ def changes(robot: Robot, before: Snapshot, now: Snapshot, under_way: bool = Fal
     violations += drifted(robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")
     violations += posture_changes(robot, posture_of(before.robot), posture_of(now.robot), under_way)
     regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
-    forces = before.robot.grip_force or 0.0, now.robot.grip_force or 0.0
+    forces = lasting_grip(robot, before) or 0.0, lasting_grip(robot, now) or 0.0
     eased = now.robot.held is not None and forces[1] < _GRIP_KEPT * forces[0]
     if regripped or eased or (now.robot.held, now.robot.squeezing) != (before.robot.held, before.robot.squeezing):
         violations.append(Violation(code="stale_state", message="The grip has changed since this was certified."))

@@ -22,6 +22,7 @@ from mcp_robot.model.prediction import (
     with_joints_at,
 )
 from mcp_robot.model.proximity import Proximity
+from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.model.terrain import Terrain
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.contacts import Contacts
@@ -59,6 +60,8 @@ class Motion:
             snapshot = with_joints_at(
                 bodies, snapshot, np.array(chunk.trajectory.positions[: len(self.robot.joint_names)])
             )
+        elif chunk.trajectory:
+            snapshot = from_the_command(bodies, snapshot)
         self.snapshot, self.chunk, self.checkpoint = in_the_chunks_turn(self.robot, snapshot, chunk), chunk, checkpoint
         self.start = coordinates(self.snapshot.robot)
         if curve is not None:

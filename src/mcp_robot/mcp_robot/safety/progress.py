@@ -50,20 +50,38 @@ class Progress:
         self._robot, self._curve, self._start = robot, curve, start
         self._reports: deque[Report] = deque(maxlen=_REPORTS_KEPT)
         self._end: Report | None = None
+        self._doubted: Report | None = None
 
     def report(self, report: Report) -> None:
-        if not self._reports or report.stamp_ns > self._reports[-1].stamp_ns:
+        """One that is out of line counts only if the next is too, as its stamp and time may be of different cycles."""
+        if self._reports and report.stamp_ns <= (self._doubted or self._reports[-1]).stamp_ns:
+            return
+        if self._is_in_line(report):
             self._reports.append(report)
+        elif self._doubted:
+            self._reports.extend((self._doubted, report))
+        else:
+            self._doubted = report
+            return
+        self._doubted = None
+
+    def _is_in_line(self, report: Report) -> bool:
+        if not self._reports:
+            return True
+        last, rate = self._fitted() or (self._reports[-1], 1.0)
+        expected = last.seconds + rate * (report.stamp_ns - last.stamp_ns) / 1e9
+        return abs(report.seconds - expected) <= 2 * self._robot.arm.control_period
 
     def end(self, stamp_ns: int) -> None:
         """The controller says that it had reached the last point by then."""
         self._end = self._end or Report(stamp_ns, self._curve.duration)
 
     def latest(self) -> tuple[Report, float] | None:
-        """The newest report, and the seconds of trajectory that pass in a second. That takes two reports.
+        """The newest report, and the seconds of trajectory that pass in a second. None while either is in doubt."""
+        return None if self._doubted else self._fitted()
 
-        A report's stamp and time may be a cycle apart, so both come from as many reports as lie on one line.
-        """
+    def _fitted(self) -> tuple[Report, float] | None:
+        """From as many of the newest reports as lie on one line. That takes two."""
         if len(reports := list(self._reports)) < 2:
             return None
         stamp_ns, slack = reports[-1].stamp_ns, 2 * self._robot.arm.control_period
@@ -100,13 +118,22 @@ class Progress:
         piece, fraction, _ = nearest_place(corners, bounds, self._robot.nearest(reading.positions, corners[-1]))
         return float(times[piece] + fraction * (times[piece + 1] - times[piece]))
 
+    def _is_ahead(self, report: Report, of: Report) -> bool:
+        passed, covered = (report.stamp_ns - of.stamp_ns) / 1e9, report.seconds - of.seconds
+        return covered > _FASTEST_RATE * passed + 2 * self._robot.arm.control_period
+
     def too_fast(self) -> list[Violation]:
-        """The controller takes a speed scaling above 1, at which nothing has been proven."""
-        *earlier, last = list(self._reports) or [self._start]
-        for report in reversed(earlier):
-            passed, covered = (last.stamp_ns - report.stamp_ns) / 1e9, last.seconds - report.seconds
-            if covered > _FASTEST_RATE * passed + 2 * self._robot.arm.control_period:
-                rate = covered / passed
+        """The controller takes a speed scaling above 1, at which nothing has been proven. One report never shows it."""
+        reports = list(self._reports)
+        # The first was taken on trust, so it counts only once two later ones bear it out.
+        trusted = reports if len(reports) > 2 and self._is_in_line(reports[0]) else reports[1:]
+        pairs = [(report, trusted[-1]) for report in reversed(trusted[:-1])]
+        newest = [*reports, *filter(None, [self._doubted])][-2:]
+        if len(newest) == 2 and all(self._is_ahead(report, self._start) for report in newest):
+            pairs.append((newest[0], newest[1]))
+        for earlier, last in pairs:
+            if self._is_ahead(last, earlier):
+                rate = (last.seconds - earlier.seconds) * 1e9 / (last.stamp_ns - earlier.stamp_ns)
                 message = f"The controller plays the trajectory {rate:.3g} times as fast as it was certified for."
                 return [Violation(code="velocity_limit", message=message, time=last.seconds, value=rate, limit=1.0)]
         return []

@@ -6,6 +6,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import NoReturn
 
+from mcp_robot.drafting.ros_files import node_parameters
 from mcp_robot.errors import ConfigError
 from mcp_robot_bringup.description import StackDescription, absolute_namespace, names_own_driver, require_a_screen
 from mcp_robot_bringup.home import Home
@@ -27,8 +28,8 @@ def _how_to_join(arguments: argparse.Namespace, stack: StackDescription) -> str:
 
 def _emulate_servos(arguments: argparse.Namespace, stack: StackDescription, ending: Ending) -> None:
     settings = stack.settings
-    if settings.view or arguments.lag or arguments.jitter:
-        raise ConfigError("the emulated bus takes no --view, --lag or --jitter")
+    if settings.view or arguments.lag or arguments.jitter or arguments.controllers:
+        raise ConfigError("the emulated bus takes no --view, --lag, --jitter or --controllers")
     with closing(Emulator(settings.load_robot(), Path(settings.scene), Path(settings.home) / "emulated")) as emulator:
         joining = argparse.Namespace(**vars(arguments) | {"robot": str(emulator.profile)})
         print(
@@ -50,10 +51,11 @@ def run(arguments: argparse.Namespace) -> NoReturn:
         _emulate_servos(arguments, stack, ending)
         ending.exit()
     require_a_screen(stack.settings)
+    parameters = node_parameters(Path(arguments.controllers)) if arguments.controllers else {}
     stack.network.enter()
     with (
         own_arguments(stack.settings, namespace, log="warn") as ros_arguments,
-        spinning(lambda: FreeTwin(arguments.lag, arguments.jitter), ros_arguments) as twin,
+        spinning(lambda: FreeTwin(arguments.lag, arguments.jitter, parameters), ros_arguments) as twin,
     ):
         activate_itself(twin)
         if twin.fault:

@@ -10,18 +10,19 @@ from typing import Any
 import rclpy.action
 from action_msgs.msg import GoalStatus, GoalStatusArray
 from rclpy.serialization import deserialize_message
-from sensor_msgs.msg import JointState
 
 from control_msgs import action as actions
-from control_msgs.msg import GripperCommand, JointTolerance
+from control_msgs.msg import JointTolerance
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
 from mcp_robot_nodes.common.clients import Goal, wait_until
+from mcp_robot_nodes.common.gripper_actions import grip_goal, gripper_actions
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.messages import duration, nanoseconds, trajectory_message
+from mcp_robot_nodes.common.patience import result_within
 from mcp_robot_nodes.common.qos import latched
 
 # The controller checks nothing unless told to. These back up our own, far tighter, monitor.
@@ -81,7 +82,7 @@ class Controllers:
         self._now_ns, self._record = now_ns, record
         types = {robot.arm.controller: actions.FollowJointTrajectory} if robot.has_arm else {}
         if robot.gripper:
-            types[robot.gripper.controller] = getattr(actions, robot.gripper.action)
+            types |= gripper_actions(robot.gripper)
         self._clients = {
             name: rclpy.action.ActionClient(node, ros_type, node.of_driver(name)) for name, ros_type in types.items()
         }
@@ -134,7 +135,7 @@ class Controllers:
                 on_overdue()
         try:
             # A goal with thousands of points takes a while to cross.
-            accepted = goal.accepted.result(5 * settings.timeout)
+            accepted = result_within(goal.accepted, 5 * settings.timeout)
         except TimeoutError:
             goal.cancel()
             raise refusal("unavailable", f"The controller {controller} did not answer.") from None
@@ -190,16 +191,9 @@ class Controllers:
             )
             self._record(Command(kind="setpoints", sent_ns=stamp_ns, start_ns=stamp_ns, trajectory=point))
 
-    def grip(self, width: float, force: float) -> ControllerGoal:
-        gripper = self._robot.require_gripper()
-        position, effort = gripper.position_for(width), force * self._robot.effort_per_newton
-        if gripper.action == "GripperCommand":
-            command = GripperCommand(position=position, max_effort=effort)
-        else:
-            velocity = gripper.speed / gripper.width_per_unit
-            command = JointState(name=[gripper.joint], position=[position], velocity=[velocity], effort=[effort])
-        sent_ns = self._now_ns()
-        goal = self._send(gripper.controller, getattr(actions, gripper.action).Goal(command=command))
-        point = Trajectory(joint_names=(gripper.joint,), times=(0.0,), positions=(position,))
+    def grip(self, width: float, force: float, squeezes: bool = False) -> ControllerGoal:
+        joint, position = self._robot.require_gripper().joint, self._robot.stroke.position_for(width)
+        sent_ns, goal = self._now_ns(), self._send(*grip_goal(self._robot, width, force, squeezes))
+        point = Trajectory(joint_names=(joint,), times=(0.0,), positions=(position,))
         self._record(Command(kind="grip", sent_ns=sent_ns, start_ns=sent_ns, trajectory=point, force=force))
         return goal

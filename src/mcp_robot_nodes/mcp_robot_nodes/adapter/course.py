@@ -18,12 +18,12 @@ from mcp_robot.safety.progress import FASTEST_RATE_TO_BRAKE, Progress, Report, o
 from mcp_robot.safety.rest import SETTLING_LIMIT
 from mcp_robot_nodes.adapter.clocks import Clock
 from mcp_robot_nodes.adapter.controllers import ControllerGoal, Takeover
-from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.messages import nanoseconds
 from mcp_robot_nodes.common.settings import SPARE_SHARE, Settings
 
 _ROUNDING = 1e-6
 _BRAKING_ATTEMPTS = 3
+_LOOK_SECONDS = 0.005
 # About a second of reports.
 _CLOCK_OFFSETS_KEPT = 20
 
@@ -171,9 +171,12 @@ class ReportedCourse(Course):
     def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
         """They keep to the command's own path. An arm that falls further behind that is held by the controller."""
         timeout, motion = self._settings.timeout, self._motion
-        wait_until(lambda: self._progress.latest() is not None or goal.ended.done(), timeout)
         for attempt in range(_BRAKING_ATTEMPTS):
-            if (latest := self._progress.latest()) is None or goal.ended.done():
+            latest, deadline = self._progress.latest(), time.monotonic() + timeout
+            while latest is None and not goal.ended.done() and time.monotonic() < deadline:
+                time.sleep(_LOOK_SECONDS)
+                latest = self._progress.latest()
+            if latest is None or goal.ended.done():
                 return
             (stamp_ns, seconds), rate = latest
             if (age := time.monotonic() - self._heard_at(stamp_ns)) > timeout or rate > FASTEST_RATE_TO_BRAKE:

@@ -6,11 +6,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 from mcp_robot.contracts.calls import GetSnapshot, Join
 from mcp_robot.contracts.execution import Joined, Outcome, Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.curve import beginning_at
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.braking import DecelerationMeter
 from mcp_robot.safety.changes import changed_objects
@@ -80,10 +83,15 @@ class Execution:
         """Raises a Refusal only if nothing was sent."""
         self._invitation, self._invite_at = invitation, invite_at if self._chunk.trajectory else None
         action, controllers = self._chunk.action, self._plant.controllers
-        if self._chunk.trajectory is not None:
-            self._goal = controllers.follow(self._chunk.trajectory, on_feedback=self._course.on_feedback)
+        if (trajectory := self._chunk.trajectory) is not None:
+            if self._robot.on_hardware:
+                start = self._motion.snapshot.robot
+                trajectory = beginning_at(trajectory, np.array(start.positions), np.array(start.velocities))
+            self._goal = controllers.follow(trajectory, on_feedback=self._course.on_feedback)
         elif action.width is not None and action.force is not None:
-            self._goal = controllers.grip(action.width, action.force)
+            after = self._motion.after_grip.robot
+            squeezes = bool(after.held) or after.squeezing or action.width <= self._robot.min_width
+            self._goal = controllers.grip(action.width, action.force, squeezes)
         progress(0.0)
         try:
             finished = self._watch(progress)

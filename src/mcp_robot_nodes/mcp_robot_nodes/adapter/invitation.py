@@ -1,7 +1,6 @@
 """Hands a chunk that joins the running one from the thread that redeems it to the one that drives."""
 
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from dataclasses import dataclass, field
 from mcp_robot.contracts.calls import Join
 from mcp_robot.contracts.execution import Joined, Redemption
 from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot_nodes.common.patience import Deadline, result_within
 
 # A stop gives no signal here, so a wait looks for one this often.
 _LOOK_SECONDS = 0.005
@@ -46,13 +46,13 @@ class Invitation:
                 raise too_late()
             self._is_open, self._offer = False, offer
             self._changed.notify_all()
-        return offer.answer.result(timeout)
+        return result_within(offer.answer, timeout)
 
     def wait(self, seconds: float, stop: threading.Event) -> None:
         """Until there is an offer. If none comes in that time, none is taken any more."""
-        deadline = time.monotonic() + seconds
+        deadline = Deadline(seconds)
         with self._changed:
-            while self._is_open and not stop.is_set() and time.monotonic() < deadline:
+            while self._is_open and not stop.is_set() and not deadline.has_passed:
                 self._changed.wait(_LOOK_SECONDS)
             self._is_open = False
 

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
 
 from mcp_robot.contracts.calls import Stream
 from mcp_robot.contracts.control import ControllerStatus
@@ -32,13 +34,22 @@ class Lending:
 
     def run(self, call: Stream, stop: Stop, progress: Callable[[float], None]) -> ControllerStatus:
         """Raises a Refusal only if the controller did not start."""
-        goal = self._streamer.begin(call, lambda feedback: progress(feedback.elapsed))
+
+        def hear(feedback: Any) -> None:
+            if not goal.ended.done():
+                self._keeper.let_stream()
+            progress(feedback.elapsed)
+
+        goal = self._streamer.begin(call, hear)
         stop.then(goal.cancel)
         try:
             status = self._streamer.result(goal, LONGEST_MOTION)
         except ServerLost as lost:
             status = ControllerStatus(stop_reason="unavailable", stop_method="held", violations=lost.violations)
         self._keeper.heed(status.violations)
+        if status.stop_reason != "replaced":
+            with suppress(Refusal):
+                self._keeper.after_a_stream()
         if status.stop_method != "held":
             return status
         try:

@@ -28,6 +28,7 @@ from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.clients import ServiceClient, wait_until
 from mcp_robot_nodes.common.lifecycle import DISCOVERY_SECONDS, ManagedNode
 from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.common.scheduling import BESIDE_THE_LOOP, set_priority, set_priority_of_the_other_threads
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
 from mcp_robot_nodes.common.switching import Switch
@@ -106,12 +107,15 @@ class Adapter(ManagedNode):
         switch = Switch(self, robot) if robot.arm.streaming else None
         self._lending = Lending(robot, self._streamer, switch, self._keeper, plant.sensors, self._clock_from)
         if robot.on_hardware:
-            self._real = RealRobot(self, robot, plant.sensors, plant.controllers, self._interlock, self._halt)
+            self._real = RealRobot(self, plant, self._ownership, self._interlock, self._halt, self._lock_out)
         self._manager = Watchdog(self, endpoints.MANAGER_HEARTBEATS, self._on_manager_lost)
 
     def activate(self) -> None:
         controllers, self._armed_at = self._plant.controllers, time.monotonic()
         if self._real:
+            # Where that is permitted. It must watch a real robot however busy the machine is.
+            set_priority_of_the_other_threads(BESIDE_THE_LOOP)
+            set_priority(BESIDE_THE_LOOP, inherited=True)
             # A real driver may start later. Arming says what is missing.
             threading.Thread(target=self._real.clean_up_after_a_kill, daemon=True).start()
         elif not wait_until(lambda: not controllers.missing(), DISCOVERY_SECONDS):
@@ -171,6 +175,8 @@ class Adapter(ManagedNode):
             self._scene_changes.clear()
             first = self._plant.sensors.read()
             redemption = self._redeem(Redeem(certificate_id=call.certificate_id, not_before_ns=first.stamp_ns))
+            if self._real:
+                self._real.check_the_driver(thoroughly=False)
             self._require_armed()
             if stop.is_set():
                 return Outcome(
@@ -206,6 +212,9 @@ class Adapter(ManagedNode):
         return invitation.offer(Offer(call, redemption), endpoints.STOP_TIMEOUT)
 
     def _lend(self, call: Stream, goal: GoalContext) -> ControllerStatus:
+        if self._real:
+            # A stream's commands carry no names, so the order of the joints must still be the inspected one.
+            self._real.check_the_driver(thoroughly=True)
         with self._ownership.claim("controller", arrival=call.arrival) as stop:
             goal.on_cancel(stop.set)
             if stop.is_set():

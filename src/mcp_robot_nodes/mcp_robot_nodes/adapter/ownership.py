@@ -9,6 +9,7 @@ from typing import Literal
 from mcp_robot.contracts.calls import Arrival
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.safety.stop_order import StopOrder
+from mcp_robot_nodes.common.patience import Deadline
 
 type Use = Literal["moving", "controller"]
 
@@ -38,6 +39,7 @@ class Ownership:
         self._changed = threading.Condition()
         self._owners: dict[Stop, tuple[Use, Arrival]] = {}
         self._order = StopOrder()
+        self.claims = 0
 
     @property
     def use(self) -> Use | Literal["idle"]:
@@ -53,6 +55,7 @@ class Ownership:
             if self.use != "idle" and (self.use, use) != ("controller", "controller"):
                 raise refusal("busy", f"The adapter is running a {'chunk' if self.use == 'moving' else 'controller'}.")
             self._owners[stop] = use, arrival
+            self.claims += 1
         try:
             if self._order.voids(arrival, use == "controller"):
                 stop.set()
@@ -74,6 +77,8 @@ class Ownership:
     def halt(self, timeout: float, by: Arrival | None = None, only_controllers: bool = False) -> None:
         """Returns once the robot is at rest."""
         stops = self.ask_to_stop(by, only_controllers)
+        deadline = Deadline(timeout)
         with self._changed:
-            if not self._changed.wait_for(lambda: self._owners.keys().isdisjoint(stops), timeout):
-                raise refusal("unavailable", f"The robot has not come to rest within {timeout:g} s.")
+            while not self._changed.wait_for(lambda: self._owners.keys().isdisjoint(stops), deadline.left()):
+                if deadline.has_passed:
+                    raise refusal("unavailable", f"The robot has not come to rest within {timeout:g} s.")

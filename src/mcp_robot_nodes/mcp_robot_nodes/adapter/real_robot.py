@@ -7,15 +7,15 @@ from pathlib import Path
 
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot.model.robot import Robot
 from mcp_robot.safety.interlock import Interlock
-from mcp_robot_nodes.adapter.controllers import Controllers
+from mcp_robot_nodes.adapter.driver_watch import DriverWatch
+from mcp_robot_nodes.adapter.execution import Plant
+from mcp_robot_nodes.adapter.ownership import Ownership
 from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.cancelling import GoalCanceller
 from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.inspection import Inspection
 from mcp_robot_nodes.common.lifecycle import DISCOVERY_SECONDS, ManagedNode
-from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.stop_signals import StopSignals
 from mcp_robot_nodes.common.switching import Switch
 
@@ -28,12 +28,13 @@ class RealRobot:
     def __init__(
         self,
         node: ManagedNode,
-        robot: Robot,
-        sensors: Sensors,
-        controllers: Controllers,
+        plant: Plant,
+        ownership: Ownership,
         interlock: Interlock,
         halt: Callable[[], object],
+        disarm: Callable[[str], None],
     ) -> None:
+        robot, sensors, controllers = plant.bodies.robot, plant.sensors, plant.controllers
         self._node, self._robot, self._sensors, self._controllers = node, robot, sensors, controllers
         self._interlock, self._halt = interlock, halt
         self._goals = GoalCanceller.of_the_arm(node, robot)
@@ -44,7 +45,13 @@ class RealRobot:
         self._tidying = threading.RLock()
         self.has_stopped_itself = self._owes_a_switch = False
         self._signals = StopSignals(node, robot, self._on_stop_signal)
-        self._inspection = Inspection(node, robot, sensors, self._signals)
+        self._inspection = Inspection(node, plant.bodies.kinematics, sensors, self._signals)
+        self._watch = DriverWatch(node, robot, self._inspection, sensors, ownership, disarm) if robot.has_arm else None
+
+    def check_the_driver(self, thoroughly: bool) -> None:
+        """Disarms if it has changed since the arming."""
+        if self._watch:
+            self._watch.check(thoroughly)
 
     def _let_go(self) -> None:
         self._goals.cancel()
@@ -79,15 +86,20 @@ class RealRobot:
             # From here on a stop of its own is followed, so that none can slip in before the arming.
             self._in_use.touch()
             self.has_stopped_itself = False
-            if findings := self._inspection.findings():
+            servers = self._watch.servers() if self._watch else {}
+            if findings := [finding for finding in self._inspection.findings() if finding.code]:
                 self.release()
                 raise Refusal(Violation(code=f.code or "unavailable", message=f"{f.problem} {f.fix}") for f in findings)
             self._owes_a_switch = False
             self._clean_up()
             self._in_use.touch()
+            if self._watch:
+                self._watch.begin(servers)
 
     def release(self) -> None:
         """Once the robot is disarmed and at rest."""
+        if self._watch:
+            self._watch.end()
         if not self._left_in_use:
             self._in_use.unlink(missing_ok=True)
 

@@ -9,8 +9,12 @@ IS_IT_RUNNING = "Start the driver, and check --namespace and ROS_DOMAIN_ID"
 
 @dataclass(frozen=True)
 class Finding:
-    """With a code it forbids arming. Without one it is a warning."""
+    """With a code it forbids arming. Without one it is a warning.
+
+    It `is_of_switching` if it only says which of the arm's two controllers is active.
+    """
 
     problem: str
     fix: str
     code: Code | None = "unavailable"
+    is_of_switching: bool = False

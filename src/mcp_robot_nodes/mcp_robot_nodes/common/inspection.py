@@ -3,15 +3,23 @@
 from collections.abc import Iterator
 from typing import Any
 
+from std_msgs.msg import String
+
 from controller_manager_msgs.srv import ListControllers
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.kinematics import Kinematics
 from mcp_robot_nodes.common.clients import call_service
+from mcp_robot_nodes.common.controller_settings import SETTINGS, gripper_findings, trajectory_findings
 from mcp_robot_nodes.common.findings import IS_IT_RUNNING, Finding
+from mcp_robot_nodes.common.gripper_actions import gripper_actions
 from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.published_description import check_description
+from mcp_robot_nodes.common.remote_parameters import RemoteParameters
 from mcp_robot_nodes.common.sensors import Sensors, joint_states_topics
-from mcp_robot_nodes.common.stop_signals import StopSignals
+from mcp_robot_nodes.common.stop_signals import LATCHED, StopSignals
 from mcp_robot_nodes.common.switching import controller_names
+
+_EFFORT = "max_effort_interface"
 
 
 def _joints_of(interfaces: list[str]) -> list[str]:
@@ -19,14 +27,29 @@ def _joints_of(interfaces: list[str]) -> list[str]:
 
 
 class Inspection:
-    def __init__(self, node: ManagedNode, robot: Robot, sensors: Sensors, signals: StopSignals) -> None:
-        self._node, self._robot, self._sensors, self._signals = node, robot, sensors, signals
+    def __init__(self, node: ManagedNode, kinematics: Kinematics, sensors: Sensors, signals: StopSignals) -> None:
+        self._node, self._kinematics, self._sensors, self._signals = node, kinematics, sensors, signals
+        self._robot = robot = kinematics.robot
         self._manager = node.of_driver(robot.arm.controller_manager)
         self._list = node.create_client(ListControllers, f"{self._manager}/list_controllers")
         node.until_cleanup(lambda: node.destroy_client(self._list))
+        # The robot's own URDF, if it publishes one, and what was found in the last that was compared.
+        self.description: str | None = None
+        self._compared: tuple[str | None, list[Finding]] = None, []
+        self._gripper_parameters = None
+        if sensors.vehicle:
+            sensors.vehicle.prepare_to_inspect()
+        if robot.has_arm:
+            self._arm_parameters = RemoteParameters(node, node.of_driver(robot.arm.controller_node))
+            node.listen(String, node.of_driver("robot_description"), self._on_description, LATCHED)
+        if robot.gripper and robot.gripper.action == "ParallelGripperCommand":
+            self._gripper_parameters = RemoteParameters(node, node.of_driver(robot.gripper.controller_node))
+
+    def _on_description(self, message: Any) -> None:
+        self.description = message.data
 
     def findings(self) -> list[Finding]:
-        of_the_arm = [*self._actions(), *self._controllers()] if self._robot.has_arm else []
+        of_the_arm = [*self._actions(), *self._answered_findings()] if self._robot.has_arm else []
         of_the_vehicle = self._sensors.vehicle.findings() if self._sensors.vehicle else ()
         return [*of_the_arm, *of_the_vehicle, *self._state(), *self._stop_signals()]
 
@@ -47,9 +70,14 @@ class Inspection:
 
     def _actions(self) -> Iterator[Finding]:
         robot, served = self._robot, self._served()
-        wanted = {"arm": (robot.arm.controller, "FollowJointTrajectory")}
-        wanted |= {"gripper": (robot.gripper.controller, robot.gripper.action)} if robot.gripper else {}
-        for part, (controller, kind) in wanted.items():
+        wanted = [("arm", robot.arm.controller, "FollowJointTrajectory")]
+        if gripper := robot.gripper:
+            wanted += [("gripper", name, kind.__name__) for name, kind in gripper_actions(gripper).items()]
+            grasp = f"{gripper.controller_node}/grasp"
+            if gripper.action != "FrankaGrasp" and served.get(self._node.of_driver(grasp)) == "Grasp":
+                problem = f"Franka's hand lets go of what it closes on, if it is commanded by {gripper.controller}."
+                yield Finding(problem, f"Give the gripper `controller: {grasp}` and `action: FrankaGrasp`.")
+        for part, controller, kind in wanted:
             name = self._node.of_driver(controller)
             if name not in served:
                 alike = [other for other, its_kind in served.items() if its_kind[-7:] == kind[-7:]]
@@ -61,16 +89,32 @@ class Inspection:
             elif self._node.count_publishers(f"{name}/_action/feedback") > 1:
                 yield Finding(f"More than one node serves {name}.", "End the other driver or twin.")
 
-    def _controllers(self) -> Iterator[Finding]:
-        robot, switch = self._robot, f"ros2 control switch_controllers -c {self._manager}"
+    def _answered_findings(self) -> list[Finding]:
         try:
-            listed = self.listed_controllers()
-        except Refusal:
-            problem = f"The controller manager {self._manager} does not answer."
-            yield Finding(problem, f"{IS_IT_RUNNING}, or correct the arm's `controller_manager`.")
-            return
+            return self.driver_findings()
+        except Refusal as refused:
+            problem = f"The driver does not answer: {refused.violations[0].message.partition('. ')[0]}."
+            return [Finding(problem, f"{IS_IT_RUNNING}, or correct the arm's `controller_manager`.")]
+
+    def driver_findings(self) -> list[Finding]:
+        """Of all that the driver is asked. Raises a Refusal if it does not answer."""
+        listed = self.listed_controllers()
+        for parameters in filter(None, (self._arm_parameters, self._gripper_parameters)):
+            if parameters.has_a_namesake:
+                problem = f"Two nodes are called {parameters.owner}, so that controller's settings cannot be read."
+                return [Finding(problem, "End the other driver, or rename the hardware component of that name.")]
+        return [*self._arm_controllers(listed), *self._gripper_controller(listed), *self._description_findings()]
+
+    def _activity(self, controller: Any, state: str, is_of_switching: bool) -> Iterator[Finding]:
         # Its driver may have deactivated them for its own stop, during which nobody should activate one.
-        runs = not self._signals.stops()
+        if controller.state != state and not self._signals.stops():
+            change = "--activate" if state == "active" else "--deactivate"
+            fix = f"ros2 control switch_controllers -c {self._manager} {change} {controller.name}"
+            problem = f"{controller.name} is {controller.state}, and must be {state}."
+            yield Finding(problem, fix, is_of_switching=is_of_switching)
+
+    def _arm_controllers(self, listed: dict[str, Any]) -> Iterator[Finding]:
+        robot = self._robot
         wanted = {robot.arm.controller_name: "active"}
         wanted |= {controller_names(robot)[1]: "inactive"} if robot.arm.streaming else {}
         for name, state in wanted.items():
@@ -79,18 +123,27 @@ class Inspection:
                 spawn = f"ros2 run controller_manager spawner {name}{' --inactive' * (state == 'inactive')}"
                 yield Finding(problem, f"Correct the profile, or load it: {spawn}")
                 continue
-            if runs and controller.state != state:
-                change = "--activate" if state == "active" else "--deactivate"
-                yield Finding(f"{name} is {controller.state}, and must be {state}.", f"{switch} {change} {name}")
+            yield from self._activity(controller, state, is_of_switching=True)
             yield from self._joints(name, controller.required_command_interfaces, streams=state == "inactive")
+            if state == "active":
+                settings = self._arm_parameters.read(SETTINGS.__contains__)
+                yield from trajectory_findings(robot, controller, settings, self._node.settings.timeout)
+        for name, controller in listed.items():
+            if name not in wanted and not set(robot.joint_names).isdisjoint(_joints_of(controller.claimed_interfaces)):
+                fix = f"ros2 control switch_controllers -c {self._manager} --deactivate {name}"
+                yield Finding(f"{name} commands the arm too, and so can move it unchecked.", fix, "not_permitted")
+
+    def _gripper_controller(self, listed: dict[str, Any]) -> Iterator[Finding]:
         # Many grippers have a driver of their own, which the controller manager does not know.
-        if robot.gripper and (controller := listed.get(name := robot.gripper.controller_name)):
-            if runs and controller.state != "active":
-                yield Finding(f"{name} is {controller.state}, and must be active.", f"{switch} --activate {name}")
-            by_position = all(entry.endswith("/position") for entry in controller.required_command_interfaces)
-            if by_position and robot.gripper.enforces_force:
-                problem = f"{name} commands only a position, so it ignores the force that it is given."
-                yield Finding(problem, "Give the gripper `enforces_force: false`.", "force_limit")
+        if (gripper := self._robot.gripper) and (controller := listed.get(gripper.controller_name)):
+            yield from self._activity(controller, "active", is_of_switching=False)
+            parameters = self._gripper_parameters.read(_EFFORT.__eq__) if self._gripper_parameters else {}
+            yield from gripper_findings(self._robot, controller, parameters.get(_EFFORT, ""))
+
+    def _description_findings(self) -> list[Finding]:
+        if self.description not in (None, self._compared[0]):
+            self._compared = self.description, list(check_description(self._kinematics, self.description or ""))
+        return self._compared[1]
 
     def _joints(self, controller: str, interfaces: list[str], streams: bool) -> Iterator[Finding]:
         ours = list(self._robot.joint_names)

@@ -1,6 +1,7 @@
 """The robot's joint states, matched by name, its wrench, and a vehicle's state."""
 
 import math
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -103,6 +104,12 @@ class Sensors:
         samples = [self.latest.get(name) for name in self._robot.joint_names or (ODOMETRY,)]
         return min(sample.stamp_ns if sample else 0 for sample in samples)
 
+    @property
+    def silent_for(self) -> float:
+        """Seconds since all of the arm's joints were last heard of."""
+        samples = [self.latest.get(name) for name in self._robot.joint_names]
+        return time.monotonic() - min(sample.received if sample else -math.inf for sample in samples)
+
     def read(self, not_before_ns: int = 0) -> Reading:
         return self.latest.wait(not_before_ns, self.reading_from)
 
@@ -125,8 +132,8 @@ class Sensors:
             stamp_ns=min(sample.stamp_ns for sample in samples[:arm] or [fresh(ODOMETRY)]),
             positions=positions[:arm],
             velocities=velocities[:arm],
-            gripper_width=gripper.width_at(float(positions[-1])) if gripper else 0.0,
-            gripper_speed=float(velocities[-1]) * gripper.width_per_unit if gripper else 0.0,
+            gripper_width=robot.stroke.width_at(float(positions[-1])) if gripper else 0.0,
+            gripper_speed=float(velocities[-1]) * robot.stroke.slope_at(float(positions[-1])) if gripper else 0.0,
             grip_force=abs(float(efforts[-1])) / robot.effort_per_newton
             if gripper and math.isfinite(efforts[-1])
             else None,

@@ -1,7 +1,6 @@
 """The stream's way to the robot: a forward position controller, and in simulation the clock."""
 
 import array
-import time
 from collections.abc import Callable
 
 import numpy as np
@@ -20,6 +19,7 @@ from mcp_robot.model.transforms import Array
 from mcp_robot.safety.rest import SETTLING_LIMIT
 from mcp_robot_nodes.common.clients import ServiceClient, wait_until
 from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.patience import Deadline
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.switching import Switch, command_topic
 
@@ -114,11 +114,11 @@ class Outlet:
         if self._step is None:
             self._commands.publish(command)
             return
-        step, deadline = StepTwin(duration_ns=PERIOD_NS, streamed=values), time.monotonic() + self._timeout
+        step, deadline = StepTwin(duration_ns=PERIOD_NS, streamed=values), Deadline(self._timeout)
         while True:
             self._commands.publish(command)
             before, self.stamp_ns = self.stamp_ns, self._step(step, 2 * self._timeout).stamp_ns
             if self.stamp_ns > before:
                 return
-            if time.monotonic() > deadline:
+            if deadline.has_passed:
                 raise refusal("unavailable", f"The commands on {self._topic} do not arrive.")

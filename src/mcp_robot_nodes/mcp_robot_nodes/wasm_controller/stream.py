@@ -6,11 +6,14 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.bunching import Bunching
 from mcp_robot.controllers.deployment import Deployment
 from mcp_robot.controllers.loop import reason_for
 from mcp_robot.controllers.metronome import Metronome
@@ -21,6 +24,7 @@ from mcp_robot.controllers.steering import STEERINGS
 from mcp_robot.controllers.steering.base import Scenery
 from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.reading import Reading
+from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.model.transforms import Array
 from mcp_robot.safety.braking import DecelerationMeter
 from mcp_robot.safety.interlock import EmergencyLatch
@@ -66,7 +70,11 @@ class Stream:
         self._outlet, scenery = plant.outlets[self.steering.part], self.steering.scenery_of(plant.bodies, snapshot)
         self._reading: Reading | None = self._outlet.read_at_rest(snapshot.stamp_ns)
         self._recording = plant.recording(tenure.deployment.key)
-        self._loop = NotedLoop(plant.bodies, scenery, self._reading, tenure.deployment, self._recording.note)
+        first = self._reading
+        if snapshot.robot.commanded and self.steering.part == "arm":
+            first = replace(first, positions=np.array(from_the_command(plant.bodies, snapshot).robot.positions))
+        self._loop = NotedLoop(plant.bodies, scenery, first, tenure.deployment, self._recording.note)
+        self._bunching = Bunching(plant.bodies.robot) if self.steering.part == "arm" else None
         self._jobs: queue.SimpleQueue[tuple[Callable[[], object], Future[bool]]] = queue.SimpleQueue()
         self._sent_at, self._deceleration = 0.0, DecelerationMeter(plant.bodies.robot)
         self._admission = threading.Lock()
@@ -152,6 +160,8 @@ class Stream:
         gap, self._sent_at = now - (self._sent_at or now), now
         # In lockstep the robot waits for a busy machine, so only the tick's own cost makes an overrun.
         overran = time.thread_time() - processor > PERIOD if longest_gap is None else gap > 2 * PERIOD
+        if longest_gap is not None and self._bunching and self._reading:
+            overran |= self._bunching.has_leapt(self._reading, position)
         self._loop.timed(time.perf_counter() - began, overran)
         if self._plant.was_silent_since(self._began):
             # The manager has given this node up, so the arm may be someone else's by now.

@@ -10,6 +10,7 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.deployment import Deployment
 from mcp_robot_nodes.common.clients import ServiceClient
+from mcp_robot_nodes.common.patience import is_over
 
 _LAPSED = Violation(code="not_permitted", message="The verifier did not renew the lease in time.")
 
@@ -19,7 +20,7 @@ class Tenure:
 
     def __init__(self, lease_id: str, deployment: Deployment, hold: ServiceClient[HoldLease, Lease]) -> None:
         self.lease_id, self.deployment, self._hold = lease_id, deployment, hold
-        self._expires = 0.0
+        self._renewed, self._term = 0.0, 0.0
         self._stop: tuple[StopReason, tuple[Violation, ...]] | None = None
         self.stop_method: Literal["braked", "held"] | None = None
         self.stamp_ns = 0
@@ -31,7 +32,7 @@ class Tenure:
     def renew(self, timeout: float) -> Snapshot:
         asked = time.monotonic()
         lease = self._hold(HoldLease(lease_id=self.lease_id), timeout)
-        self._expires = asked + lease.seconds
+        self._renewed, self._term = asked, lease.seconds
         return lease.snapshot
 
     def ask_to_stop(self, reason: StopReason = "requested", violations: tuple[Violation, ...] = ()) -> None:
@@ -39,7 +40,8 @@ class Tenure:
 
     @property
     def must_stop(self) -> tuple[StopReason, tuple[Violation, ...]] | None:
-        return self._stop or (("lost_lease", (_LAPSED,)) if time.monotonic() > self._expires else None)
+        has_lapsed = is_over(time.monotonic() - self._renewed, self._term)
+        return self._stop or (("lost_lease", (_LAPSED,)) if has_lapsed else None)
 
     def end(self, stamp_ns: int) -> None:
         self.stamp_ns = stamp_ns

@@ -19,6 +19,7 @@ from mcp_robot.perception.scan import Scan
 from mcp_robot.perception.survey import is_at_the_fingers, survey
 from mcp_robot.safety.rest import is_at_rest
 from mcp_robot_nodes.common import endpoints
+from mcp_robot_nodes.common.controller_state import StandingCommand
 from mcp_robot_nodes.common.latest import Fresh
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
@@ -55,6 +56,7 @@ class World(ManagedNode):
         )
         self._memory, self._resumes = Memory(self, robot, self._model, self._resumes), True
         self._sensors = Sensors(self, robot, history.note if robot.cameras else None)
+        self._command = StandingCommand(self, robot) if robot.on_hardware and robot.has_arm else None
         self._poses = ObjectPoses(self, self._sensors.latest, robot.profile, items)
         self._sight: Sight = Sight(self, bodies, self._sensors, history, self._snapshot)
 
@@ -73,7 +75,9 @@ class World(ManagedNode):
             # What is carried moves all the time, and a motion's snapshots must not wait for the disk.
             if is_at_rest(self._robot, snapshot.robot):
                 self._memory.save()
-            return snapshot
+        if self._command and (commanded := self._command.at(reading.stamp_ns)):
+            return snapshot.but(robot=snapshot.robot.but(commanded=commanded))
+        return snapshot
 
     def _remember(self, scan: Scan) -> bool:
         """Not of a moving arm, whose edges would be left behind as obstacles."""

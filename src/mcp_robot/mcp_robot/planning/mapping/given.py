@@ -7,6 +7,7 @@ from mcp_robot.model.curve import flat_trajectory
 from mcp_robot.model.portable import spline_slopes
 from mcp_robot.model.robot import Robot
 from mcp_robot.model.transforms import Array
+from mcp_robot.planning.mapping.spline import LEAD_IN
 from mcp_robot.safety.shape import require_well_formed_trajectory
 
 
@@ -30,3 +31,15 @@ def as_commanded(robot: Robot, given: Trajectory, current: Array) -> Trajectory:
     return flat_trajectory(
         robot.joint_names, times, positions, velocities, accelerations if given.accelerations else None
     )
+
+
+def led_in(robot: Robot, trajectory: Trajectory, measured: Array, command: Array) -> Trajectory:
+    """One that begins at once at the measured state is put off, so that the command has time to get there."""
+    first, tolerance = np.array(trajectory.positions[: len(measured)]), robot.safety.step_tolerance
+    gaps = np.abs(first - command)
+    begins_there = trajectory.times[0] <= robot.arm.control_period and (np.abs(first - measured) <= tolerance).all()
+    if not begins_there or (gaps <= tolerance).all():
+        return trajectory
+    # The steepest curve from rest to rest accelerates by six gaps over the time squared. This takes half the limit.
+    seconds = max(LEAD_IN, float(np.sqrt(12 * gaps / robot.acceleration).max()))
+    return trajectory.but(times=tuple(round(time + seconds, 9) for time in trajectory.times))

@@ -30,7 +30,7 @@ def check_description(kinematics: Kinematics, text: str) -> Iterator[Finding]:
     except (ValueError, RuntimeError):
         yield Finding("robot_description is not a URDF that can be read.", "Correct it; check_urdf says how.", None)
         return
-    base, tool = robot.profile.base_frame, robot.arm.tool_frame
+    base, tool = robot.profile.base_frame, robot.tool_link
     missing = [name for name in robot.joint_names if not model.existJointName(name)]
     if missing := missing + [link for link in (base, tool) if not model.existBodyName(link)]:
         yield Finding(f"robot_description has no {', '.join(missing)}, so it was not compared.", _REDRAFT, None)
@@ -47,7 +47,7 @@ def check_description(kinematics: Kinematics, text: str) -> Iterator[Finding]:
                 yield Finding(problem, f"Give that joint `{key}: {theirs:g}`.", "position_limit")
     lower, upper = np.maximum(robot.lower, -np.pi), np.minimum(robot.upper, np.pi)
     gap = max(
-        np.linalg.norm(kinematics.tool_pose(np.append(q, 0.0))[:3, 3] - _tool_point(model, joints, q, base, tool))
+        np.linalg.norm(kinematics.link_pose(tool, np.append(q, 0.0))[:3, 3] - _tool_point(model, joints, q, base, tool))
         for q in np.random.default_rng(0).uniform(lower, upper, (_POSTURES, len(joints)))
     )
     if gap > robot.safety.pose_tolerance:

@@ -1,0 +1,33 @@
+"""Notices streamed positions that left on time, but reached the arm in a bunch."""
+
+import math
+from collections import deque
+
+import numpy as np
+
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import Robot
+from mcp_robot.model.transforms import Array
+
+# As for a command that leaves late, one period is no harm.
+_SPARE_SECONDS = 1.5 * PERIOD
+
+
+class Bunching:
+    def __init__(self, robot: Robot) -> None:
+        self._robot, self._state_period = robot, math.inf
+        # All that the arm may still be following.
+        self._sent: deque[Array] = deque(maxlen=2 + math.ceil((robot.latency + robot.arm.delay) / PERIOD))
+        self._last: Reading | None = None
+
+    def has_leapt(self, reading: Reading, command: Array) -> bool:
+        """Whether the arm went further since the last tick than it was told to go between two joint states."""
+        robot, last, self._last = self._robot, self._last, reading
+        self._sent.append(command)
+        if last is None or reading.stamp_ns <= last.stamp_ns:
+            return False
+        self._state_period = min(self._state_period, (reading.stamp_ns - last.stamp_ns) / 1e9)
+        speeds = np.abs(np.diff(np.array(self._sent), axis=0)).max(axis=0) / PERIOD
+        most = speeds * (max(self._state_period, PERIOD) + _SPARE_SECONDS) + robot.tracking_at_rest
+        return bool((np.abs(robot.nearest(reading.positions, last.positions) - last.positions) > most).any())

@@ -1,0 +1,28 @@
+"""A real arm rests a little off its controller's command. A motion goes on from that command, not from the arm.
+
+From the measured state, the command would step by that offset, and every joint would creep by it with each move.
+"""
+
+import numpy as np
+
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.portable import norm
+from mcp_robot.model.prediction import with_joints_at, with_robot
+
+
+def from_the_command(bodies: Bodies, snapshot: Snapshot) -> Snapshot:
+    """The world with the arm at its standing command, where the driver has told of one that the arm has reached."""
+    robot, state = bodies.robot, snapshot.robot
+    if not state.commanded or max(map(abs, state.velocities)) > robot.safety.rest_speed:
+        return snapshot
+    measured = np.array(state.positions)
+    command = robot.nearest(np.array(state.commanded), measured)
+    there = with_joints_at(
+        bodies, snapshot, np.where(np.abs(command - measured) <= robot.tracking_at_rest, command, measured)
+    )
+    # The command may lie beyond what the held object rests on, and no motion can begin inside that.
+    shift = norm(np.subtract(there.robot.tool_pose.position, state.tool_pose.position))
+    if state.supported and shift > robot.safety.pose_tolerance:
+        return snapshot
+    return with_robot(there, supported=state.supported)

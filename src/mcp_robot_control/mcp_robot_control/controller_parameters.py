@@ -1,0 +1,52 @@
+"""The controllers' parameters, which each serves as a node of its own does."""
+
+from functools import partial
+from typing import Any
+
+from rcl_interfaces.srv import GetParameters, ListParameters
+from rclpy.parameter import Parameter
+
+from mcp_robot.model.robot import Robot
+from mcp_robot_control.link import Link
+
+# By a controller's name, its parameters with dotted names.
+type Parameters = dict[str, dict[str, Any]]
+
+
+def default_parameters(robot: Robot) -> Parameters:
+    """Those of ros2_controllers in Jazzy, for controllers that fit the profile."""
+    joints = list(robot.joint_names)
+    parameters: Parameters = {
+        robot.arm.controller_name: {
+            "joints": joints,
+            "interpolation_method": "splines",
+            "interpolate_from_desired_state": False,
+            "action_monitor_rate": 20.0,
+            "constraints.decelerate_on_cancel": False,
+            "speed_scaling.initial_scaling_factor": 1.0,
+        }
+    }
+    if robot.arm.streaming:
+        parameters[robot.arm.streaming.controller.rpartition("/")[2]] = {"joints": joints}
+    if gripper := robot.gripper:
+        parameters[gripper.controller_name] = {"joint": gripper.joint}
+        if gripper.action == "ParallelGripperCommand":
+            effort = f"{gripper.joint}/max_effort" * gripper.enforces_force
+            parameters[gripper.controller_name] |= {"max_effort_interface": effort, "max_velocity_interface": ""}
+    return parameters
+
+
+def serve_parameters(link: Link, owner: str, values: dict[str, Any]) -> None:
+    link.serve(ListParameters, f"{owner}/list_parameters", partial(_list, values))
+    link.serve(GetParameters, f"{owner}/get_parameters", partial(_get, values))
+
+
+def _list(values: dict[str, Any], _: Any, response: Any) -> Any:
+    response.result.names = list(values)
+    return response
+
+
+def _get(values: dict[str, Any], request: Any, response: Any) -> Any:
+    if set(request.names) <= set(values):
+        response.values = [Parameter(name, value=values[name]).get_parameter_value() for name in request.names]
+    return response
