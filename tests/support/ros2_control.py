@@ -166,7 +166,7 @@ class Real(Driver):
             "-p",
             "consistent_controllers:=[joint_state_broadcaster]",
             "-p",
-            "joint_controller_active:=true",
+            "headless_mode:=true",
         )
         stopper = "ur_robot_driver", "controller_stopper_node", *spared
         listeners = self._program_running.get_subscription_count()
