@@ -174,9 +174,11 @@ class ManagedNode(LifecycleNode):
     def _beat(self) -> None:
         now = time.monotonic()
         # The manager watches only an active node, and a transition holds up the beats.
-        if self.active and self._was_active and self.was_silent_since(now):
-            self._last_silence = now
-            if is_over(now - self._last_beat, SHORTEST_FORGETTING):
+        if self.active and self._was_active:
+            if self.was_silent_since(now):
+                self._last_silence = now
+            # DDS makes no allowance for a busy machine.
+            if now - self._last_beat > max(SHORTEST_FORGETTING, _SILENCE_SHARE * self.settings.timeout):
                 for client in self._action_clients:
                     client.doubt_open_goals()
         self._was_active = self.active
