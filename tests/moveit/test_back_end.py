@@ -36,7 +36,7 @@ from tests.support.core import (
     snapshot_of,
     thing,
 )
-from tests.support.needs import needs
+from tests.support.needs import needs_package
 
 WALL = thing("wall", "box", (0.3, 0.02, 0.7), (0.45, 0.2, 0.35))
 GOAL = turned(j1=1.5)
@@ -112,7 +112,7 @@ def test_without_moveit_it_says_what_to_install(tmp_path, monkeypatch):
         MoveItSearch(bodies_of().robot, "/test")
 
 
-@needs("moveit_msgs")
+@needs_package("moveit_py")
 def test_moveit_finds_a_way_round_a_wall_that_the_verifier_certifies():
     with contextlib.closing(MoveItSearch(bodies_of().robot, "/test")) as search:
         assert plan_with(search).chunks[0].trajectory.positions[-7:] == pytest.approx(GOAL)

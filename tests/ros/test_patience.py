@@ -44,3 +44,20 @@ def test_a_crowded_machine_stretches_only_a_simulations_deadlines(monkeypatch, i
     monkeypatch.setattr(patience, "Path", lambda _: crowded)
     monkeypatch.setattr(patience, "_is_simulated", is_simulated)
     assert patience.is_over(9.0, 2.0) == is_over and patience.is_over(11.0, 2.0)
+
+
+def test_a_crowded_machine_is_no_excuse_for_a_freeze():
+    program = """
+import os, signal, types
+from mcp_robot_nodes.common import patience
+patience.Path = lambda _: types.SimpleNamespace(read_text=lambda: "900 0 0 900/999 1")
+patience.notice_freezes()
+patience.allow_for_load(True)
+print(patience.is_over(3.0, 2.0))
+os.kill(os.getpid(), signal.SIGSTOP)
+print(patience.is_over(3.0, 2.0))
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as node:
+        eventually(lambda: psutil.Process(node.pid).status() == psutil.STATUS_STOPPED, "the freeze")
+        psutil.Process(node.pid).resume()
+        assert node.stdout.read().split() == ["False", "True"]

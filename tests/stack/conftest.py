@@ -1,6 +1,9 @@
+import shutil
+import subprocess
 from contextlib import ExitStack
 from functools import lru_cache
 
+import numpy as np
 import pytest
 
 from mcp_robot.contracts.calls import Control
@@ -50,3 +53,20 @@ def stack(request, module_stack):
 @pytest.fixture
 def agent(stack):
     return stack.agent
+
+
+@pytest.fixture
+def screen(tmp_path):
+    """A virtual screen's name, and a function that returns its rows of red, green and blue."""
+    if not shutil.which("Xvfb"):
+        pytest.skip("Xvfb is not installed")
+    arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "1200x800x24", "-nolisten", "tcp", "-fbdir", tmp_path]
+
+    def pixels():
+        return np.fromfile(tmp_path / "Xvfb_screen0", np.uint8)[-1200 * 800 * 4 :].reshape(800, 1200, 4)[..., 2::-1]
+
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield f":{server.stdout.readline().strip()}", pixels
+        finally:
+            server.terminate()

@@ -80,27 +80,11 @@ def test_the_demo_fails_when_what_it_shows_does_not_happen(tmp_path):
     assert result.returncode == 1 and "no object 'cube'" in result.stderr
 
 
-@pytest.fixture
-def screen(tmp_path):
-    """A virtual screen's name, and a function that counts the colours on it."""
-    if not shutil.which("Xvfb"):
-        pytest.skip("Xvfb is not installed")
-    arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "800x600x24", "-nolisten", "tcp", "-fbdir", tmp_path]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield (
-                f":{server.stdout.readline().strip()}",
-                lambda: len(set((tmp_path / "Xvfb_screen0").read_bytes()[-1_900_000:])),
-            )
-        finally:
-            server.terminate()
-
-
 @pytest.mark.long
 def test_view_opens_a_window_and_it_ends_with_the_stack(tmp_path, screen):
-    display, colours = screen
+    display, pixels = screen
     with running(tmp_path / "home", "--view", "--mode", "kinematic", DISPLAY=display) as stack:
-        eventually(lambda: colours() > 100, "the scene on the screen")
+        eventually(lambda: len(set(pixels().tobytes())) > 100, "the scene on the screen")
         stack.agent.task("pick up the cube")
     eventually(lambda: not processes_of(tmp_path / "home"), "every process to end")
 

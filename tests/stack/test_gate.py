@@ -3,7 +3,6 @@
 import os
 import signal
 import sqlite3
-import time
 from contextlib import closing
 
 import psutil
@@ -13,12 +12,11 @@ from lifecycle_msgs.srv import ChangeState
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.safety.certificates import LIFETIME
 from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ActionClient
 from mcp_robot_nodes.common.convert import message_type
 from tests.checks.support import turned
 from tests.support.core import READY, bodies_of, codes, move_chunk, snapshot_of
+from tests.support.gate import CHUNK, gate_of
 from tests.support.stack import codes_of, eventually
 
 OPTIONS = ()
@@ -37,28 +35,12 @@ NODES = {
     "manager",
     "twin",
 }
-CHUNK = move_chunk(bodies_of(), [0.1, 0.5], [READY, turned(j1=0.1)])
 SLOW = {"positions": {"panda_joint1": 2.4}, "speed": 0.03, "wait": 0}
-
-
-def answered(client, call):
-    """Asks until the server, which may not have discovered this client yet, gives a refusal of its own."""
-    eventually(client.is_ready, "the action server")
-    try:
-        client(call, 2.0)
-    except Refusal as refused:
-        return "did not answer" not in str(refused)
 
 
 @pytest.fixture(scope="module")
 def gate(module_stack):
-    verify, execute = (ActionClient(module_stack.ros, action) for action in (endpoints.VERIFY, endpoints.EXECUTE))
-    eventually(lambda: answered(verify, calls.Verify(chunks=(), snapshot=snapshot_of(bodies_of()))), "the verifier")
-    eventually(lambda: answered(execute, calls.Execute(certificate_id="")), "the adapter")
-
-    def certify(chunk=CHUNK, snapshot=None):
-        snapshot = snapshot or module_stack.ros.call(endpoints.GET_SNAPSHOT, calls.GetSnapshot())
-        return verify(calls.Verify(chunks=(chunk,), snapshot=snapshot, certify=True)).certificate_id
+    certify, execute = gate_of(module_stack)
 
     def refusal_of(certificate):
         before = module_stack.twin()
@@ -132,12 +114,6 @@ def test_a_certificate_moves_the_robot_once(stack, gate):
 
 def test_an_unsafe_chunk_gets_no_certificate(stack, gate):
     assert gate[0](move_chunk(bodies_of(), [0.0, 0.1], [READY, turned(j1=1.0)])) is None
-
-
-def test_an_expired_certificate_moves_nothing(stack, gate):
-    certificate, issued = gate[0](), time.monotonic()
-    eventually(lambda: time.monotonic() > issued + LIFETIME, "its lifetime to pass")
-    assert gate[2](certificate) == {"not_permitted"}
 
 
 def test_a_certificate_for_another_state_or_scene_moves_nothing(stack, agent, gate):

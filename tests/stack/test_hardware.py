@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from contextlib import suppress
 from subprocess import PIPE
 
@@ -12,12 +13,14 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from std_msgs.msg import Float64MultiArray
 
-from mcp_robot.contracts.calls import Control
+from mcp_robot.contracts.calls import Control, Execute
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.packages import locate
+from mcp_robot.safety.certificates import LIFETIME
 from mcp_robot_nodes.common import endpoints
 from tests.support.core import CONFIG
 from tests.support.failover import MOTIONS, NODES, lose
+from tests.support.gate import gate_of
 from tests.support.hardware import LOOPBACK, OnATwin, ask, switch
 from tests.support.robots import URDFS
 from tests.support.stack import RUN, codes_of, command, environment, eventually, is_in_bin
@@ -104,6 +107,15 @@ def test_deactivating_a_node_returns_only_once_the_robot_is_at_rest(stack, agent
 def test_losing_a_node_leaves_the_robot_at_rest_and_disarmed(module_stack, node, how, during):
     """The failover benchmark runs every combination."""
     lose(module_stack, node, how, during)
+
+
+def test_an_expired_certificate_moves_nothing(stack):
+    certify, execute = gate_of(stack)
+    certificate, issued, before = certify(), time.monotonic(), stack.twin().goals
+    eventually(lambda: time.monotonic() > issued + LIFETIME, "its lifetime to pass")
+    with pytest.raises(Refusal, match="has expired"):
+        execute(Execute(certificate_id=certificate))
+    assert certificate and stack.twin().goals == before
 
 
 def test_a_second_twin_does_not_join_the_first(module_stack, tmp_path):

@@ -53,7 +53,7 @@ def rig(request, tmp_path_factory):
         ) as stack:
             yield driver, stack
     finally:
-        driver.stop()
+        driver.close()
 
 
 def objection(stack):

@@ -6,8 +6,14 @@ import sqlite3
 import time
 import uuid
 from contextlib import ExitStack, closing, suppress
+from functools import partial
+from types import SimpleNamespace
+
+from action_msgs.msg import GoalStatusArray
+from std_msgs.msg import Float64MultiArray
 
 from mcp_robot_bringup.description import graph_nodes
+from mcp_robot_nodes.common.qos import best_effort, latched
 from tests.support.hardware import joint_states, restore
 from tests.support.stack import connect, eventually, mcp_server
 from tests.support.streaming import constant
@@ -31,17 +37,47 @@ def _assert_whole(journal_file):
         eventually(lambda: not journal.execute("SELECT 1 FROM runs WHERE result IS NULL").fetchall(), "every result")
 
 
-def lose(stack, node, how, during):
+class OnTheTwin:
+    """How the robot is put back at its start, and what it says that it has been sent."""
+
+    def __init__(self, stack):
+        self.restore, self.state = partial(restore, stack), stack.twin
+
+
+class OnRos2Control:
+    """The same for the real controller manager, which counts nothing, so its topics are listened to."""
+
+    def __init__(self, stack, robot):
+        self._stack, self._robot, self._goals, self._commands = stack, robot, set(), 0
+        status, commands = f"/{robot.arm.controller}/_action/status", f"/{robot.arm.streaming.controller}/commands"
+        stack.ros.create_subscription(GoalStatusArray, status, self._note_goals, latched())
+        stack.ros.create_subscription(Float64MultiArray, commands, self._note_command, best_effort(100))
+
+    def _note_goals(self, message):
+        self._goals.update(bytes(status.goal_info.goal_id.uuid) for status in message.status_list)
+
+    def _note_command(self, _):
+        self._commands += 1
+
+    def restore(self):
+        self._stack.arm()
+        self._stack.agent.do("move_to_named_target", target_name=self._robot.arm.start_target, speed=1.0)
+
+    def state(self):
+        with joint_states(self._stack) as samples:
+            return SimpleNamespace(positions=samples[-1][1], goals=len(self._goals), commands=self._commands)
+
+
+def lose(stack, node, how, during, robot=None):
     """`how` is kill, freeze or long freeze. Returns the seconds from then until the arm began to slow."""
-    tool, arguments = MOTIONS[during]
+    robot, (tool, arguments) = robot or OnTheTwin(stack), MOTIONS[during]
     arguments = arguments | {"request_id": uuid.uuid4().hex}
     with ExitStack() as scope:
         client = stack.agent
         if node == "mcp_bridge":
             client = scope.enter_context(connect(mcp_server(stack.home, "--attach")))
         pid = client("get_status")["nodes"][-1]["pid"] if node == "mcp_bridge" else health_of(stack)[node].pid
-        # Only now, as a client's start can take the heartbeats' share of a small machine.
-        restore(stack)
+        robot.restore()
         samples = scope.enter_context(joint_states(stack))
         run = client(tool, **arguments)
         assert run["status"] == "running", run
@@ -50,14 +86,14 @@ def lose(stack, node, how, during):
         lost_at = time.time()
         try:
             eventually(lambda: all(abs(s[2][0]) < 1e-3 for s in samples[-30:]), "the arm to rest")
-            at_rest = stack.twin()
+            at_rest = robot.state()
             # Only once it has been given up must it stay silent. Until then, its stream could go on.
             if node not in ("mcp_bridge", "manager"):
                 eventually(
                     lambda: health_of(stack)[node].state != "active" or health_of(stack)[node].pid != pid, "news"
                 )
             if node != "wasm_controller":
-                at_rest = eventually(lambda: _once_quiet(stack, samples), "the last command")
+                at_rest = eventually(lambda: _once_quiet(robot, samples), "the last command")
             if how == "long freeze":
                 eventually(lambda: node not in stack.ros.get_node_names(), "DDS to give it up")
                 # Each peer does so by its own clock.
@@ -79,15 +115,15 @@ def lose(stack, node, how, during):
     _assert_whole(stack.home / "journal.sqlite3")
     stack.arm()
     assert stack.agent(tool, **arguments)["cached"]
-    now = stack.twin()
+    now = robot.state()
     # A streaming node may be frozen with one position on its way out, for a controller that is inactive by now.
     assert now.commands - at_rest.commands <= (node == "wasm_controller" and during == "controller")
     assert now.goals == at_rest.goals and abs(now.positions[0] - at_rest.positions[0]) < 1e-4
     return slowed_at - lost_at
 
 
-def _once_quiet(stack, samples):
-    """The twin's state, if it has been sent nothing over twenty of its reports."""
-    before, count = stack.twin(), len(samples)
+def _once_quiet(robot, samples):
+    """Its state, if it has been sent nothing over twenty of its reports."""
+    before, count = robot.state(), len(samples)
     eventually(lambda: len(samples) > count + 20, "joint states")
-    return before if stack.twin().commands == before.commands else None
+    return before if robot.state().commands == before.commands else None

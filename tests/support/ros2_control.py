@@ -134,12 +134,12 @@ class Driver:
         self._running, self.settings = ExitStack(), None
 
     def start(self, offset=0.0, **changes):
-        self.stop()
+        self.close()
         nodes = controllers_for(self.robot, **changes)
         self._start(write_parameters(self.folder / "controllers.yaml", nodes), nodes, offset)
         self.settings = offset, changes
 
-    def stop(self):
+    def close(self):
         self._running.close()
         self.settings = None
 

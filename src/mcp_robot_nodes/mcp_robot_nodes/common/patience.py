@@ -1,6 +1,9 @@
 """Deadlines that a busy machine stretches, in a simulation. Simulated time waits, so being late does no harm there."""
 
+import math
 import os
+import signal
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
@@ -8,7 +11,22 @@ from pathlib import Path
 
 _CORES = len(os.sched_getaffinity(0))
 _MOST_STRETCH = 30
-_is_simulated = False
+# Seconds after a freeze for which no deadline is stretched. The other nodes have given this one up meanwhile.
+_AFTER_A_FREEZE = 5.0
+_is_simulated, _thawed, _asking = False, -math.inf, threading.Lock()
+
+
+def notice_freezes() -> None:
+    """Before any thread is started. A blocked SIGCONT still thaws the process, and then waits to be asked for."""
+    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCONT})
+
+
+def _was_just_frozen() -> bool:
+    global _thawed
+    with _asking:
+        if signal.sigtimedwait({signal.SIGCONT}, 0):
+            _thawed = time.monotonic()
+        return time.monotonic() - _thawed < _AFTER_A_FREEZE
 
 
 def allow_for_load(is_simulated: bool) -> None:
@@ -19,7 +37,7 @@ def allow_for_load(is_simulated: bool) -> None:
 
 def stretch() -> int:
     """How many times longer than on an idle machine any work may take just now. On hardware that is no excuse."""
-    if not _is_simulated:
+    if not _is_simulated or _was_just_frozen():
         return 1
     last_minute, _, _, tasks, _ = Path("/proc/loadavg").read_text().split()
     runnable = max(int(float(last_minute)), int(tasks.partition("/")[0]))

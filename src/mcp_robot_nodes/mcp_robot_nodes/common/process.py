@@ -12,11 +12,13 @@ from rclpy.signals import SignalHandlerOptions
 
 from mcp_robot_nodes.common.ending import Ending, or_exit
 from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_nodes.common.patience import notice_freezes
 
 
 @contextmanager
 def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = None) -> Iterator[N]:
     """The executor gets a thread of its own, so that the node can still stop the robot while the process ends."""
+    notice_freezes()
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     executor, node = SingleThreadedExecutor(), make_node()
     executor.add_node(node)

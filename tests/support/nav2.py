@@ -1,0 +1,55 @@
+"""The real Nav2, from its stock parameters, for the twin's base in the bundled room."""
+
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import yaml
+from ament_index_python import get_package_share_path
+from nav_msgs.msg import OccupancyGrid
+
+from tests.support.ros2_control import ros_program
+
+_CELL, _CELLS = 0.05, 180
+# Each server's package, and whether its twists go to the smoother, as in Nav2's navigation_launch.py.
+_SERVERS = {
+    "controller_server": ("nav2_controller", True),
+    "planner_server": ("nav2_planner", False),
+    "behavior_server": ("nav2_behaviors", True),
+    "velocity_smoother": ("nav2_velocity_smoother", True),
+    "collision_monitor": ("nav2_collision_monitor", False),
+    "bt_navigator": ("nav2_bt_navigator", False),
+}
+
+
+def _parameters():
+    """Changed only for the base's names and size, and for its having no laser."""
+    text = (get_package_share_path("nav2_bringup") / "params" / "nav2_params.yaml").read_text()
+    nodes = yaml.safe_load(text.replace("base_link", "base_footprint"))
+    for name in ("bt_navigator", "controller_server", "velocity_smoother"):
+        nodes[name]["ros__parameters"]["odom_topic"] = "/mobile_base_controller/odom"
+    nodes["collision_monitor"]["ros__parameters"]["scan"]["enabled"] = False
+    for name in ("local_costmap", "global_costmap"):
+        static = {"plugin": "nav2_costmap_2d::StaticLayer", "map_subscribe_transient_local": True}
+        layers = {"plugins": ["static_layer", "inflation_layer"], "static_layer": static}
+        nodes[name][name]["ros__parameters"] |= layers | {"robot_radius": 0.45}
+    return nodes | {"lifecycle_manager": {"ros__parameters": {"autostart": True, "node_names": list(_SERVERS)}}}
+
+
+def map_with_the_crate():
+    """It ends half a metre short of the fence."""
+    grid, (y, x) = OccupancyGrid(), (np.indices((_CELLS, _CELLS)) + 0.5 - _CELLS / 2) * _CELL
+    grid.header.frame_id, grid.info.resolution, grid.info.width, grid.info.height = "map", _CELL, _CELLS, _CELLS
+    grid.info.origin.position.x = grid.info.origin.position.y = -_CELLS * _CELL / 2
+    grid.data = (100 * ((np.abs(x - 1.5) < 0.25) & (np.abs(y) < 0.4))).ravel().tolist()
+    return grid
+
+
+@contextmanager
+def nav2(folder, domain):
+    (file := folder / "nav2.yaml").write_text(yaml.safe_dump(_parameters()))
+    programs = _SERVERS | {"lifecycle_manager": ("nav2_lifecycle_manager", False)}
+    with ExitStack() as scope:
+        for name, (package, is_smoothed) in programs.items():
+            words = "--ros-args", "--params-file", file, *(("-r", "cmd_vel:=cmd_vel_nav") if is_smoothed else ())
+            scope.enter_context(ros_program(folder, domain, package, name, *words))
+        yield
