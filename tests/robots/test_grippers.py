@@ -174,7 +174,7 @@ def test_a_finger_chooses_one_of_two_arms(tmp_path):
     ],
 )
 def test_a_wrong_gripper_is_named(hands, change, cause):
-    path = hands("four_bar").robot.path
+    path = hands("pivoting").robot.path
     text = path.read_text()
     assert change[0] in text
     (wrong := path.with_name("wrong.yaml")).write_text(text.replace(*change))

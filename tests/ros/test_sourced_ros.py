@@ -18,6 +18,8 @@ def test_our_pinocchio_and_its_libraries_come_before_those_of_a_sourced_jazzy(tm
     (workspace / "install" / "local_setup.sh").touch()
     (workspace / "venv").symlink_to(sys.prefix)
     sourced = dict.fromkeys(("PYTHONPATH", "LD_LIBRARY_PATH", "AMENT_PREFIX_PATH"), str(ros))
+    # A workspace on a sourced ROS has no wheels of ROS, which would shuffle the path.
+    sourced["_ROS_WHEELS_BOOTSTRAP_COMPLETE"] = "1"
     script = 'source "$0"; enter_workspace; python -c "import pinocchio; print(pinocchio.__file__)"'
     result = subprocess.run(
         ["bash", "-c", script, ROOT / "scripts" / "workspace.sh"],

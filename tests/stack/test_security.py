@@ -48,7 +48,7 @@ def allowed(policy, verb, name):
         ("reply", "mcp_robot/verifier/redeem", {"verifier"}),
         ("call", "mcp_robot/orchestrator/run", {"mcp_bridge"}),
         ("reply", "mcp_robot/mcp_bridge_4711/get_state", {"mcp_bridge"}),
-        ("subscribe", "front_camera/image_raw/compressed", {"world"}),
+        ("subscribe", "front_camera/image_raw/compressed", {"world", "doctor"}),
     ],
 )
 def test_who_may_do_what(policy, verb, name, who):

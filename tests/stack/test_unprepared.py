@@ -26,6 +26,7 @@ def module_stack(tmp_path_factory):
         "max_age": 1e-6,
     }
     large = brief | {"name": "large", "topic": "large/compressed", "max_age": 120.0, "resolution": [1600, 1200]}
+    large["intrinsics"] = WRIST["intrinsics"] | {"fx": 1050.0, "fy": 1060.0, "cx": 815.0, "cy": 585.0}
     profile = profile_with(home / "robot.yaml", parts=[WRIST, brief, large])
     with running(home, "--robot", profile, "--scene", "unprepared", "--pace", 0) as stack:
         yield stack

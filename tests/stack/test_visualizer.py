@@ -1,4 +1,4 @@
-"""The messages behind the rviz2 configuration. rviz2 itself is not run."""
+"""The messages behind the rviz2 configuration."""
 
 import subprocess
 import sys

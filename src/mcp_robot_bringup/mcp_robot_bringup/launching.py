@@ -89,6 +89,7 @@ class _LaunchedStack:
             package=node.package,
             executable=node.name,
             name=node.name,
+            exec_name=node.name,
             namespace=self._stack.namespace,
             parameters=[str(self._home.parameters_file), {"restarted": restarted}],
             ros_arguments=["--enclave", self._stack.enclave(node.name)],
@@ -109,6 +110,7 @@ class _LaunchedStack:
             Node(
                 package="mcp_robot_nodes",
                 executable="visualizer",
+                exec_name="visualizer",
                 parameters=[str(self._home.parameters_file)],
                 prefix=_PREFIX,
                 **shared,

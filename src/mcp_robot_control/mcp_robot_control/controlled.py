@@ -18,6 +18,7 @@ class ControlledRobot(ABC):
 
     def __init__(self, robot: Robot, period: float, stall_seconds: float) -> None:
         self.robot, self.period = robot, period
+        self.update_rate = round(1 / period)
         self.arm_controller = TrajectoryController(robot.joint_names)
         self.stream_controller = StreamController(len(robot.joint_names), period)
         self.gripper_controller = GripperController(robot, stall_seconds)

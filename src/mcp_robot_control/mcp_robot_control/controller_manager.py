@@ -44,6 +44,8 @@ class ControllerManager:
             name: values | (parameters or {}).get(name, {}) for name, values in default_parameters(robot).items()
         }
         plant.arm_controller.configure(self._parameters[robot.arm.controller_name])
+        own = (parameters or {}).get(robot.arm.controller_manager.rpartition("/")[2], {})
+        self._update_rate = int(own.get("update_rate", plant.update_rate))
         self.last_command: tuple[float, ...] = ()
         self.commands_received = 0
         if robot.arm.streaming:
@@ -102,7 +104,7 @@ class ControllerManager:
             entries.append((gripper.controller_name, gripper.action, interfaces, True))
         for name, kind, interfaces, active in entries:
             controller = ControllerState(name=name, type=kind, state="active" if active else "inactive")
-            controller.update_rate = round(1 / self._plant.period)
+            controller.update_rate = self._update_rate
             controller.required_command_interfaces, controller.claimed_interfaces = interfaces, interfaces * active
             response.controller.append(controller)
         return response

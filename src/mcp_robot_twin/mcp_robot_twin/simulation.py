@@ -28,6 +28,8 @@ _STALL_SECONDS = 0.03
 class Simulation(ControlledRobot):
     def __init__(self, robot: Robot, items: Sequence[SceneItem]) -> None:
         super().__init__(robot, TIMESTEP, _STALL_SECONDS)
+        # It stands in for a driver that may be faster than its own step.
+        self.update_rate = max(self.update_rate, round(1 / robot.arm.control_period))
         self.items = solid = [item for item in items if not item.object.keep_out]
         self.model = model = build_model(robot, solid)
         self.data = mujoco.MjData(model)

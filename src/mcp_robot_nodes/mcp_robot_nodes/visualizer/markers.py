@@ -1,5 +1,6 @@
 """The scene and the tool's paths as markers."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -24,7 +25,9 @@ RED, GREEN = (0.9, 0.1, 0.1, 1.0), (0.1, 0.8, 0.2, 1.0)
 _SEEN = (0.7, 0.2, 0.8, 0.3)
 _SHAPES = {"box": Marker.CUBE, "cylinder": Marker.CYLINDER, "sphere": Marker.SPHERE}
 _POINTS_PER_CHUNK = 100
-_LINE_WIDTH, _SPOT_SIZE, _TEXT_HEIGHT = 0.004, 0.03, 0.025
+_LINE_WIDTH, _SPOT_SIZE, _TEXT_COLUMNS = 0.006, 0.03, 48
+# rviz2 takes the first for the width of a blank. Without it, words are a metre apart.
+_TEXT_SCALE, _TEXT_COLOR = (0.012, 0.0, 0.03), (1.0, 0.85, 0.3, 1.0)
 
 
 def _color_of(item: SceneObject) -> _Color:
@@ -32,6 +35,8 @@ def _color_of(item: SceneObject) -> _Color:
         return 0.9, 0.1, 0.1, 0.2
     if item.added_by_agent:
         return 0.9, 0.6, 0.1, 0.6
+    if item.wall and not item.movable:
+        return 0.6, 1.0, 1.0, 0.9
     return (0.2, 0.5, 0.9, 1.0) if item.movable else (0.6, 0.6, 0.6, 0.8)
 
 
@@ -95,12 +100,12 @@ class Markers:
             return self._replacing_all([])
         first = min(violations, key=lambda violation: np.inf if violation.time is None else violation.time)
         place = self._tool_at(chunk, [first.time or 0.0])[0] if chunk and chunk.trajectory else tool
-        label = transform(place + np.array([0.0, 0.0, 2 * _SPOT_SIZE]))
-        text = f"{first.code}: {first.message}"
+        label = transform(place + np.array([0.0, 0.0, 5 * _SPOT_SIZE]))
+        text = textwrap.fill(f"{first.code}: {first.message}", _TEXT_COLUMNS)
         return self._replacing_all(
             [
                 *self._lines("refused", [chunk] if chunk else [], RED),
                 self._marker("place", Marker.SPHERE, transform(place), [_SPOT_SIZE] * 3, RED),
-                self._marker("reason", Marker.TEXT_VIEW_FACING, label, [0.0, 0.0, _TEXT_HEIGHT], RED, text=text),
+                self._marker("reason", Marker.TEXT_VIEW_FACING, label, _TEXT_SCALE, _TEXT_COLOR, text=text),
             ]
         )
