@@ -21,7 +21,7 @@ from tests.checks.support import turned
 from tests.support.checkpoints import turning
 from tests.support.core import CONFIG, READY
 from tests.support.episodes import episode_of
-from tests.support.failover import MOTIONS, health_of
+from tests.support.failover import MOTIONS, SPEED, health_of
 from tests.support.hardware import OnATwin, joint_states
 from tests.support.stack import codes_of, eventually, is_in_bin
 from tests.support.streaming import constant, from_tick, module, setting, wave
@@ -294,11 +294,16 @@ def test_a_slowed_or_paused_controller_is_waited_for(stack, agent):
 def test_a_controller_that_plays_faster_than_was_certified_is_held(stack, agent, scaling, after):
     stack.inject("speed_scaling", size=scaling, after=after)
     tool, arguments = MOTIONS["trajectory"]
-    result = agent(tool, **arguments | {"wait": 60})
-    assert result["violations"][0]["code"] == "velocity_limit", result
+    with joint_states(stack) as samples:
+        result = agent(tool, **arguments | {"wait": 60})
+    violation = result["violations"][0]
+    assert violation["code"] == "velocity_limit", result
     assert result["outcomes"][0]["stop_method"] == "held" and stack.is_at_rest()
+    # The arm may show it first, and is faster than its command while it catches up.
+    is_measured = violation["message"].startswith("The arm")
+    truth = max(speeds[0] for _, _, speeds in samples) / SPEED if is_measured else scaling
     # A scaling that began between two reports shows only in part.
-    assert (1.0 if after else scaling - 0.02) < result["violations"][0]["value"] < scaling + 0.02
+    assert (1.0 if after else scaling - 0.02) < violation["value"] < truth + 0.02, violation
 
 
 @pytest.mark.parametrize("during", MOTIONS)

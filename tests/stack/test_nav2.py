@@ -5,8 +5,6 @@ import math
 import pytest
 import yaml
 from action_msgs.msg import GoalStatus, GoalStatusArray
-from lifecycle_msgs.srv import GetState
-from nav_msgs.msg import OccupancyGrid
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 
@@ -16,7 +14,7 @@ from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.qos import latched
 from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK, PATIENT, ask, free_twin, restore
-from tests.support.nav2 import map_with_the_crate, nav2
+from tests.support.nav2 import nav2
 from tests.support.needs import needs_package
 from tests.support.stack import codes_of, eventually, running
 from tests.support.vehicle_failover import has_come_to_rest, speed_of
@@ -34,14 +32,8 @@ def beside_nav2(tmp_path_factory):
     with (
         free_twin(folder / "twin", "--robot", aside) as joining,
         running(folder / "stack", *joining, "--robot", "tiago", *PATIENT, **LOOPBACK) as stack,
-        nav2(folder, joining[-1]),
+        nav2(stack, folder, joining[-1]),
     ):
-        stack.ros.create_publisher(OccupancyGrid, "/map", latched()).publish(map_with_the_crate())
-        eventually(
-            lambda: ask(stack, GetState, "/bt_navigator/get_state", GetState.Request()).current_state.label == "active",
-            "Nav2 to be active",
-            120,
-        )
         yield stack
 
 

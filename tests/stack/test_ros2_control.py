@@ -138,8 +138,10 @@ def test_the_gripper_closes_and_opens(rig):
 
 def test_a_slowed_trajectory_ends_well_and_a_hurried_one_is_held(rig):
     driver, stack, agent = armed(rig)
-    with driver.scaled(stack, 0.5):
-        agent.do("move_to_joints", positions={PAN: agent.joints()[0] + 0.2}, speed=0.3)
+    with driver.scaled(stack, 0.5), feedback(stack) as heard:
+        agent.do("move_to_joints", positions={PAN: agent.joints()[0] + 0.4}, speed=0.2)
+    stamps, played = np.array([(nanoseconds(f.header.stamp), nanoseconds(f.desired.time_from_start)) for f in heard]).T
+    assert np.median(np.diff(played) / np.diff(stamps)) == pytest.approx(0.5, abs=0.02)
     with driver.scaled(stack, 1.5):
         goal = far_side(agent)
         result = agent("move_to_joints", positions=goal, speed=0.1)

@@ -1,12 +1,17 @@
 """The real Nav2, from its stock parameters, for the twin's base in the bundled room."""
 
+import itertools
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
 import yaml
 from ament_index_python import get_package_share_path
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import OccupancyGrid
 
+from mcp_robot_nodes.common.qos import latched
+from tests.support.hardware import ask
 from tests.support.ros2_control import ros_program
 
 _CELL, _CELLS = 0.05, 180
@@ -32,10 +37,10 @@ def _parameters():
         static = {"plugin": "nav2_costmap_2d::StaticLayer", "map_subscribe_transient_local": True}
         layers = {"plugins": ["static_layer", "inflation_layer"], "static_layer": static}
         nodes[name][name]["ros__parameters"] |= layers | {"robot_radius": 0.45}
-    return nodes | {"lifecycle_manager": {"ros__parameters": {"autostart": True, "node_names": list(_SERVERS)}}}
+    return nodes
 
 
-def map_with_the_crate():
+def _map_with_the_crate():
     """It ends half a metre short of the fence."""
     grid, (y, x) = OccupancyGrid(), (np.indices((_CELLS, _CELLS)) + 0.5 - _CELLS / 2) * _CELL
     grid.header.frame_id, grid.info.resolution, grid.info.width, grid.info.height = "map", _CELL, _CELLS, _CELLS
@@ -45,11 +50,17 @@ def map_with_the_crate():
 
 
 @contextmanager
-def nav2(folder, domain):
+def nav2(stack, folder, domain):
+    """Its own lifecycle manager gives up if a server's first answer is lost, so that one's work is done here."""
     (file := folder / "nav2.yaml").write_text(yaml.safe_dump(_parameters()))
-    programs = _SERVERS | {"lifecycle_manager": ("nav2_lifecycle_manager", False)}
+    stack.ros.create_publisher(OccupancyGrid, "/map", latched()).publish(_map_with_the_crate())
     with ExitStack() as scope:
-        for name, (package, is_smoothed) in programs.items():
+        for name, (package, is_smoothed) in _SERVERS.items():
             words = "--ros-args", "--params-file", file, *(("-r", "cmd_vel:=cmd_vel_nav") if is_smoothed else ())
             scope.enter_context(ros_program(folder, domain, package, name, *words))
+        for step, name in itertools.product(
+            (Transition.TRANSITION_CONFIGURE, Transition.TRANSITION_ACTIVATE), _SERVERS
+        ):
+            request = ChangeState.Request(transition=Transition(id=step))
+            assert ask(stack, ChangeState, f"/{name}/change_state", request).success, name
         yield

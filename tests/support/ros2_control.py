@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import psutil
 import yaml
 from ament_index_python import get_package_prefix
-from std_msgs.msg import Bool
+from std_msgs.msg import Bool, Float64MultiArray
 
 from controller_manager_msgs.srv import ListControllers
 from mcp_robot.contracts.violations import Refusal
@@ -17,7 +17,7 @@ from mcp_robot_nodes.common.qos import latched
 from tests.support.hardware import LOOPBACK, ask, free_twin
 from tests.support.stack import eventually
 
-_MANAGER = "controller_manager"
+_MANAGER, _SLIDER = "controller_manager", "speed_slider"
 PROGRAM_RUNNING = "io_and_status_controller/robot_program_running"
 
 
@@ -43,6 +43,11 @@ def mock_description(robot, offset=0.0):
             for interface, value in (("position", start), ("velocity", 0.0)):
                 state = ElementTree.SubElement(joint, "state_interface", name=interface)
                 ElementTree.SubElement(state, "param", name="initial_value").text = str(value)
+    slider = ElementTree.SubElement(root.find("ros2_control"), "gpio", name=_SLIDER)
+    for kind in ("command_interface", "state_interface"):
+        ElementTree.SubElement(
+            ElementTree.SubElement(slider, kind, name="factor"), "param", name="initial_value"
+        ).text = "1"
     return ElementTree.tostring(root, encoding="unicode")
 
 
@@ -136,8 +141,12 @@ class Driver:
     def start(self, offset=0.0, **changes):
         self.close()
         nodes = controllers_for(self.robot, **changes)
+        self._complete(nodes)
         self._start(write_parameters(self.folder / "controllers.yaml", nodes), nodes, offset)
         self.settings = offset, changes
+
+    def _complete(self, nodes):
+        """Adds its own parameters."""
 
     def close(self):
         self._running.close()
@@ -178,28 +187,45 @@ class Real(Driver):
                 self._program_running.publish(Bool(data=True))
                 eventually(lambda: state_of(stack, self.robot.arm.controller_name) == "active", "the controller")
 
-    @contextmanager
-    def scaled(self, stack, factor):
+    def _slider(self, stack):
         from control_msgs.msg import SpeedScalingFactor
 
         topic = f"/{self.robot.arm.controller_node}/speed_scaling_input"
         publisher = stack.ros.create_publisher(SpeedScalingFactor, topic, latched())
+        return publisher, lambda factor: SpeedScalingFactor(factor=factor)
+
+    @contextmanager
+    def scaled(self, stack, factor):
+        publisher, message = self._slider(stack)
+        eventually(publisher.get_subscription_count, "the controller")
+        # Repeated, as the controller may not have discovered the publisher yet.
+        timer = stack.ros.create_timer(0.02, lambda: publisher.publish(message(factor)))
+        publisher.publish(message(factor))
         try:
-            publisher.publish(SpeedScalingFactor(factor=factor))
             yield
         finally:
-            publisher.publish(SpeedScalingFactor(factor=1.0))
+            factor = 1.0
+            publisher.publish(message(factor))
+            stack.ros.executor.create_task(stack.ros.destroy_timer, timer)
 
 
 class RealScaled(Real):
     """With the trajectory controller of Universal Robots, and the tolerances that its driver gives that."""
 
-    def start(self, offset=0.0, **changes):
-        kind = {self.robot.arm.controller_name: {"type": "ur_controllers/ScaledJointTrajectoryController"}}
+    def _complete(self, nodes):
+        arm = self.robot.arm.controller_name
         tolerances = {name: {"trajectory": 0.2, "goal": 0.1} for name in self.robot.joint_names}
-        own = {"speed_scaling_interface_name": "", "constraints": tolerances} | changes.get("arm", {})
-        super().start(offset, **changes | {"manager": kind, "arm": own})
-        self.settings = offset, changes
+        nodes[arm] |= {"speed_scaling_interface_name": f"{_SLIDER}/factor", "constraints": tolerances}
+        nodes[_SLIDER] = {"joints": [_SLIDER], "interface_name": "factor"}
+        nodes[_MANAGER] |= {
+            arm: {"type": "ur_controllers/ScaledJointTrajectoryController"},
+            _SLIDER: {"type": "forward_command_controller/ForwardCommandController"},
+        }
+
+    def _slider(self, stack):
+        """It heeds only the hardware's scaling."""
+        publisher = stack.ros.create_publisher(Float64MultiArray, f"/{_SLIDER}/commands", latched())
+        return publisher, lambda factor: Float64MultiArray(data=[factor])
 
 
 class Twin(Driver):

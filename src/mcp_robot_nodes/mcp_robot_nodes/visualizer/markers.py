@@ -11,10 +11,10 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot
 from mcp_robot.model.clutter import boxes_of
 from mcp_robot.model.curve import Curve
-from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.kinematics import Kinematics, coordinates
 from mcp_robot.model.shapes import solids
 from mcp_robot.model.transforms import Array, to_matrix, to_pose, transform
 from mcp_robot_nodes.common.messages import xyz
@@ -25,7 +25,7 @@ RED, GREEN = (0.9, 0.1, 0.1, 1.0), (0.1, 0.8, 0.2, 1.0)
 _SEEN = (0.7, 0.2, 0.8, 0.3)
 _SHAPES = {"box": Marker.CUBE, "cylinder": Marker.CYLINDER, "sphere": Marker.SPHERE}
 _POINTS_PER_CHUNK = 100
-_LINE_WIDTH, _SPOT_SIZE, _TEXT_COLUMNS = 0.006, 0.03, 48
+_LINE_WIDTH, _SPOT_SIZE, _TEXT_LIFT, _TEXT_COLUMNS = 0.006, 0.03, 0.16, 48
 # rviz2 takes the first for the width of a blank. Without it, words are a metre apart.
 _TEXT_SCALE, _TEXT_COLOR = (0.012, 0.0, 0.03), (1.0, 0.85, 0.3, 1.0)
 
@@ -94,13 +94,16 @@ class Markers:
     def planned(self, chunks: Sequence[TrajectoryChunk]) -> Any:
         return self._replacing_all(self._lines("planned", chunks, GREEN))
 
-    def refused(self, chunk: TrajectoryChunk | None, violations: Sequence[Violation], tool: Array) -> Any:
+    def refused(self, chunk: TrajectoryChunk | None, violations: Sequence[Violation], robot: RobotState) -> Any:
         """The place is where the tool would be at the first violation. Without a path, it is where it is now."""
         if not violations:
             return self._replacing_all([])
         first = min(violations, key=lambda violation: np.inf if violation.time is None else violation.time)
+        tool = np.array(robot.tool_pose.position)
         place = self._tool_at(chunk, [first.time or 0.0])[0] if chunk and chunk.trajectory else tool
-        label = transform(place + np.array([0.0, 0.0, 5 * _SPOT_SIZE]))
+        # Above the whole robot, which would hide it.
+        top = max(place[2], *(frame[2, 3] for frame in self._kinematics.joint_frames(coordinates(robot))))
+        label = transform(np.array([*place[:2], top + _TEXT_LIFT]))
         text = textwrap.fill(f"{first.code}: {first.message}", _TEXT_COLUMNS)
         return self._replacing_all(
             [

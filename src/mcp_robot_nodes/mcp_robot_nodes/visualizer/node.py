@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import numpy as np
 import pinocchio as pin
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
@@ -114,8 +113,7 @@ class Visualizer(ManagedNode):
         refused = next((chunk for chunk in chunks if chunk.chunk_id == verdict.refused_chunk), None)
         violations = mapped.violations or verdict.violations
         if self._is_new("refused_path", (refused and refused.chunk_id, violations)):
-            tool = np.array(snapshot.robot.tool_pose.position)
-            self._layers["refused_path"].publish(self._markers.refused(refused, violations, tool))
+            self._layers["refused_path"].publish(self._markers.refused(refused, violations, snapshot.robot))
 
     def _links(self, snapshot: Snapshot) -> Any:
         kinematics, header = self._kinematics, self._header()
