@@ -42,7 +42,7 @@ _ROBOTS = {
     "SO-101": _Robot("SO-ARM100/Simulation/SO101/so101_new_calib.urdf", scene="desktop"),
     "UR10e, 2F-85": _Robot(None, "name:=ur ur_type:=ur10e"),
     "Kinova Gen3 with six joints, 2F-140": _Robot(f"{_KORTEX}/gen3.xacro", "dof:=6 gripper:=robotiq_2f_140"),
-    "Kinova Gen3 lite": _Robot(f"{_KORTEX}/gen3_lite.urdf"),
+    "Kinova Gen3 lite": _Robot(f"{_KORTEX}/gen3_lite.urdf", scene="desktop"),
     "UFactory 850": _Robot(_XARM, "robot_type:=uf850 dof:=6 add_gripper:=true"),
     "WidowX 250 S": _Robot(f"{_INTERBOTIX}/wx250s.urdf.xacro"),
     "WidowX AI": _Robot("trossen_arm_description/urdf/wxai.urdf.xacro"),

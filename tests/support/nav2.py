@@ -27,11 +27,13 @@ _SERVERS = {
 
 
 def _parameters():
-    """Changed only for the base's names and size, and for its having no laser."""
+    """Changed only for the base's names and size, for its having no laser, and for sharing two cores."""
     text = (get_package_share_path("nav2_bringup") / "params" / "nav2_params.yaml").read_text()
     nodes = yaml.safe_load(text.replace("base_link", "base_footprint"))
     for name in ("bt_navigator", "controller_server", "velocity_smoother"):
         nodes[name]["ros__parameters"]["odom_topic"] = "/mobile_base_controller/odom"
+    nodes["bt_navigator"]["ros__parameters"]["default_server_timeout"] = 1000
+    nodes["controller_server"]["ros__parameters"]["FollowPath"] |= {"visualize": False, "regenerate_noises": False}
     nodes["collision_monitor"]["ros__parameters"]["scan"]["enabled"] = False
     for name in ("local_costmap", "global_costmap"):
         static = {"plugin": "nav2_costmap_2d::StaticLayer", "map_subscribe_transient_local": True}

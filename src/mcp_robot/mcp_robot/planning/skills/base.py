@@ -70,14 +70,18 @@ class Hand:
         self._needed = np.where(contacts.may_touch, 0.0, contacts.full_margin)[self._pairs] + spare
         self._kept_clear = ~contacts.may_touch[self._pairs]
         self._of_a_finger = roles[self._pairs] == "finger"
+        self._objects = np.array([proximity.names(pair)[1] for pair in self._pairs], dtype=str)
         self._first_blocked: tuple[tuple[str, str], float, float] | None = None
 
-    def fits(self, tool: Array, width: float, but_for_the_fingers: bool = False, room: float = 0.0) -> bool:
-        """`room` is kept besides from all that may not be touched."""
+    def fits(
+        self, tool: Array, width: float, but_for_the_fingers: bool = False, room: float = 0.0, gripped: str = ""
+    ) -> bool:
+        """`room` is kept besides from all that may not be touched. The fingers may meet the object `gripped`."""
         proximity = self._proximity
         frames = proximity.place(np.append(proximity.start[:-1], width), tool)
         distances = proximity.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
         distances[self._of_a_finger & but_for_the_fingers] = np.inf
+        distances[self._of_a_finger & (self._objects == gripped)] = np.inf
         if (distances >= self._needed).all():
             return True
         worst = int((distances - self._needed).argmin())

@@ -84,7 +84,7 @@ def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> t
     for shallower in _SHALLOWER[: 1 if item.shape == "sphere" else None]:
         tool = shifted(grasp.tool, -approach * shallower)
         # A linkage's pads advance as they close.
-        if situation.bodies.robot.stroke.is_linkage and not hand.fits(tool, openings[-1]):
+        if situation.bodies.robot.stroke.is_linkage and not hand.fits(tool, openings[-1], gripped=item.name):
             continue
         for opening in openings:
             way_in = (shifted(tool, -approach * back * situation.stand_off) for back in (0.0, 0.3, 1.0))
