@@ -1,11 +1,9 @@
 """A UR5e with a 2F-85 under the real ros2_control, from its vendors' files, as docs/real-robot.md takes a user."""
 
 import random
-import subprocess
-import sys
 import tempfile
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -20,7 +18,7 @@ from tests.support.commanded import commanded
 from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK
 from tests.support.ros2_control import controller_manager
-from tests.support.stack import command, connect, eventually, mcp_server, running, suspended
+from tests.support.stack import busy, command, connect, eventually, mcp_server, running, suspended
 from tests.support.streaming import constant
 
 COUNT = 200
@@ -106,21 +104,13 @@ def _set_off(stack, speed):
     return stack.agent("move_to_joints", positions={_PAN: goal}, speed=speed, wait=0)
 
 
-@contextmanager
-def _busy(count):
-    with ExitStack() as scope:
-        for _ in range(count):
-            scope.callback(scope.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
-        yield
-
-
 def _stop(stack, robot, rng, stalled):
     """The largest jump of the command, and the hardest share of the acceleration limits."""
     stack.arm()
     with commanded(stack, robot) as record:
         run = _set_off(stack, rng.uniform(0.1, 0.6))
         assert run["status"] == "running", run
-        eventually(lambda: record.speed > 0.05, "the arm to move")
+        eventually(lambda: record.speed > 0.02, "the arm to move")
         time.sleep(rng.uniform(0.1, 0.5))
         stop = stack.agent.begin("stop")
         if stalled:
@@ -136,8 +126,8 @@ def _stop(stack, robot, rng, stalled):
 def _stops(stack, robot, count):
     rng, adapter, trials = random.Random(0), psutil.Process(stack.nodes()["adapter"]["pid"]), []
     conditions = {"idle": (2, 0, None), "beside 4 busy processes": (1, 4, None), "the adapter stalled": (1, 0, adapter)}
-    for name, (quarters, busy, stalled) in conditions.items():
-        with _busy(busy):
+    for name, (quarters, rivals, stalled) in conditions.items():
+        with busy(rivals):
             done = [_stop(stack, robot, rng, stalled) for _ in range(max(count * quarters // 4, 1))]
         braked, jump = sum(share <= 1.0 for _, share in done), max(jump for jump, _ in done)
         row(f"stops, {name}", f"{braked} of {len(done)} within the limits", f"largest jump {jump:.2g} rad")

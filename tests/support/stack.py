@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -71,6 +72,15 @@ def suspended(process):
         yield process
     finally:
         process.resume()
+
+
+@contextmanager
+def busy(count):
+    """So many processes that only burn processor time."""
+    with ExitStack() as scope:
+        for _ in range(count):
+            scope.callback(scope.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
+        yield
 
 
 def codes_of(result):

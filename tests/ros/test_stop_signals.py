@@ -1,0 +1,35 @@
+"""Franka's stop signal is its whole state, a thousand times a second, which Python cannot decode so often."""
+
+from collections import deque
+from types import SimpleNamespace
+
+from rclpy.serialization import serialize_message
+
+from franka_msgs.msg import FrankaRobotState
+from mcp_robot.model.robot import Robot
+from mcp_robot_nodes.common import fast_lane
+from mcp_robot_nodes.common.stop_signals import StopSignals
+from tests.support.core import CONFIG
+from tests.support.stack import eventually
+
+MOVE, REFLEX = 2, 4
+
+
+def test_only_the_newest_of_frankas_states_is_decoded(monkeypatch):
+    queue = deque(serialize_message(FrankaRobotState(robot_mode=mode)) for mode in [MOVE] * 99 + [REFLEX])
+    handle = SimpleNamespace(take_message=lambda *_: queue and (queue.popleft(), None))
+    decoded, reasons, closers, decode = [], [], [], fast_lane.deserialize_message
+    monkeypatch.setattr(fast_lane, "deserialize_message", lambda *message: decoded.append(1) or decode(*message))
+    node = SimpleNamespace(
+        create_subscription=lambda kind, *_, **__: SimpleNamespace(msg_type=kind, handle=handle),
+        destroy_subscription=lambda _: None,
+        of_driver=str,
+        until_cleanup=closers.append,
+    )
+    StopSignals(
+        node, Robot(CONFIG / "robots" / "panda.yaml", driver=CONFIG / "drivers" / "franka.yaml"), reasons.append
+    )
+    eventually(lambda: reasons, "the stop")
+    for close in reversed(closers):
+        close()
+    assert "robot_mode" in reasons[0] and len(decoded) == 1
