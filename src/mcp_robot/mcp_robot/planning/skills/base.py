@@ -70,7 +70,7 @@ class Hand:
         self._needed = np.where(contacts.may_touch, 0.0, contacts.full_margin)[self._pairs] + spare
         self._kept_clear = ~contacts.may_touch[self._pairs]
         self._of_a_finger = roles[self._pairs] == "finger"
-        self._objects = np.array([proximity.names(pair)[1] for pair in self._pairs], dtype=str)
+        self._objects = np.array([proximity.names(pair)[1] for pair in self._pairs.tolist()], dtype=np.str_)
         self._first_blocked: tuple[tuple[str, str], float, float] | None = None
 
     def fits(
