@@ -21,7 +21,7 @@ def _outcome(file):
             # As a user would, for a robot with two arms or with legs.
             if not (end := re.search(r"ending in ([^,]+),", str(error))):
                 raise
-            draft_profile(urdf, str(file), urdf.joints[end[1]].child)
+            draft_profile(urdf, str(file), end[1])
     except ConfigError as error:
         print(f"  {str(error).replace(f'{file.parent}/', '')[:200]}", flush=True)
         return "refused with its cause"

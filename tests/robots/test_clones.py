@@ -1,5 +1,6 @@
 """A description as its vendor's repository has it: among packages that are not installed, with other files around."""
 
+import re
 import shutil
 
 import numpy as np
@@ -8,8 +9,10 @@ import yaml
 
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.robot import Robot
+from tests.support.core import bodies_of, plan_of, snapshot_of
 from tests.support.robots import drafted
 from tests.support.small_arms import arm
+from tests.support.stack import command
 
 XACRO = 'xmlns:xacro="http://www.ros.org/wiki/xacro"'
 CORNERS = "".join(f"v {x} {y} {z}\n" for x in (0.05, 0.25) for y in (-0.02, 0.02) for z in (-0.02, 0.02))
@@ -212,3 +215,91 @@ def test_a_cameras_calibration_gives_a_camera_at_its_optical_frame(clones):
     (camera,) = clones.draft().cameras
     assert (camera.link, camera.resolution, camera.lens.distortion[1]) == ("eye_optical_frame", (800, 600), -0.2)
     assert (camera.lens.fx, camera.lens.fy, camera.lens.cx, camera.lens.cy) == (610.5, 611.0, 401.0, 299.5)
+
+
+TIGHT = "joint_limits:\n  left_yaw:\n    min_position: -0.5\n    max_position: 0.5\n    max_velocity: 0.25\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        TIGHT,
+        TIGHT + '    has_velocity_limits: "true"\n',
+        yaml.safe_dump({"/**": {"ros__parameters": {"robot_description_planning": yaml.safe_load(TIGHT)}}}),
+    ],
+)
+def test_limits_for_one_joint_count_however_they_are_wrapped(clones, text):
+    write(clones.moveit / "config" / "joint_limits.yaml", text)
+    robot = clones.draft()
+    assert (robot.upper.tolist(), robot.velocity[0]) == ([0.5, 2.0], 0.25)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TIGHT.replace("    max_v", "\tmax_v"), "cannot be read as YAML"),
+        (TIGHT.replace("0.25", "0,25"), "decimal point"),
+        (TIGHT + "# 30\N{DEGREE SIGN}", "not UTF-8"),
+        (TIGHT.replace("max_velocity", "max_velocty"), "Did you mean 'max_velocity'"),
+        (TIGHT.replace("0.5", "60"), "looks like degrees"),
+        (TIGHT.replace("-0.5", "1.5"), "is above its max_position"),
+        (TIGHT + "  left_yaw: {max_acceleration: 1}", "given twice"),
+    ],
+)
+def test_a_slip_in_the_limits_is_an_error_and_not_a_lost_limit(clones, text, cause):
+    (clones.moveit / "joint_limits.yaml").write_text(text, encoding="cp1252")
+    with pytest.raises(ConfigError, match=rf"(?s)joint_limits.yaml.*{cause}.*would be lost"):
+        clones.draft()
+
+
+def test_a_broken_srdf_or_file_of_controllers_is_named(clones, capsys):
+    write(clones.moveit / "acme.srdf", '<robot><disable_collisions link1="left_upper" link2="left_fore"></robot>')
+    write(clones.moveit / "control.yaml", "type: JointTrajectoryController\n\tjoints: [left_yaw]")
+    clones.draft()
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("Not used: ")]
+    assert len(lines) == 2 and "acme.srdf" in lines[0] and "control.yaml" in lines[1]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "slip", "cause"),
+    [
+        (r'<parent link="left_upper"', '<parent link="Left_upper"', "no link 'Left_upper'. Did you mean 'left_upper'"),
+        (r'<axis xyz="[^"]*"', '<axis xyz="0 0 0"', "the axis of left_yaw is zero"),
+        (r"</joint>", '<mimic joint="left_elbo"/></joint>', "mimics 'left_elbo', which is no joint"),
+    ],
+)
+def test_a_slip_in_the_tree_is_named(clones, pattern, slip, cause):
+    file = clones.plain("package://parts/a2/bar.obj")
+    with pytest.raises(ConfigError, match=cause):
+        drafted(clones.work, write(file, re.sub(pattern, slip, file.read_text(), count=1)))
+
+
+def test_a_mesh_that_git_lfs_has_not_fetched_is_named(clones):
+    write(clones.meshes / "a2" / "bar.stl", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n")
+    with pytest.raises(ConfigError, match="git lfs pull"):
+        drafted(clones.work, clones.plain("package://parts/a2/bar.stl"))
+
+
+def test_arguments_for_xacro_may_stand_anywhere(clones):
+    output = clones.work / "robot.yaml"
+    result = command(clones.work, "init", "model:=a1", clones.xacro, "--output", output, "model:=a2")
+    assert result.returncode == 0 and Robot(output).urdf.arguments == {"model": "a2"}, result.stderr
+
+
+def test_an_srdfs_posture_that_collides_is_left_out_and_another_is_taken_as_it_is_spelt(tmp_path):
+    postures = {"Up": [0, -1.57, 0, -1.57, 0, 0], "folded": [0, -1.57, 3.1, 0, 0, 0]}
+    names = bodies_of("ur5").robot.joint_names
+    states = "".join(
+        f'<group_state name="{name}">'
+        + "".join(f'<joint name="{joint}" value="{at}"/>' for joint, at in zip(names, posture, strict=True))
+        + "</group_state>"
+        for name, posture in postures.items()
+    )
+    srdf = write(
+        tmp_path / "ur5.srdf", f'<robot>{states}<disable_collisions link1="base_link" link2="shoulder_link"/></robot>'
+    )
+    bodies = drafted(tmp_path, bodies_of("ur5").robot.urdf.path, options=("--use", srdf))
+    assert set(bodies.robot.arm.named_targets) == {"ready", "up"}
+    assert '"folded" is left out' in bodies.robot.path.read_text()
+    plan = plan_of(bodies, snapshot_of(bodies), {"skill": "go_to", "target": "Up"})
+    assert plan.chunks[-1].trajectory.positions[-6:] == pytest.approx(postures["Up"])

@@ -187,3 +187,10 @@ def test_a_linkage_follows_its_urdf_whatever_width_per_unit_says(hands):
     text = robot.path.read_text().replace("    closed_position", "    width_per_unit: 0.5\n    closed_position")
     (stated := robot.path.with_name("stated.yaml")).write_text(text)
     assert Robot(stated).stroke == robot.stroke and robot.stroke.width_per_unit < 0.0
+
+
+def test_fingers_whose_limits_are_in_millimetres_are_refused(tmp_path):
+    urdf = bodies_of().robot.urdf.published().replace('upper="0.04"', 'upper="40"')
+    (file := tmp_path / "panda.urdf").write_text(urdf)
+    with pytest.raises(ConfigError, match="looks like millimetres"):
+        drafted(tmp_path, file)

@@ -59,6 +59,18 @@ def test_stock_settings_of_nav2_and_of_the_base_are_refused_with_their_fixes(tmp
         assert part in found, found
 
 
+@pytest.mark.parametrize(
+    ("nodes", "cause"),
+    [
+        ({"arm_controler": {"interpolation_method": "none"}}, "no settings for the arm's controller, arm_controller"),
+        ({"arm_controller": {"joints": "a, b"}}, "must be a list"),
+        ({"controller_manager": {"update_rate": 0}}, "a whole number of Hz"),
+    ],
+)
+def test_no_rehearsal_passes_for_a_file_that_it_cannot_judge(tmp_path, nodes, cause):
+    assert cause in command(tmp_path, "twin", "--controllers", write_parameters(tmp_path / "file.yaml", nodes)).stderr
+
+
 def test_doctor_measures_the_keys_with_which_a_lagging_arm_then_moves(tmp_path):
     options, profile = (
         ("--robot", "ur5", "--scene", "empty"),

@@ -143,7 +143,12 @@ def main() -> None:
     if words[:1] == ["estop"] and words[1:] not in ([], ["-h"], ["--help"]):
         # No word may keep it from acting.
         words.insert(1, "--")
-    arguments = build_parser().parse_args(words)
+    arguments, rest = (parser := build_parser()).parse_known_args(words)
+    # Arguments for xacro may follow the options.
+    if arguments.module == "init" and all(":=" in word for word in rest):
+        arguments.xacro += rest
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     limit_threads_and_plugins()
     from mcp_robot.contracts.violations import Refusal
     from mcp_robot.errors import ConfigError

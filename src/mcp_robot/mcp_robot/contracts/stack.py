@@ -19,7 +19,9 @@ class StackHealth(Contract):
     @property
     def starting(self) -> bool:
         on_the_way = ("starting", "unconfigured", "configuring", "activating")
-        return self.fault is None and any(node.state in on_the_way for node in self.nodes)
+        # All are configured before the first is activated.
+        states = [node.state for node in self.nodes]
+        return self.fault is None and (states.count("inactive") > 1 or any(state in on_the_way for state in states))
 
 
 class TwinTime(Contract):

@@ -30,13 +30,19 @@ def _bodies(draft: Draft) -> Bodies:
 
 
 def draft_profile(
-    urdf: Urdf, reference: str, tool_frame: str | None = None, folder: Path | None = None, use: Sequence[Path] = ()
+    urdf: Urdf,
+    reference: str,
+    tool_frame: str | None = None,
+    folder: Path | None = None,
+    use: Sequence[Path] = (),
+    is_at_home: bool = True,
 ) -> Draft:
     """`folder` is where the profile will be saved, and `use` has files to read before any that lie around the URDF."""
     for name in urdf.arguments.keys() - urdf.description.arguments:
         known = sorted(urdf.description.arguments)
         advice = did_you_mean(name, known) or f" It has: {', '.join(known) or 'none'}."
         raise ConfigError(f"{urdf.path} has no argument {name!r}.{advice}")
+    urdf.require_leaders()
     layout = find_layout(urdf, tool_frame)
-    draft = Draft(urdf, reference, folder, layout, find_neighbours(urdf, layout, use))
-    return replace(draft, found=survey(_bodies(draft), draft.targets.get("ready", ())))
+    draft = Draft(urdf, reference, folder, layout, find_neighbours(urdf, layout, use, is_at_home))
+    return replace(draft, found=survey(_bodies(draft), draft.targets))

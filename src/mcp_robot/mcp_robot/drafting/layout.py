@@ -88,7 +88,7 @@ def _longest_arm(urdf: Urdf) -> tuple[str, ...]:
     if not (arms := _arms(urdf)):
         raise ConfigError(f"no joint of {urdf.path} moves")
     if len(longest := [arm for arm in arms if len(arm) == max(map(len, arms))]) > 1:
-        names = ", ".join(sorted(arm[-1] for arm in longest))
+        names = ", ".join(sorted(urdf.joints[arm[-1]].child for arm in longest))
         raise ConfigError(f"{urdf.path} has several chains of the same length, ending in {names}. Give --tool-frame.")
     return longest[0]
 

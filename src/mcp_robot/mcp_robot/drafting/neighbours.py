@@ -6,19 +6,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 from mcp_robot.drafting.layout import Layout
+from mcp_robot.drafting.moveit_limits import Limits, limits_in
 from mcp_robot.drafting.ros_files import (
+    LIMITS_KEY,
     Calibration,
     Controllers,
-    Limits,
     calibration_in,
     controllers_in,
-    limits_in,
     read_ros_yaml,
 )
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.file_limits import MAX_YAML_BYTES
+from mcp_robot.model.files import read_bytes
 from mcp_robot.model.packages import enclosing_package
 from mcp_robot.model.srdf import Srdf
 from mcp_robot.model.urdf import Urdf
@@ -40,13 +43,17 @@ class Found[T]:
 
 @dataclass(frozen=True)
 class Neighbours:
-    """`doubts` has groups of files that fit equally well and disagree. None of those is used."""
+    """`doubts` has groups of files that fit equally well and disagree. None of those is used.
+
+    `passed_over` says why each file that seems to be this robot's cannot be read.
+    """
 
     srdf: Found[Srdf] | None = None
     limits: Found[Limits] | None = None
     controllers: Found[Controllers] | None = None
     calibration: Found[Calibration] | None = None
     doubts: list[list[Path]] = field(default_factory=list)
+    passed_over: list[str] = field(default_factory=list)
 
     @property
     def used(self) -> list[Path]:
@@ -62,7 +69,7 @@ def _depends_on(folder: Path) -> set[str]:
     return {(entry.text or "").strip() for entry in entries if entry.tag.endswith("depend")}
 
 
-def _related_folders(urdf: Urdf) -> list[Path]:
+def _related_folders(urdf: Urdf, is_at_home: bool) -> list[Path]:
     """The packages that it uses, and those that build on them. Another vendor's joints may have the same names."""
     own = enclosing_package(urdf.path)
     used, folders = urdf.packages_used | set(own), list(own.values())
@@ -71,7 +78,7 @@ def _related_folders(urdf: Urdf) -> list[Path]:
             if folder not in folders and (name in used or used & _depends_on(folder)):
                 folders.append(folder)
     here = urdf.path.resolve().parent
-    return folders if own else [*folders, here, *(here.parent / name for name in ("config", "srdf"))]
+    return folders if own or not is_at_home else [*folders, here, *(here.parent / name for name in ("config", "srdf"))]
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
@@ -89,16 +96,17 @@ def _is_srdf(path: Path) -> bool:
 
 
 class _Search:
-    def __init__(self, urdf: Urdf, given: Sequence[Path]) -> None:
+    def __init__(self, urdf: Urdf, given: Sequence[Path], is_at_home: bool) -> None:
         self._urdf, self._given = urdf, given
         # Vendors keep each model's files and meshes in a folder of its name.
         meshes = (reference.rpartition("/")[0] for reference in urdf.mesh_references)
         words = _words(urdf.name, urdf.path.name, *urdf.arguments.values(), *meshes)
-        folders = _related_folders(urdf)
+        folders = _related_folders(urdf, is_at_home)
         self._affinity = {
             file: len(words & _words(file.relative_to(folder))) for folder in folders for file in _files_under(folder)
         }
         self.doubts: list[list[Path]] = []
+        self._errors: dict[Path, ConfigError] = {}
 
     def candidates(self, srdfs: bool) -> list[Path]:
         files = sorted((file for file in self._affinity if _is_srdf(file) == srdfs), key=lambda f: -self._affinity[f])
@@ -113,10 +121,24 @@ class _Search:
         for file in files:
             try:
                 contents[file] = read(file)
-            except ConfigError:
+            except ConfigError as error:
                 if file in self._given:
                     raise
+                self._errors[file] = error
         return contents
+
+    def unread(self, used: Found[Any] | None, marker: str, names: Iterable[str]) -> list[ConfigError]:
+        """Of the files that have the `marker` and one of these names, and could have been `used` instead."""
+        if used and used.path in self._given:
+            return []
+        least, errors = self._affinity[used.path] if used else 0, []
+        for file, error in self._errors.items():
+            with suppress(ConfigError):
+                data = read_bytes(file, MAX_YAML_BYTES).replace(b"\0", b"")
+                words = set(re.findall(rb"[\w/-]+", data))
+                if self._affinity[file] >= least and marker.encode() in data and words & set(map(str.encode, names)):
+                    errors.append(error)
+        return errors
 
     def best[T](
         self, fitting: dict[Path, T | None], merit: Callable[[T], int], key: Callable[[T], object]
@@ -136,9 +158,12 @@ class _Search:
         return Found(files[0], values[files[0]])
 
 
-def find_neighbours(urdf: Urdf, layout: Layout, given: Sequence[Path] = ()) -> Neighbours:
-    """Each of the files that are `given` must fit, and counts before any that is found."""
-    search, links = _Search(urdf, given), set(urdf.links)
+def find_neighbours(urdf: Urdf, layout: Layout, given: Sequence[Path] = (), is_at_home: bool = True) -> Neighbours:
+    """Each of the files that are `given` must fit, and counts before any that is found.
+
+    A description that is not at home has only been saved in its folder, so the files there are not its own.
+    """
+    search, links = _Search(urdf, given, is_at_home), set(urdf.links)
 
     def fitting(srdf: Srdf) -> Srdf | None:
         return srdf if srdf.links and len(srdf.links & links) >= _FITTING_SHARE * len(srdf.links) else None
@@ -152,11 +177,16 @@ def find_neighbours(urdf: Urdf, layout: Layout, given: Sequence[Path] = ()) -> N
         search.best(
             srdfs, lambda srdf: 2 * len(srdf.links & links) - len(srdf.links), lambda s: s.disabled_pairs(links)
         ),
-        search.best(limits, lambda _: 0, lambda found: found),
+        search.best(limits, len, lambda found: found),
         search.best(controllers, lambda found: bool(found.gripper), lambda found: found),
         search.best(calibrations, lambda _: 0, lambda found: found),
         search.doubts,
     )
+    for error in search.unread(neighbours.limits, LIMITS_KEY, layout.joints):
+        raise ConfigError(f"{error}\nIts limits would be lost. Correct that file, or name another with --use.")
+    unread = search.unread(neighbours.srdf, "<robot", links)
+    unread += search.unread(neighbours.controllers, "JointTrajectoryController", layout.joints)
+    neighbours.passed_over.extend(map(str, unread))
     for file in given:
         if file not in neighbours.used:
             raise ConfigError(

@@ -1,4 +1,4 @@
-"""Reads the YAML files of other ROS programs: MoveIt's joint limits, ros2_control's controllers, and camera_info."""
+"""Reads the YAML files of other ROS programs: ros2_control's controllers, and camera_info."""
 
 import math
 import re
@@ -16,20 +16,11 @@ from mcp_robot.model.bounded_yaml import BoundedLoader
 from mcp_robot.model.camera_parts import require_whole
 from mcp_robot.model.file_limits import MAX_YAML_BYTES
 from mcp_robot.model.files import read_text
+from mcp_robot.model.si import spelling_hint
 from mcp_robot.model.urdf import Urdf
+from mcp_robot.model.yaml_file import require_no_slip
 
-# By joint, the keys of a profile's joint.
-type Limits = dict[str, dict[str, float]]
-
-# Each of a profile's keys, with MoveIt's key and the kind of limit whose flag turns that on.
-_LIMITS = {
-    "acceleration": ("max_acceleration", "acceleration"),
-    "velocity": ("max_velocity", "velocity"),
-    "lower": ("min_position", "position"),
-    "upper": ("max_position", "position"),
-    "torque": ("max_effort", "effort"),
-}
-_PARAMETERS = "ros__parameters"
+_PARAMETERS, LIMITS_KEY = "ros__parameters", "joint_limits"
 
 
 class _Loader(BoundedLoader):
@@ -42,43 +33,29 @@ _Loader.add_constructor("!radians", lambda _, node: float(node.value))
 
 def read_ros_yaml(path: Path) -> dict[Any, Any]:
     try:
-        return _mapping(_Loader(read_text(path, MAX_YAML_BYTES), path).get_single_data())
+        text = read_text(path, MAX_YAML_BYTES)
+        if (root := (loader := _Loader(text, path)).get_single_node()) is None:
+            return {}
+        # ROS merges the sections of a node that is named twice, but a repeated limit is lost.
+        if LIMITS_KEY in text:
+            require_no_slip(root)
+        return mapping_in(loader.construct_document(root))
     except (yaml.YAMLError, TypeError, ValueError) as error:
         raise ConfigError(f"{path} cannot be read as YAML: {error}") from error
 
 
-def _mapping(value: object) -> dict[Any, Any]:
+def mapping_in(value: object) -> dict[Any, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _number(path: Path, what: str, value: Any) -> float:
+def number_in(path: Path, what: str, value: Any) -> float:
     """PyYAML takes 1e1 for text."""
     try:
         if math.isfinite(number := float(value)):
             return number
     except (TypeError, ValueError):
         pass
-    raise ConfigError(f"{path}: {what} must be a number, not {value!r}")
-
-
-def limits_in(path: Path, document: dict[Any, Any], urdf: Urdf, layout: Layout) -> Limits | None:
-    """Accelerations, and whatever is tighter than in the URDF. None if they are another robot's."""
-    given, limits = _mapping(document.get("joint_limits")), {}
-    if not set(layout.joints) <= set(given) <= set(urdf.joints):
-        return None
-    for name in layout.joints:
-        entry, joint = _mapping(given[name]), urdf.joints[name]
-        values = {
-            key: round(_number(path, f"{theirs} of {name}", entry.get(theirs)), 6)
-            for key, (theirs, kind) in _LIMITS.items()
-            if entry.get(f"has_{kind}_limits", theirs in entry) is True
-        }
-        own = {"velocity": joint.velocity, "torque": joint.effort, "acceleration": 0.0}
-        tighter = {key for key in own if values.get(key, 0.0) > 0.0 and not 0.0 < own[key] <= values[key] + 1e-5}
-        if values.get("lower", -math.inf) > joint.lower + 1e-5 or values.get("upper", math.inf) < joint.upper - 1e-5:
-            tighter |= {"lower", "upper"}
-        limits[name] = {key: value for key, value in values.items() if key in tighter}
-    return limits
+    raise ConfigError(f"{path}: {what} must be a number, not {value!r}.{spelling_hint(str(value))}")
 
 
 @dataclass(frozen=True)
@@ -95,9 +72,9 @@ class Controllers:
 def _nodes(document: dict[Any, Any]) -> Iterator[tuple[str, dict[Any, Any]]]:
     """Each node's name without its namespace, and its parameters."""
     for key, value in document.items():
-        if _PARAMETERS in _mapping(value):
-            yield str(key).rpartition("/")[2], _mapping(value[_PARAMETERS])
-        yield from _nodes(_mapping(value))
+        if _PARAMETERS in mapping_in(value):
+            yield str(key).rpartition("/")[2], mapping_in(value[_PARAMETERS])
+        yield from _nodes(mapping_in(value))
 
 
 def _dotted(parameters: dict[Any, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -120,6 +97,11 @@ def node_parameters(path: Path) -> dict[str, dict[str, Any]]:
     """By each node's name, its parameters as ROS names them."""
     if not (nodes := {name: dict(_dotted(parameters)) for name, parameters in _nodes(read_ros_yaml(path))}):
         raise ConfigError(f"{path} has no {_PARAMETERS} of any controller")
+    for name, parameters in nodes.items():
+        if not isinstance(parameters.get("joints", []), list):
+            raise ConfigError(f"{path}: the joints of {name} must be a list, in brackets")
+        if type(rate := parameters.get("update_rate", 1)) is not int or rate < (name == "controller_manager"):
+            raise ConfigError(f"{path}: the update_rate of {name} must be a whole number of Hz, not {rate!r}")
     return nodes
 
 
@@ -128,7 +110,7 @@ def controllers_in(document: dict[Any, Any], layout: Layout) -> Controllers | No
     manager = nodes.pop("controller_manager", {})
 
     def type_of(name: str) -> str:
-        return str(_mapping(manager.get(name)).get("type") or nodes[name].get("type"))
+        return str(mapping_in(manager.get(name)).get("type") or nodes[name].get("type"))
 
     def joints_of(name: str) -> list[str]:
         listed = nodes[name].get("joints", [nodes[name].get("joint")])
@@ -174,7 +156,7 @@ def calibration_in(path: Path, document: dict[Any, Any], urdf: Urdf) -> Calibrat
         return None
 
     def numbers(key: str) -> tuple[float, ...]:
-        return tuple(_number(path, key, value) for value in _mapping(document.get(key)).get("data", ()))
+        return tuple(number_in(path, key, value) for value in mapping_in(document.get(key)).get("data", ()))
 
     try:
         fx, _, cx, _, fy, cy, _, _, _ = numbers("camera_matrix")

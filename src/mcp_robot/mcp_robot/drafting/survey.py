@@ -1,5 +1,6 @@
 """What trying an arm in many postures shows: pairs that never part, its reach, and a good place to start."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,9 +27,13 @@ _ACCELERATING_SHARE = 0.25
 
 @dataclass(frozen=True)
 class Survey:
-    """`inseparable` has each pair of links that must not be checked, with the reason."""
+    """`inseparable` has each pair of links that must not be checked, with the reason.
+
+    `blocked` has each target at which links are too close, with those.
+    """
 
     inseparable: dict[tuple[str, str], str]
+    blocked: dict[str, str]
     lowest: Array
     highest: Array
     reach: float
@@ -69,6 +74,18 @@ def _in_the_gripper(proximity: Proximity, near: Array) -> dict[tuple[str, str], 
     return dict(sorted(found.items()))
 
 
+def _blocked(proximity: Proximity, margins: Array, targets: Mapping[str, Floats]) -> dict[str, str]:
+    robot, found = proximity.robot, {}
+    for name, positions in targets.items():
+        distances = proximity.distances(
+            proximity.place(np.append(positions, robot.max_width)), proximity.everything, np.abs(margins)
+        )
+        for names in map(proximity.names, np.flatnonzero(distances < margins).tolist()):
+            if frozenset(names) not in robot.ignored_pairs:
+                found[name] = " and ".join(names)
+    return found
+
+
 def _dynamics(bodies: Bodies, x: Array) -> tuple[Array, Array]:
     """The torque that holds each joint against gravity, and the inertia that each joint feels."""
     kinematics = bodies.kinematics
@@ -78,11 +95,11 @@ def _dynamics(bodies: Bodies, x: Array) -> tuple[Array, Array]:
     return holding, np.diag(pin.crba(model, data, q)) @ to_arm**2
 
 
-def survey(bodies: Bodies, preferred: Floats = ()) -> Survey:
-    """A `preferred` posture is the start if it is clear and can be held."""
+def survey(bodies: Bodies, targets: Mapping[str, Floats]) -> Survey:
+    """The target `ready` is the start if it is clear and can be held."""
     robot, kinematics = bodies.robot, bodies.kinematics
     postures = np.pad(_postures(bodies), ((0, 0), (0, 1)), constant_values=robot.max_width)
-    if preferred:
+    if preferred := targets.get("ready"):
         postures[0, :-1] = preferred
     tools = np.array([kinematics.tool_pose(x) for x in postures])
     state = RobotState(
@@ -92,13 +109,14 @@ def survey(bodies: Bodies, preferred: Floats = ()) -> Survey:
         tool_pose=to_pose(tools[0]),
     )
     proximity = Proximity(bodies, Snapshot(robot=state, objects=()))
-    inseparable, free = {}, np.ones(len(postures), dtype=bool)
+    inseparable, blocked, free = {}, {}, np.ones(len(postures), dtype=bool)
     if len(proximity.everything):
         margins = Contacts(proximity).full_margin
         exact_below = margins + _ROOM_AT_START
         room = np.array([proximity.distances(proximity.place(x), proximity.everything, exact_below) for x in postures])
         inseparable = _inseparable(proximity, room < margins + _NEAR) | _in_the_gripper(proximity, margins + _NEAR)
         checked = [tuple(sorted(proximity.names(pair))) not in inseparable for pair in proximity.everything]
+        blocked = _blocked(proximity, np.where(checked, margins, -np.inf), targets)
         # Links of a compact wrist may never be further apart than this, and yet never meet.
         snug = ((room < exact_below).mean(axis=0) >= _NEARLY_ALWAYS) & (room >= margins + _NEAR)
         clear = (room >= exact_below) | snug | np.logical_not(checked)
@@ -123,6 +141,7 @@ def survey(bodies: Bodies, preferred: Floats = ()) -> Survey:
     spare = np.maximum(robot.torque - np.median(holding, axis=0), 0.1 * robot.torque)
     return Survey(
         inseparable=inseparable,
+        blocked=blocked,
         lowest=points.min(axis=0),
         highest=points.max(axis=0),
         reach=float(np.linalg.norm(points, axis=1).max()),

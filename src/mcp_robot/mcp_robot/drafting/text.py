@@ -76,7 +76,7 @@ class Draft:
         return self.found is not None and self.found.reach < _SHORT_ARM
 
     def _limits(self, name: str) -> dict[str, float]:
-        return self.neighbours.limits.value[name] if self.neighbours.limits else {}
+        return self.neighbours.limits.value.get(name, {}) if self.neighbours.limits else {}
 
     def _within_limits(self, name: str, position: float) -> float:
         joint, limits = self.urdf.joints[name], self._limits(name) if name in self.layout.joints else {}
@@ -94,6 +94,20 @@ class Draft:
             if all(joint in state and self._within_limits(joint, state[joint]) == state[joint] for joint in joints):
                 targets[name.lower()] = tuple(state[joint] for joint in joints)
         return targets
+
+    def _other_targets(self) -> str:
+        blocked, lines = self.found.blocked if self.found else {}, []
+        for name, state in self.neighbours.srdf.value.group_states() if self.neighbours.srdf else ():
+            if name.lower() in blocked:
+                lines.append(
+                    f"# The SRDF's {_quoted(name)} is left out: {_quoted(blocked[name.lower()])} are too close there."
+                )
+            elif name.lower() not in self.targets and state.keys() >= set(self.layout.joints):
+                lines.append(f"# The SRDF's {_quoted(name)} is left out: it is beyond a limit.")
+        lines += [
+            f"{_quoted(name)}: {list(at)}" for name, at in self.targets.items() if name not in ("ready", *blocked)
+        ]
+        return "".join(f"      {line}\n" for line in lines)
 
     def _joint(self, index: int, name: str) -> str:
         joint, limits = self.urdf.joints[name], dict(self._limits(name))
@@ -230,7 +244,6 @@ class Draft:
         source = f" and {_quoted(self._path(limits.path))}" if limits else ""
         is_guessed = any("acceleration" not in self._limits(name) for name in joints)
         stand_off = round(min(_STAND_OFF_SHARE * found.reach, _STAND_OFF), 3) if found and self.is_short else None
-        others = "".join(f"      {_quoted(name)}: {list(at)}\n" for name, at in self.targets.items() if name != "ready")
         return f"""# Drafted by `mcp-robot init`. Read each CHECK before this drives a real robot.
 # Units are SI. docs/reference/files.md explains every key.
 format: 1
@@ -254,7 +267,7 @@ parts:
     workspace: {{lower: {lower}, upper: {upper}}}
     named_targets:
       ready: {start}  # CHECK: clear of itself, but chosen without a scene
-{others}\
+{self._other_targets()}\
     start_target: ready
     safe_target: ready
 {self._hand()}{self._camera()}"""

@@ -7,6 +7,8 @@ from pydantic import Field, PositiveFloat, model_validator
 from mcp_robot.contracts.base import Contract
 from mcp_robot.model.ros_names import RosName
 
+LONGEST_CONTROL_PERIOD = 0.1
+
 
 class Streaming(Contract):
     controller: RosName = Field(description="A forward position controller with the same joints, in the same order.")
@@ -39,7 +41,9 @@ class _Link(Contract):
 class ArmLink(_Link):
     controller_manager: RosName = Field(default="controller_manager", description="Its node.")
     streaming: Streaming | None = Field(default=None, description="Without it, agents can run no controllers.")
-    control_period: float = Field(default=0.002, gt=0.0, le=0.1, description="Of the trajectory controller.")
+    control_period: float = Field(
+        default=0.002, gt=0.0, le=LONGEST_CONTROL_PERIOD, description="Of the trajectory controller."
+    )
     delay: float = Field(
         default=0.05, ge=0.0, le=0.5, description="How long a real arm may be behind its controller's command."
     )

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.files import did_you_mean
 from mcp_robot.model.portable import dot, norm
 from mcp_robot.model.transforms import Array, from_rpy, inverse, rotation_about, to_rpy, transform
 
@@ -43,6 +44,20 @@ class LinkTree:
     def __init__(self, path: Path, root: ElementTree.Element) -> None:
         self.path, self._root = path, root
         self._index()
+        for name, element in self._elements.items():
+            for link in (_link_at(element, end) for end in ("parent", "child")):
+                if link not in self.links:
+                    raise ConfigError(
+                        f"{path}: joint {name}: there is no link {link!r}.{did_you_mean(link, self.links)}"
+                    )
+            if name in self.joints and not any(self._axis(name)):
+                raise ConfigError(f"{path}: the axis of {name} is zero. Give it a direction, such as 0 0 1.")
+
+    def require_leaders(self) -> None:
+        for name, joint in self.joints.items():
+            if joint.mimics and joint.mimics not in self._elements:
+                advice = did_you_mean(joint.mimics, self.joints)
+                raise ConfigError(f"{self.path}: {name} mimics {joint.mimics!r}, which is no joint.{advice}")
 
     def _index(self) -> None:
         self._elements = {joint.get("name", ""): joint for joint in self._root.findall("joint")}
@@ -110,9 +125,12 @@ class LinkTree:
     def parent_of(self, link: str) -> str:
         return self._parents[link][1]
 
+    def _axis(self, joint: str) -> list[float]:
+        return self._numbers(self._elements[joint].find("axis"), "xyz", "1 0 0", 3, f"the axis of {joint}")
+
     def axis_of(self, joint: str) -> Array:
         """In its child's frame."""
-        axis = np.array(self._numbers(self._elements[joint].find("axis"), "xyz", "1 0 0", 3, f"the axis of {joint}"))
+        axis = np.array(self._axis(joint))
         return np.asarray(axis / norm(axis))
 
     def _placement(self, joint: str, position: float) -> Array:

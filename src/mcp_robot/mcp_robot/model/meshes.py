@@ -21,6 +21,8 @@ def _loaded(path: Path) -> coal.BVHModelBase:
     try:
         return coal.MeshLoader().load(str(path))
     except (ValueError, RuntimeError) as error:
+        if read_bytes(path).startswith(b"version https://git-lfs"):
+            raise ConfigError(f"{path} is only a pointer to a mesh. Run `git lfs pull` in its clone.") from None
         raise ConfigError(f"{path} cannot be read as a mesh: {error}") from error
 
 

@@ -65,7 +65,10 @@ def locate(reference: str, beside: Path, packages: Packages | None = None) -> Pa
     if not _URL.match(reference) and (file := beside.parent / reference.removeprefix("file://")).is_file():
         return file.absolute()
     if not (match := package_in(reference)):
-        raise ConfigError(f"{beside}: cannot find {reference}")
+        file = (beside.parent / reference.removeprefix("file://")).absolute()
+        raise ConfigError(
+            f"{beside}: cannot find {reference}: {file} is {'a folder' if file.is_dir() else 'not there'}."
+        )
     cause = missing_package(match[1])
     for folder in folders_of(match[1], beside, packages or {}):
         if (folder / match[2]).is_file():

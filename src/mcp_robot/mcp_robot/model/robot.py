@@ -26,6 +26,9 @@ from mcp_robot.model.vehicle_parts import Base, Rotors, Vehicle
 from mcp_robot.model.yaml_file import YamlFile, read_yaml
 from mcp_robot.runtime.determinism import StableHasher
 
+# In metres.
+_WIDEST_GRIPPER = 3.0
+
 
 def _in_si(value: float, unit: str) -> str:
     return as_degrees(value) if unit == "rad" else as_millimetres(value)
@@ -107,7 +110,12 @@ class Robot:
 
     def _stroke(self, gripper: Gripper) -> Stroke:
         try:
-            return find_stroke(self.urdf, gripper, self.arm.tool_frame)
+            stroke = find_stroke(self.urdf, gripper, self.arm.tool_frame)
+            if stroke.max_width >= _WIDEST_GRIPPER:
+                raise ConfigError(
+                    f"the gripper opens to {as_millimetres(stroke.max_width)}. Correct the limits of {gripper.joint}."
+                )
+            return stroke
         except ConfigError as error:
             raise self._file.error_about(gripper.joint, str(error)) from None
 

@@ -96,6 +96,10 @@ class Urdf(LinkTree):
         self.stand_ins = tuple(name for name in self.stand_ins if name not in links)
 
     @property
+    def has_masses(self) -> bool:
+        return self._root.find("link/inertial/mass") is not None
+
+    @property
     def mesh_references(self) -> list[str]:
         return [mesh.get("filename", "") for mesh in self._root.findall("link/*/geometry/mesh")]
 

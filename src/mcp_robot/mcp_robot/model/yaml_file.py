@@ -76,6 +76,13 @@ def _require_distinct_keys(node: yaml.Node) -> None:
             first_lines[key.value] = key.start_mark.line + 1
 
 
+def require_no_slip(root: yaml.Node) -> None:
+    """Raises a YAMLError for what is valid YAML, but not what was meant."""
+    for node in _nodes(root, set()):
+        _require_no_decimal_comma(node)
+        _require_distinct_keys(node)
+
+
 def models_in(annotation: Any) -> list[type[BaseModel]]:
     if not (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
         return [model for argument in get_args(annotation) for model in models_in(argument)]
@@ -131,9 +138,7 @@ class YamlFile:
             self._root: yaml.Node | None = (loader := _Loader(text, path)).get_single_node()
             if self._root is None:
                 raise ConfigError(f"{path} is empty")
-            for node in _nodes(self._root, set()):
-                _require_no_decimal_comma(node)
-                _require_distinct_keys(node)
+            require_no_slip(self._root)
             # As JSON, where a strict model accepts a list for a tuple.
             self._json = json.dumps(loader.construct_document(self._root), default=str)
         except yaml.MarkedYAMLError as error:

@@ -40,7 +40,7 @@ def decompose(robot: Robot, request: Request, snapshot: Snapshot) -> tuple[Subgo
     require_at_most("The task", len(steps), MAX_STEPS, "steps")
     subgoals: list[Subgoal] = []
     held, handled_gently = snapshot.robot.held, False
-    for step in (_as_a_travel(robot, step) for step in steps):
+    for step in (_as_a_travel(robot, _as_spelt(robot, step)) for step in steps):
         require_skill(robot, step.skill)
         _require_complete(robot, snapshot, step)
         if step.skill in _AT_AN_OBJECT and any(earlier.skill == "navigate_to" for earlier in subgoals):
@@ -60,6 +60,12 @@ def decompose(robot: Robot, request: Request, snapshot: Snapshot) -> tuple[Subgo
             held, handled_gently = (step.object, step.gently) if step.skill == "pick" else (None, False)
         subgoals.append(step)
     return tuple(subgoals)
+
+
+def _as_spelt(robot: Robot, step: Subgoal) -> Subgoal:
+    """A named target may be given in another case, as an SRDF has it, if that leaves only one."""
+    alike = [name for name in robot.arm.named_targets if name.lower() == (step.target or "").lower()]
+    return step.but(target=alike[0]) if step.skill == "go_to" and len(alike) == 1 else step
 
 
 def _as_a_travel(robot: Robot, step: Subgoal) -> Subgoal:

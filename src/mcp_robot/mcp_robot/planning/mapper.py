@@ -91,6 +91,8 @@ class _Move:
             if held and not staying.obstruction(self._start, ""):
                 message = f"{held} rests on {obstruction.bodies[1]}. Lift it clear before a move to somewhere lower."
                 obstruction = obstruction.but(message=message)
+            elif obstruction.code == "self_collision":
+                obstruction = obstruction.but(message=f"{obstruction.message} Have the operator move the arm clear.")
             raise Refusal([obstruction])
         if self._is_a_way_out:
             path = self._start + _ALONG_A_WAY_OUT[:, None] * (action.joint_positions - self._start)

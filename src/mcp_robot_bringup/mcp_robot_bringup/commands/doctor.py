@@ -48,6 +48,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"\n{'PROBLEM' if finding.code else 'warning'}: {finding.problem}\n    fix: {finding.fix}")
     problems = sum(finding.code is not None for finding in findings)
     print(f"\nProblems: {problems}. Warnings: {len(findings) - problems}.")
-    if arguments.measure and not problems:
+    if arguments.measure and problems:
+        print("Nothing is measured until the problems are mended.")
+    elif arguments.measure:
         measure(stack)
     return int(problems > 0)

@@ -63,6 +63,8 @@ def _report(draft: Draft, output: Path) -> None:
     lines += [f"It has no gripper, because {layout.remark}."] if layout.remark else []
     lines += [f"Package {name}: {folder}" for name, folder in draft.packages.items()]
     lines += [f"Used {path}" for path in draft.neighbours.used]
+    lines += [f"Not used: {reason}".replace("\n", " ") for reason in draft.neighbours.passed_over]
+    lines += [] if draft.urdf.has_masses else ["The URDF has no masses, so torques cannot be checked. Add <inertial>."]
     lines += [
         f"Not used, as they fit alike and disagree: {', '.join(map(str, paths))}. Choose one with --use."
         for paths in draft.neighbours.doubts
@@ -74,6 +76,8 @@ def _report(draft: Draft, output: Path) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.urdf and ":=" in arguments.urdf and arguments.xacro:
+        arguments.urdf, *arguments.xacro = sorted([arguments.urdf, *arguments.xacro], key=lambda word: ":=" in word)
     if (arguments.urdf is None) == (arguments.live is None):
         raise ConfigError("give either a URDF or xacro file, or --live")
     stem = "robot" if arguments.live else Path(arguments.urdf).name.partition(".")[0]
@@ -93,7 +97,7 @@ def run(arguments: argparse.Namespace) -> int:
     packaged = not arguments.live and arguments.urdf.startswith("package://")
     reference = arguments.urdf if packaged else os.path.relpath(path.resolve(), output.resolve().parent)
     urdf = Urdf(path, _xacro_arguments(arguments.xacro), packages if packaged else find_packages(path, folders))
-    draft = draft_profile(urdf, reference, arguments.tool_frame, output.parent, use)
+    draft = draft_profile(urdf, reference, arguments.tool_frame, output.parent, use, not arguments.live)
     schema = config_folder() / "schemas" / "robot.json"
     _create(output, f"# yaml-language-server: $schema={schema.as_uri()}\n{draft.text()}")
     _report(draft, output)

@@ -2,12 +2,15 @@
 
 import argparse
 import shlex
+import sys
 from contextlib import closing
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from mcp_robot.drafting.ros_files import node_parameters
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.robot import Robot
+from mcp_robot.report.words import printable
 from mcp_robot_bringup.description import StackDescription, absolute_namespace, names_own_driver, require_a_screen
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.parameters import own_arguments
@@ -24,6 +27,21 @@ def _how_to_join(arguments: argparse.Namespace, stack: StackDescription) -> str:
     options = [word for name, value in given.items() if value for word in (f"--{name}", value)]
     words = shlex.join(["up", "--mode", "hardware", "--domain", str(stack.network.domain), *options])
     return f"ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST {stack.settings.command} {words}"
+
+
+def _rehearsed(file: Path, robot: Robot) -> dict[str, dict[str, Any]]:
+    """A controller that the file lacks would have its defaults, and the rehearsal would pass without judging it."""
+    parameters = node_parameters(file)
+    if robot.has_arm and robot.arm.controller_name not in parameters:
+        has = ", ".join(parameters)
+        raise ConfigError(
+            f"{file} has no settings for the arm's controller, {robot.arm.controller_name}. It has: {has}"
+        )
+    others = robot.arm.streaming and robot.arm.streaming.controller, robot.gripper and robot.gripper.controller_name
+    for name in (other.rpartition("/")[2] for other in others if other):
+        if name not in parameters:
+            print(printable(f"{file} has no settings for {name}, so the twin's own are used."), file=sys.stderr)
+    return parameters
 
 
 def _emulate_servos(arguments: argparse.Namespace, stack: StackDescription, ending: Ending) -> None:
@@ -51,7 +69,7 @@ def run(arguments: argparse.Namespace) -> NoReturn:
         _emulate_servos(arguments, stack, ending)
         ending.exit()
     require_a_screen(stack.settings)
-    parameters = node_parameters(Path(arguments.controllers)) if arguments.controllers else {}
+    parameters = _rehearsed(Path(arguments.controllers), stack.settings.load_robot()) if arguments.controllers else {}
     stack.network.enter()
     with (
         own_arguments(stack.settings, namespace, log="warn") as ros_arguments,

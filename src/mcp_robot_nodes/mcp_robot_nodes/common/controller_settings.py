@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from mcp_robot.model.driver_file import LONGEST_CONTROL_PERIOD
 from mcp_robot.model.robot import Robot
 from mcp_robot_nodes.common.findings import Finding
 
@@ -32,7 +33,8 @@ def trajectory_findings(robot: Robot, controller: Any, settings: dict[str, Any],
         yield Finding(problem, f"Give it `{_FEEDBACK_RATE}: {max(least, 20.0):.1f}`, or raise --timeout.")
     if controller.update_rate and (period := 1 / controller.update_rate) > arm.control_period * 1.01:
         problem = f"{name} runs every {period:g} s, but `control_period` is {arm.control_period:g}."
-        yield Finding(problem, f"Give the arm `control_period: {period:g}`.")
+        fix = f"Give the arm `control_period: {period:g}`."
+        yield Finding(problem, fix if period <= LONGEST_CONTROL_PERIOD else "Raise its `update_rate` to 100 or more.")
 
 
 def gripper_findings(robot: Robot, controller: Any, effort_interface: str) -> Iterator[Finding]:

@@ -82,6 +82,9 @@ class Inspection:
             if name not in served:
                 alike = [other for other, its_kind in served.items() if its_kind[-7:] == kind[-7:]]
                 fix = f"Set the {part}'s `controller` to the right one of: {', '.join(alike)}" if alike else None
+                for other in (other for other in alike if other.endswith(f"/{controller}")):
+                    namespace = other.removesuffix(f"/{controller}")
+                    fix = f"Give --namespace {namespace}" if namespace else "Leave out --namespace"
                 yield Finding(f"Nothing serves the {kind} action {name}.", f"{fix or IS_IT_RUNNING}.")
             elif served[name] != kind:
                 key = "action" if part == "gripper" else "controller"
