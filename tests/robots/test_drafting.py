@@ -72,7 +72,7 @@ def test_a_limit_of_ten_radians_is_not_taken_for_degrees(tmp_path):
 
 
 def test_two_arms_need_a_choice(tmp_path):
-    with pytest.raises(ConfigError, match=r"left_w2, right_w2\. Give --tool-frame"):
+    with pytest.raises(ConfigError, match=r"left_wrist, right_wrist\. Give --tool-frame"):
         drafted(tmp_path, URDFS["baxter"])
     with pytest.raises(ConfigError, match="no link 'hand'"):
         drafted(tmp_path, URDFS["baxter"], tool_frame="hand")

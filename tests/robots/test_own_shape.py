@@ -88,7 +88,7 @@ def test_a_visual_shape_stands_in_for_a_missing_collision_shape(tmp_path, shape)
 
 
 def test_a_stand_in_must_be_found_unless_it_has_no_size(tmp_path):
-    with pytest.raises(ConfigError, match=r"cannot find gone.stl. left_fore has no <collision>"):
+    with pytest.raises(ConfigError, match=r"cannot find gone.stl: .* is not there. left_fore has no <collision>"):
         small(tmp_path, arm("left", forearm='<visual><geometry><mesh filename="gone.stl"/></geometry></visual>'))
     bodies = small(tmp_path, arm("left", forearm='<visual><geometry><sphere radius="0"/></geometry></visual>'))
     assert [body.name for body in bodies.links] == ["left_upper"]
