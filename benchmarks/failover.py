@@ -26,7 +26,11 @@ gripper: {controller: hand/gripper_cmd, action: ParallelGripperCommand}
 @contextmanager
 def _on_ros2_control(folder):
     (file := folder / "driver.yaml").write_text(_DRIVER)
-    options, robot = ("--robot", "panda", "--driver", file), Robot(CONFIG / "robots" / "panda.yaml", driver=file)
+    (scene := folder / "scene.yaml").write_text("format: 1\ncomplete: true\nobjects: []\n")
+    options, robot = (
+        ("--robot", "panda", "--driver", file, "--scene", scene),
+        Robot(CONFIG / "robots" / "panda.yaml", driver=file),
+    )
     with closing(Real(folder, robot, options, _DOMAIN)) as driver:
         driver.start()
         with running(folder / "stack", "--mode", "hardware", "--domain", _DOMAIN, *options, **LOOPBACK) as stack:

@@ -69,7 +69,10 @@ def joint_states(stack):
     samples, ros = [], stack.ros
 
     def record(message):
-        samples.append((nanoseconds(message.header.stamp) / 1e9, message.position[:7], message.velocity[:7]))
+        # ros2_control has the Panda's finger before its arm.
+        first = int("finger" in message.name[0])
+        arm = slice(first, first + 7)
+        samples.append((nanoseconds(message.header.stamp) / 1e9, message.position[arm], message.velocity[arm]))
 
     subscription = ros.create_subscription(JointState, f"{stack.prefix}joint_states", record, 1000)
     try:

@@ -17,7 +17,7 @@ from mcp_robot_nodes.common.qos import latched
 from tests.support.hardware import LOOPBACK, ask, free_twin
 from tests.support.stack import eventually
 
-_MANAGER, _SLIDER = "controller_manager", "speed_slider"
+_MANAGER, _SLIDER, _SCALING = "controller_manager", "speed_slider", "speed_scaling"
 PROGRAM_RUNNING = "io_and_status_controller/robot_program_running"
 
 
@@ -43,7 +43,7 @@ def mock_description(robot, offset=0.0):
             for interface, value in (("position", start), ("velocity", 0.0)):
                 state = ElementTree.SubElement(joint, "state_interface", name=interface)
                 ElementTree.SubElement(state, "param", name="initial_value").text = str(value)
-    slider = ElementTree.SubElement(root.find("ros2_control"), "gpio", name=_SLIDER)
+    slider = ElementTree.SubElement(root.find("ros2_control"), "gpio", name=_SCALING)
     for kind in ("command_interface", "state_interface"):
         ElementTree.SubElement(
             ElementTree.SubElement(slider, kind, name="factor"), "param", name="initial_value"
@@ -215,8 +215,8 @@ class RealScaled(Real):
     def _complete(self, nodes):
         arm = self.robot.arm.controller_name
         tolerances = {name: {"trajectory": 0.2, "goal": 0.1} for name in self.robot.joint_names}
-        nodes[arm] |= {"speed_scaling_interface_name": f"{_SLIDER}/factor", "constraints": tolerances}
-        nodes[_SLIDER] = {"joints": [_SLIDER], "interface_name": "factor"}
+        nodes[arm] |= {"speed_scaling_interface_name": f"{_SCALING}/factor", "constraints": tolerances}
+        nodes[_SLIDER] = {"joints": [_SCALING], "interface_name": "factor"}
         nodes[_MANAGER] |= {
             arm: {"type": "ur_controllers/ScaledJointTrajectoryController"},
             _SLIDER: {"type": "forward_command_controller/ForwardCommandController"},
