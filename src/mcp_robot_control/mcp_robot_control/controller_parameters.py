@@ -8,6 +8,7 @@ from rclpy.parameter import Parameter
 
 from mcp_robot.model.robot import Robot
 from mcp_robot_control.link import Link
+from mcp_robot_nodes.common.switching import controller_names
 
 # By a controller's name, its parameters with dotted names.
 type Parameters = dict[str, dict[str, Any]]
@@ -27,7 +28,7 @@ def default_parameters(robot: Robot) -> Parameters:
         }
     }
     if robot.arm.streaming:
-        parameters[robot.arm.streaming.controller.rpartition("/")[2]] = {"joints": joints}
+        parameters[controller_names(robot)[1]] = {"joints": joints}
     if gripper := robot.gripper:
         parameters[gripper.controller_name] = {"joint": gripper.joint}
         if gripper.action == "ParallelGripperCommand":

@@ -79,7 +79,7 @@ class Draft:
         return self.neighbours.limits.value.get(name, {}) if self.neighbours.limits else {}
 
     def _within_limits(self, name: str, position: float) -> float:
-        joint, limits = self.urdf.joints[name], self._limits(name) if name in self.layout.joints else {}
+        joint, limits = self.urdf.joints[name], self._limits(name)
         lower, upper = (
             np.fmax(joint.lower, limits.get("lower", np.nan)),
             np.fmin(joint.upper, limits.get("upper", np.nan)),

@@ -62,10 +62,10 @@ def package_in(reference: str) -> re.Match[str] | None:
 
 def locate(reference: str, beside: Path, packages: Packages | None = None) -> Path:
     """The file behind a package:// URL, or a path relative to the file `beside`."""
-    if not _URL.match(reference) and (file := beside.parent / reference.removeprefix("file://")).is_file():
-        return file.absolute()
+    file = (beside.parent / reference.removeprefix("file://")).absolute()
+    if not _URL.match(reference) and file.is_file():
+        return file
     if not (match := package_in(reference)):
-        file = (beside.parent / reference.removeprefix("file://")).absolute()
         raise ConfigError(
             f"{beside}: cannot find {reference}: {file} is {'a folder' if file.is_dir() else 'not there'}."
         )

@@ -70,7 +70,6 @@ class Hand:
         self._needed = np.where(contacts.may_touch, 0.0, contacts.full_margin)[self._pairs] + spare
         self._kept_clear = ~contacts.may_touch[self._pairs]
         self._of_a_finger = roles[self._pairs] == "finger"
-        self._objects = np.array([proximity.names(pair)[1] for pair in self._pairs.tolist()], dtype=np.str_)
         self._first_blocked: tuple[tuple[str, str], float, float] | None = None
 
     def fits(
@@ -81,7 +80,9 @@ class Hand:
         frames = proximity.place(np.append(proximity.start[:-1], width), tool)
         distances = proximity.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
         distances[self._of_a_finger & but_for_the_fingers] = np.inf
-        distances[self._of_a_finger & (self._objects == gripped)] = np.inf
+        if gripped:
+            with_it = np.array([proximity.names(pair)[1] == gripped for pair in self._pairs.tolist()], dtype=bool)
+            distances[self._of_a_finger & with_it] = np.inf
         if (distances >= self._needed).all():
             return True
         worst = int((distances - self._needed).argmin())

@@ -10,9 +10,9 @@ from mcp_robot.model.portable import cos, sin
 from mcp_robot.model.transforms import Array
 from mcp_robot.model.vehicle_parts import Base, Rotors, Vehicle
 
-# The chords of an arc of two radians are then within 0.4 % of its length from it.
 # Metres, and metres a second. Both, as the estimate of a height drifts in the rotors' wash.
 _RISEN, _RISING = 0.02, 0.1
+# The chords of an arc of two radians are then within 0.4 % of its length from it.
 _CHORDS = 8
 _TURN_TRACKING = 3.0
 
