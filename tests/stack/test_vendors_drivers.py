@@ -45,6 +45,7 @@ def test_universal_robots_needs_no_package_of_the_drivers(tmp_path):
 
 def test_stock_settings_of_nav2_and_of_the_base_are_refused_with_their_fixes(tmp_path):
     stock = {
+        "arm_controller": {"interpolation_method": "splines"},
         "controller_server": {"general_goal_checker": {"xy_goal_tolerance": 0.25}},
         "mobile_base_controller": {"cmd_vel_timeout": 0.5},
     }
