@@ -16,21 +16,24 @@ from mcp_robot_nodes.common.watchdog import Watchdog
 from tests.support.stack import eventually
 
 
-@pytest.mark.parametrize(("mode", "punctual"), [("physics", []), ("hardware", ["adapter"])])
-def test_a_silent_node_whose_process_runs_is_only_late(mode, punctual):
+@pytest.mark.parametrize(
+    ("mode", "beats_of_another", "punctual"), [("physics", 3, []), ("hardware", 3, ["adapter"]), ("hardware", 2, [])]
+)
+def test_a_silent_node_whose_process_runs_is_only_late(mode, beats_of_another, punctual):
     lost, hearers, closers = [], [], []
     node = SimpleNamespace(
         settings=Settings(mode=mode, timeout=0.02),
         listen=lambda _, __, hear, *___, **____: hearers.append(hear),
         until_cleanup=closers.append,
     )
-    Watchdog(node, endpoints.HEARTBEATS, lost.append)
+    watchdog = Watchdog(node, endpoints.HEARTBEATS, lost.append)
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as frozen:
         try:
             psutil.Process(frozen.pid).suspend()
             pids = {"planner": os.getpid(), "adapter": os.getpid(), "dead": 2**30, "frozen": frozen.pid}
-            for name, pid in pids.items():
-                hearers[0](to_message(NodeHealth(name=name, pid=pid, state="active")))
+            with watchdog.lock:
+                for name in (*pids, *["planner"] * beats_of_another):
+                    hearers[0](to_message(NodeHealth(name=name, pid=pids[name], state="active")))
             eventually(lambda: "frozen" in lost, "the last to be lost")
         finally:
             frozen.kill()
@@ -61,3 +64,16 @@ print(patience.is_over(3.0, 2.0))
         eventually(lambda: psutil.Process(node.pid).status() == psutil.STATUS_STOPPED, "the freeze")
         psutil.Process(node.pid).resume()
         assert node.stdout.read().split() == ["False", "True"]
+
+
+@pytest.mark.parametrize(("is_permitted", "niceness"), [(True, os.nice(0)), (False, 19)])
+def test_every_thread_gives_way_only_where_real_time_is_not_permitted(is_permitted, niceness):
+    program = f"""
+import os, threading
+from mcp_robot_nodes.common import scheduling
+scheduling.set_priority = lambda _: {is_permitted}
+(thread := threading.Thread(target=threading.Event().wait, daemon=True)).start()
+scheduling.give_way_to_the_watchers()
+print(os.nice(0), os.getpriority(os.PRIO_PROCESS, thread.native_id))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == [str(niceness)] * 2

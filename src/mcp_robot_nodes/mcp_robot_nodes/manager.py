@@ -15,6 +15,7 @@ from mcp_robot_nodes.common.cancelling import GoalCanceller
 from mcp_robot_nodes.common.clients import wait_until
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.process import run
+from mcp_robot_nodes.common.scheduling import watch_in_real_time
 from mcp_robot_nodes.common.switching import Switch
 from mcp_robot_nodes.common.vehicles import rescuer
 from mcp_robot_nodes.common.watchdog import Watchdog
@@ -61,6 +62,8 @@ class Manager(ManagedNode):
 
     def activate(self) -> None:
         self._published = None
+        if self.settings.on_hardware:
+            watch_in_real_time()
 
     def _on_heartbeat(self, health: NodeHealth) -> None:
         if (member := self._members.get(health.name)) is None:

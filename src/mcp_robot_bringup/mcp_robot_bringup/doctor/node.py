@@ -86,9 +86,9 @@ class Doctor(ManagedNode):
         if (round_trip := time.monotonic() - began) > timeout * 0.75:
             problem = f"The driver answers in {round_trip:.3f} s, which leaves little of the time-out, {timeout:g} s."
             yield Finding(problem, "Use a wired network, or raise --timeout.", None)
-        if arm.streaming and not set_priority(LOOP):
+        if not set_priority(LOOP):
             fix = f"Give this user an rtprio of at least {LOOP} in /etc/security/limits.conf, and log in again."
-            yield Finding("Real-time scheduling is not permitted, so a busy machine will end controllers.", fix, None)
+            yield Finding("Real-time scheduling is not permitted, so a busy machine will disarm the robot.", fix, None)
         set_priority(NORMAL)
 
     def _stillness(self, readings: list[Reading]) -> Iterator[Finding]:

@@ -28,7 +28,7 @@ from mcp_robot_nodes.common import endpoints
 from mcp_robot_nodes.common.clients import ServiceClient, wait_until
 from mcp_robot_nodes.common.lifecycle import DISCOVERY_SECONDS, ManagedNode
 from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.scheduling import BESIDE_THE_LOOP, set_priority, set_priority_of_the_other_threads
+from mcp_robot_nodes.common.scheduling import watch_in_real_time
 from mcp_robot_nodes.common.sensors import Sensors
 from mcp_robot_nodes.common.servers import GoalContext, as_refusal
 from mcp_robot_nodes.common.switching import Switch
@@ -113,9 +113,7 @@ class Adapter(ManagedNode):
     def activate(self) -> None:
         controllers, self._armed_at = self._plant.controllers, time.monotonic()
         if self._real:
-            # Where that is permitted. It must watch a real robot however busy the machine is.
-            set_priority_of_the_other_threads(BESIDE_THE_LOOP)
-            set_priority(BESIDE_THE_LOOP, inherited=True)
+            watch_in_real_time()
             # A real driver may start later. Arming says what is missing.
             threading.Thread(target=self._real.clean_up_after_a_kill, daemon=True).start()
         elif not wait_until(lambda: not controllers.missing(), DISCOVERY_SECONDS):

@@ -23,6 +23,7 @@ from mcp_robot_nodes.common.endpoints import DISARM, HEALTH, HEARTBEATS, STOP_TI
 from mcp_robot_nodes.common.fast_lane import FastLane
 from mcp_robot_nodes.common.patience import allow_for_load, is_over
 from mcp_robot_nodes.common.qos import latched
+from mcp_robot_nodes.common.scheduling import PUNCTUAL, give_way_to_the_watchers
 from mcp_robot_nodes.common.servers import GoalContext, Servers
 from mcp_robot_nodes.common.settings import Settings
 from mcp_robot_nodes.common.transitions import guard_transitions
@@ -222,6 +223,8 @@ class ManagedNode(LifecycleNode):
                 raise ConfigError(f"found no server for {missing}")
             LifecycleNode.on_activate(self, state)
             self.activate()
+            if self.settings.on_hardware and self._disarm and self.get_name() not in (*PUNCTUAL, "manager"):
+                give_way_to_the_watchers()
 
         return self._transition("activating", step, "active", "inactive")
 

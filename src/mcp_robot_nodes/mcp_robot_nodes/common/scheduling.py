@@ -6,8 +6,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+# These nodes watch or drive a real robot, which goes on while they are late.
+PUNCTUAL = ("adapter", "wasm_controller", "driver")
 # Low among real-time priorities: ros2_control's own loop runs at 50. Zero is normal scheduling.
 NORMAL, BESIDE_THE_LOOP, LOOP = 0, 5, 10
+_NICEST = 19
 _ALL_CORES = os.sched_getaffinity(0)
 
 
@@ -34,11 +37,34 @@ def normal_priority() -> Iterator[None]:
         set_priority(before, inherited=True)
 
 
+def _all_threads() -> list[int]:
+    return [int(task.name) for task in Path("/proc/self/task").iterdir()]
+
+
 def set_priority_of_the_other_threads(priority: int) -> None:
     """Among them are those of DDS, through which every message passes."""
-    for task in Path("/proc/self/task").iterdir():
-        if int(task.name) != threading.get_native_id():
-            set_priority(priority, int(task.name))
+    for thread_id in _all_threads():
+        if thread_id != threading.get_native_id():
+            set_priority(priority, thread_id)
+
+
+def watch_in_real_time() -> None:
+    """For a whole process that must watch a real robot however busy the machine is, where that is permitted."""
+    set_priority_of_the_other_threads(BESIDE_THE_LOOP)
+    set_priority(BESIDE_THE_LOOP, inherited=True)
+
+
+def give_way_to_the_watchers() -> None:
+    """Where real time is not permitted, the only way to put those first is to put this process last.
+
+    A new client has every node do discovery at once, which fills two cores for longer than the time-out.
+    """
+    if set_priority(BESIDE_THE_LOOP):
+        set_priority(NORMAL)
+        return
+    for thread_id in _all_threads():
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, thread_id, _NICEST)
 
 
 def _keep_to(cores: set[int], thread_id: int) -> None:

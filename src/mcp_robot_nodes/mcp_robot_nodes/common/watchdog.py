@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,12 +13,13 @@ from mcp_robot_nodes.common.ending import or_exit
 from mcp_robot_nodes.common.endpoints import Topic
 from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.common.qos import latched
+from mcp_robot_nodes.common.scheduling import PUNCTUAL
 
 _QOS = latched(100)
-# These watch or drive a real robot, which goes on while they are late.
-_PUNCTUAL = ("adapter", "wasm_controller", "driver")
 # Seconds past the time-out for which any other node may be late, as long as its process runs. Then it has hung.
 _LATEST_ON_HARDWARE, _LATEST_IN_SIMULATION = 2.0, 60.0
+# A listener that keeps up hears every other node this often within one time-out.
+_BEATS_OF_A_WITNESS = 3
 
 
 def _is_running(pid: int) -> bool:
@@ -41,6 +43,7 @@ class Watchdog:
         self._settings, self._on_lost, self._on_heartbeat = node.settings, on_lost, on_heartbeat
         self._deadlines: dict[str, float] = {}
         self._pids: dict[str, int] = {}
+        self._heard_since: dict[str, Counter[str]] = {}
         self.lock, self._closed = threading.RLock(), threading.Event()
         node.listen(message_type(NodeHealth), topic.name, self._hear, _QOS, fast=True)
         node.until_cleanup(self._closed.set)
@@ -60,14 +63,24 @@ class Watchdog:
             if health.state == "active":
                 self._deadlines[health.name] = time.monotonic() + self._settings.timeout
                 self._pids[health.name] = health.pid
+                for beats in self._heard_since.values():
+                    beats[health.name] += 1
+                self._heard_since[health.name] = Counter()
             else:
-                self._deadlines.pop(health.name, None)
-                self._pids.pop(health.name, None)
+                self._forget(health.name)
             self._on_heartbeat(health)
+
+    def _forget(self, name: str) -> None:
+        for known in (self._deadlines, self._pids, self._heard_since):
+            known.pop(name, None)
+
+    def _has_missed_its_turns(self, name: str) -> bool:
+        """Unless another node was heard meanwhile, it may be this listener that is behind."""
+        return max(self._heard_since[name].values(), default=0) >= _BEATS_OF_A_WITNESS
 
     def _is_only_late(self, name: str, seconds: float) -> bool:
         on_hardware = self._settings.on_hardware
-        if name not in self._pids or (on_hardware and name in _PUNCTUAL):
+        if name not in self._pids or (on_hardware and name in PUNCTUAL and self._has_missed_its_turns(name)):
             return False
         return seconds < (_LATEST_ON_HARDWARE if on_hardware else _LATEST_IN_SIMULATION) and _is_running(
             self._pids[name]
@@ -83,7 +96,6 @@ class Watchdog:
                     self._deadlines = {name: max(end, now + 2 * quarter) for name, end in self._deadlines.items()}
                 for name, end in list(self._deadlines.items()):
                     if end <= now and not self._is_only_late(name, now - end):
-                        del self._deadlines[name]
-                        self._pids.pop(name, None)
+                        self._forget(name)
                         self._on_lost(name)
                 due = min([now + quarter, *(end for end in self._deadlines.values() if end > now)])
