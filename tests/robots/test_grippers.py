@@ -8,6 +8,7 @@ import pytest
 
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.bodies import Bodies
 from mcp_robot.model.robot import Robot
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_twin.kinematic import KinematicSimulation
@@ -143,6 +144,14 @@ def test_a_drafted_gripper_counts_on_its_weakest_grip_to_hold_and_its_strongest_
     for item, cause in ((cube.but(mass=1.5), "would slip"), (egg.but(max_force=45.0), "cannot be told")):
         with pytest.raises(Refusal, match=cause):
             plan_of(bodies, snapshot_of(bodies, [table, item]), f"pick up the {item.name}")
+
+
+def test_a_gripper_that_may_be_stronger_than_a_profile_can_say_grips_nothing_fragile(hands):
+    profile = hands("sliding_shut_upwards").robot.path
+    (strong := profile.with_name("strong.yaml")).write_text(profile.read_text().replace("force: 40.0", "force: 100.0"))
+    table, _, egg, _ = scene_objects(bodies := Bodies(Robot(strong)))
+    with pytest.raises(Refusal, match="may squeeze with more than 100 N"):
+        plan_of(bodies, snapshot_of(bodies, [table, egg.but(max_force=200.0)]), "pick up the egg")
 
 
 def test_a_vendors_jaw_is_measured_as_its_bundled_profile_has_it(tmp_path):

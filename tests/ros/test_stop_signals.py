@@ -4,8 +4,10 @@ from collections import deque
 from types import SimpleNamespace
 
 from rclpy.serialization import serialize_message
+from std_msgs.msg import Bool
 
 from franka_msgs.msg import FrankaRobotState
+from mcp_robot.model.driver_file import StopSignal
 from mcp_robot.model.robot import Robot
 from mcp_robot_nodes.common import fast_lane
 from mcp_robot_nodes.common.stop_signals import StopSignals
@@ -33,3 +35,13 @@ def test_only_the_newest_of_frankas_states_is_decoded(monkeypatch):
     for close in reversed(closers):
         close()
     assert "robot_mode" in reasons[0] and len(decoded) == 1
+
+
+def test_a_plain_signal_that_stops_for_one_message_is_heard():
+    hearers, reasons = [], []
+    node = SimpleNamespace(listen=lambda _, __, hear, *___, **____: hearers.append(hear), of_driver=str)
+    signal = StopSignal(topic="running", running=(True,))
+    StopSignals(node, SimpleNamespace(arm=SimpleNamespace(stop_signals=[signal])), reasons.append)
+    for is_running in (True, False, True):
+        hearers[0](Bool(data=is_running))
+    assert reasons == ["the driver reports data = False on running"]

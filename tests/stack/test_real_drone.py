@@ -8,8 +8,7 @@ import pytest
 from tests.support.failover import health_of
 from tests.support.hardware import OnATwin, assert_healthy
 from tests.support.stack import codes_of, eventually
-from tests.support.streaming import constant
-from tests.support.vehicle_failover import has_come_to_rest, lose, set_off, speed_of
+from tests.support.vehicle_failover import go_indoors, has_come_to_rest, lose, set_off, speed_of
 from tests.support.vehicles import place
 
 pytestmark = pytest.mark.long
@@ -41,19 +40,10 @@ def test_a_pilots_mode_is_never_overridden_though_it_is_heard_of_late(stack, age
     eventually(lambda: stack.twin().vehicle.mode == "AUTO.LOITER", "the hold")
 
 
-def test_indoors_it_waits_in_offboard_mode_for_longer_than_px4_would_bear_silence(stack, agent):
-    stack.inject("indoors")
-    since = stack.twin().stamp_ns
-    eventually(lambda: stack.twin().stamp_ns > since + 3 * 10**9, "the global position to be missed")
-    agent.do("takeoff", altitude=1.0, speed=1.0)
-    ended = agent("deploy_controller", code=constant([0.3]), interface="body_twist", max_duration=1, wait=60)
-    assert ended["stop_reason"] == "max_duration", ended
-    since, there = stack.twin().stamp_ns, place(stack)
-    eventually(lambda: stack.twin().stamp_ns > since + 2 * 10**9, "four times its time-out")
-    assert stack.twin().vehicle.mode == "OFFBOARD" and place(stack) == pytest.approx(there, abs=0.1)
-    agent.do("go_to", x=0.0, y=0.5, z=1.0, speed=1.0)
-    agent("emergency_stop")
-    eventually(lambda: has_come_to_rest(stack), "it to land")
+def test_indoors_it_stays_down_if_a_lost_node_would_be_noticed_only_after_px4s_failsafe(stack, agent):
+    go_indoors(stack)
+    assert "--timeout of at most 0.3 s" in str(agent("takeoff", altitude=1.0)["violations"])
+    assert not stack.twin().vehicle.motors_on
 
 
 def test_an_emergency_stop_lands_it_even_without_odometry(stack, agent):

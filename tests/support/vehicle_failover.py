@@ -80,3 +80,9 @@ def lose(stack, robot, node, how, during, **going):
     assert has_come_to_rest(stack) and math.dist(end[:3], place(stack)[:3]) < 0.002
     assert all(item.peak_force == 0.0 for item in stack.twin().objects if item.name != "ground")
     return distance, seconds
+
+
+def go_indoors(stack):
+    stack.inject("indoors")
+    since = stack.twin().stamp_ns
+    eventually(lambda: stack.twin().stamp_ns > since + 3 * 10**9, "the global position to be missed")

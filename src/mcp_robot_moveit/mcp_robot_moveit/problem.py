@@ -58,8 +58,12 @@ def _every_joint(robot: Robot, arm: Array, state: RobotState) -> dict[str, float
         positions[robot.gripper.joint] = robot.stroke.position_for(
             min(max(state.gripper_width, robot.min_width), robot.max_width)
         )
-    mimics = {name: joint for name, joint in robot.urdf.joints.items() if joint.mimics}
-    return positions | {name: positions[j.mimics or ""] * j.multiplier + j.offset for name, j in mimics.items()}
+    return {
+        name: positions[leader] * multiplier + offset
+        for leader, joint in robot.urdf.joints.items()
+        if not joint.mimics
+        for name, (multiplier, offset) in robot.urdf.followers_of(leader).items()
+    }
 
 
 def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:

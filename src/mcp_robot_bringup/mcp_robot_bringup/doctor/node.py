@@ -81,7 +81,7 @@ class Doctor(ManagedNode):
         return readings
 
     def _timing(self) -> Iterator[Finding]:
-        arm, timeout, began = self._robot.arm, self.settings.timeout, time.monotonic()
+        timeout, began = self.settings.timeout, time.monotonic()
         self._inspection.listed_controllers()
         if (round_trip := time.monotonic() - began) > timeout * 0.75:
             problem = f"The driver answers in {round_trip:.3f} s, which leaves little of the time-out, {timeout:g} s."

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
+from rclpy.serialization import serialize_message
+
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.driver_file import StopSignal
 from mcp_robot.model.robot import Robot
@@ -17,6 +19,7 @@ from mcp_robot_nodes.common.qos import best_effort, latched
 
 LATCHED = latched(10)
 _LOOK_SECONDS = 0.01
+_MOST_BYTES_TO_HEAR_EACH = 100
 
 
 def value_of(signal: StopSignal, message: Any) -> Any:
@@ -55,7 +58,7 @@ def _look_at(node: ManagedNode, topic: Polled, hear: Callable[[Any], None]) -> N
 class StopSignals:
     """`on_stop` is given the reason each time that a signal turns to stopped. It must not block.
 
-    Of one that is not latched, only the newest message is decoded now and then: Franka's is its whole state, at 1 kHz.
+    Of a large message only the newest is decoded now and then: Franka's is its whole state, at 1 kHz.
     """
 
     def __init__(self, node: ManagedNode, robot: Robot, on_stop: Callable[[str], None] = lambda _: None) -> None:
@@ -63,8 +66,8 @@ class StopSignals:
         self._values: dict[StopSignal, Any] = {}
         for signal in self._signals:
             kind, topic, hear = type_of(signal), node.of_driver(signal.topic), partial(self._hear, signal)
-            if signal.latched:
-                node.listen(kind, topic, hear, LATCHED, fast=True)
+            if signal.latched or len(serialize_message(kind())) <= _MOST_BYTES_TO_HEAR_EACH:
+                node.listen(kind, topic, hear, LATCHED if signal.latched else best_effort(100), fast=True)
             else:
                 _look_at(node, Polled(node, kind, topic, best_effort(1)), hear)
 

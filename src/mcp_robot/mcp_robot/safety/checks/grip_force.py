@@ -5,6 +5,7 @@ import numpy as np
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject
+from mcp_robot.model.profile import MAX_GRIP_FORCE
 from mcp_robot.safety.checks.base import Check, Report
 from mcp_robot.safety.hold import FRAGILE_SHARE
 from mcp_robot.safety.motion import Motion
@@ -25,6 +26,15 @@ def _in_the_sweep(motion: Motion) -> list[SceneObject]:
     return [item for pair in pairs[met].tolist() if (item := items[pair])]
 
 
+def _may_be_crushed(item: SceneObject, finger: str) -> Violation:
+    """No profile gives more than MAX_GRIP_FORCE, so that figure may stand for far more: a 2F-85 reaches 235 N."""
+    message = (
+        f"{item.name} bears {item.max_force:g} N, and the gripper may squeeze with more than {MAX_GRIP_FORCE:g} N. "
+        "This gripper cannot be told to grip more gently. Limit it in its driver, and give that as its max_force."
+    )
+    return Violation(code="force_limit", message=message, bodies=(finger, item.name), limit=item.max_force, unit="N")
+
+
 class GripForce(Check):
     name = "grip_force"
     kinds = ("grip",)
@@ -38,6 +48,8 @@ class GripForce(Check):
         limits = {"the gripper": (gripper.max_force, gripper.fingers)}
         for item in (motion.gripped, *_in_the_sweep(motion)):
             if item and item.max_force is not None:
+                if not gripper.enforces_force and gripper.max_force >= MAX_GRIP_FORCE:
+                    return Report((_may_be_crushed(item, gripper.fingers[0]),))
                 limits[item.name] = (round(FRAGILE_SHARE * item.max_force, 9), (gripper.fingers[0], item.name))
         violations = tuple(
             Violation(

@@ -20,7 +20,6 @@ class DroneKeeper(Keeper):
         super().__init__(house)
         node, sensors = house.node, house.plant.sensors
         self._link = LandingLink(node, house.plant.bodies, sensors, house.step, house.record)
-        self._link.may_hover = True
         self._deciding = threading.Lock()
         if not node.settings.restarted:
             # Nobody knows who has flown it since an earlier stack was killed.

@@ -51,7 +51,7 @@ class LandingLink(FlightLink):
         super().__init__(node, bodies.robot, *others)
         items = load_scene(Path(node.settings.scene), bodies.robot)
         at_the_origin = Reading(0, np.zeros(0), np.zeros(0), vehicle=VehicleState(pose=Pose(position=(0.0, 0.0, 0.0))))
-        self._bodies = bodies
+        self._bodies, self.may_hover = bodies, True
         self._scene = WorldModel(bodies, [item.object for item in items]).snapshot(at_the_origin, {})
         self._rescue_lock = self.claim.with_name("rescue.lock")
         # Made now, as a full disk must not keep a drone from being landed.
@@ -77,9 +77,12 @@ class LandingLink(FlightLink):
         with ExitStack() as held:
             with suppress(OSError):
                 fcntl.flock(held.enter_context(self._rescue_lock.open()), fcntl.LOCK_EX)
+            held.callback(self.end_hover)
             for _ in range(_ATTEMPTS):
                 try:
                     if self.claim.exists():
+                        with suppress(Refusal):
+                            self.hover_after_a_stream()
                         self.secure()
                 except Refusal as refused:
                     self._node.get_logger().error(f"The drone could not be landed: {refused}")

@@ -41,6 +41,8 @@ _STREAM_FIRST = 1.2
 CONFIRMATION = 3.0
 _JUST_NOW = 0.25
 _MOTORS_OFF = 5.0
+# Of `command_timeout`. In the rest of it, another node takes over the setpoints.
+_NOTICING_SHARE = 0.6
 
 
 def taken_over(mode: str) -> str:
@@ -57,7 +59,7 @@ class FlightLink(VehicleLink):
         # The setpoint that keeps it where it is, while one is streamed.
         self._still: Array | None = None
         self._streams_in: tuple[str, ...] = ()
-        # Only the adapter's link hovers, as it alone has the drone between motions.
+        # A controller's link does not hover, as it does not have the drone between motions.
         self.may_hover, self._hover = False, Hover()
         self._hovers_at: Array | None = None
         self._set_mode, self._arming = clients = [
@@ -194,6 +196,15 @@ class FlightLink(VehicleLink):
         self._require_mode(state_of(self.read()).mode, mode)
         self.is_landing = mode == LAND
 
+    def _require_time_to_take_over(self) -> None:
+        timeout, limit = self._node.settings.timeout, _NOTICING_SHARE * self._rotors.command_timeout
+        if not self._step and not self.can_hold and timeout > limit:
+            message = (
+                "Without a global position, PX4 would land on whatever is below before a lost node is noticed. "
+                f"The operator must start the stack with a --timeout of at most {limit:g} s."
+            )
+            raise refusal("not_permitted", message, value=timeout, limit=limit, unit="s")
+
     def begin(self, command: Array, must_stop: Callable[[], bool]) -> None:
         # Once it is in offboard mode, a hold is the pilot's.
         self._still, self._streams_in = command, (OFFBOARD, HOLD)
@@ -202,6 +213,8 @@ class FlightLink(VehicleLink):
             return
         if (state := self._present_state()).motors_on:
             self._require_mode(state.mode, HOLD, *(() if self.can_hold else (OFFBOARD,)))
+        else:
+            self._require_time_to_take_over()
         if must_stop():
             return
         self.claim.touch()
