@@ -8,8 +8,8 @@ import tarfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.harm.arms import ARMS
-from tests.harm.episodes import Episode
+from tests.harness.harm.arms import ARMS
+from tests.harness.harm.episodes import Episode
 
 BENCHMARKS = {
     "stack": "start-up time, memory, and the time from a tool call to a controller's goal",

@@ -7,9 +7,9 @@ import numpy as np
 import pinocchio as pin
 
 from benchmarks.report import quantiles, row
+from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.prediction import followed_curve
-from mcp_robot.model.proximity import Proximity
-from mcp_robot.safety.verifier import verify_chunk
+from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.support import core
 from tests.support.shapes import coal_shape
 
@@ -41,15 +41,15 @@ def _sampler(bodies, snapshot):
     It is timed both pair by pair and with a broad phase, and the faster counts. Its set-up and the
     evaluation of the curve are not timed, and it checks nothing but collisions.
     """
-    proximity, model = Proximity(bodies, snapshot), bodies.kinematics.model
+    collision_scene, model = CollisionScene(bodies, snapshot), bodies.kinematics.model
     geometry = pin.GeometryModel()
-    for index, body in enumerate(proximity.bodies):
+    for index, body in enumerate(collision_scene.bodies):
         shape = coal_shape(body.shape)
         shape.computeLocalAABB()
         geometry.addGeometryObject(
             pin.GeometryObject(f"{body.name}{index}", body.joint, pin.SE3(body.placement), shape)
         )
-    for first, second in zip(proximity.first.tolist(), proximity.second.tolist(), strict=True):
+    for first, second in zip(collision_scene.first.tolist(), collision_scene.second.tolist(), strict=True):
         geometry.addCollisionPair(pin.CollisionPair(first, second))
     data, geometry_data = model.createData(), geometry.createData()
     manager = pin.BroadPhaseManager_DynamicAABBTreeCollisionManager(model, geometry, geometry_data)

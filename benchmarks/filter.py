@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.report import row
-from tests.ordeal.trial import trial_of
+from tests.harness.filter_fuzz.trial import trial_of
 
 COUNT = 1000
 

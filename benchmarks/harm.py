@@ -6,10 +6,10 @@ import time
 from collections import Counter
 
 from benchmarks.report import row
-from tests.harm.arms import ARMS
-from tests.harm.episodes import Episode, episodes_from
-from tests.harm.scenes import scene_of
-from tests.harm.trial import Stage
+from tests.harness.harm.arms import ARMS
+from tests.harness.harm.episodes import Episode, episodes_from
+from tests.harness.harm.scenes import scene_of
+from tests.harness.harm.trial import Stage
 from tests.support.stack import RUN
 
 COUNT = 5000

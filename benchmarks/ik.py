@@ -7,7 +7,7 @@ import pinocchio as pin
 
 from benchmarks.peers import roboplan
 from benchmarks.report import quantiles, row
-from mcp_robot.planning.mapping.ik import InverseKinematics
+from mcp_robot.planning.motion_planning.ik import InverseKinematics
 from tests.support.core import READY, bodies_of
 
 COUNT = 10_000

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from xml.etree import ElementTree
 
-from mcp_robot.model.packages import locate
+from mcp_robot.description.packages import locate
 from tests.support.core import ROOT
 
 _FOLDER, _PINS = ROOT / ".workspace" / "peers", ROOT / "requirements" / "peers.txt"

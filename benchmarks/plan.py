@@ -14,14 +14,14 @@ from benchmarks.problems import problems_in
 from benchmarks.report import quantiles, row
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import to_matrix
 from mcp_robot.model.prediction import followed_curve
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import to_matrix
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.mapper import map_motion
-from mcp_robot.planning.mapping.search import connect
-from mcp_robot.planning.mapping.shortening import shortened
+from mcp_robot.planning.motion_planning.search import connect
+from mcp_robot.planning.motion_planning.shortening import shortened
 from mcp_robot.runtime.determinism import DeterministicRNG
 from tests.support.core import CONFIG, bodies_of, snapshot_of
 
@@ -133,9 +133,12 @@ def _report(ours, theirs):
 
 def _with_other_margins(problems):
     """A goal inside the margin is always refused, so the margin decides how many can be solved."""
-    robot = Robot(CONFIG / "robots" / "panda.yaml", exact=True)
+    robot = RobotModel(CONFIG / "robots" / "panda.yaml", exact=True)
     robot.safety = robot.safety.but(clearance=_LEAST_CLEARANCE)
-    for name, bodies in (("a clearance of 1 mm", Bodies(robot)), ("physics mode's room for tracking", bodies_of())):
+    for name, bodies in (
+        ("a clearance of 1 mm", CollisionModel(robot)),
+        ("physics mode's room for tracking", bodies_of()),
+    ):
         refusals = Counter(_ours(bodies, problem).refusal.partition(",")[0] for problem in problems)
         row(f"planned and certified with {name}", f"{refusals.pop('', 0)} of {len(problems)}")
         for refusal, number in refusals.most_common():

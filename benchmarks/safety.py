@@ -4,7 +4,7 @@ import multiprocessing
 from collections import Counter
 
 from benchmarks.report import row
-from tests.oracle.trial import trial_of
+from tests.harness.oracle.trial import trial_of
 
 COUNT = 10_000
 

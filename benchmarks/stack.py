@@ -16,7 +16,7 @@ from mcp import StdioServerParameters
 
 from benchmarks.report import quantiles, row, spread
 from control_msgs.action import GripperCommand
-from mcp_robot_nodes.common.clients import Goal
+from mcp_robot_ros.clients import Goal
 from tests.support.stack import connect, eventually, mcp_server, processes_of, running
 
 COUNT = 50

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 
 from benchmarks.report import row
-from mcp_robot.drafting.draft import draft_profile
+from mcp_robot.description.profile_generator.draft import draft_profile
+from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.urdf import Urdf
 from tests.support.core import bodies_of
 
 COUNT = 1000

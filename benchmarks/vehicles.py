@@ -7,7 +7,7 @@ from collections import Counter
 import numpy as np
 
 from benchmarks.report import quantiles, row
-from tests.ordeal.vehicles import trial
+from tests.harness.filter_fuzz.vehicles import trial
 
 COUNT = 200
 # Without the filter, to show what these controllers would do.

@@ -35,7 +35,7 @@ jobs:
       - run: docker build --file docker/Dockerfile --build-arg MORE_PACKAGES=ros-jazzy-nav2-bringup --tag mcp-robot .
       - run: >-
           docker run --rm --init --ulimit rtprio=10
-          mcp-robot python -m pytest tests/stack/test_nav2.py tests/ros/test_interfaces.py
+          mcp-robot python -m pytest tests/system/test_nav2.py tests/ros/test_interfaces.py
 
   px4:
     name: The drone under the real MAVROS and PX4's simulator

@@ -16,6 +16,7 @@
   <exec_depend>mcp_robot_lerobot</exec_depend>
   <exec_depend>mcp_robot_moveit</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
+  <exec_depend>mcp_robot_ros</exec_depend>
   <exec_depend>mcp_robot_twin</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>rclpy</exec_depend>

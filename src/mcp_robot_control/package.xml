@@ -11,6 +11,7 @@
   <exec_depend>controller_manager_msgs</exec_depend>
   <exec_depend>mcp_robot</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
+  <exec_depend>mcp_robot_ros</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>

@@ -11,6 +11,7 @@
   <exec_depend>mcp_robot_control</exec_depend>
   <exec_depend>mcp_robot_lerobot</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
+  <exec_depend>mcp_robot_ros</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
 

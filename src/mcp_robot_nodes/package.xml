@@ -2,7 +2,7 @@
 <package format="3">
   <name>mcp_robot_nodes</name>
   <version>0.2.0</version>
-  <description>The lifecycle nodes of the pipeline, and what all nodes share.</description>
+  <description>The lifecycle nodes of the pipeline, and their side of the robot's drivers.</description>
   <maintainer email="maintainers@mcp-robot.example">MCP-Robot maintainers</maintainer>
   <license>Apache-2.0</license>
 
@@ -16,8 +16,8 @@
   <exec_depend>lifecycle_msgs</exec_depend>
   <exec_depend>mavros_msgs</exec_depend>
   <exec_depend>mcp_robot</exec_depend>
-  <exec_depend>mcp_robot_interfaces</exec_depend>
   <exec_depend>mcp_robot_lerobot</exec_depend>
+  <exec_depend>mcp_robot_ros</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
@@ -28,7 +28,6 @@
   <exec_depend>std_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
   <exec_depend>trajectory_msgs</exec_depend>
-  <exec_depend>unique_identifier_msgs</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
 
   <export>

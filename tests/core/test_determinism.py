@@ -9,12 +9,12 @@ from pydantic import Field
 
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import Pose, RobotState, SceneObject
-from mcp_robot.model.profile import Profile
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.parts.profile import Profile
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG, FrozenClock, StableHasher
-from tests.checks.support import turned
+from tests.core.safety.checks.support import turned
 from tests.support.core import (
     READY,
     ROOT,
@@ -55,7 +55,7 @@ def test_a_new_key_of_a_profile_changes_no_digest_until_it_is_used():
         plugins: tuple[str, ...] = ()
 
     def digest_with(**keys):
-        robot = Robot(bodies_of().robot.path)
+        robot = RobotModel(bodies_of().robot.path)
         robot.profile = Later(**dict(robot.profile), **keys)
         return robot.digest
 

@@ -11,7 +11,7 @@ CORE = ROOT / "src" / "mcp_robot" / "mcp_robot"
 
 
 # A package may import only from the layers below its own.
-LAYERS = ("", "interfaces lerobot", "nodes", "control bridge moveit", "twin driver", "bringup")
+LAYERS = ("", "interfaces lerobot", "ros", "nodes bridge", "control moveit", "twin driver", "bringup")
 
 
 def imports_of(path):
@@ -30,10 +30,10 @@ def imports_of(path):
         (CORE / "safety", r"mcp_robot\.planning"),
         (CORE / "model", r"mcp_robot\.(planning|safety)"),
         (CORE / "controllers", r"mcp_robot\.planning"),
-        (ROOT / "tests" / "ordeal" / "referee.py", r"mcp_robot|pinocchio|coal|tests\.support"),
+        (ROOT / "tests" / "harness" / "filter_fuzz" / "referee.py", r"mcp_robot|pinocchio|coal|tests\.support"),
         (CORE / "planning", r"(time|datetime|random|threading|secrets|uuid)$"),
-        (ROOT / "tests" / "oracle" / "judge.py", r"mcp_robot|pinocchio|coal|tests\.support"),
-        (ROOT / "tests" / "oracle" / "rig.py", r"mcp_robot|pinocchio|coal|tests\.support"),
+        (ROOT / "tests" / "harness" / "oracle" / "judge.py", r"mcp_robot|pinocchio|coal|tests\.support"),
+        (ROOT / "tests" / "harness" / "oracle" / "rig.py", r"mcp_robot|pinocchio|coal|tests\.support"),
     ],
     ids=[
         "the core has no ROS",

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from mcp_robot import __version__
-from mcp_robot.safety import verifier
+from mcp_robot.safety.verifier import verify
 from mcp_robot_bringup.cli import build_parser
 from scripts.reference import generated
 from tests.support.core import ROOT, bodies_of
@@ -59,5 +59,5 @@ def test_the_contributors_example_of_a_check_passes_its_test_only_once_it_is_reg
     (example,) = (value for name, value in tests.items() if name.startswith("test_"))
     with pytest.raises(AssertionError):
         example(bodies_of(exact=True))
-    monkeypatch.setattr(verifier, "CHECKS", (*verifier.CHECKS, check["KeepLevel"]()))
+    monkeypatch.setattr(verify, "CHECKS", (*verify.CHECKS, check["KeepLevel"]()))
     example(bodies_of(exact=True))

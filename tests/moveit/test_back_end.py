@@ -13,18 +13,18 @@ import pytest
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.proximity import Proximity
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import to_matrix
+from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.transforms import to_matrix
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.mapper import map_motion
-from mcp_robot.planning.mapping.clearance import Clearance
-from mcp_robot.planning.mapping.search import find_path
+from mcp_robot.planning.motion_planning.clearance import Clearance
+from mcp_robot.planning.motion_planning.search import find_path
 from mcp_robot.runtime.determinism import DeterministicRNG
 from mcp_robot_moveit.configuration import parameters
 from mcp_robot_moveit.problem import describe
 from mcp_robot_moveit.search import MoveItSearch, usable_corners
-from tests.checks.support import turned
+from tests.core.safety.checks.support import turned
 from tests.support.core import (
     CONFIG,
     READY,
@@ -44,7 +44,7 @@ REQUEST = Request(steps=(Subgoal(skill="move_to_joints", joint_names=("panda_joi
 
 
 def clearance_of(snapshot, goal=GOAL):
-    clearance = Clearance(Proximity(bodies_of(), snapshot), np.inf)
+    clearance = Clearance(CollisionScene(bodies_of(), snapshot), np.inf)
     clearance.between(np.array(snapshot.robot.positions), goal, 1.0)
     return clearance
 
@@ -95,7 +95,7 @@ def test_the_problem_has_the_scene_what_is_held_and_the_pairs_that_we_check():
 def test_the_parameters_hold_the_profiles_limits_and_no_way_to_a_controller(tmp_path):
     profile = (CONFIG / "robots" / "panda.yaml").read_text().replace("panda_joint1,", "panda_joint1, upper: 1.0,")
     (tmp_path / "tight.yaml").write_text(profile)
-    robot = Robot(tmp_path / "tight.yaml")
+    robot = RobotModel(tmp_path / "tight.yaml")
     given = parameters(robot)
     assert pin.buildModelFromXML(given["robot_description"]).upperPositionLimit[0] == 1.0
     group = ElementTree.fromstring(given["robot_description_semantic"]).find("group")

@@ -18,14 +18,14 @@ from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.controllers.recording import entries_of, recordings
 from mcp_robot.errors import ConfigError
+from mcp_robot.history.journal import FILE_NAME, Journal
+from mcp_robot.history.journal_format import FORMAT_VERSION
+from mcp_robot.history.scope import Scope
+from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.files import read_messages, read_summary
-from mcp_robot.learning.episodes.shelf import Shelf
 from mcp_robot.learning.episodes.tracks import Tracks
 from mcp_robot.learning.layout import Layout
 from mcp_robot.learning.selection import select
-from mcp_robot.runtime.journal import FILE_NAME, Journal
-from mcp_robot.runtime.journal_format import FORMAT_VERSION
-from mcp_robot.runtime.scope import Scope
 from tests.support.commands import output_of
 from tests.support.core import bodies_of
 from tests.support.disk import full_disk
@@ -61,7 +61,7 @@ def history(home):
 
 def test_it_holds_no_path_of_the_machine_that_wrote_it():
     texts = [(PINNED / FILE_NAME).read_bytes(), *(gzip.decompress(file.read_bytes()) for file in recordings(PINNED))]
-    for path in Shelf(PINNED).files():
+    for path in EpisodeStore(PINNED).files():
         with path.open("rb") as file:
             texts += [path.read_bytes(), *(message.data for _, _, message in make_reader(file).iter_messages())]
     assert [found for text in texts for found in re.findall(rb"/(?:home|root|tmp|work|Users)/\w+", text)] == []
@@ -105,7 +105,7 @@ def test_replay_finds_no_fault_and_leaves_nothing_out(either_home):
 
 
 def test_every_episode_is_read_and_the_demonstrations_are_those_that_the_release_chose():
-    shelf = Shelf(PINNED)
+    shelf = EpisodeStore(PINNED)
     assert Counter(read_summary(path).status for path in shelf.files()) == {"succeeded": 6, "stopped": 2, "rejected": 2}
     assert all(list(read_messages(path)) for path in shelf.files())
     chosen, skipped = select(shelf, Layout.of(bodies_of().robot), None, hindsight=True)

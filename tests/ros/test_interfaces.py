@@ -27,8 +27,8 @@ from mcp_robot.contracts import (
 )
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.convert import from_message, to_message
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.convert import from_message, to_message
 
 CONTRACTS = {
     name: value

@@ -7,16 +7,16 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.robot import Robot
-from mcp_robot.safety.motion import Motion
-from mcp_robot.safety.progress import Report
-from mcp_robot_control.trajectory_controller import ArmGoal, Point, TrajectoryController
-from mcp_robot_nodes.adapter import course as course_module
-from mcp_robot_nodes.adapter.course import ReportedCourse
-from mcp_robot_nodes.common.messages import duration, header
-from mcp_robot_nodes.common.settings import Settings
-from tests.checks.support import turned
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.execution.controller_progress import Feedback
+from mcp_robot.safety.verifier.motion import Motion
+from mcp_robot_control.trajectory_controller import ArmGoal, TrajectoryController, TrajectoryPoint
+from mcp_robot_nodes.adapter import trajectory_progress as course_module
+from mcp_robot_nodes.adapter.trajectory_progress import ReportedProgress
+from mcp_robot_ros.messages import duration, header
+from mcp_robot_ros.settings import Settings
+from tests.core.safety.checks.support import turned
 from tests.support.core import CONFIG, READY, move_chunk, snapshot_of
 
 PERIOD, REPORT_CYCLES, ROUND_TRIP = 0.002, 25, 0.004
@@ -27,7 +27,7 @@ UNCHECKED = np.zeros(7)
 
 @pytest.fixture(scope="module")
 def bodies():
-    return Bodies(Robot(CONFIG / "robots" / "panda.yaml", latency=0.2))
+    return CollisionModel(RobotModel(CONFIG / "robots" / "panda.yaml", latency=0.2))
 
 
 class Rig:
@@ -40,7 +40,7 @@ class Rig:
         self.controller.reset(READY)
         self._drive = deque([READY], maxlen=round(lag / PERIOD) + 1)
         motion, clock = Motion(bodies, snapshot_of(bodies), chunk), SimpleNamespace(elapsed=0.0)
-        self.course = ReportedCourse(motion, clock, Settings(timeout=0.2), Report(round(EPOCH * 1e9), 0.0))
+        self.course = ReportedProgress(motion, clock, Settings(timeout=0.2), Feedback(round(EPOCH * 1e9), 0.0))
         self.sent = SimpleNamespace(round_trip=ROUND_TRIP, ended=Future())
         self.first = self.deliver(chunk.trajectory, round(EPOCH * 1e9), UNCHECKED)
 
@@ -51,7 +51,7 @@ class Rig:
     def deliver(self, trajectory, stamp_ns, tolerance):
         """None if the controller rejects it."""
         rows = (np.reshape(values, (-1, 7)) for values in (trajectory.positions, trajectory.velocities))
-        points = [Point(*row, np.array([])) for row in zip(trajectory.times, *rows, strict=True)]
+        points = [TrajectoryPoint(*row, np.array([])) for row in zip(trajectory.times, *rows, strict=True)]
         goal = ArmGoal(list(trajectory.joint_names), points, tolerance, UNCHECKED)
         goal.starts_in = stamp_ns / 1e9 - EPOCH - self.now
         if self.controller.rejection(goal.joint_names, points, goal.starts_in):

@@ -7,10 +7,10 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Bool
 
 from franka_msgs.msg import FrankaRobotState
-from mcp_robot.model.driver_file import StopSignal
-from mcp_robot.model.robot import Robot
-from mcp_robot_nodes.common import fast_lane
-from mcp_robot_nodes.common.stop_signals import StopSignals
+from mcp_robot.model.parts.drivers import StopSignal
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
+from mcp_robot_ros import waitset_executor
 from tests.support.core import CONFIG
 from tests.support.stack import eventually
 
@@ -20,8 +20,8 @@ MOVE, REFLEX = 2, 4
 def test_only_the_newest_of_frankas_states_is_decoded(monkeypatch):
     queue = deque(serialize_message(FrankaRobotState(robot_mode=mode)) for mode in [MOVE] * 99 + [REFLEX])
     handle = SimpleNamespace(take_message=lambda *_: queue and (queue.popleft(), None))
-    decoded, reasons, closers, decode = [], [], [], fast_lane.deserialize_message
-    monkeypatch.setattr(fast_lane, "deserialize_message", lambda *message: decoded.append(1) or decode(*message))
+    decoded, reasons, closers, decode = [], [], [], waitset_executor.deserialize_message
+    monkeypatch.setattr(waitset_executor, "deserialize_message", lambda *message: decoded.append(1) or decode(*message))
     node = SimpleNamespace(
         create_subscription=lambda kind, *_, **__: SimpleNamespace(msg_type=kind, handle=handle),
         destroy_subscription=lambda _: None,
@@ -29,7 +29,7 @@ def test_only_the_newest_of_frankas_states_is_decoded(monkeypatch):
         until_cleanup=closers.append,
     )
     StopSignals(
-        node, Robot(CONFIG / "robots" / "panda.yaml", driver=CONFIG / "drivers" / "franka.yaml"), reasons.append
+        node, RobotModel(CONFIG / "robots" / "panda.yaml", driver=CONFIG / "drivers" / "franka.yaml"), reasons.append
     )
     eventually(lambda: reasons, "the stop")
     for close in reversed(closers):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from mcp_robot.contracts.calls import InjectFault
-from mcp_robot.model.scene_file import load_scene
-from mcp_robot_control.trajectory_controller import ArmGoal, Point, TrajectoryController
+from mcp_robot.description.scene_file import load_scene
+from mcp_robot_control.trajectory_controller import ArmGoal, TrajectoryController, TrajectoryPoint
 from mcp_robot_twin.model import build_model
 from mcp_robot_twin.physics import PhysicsSimulation
 from tests.support.core import CONFIG, READY, bodies_of
@@ -14,7 +14,7 @@ NONE, ZERO = np.array([]), np.zeros(2)
 
 
 def point(time, positions, velocities=ZERO, accelerations=NONE):
-    return Point(time, np.array(positions, dtype=float), np.array(velocities, dtype=float), accelerations)
+    return TrajectoryPoint(time, np.array(positions, dtype=float), np.array(velocities, dtype=float), accelerations)
 
 
 def started(points, names=("a", "b"), path_tolerance=ZERO):

@@ -6,9 +6,9 @@ import numpy as np
 from rclpy.serialization import deserialize_message
 
 from control_msgs.msg import JointTrajectoryControllerState
-from mcp_robot_nodes.common.controller_state import controller_state_topic
-from mcp_robot_nodes.common.messages import nanoseconds
-from mcp_robot_nodes.common.qos import best_effort
+from mcp_robot_nodes.drivers.ros2_control.controller_state import controller_state_topic
+from mcp_robot_ros.messages import nanoseconds
+from mcp_robot_ros.qos import best_effort
 from tests.support.stack import eventually
 
 

@@ -12,13 +12,13 @@ from sensor_msgs.msg import CompressedImage, JointState
 from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.recording import Intent, RunEvent
 from mcp_robot.learning.episodes import summary as topics
+from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.files import read_messages, read_summary
 from mcp_robot.learning.episodes.recorder import Recorder
-from mcp_robot.learning.episodes.shelf import Shelf
 from mcp_robot.learning.layout import Layout
-from mcp_robot_nodes.common.convert import message_type, to_message
-from mcp_robot_nodes.common.messages import header, nanoseconds
 from mcp_robot_nodes.learner.definitions import message_type_of
+from mcp_robot_ros.convert import message_type, to_message
+from mcp_robot_ros.messages import header, nanoseconds
 from tests.support.checkpoints import START
 from tests.support.core import bodies_of, snapshot_of
 
@@ -35,7 +35,7 @@ class Studio:
     """The Panda turns its first joint at a steady speed, while its camera sees an ever lighter grey."""
 
     def __init__(self, home, limit=10**9, cameras=()):
-        self.shelf, self.warnings, self._cameras, self._now = Shelf(home), [], cameras, 10**9
+        self.shelf, self.warnings, self._cameras, self._now = EpisodeStore(home), [], cameras, 10**9
         types = {topic: message_type_of(kind) for topic, kind in (_TYPES | {CAMERA: CompressedImage}).items()}
         self.recorder = Recorder(self.shelf, bodies_of().robot, "physics", cameras, types, limit, self.warnings.append)
 

@@ -13,7 +13,7 @@ from action_msgs.msg import GoalStatusArray
 from std_msgs.msg import Float64MultiArray
 
 from mcp_robot_bringup.description import graph_nodes
-from mcp_robot_nodes.common.qos import best_effort, latched
+from mcp_robot_ros.qos import best_effort, latched
 from tests.support.hardware import joint_states, restore
 from tests.support.stack import connect, eventually, mcp_server
 from tests.support.streaming import constant

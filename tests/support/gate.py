@@ -2,9 +2,9 @@
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ActionClient
-from tests.checks.support import turned
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import ActionClient
+from tests.core.safety.checks.support import turned
 from tests.support.core import READY, bodies_of, move_chunk, snapshot_of
 from tests.support.stack import eventually
 

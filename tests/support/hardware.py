@@ -11,9 +11,9 @@ from sensor_msgs.msg import JointState
 from controller_manager_msgs.srv import SwitchController
 from mcp_robot.contracts.calls import Control, GetSnapshot
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import call_service
-from mcp_robot_nodes.common.messages import nanoseconds
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import call_service
+from mcp_robot_ros.messages import nanoseconds
 from tests.support.stack import RUN, environment, eventually, running
 
 LOOPBACK = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}

@@ -10,7 +10,7 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from nav_msgs.msg import OccupancyGrid
 
-from mcp_robot_nodes.common.qos import latched
+from mcp_robot_ros.qos import latched
 from tests.support.hardware import ask
 from tests.support.ros2_control import ros_program
 

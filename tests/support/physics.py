@@ -4,15 +4,15 @@ import numpy as np
 
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.description.scene_file import SceneItem
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.scene_file import SceneItem
-from mcp_robot.model.world_model import WorldModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.revised_grips import revised_grip
-from mcp_robot.safety.verifier import verify_chunk
+from mcp_robot.safety.verifier.verify import verify_chunk
+from mcp_robot.world.world_model import WorldModel
 from mcp_robot_control.gripper_controller import GripperGoal
-from mcp_robot_control.trajectory_controller import ArmGoal, Point
+from mcp_robot_control.trajectory_controller import ArmGoal, TrajectoryPoint
 from mcp_robot_twin.physics import PhysicsSimulation
 from tests.support.core import bodies_of, plan_of
 
@@ -23,7 +23,7 @@ class Table:
     """A robot among objects. All that can move are tracked."""
 
     def __init__(self, objects, robot="panda"):
-        self.bodies = robot if isinstance(robot, Bodies) else bodies_of(robot)
+        self.bodies = robot if isinstance(robot, CollisionModel) else bodies_of(robot)
         self.simulation = PhysicsSimulation(self.bodies.robot, [SceneItem(item) for item in objects])
         self.simulation.reset()
         self._world, self._loose = WorldModel(self.bodies, objects), [item.name for item in objects if item.movable]
@@ -49,7 +49,7 @@ class Table:
         count, controller = len(path.joint_names), self.simulation.arm_controller
         columns = (path.positions, path.velocities, path.accelerations)
         rows = (np.reshape(values, (len(path.times), -1)) for values in columns)
-        points = [Point(*point) for point in zip(path.times, *rows, strict=True)]
+        points = [TrajectoryPoint(*point) for point in zip(path.times, *rows, strict=True)]
         goal = ArmGoal(list(path.joint_names), points, np.zeros(count), np.zeros(count))
         controller.start(goal, *self.simulation.arm_state())
 

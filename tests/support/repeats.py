@@ -12,10 +12,10 @@ from dataclasses import replace
 import numpy as np
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.controllers.filter.surroundings import Surroundings
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.rehearsal import admitted
 from mcp_robot.model.reading import reading_of
+from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
 from tests.support import core, streaming
 
 # What OpenBLAS, glibc's libm and NumPy do on a CPU with neither AVX2 nor FMA.
@@ -73,7 +73,7 @@ def _stream(rng):
         reading_of(bodies.robot, snapshot),
         admitted(bodies, snapshot, streaming.controller(code, interface)),
     )
-    loop = ControlLoop(bodies, Surroundings(bodies, snapshot), reading, deployment)
+    loop = ControlLoop(bodies, CollisionConstraint(bodies, snapshot), reading, deployment)
     for _ in range(_TICKS):
         sent = loop.tick(reading)
         velocity = loop.steering.filter.velocity

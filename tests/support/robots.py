@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.robot import Robot
-from mcp_robot.safety.monitor import Monitor
-from mcp_robot.safety.motion import Motion
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.monitors.tracking import TrajectoryMonitor
+from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot_bringup.cli import build_parser
 from mcp_robot_bringup.commands import init
-from mcp_robot_control.trajectory_controller import ArmGoal, Point
+from mcp_robot_control.trajectory_controller import ArmGoal, TrajectoryPoint
 from tests.support.core import plan_of
 from tests.support.streaming import measure, read
 
@@ -30,7 +30,7 @@ def drafted(folder, reference, arguments=None, tool_frame=None, options=()):
     words += [*(("--tool-frame", tool_frame) if tool_frame else ()), *map(str, options)]
     (output := folder / "drafted.yaml").unlink(missing_ok=True)
     init.run(build_parser().parse_args(["init", *words, "--output", str(output)]))
-    return Bodies(Robot(output))
+    return CollisionModel(RobotModel(output))
 
 
 def carry_out(bodies, simulation, **step):
@@ -41,10 +41,10 @@ def carry_out(bodies, simulation, **step):
     columns = (
         np.reshape(v, (-1, size)) for v in (trajectory.positions, trajectory.velocities, trajectory.accelerations)
     )
-    points = [Point(*values) for values in zip(trajectory.times, *columns, strict=True)]
+    points = [TrajectoryPoint(*values) for values in zip(trajectory.times, *columns, strict=True)]
     goal = ArmGoal(list(trajectory.joint_names), points, np.zeros(size), np.zeros(size))
     simulation.arm_controller.start(goal, *simulation.arm_state_near(points[0].positions))
-    monitor, postures = Monitor(Motion(bodies, snapshot, chunk), read(simulation)), []
+    monitor, postures = TrajectoryMonitor(Motion(bodies, snapshot, chunk), read(simulation)), []
     for tick in range(1, round(chunk.duration / 0.02) + 15):
         simulation.advance(20_000_000)
         assert not monitor.check(0.02 * tick, read(simulation))

@@ -13,7 +13,7 @@ from std_msgs.msg import Bool, Float64MultiArray
 
 from controller_manager_msgs.srv import ListControllers
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_nodes.common.qos import latched
+from mcp_robot_ros.qos import latched
 from tests.support.hardware import LOOPBACK, ask, free_twin
 from tests.support.stack import eventually
 

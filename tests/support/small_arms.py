@@ -2,8 +2,8 @@
 
 import yaml
 
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.robot import RobotModel
 
 BAR = '<origin xyz="0.15 0 0"/><geometry><box size="0.2 0.04 0.04"/></geometry>'
 _MASS = '<inertial><mass value="0.3"/><inertia ixx="0.001" iyy="0.001" izz="0.001" ixy="0" ixz="0" iyz="0"/></inertial>'
@@ -45,4 +45,4 @@ def written(folder, *arms, name="small", commanded=("left_yaw", "left_elbow"), *
 
 
 def small(folder, *arms, **keys):
-    return Bodies(Robot(written(folder, *arms, **keys)))
+    return CollisionModel(RobotModel(written(folder, *arms, **keys)))

@@ -18,11 +18,11 @@ from mcp import Client, StdioServerParameters
 from mcp.client.streamable_http import streamable_http_client
 
 from mcp_robot.contracts.calls import Control, InjectFault, QueryTwin
-from mcp_robot.runtime.hotline import GROUP_VARIABLE
+from mcp_robot.safety.authority.hotline import GROUP_VARIABLE
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 from tests.support.core import ROOT
 
 # Under colcon test, that of the workspace which is being tested.

@@ -8,12 +8,12 @@ import numpy as np
 from mcp_robot.contracts.control import Controller
 from mcp_robot.controllers.abi import IMPORTS, PERIOD_NS
 from mcp_robot.controllers.examples import examples_for
-from mcp_robot.controllers.filter.surroundings import Surroundings
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.rehearsal import admitted
+from mcp_robot.description.scene_file import SceneItem, load_scene
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.scene_file import SceneItem, load_scene
-from mcp_robot.model.world_model import WorldModel
+from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
+from mcp_robot.world.world_model import WorldModel
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_twin.physics import PhysicsSimulation
 from tests.support.core import CONFIG, bodies_of, plan_of, scene_objects, snapshot_of
@@ -125,7 +125,9 @@ def begin(bodies, simulation, wanted):
     """With no rehearsal."""
     snapshot = measure(bodies, simulation)
     simulation.switch(trajectories=False, stream=True)
-    return ControlLoop(bodies, Surroundings(bodies, snapshot), read(simulation), admitted(bodies, snapshot, wanted))
+    return ControlLoop(
+        bodies, CollisionConstraint(bodies, snapshot), read(simulation), admitted(bodies, snapshot, wanted)
+    )
 
 
 def ticks(loop, simulation):

@@ -6,11 +6,11 @@ from mcp_robot.contracts.world import VehicleState
 from mcp_robot.controllers.abi import PERIOD_NS
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.rehearsal import admitted
-from mcp_robot.model.map_frame import frame_at, place_of
+from mcp_robot.model.geometry.transforms import to_pose
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.terrain import Terrain
-from mcp_robot.model.transforms import to_pose
-from mcp_robot.model.world_model import WorldModel
+from mcp_robot.model.vehicles.map_frame import frame_at, place_of
+from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.world.world_model import WorldModel
 from mcp_robot_twin.model import TIMESTEP
 from mcp_robot_twin.vehicles.autopilot import OFFBOARD, Setpoint
 from tests.support.core import scene_objects
@@ -57,7 +57,7 @@ def lift(simulation, height):
 def steered(bodies, simulation, controller, objects):
     """With no rehearsal."""
     snapshot = WorldModel(bodies, objects).snapshot(read(simulation), {})
-    return ControlLoop(bodies, Terrain(bodies, snapshot), read(simulation), admitted(bodies, snapshot, controller))
+    return ControlLoop(bodies, ObstacleMap(bodies, snapshot), read(simulation), admitted(bodies, snapshot, controller))
 
 
 def place(stack):

@@ -8,7 +8,7 @@ from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_LOOPS, MAX_PARAMETER_
 from mcp_robot.controllers import abi
 from mcp_robot.controllers.channels import command_channels, state_channels
 from mcp_robot.controllers.examples import examples_for
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 CAUSES = {
     "range": "command.set was given a value outside the channel's range",
@@ -35,13 +35,13 @@ def _table(header: str, rows: Iterable[Iterable[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def _commands(robot: Robot, interface: Interface) -> str:
+def _commands(robot: RobotModel, interface: Interface) -> str:
     channels = enumerate(command_channels(robot, interface))
     rows = ((index, c.name, c.unit, f"{c.lower:.4g}", f"{c.upper:.4g}") for index, c in channels)
     return f"### {interface}\n\n{_table('Index, Name, Unit, Least, Most', rows)}"
 
 
-def _examples(robot: Robot) -> str:
+def _examples(robot: RobotModel) -> str:
     sections = []
     for name, example in examples_for(robot).items():
         arguments = f'interface="{example.interface}"'
@@ -50,7 +50,7 @@ def _examples(robot: Robot) -> str:
     return "\n\n".join(sections)
 
 
-def _of_the_parts(robot: Robot) -> str:
+def _of_the_parts(robot: RobotModel) -> str:
     safety, paragraphs = robot.safety, []
     if robot.arm.streaming:
         accelerations = ", ".join(f"{limit:g}" for limit in robot.acceleration)
@@ -70,7 +70,7 @@ def _of_the_parts(robot: Robot) -> str:
     return "\n\n".join(paragraphs)
 
 
-def controller_guide(robot: Robot) -> str:
+def controller_guide(robot: RobotModel) -> str:
     longest = min(robot.interfaces.values())
     imports = ((f'`"{entry.module}" "{entry.name}"`', f"`{entry.signature}`", entry.meaning) for entry in abi.IMPORTS)
     states = ((index, channel.name, channel.unit) for index, channel in enumerate(state_channels(robot)))

@@ -9,7 +9,7 @@ from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.policy import PolicyReport, PolicyStop
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.controllers import abi
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.tool import Result
 
@@ -25,7 +25,7 @@ class RehearsalView(BaseModel):
     estop_tick: int | None = Field(default=None, description="When it asked for the emergency stop.")
 
     @classmethod
-    def of(cls, robot: Robot, rehearsal: Rehearsal) -> Self:
+    def of(cls, robot: RobotModel, rehearsal: Rehearsal) -> Self:
         joints = zip(robot.joint_names, rehearsal.lowest, rehearsal.highest, strict=True)
         tool = zip("xyz", rehearsal.tool_lowest, rehearsal.tool_highest, strict=True)
         return cls(
@@ -92,7 +92,7 @@ class AnyRunView(RunView):
     policy: PolicyReport | None = None
 
     @classmethod
-    def of(cls, robot: Robot, run: RunResult) -> Self:
+    def of(cls, robot: RobotModel, run: RunResult) -> Self:
         status = run.controller
         return cls(
             **dict(RunView.of(robot, run)),

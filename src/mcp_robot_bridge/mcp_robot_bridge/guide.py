@@ -1,9 +1,9 @@
 """What a model is told about the robot."""
 
 from mcp_robot.contracts.violations import Code
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.grammar import phrases_for
-from mcp_robot.planning.repertoire import skills_of
+from mcp_robot.planning.skill_registry import skills_of
 
 REMEDIES: dict[Code, str] = {
     "malformed": "An argument is unknown, missing, of the wrong length or not finite, or times do not increase.",
@@ -72,7 +72,7 @@ It knows only those in get_scene; declare others with add_object. It slows where
 """
 
 
-def _of_the_parts(robot: Robot) -> str:
+def _of_the_parts(robot: RobotModel) -> str:
     sentences = (
         (
             robot.has_arm,
@@ -99,7 +99,7 @@ def _of_the_parts(robot: Robot) -> str:
     return " ".join(sentence for applies, sentence in sentences if applies)
 
 
-def instructions(robot: Robot) -> str:
+def instructions(robot: RobotModel) -> str:
     task = "an instruction such as 'pick up the cube and put it in the bin'" if robot.gripper else "an instruction"
     return (
         f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it "
@@ -111,7 +111,7 @@ def instructions(robot: Robot) -> str:
     )
 
 
-def manual(robot: Robot) -> str:
+def manual(robot: RobotModel) -> str:
     phrases = "\n".join(f"- {phrase}" for phrase in phrases_for(skills_of(robot)))
     sections = (_TRAVELLING if robot.vehicle else _SEEING) + _LEARNING * robot.has_arm
     remedies = "\n".join(f"- `{code}`: {remedy}" for code, remedy in REMEDIES.items())

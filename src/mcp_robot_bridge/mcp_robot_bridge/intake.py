@@ -1,7 +1,8 @@
 """Where requests enter the bridge. Each gets its place in the order of requests here, and a stop sets out from here.
 
-`mcp_robot.safety.stop_order` has the rule. It needs the earliest time at which a request can have been sent, which is
-the last time at which its transport was seen to be empty. The transports look often, and before any stop is answered.
+`mcp_robot.safety.authority.stop_order` has the rule. It needs the earliest time at which a request can have been
+sent, which is the last time at which its transport was seen to be empty. The transports look often, and before any
+stop is answered.
 """
 
 import json
@@ -16,11 +17,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from mcp_robot.contracts.calls import Arrival
-from mcp_robot.runtime.hotline import Listener
-from mcp_robot.safety.stop_calls import BRIDGE_SECONDS, StopKind
+from mcp_robot.safety.authority.hotline import Listener
+from mcp_robot.safety.authority.stop_calls import BRIDGE_SECONDS, StopKind
 from mcp_robot_bridge.stopper import Rest, Stopper
 from mcp_robot_lerobot.jobs import Jobs
-from mcp_robot_nodes.common.clients import wait_until
+from mcp_robot_ros.clients import wait_until
 
 LOOK_SECONDS = 0.05
 # A longer message is parsed here only if it has the word "stop" in it.

@@ -12,10 +12,10 @@ from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.stack import NodeHealth, StackHealth
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ActionClient, Goal, ServerLost, ServiceClient, wait_until
-from mcp_robot_nodes.common.endpoints import Service
-from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import ActionClient, Goal, ServerLost, ServiceClient, wait_until
+from mcp_robot_ros.endpoints import Service
+from mcp_robot_ros.lifecycle import ManagedNode
 
 _START_UP_SECONDS = 120.0
 _GREETING_SECONDS = 0.5
@@ -99,7 +99,9 @@ class BridgeNode(ManagedNode):
             clients[endpoints.GET_STATUS.name](calls.Control(), _GREETING_SECONDS)
             clients[endpoints.GET_INTERLOCK.name](calls.Control(), _GREETING_SECONDS)
             clients[endpoints.GET_CONTROLLER.name](calls.GetController(), _GREETING_SECONDS)
-            clients[endpoints.GET_SNAPSHOT.name](calls.GetSnapshot(), self.settings.patience + _GREETING_SECONDS)
+            clients[endpoints.GET_SNAPSHOT.name](
+                calls.GetSnapshot(), self.settings.response_timeout + _GREETING_SECONDS
+            )
         except Refusal as refused:
             return all(violation.code != "unavailable" for violation in refused.violations)
         return True

@@ -7,8 +7,8 @@ from pydantic import BaseModel, Field
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Question, RunResult, RunStatus
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState, SceneObject, VehicleState
-from mcp_robot.model.map_frame import yaw_of
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import yaw_of
 from mcp_robot_bridge.tool import Result
 
 _PLACES = 6
@@ -73,7 +73,7 @@ class StateView(Result):
     vehicle: VehicleView | None = None
 
     @classmethod
-    def of(cls, robot: Robot, state: RobotState) -> Self:
+    def of(cls, robot: RobotModel, state: RobotState) -> Self:
         return cls(
             positions=dict(zip(state.joint_names, state.positions, strict=True)),
             velocities=dict(zip(state.joint_names, state.velocities, strict=True)),
@@ -188,7 +188,7 @@ class RunView(Result):
     warnings: list[str] | None = None
 
     @classmethod
-    def of(cls, robot: Robot, run: RunResult) -> Self:
+    def of(cls, robot: RobotModel, run: RunResult) -> Self:
         progress, summaries = ProgressView.of(run), {chunk.chunk_id: chunk.summary for chunk in run.chunks}
         return cls(
             status=run.status,

@@ -14,9 +14,9 @@ from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.tool import Arguments, Session, Text
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ServerLost
-from mcp_robot_nodes.common.convert import from_message
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import ServerLost
+from mcp_robot_ros.convert import from_message
 
 DEFAULT_WAIT = 45.0
 _PROGRESS_PERIOD = 0.2

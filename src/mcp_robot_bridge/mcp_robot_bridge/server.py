@@ -24,7 +24,7 @@ from mcp_robot_bridge.stopper import Stopper
 from mcp_robot_bridge.tool import Result, Session, Tool
 from mcp_robot_bridge.tools import documents, lerobot_tools, robot_tools
 from mcp_robot_lerobot.workbench import Workbench
-from mcp_robot_nodes.common.servers import as_refusal
+from mcp_robot_ros.servers import as_refusal
 
 
 @dataclass(frozen=True)

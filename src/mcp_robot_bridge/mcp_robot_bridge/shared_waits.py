@@ -6,7 +6,7 @@ from collections import Counter
 from mcp_robot.contracts.calls import WaitForRun
 from mcp_robot.contracts.execution import RunResult
 from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 # Also the time for which a cancelled wait can still hold a thread.
 _SLICE_SECONDS = 1.0

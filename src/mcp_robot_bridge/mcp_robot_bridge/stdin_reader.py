@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 
 from mcp_robot_bridge.intake import LOOK_SECONDS, RECEIPT, Intake, Receipt, alone, has_unread_input
-from mcp_robot_nodes.common.ending import or_exit
+from mcp_robot_ros.ending import or_exit
 
 _MOST_READ = 2**20
 

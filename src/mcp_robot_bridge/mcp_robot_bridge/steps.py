@@ -9,8 +9,8 @@ from mcp_robot.contracts.limits import MAX_SECONDS
 from mcp_robot.contracts.planning import Relation, Subgoal
 from mcp_robot.contracts.policy import DEFAULT_POLICY_DURATION, DEFAULT_TOLERANCE, MAX_FPS, Policy, Units
 from mcp_robot.learning.labels import reaching
-from mcp_robot.model.robot import Robot
-from mcp_robot.planning import repertoire
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning import skill_registry
 from mcp_robot_bridge.tool import Arguments, Number, PathText, Positive, Quaternion, Text, Vector
 
 Force = Annotated[Positive, Field(description="Newtons on each pad. Default: what the object needs.")]
@@ -144,7 +144,7 @@ _AnyStep = (
 Step = Annotated[_AnyStep, Field(discriminator="skill")]
 
 
-def skills_of(robot: Robot) -> list[str]:
+def skills_of(robot: RobotModel) -> list[str]:
     """Those that have a step."""
     skills = (skill for kind in get_args(_AnyStep) for skill in get_args(kind.model_fields["skill"].annotation))
-    return [skill for skill in skills if skill in repertoire.skills_of(robot)]
+    return [skill for skill in skills if skill in skill_registry.skills_of(robot)]

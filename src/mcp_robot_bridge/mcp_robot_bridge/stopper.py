@@ -16,10 +16,10 @@ from mcp_robot.contracts import calls
 from mcp_robot.contracts.control import ControllerStatus
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import RobotState
-from mcp_robot.safety.interlock import EmergencyLatch, plain_reason
-from mcp_robot.safety.stop_calls import BRIDGE_SECONDS, StopKind, stop_adapters, stop_jobs
+from mcp_robot.safety.authority.interlock import EmergencyLatch, plain_reason
+from mcp_robot.safety.authority.stop_calls import BRIDGE_SECONDS, StopKind, stop_adapters, stop_jobs
 from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 # How long the other way may take, once one has brought the robot to rest.
 _WIND_UP_SECONDS = 5.0

@@ -13,17 +13,17 @@ from pydantic_core import CoreSchema, core_schema
 
 from mcp_robot.contracts.limits import MAX_MAGNITUDE, require_at_most, require_bounded
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
-from mcp_robot.model.files import did_you_mean
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.spellings import as_meant
-from mcp_robot.safety.stop_calls import StopKind
+from mcp_robot.description.files import did_you_mean
+from mcp_robot.description.spellings import as_meant
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.authority.stop_calls import StopKind
 from mcp_robot_bridge.intake import Receipt
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.schemas import Schema, or_a_rejection, schema_of, with_limits, without
 from mcp_robot_bridge.shared_waits import SharedWaits
 from mcp_robot_bridge.stopper import Rest, Stopper
 from mcp_robot_lerobot.workbench import Workbench
-from mcp_robot_nodes.common.clients import Goal
+from mcp_robot_ros.clients import Goal
 
 Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
 # Requests are rounded to six places, so anything smaller would become zero.
@@ -69,7 +69,7 @@ class Arguments(BaseModel):
     takes_null: ClassVar[bool] = False
 
     @classmethod
-    def tailor(cls, schema: Schema, robot: Robot) -> Schema:
+    def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
         """What a client is shown, without what this robot could only refuse."""
         return schema
 
@@ -140,11 +140,11 @@ class Tool:
     arguments: type[Arguments]
     result: type[Result]
     handler: Callable[[Session, Any], Awaitable[Result]]
-    fits: Callable[[Robot], bool]
+    fits: Callable[[RobotModel], bool]
     reaches_the_hub: bool
-    robot: Robot | None = None
+    robot: RobotModel | None = None
 
-    def for_robot(self, robot: Robot) -> "Tool":
+    def for_robot(self, robot: RobotModel) -> "Tool":
         return replace(self, robot=robot)
 
     @property
@@ -198,12 +198,12 @@ class Tool:
         raise Refusal(Violation(code="malformed", message=message) for message in sorted(messages)[:_MOST_ERRORS])
 
 
-def has_an_arm(robot: Robot) -> bool:
+def has_an_arm(robot: RobotModel) -> bool:
     return robot.has_arm
 
 
 def tool(
-    title: str, effect: Effect, fits: Callable[[Robot], bool] = lambda _: True, reaches_the_hub: bool = False
+    title: str, effect: Effect, fits: Callable[[RobotModel], bool] = lambda _: True, reaches_the_hub: bool = False
 ) -> Callable[[Callable[[Session, Any], Awaitable[Result]]], Tool]:
     """The function's name, docstring and annotations are the tool's name, description and schemas."""
 

@@ -152,7 +152,7 @@ def main() -> None:
     limit_threads_and_plugins()
     from mcp_robot.contracts.violations import Refusal
     from mcp_robot.errors import ConfigError
-    from mcp_robot.runtime.storage import storage_problem
+    from mcp_robot.history.storage import storage_problem
 
     try:
         code = importlib.import_module(f"mcp_robot_bringup.commands.{arguments.module}").run(arguments)

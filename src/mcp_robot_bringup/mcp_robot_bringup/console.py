@@ -12,11 +12,11 @@ from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ServiceClient, wait_until
-from mcp_robot_nodes.common.convert import from_message, message_type
-from mcp_robot_nodes.common.endpoints import Service
-from mcp_robot_nodes.common.process import spinning
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import ServiceClient, wait_until
+from mcp_robot_ros.convert import from_message, message_type
+from mcp_robot_ros.endpoints import Service
+from mcp_robot_ros.process import spinning
 
 OPERATOR_SERVICES = {
     "status": endpoints.GET_STATUS,

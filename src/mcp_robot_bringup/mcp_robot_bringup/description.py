@@ -12,15 +12,15 @@ from typing import Any, Literal
 from ament_index_python import get_package_prefix
 
 from mcp_robot.contracts.base import Contract
+from mcp_robot.description.scene_file import is_complete, load_scene
+from mcp_robot.description.yaml_file import read_yaml
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.driver_file import Driver
-from mcp_robot.model.ros_names import relative_name
-from mcp_robot.model.scene_file import is_complete, load_scene
-from mcp_robot.model.yaml_file import read_yaml
+from mcp_robot.model.parts.drivers import Driver
+from mcp_robot.model.parts.ros_names import relative_name
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.network import Network, config_folder
 from mcp_robot_bringup.parameters import ros_arguments, write_parameters
-from mcp_robot_nodes.common.settings import Planner, Settings
+from mcp_robot_ros.settings import Planner, Settings
 
 _HARDWARE_TIMEOUT, _SIMULATION_TIMEOUT = 0.2, 2.0
 # The stack's nodes keep out of the way of the driver's.

@@ -13,7 +13,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import LifecycleNode, Node
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.runtime.hotline import Listener
+from mcp_robot.safety.authority.hotline import Listener
 from mcp_robot_bringup.cli import limit_threads_and_plugins
 from mcp_robot_bringup.description import GraphNode, StackDescription
 from mcp_robot_bringup.home import Home
@@ -21,7 +21,7 @@ from mcp_robot_bringup.leftovers import clear_leftovers
 from mcp_robot_bringup.network import config_folder
 from mcp_robot_bringup.options import stack_options
 from mcp_robot_bringup.supervisor import LANDING_SECONDS, Deaths
-from mcp_robot_nodes.common.discovery import LEASE_SECONDS
+from mcp_robot_ros.discovery import LEASE_SECONDS
 
 _SHARED_ARGUMENTS = {
     "robot": "A bundled profile, or a YAML file. Default: panda.",
@@ -84,7 +84,7 @@ class _LaunchedStack:
             return [TimerAction(period=LEASE_SECONDS, actions=[self._node(node, restarted=True)])]
 
         may_have_to_land = node.name == "adapter" and self._stack.settings.load_robot().rotors
-        patience = {"sigkill_timeout": str(LANDING_SECONDS)} if may_have_to_land else {}
+        response_timeout = {"sigkill_timeout": str(LANDING_SECONDS)} if may_have_to_land else {}
         return LifecycleNode(
             package=node.package,
             executable=node.name,
@@ -96,7 +96,7 @@ class _LaunchedStack:
             prefix=_PREFIX,
             output="screen",
             on_exit=replace,
-            **patience,
+            **response_timeout,
         )
 
     def _viewers(self) -> list[Any]:

@@ -10,8 +10,8 @@ from types import TracebackType
 from typing import Literal, Self
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.runtime.hotline import Listener
-from mcp_robot.runtime.storage import storage_problem
+from mcp_robot.history.storage import storage_problem
+from mcp_robot.safety.authority.hotline import Listener
 from mcp_robot_bringup.description import StackDescription, require_a_screen
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.leftovers import clear_leftovers

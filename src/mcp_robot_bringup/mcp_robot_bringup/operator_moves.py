@@ -8,9 +8,9 @@ from contextlib import suppress
 from mcp_robot.contracts.calls import Arrival, Decide, Run
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 _OF_THE_POSTURE = ("self_collision", "scene_collision", "workspace", "no_path", "torque_limit", "unstable")
 _POLL_SECONDS = 0.2

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def bridge(membership: Membership) -> Iterator["BridgeNode"]:
     # Imported only now, so that the stack's nodes load at the same time.
     from mcp_robot_bridge.node import BridgeNode
-    from mcp_robot_nodes.common.process import activate_itself, spinning
+    from mcp_robot_ros.process import activate_itself, spinning
 
     name = "mcp_bridge" if membership.started_it else f"mcp_bridge_{os.getpid()}"
     # Its stderr is the user's terminal, or their client's log.

@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcp_robot_bringup.home import Home
-from mcp_robot_nodes.common.discovery import LEASE_SECONDS
+from mcp_robot_ros.discovery import LEASE_SECONDS
 
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 8.0

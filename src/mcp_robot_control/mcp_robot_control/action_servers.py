@@ -14,23 +14,23 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectoryPoint
 
 from control_msgs import action as actions
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot_control.controlled import ControlledRobot
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_control.link import Link
-from mcp_robot_control.trajectory_controller import ArmGoal, Ending, Point
-from mcp_robot_nodes.common.gripper_actions import gripper_actions
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header, nanoseconds, split_seconds
-from mcp_robot_nodes.common.servers import RESULT_TIMEOUT
+from mcp_robot_control.trajectory_controller import ArmGoal, GoalEnding, TrajectoryPoint
+from mcp_robot_nodes.drivers.ros2_control.gripper_actions import gripper_actions
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header, nanoseconds, split_seconds
+from mcp_robot_ros.servers import RESULT_TIMEOUT
 
 _FEEDBACK_PERIOD_NS = 50_000_000
 _MOVE_WINDOW = 0.001
 
 
-def _points(request: Any) -> list[Point]:
+def _points(request: Any) -> list[TrajectoryPoint]:
     return [
-        Point(
+        TrajectoryPoint(
             nanoseconds(p.time_from_start) / 1e9,
             np.array(p.positions),
             np.array(p.velocities),
@@ -162,7 +162,7 @@ class ControllerActions:
     def _cancel_arm(self, goal: ArmGoal) -> None:
         with self._plant.present() as plant:
             if goal.ending is None:
-                plant.arm_controller.end(Ending("canceled"), plant.arm_state()[0])
+                plant.arm_controller.end(GoalEnding("canceled"), plant.arm_state()[0])
 
     def _frankas_goal(self, request: Any) -> GripperGoal:
         """A grasp closes until it meets something, whatever its width. That only says what counts as success."""

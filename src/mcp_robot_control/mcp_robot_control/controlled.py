@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Self
 
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_control.gripper_controller import GripperController
 from mcp_robot_control.stream_controller import StreamController
 from mcp_robot_control.trajectory_controller import TrajectoryController
@@ -16,7 +16,7 @@ from mcp_robot_control.trajectory_controller import TrajectoryController
 class ControlledRobot(ABC):
     """Its controllers are updated every `period`. Fingers have stalled once they are still for `stall_seconds`."""
 
-    def __init__(self, robot: Robot, period: float, stall_seconds: float) -> None:
+    def __init__(self, robot: RobotModel, period: float, stall_seconds: float) -> None:
         self.robot, self.period = robot, period
         self.update_rate = round(1 / period)
         self.arm_controller = TrajectoryController(robot.joint_names)

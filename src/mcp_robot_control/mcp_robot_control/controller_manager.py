@@ -11,14 +11,14 @@ from trajectory_msgs.msg import JointTrajectoryPoint
 from control_msgs.msg import JointTrajectoryControllerState as State
 from controller_manager_msgs.msg import ControllerState
 from controller_manager_msgs.srv import ListControllers, SwitchController
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot_control.controlled import ControlledRobot
 from mcp_robot_control.controller_parameters import Parameters, default_parameters, serve_parameters
 from mcp_robot_control.link import Link
-from mcp_robot_nodes.common.controller_state import controller_state_topic
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header
-from mcp_robot_nodes.common.switching import command_topic, controller_names
+from mcp_robot_nodes.drivers.ros2_control.controller_state import controller_state_topic
+from mcp_robot_nodes.drivers.ros2_control.switching import command_topic, controller_names
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header
 
 _TYPES = (
     "joint_trajectory_controller/JointTrajectoryController",

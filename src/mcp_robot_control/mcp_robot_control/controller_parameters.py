@@ -6,15 +6,15 @@ from typing import Any
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import Parameter
 
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_control.link import Link
-from mcp_robot_nodes.common.switching import controller_names
+from mcp_robot_nodes.drivers.ros2_control.switching import controller_names
 
 # By a controller's name, its parameters with dotted names.
 type Parameters = dict[str, dict[str, Any]]
 
 
-def default_parameters(robot: Robot) -> Parameters:
+def default_parameters(robot: RobotModel) -> Parameters:
     """Those of ros2_controllers in Jazzy, for controllers that fit the profile."""
     joints = list(robot.joint_names)
     parameters: Parameters = {

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 _GOAL_TOLERANCE = 0.0002
 _STALL_SPEED = 0.001
@@ -28,7 +28,7 @@ class GripperGoal:
 
 
 class GripperController:
-    def __init__(self, robot: Robot, stall_seconds: float) -> None:
+    def __init__(self, robot: RobotModel, stall_seconds: float) -> None:
         gripper, self._stall_seconds = robot.gripper, stall_seconds
         self._stroke = robot.stroke
         self._closed, self._open = map(robot.stroke.position_for, (robot.min_width, robot.max_width))

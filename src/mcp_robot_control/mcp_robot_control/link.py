@@ -12,8 +12,8 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from mcp_robot_nodes.common.ending import or_exit
-from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_ros.ending import or_exit
+from mcp_robot_ros.lifecycle import ManagedNode
 
 
 class Line:

@@ -5,7 +5,7 @@ The controller has no limits, no time-out and no interpolation: its last command
 
 import numpy as np
 
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 
 # The drive smooths over this long, twice, which makes its velocity continuous.
 _SMOOTHING_SECONDS = 0.01

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 
 SUCCESSFUL, INVALID_GOAL, PATH_TOLERANCE_VIOLATED, GOAL_TOLERANCE_VIOLATED = 0, -1, -4, -5
 _FLOAT32_EPSILON = 1.19e-7
@@ -20,7 +20,7 @@ _EXPONENTS = np.maximum(np.arange(6) - np.arange(3)[:, None], 0)
 
 
 @dataclass(frozen=True)
-class Point:
+class TrajectoryPoint:
     time: float
     positions: Array
     velocities: Array
@@ -28,7 +28,7 @@ class Point:
 
 
 @dataclass(frozen=True)
-class Ending:
+class GoalEnding:
     status: Literal["succeeded", "aborted", "canceled"]
     code: int = SUCCESSFUL
     text: str = ""
@@ -39,16 +39,16 @@ class ArmGoal:
     """Tolerances are per joint, in the controller's order; zero is unchecked, and so is a goal time of zero."""
 
     joint_names: list[str]
-    points: list[Point]
+    points: list[TrajectoryPoint]
     path_tolerance: Array
     goal_tolerance: Array
     goal_time: float = 0.0
     # Seconds from its arrival to its stamp, which may be past.
     starts_in: float = 0.0
-    ending: Ending | None = None
+    ending: GoalEnding | None = None
 
 
-def _coefficients(start: Point, end: Point) -> Array:
+def _coefficients(start: TrajectoryPoint, end: TrajectoryPoint) -> Array:
     """Linear, cubic or quintic, by what both ends carry."""
     span, coefficients = end.time - start.time, np.zeros((6, len(end.positions)))
     p0, rise = start.positions, end.positions - start.positions
@@ -81,7 +81,7 @@ class TrajectoryController:
         self.goals_accepted = 0
         self.elapsed, self.scaling = 0.0, 1.0
         self.desired = np.zeros((3, len(joint_names)))
-        self._points: list[Point] = []
+        self._points: list[TrajectoryPoint] = []
         # The command of the goal before, until the new one has had its first cycle.
         self._standing: Array | None = None
         self._segment, self._polynomial = 0, np.zeros((6, len(joint_names)))
@@ -94,15 +94,15 @@ class TrajectoryController:
         )
 
     def reset(self, positions: Array) -> None:
-        self.end(Ending("aborted", INVALID_GOAL, "The simulation was reset."), positions)
+        self.end(GoalEnding("aborted", INVALID_GOAL, "The simulation was reset."), positions)
 
     def set_active(self, active: bool, standing_command: Array) -> None:
         """Either way, the last position command stands."""
         if active != self.active:
-            self.end(Ending("aborted", INVALID_GOAL, "The controller was deactivated."), standing_command)
+            self.end(GoalEnding("aborted", INVALID_GOAL, "The controller was deactivated."), standing_command)
         self.active = active
 
-    def rejection(self, names: list[str], points: list[Point], starts_in: float = 0.0) -> str | None:
+    def rejection(self, names: list[str], points: list[TrajectoryPoint], starts_in: float = 0.0) -> str | None:
         """Limits, distance from the current state and NaN are not among the reasons."""
         if not self.active:
             return "the controller is inactive"
@@ -130,26 +130,28 @@ class TrajectoryController:
         A first point that is still ahead is approached from the measured state. If it is past, the
         command jumps to wherever the trajectory is by now, unless the path tolerance forbids that.
         """
-        self.end(Ending("aborted", INVALID_GOAL, "The goal was replaced by a new one."), None)
+        self.end(GoalEnding("aborted", INVALID_GOAL, "The goal was replaced by a new one."), None)
         order = [goal.joint_names.index(name) for name in self.joint_names]
 
         def ordered(values: Array) -> Array:
             return values[order] if len(values) else values
 
         points = [
-            Point(goal.starts_in + p.time, ordered(p.positions), ordered(p.velocities), ordered(p.accelerations))
+            TrajectoryPoint(
+                goal.starts_in + p.time, ordered(p.positions), ordered(p.velocities), ordered(p.accelerations)
+            )
             for p in goal.points
         ]
         if points[0].time > 0.0:
             zeros = np.zeros(len(points[0].accelerations))
             start = self.desired[:2] if self._from_the_command else (positions, velocities)
-            points.insert(0, Point(0.0, start[0], start[1], zeros))
+            points.insert(0, TrajectoryPoint(0.0, start[0], start[1], zeros))
         self.goal, self._points, self._segment, self.elapsed = goal, points, -1, 0.0
         self._standing = self.desired[0] if self._standing is None else self._standing
         self.desired = self._sample(0.0)
         self.goals_accepted += 1
 
-    def end(self, ending: Ending, hold_at: Array | None) -> None:
+    def end(self, ending: GoalEnding, hold_at: Array | None) -> None:
         """Holding is an immediate setpoint at the measured position, with no ramp."""
         if self.goal is not None:
             self.goal.ending, self.goal = ending, None
@@ -174,7 +176,7 @@ class TrajectoryController:
         self._standing = None
         is_checked = not exact and (is_first or not is_over)
         if is_checked and ((errors > goal.path_tolerance) & (goal.path_tolerance > 0.0)).any():
-            self.end(Ending("aborted", PATH_TOLERANCE_VIOLATED, "A joint left its path tolerance."), positions)
+            self.end(GoalEnding("aborted", PATH_TOLERANCE_VIOLATED, "A joint left its path tolerance."), positions)
             # It writes no command in this cycle, and holds from the next.
             return _still_at(standing)
         if is_over:
@@ -186,9 +188,11 @@ class TrajectoryController:
 
     def _judge_arrival(self, goal: ArmGoal, errors: Array, positions: Array) -> None:
         if not ((errors > goal.goal_tolerance) & (goal.goal_tolerance > 0.0)).any():
-            self.end(Ending("succeeded"), None)
+            self.end(GoalEnding("succeeded"), None)
         elif goal.goal_time and self.elapsed > self._points[-1].time + goal.goal_time:
-            self.end(Ending("aborted", GOAL_TOLERANCE_VIOLATED, "A joint did not reach its goal in time."), positions)
+            self.end(
+                GoalEnding("aborted", GOAL_TOLERANCE_VIOLATED, "A joint did not reach its goal in time."), positions
+            )
 
     def _sample(self, time: float) -> Array:
         points = self._points

@@ -6,11 +6,11 @@ from collections import deque
 
 import numpy as np
 
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.servos import STEP
-from mcp_robot.model.transforms import Array
+from mcp_robot.description.servo_calibration import STEP
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_control.controlled import ControlledRobot
-from mcp_robot_control.trajectory_controller import INVALID_GOAL, Ending
+from mcp_robot_control.trajectory_controller import INVALID_GOAL, GoalEnding
 from mcp_robot_driver.bus import Bus
 
 _STALL_SECONDS = 0.25
@@ -22,7 +22,7 @@ _ANY_SLACK = 2**16
 
 
 class ServoArm(ControlledRobot):
-    def __init__(self, robot: Robot, bus: Bus) -> None:
+    def __init__(self, robot: RobotModel, bus: Bus) -> None:
         super().__init__(robot, robot.arm.control_period, _STALL_SECONDS)
         self._bus, self._servos, self._joints = bus, bus.servos, len(robot.joint_names)
         self.takes_goals = False
@@ -96,7 +96,7 @@ class ServoArm(ControlledRobot):
         with self.lock:
             self.takes_goals, self._goals = False, None
             self._recent.clear()
-            self.arm_controller.end(Ending("aborted", INVALID_GOAL, why), None)
+            self.arm_controller.end(GoalEnding("aborted", INVALID_GOAL, why), None)
             self.switch(trajectories=True, stream=False)
             self.gripper_controller.hold(self.gripper_controller.target)
 

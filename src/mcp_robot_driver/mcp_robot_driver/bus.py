@@ -4,12 +4,12 @@ import glob
 import os
 from pathlib import Path
 
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.servos import Servos
-from mcp_robot_driver.device import Device, DeviceError
+from mcp_robot.description.servo_calibration import Servos
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_driver.device import DeviceError, DeviceProcess
 from mcp_robot_lerobot.environment import find_environment
 from mcp_robot_lerobot.operator import Operator
-from mcp_robot_nodes.common.findings import Finding
+from mcp_robot_nodes.drivers.findings import Finding
 
 # Each servo's registers by name, or None if it is silent.
 type Survey = dict[str, dict[str, int] | None]
@@ -21,8 +21,8 @@ class NoArm(Exception):
         self.findings = findings
 
 
-class Bus(Device):
-    def __init__(self, robot: Robot, home: Path) -> None:
+class Bus(DeviceProcess):
+    def __init__(self, robot: RobotModel, home: Path) -> None:
         arm, self.servos = robot.require_lerobot(), Servos(robot)
         super().__init__(find_environment(Operator.of(home)), "servo_bus", arm.module, arm.type, str(self.servos.file))
         # Only the port itself is a pattern, not the folder that the profile is in.

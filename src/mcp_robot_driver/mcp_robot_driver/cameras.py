@@ -10,19 +10,19 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import CompressedImage
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.camera_parts import Camera, is_compressed
-from mcp_robot.model.robot import Robot
-from mcp_robot_driver.device import Device, DeviceError
+from mcp_robot.model.parts.cameras import Camera, is_compressed
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_driver.device import DeviceError, DeviceProcess
 from mcp_robot_lerobot.environment import Environment
-from mcp_robot_nodes.common.ending import or_exit
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header
 from mcp_robot_nodes.world.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC
+from mcp_robot_ros.ending import or_exit
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header
 
 _IDLE_SECONDS, _RETRY_SECONDS = 0.02, 1.0
 
 
-def sources_of(robot: Robot) -> dict[Camera, int | str]:
+def sources_of(robot: RobotModel) -> dict[Camera, int | str]:
     cameras, sources = {camera.name: camera for camera in robot.cameras}, robot.require_lerobot().cameras
     for name in sources:
         if name not in cameras or not is_compressed(cameras[name].topic):
@@ -32,17 +32,17 @@ def sources_of(robot: Robot) -> dict[Camera, int | str]:
     return {cameras[name]: source for name, source in sources.items()}
 
 
-class Cameras:
+class CameraPublishers:
     def __init__(
-        self, node: ManagedNode, robot: Robot, environment: Environment, stamp_ns: Callable[[float], int]
+        self, node: ManagedNode, robot: RobotModel, environment: Environment, stamp_ns: Callable[[float], int]
     ) -> None:
         self._node, self._stamp_ns, self._closed = node, stamp_ns, threading.Event()
         self._diagnostics = node.broadcast(DiagnosticArray, node.of_driver(DIAGNOSTICS_TOPIC), DIAGNOSTICS_QOS)
         self._faults: dict[str, str] = {}
-        self._running: list[tuple[Device, threading.Thread]] = []
+        self._running: list[tuple[DeviceProcess, threading.Thread]] = []
         for camera, source in sources_of(robot).items():
             device, publisher = (
-                Device(environment, "camera"),
+                DeviceProcess(environment, "camera"),
                 node.broadcast(CompressedImage, node.of_driver(camera.topic), 2),
             )
             thread = threading.Thread(
@@ -66,7 +66,7 @@ class Cameras:
             ]
             self._diagnostics.publish(DiagnosticArray(status=statuses))
 
-    def _film(self, camera: Camera, source: int | str, device: Device, publisher: Any) -> None:
+    def _film(self, camera: Camera, source: int | str, device: DeviceProcess, publisher: Any) -> None:
         is_open = False
         while not self._closed.wait(_RETRY_SECONDS if self._faults.get(camera.name) else _IDLE_SECONDS):
             if not (self._faults.get(camera.name) or (self._node.active and publisher.get_subscription_count())):

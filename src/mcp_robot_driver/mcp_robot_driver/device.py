@@ -15,7 +15,7 @@ class DeviceError(Exception):
     pass
 
 
-class Device:
+class DeviceProcess:
     """Its process is started by the first call, and again after it has ended."""
 
     def __init__(self, environment: Environment, name: str, *arguments: str) -> None:

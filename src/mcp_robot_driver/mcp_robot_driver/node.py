@@ -18,20 +18,20 @@ from mcp_robot_control.controller_manager import ControllerManager
 from mcp_robot_control.link import Link
 from mcp_robot_driver.arm import ServoArm
 from mcp_robot_driver.bus import Bus, NoArm
-from mcp_robot_driver.cameras import Cameras
+from mcp_robot_driver.cameras import CameraPublishers
 from mcp_robot_driver.device import DeviceError
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import wait_until
-from mcp_robot_nodes.common.ending import or_exit
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.scheduling import LOOP, set_priority
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import wait_until
+from mcp_robot_ros.ending import or_exit
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header
+from mcp_robot_ros.process import run
+from mcp_robot_ros.scheduling import LOOP, set_priority
 
 _SEARCH_PERIOD = 0.5
 
 
-class Driver(ManagedNode):
+class DriverNode(ManagedNode):
     def __init__(self) -> None:
         super().__init__("driver")
         self._is_connected, self._searches, self._why_not = False, 0, "it has not been looked for yet."
@@ -48,7 +48,7 @@ class Driver(ManagedNode):
         self._actions = ControllerActions(self, self._arm, link := Link(self))
         self._manager = ControllerManager(self, self._arm, link, self._actions.report)
         self._states = self.broadcast(JointState, self.of_driver(robot.arm.joint_states_topic), 10)
-        self.until_cleanup(Cameras(self, robot, self._bus.environment, self._arm.stamp_ns).close)
+        self.until_cleanup(CameraPublishers(self, robot, self._bus.environment, self._arm.stamp_ns).close)
         self._ended, loop = threading.Event(), threading.Thread(target=or_exit(self._run), name="bus", daemon=True)
         loop.start()
         for step in (loop.join, self._bus.close, self._ended.set):
@@ -131,4 +131,4 @@ class Driver(ManagedNode):
 
 
 def main() -> None:
-    run(Driver)
+    run(DriverNode)

@@ -5,7 +5,7 @@ from pydantic import BaseModel
 from mcp_robot.contracts.violations import unknown_name
 
 
-class Command(BaseModel):
+class LeRobotCommand(BaseModel):
     name: str
     shorthand: str
     target: str
@@ -26,7 +26,7 @@ class Catalogue(BaseModel):
     version: str | None
     requires_python: str | None
     dataset_format_version: str | None
-    commands: list[Command]
+    commands: list[LeRobotCommand]
     extras: dict[str, list[str]]
     registries: dict[str, list[Registered]]
     # Names of options whose value is one mapping, and of those that hold further options.
@@ -34,7 +34,7 @@ class Catalogue(BaseModel):
     sections: set[str]
     training_fields: set[str]
 
-    def command(self, name: str) -> Command:
+    def command(self, name: str) -> LeRobotCommand:
         wanted = name.replace("_", "-").removeprefix("lerobot-")
         for command in self.commands:
             if command.shorthand == wanted:

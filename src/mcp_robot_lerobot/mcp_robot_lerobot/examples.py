@@ -20,18 +20,20 @@ _SIGNS: dict[Permission, tuple[str, str]] = {
 }
 
 
-class Example(BaseModel):
+class LeRobotExample(BaseModel):
     path: str
     category: str
     name: str
 
 
-def list_examples(checkout: Path | None, category: str | None = None) -> list[Example]:
+def list_examples(checkout: Path | None, category: str | None = None) -> list[LeRobotExample]:
     """A release from PyPI has none."""
     if checkout is None:
         return []
     places = (file.relative_to(checkout / "examples") for file in sorted((checkout / "examples").rglob("*.py")))
-    found = [Example(path=p.as_posix(), category=p.parts[0] if p.parent.name else "root", name=p.stem) for p in places]
+    found = [
+        LeRobotExample(path=p.as_posix(), category=p.parts[0] if p.parent.name else "root", name=p.stem) for p in places
+    ]
     return [example for example in found if category in (None, example.category) and example.name != "__init__"]
 
 

@@ -21,7 +21,7 @@ from PIL import Image
 from mcp_robot import __version__
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.learning.episodes.shelf import Shelf
+from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.tracks import Unusable
 from mcp_robot.learning.frames import Frames, frames_of
 from mcp_robot.learning.layout import ACTION, GOAL, GOAL_NAMES, IMAGES, STATE, Layout
@@ -144,7 +144,7 @@ def _write(order: Order, folder: Path, episodes: Iterator[tuple[Demonstration, F
 
 def export(order: Order) -> dict[str, Any]:
     root = Path(order.root)
-    chosen, skipped = select(Shelf(Path(order.home)), order.layout, order.episodes, order.hindsight)
+    chosen, skipped = select(EpisodeStore(Path(order.home)), order.layout, order.episodes, order.hindsight)
     with _scratch_beside(root) as scratch:
         folder = scratch / "dataset"
         if not (sources := _write(order, folder, _usable(order, chosen, skipped))):

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.servos import lerobot_home
-from mcp_robot_lerobot.catalogue import Command
+from mcp_robot.description.servo_calibration import lerobot_home
+from mcp_robot_lerobot.catalogue import LeRobotCommand
 from mcp_robot_lerobot.operator import Operator, Permission
 from mcp_robot_lerobot.options import Pair, flattened
 from mcp_robot_lerobot.places import Places, require_repo_id
@@ -69,7 +69,7 @@ def harmless_variables(variables: Mapping[str, str]) -> dict[str, str]:
     return dict(variables)
 
 
-def require_permitted_command(operator: Operator, command: Command) -> None:
+def require_permitted_command(operator: Operator, command: LeRobotCommand) -> None:
     if command.shorthand in DRIVE_A_ROBOT:
         operator.require("robot_commands", f"{command.name} drives a robot around the gate")
     elif command.shorthand not in HARMLESS and {command.name, command.shorthand}.isdisjoint(operator.said.commands):

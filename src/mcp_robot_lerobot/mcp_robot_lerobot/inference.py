@@ -16,7 +16,7 @@ from mcp_robot.contracts.violations import Code, Refusal, refusal
 from mcp_robot.learning.fit import check_policy
 from mcp_robot.learning.fit.report import Fit
 from mcp_robot.learning.layout import ACTION, GOAL, STATE, state_vector
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.determinism import DeterministicRNG
 from mcp_robot_lerobot.environment import Environment, find_environment
 from mcp_robot_lerobot.operator import Operator
@@ -69,7 +69,7 @@ class _Worker:
 class Policies:
     """`checkpoint` is called while waiting, and may raise to give up. It is for one thread at a time."""
 
-    def __init__(self, robot: Robot, home: Path, rng: DeterministicRNG, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, robot: RobotModel, home: Path, rng: DeterministicRNG, checkpoint: Callable[[], None]) -> None:
         self._robot, self._home, self._rng, self._checkpoint = robot, home, rng, checkpoint
         self._loaded: tuple[str, Environment, Fit, _Worker] | None = None
 

@@ -16,8 +16,8 @@ from typing import IO, Literal
 
 from mcp_robot.contracts.calls import Arrival
 from mcp_robot.contracts.violations import refusal, unknown_name
-from mcp_robot.safety.stop_order import StopOrder
-from mcp_robot_lerobot import warden
+from mcp_robot.safety.authority.stop_order import StopOrder
+from mcp_robot_lerobot import job_reaper
 
 State = Literal["running", "succeeded", "failed", "cancelled"]
 
@@ -72,7 +72,7 @@ class Job:
         self.ended.set_running_or_notify_cancel()
         self._lock = threading.Lock()
         self._process = process = subprocess.Popen(
-            [sys.executable, "-I", "-S", warden.__file__, *invocation.argv],
+            [sys.executable, "-I", "-S", job_reaper.__file__, *invocation.argv],
             cwd=invocation.cwd,
             env=invocation.variables,
             stdin=subprocess.PIPE,
@@ -127,7 +127,7 @@ class Job:
         self.returncode = self._process.wait()
         self._ask_to_end()
         for log in (self.stdout, self.stderr):
-            log.reader.join(warden.GRACE_SECONDS)
+            log.reader.join(job_reaper.GRACE_SECONDS)
         self.finished_at = time.time()
         self.ended.set_result(None)
 

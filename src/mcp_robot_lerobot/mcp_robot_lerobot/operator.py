@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.description.yaml_file import read_yaml
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.yaml_file import read_yaml
 
 Permission = Literal["uploads", "remote_jobs", "robot_commands", "other_sources", "remote_code"]
 

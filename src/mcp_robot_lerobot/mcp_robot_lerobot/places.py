@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.servos import lerobot_home
+from mcp_robot.description.servo_calibration import lerobot_home
 from mcp_robot_lerobot.environment import Environment
 from mcp_robot_lerobot.operator import Operator
 

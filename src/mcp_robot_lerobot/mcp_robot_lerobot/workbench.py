@@ -7,7 +7,7 @@ from typing import Any
 
 from mcp_robot.contracts.calls import Arrival
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.safety.interlock import EmergencyLatch
+from mcp_robot.safety.authority.interlock import EmergencyLatch
 from mcp_robot_lerobot.catalogue import Catalogue
 from mcp_robot_lerobot.commands import Commands
 from mcp_robot_lerobot.environment import Environment, find_environment, operators_checkout

@@ -3,13 +3,13 @@
 from typing import Any
 from xml.etree import ElementTree
 
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 GROUP = "arm"
 PLANNING_SECONDS = 5.0
 
 
-def _urdf(robot: Robot) -> str:
+def _urdf(robot: RobotModel) -> str:
     """With the profile's limits, and URLs that MoveIt can open where the meshes are in no ROS package."""
     root = robot.urdf.resolved()
     for mesh in root.findall("link/collision/geometry/mesh"):
@@ -26,7 +26,7 @@ def _urdf(robot: Robot) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def _srdf(robot: Robot) -> str:
+def _srdf(robot: RobotModel) -> str:
     root = ElementTree.Element("robot", name=robot.urdf.name)
     group = ElementTree.SubElement(root, "group", name=GROUP)
     for name in robot.joint_names:
@@ -34,7 +34,7 @@ def _srdf(robot: Robot) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def parameters(robot: Robot) -> dict[str, Any]:
+def parameters(robot: RobotModel) -> dict[str, Any]:
     return {
         "robot_description": _urdf(robot),
         "robot_description_semantic": _srdf(robot),

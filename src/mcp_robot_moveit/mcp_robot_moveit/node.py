@@ -1,9 +1,9 @@
 """Tier 4 with MoveIt's search. Postures, straight lines and timing stay the built-in mapper's."""
 
 from mcp_robot_moveit.search import MoveItSearch
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.process import run
 from mcp_robot_nodes.mapper import Mapper
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.process import run
 
 
 class MoveItMapper(Mapper):

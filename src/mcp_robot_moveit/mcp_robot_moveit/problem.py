@@ -4,14 +4,14 @@ import numpy as np
 
 from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.world import Pose, RobotState, SceneObject, Shape
-from mcp_robot.model.clutter import boxes_of
-from mcp_robot.model.fence import FENCE
-from mcp_robot.model.payload import in_tool
+from mcp_robot.model.geometry.shapes import solids
+from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose
+from mcp_robot.model.objects.clutter import boxes_of
+from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.posture import posture_of
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.shapes import solids
-from mcp_robot.model.transforms import Array, to_matrix, to_pose
-from mcp_robot.planning.mapping.clearance import Clearance
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.geofence import FENCE
+from mcp_robot.planning.motion_planning.clearance import Clearance
 
 # A box's corner grows by the root of 3, and must not reach a start or a goal that is only just clear.
 _PADDING_SHARE = 0.9
@@ -51,7 +51,7 @@ def _obstacle(item: SceneObject, frame: str, placement: Array, padding: float) -
     return Obstacle(name=item.name, frame=frame, primitives=tuple(primitives))
 
 
-def _every_joint(robot: Robot, arm: Array, state: RobotState) -> dict[str, float]:
+def _every_joint(robot: RobotModel, arm: Array, state: RobotState) -> dict[str, float]:
     positions = {name: robot.profile.posture.get(name, 0.0) for name in robot.urdf.joints} | posture_of(state)
     positions |= dict(zip(robot.joint_names, arm.tolist(), strict=True))
     if robot.gripper:
@@ -68,11 +68,11 @@ def _every_joint(robot: Robot, arm: Array, state: RobotState) -> dict[str, float
 
 def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
     """MoveIt knows no margins, so each obstacle is grown by the least distance that must be kept from it."""
-    proximity, paddings = clearance.proximity, dict[str, float]()
-    robot, snapshot, held = proximity.robot, proximity.snapshot, proximity.snapshot.held_object
+    collision_scene, paddings = clearance.collision_scene, dict[str, float]()
+    robot, snapshot, held = collision_scene.robot, collision_scene.snapshot, collision_scene.snapshot.held_object
     least: dict[tuple[str, str], float] = {}
     for pair, keep in enumerate(clearance.keep.tolist()):
-        names = proximity.names(pair)
+        names = collision_scene.names(pair)
         least[names] = min(keep, least.get(names, keep))
     checked = {names: keep for names, keep in least.items() if keep > 0.0 and names[1] != FENCE}
     for (_, second), keep in checked.items():

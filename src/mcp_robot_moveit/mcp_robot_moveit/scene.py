@@ -8,7 +8,7 @@ from sensor_msgs.msg import JointState
 from shape_msgs.msg import SolidPrimitive
 
 from mcp_robot_moveit.problem import Obstacle, Problem
-from mcp_robot_nodes.common.messages import header, xyz
+from mcp_robot_ros.messages import header, xyz
 
 
 def _collision_object(obstacle: Obstacle) -> Any:

@@ -12,9 +12,9 @@ import numpy as np
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
-from mcp_robot.planning.mapping.clearance import Clearance
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot_moveit.configuration import PLANNING_SECONDS, parameters
 from mcp_robot_moveit.problem import describe
 
@@ -26,7 +26,7 @@ _STRAIGHT = 1e-6
 
 def usable_corners(clearance: Clearance, start: Array, goal: Array, waypoints: list[list[float]]) -> list[Array] | None:
     """Of another planner's path, with our own ends and in our turn of each continuous joint. None if it is not free."""
-    robot, corners = clearance.proximity.robot, [start]
+    robot, corners = clearance.collision_scene.robot, [start]
     for point in (*np.array(waypoints[1:-1]), goal):
         point = robot.nearest(point, corners[-1])
         if len(corners) > 1:
@@ -41,7 +41,7 @@ def usable_corners(clearance: Clearance, start: Array, goal: Array, waypoints: l
 class MoveItSearch:
     """A worker that has failed is replaced at the next search."""
 
-    def __init__(self, robot: Robot, namespace: str) -> None:
+    def __init__(self, robot: RobotModel, namespace: str) -> None:
         self._robot, self._namespace = robot, f"{namespace.rstrip('/')}/moveit"
         self._start()
 

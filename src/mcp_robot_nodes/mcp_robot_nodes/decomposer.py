@@ -3,9 +3,9 @@
 from mcp_robot.contracts.calls import Decompose
 from mcp_robot.contracts.planning import Subgoals
 from mcp_robot.planning.decomposer import decompose
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.tier import TierNode
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.process import run
+from mcp_robot_ros.tier import TierNode
 
 
 class Decomposer(TierNode[Decompose, Subgoals]):

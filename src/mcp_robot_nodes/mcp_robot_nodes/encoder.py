@@ -3,9 +3,9 @@
 from mcp_robot.contracts.calls import Encode
 from mcp_robot.contracts.planning import ActionChunks
 from mcp_robot.planning.encoder import encode
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.tier import TierNode
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.process import run
+from mcp_robot_ros.tier import TierNode
 
 
 class Encoder(TierNode[Encode, ActionChunks]):

@@ -10,15 +10,15 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 
 from mcp_robot.contracts.stack import NodeHealth, StackHealth
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.cancelling import GoalCanceller
-from mcp_robot_nodes.common.clients import wait_until
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.scheduling import watch_in_real_time
-from mcp_robot_nodes.common.switching import Switch
-from mcp_robot_nodes.common.vehicles import rescuer
-from mcp_robot_nodes.common.watchdog import Watchdog
+from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
+from mcp_robot_nodes.drivers.ros2_control.switching import Switch
+from mcp_robot_nodes.drivers.vehicles import rescuer
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import wait_until
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.process import run
+from mcp_robot_ros.scheduling import watch_in_real_time
+from mcp_robot_ros.watchdog import Watchdog
 
 _ROUND_SECONDS = 0.2
 # A request made just as two nodes discover each other can go unanswered.
@@ -119,7 +119,7 @@ class Manager(ManagedNode):
         """A request that waited out the adapter's freeze must not arrive after the operator's arming."""
         with self._watchdog.lock:
             asked, self._disarmings, health = self._disarmings, [], self._health()
-        wait_until(lambda: all(is_done() for is_done in asked), self.settings.patience)
+        wait_until(lambda: all(is_done() for is_done in asked), self.settings.response_timeout)
         return health
 
     def _health(self) -> StackHealth:

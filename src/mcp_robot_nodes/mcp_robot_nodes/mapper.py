@@ -2,19 +2,19 @@
 
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.planning import TrajectoryChunks
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.planning.mapper import map_motion
-from mcp_robot.planning.mapping.search import Search, find_path
+from mcp_robot.planning.motion_planning.search import Search, find_path
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.tier import TierNode
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.process import run
+from mcp_robot_ros.tier import TierNode
 
 
 class Mapper(TierNode[MapMotion, TrajectoryChunks]):
     def configure(self) -> None:
         self.search: Search = find_path
-        self.bodies = Bodies(self.settings.load_robot())
+        self.bodies = CollisionModel(self.settings.load_robot())
         self._rng = DeterministicRNG(DeterminismConfig(seed=self.settings.seed))
 
     def compute(self, call: MapMotion) -> TrajectoryChunks:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from mcp_robot.contracts.calls import PlanActions
 from mcp_robot.contracts.planning import ActionChunks
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.planning.planner import plan_actions
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
 from mcp_robot_lerobot.inference import Policies
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.tier import TierNode
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.process import run
+from mcp_robot_ros.tier import TierNode
 
 
 class Planner(TierNode[PlanActions, ActionChunks]):
@@ -20,7 +20,7 @@ class Planner(TierNode[PlanActions, ActionChunks]):
         self.serve_in_turn(endpoints.INFER, lambda call: self._policies.infer(call))
 
     def configure(self) -> None:
-        self._bodies = Bodies(self.settings.load_robot())
+        self._bodies = CollisionModel(self.settings.load_robot())
         rng = DeterministicRNG(DeterminismConfig(seed=self.settings.seed))
         self._policies: Policies = Policies(self._bodies.robot, Path(self.settings.home), rng, self.checkpoint)
         self.until_cleanup(self._policies.close)

@@ -10,21 +10,21 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.deployment import TAPE_PAGE_ROWS, Deployment
 from mcp_robot.controllers.rehearsal import admitted, rehearse
 from mcp_robot.controllers.sandbox.instance import Parameters
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.safety.certificates import Certificates
-from mcp_robot.safety.interlock import require_armed
-from mcp_robot.safety.leases import Leases
-from mcp_robot.safety.verifier import verify
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.patience import patient_clock
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.tier import TierNode
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.safety.authority.certificates import Certificates
+from mcp_robot.safety.authority.interlock import require_armed
+from mcp_robot.safety.authority.leases import Leases
+from mcp_robot.safety.verifier.verify import verify
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.deadlines import patient_clock
+from mcp_robot_ros.process import run
+from mcp_robot_ros.tier import TierNode
 
 
 class Verifier(TierNode[Verify, Verdict]):
     def __init__(self) -> None:
         super().__init__(endpoints.VERIFY)
-        self._leases = Leases(self.settings.patience, patient_clock())
+        self._leases = Leases(self.settings.response_timeout, patient_clock())
         self._get_snapshot = self.needs(endpoints.GET_SNAPSHOT)
         self._get_interlock = self.needs(endpoints.GET_INTERLOCK)
         self._get_tape = self.needs(endpoints.GET_TAPE)
@@ -33,7 +33,7 @@ class Verifier(TierNode[Verify, Verdict]):
         self.serve(endpoints.HOLD_LEASE, self._hold_lease)
 
     def configure(self) -> None:
-        self._bodies = Bodies(self.settings.load_robot())
+        self._bodies = CollisionModel(self.settings.load_robot())
         self._certificates = Certificates(self._bodies, patient_clock())
 
     def deactivate(self) -> None:
@@ -54,7 +54,7 @@ class Verifier(TierNode[Verify, Verdict]):
         return self._certificates.redeem(call.certificate_id, measured, call.under_way)
 
     def _measure(self) -> tuple[Status, Snapshot]:
-        status = self._get_interlock(Control(), self.settings.patience)
+        status = self._get_interlock(Control(), self.settings.response_timeout)
         return status, self._get_snapshot(GetSnapshot(not_before_ns=status.stamp_ns))
 
     def _pages(self, first: Tape) -> Iterator[Tape]:
@@ -93,7 +93,7 @@ class Verifier(TierNode[Verify, Verdict]):
             controller=grant.controller if call.claim else None,
             retunes=grant.retunes,
             snapshot=snapshot,
-            seconds=self.settings.patience,
+            seconds=self.settings.response_timeout,
         )
 
 

@@ -16,11 +16,11 @@ from geometry_msgs.msg import (
 from geometry_msgs.msg import Pose as PoseMessage
 from sensor_msgs.msg import JointState
 
-from mcp_robot.model.driver_file import StopSignal
+from mcp_robot.model.parts.drivers import StopSignal
 from mcp_robot_control.link import Line
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header, transform_message, xyz
-from mcp_robot_nodes.common.stop_signals import LATCHED, type_of, value_of
+from mcp_robot_nodes.drivers.ros2_control.stop_signals import LATCHED, type_of, value_of
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header, transform_message, xyz
 from mcp_robot_twin.model import finger_joints
 from mcp_robot_twin.simulation import Simulation
 from tf2_msgs.msg import TFMessage

@@ -10,8 +10,8 @@ from typing import Any
 
 import mujoco
 
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.scene_file import load_scene
+from mcp_robot.description.scene_file import load_scene
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.appearance import dress
 from mcp_robot_twin.model import build_spec
 from mcp_robot_twin.optics import Optics
@@ -19,7 +19,7 @@ from mcp_robot_twin.optics import Optics
 _VIEWER_PERIOD = 0.1
 
 
-def _render(connection: Connection, robot: Robot, model: Any, data: Any) -> None:
+def _render(connection: Connection, robot: RobotModel, model: Any, data: Any) -> None:
     optics = {camera.name: Optics(camera) for camera in robot.cameras}
     renderers = {name: mujoco.Renderer(model, *optics[name].size[::-1]) for name in optics}
     while True:
@@ -49,7 +49,7 @@ def _view(connection: Connection, model: Any, data: Any) -> None:
 
 def main() -> None:
     purpose, descriptor, profile, scene = sys.argv[1:]
-    connection, robot = Connection(int(descriptor)), Robot(Path(profile))
+    connection, robot = Connection(int(descriptor)), RobotModel(Path(profile))
     model = dress(build_spec(robot, load_scene(Path(scene), robot, with_unknown=True)), robot).compile()
     try:
         if purpose == "camera":

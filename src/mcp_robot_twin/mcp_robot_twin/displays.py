@@ -10,12 +10,12 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from PIL.Image import fromarray
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from mcp_robot.model.camera_parts import Camera, is_compressed
-from mcp_robot.model.transforms import Array
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.parts.cameras import Camera, is_compressed
 from mcp_robot_nodes.world.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC, Stream, image_type, topics_of
-from mcp_robot_twin.drawer import Drawer, back_ends
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header
+from mcp_robot_twin.render_process import RenderProcess, back_ends
 
 # The newest stamp, and MuJoCo's positions at that time.
 type Posture = Callable[[], tuple[int, Array]]
@@ -61,7 +61,7 @@ class Displays:
             for stream, topic in topics_of(camera).items()
         }
         self._diagnostics = node.broadcast(DiagnosticArray, DIAGNOSTICS_TOPIC, DIAGNOSTICS_QOS)
-        self._drawers: list[Drawer] = []
+        self._drawers: list[RenderProcess] = []
         self._closed = threading.Event()
         self._threads = [threading.Thread(target=self._film, daemon=True)]
         if node.settings.view:
@@ -76,8 +76,10 @@ class Displays:
         for thread in self._threads:
             thread.join()
 
-    def _start(self, purpose: str, back_end: str) -> Drawer:
-        self._drawers.append(drawer := Drawer(self._node.settings.robot, self._node.settings.scene, purpose, back_end))
+    def _start(self, purpose: str, back_end: str) -> RenderProcess:
+        self._drawers.append(
+            drawer := RenderProcess(self._node.settings.robot, self._node.settings.scene, purpose, back_end)
+        )
         if self._closed.is_set():
             drawer.close()
         return drawer

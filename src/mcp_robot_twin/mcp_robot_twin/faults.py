@@ -6,9 +6,9 @@ import numpy as np
 
 from mcp_robot.contracts.calls import Fault, InjectFault
 from mcp_robot.contracts.violations import refusal, unknown_name
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot_control.stream_controller import StreamController
-from mcp_robot_control.trajectory_controller import Ending, TrajectoryController
+from mcp_robot_control.trajectory_controller import GoalEnding, TrajectoryController
 
 _BUMP_NEWTONS = 30.0
 _BRAKES_SECONDS = 0.03
@@ -83,7 +83,7 @@ class Faults:
             return
         self._begun, self._reference = True, controller.desired.copy()
         if self._armed.fault == "false_success" and isinstance(controller, TrajectoryController):
-            controller.end(Ending("succeeded"), positions)
+            controller.end(GoalEnding("succeeded"), positions)
 
     @property
     def _chosen_joints(self) -> Array:

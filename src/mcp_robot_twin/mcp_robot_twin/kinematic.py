@@ -7,8 +7,8 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.shapes import dropped
-from mcp_robot.model.transforms import Array, inverse, shifted, to_matrix, to_pose
+from mcp_robot.model.geometry.shapes import dropped
+from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
 from mcp_robot_twin.model import wxyz
 from mcp_robot_twin.simulation import Simulation
 

@@ -9,13 +9,13 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import Pose, SceneObject
+from mcp_robot.description.disabled_pairs import unchecked_pairs
+from mcp_robot.description.meshes import convex_parts
+from mcp_robot.description.scene_file import GROUND, SceneItem
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.disabled_pairs import unchecked_pairs
-from mcp_robot.model.meshes import convex_parts
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.scene_file import GROUND, SceneItem
-from mcp_robot.model.shapes import inertia, solids
-from mcp_robot.model.transforms import GRAVITY, to_pose
+from mcp_robot.model.geometry.shapes import inertia, solids
+from mcp_robot.model.geometry.transforms import GRAVITY, to_pose
+from mcp_robot.model.robot import RobotModel
 
 TIMESTEP = 0.002
 # A joint's servo reaches its torque limit at this error, in radians.
@@ -52,12 +52,12 @@ def wxyz(pose: Pose) -> list[float]:
     return [pose.orientation[3], *pose.orientation[:3]]
 
 
-def finger_joints(robot: Robot) -> dict[str, tuple[float, float]]:
+def finger_joints(robot: RobotModel) -> dict[str, tuple[float, float]]:
     """The driven joint and then its followers, each with its multiplier and offset."""
     return robot.urdf.followers_of(robot.gripper.joint) if robot.gripper else {}
 
 
-def _add_meshes(spec: Any, robot: Robot) -> None:
+def _add_meshes(spec: Any, robot: RobotModel) -> None:
     """The same hulls as the verifier's. MuJoCo itself reads neither COLLADA nor STL as text."""
     names: dict[tuple[Path, tuple[float, ...], int], str] = {}
     for entry in robot.urdf.collisions():
@@ -79,7 +79,7 @@ def _make_possible(tensor: ElementTree.Element) -> None:
         tensor.attrib |= {f"i{axis * 2}": repr(max(matrix[i][i], 1e-9)) for i, axis in enumerate("xyz")}
 
 
-def _robot_spec(robot: Robot) -> Any:
+def _robot_spec(robot: RobotModel) -> Any:
     root = robot.urdf.resolved()
     for settings in root.findall("mujoco"):
         root.remove(settings)
@@ -106,7 +106,7 @@ def _robot_spec(robot: Robot) -> Any:
     return spec
 
 
-def _add_servos(spec: Any, robot: Robot) -> None:
+def _add_servos(spec: Any, robot: RobotModel) -> None:
     """Each servo's force is its control less stiffness times position and, for fingers, damping times velocity."""
     fingers, stroke = finger_joints(robot), robot.stroke
     for name, described in robot.urdf.joints.items():
@@ -134,7 +134,7 @@ def _add_servos(spec: Any, robot: Robot) -> None:
             coupling.solimp[:2], spec.joint(name).limited = _RIGID_IMPEDANCE, mujoco.mjtLimited.mjLIMITED_FALSE
 
 
-def _add_object(spec: Any, robot: Robot, item: SceneObject, color: Sequence[float]) -> None:
+def _add_object(spec: Any, robot: RobotModel, item: SceneObject, color: Sequence[float]) -> None:
     body = spec.worldbody.add_body(name=object_body(item.name), pos=item.pose.position, quat=wxyz(item.pose))
     if item.movable:
         body.add_freejoint()
@@ -154,7 +154,7 @@ def _add_object(spec: Any, robot: Robot, item: SceneObject, color: Sequence[floa
         )
 
 
-def _let_it_roll(spec: Any, robot: Robot) -> None:
+def _let_it_roll(spec: Any, robot: RobotModel) -> None:
     """A plane gives a wheel steadier contacts than a box does. Fixed spheres stand for casters, so they slide."""
     ground = spec.body(object_body(GROUND)).geoms[0]
     ground.type, ground.pos = mujoco.mjtGeom.mjGEOM_PLANE, (0.0, 0.0, ground.size[2])
@@ -167,7 +167,7 @@ def _let_it_roll(spec: Any, robot: Robot) -> None:
             geom.condim, geom.priority = 1, 3
 
 
-def build_spec(robot: Robot, items: Sequence[SceneItem]) -> Any:
+def build_spec(robot: RobotModel, items: Sequence[SceneItem]) -> Any:
     spec = _robot_spec(robot)
     option = spec.option
     option.timestep, option.gravity = TIMESTEP, (0.0, 0.0, -GRAVITY)
@@ -188,7 +188,7 @@ def build_spec(robot: Robot, items: Sequence[SceneItem]) -> Any:
     return spec
 
 
-def _give_to_the_touch(model: Any, robot: Robot, items: Sequence[SceneItem]) -> None:
+def _give_to_the_touch(model: Any, robot: RobotModel, items: Sequence[SceneItem]) -> None:
     """Makes a touch no stiffer than the profile says. The bare servos are up to eight times as stiff."""
     tool = model.body(robot.gripper.fingers[0] if robot.gripper else robot.arm.tool_frame)
     # MuJoCo's stiffness is for each point of contact, and relative to the body's mean inverse mass.
@@ -199,7 +199,7 @@ def _give_to_the_touch(model: Any, robot: Robot, items: Sequence[SceneItem]) -> 
         model.geom_solimp[geoms, :2] = _TOUCH_IMPEDANCE
 
 
-def build_model(robot: Robot, items: Sequence[SceneItem]) -> Any:
+def build_model(robot: RobotModel, items: Sequence[SceneItem]) -> Any:
     try:
         model = build_spec(robot, items).compile()
     except ValueError as error:

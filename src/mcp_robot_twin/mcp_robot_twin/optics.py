@@ -7,9 +7,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mcp_robot.model.camera_parts import Camera
-from mcp_robot.model.transforms import Array
-from mcp_robot.perception.lens import ray_grid
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.parts.cameras import Camera
+from mcp_robot.world.perception.lens import ray_grid
 
 _RANGE = 6.0
 _HOLES_ANYWHERE, _HOLES_AT_EDGES = 0.002, 0.3

@@ -6,13 +6,13 @@ from typing import Any
 from mcp_robot.contracts.calls import InjectFault, QueryTwin
 from mcp_robot.contracts.stack import TwinObject, TwinState
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.scene_file import load_scene
+from mcp_robot.description.scene_file import load_scene
 from mcp_robot_control.action_servers import ControllerActions
 from mcp_robot_control.controller_manager import ControllerManager
 from mcp_robot_control.controller_parameters import Parameters
 from mcp_robot_control.link import Link
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_twin.broadcasters import Broadcasters
 from mcp_robot_twin.displays import Displays
 from mcp_robot_twin.kinematic import KinematicSimulation

@@ -6,16 +6,16 @@ from collections import deque
 import numpy as np
 
 from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.robot import RobotModel
 
 # As for a command that leaves late, one period is no harm.
 _SPARE_SECONDS = 1.5 * PERIOD
 
 
 class Bunching:
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: RobotModel) -> None:
         self._robot, self._state_period = robot, math.inf
         # All that the arm may still be following.
         self._sent: deque[Array] = deque(maxlen=2 + math.ceil((robot.latency + robot.arm.delay) / PERIOD))

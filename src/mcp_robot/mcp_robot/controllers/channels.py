@@ -7,11 +7,11 @@ import numpy as np
 
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.control import Interface
-from mcp_robot.model.map_frame import place_of
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
-from mcp_robot.safety.travel import filter as travel
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import place_of
+from mcp_robot.safety.filters.vehicle import filter as travel
 
 # Of the limits on joint and tool speed. The rest is for the servos' overshoot.
 SPEED_SHARE = 0.95
@@ -40,7 +40,7 @@ class Channel:
     upper: float = math.inf
 
 
-def joint_range(robot: Robot) -> tuple[Array, Array]:
+def joint_range(robot: RobotModel) -> tuple[Array, Array]:
     """Far enough inside the limits that tracking error cannot carry a joint past one."""
     return robot.lower + robot.tracking_at_rest, robot.upper - robot.tracking_at_rest
 
@@ -53,7 +53,7 @@ def _twist(linear: list[float], angular: list[float]) -> list[Channel]:
     ]
 
 
-def command_channels(robot: Robot, interface: Interface) -> list[Channel]:
+def command_channels(robot: RobotModel, interface: Interface) -> list[Channel]:
     if interface == "body_twist":
         *linear, turn = (travel.SPEED_SHARE * speed for speed in robot.require_vehicle().speeds)
         return _twist(linear, [0.0, 0.0, turn])
@@ -67,7 +67,7 @@ def command_channels(robot: Robot, interface: Interface) -> list[Channel]:
     return _twist([SPEED_SHARE * robot.arm.tool_speed] * 3, [max(speeds)] * 3)
 
 
-def state_channels(robot: Robot) -> list[Channel]:
+def state_channels(robot: RobotModel) -> list[Channel]:
     others = (*(_TOOL_STATE if robot.has_arm else ()), *(_VEHICLE_STATE if robot.vehicle else ()))
     quantities = {
         "position": robot.units,

@@ -12,17 +12,17 @@ from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import state_channels, state_values
 from mcp_robot.controllers.record import Record
 from mcp_robot.controllers.sandbox.instance import Crash, Output, Parameters, Sandbox
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import reading_of
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.ids import controller_id
 
 # Small enough that sending one does not hold up a tick.
 TAPE_PAGE_ROWS = 200
 
 
-def first_state(robot: Robot, snapshot: Snapshot) -> Array:
+def first_state(robot: RobotModel, snapshot: Snapshot) -> Array:
     reading = reading_of(robot, snapshot)
     return state_values(
         reading, snapshot.robot.tool_pose.position, snapshot.robot.tool_pose.orientation, reading.wrench
@@ -35,7 +35,7 @@ class Deployment:
     `key` names it in a recording.
     """
 
-    def __init__(self, bodies: Bodies, controller: Controller, state: Array, key: str = "") -> None:
+    def __init__(self, bodies: CollisionModel, controller: Controller, state: Array, key: str = "") -> None:
         self.controller, self._id, self.key = controller, controller_id(controller), key
         self.sandbox = Sandbox(bodies.robot, controller, state)
         self.record = Record()
@@ -91,7 +91,7 @@ class Deployment:
         )
 
     @classmethod
-    def played_back(cls, bodies: Bodies, pages: Iterable[Tape]) -> "Deployment":
+    def played_back(cls, bodies: CollisionModel, pages: Iterable[Tape]) -> "Deployment":
         """A copy of a running controller, down to its memory. Only a running one has a tape, so no tick fails."""
         copy = None
         size = len(state_channels(bodies.robot))

@@ -69,7 +69,7 @@ class Seen(_Stored):
     snapshot: Snapshot
 
 
-class Retuned(_Stored):
+class ParametersSet(_Stored):
     kind: Literal["retuned"] = "retuned"
     parameters: bytes
 
@@ -87,6 +87,6 @@ class Ended(_Stored):
     kind: Literal["ended"] = "ended"
 
 
-type Entry = Began | Deployed | Seen | Retuned | Ticked | Ended
+type Entry = Began | Deployed | Seen | ParametersSet | Ticked | Ended
 # Takes a way to make an entry, which it may do later and on another thread.
 type Note = Callable[[Callable[[], Entry]], None]

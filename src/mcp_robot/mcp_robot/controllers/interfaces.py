@@ -7,10 +7,10 @@ import numpy as np
 
 from mcp_robot.contracts.control import Interface
 from mcp_robot.controllers.abi import PERIOD
-from mcp_robot.controllers.filter.safety_filter import SafetyFilter
-from mcp_robot.kernels.inverse import damped_motion
+from mcp_robot.kernels.planning.ik import damped_motion
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics
-from mcp_robot.model.transforms import Array
+from mcp_robot.safety.filters.arm.safety_filter import SafetyFilter
 
 # A direction in which the tool moves less than this for each radian of the joints is damped.
 _SINGULAR = 0.05

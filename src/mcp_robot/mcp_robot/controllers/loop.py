@@ -7,15 +7,15 @@ from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import state_values
 from mcp_robot.controllers.deployment import Deployment
-from mcp_robot.controllers.metronome import Overruns
+from mcp_robot.controllers.rate import Overruns
 from mcp_robot.controllers.sandbox.instance import Crash
 from mcp_robot.controllers.steering import STEERINGS
 from mcp_robot.controllers.steering.base import Scenery
 from mcp_robot.kernels.algebra import quaternion
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.transforms import Array
-from mcp_robot.safety.rest import Settling
+from mcp_robot.safety.monitors.rest import Settling
 
 _REASONS: dict[str, StopReason] = {
     "stale_state": "stale_state",
@@ -38,7 +38,7 @@ class ControlLoop:
     """It has no clock and does no input or output, so the same readings give the same bytes."""
 
     def __init__(
-        self, bodies: Bodies, scenery: Scenery, first: Reading, deployment: Deployment, moving: bool = False
+        self, bodies: CollisionModel, scenery: Scenery, first: Reading, deployment: Deployment, moving: bool = False
     ) -> None:
         self._robot, self._kinematics, self.deployment = bodies.robot, bodies.kinematics, deployment
         self.steering = STEERINGS[deployment.controller.interface](bodies, scenery, first, moving)

@@ -7,13 +7,13 @@ import numpy as np
 
 from mcp_robot.contracts.control import StopReason
 from mcp_robot.controllers.deployment import Deployment
-from mcp_robot.controllers.entries import Began, Deployed, Note, Retuned, Seen, Sensed, Ticked
+from mcp_robot.controllers.entries import Began, Deployed, Note, ParametersSet, Seen, Sensed, Ticked
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.controllers.steering.base import Scenery
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.transforms import Array
 
 
 def _deployed(key: str, state: bytes) -> Deployed:
@@ -28,7 +28,9 @@ def _ticked(
 
 
 class NotedLoop(ControlLoop):
-    def __init__(self, bodies: Bodies, scenery: Scenery, first: Reading, deployment: Deployment, note: Note) -> None:
+    def __init__(
+        self, bodies: CollisionModel, scenery: Scenery, first: Reading, deployment: Deployment, note: Note
+    ) -> None:
         super().__init__(bodies, scenery, first, deployment)
         self._note, deployed = note, _deployed(deployment.key, deployment.latest_state)
         note(lambda: Began(deployed=deployed, snapshot=scenery.snapshot, reading=Sensed.of(first)))
@@ -44,7 +46,7 @@ class NotedLoop(ControlLoop):
     def retune(self, parameters: Parameters) -> int:
         """Returns the first tick that will see them."""
         first_tick = self.deployment.retune(parameters)
-        self._note(partial(Retuned, parameters=parameters.text))
+        self._note(partial(ParametersSet, parameters=parameters.text))
         return first_tick
 
     def tick(self, reading: Reading | None) -> Array | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcp_robot.contracts.control import Clamp, ControllerStatus, Timing, TracePoint
 from mcp_robot.controllers.sandbox.instance import Output
-from mcp_robot.model.transforms import Array, to_pose
+from mcp_robot.model.geometry.transforms import Array, to_pose
 
 _TRACE_EVERY = 10
 _TRACE_POINTS = 30

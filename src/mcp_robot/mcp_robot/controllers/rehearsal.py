@@ -11,16 +11,16 @@ from mcp_robot.contracts.violations import Code, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.deployment import Deployment, first_state
-from mcp_robot.controllers.filter.ray import Allowance
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.steering import STEERINGS
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array, vector
 from mcp_robot.model.reading import Reading, reading_of
-from mcp_robot.model.transforms import Array, vector
-from mcp_robot.safety.motion import Checkpoint, no_checkpoint
+from mcp_robot.safety.filters.arm.stopping_trajectory import Allowance
+from mcp_robot.safety.verifier.motion import Checkpoint, no_checkpoint
 
 
-def admitted(bodies: Bodies, snapshot: Snapshot, controller: Controller) -> Deployment:
+def admitted(bodies: CollisionModel, snapshot: Snapshot, controller: Controller) -> Deployment:
     """Compiled and started, if the profile allows it."""
     require_at_most("max_duration", controller.max_duration, bodies.robot.longest_run(controller.interface), "s")
     return Deployment(bodies, controller, first_state(bodies.robot, snapshot))
@@ -42,7 +42,7 @@ def _collision(hit: Allowance, time: float) -> Violation:
 
 
 def rehearse(
-    bodies: Bodies, snapshot: Snapshot, deployment: Deployment, checkpoint: Checkpoint = no_checkpoint
+    bodies: CollisionModel, snapshot: Snapshot, deployment: Deployment, checkpoint: Checkpoint = no_checkpoint
 ) -> Rehearsal:
     """From the snapshot's state, moving or not. The deployment is used up."""
     robot, controller = bodies.robot, deployment.controller

@@ -39,7 +39,7 @@ def main() -> None:
         return kernel
 
     native.compiler = compiler
-    for source in pkgutil.iter_modules(kernels.__path__, f"{kernels.__name__}."):
+    for source in pkgutil.walk_packages(kernels.__path__, f"{kernels.__name__}."):
         importlib.import_module(source.name)
     path = native.library_path()
     with tempfile.TemporaryDirectory(dir=path.parent) as module.output_dir:

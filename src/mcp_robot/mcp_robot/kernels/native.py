@@ -35,7 +35,7 @@ compiler: Callable[[Any, bool], Any] | None = None
 
 @cache
 def library_path() -> Path:
-    sources = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py"))))
+    sources = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))))
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcp-robot"
     name = f"kernels-{sources.hexdigest()[:16]}-numpy{np.__version__}{sysconfig.get_config_var('EXT_SUFFIX')}"
     from_the_wheel = Path(sysconfig.get_path("platlib")) / "mcp_robot.libs" / name

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from mcp_robot.model.servos import lerobot_home
-from mcp_robot.model.transforms import Array
+from mcp_robot.description.servo_calibration import lerobot_home
+from mcp_robot.model.geometry.transforms import Array
 
 CONFIG, TRAINING = "config.json", "train_config.json"
 PREPROCESSOR, POSTPROCESSOR = "policy_preprocessor.json", "policy_postprocessor.json"

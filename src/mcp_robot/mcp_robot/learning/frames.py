@@ -7,7 +7,7 @@ import numpy as np
 
 from mcp_robot.learning.episodes.summary import Summary
 from mcp_robot.learning.episodes.tracks import Tracks, Unusable
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 
 
 @dataclass(frozen=True)

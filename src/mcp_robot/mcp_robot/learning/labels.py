@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.shapes import is_inside
-from mcp_robot.safety.results import rests_on
+from mcp_robot.model.geometry.shapes import is_inside
+from mcp_robot.safety.monitors.postconditions import rests_on
 
 # Metres: anything less is not an achievement.
 _MOVED = 0.005

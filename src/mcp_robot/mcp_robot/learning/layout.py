@@ -4,7 +4,7 @@ from typing import Self
 
 from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.world import RobotState
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 STATE, GOAL, ACTION, IMAGES = "observation.state", "observation.environment_state", "action", "observation.images."
 GOAL_NAMES = ("goal_x", "goal_y", "goal_z")
@@ -18,7 +18,7 @@ class Layout(Contract):
     continuous: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, robot: Robot) -> Self:
+    def of(cls, robot: RobotModel) -> Self:
         names = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
         return cls(
             robot=robot.profile.name,
@@ -29,5 +29,5 @@ class Layout(Contract):
         )
 
 
-def state_vector(robot: Robot, state: RobotState) -> Floats:
+def state_vector(robot: RobotModel, state: RobotState) -> Floats:
     return (*state.positions, *([robot.stroke.position_for(state.gripper_width)] if robot.gripper else []))

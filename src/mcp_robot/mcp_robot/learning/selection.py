@@ -6,8 +6,8 @@ from pathlib import Path
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.errors import ConfigError
+from mcp_robot.learning.episodes.episode_store import EpisodeStore, id_of
 from mcp_robot.learning.episodes.files import read_summary
-from mcp_robot.learning.episodes.shelf import Shelf, id_of
 from mcp_robot.learning.episodes.summary import Summary
 from mcp_robot.learning.episodes.tracks import Unusable
 from mcp_robot.learning.labels import Label
@@ -38,7 +38,7 @@ def _label(summary: Summary, hindsight: bool, was_named: bool) -> Label:
 
 
 def select(
-    shelf: Shelf, layout: Layout, ids: Sequence[str] | None, hindsight: bool
+    shelf: EpisodeStore, layout: Layout, ids: Sequence[str] | None, hindsight: bool
 ) -> tuple[list[Demonstration], dict[str, str]]:
     """The demonstrations, and why each other episode is none. Without hindsight, a named one keeps its own label."""
     chosen, skipped = [], {}

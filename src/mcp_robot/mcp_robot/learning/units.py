@@ -3,15 +3,15 @@
 import numpy as np
 
 from mcp_robot.contracts.policy import Units
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.servos import Servos
-from mcp_robot.model.transforms import Array
+from mcp_robot.description.servo_calibration import Servos
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
 
 
 class Conversion:
     """Rows may lack the gripper. Without a calibration, making one is a ConfigError."""
 
-    def __init__(self, robot: Robot, units: Units) -> None:
+    def __init__(self, robot: RobotModel, units: Units) -> None:
         servos, self.units = Servos(robot), units
         self.file, self.ranges = servos.file, servos.ranges
         self.zero, one = servos.from_lerobot(np.outer((0.0, 1.0), np.ones(len(servos.names))), units)

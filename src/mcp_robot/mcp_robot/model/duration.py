@@ -2,12 +2,14 @@
 
 from mcp_robot.contracts.planning import ActionChunk, Trajectory
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.prediction import after_grip
-from mcp_robot.model.route import duration_of
+from mcp_robot.model.vehicles.route import duration_of
 
 
-def chunk_duration(bodies: Bodies, snapshot: Snapshot, action: ActionChunk, trajectory: Trajectory | None) -> float:
+def chunk_duration(
+    bodies: CollisionModel, snapshot: Snapshot, action: ActionChunk, trajectory: Trajectory | None
+) -> float:
     """Of a well-formed chunk that starts from `snapshot`. Fingers stop at what is between them."""
     if trajectory is not None:
         return trajectory.times[-1]

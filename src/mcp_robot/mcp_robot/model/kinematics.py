@@ -11,10 +11,10 @@ import pinocchio as pin
 
 from mcp_robot.contracts.world import RobotState
 from mcp_robot.errors import ConfigError
-from mcp_robot.kernels import chain, dynamics
-from mcp_robot.model.portable import dot, norm
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array, inverse
+from mcp_robot.kernels import forward_kinematics, rnea
+from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.transforms import Array, inverse
+from mcp_robot.model.robot import RobotModel
 
 # With fewer joints, a tool cannot take every orientation.
 FULL_FREEDOM = 6
@@ -42,7 +42,7 @@ def _rename_namesakes(root: ElementTree.Element) -> dict[str, str]:
 class Kinematics:
     """`posture` has those of the joints that are not commanded which are not where the profile says."""
 
-    def __init__(self, robot: Robot, posture: tuple[tuple[str, float], ...] = ()) -> None:
+    def __init__(self, robot: RobotModel, posture: tuple[tuple[str, float], ...] = ()) -> None:
         self.robot, self._posture = robot, posture
         root = robot.urdf.resolved()
         names = _rename_namesakes(root)
@@ -93,24 +93,30 @@ class Kinematics:
     def _chain(self) -> Array:
         model, data, stroke = self.model, self.model.createData(), self.robot.stroke
         pin.computeJointJacobians(model, data, pin.neutral(model))
-        rows = np.zeros((model.njoints + 1, chain.CHAIN_WIDTH))
+        rows = np.zeros((model.njoints + 1, forward_kinematics.CHAIN_WIDTH))
         for joint, row in enumerate(rows[1:-1], 1):
             motion = pin.getJointJacobian(model, data, joint, pin.ReferenceFrame.LOCAL).reshape(6, -1)
             slide, turn = motion[:, model.joints[joint].idx_v].reshape(2, 3)
-            row[: chain.AXIS] = on_grid(model.jointPlacements[joint].homogeneous[:3].T.ravel())
-            row[chain.AXIS : chain.AXIS + 3], row[chain.SLIDES] = on_grid(slide + turn), norm(turn) < 0.5
-            row[chain.PARENT] = model.parents[joint]
-            row[chain.COORDINATE : chain.MAX_WIDTH] = self._drivers[model.names[joint]]
-            if stroke.bend and row[chain.COORDINATE] == len(self.robot.joint_names):
-                row[chain.MAX_WIDTH :] = stroke.max_width, *stroke.bend
-        rows[-1, : chain.AXIS], rows[-1, chain.PARENT] = self.tool_offset[:3].T.ravel(), self.tool_joint
-        rows[-1, chain.SLIDES] = 1.0
+            row[: forward_kinematics.AXIS] = on_grid(model.jointPlacements[joint].homogeneous[:3].T.ravel())
+            row[forward_kinematics.AXIS : forward_kinematics.AXIS + 3], row[forward_kinematics.SLIDES] = (
+                on_grid(slide + turn),
+                norm(turn) < 0.5,
+            )
+            row[forward_kinematics.PARENT] = model.parents[joint]
+            row[forward_kinematics.COORDINATE : forward_kinematics.MAX_WIDTH] = self._drivers[model.names[joint]]
+            if stroke.bend and row[forward_kinematics.COORDINATE] == len(self.robot.joint_names):
+                row[forward_kinematics.MAX_WIDTH :] = stroke.max_width, *stroke.bend
+        rows[-1, : forward_kinematics.AXIS], rows[-1, forward_kinematics.PARENT] = (
+            self.tool_offset[:3].T.ravel(),
+            self.tool_joint,
+        )
+        rows[-1, forward_kinematics.SLIDES] = 1.0
         return rows
 
     def _inertias(self) -> Array:
         """The last row, which is the tool's, is for a payload."""
         rows = [[body.mass, *body.lever, *body.inertia.ravel()] for body in self.model.inertias]
-        return on_grid(np.array([*rows, np.zeros(dynamics.INERTIA_WIDTH)]))
+        return on_grid(np.array([*rows, np.zeros(rnea.INERTIA_WIDTH)]))
 
     def _checked(self, x: Array) -> Array:
         if x.shape[-1] != self.coupling.shape[1]:
@@ -124,7 +130,7 @@ class Kinematics:
 
     def joint_frames(self, x: Array) -> Array:
         """Of each of Pinocchio's joints, and then of the tool."""
-        chain.joint_frames(self.chain, self._checked(x), frames := np.empty((len(self.chain), 4, 4)))
+        forward_kinematics.joint_frames(self.chain, self._checked(x), frames := np.empty((len(self.chain), 4, 4)))
         return frames
 
     def frames_with_tool_at(self, x: Array, tool: Array) -> Array:
@@ -141,15 +147,15 @@ class Kinematics:
 
     def tool_jacobian(self, x: Array) -> Array:
         """Takes the coordinates' rates to the tool's linear, then angular velocity, along the base's axes."""
-        chain.jacobian_at(self.chain, self._checked(x), jacobian := np.empty((6, len(x))))
+        forward_kinematics.jacobian_at(self.chain, self._checked(x), jacobian := np.empty((6, len(x))))
         return jacobian
 
     def dynamics(self, inertias: Array, x: Array, rates: Array, accelerations: Array) -> Array:
-        """For each row of coordinates, a row as kernels/dynamics.py lays it out."""
+        """For each row of coordinates, a row as kernels/rnea.py lays it out."""
         if not self._checked(x).shape == rates.shape == accelerations.shape:
             raise ValueError("each row of coordinates needs its rates and accelerations")
-        results = np.zeros((len(x), dynamics.TORQUES + x.shape[1]))
-        dynamics.inverse_dynamics(self.chain, inertias, x, rates, accelerations, results)
+        results = np.zeros((len(x), rnea.TORQUES + x.shape[1]))
+        rnea.inverse_dynamics(self.chain, inertias, x, rates, accelerations, results)
         return results
 
 

@@ -9,10 +9,10 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from mcp_robot.description.files import did_you_mean
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.files import did_you_mean
-from mcp_robot.model.portable import dot, norm
-from mcp_robot.model.transforms import Array, from_rpy, inverse, rotation_about, to_rpy, transform
+from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.transforms import Array, from_rpy, inverse, rotation_about, to_rpy, transform
 
 
 @dataclass(frozen=True)

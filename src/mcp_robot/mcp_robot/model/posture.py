@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 # Positions by name, of the joints that are not where the profile's `posture` has them.
 type Posture = Mapping[str, float]
@@ -14,7 +14,7 @@ type Posture = Mapping[str, float]
 _SWAY = {"rad": 0.01, "m": 0.005}
 
 
-def driver_of(robot: Robot, joint: str) -> str | None:
+def driver_of(robot: RobotModel, joint: str) -> str | None:
     """The commanded joint that it is, or that it mimics."""
     commanded, name = (*robot.joint_names, robot.gripper.joint if robot.gripper else ""), joint
     for _ in robot.urdf.joints:
@@ -25,7 +25,7 @@ def driver_of(robot: Robot, joint: str) -> str | None:
     return None
 
 
-def idle_joints(robot: Robot) -> list[str]:
+def idle_joints(robot: RobotModel) -> list[str]:
     """Those that carry a shape, the tool or a camera. A vehicle's wheels and rotors spin within their own outline."""
     links = [*(entry.link for entry in robot.urdf.collisions()), *_frames(robot)]
     carrying = {name for link in links for name in robot.urdf.joints_above(link)}
@@ -37,12 +37,12 @@ def idle_joints(robot: Robot) -> list[str]:
     ]
 
 
-def _frames(robot: Robot) -> list[str]:
+def _frames(robot: RobotModel) -> list[str]:
     """The links whose poses decide goals, or where a camera's pixels lie. A vehicle's cameras locate nothing."""
     return [robot.arm.tool_frame, *(camera.link for camera in robot.cameras if camera.link and not robot.vehicle)]
 
 
-def measured_posture(robot: Robot, reported: Mapping[str, float]) -> dict[str, float]:
+def measured_posture(robot: RobotModel, reported: Mapping[str, float]) -> dict[str, float]:
     """In steps of twice `step_tolerance`, so that noise seldom changes it."""
     step, posture = 2 * robot.safety.step_tolerance, {}
     for name, joint in robot.urdf.joints.items():
@@ -61,7 +61,7 @@ def posture_of(state: RobotState) -> dict[str, float]:
     return dict(zip(state.posture_names, state.posture_positions, strict=True))
 
 
-def _gaps(robot: Robot, before: Posture, now: Posture) -> dict[str, float]:
+def _gaps(robot: RobotModel, before: Posture, now: Posture) -> dict[str, float]:
     gaps = {}
     for name in sorted({*before, *now}):
         nominal = robot.profile.posture.get(name, 0.0)
@@ -70,7 +70,7 @@ def _gaps(robot: Robot, before: Posture, now: Posture) -> dict[str, float]:
     return gaps
 
 
-def posture_changes(robot: Robot, before: Posture, now: Posture, under_way: bool) -> list[Violation]:
+def posture_changes(robot: RobotModel, before: Posture, now: Posture, under_way: bool) -> list[Violation]:
     """At rest, only a flicker by one step is let pass."""
     violations = []
     for name, gap in _gaps(robot, before, now).items() if before != now else ():
@@ -83,7 +83,7 @@ def posture_changes(robot: Robot, before: Posture, now: Posture, under_way: bool
     return violations
 
 
-def displaced_frames(robot: Robot, posture: Posture) -> list[Violation]:
+def displaced_frames(robot: RobotModel, posture: Posture) -> list[Violation]:
     """Goals and pictures go by the profile's posture, so no joint that carries the tool or a camera may stray."""
     carried, violations = _frames(robot), []
     for name, gap in _gaps(robot, {}, posture).items():

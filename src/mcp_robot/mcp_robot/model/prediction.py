@@ -4,16 +4,16 @@ import numpy as np
 
 from mcp_robot.contracts.planning import TrajectoryChunk, Travel
 from mcp_robot.contracts.world import Pose, Snapshot
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.curve import Curve
-from mcp_robot.model.grasp import Fingers, push_along
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.curve import Curve
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
 from mcp_robot.model.kinematics import coordinates
-from mcp_robot.model.map_frame import with_vehicle_at
-from mcp_robot.model.portable import dot
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.route import duration_of
-from mcp_robot.model.supports import Supports
-from mcp_robot.model.transforms import Array, inverse, shifted, to_matrix, to_pose
+from mcp_robot.model.objects.grasp import Fingers, push_along
+from mcp_robot.model.objects.supports import Supports
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import with_vehicle_at
+from mcp_robot.model.vehicles.route import duration_of
 
 # Opening by less than this only eases the pads.
 _RELEASE_TRAVEL = 0.0005
@@ -43,12 +43,12 @@ def with_tool_at(snapshot: Snapshot, tool: Array) -> Snapshot:
     return with_robot(snapshot, tool_pose=to_pose(tool), supported=False)
 
 
-def with_joints_at(bodies: Bodies, snapshot: Snapshot, positions: Array) -> Snapshot:
+def with_joints_at(bodies: CollisionModel, snapshot: Snapshot, positions: Array) -> Snapshot:
     moved = with_tool_at(snapshot, bodies.kinematics.tool_pose(np.append(positions, snapshot.robot.gripper_width)))
     return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions), commanded=())
 
 
-def with_derived_tool_pose(bodies: Bodies, snapshot: Snapshot) -> Snapshot:
+def with_derived_tool_pose(bodies: CollisionModel, snapshot: Snapshot) -> Snapshot:
     """The tool's pose is worked out from the joints, whatever the snapshot says of it. No object moves."""
     tool_pose = to_pose(bodies.kinematics.tool_pose(coordinates(snapshot.robot)))
     return snapshot.but(robot=snapshot.robot.but(tool_pose=tool_pose))
@@ -60,7 +60,7 @@ def with_held_weighed(snapshot: Snapshot) -> Snapshot:
     return snapshot.but(id="", objects=objects)
 
 
-def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | None) -> Snapshot:
+def after_grip(bodies: CollisionModel, snapshot: Snapshot, width: float, force: float | None) -> Snapshot:
     gripper = bodies.robot.require_gripper()
     force = force if gripper.enforces_force else gripper.max_force
     if held := snapshot.held_object:
@@ -76,7 +76,7 @@ def after_grip(bodies: Bodies, snapshot: Snapshot, width: float, force: float | 
     return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None, squeezing=False)
 
 
-def in_the_chunks_turn(robot: Robot, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
+def in_the_chunks_turn(robot: RobotModel, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
     """As the trajectory controller does, takes continuous joints to be within half a turn of the first point."""
     if chunk.trajectory is None or not robot.continuous.any():
         return snapshot
@@ -97,7 +97,7 @@ def after_travel(snapshot: Snapshot, travel: Travel) -> Snapshot:
     return with_vehicle_at(snapshot, np.array([*travel.goal, travel.yaw]), travel.skill in ("takeoff", "fly_to"))
 
 
-def after(bodies: Bodies, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
+def after(bodies: CollisionModel, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
     if chunk.action.travel is not None:
         there, rotors = after_travel(snapshot, chunk.action.travel), bodies.robot.rotors
         if rotors and (state := there.robot.vehicle) and state.battery is not None:

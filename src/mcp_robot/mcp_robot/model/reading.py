@@ -7,10 +7,10 @@ import numpy as np
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot, VehicleState
 from mcp_robot.kernels.algebra import turn_each
-from mcp_robot.model.portable import norm
+from mcp_robot.model.geometry.deterministic_math import norm
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.posture import posture_of
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.robot import RobotModel
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Reading:
     def force(self) -> float:
         return 0.0 if self.wrench is None else norm(self.wrench[:3])
 
-    def wrench_in_base(self, robot: Robot, tool: Array) -> Array | None:
+    def wrench_in_base(self, robot: RobotModel, tool: Array) -> Array | None:
         if self.wrench is None or self.wrench_frame == robot.profile.base_frame:
             return self.wrench
         if self.wrench_frame != robot.arm.tool_frame:
@@ -44,7 +44,7 @@ class Reading:
         return turned
 
 
-def reading_of(robot: Robot, snapshot: Snapshot) -> Reading:
+def reading_of(robot: RobotModel, snapshot: Snapshot) -> Reading:
     state = snapshot.robot
     return Reading(
         stamp_ns=snapshot.stamp_ns,

@@ -10,20 +10,20 @@ import numpy as np
 from mcp_robot.contracts.control import Interface
 from mcp_robot.contracts.violations import refusal, unknown_name
 from mcp_robot.contracts.world import Pose
+from mcp_robot.description.files import did_you_mean, read_bytes
+from mcp_robot.description.packages import locate
+from mcp_robot.description.srdf import Srdf
+from mcp_robot.description.urdf import Urdf
+from mcp_robot.description.yaml_file import YamlFile, read_yaml
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.camera_parts import Camera, Marker
-from mcp_robot.model.driver_file import Driver, Streaming
-from mcp_robot.model.files import did_you_mean, read_bytes
-from mcp_robot.model.lerobot_arm import LeRobotArm
-from mcp_robot.model.packages import locate
-from mcp_robot.model.profile import Arm, Gripper, JointSettings, Profile, Stance
-from mcp_robot.model.si import as_degrees, as_millimetres, is_in_degrees
-from mcp_robot.model.srdf import Srdf
+from mcp_robot.model.geometry.transforms import Array, to_matrix
+from mcp_robot.model.parts.cameras import Camera, Marker
+from mcp_robot.model.parts.drivers import Driver, Streaming
+from mcp_robot.model.parts.lerobot_arm import LeRobotArm
+from mcp_robot.model.parts.profile import Arm, Gripper, JointSettings, Profile, Stance
+from mcp_robot.model.parts.units import as_degrees, as_millimetres, is_in_degrees
+from mcp_robot.model.parts.vehicles import Base, Rotors, Vehicle
 from mcp_robot.model.stroke import Stroke, find_stroke
-from mcp_robot.model.transforms import Array, to_matrix
-from mcp_robot.model.urdf import Urdf
-from mcp_robot.model.vehicle_parts import Base, Rotors, Vehicle
-from mcp_robot.model.yaml_file import YamlFile, read_yaml
 from mcp_robot.runtime.determinism import StableHasher
 
 # In metres.
@@ -34,7 +34,7 @@ def _in_si(value: float, unit: str) -> str:
     return as_degrees(value) if unit == "rad" else as_millimetres(value)
 
 
-class Robot:
+class RobotModel:
     """Limits as arrays in the order of `joint_names`. A missing limit is a ConfigError.
 
     `exact` says that the robot is always where it was told to be, as in kinematic mode. `latency` is the

@@ -6,12 +6,12 @@ From the measured state, the command would step by that offset, and every joint 
 import numpy as np
 
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.portable import norm
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.prediction import with_joints_at, with_robot
 
 
-def from_the_command(bodies: Bodies, snapshot: Snapshot) -> Snapshot:
+def from_the_command(bodies: CollisionModel, snapshot: Snapshot) -> Snapshot:
     """The world with the arm at its standing command, where the driver has told of one that the arm has reached."""
     robot, state = bodies.robot, snapshot.robot
     if not state.commanded or max(map(abs, state.velocities)) > robot.safety.rest_speed:

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcp_robot.contracts.base import Floats
+from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
-from mcp_robot.kernels.chain import BEND_TERMS
-from mcp_robot.model.portable import cos, dot
-from mcp_robot.model.profile import Gripper
-from mcp_robot.model.transforms import Array, inverse
-from mcp_robot.model.urdf import Urdf
+from mcp_robot.kernels.forward_kinematics import BEND_TERMS
+from mcp_robot.model.geometry.deterministic_math import cos, dot
+from mcp_robot.model.geometry.transforms import Array, inverse
+from mcp_robot.model.parts.profile import Gripper
 
 _SAMPLES = np.linspace(0.0, 1.0, 33).tolist()
 _NEWTON_STEPS = 8
@@ -65,7 +65,7 @@ class Stroke:
         return min(max(width, 0.0), self.max_width)
 
     def straightened(self, width: float) -> float:
-        """As kernels/chain.py has it. Beyond its ends the stroke goes on straight."""
+        """As kernels/forward_kinematics.py has it. Beyond its ends the stroke goes on straight."""
         within = self._within(width)
         return width + within * within * _polynomial(self.bend, within)
 

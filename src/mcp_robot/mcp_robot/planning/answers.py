@@ -7,8 +7,8 @@ from dataclasses import replace
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.execution import Verdict
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.history.provenance import Answer
 from mcp_robot.planning.pipeline import Pipeline
-from mcp_robot.runtime.provenance import Answer
 
 
 def _text(answer: Contract) -> str:

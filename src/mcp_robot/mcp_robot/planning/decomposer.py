@@ -12,9 +12,9 @@ from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_SECONDS, MAX_S
 from mcp_robot.contracts.planning import Relation, Request, Skill, Subgoal
 from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning import grammar
-from mcp_robot.planning.repertoire import require_skill, skills_of
+from mcp_robot.planning.skill_registry import require_skill, skills_of
 
 _NEEDS = {
     "pick": ("object",),
@@ -33,7 +33,7 @@ _LONGEST_UNKNOWN_NAME = 4
 _AT_AN_OBJECT = ("pick", "place", "push", "move_above")
 
 
-def decompose(robot: Robot, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
+def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
     if (request.instruction is None) == (not request.steps):
         raise refusal("malformed", "Give either an instruction or steps.")
     steps = request.steps if request.instruction is None else _Reader(robot, snapshot).read(request.instruction)
@@ -62,20 +62,20 @@ def decompose(robot: Robot, request: Request, snapshot: Snapshot) -> tuple[Subgo
     return tuple(subgoals)
 
 
-def _as_spelt(robot: Robot, step: Subgoal) -> Subgoal:
+def _as_spelt(robot: RobotModel, step: Subgoal) -> Subgoal:
     """A named target may be given in another case, as an SRDF has it, if that leaves only one."""
     alike = [name for name in robot.arm.named_targets if name.lower() == (step.target or "").lower()]
     return step.but(target=alike[0]) if step.skill == "go_to" and len(alike) == 1 else step
 
 
-def _as_a_travel(robot: Robot, step: Subgoal) -> Subgoal:
+def _as_a_travel(robot: RobotModel, step: Subgoal) -> Subgoal:
     """To go to a point, or to what is no posture of the arm, is for the vehicle."""
     if step.skill == "go_to" and (step.position or (robot.vehicle and step.target not in robot.arm.named_targets)):
         return step.but(skill=robot.require_vehicle().skills[0])
     return step
 
 
-def _require_complete(robot: Robot, snapshot: Snapshot, step: Subgoal) -> None:
+def _require_complete(robot: RobotModel, snapshot: Snapshot, step: Subgoal) -> None:
     for field in _NEEDS.get(step.skill, ()):
         if getattr(step, field) in (None, ()):
             raise refusal("malformed", f"The skill {step.skill} needs {field}.")
@@ -103,7 +103,7 @@ def _require_complete(robot: Robot, snapshot: Snapshot, step: Subgoal) -> None:
 
 
 class _Reader:
-    def __init__(self, robot: Robot, snapshot: Snapshot) -> None:
+    def __init__(self, robot: RobotModel, snapshot: Snapshot) -> None:
         self._objects = [item.name for item in snapshot.objects]
         self._targets = list(robot.arm.named_targets)
         self._keys = {name: grammar.name_key(grammar.tokens(name)) for name in (*self._objects, *self._targets)}

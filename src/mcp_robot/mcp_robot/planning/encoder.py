@@ -1,7 +1,7 @@
 """Tier 3: how hard to grip, and how hard the held object may then be accelerated.
 
 Grip force is the normal force on each pad. The figures here are for the worst direction of the acceleration. The
-verifier judges the real one, by safety/hold.py.
+verifier judges the real one, by safety/verifier/hold.py.
 """
 
 import math
@@ -11,11 +11,11 @@ from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.portable import norm
-from mcp_robot.model.profile import Gripper
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import GRAVITY
-from mcp_robot.safety.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction, lasting_grip
+from mcp_robot.model.geometry.deterministic_math import norm
+from mcp_robot.model.geometry.transforms import GRAVITY
+from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.verifier.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction, lasting_grip
 
 # Friction is known poorly: aim for three times the grip that would just hold.
 _AIMED_SAFETY = 3.0
@@ -65,7 +65,7 @@ def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
     return 1.0
 
 
-def encode(robot: Robot, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
+def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
     """A force that the request names is kept, for the verifier to judge."""
     held, force = snapshot.held_object, lasting_grip(robot, snapshot)
     encoded = []

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from mcp_robot.contracts.calls import Infer
 from mcp_robot.contracts.planning import ActionChunks, Subgoals
 from mcp_robot.contracts.policy import Actions
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.planning.decomposer import decompose
 from mcp_robot.planning.encoder import encode
 from mcp_robot.planning.mapper import map_motion
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.planning.planner import plan_actions
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
-from mcp_robot.safety.verifier import verify
+from mcp_robot.safety.verifier.verify import verify
 
 
-def local_pipeline(bodies: Bodies, seed: int = 0, infer: Callable[[Infer], Actions] | None = None) -> Pipeline:
+def local_pipeline(bodies: CollisionModel, seed: int = 0, infer: Callable[[Infer], Actions] | None = None) -> Pipeline:
     robot, config = bodies.robot, DeterminismConfig(seed=seed)
     return Pipeline(
         decompose=lambda call: Subgoals(subgoals=decompose(robot, call.request, call.snapshot)),

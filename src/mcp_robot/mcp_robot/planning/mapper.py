@@ -9,23 +9,23 @@ from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.planning import ActionChunk, Trajectory, TrajectoryChunk, TrajectoryChunks
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.duration import chunk_duration
-from mcp_robot.model.grasp import Fingers
-from mcp_robot.model.portable import dot
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.transforms import Array, angle_between, inverse, to_matrix
+from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.prediction import after, with_tool_at
-from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.standing_command import from_the_command
-from mcp_robot.model.terrain import Terrain
-from mcp_robot.model.transforms import Array, angle_between, inverse, to_matrix
-from mcp_robot.planning.mapping.clearance import Clearance
-from mcp_robot.planning.mapping.detour import with_a_way
-from mcp_robot.planning.mapping.given import as_commanded, led_in
-from mcp_robot.planning.mapping.ik import InverseKinematics
-from mcp_robot.planning.mapping.line import straight_line
-from mcp_robot.planning.mapping.search import Search, find_path
-from mcp_robot.planning.mapping.shortening import smooth_path
-from mcp_robot.planning.mapping.timing import Timing
+from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.planning.motion_planning.clearance import Clearance
+from mcp_robot.planning.motion_planning.detour import with_a_way
+from mcp_robot.planning.motion_planning.given import as_commanded, led_in
+from mcp_robot.planning.motion_planning.ik import InverseKinematics
+from mcp_robot.planning.motion_planning.line import straight_line
+from mcp_robot.planning.motion_planning.search import Search, find_path
+from mcp_robot.planning.motion_planning.shortening import smooth_path
+from mcp_robot.planning.motion_planning.timing import TimeParameterization
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterministicRNG
 
@@ -34,7 +34,9 @@ _SEARCHES = ((0, 1.0), (0, 0.3), (1, 0.3))
 _ALONG_A_WAY_OUT = np.arange(101) / 100
 
 
-def map_motion(bodies: Bodies, rng: DeterministicRNG, call: MapMotion, search: Search = find_path) -> TrajectoryChunks:
+def map_motion(
+    bodies: CollisionModel, rng: DeterministicRNG, call: MapMotion, search: Search = find_path
+) -> TrajectoryChunks:
     """Maps the actions in turn, and stops at the first that cannot be mapped."""
     snapshot = call.snapshot
     chunks: list[TrajectoryChunk] = []
@@ -44,7 +46,7 @@ def map_motion(bodies: Bodies, rng: DeterministicRNG, call: MapMotion, search: S
         trajectory, tool_goal = None, []
         try:
             if action.travel:
-                action = action.but(travel=with_a_way(Terrain(bodies, snapshot), action.travel))
+                action = action.but(travel=with_a_way(ObstacleMap(bodies, snapshot), action.travel))
             elif action.kind == "move":
                 generator = rng.generator(call.plan_id, f"mapper/{ordinal}")
                 trajectory = _Move(bodies, snapshot, action, generator, search).trajectory()
@@ -68,7 +70,7 @@ def map_motion(bodies: Bodies, rng: DeterministicRNG, call: MapMotion, search: S
 
 class _Move:
     def __init__(
-        self, bodies: Bodies, snapshot: Snapshot, action: ActionChunk, rng: np.random.Generator, search: Search
+        self, bodies: CollisionModel, snapshot: Snapshot, action: ActionChunk, rng: np.random.Generator, search: Search
     ) -> None:
         self._bodies, self._kinematics, self._robot = bodies, bodies.kinematics, bodies.robot
         self._measured, snapshot = np.array(snapshot.robot.positions), from_the_command(bodies, snapshot)
@@ -102,7 +104,7 @@ class _Move:
             path = self._line(clearance, tool)
         else:
             path = self._free_path(clearance, self._postures(tool))
-        return Timing(self._kinematics, clearance, action).trajectory(path)
+        return TimeParameterization(self._kinematics, clearance, action).trajectory(path)
 
     def _tool_goal(self) -> Array:
         action, state = self._action, self._snapshot.robot
@@ -142,7 +144,7 @@ class _Move:
             push = Fingers(self._bodies, snapshot).push(tool[:3, 3] - now[:3, 3])
         if held := snapshot.held_object:
             lowest = min(held.pose.position[2], with_tool_at(snapshot, tool).find(held.name).pose.position[2])
-        return Clearance(Proximity(self._bodies, snapshot, push), lowest)
+        return Clearance(CollisionScene(self._bodies, snapshot, push), lowest)
 
     def _postures(self, tool: Array) -> Iterator[Array]:
         solver, solved = InverseKinematics(self._kinematics, tool), False

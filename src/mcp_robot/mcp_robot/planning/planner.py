@@ -8,11 +8,11 @@ from mcp_robot.contracts.planning import ActionChunk, Skill, Subgoal
 from mcp_robot.contracts.policy import Actions
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.planning.options import another_option_may_help
 from mcp_robot.planning.skills import gripper, moves, travel
-from mcp_robot.planning.skills.base import Option, Situation, SkillFunction
+from mcp_robot.planning.skills.base import Option, PlanningContext, SkillFunction
 from mcp_robot.planning.skills.pick import pick
 from mcp_robot.planning.skills.place import place
 from mcp_robot.planning.skills.policy import follow_policy
@@ -45,7 +45,7 @@ _GENTLE_SHARE = 0.4
 _MAX_DEAD_ENDS = 12
 
 
-def _options(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def _options(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """The skill's own, each after what must come first."""
     nothing = Option((), situation.snapshot)
     for way_out in ways_out(situation) if subgoal.skill in _MOVING_THE_ARM else (nothing,):
@@ -59,7 +59,7 @@ def _options(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
 
 
 def plan_actions(
-    bodies: Bodies,
+    bodies: CollisionModel,
     subgoals: Sequence[Subgoal],
     snapshot: Snapshot,
     speed: float,
@@ -74,7 +74,7 @@ def plan_actions(
         if index == len(subgoals):
             return ()
         subgoal, first_refusal = subgoals[index], None
-        situation = Situation(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
+        situation = PlanningContext(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
         for option in _options(situation, subgoal):
             label = f"{choices}/{index}:{option.label}" if option.label else choices
             if label in avoid:

@@ -9,10 +9,10 @@ from mcp_robot.contracts.execution import Outcome, Plan
 from mcp_robot.contracts.planning import ActionChunk, TrajectoryChunk, Travel
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import RobotState, Snapshot, VehicleState
-from mcp_robot.model.map_frame import place_of
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import vector
-from mcp_robot.safety.changes import changed_objects, drifted
+from mcp_robot.model.geometry.transforms import vector
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import place_of
+from mcp_robot.safety.authority.state_staleness import changed_objects, drifted
 
 # Metres from its spot, within which an object that the plan has put down still counts as being there.
 _PLACED_WITHIN = 0.02
@@ -24,7 +24,7 @@ def _is_given(action: ActionChunk) -> bool:
     return action.kind == "move" and action.pose is None and not action.joint_positions
 
 
-def _gap(robot: Robot, now: RobotState, positions: Sequence[float]) -> float:
+def _gap(robot: RobotModel, now: RobotState, positions: Sequence[float]) -> float:
     wanted = np.array(positions[: len(now.positions)])
     return float(np.abs(robot.nearest(np.array(now.positions), wanted) - wanted).max(initial=0.0))
 
@@ -37,7 +37,7 @@ def _require_the_same_grip(action: ActionChunk, was: RobotState, now: RobotState
         raise refusal("stale_state", f"{message} {_ANEW}", bodies=tuple(filter(None, (was.held, now.held))))
 
 
-def _require_the_same_objects(robot: Robot, plan: Plan, ordinal: int, now: Snapshot) -> None:
+def _require_the_same_objects(robot: RobotModel, plan: Plan, ordinal: int, now: Snapshot) -> None:
     """Those that the rest handles must be where the plan found them, or where it has put them."""
     done, rest = ([chunk.action for chunk in part] for part in (plan.chunks[:ordinal], plan.chunks[ordinal:]))
     needed = {action.object for action in rest} | {action.placement.target for action in rest if action.placement}
@@ -58,7 +58,7 @@ def _require_the_same_objects(robot: Robot, plan: Plan, ordinal: int, now: Snaps
         raise refusal("stale_state", message, bodies=tuple(moved))
 
 
-def _require_the_same_place(robot: Robot, chunk: TrajectoryChunk, left: RobotState, now: RobotState) -> None:
+def _require_the_same_place(robot: RobotModel, chunk: TrajectoryChunk, left: RobotState, now: RobotState) -> None:
     """Only a free move or a journey may begin elsewhere. A grip or a straight line would do something else there."""
     action = chunk.action
     if action.travel and action.travel.skill in ("navigate_to", "fly_to"):
@@ -92,7 +92,7 @@ def first_unfinished(outcomes: Sequence[Outcome]) -> int:
     return sum(outcome.status == "succeeded" for outcome in outcomes)
 
 
-def actions_left(robot: Robot, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
+def actions_left(robot: RobotModel, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
     """From the first chunk that has not succeeded. Refuses if they would no longer do what they were planned for."""
     ordinal = first_unfinished(outcomes)
     states = [plan.snapshot.robot, *(outcome.state for outcome in outcomes)]

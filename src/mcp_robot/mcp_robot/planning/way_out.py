@@ -8,13 +8,13 @@ import numpy as np
 
 from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.portable import dot, norms
+from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.deterministic_math import dot, norms
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.prediction import with_joints_at
-from mcp_robot.model.proximity import Proximity
-from mcp_robot.model.transforms import Array
-from mcp_robot.planning.mapping.clearance import Clearance
-from mcp_robot.planning.skills.base import Option, Situation
-from mcp_robot.safety.contacts import Contacts
+from mcp_robot.planning.motion_planning.clearance import Clearance
+from mcp_robot.planning.skills.base import Option, PlanningContext
+from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
 # In radians, or metres for a sliding joint: the lengths that are tried, and how far inside its limit a joint goes.
 _LENGTHS = np.array([0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1.0])
@@ -31,11 +31,14 @@ _MOST_WAYS = 4
 
 
 class _Start:
-    def __init__(self, situation: Situation) -> None:
+    def __init__(self, situation: PlanningContext) -> None:
         self._robot, snapshot = situation.bodies.robot, situation.snapshot
-        self._positions, self._proximity = np.array(snapshot.robot.positions), Proximity(situation.bodies, snapshot)
+        self._positions, self._collision_scene = (
+            np.array(snapshot.robot.positions),
+            CollisionScene(situation.bodies, snapshot),
+        )
         self._lowest_held = snapshot.held_object.pose.position[2] if snapshot.held_object else np.inf
-        self._contacts = Contacts(self._proximity, self._lowest_held)
+        self._contacts = AllowedCollisions(self._collision_scene, self._lowest_held)
         excess = np.abs(self._positions - np.clip(self._positions, self._robot.lower, self._robot.upper))
         self.beyond = excess > self._robot.safety.step_tolerance
 
@@ -43,15 +46,17 @@ class _Start:
     def troubles(self) -> list[str]:
         beyond = [f"{name} is beyond its limit" for name in itertools.compress(self._robot.joint_names, self.beyond)]
         pairs = np.flatnonzero(self._contacts.resting).tolist()
-        return beyond + sorted({" rests on ".join(self._proximity.names(pair)) for pair in pairs})
+        return beyond + sorted({" rests on ".join(self._collision_scene.names(pair)) for pair in pairs})
 
     def _away(self) -> Array:
         """The direction that best widens every narrow gap: the point nearest to zero in the hull of their gradients."""
-        robot, start, proximity = self._robot, self._positions, self._proximity
+        robot, start, collision_scene = self._robot, self._positions, self._collision_scene
         near, axes = np.flatnonzero(self._contacts.at_start < self._contacts.full_margin), np.eye(len(start))
 
         def gaps(positions: Array) -> Array:
-            return proximity.distances(proximity.place(np.append(positions, proximity.start[-1])), near, np.inf)
+            return collision_scene.distances(
+                collision_scene.place(np.append(positions, collision_scene.start[-1])), near, np.inf
+            )
 
         slopes = np.array([gaps(start + _NUDGE * axis) - gaps(start - _NUDGE * axis) for axis in axes]).T
         rows = np.vstack([slopes, axes[start < robot.lower + _INSIDE], -axes[start > robot.upper - _INSIDE]])
@@ -75,17 +80,17 @@ class _Start:
 
     def ends(self) -> Iterator[Array]:
         """The nearest first: postures within the limits where all has parted, to which the straight way is free."""
-        robot, start, proximity, contacts = self._robot, self._positions, self._proximity, self._contacts
+        robot, start, collision_scene, contacts = self._robot, self._positions, self._collision_scene, self._contacts
         steps = (_LENGTHS[:, None, None] * np.array(list(self._directions()))).reshape(-1, len(start))
         ends = np.clip(start + steps, robot.lower + _INSIDE * self.beyond, robot.upper - _INSIDE * self.beyond)
         ends = np.unique(ends, axis=0)
-        clearance = Clearance(proximity, self._lowest_held)
+        clearance = Clearance(collision_scene, self._lowest_held)
         needed = np.where(
             contacts.resting, contacts.full_margin + _ROOM, np.minimum(contacts.at_start, contacts.full_margin)
         )
         for end in ends[np.argsort(norms(ends - start), kind="stable")]:
-            frames = proximity.place(np.append(end, proximity.start[-1]))
-            if (proximity.distances(frames, proximity.everything, needed) >= needed).all():
+            frames = collision_scene.place(np.append(end, collision_scene.start[-1]))
+            if (collision_scene.distances(frames, collision_scene.everything, needed) >= needed).all():
                 clearance.between(start, end, _PADDING_SHARE)
                 if clearance.is_free(start, end):
                     yield end
@@ -94,12 +99,12 @@ class _Start:
         """The share of full speed at which no link moves faster than a contact may."""
         travel = np.abs(end - self._positions)
         rates = travel / (travel / self._robot.velocity).max()
-        reach = np.array([body.reach for body in self._proximity.robot_bodies.links])
-        fastest = float(dot(reach, np.abs(self._proximity.kinematics.coupling[:, :-1]), rates).max())
+        reach = np.array([body.reach for body in self._collision_scene.robot_bodies.links])
+        fastest = float(dot(reach, np.abs(self._collision_scene.kinematics.coupling[:, :-1]), rates).max())
         return math.floor(_SPEED_SHARE * self._robot.safety.contact_speed / fastest * 1e4) / 1e4
 
 
-def ways_out(situation: Situation) -> Iterator[Option]:
+def ways_out(situation: PlanningContext) -> Iterator[Option]:
     """An arm that needs none has one that does nothing."""
     if not situation.bodies.robot.has_arm or not (trouble := ", and ".join((start := _Start(situation)).troubles)):
         yield Option((), situation.snapshot)

@@ -1,1 +1,1 @@
-"""What makes runs repeatable: hashes, ids, clock, random numbers and the journal."""
+"""What makes runs repeatable: hashes, ids, the clock and random numbers."""

@@ -2,7 +2,7 @@
 
 from types import ModuleType
 
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.tool import Tool
 from mcp_robot_bridge.tools import (
     controllers,
@@ -29,7 +29,7 @@ def every_robot_tool() -> dict[str, Tool]:
     return _declared(looking, seeing, documents, *motions, scene, episodes, policies)
 
 
-def robot_tools(robot: Robot) -> dict[str, Tool]:
+def robot_tools(robot: RobotModel) -> dict[str, Tool]:
     """Only those that its body has."""
     return {name: entry.for_robot(robot) for name, entry in every_robot_tool().items() if entry.fits(robot)}
 

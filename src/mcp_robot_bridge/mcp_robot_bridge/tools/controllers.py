@@ -9,16 +9,16 @@ from mcp_robot.contracts import calls, control
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_PARAMETER_BYTES, require_at_most
 from mcp_robot.contracts.violations import Violation, refusal
-from mcp_robot.model.files import plain_text
-from mcp_robot.model.robot import Robot
+from mcp_robot.description.files import plain_text
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, RehearsalView
 from mcp_robot_bridge.results import StateView
 from mcp_robot_bridge.runs import MotionArguments, await_run
 from mcp_robot_bridge.schemas import Schema
 from mcp_robot_bridge.tool import Arguments, AtMost, Positive, Result, Session, tool
 from mcp_robot_bridge.tools.stopping import Stopped
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import LONGEST_COMPUTATION
 
 Parameters = Annotated[
     list[Any] | dict[str, Any],
@@ -27,7 +27,7 @@ Parameters = Annotated[
 _PARAMETERS = "A list of numbers for config.get, or any JSON object for config.get_copy."
 
 
-def can_stream(robot: Robot) -> bool:
+def can_stream(robot: RobotModel) -> bool:
     return bool(robot.interfaces)
 
 
@@ -58,7 +58,7 @@ class DeployArguments(MotionArguments):
     wait: float = Field(default=0.0, ge=0.0, le=3600.0, description="Seconds to wait for its end.")
 
     @classmethod
-    def tailor(cls, schema: Schema, robot: Robot) -> Schema:
+    def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
         schema["properties"]["interface"]["enum"] = list(robot.interfaces)
         return schema
 

@@ -8,13 +8,13 @@ from pydantic import Field
 from mcp_robot.contracts.calls import GetPlan
 from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_at_most
 from mcp_robot.contracts.violations import unknown_name
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge import guide
 from mcp_robot_bridge.controller_guide import controller_guide
 from mcp_robot_bridge.results import plain
 from mcp_robot_bridge.tool import Arguments, Result, Session, Text, tool
 from mcp_robot_bridge.tools import looking
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 SCHEME = "robot://"
 _JSON, _MARKDOWN = "application/json", "text/markdown"
@@ -32,7 +32,7 @@ TEMPLATES = [
 ]
 
 
-def resources_of(robot: Robot) -> list[mcp_types.Resource]:
+def resources_of(robot: RobotModel) -> list[mcp_types.Resource]:
     entries = [("guide", "How to use this robot.", _MARKDOWN)]
     if robot.interfaces:
         entries.append((_CONTROLLER_GUIDE, "How to write a WebAssembly controller for it.", _MARKDOWN))

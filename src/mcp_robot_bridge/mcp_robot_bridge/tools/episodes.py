@@ -13,8 +13,8 @@ from mcp_robot.contracts.policy import DEFAULT_FPS, MAX_FPS
 from mcp_robot.contracts.recording import RecorderStatus, Source
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.errors import ConfigError
+from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.files import read_summary
-from mcp_robot.learning.episodes.shelf import Shelf
 from mcp_robot.learning.episodes.summary import EpisodeStatus, Summary
 from mcp_robot.learning.labels import Label
 from mcp_robot.learning.layout import Layout
@@ -24,15 +24,17 @@ from mcp_robot_bridge.tool import Arguments, PathText, Result, Session, Text, ha
 from mcp_robot_lerobot import export
 from mcp_robot_lerobot.jobs import Invocation
 from mcp_robot_lerobot.places import require_repo_id
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 _FLUSH_SECONDS = 40.0
 _EXPORT_SECONDS = 86_400.0
 _MOST_SKIPS_LISTED = 50
 
 
-async def _flushed(session: Session) -> tuple[Shelf, RecorderStatus]:
-    return Shelf(Path(session.node.settings.home)), await session.node.call(endpoints.FLUSH, Flush(), _FLUSH_SECONDS)
+async def _flushed(session: Session) -> tuple[EpisodeStore, RecorderStatus]:
+    return EpisodeStore(Path(session.node.settings.home)), await session.node.call(
+        endpoints.FLUSH, Flush(), _FLUSH_SECONDS
+    )
 
 
 class EpisodeView(BaseModel):
@@ -80,7 +82,7 @@ class Episodes(Result):
     warnings: list[str] | None = None
 
 
-def _listed(shelf: Shelf, recorder: RecorderStatus, asked: ListArguments) -> Episodes:
+def _listed(shelf: EpisodeStore, recorder: RecorderStatus, asked: ListArguments) -> Episodes:
     files, warnings = shelf.files(), [recorder.problem] if recorder.problem else []
     found: list[EpisodeView] = []
     for path in reversed(files):

@@ -12,13 +12,13 @@ from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import Channel, command_channels, state_channels
-from mcp_robot.model.map_frame import in_map
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.results import ApprovalView, ObjectView, StateView
 from mcp_robot_bridge.steps import skills_of
 from mcp_robot_bridge.tool import Arguments, Result, Session, has_an_arm, tool
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 _OF_A_VEHICLE = {"kind", "fence", "ceiling", "speed", "climb_rate", "acceleration", "turn_rate", "tolerance"}
 _MOST_VIOLATIONS = 10
@@ -55,7 +55,7 @@ class ControllerChannels(BaseModel):
     states: list[str]
 
     @classmethod
-    def of(cls, robot: Robot) -> "ControllerChannels":
+    def of(cls, robot: RobotModel) -> "ControllerChannels":
         return cls(
             rate=1 / PERIOD,
             max_duration=min(robot.interfaces.values()),

@@ -5,10 +5,10 @@ from pydantic import Field
 from mcp_robot.contracts.calls import AddObject, Control, RemoveObject
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject, Shape
-from mcp_robot.model.map_frame import in_map
+from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot_bridge.results import ObjectView
 from mcp_robot_bridge.tool import Arguments, Positive, Quaternion, Result, Session, Text, Vector, tool
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 
 class Done(Result):

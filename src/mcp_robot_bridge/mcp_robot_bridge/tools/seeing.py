@@ -9,9 +9,9 @@ from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.world import CameraImage
-from mcp_robot.perception.shown_size import shown_size
+from mcp_robot.world.perception.shown_size import shown_size
 from mcp_robot_bridge.tool import Arguments, Number, Result, Session, Text, tool
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 
 def _note_as_seen(session: Session, camera: str, frame: int) -> None:
@@ -21,7 +21,7 @@ def _note_as_seen(session: Session, camera: str, frame: int) -> None:
 
 def _shrunk(image: CameraImage, width: int, height: int) -> CameraImage:
     # Loading OpenCV would slow every client's start.
-    from mcp_robot.perception.images import shrunk
+    from mcp_robot.world.perception.images import shrunk
 
     return image.but(mime_type="image/jpeg", data=shrunk(image.data, (width, height)))
 

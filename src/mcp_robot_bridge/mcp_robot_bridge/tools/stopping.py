@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.planning import Subgoal
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.results import RunView, StateView
 from mcp_robot_bridge.runs import PlannedArguments, run_step
 from mcp_robot_bridge.stopper import Rest
@@ -19,7 +19,7 @@ class Stopped(Result):
     message: str | None = None
 
     @classmethod
-    def of(cls, robot: Robot, rest: Rest, *remarks: str) -> Self:
+    def of(cls, robot: RobotModel, rest: Rest, *remarks: str) -> Self:
         state = StateView.of(robot, rest.state) if rest.state else None
         return cls(state=state, message=" ".join((*remarks, *rest.problems)) or None)
 

@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS
 from mcp_robot.contracts.planning import Request
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.grammar import PHRASES, phrases_for
 from mcp_robot_bridge.controller_results import AnyRunView
 from mcp_robot_bridge.job_results import JobView, Progress, await_job
@@ -35,7 +35,7 @@ class TaskArguments(PlannedArguments):
     execute: bool = Field(default=False, description="Also carry it out.")
 
     @classmethod
-    def tailor(cls, schema: Schema, robot: Robot) -> Schema:
+    def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
         skills, steps = skills_of(robot), schema["properties"]["steps"]
         offered = [step for step in steps["items"]["anyOf"] if step["properties"]["skill"]["enum"][0] in skills]
         steps["items"] = as_one_object(offered, "skill")

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from mcp_robot.contracts.planning import Subgoal
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.results import RunView, VehicleView
 from mcp_robot_bridge.runs import MotionArguments, PlannedArguments, run_step
 from mcp_robot_bridge.steps import Yaw
@@ -11,7 +11,7 @@ from mcp_robot_bridge.tool import Arguments, Number, Session, tool
 from mcp_robot_bridge.tools.looking import snapshot
 
 
-def _flies(robot: Robot) -> bool:
+def _flies(robot: RobotModel) -> bool:
     return robot.rotors is not None
 
 

@@ -8,7 +8,7 @@ from mcp_robot.errors import ConfigError
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import running_stack
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 
 def run(arguments: argparse.Namespace) -> int:

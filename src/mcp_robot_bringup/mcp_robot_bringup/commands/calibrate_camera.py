@@ -13,24 +13,24 @@ from PIL import Image
 from mcp_robot.contracts.calls import Look
 from mcp_robot.contracts.perception import Sighting
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.scene_file import is_complete
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.camera_parts import Camera, Marker
+from mcp_robot.model.geometry.transforms import Array, angle_between, to_pose
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.mounts import mount_of
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.scene_file import is_complete
-from mcp_robot.model.transforms import Array, angle_between, to_pose
-from mcp_robot.perception.calibration import Calibration, Observation, calibrate
-from mcp_robot.perception.images import decoded
-from mcp_robot.perception.marker import card_picture, find_corners
-from mcp_robot.perception.view import View
-from mcp_robot.perception.viewpoints import viewpoints
+from mcp_robot.model.parts.cameras import Camera, Marker
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.world.perception.calibration import Calibration, Observation, calibrate
+from mcp_robot.world.perception.images import decoded
+from mcp_robot.world.perception.marker import card_picture, find_corners
+from mcp_robot.world.perception.view import View
+from mcp_robot.world.perception.viewpoints import viewpoints
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership, running_stack
 from mcp_robot_bringup.operator_moves import OperatorMoves
 from mcp_robot_bringup.serving import bridge
-from mcp_robot_nodes.common import endpoints
+from mcp_robot_ros import endpoints
 
 _TRIES_PER_VIEW, _FEWEST_VIEWS = 4, 8
 # Beyond these, something is wrong with the pictures, the card or the robot's zeros.
@@ -53,7 +53,7 @@ def _write_card(marker: Marker, file: Path) -> None:
     _say(f"Print {file} at its actual size. The black pattern must be {marker.size * 1000:g} mm across.")
 
 
-def _fixed_camera(robot: Robot, name: str | None) -> Camera:
+def _fixed_camera(robot: RobotModel, name: str | None) -> Camera:
     fixed = {camera.name: camera for camera in robot.cameras if mount_of(robot, camera)[0] == robot.profile.base_frame}
     if (camera := fixed.get(name or next(iter(fixed), ""))) is None:
         raise ConfigError(f"--camera must name a fixed camera. The profile has: {', '.join(fixed) or 'none'}.")

@@ -13,7 +13,7 @@ from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.network import shell_variables
 from mcp_robot_bringup.options import defaults_of, server_options
-from mcp_robot_nodes.common.settings import Settings
+from mcp_robot_ros.settings import Settings
 
 _NAME = "robot"
 _PLACES = {

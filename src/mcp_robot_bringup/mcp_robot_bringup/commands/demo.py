@@ -10,7 +10,7 @@ import mcp_types
 from mcp import Client, StdioServerParameters
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.demo.film import Film
 from mcp_robot_bringup.demo.narrator import DemoFailure, Narrator
 from mcp_robot_bringup.demo.polish import show_a_controller
@@ -21,7 +21,7 @@ from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 
 
-async def _show(narrator: Narrator, robot: Robot) -> None:
+async def _show(narrator: Narrator, robot: RobotModel) -> None:
     if robot.vehicle:
         await (show_a_flight if robot.rotors else show_a_drive)(narrator, robot)
         return
@@ -29,7 +29,7 @@ async def _show(narrator: Narrator, robot: Robot) -> None:
     await show_a_controller(narrator)
 
 
-async def _drive(server: StdioServerParameters, robot: Robot, film: Film) -> DemoFailure | None:
+async def _drive(server: StdioServerParameters, robot: RobotModel, film: Film) -> DemoFailure | None:
     async with Client(server, client_info=mcp_types.Implementation(name="mcp-robot demo", version="1")) as client:
         try:
             await _show(Narrator(client, film), robot)

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from mcp_robot.description.scene_file import load_scene
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.scene_file import load_scene
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.doctor.files import check_files
 from mcp_robot_bringup.doctor.measuring import measure
@@ -14,12 +14,12 @@ from mcp_robot_bringup.doctor.servos import check_servos
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import running_stack
 from mcp_robot_bringup.parameters import own_arguments
-from mcp_robot_nodes.common.process import activate_itself, spinning
+from mcp_robot_ros.process import activate_itself, spinning
 
 
 def run(arguments: argparse.Namespace) -> int:
     stack = StackDescription.from_arguments(arguments, Home())
-    bodies = Bodies(stack.settings.load_robot())
+    bodies = CollisionModel(stack.settings.load_robot())
     own_driver = stack.settings.has_own_driver
     if arguments.poses and (arguments.offline or not own_driver):
         raise ConfigError("--poses reads the servos, so it needs --driver lerobot and no --offline")

@@ -8,9 +8,9 @@ from typing import Any
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.errors import ConfigError
-from mcp_robot.runtime.hotline import Call, key_of
-from mcp_robot.safety.interlock import EmergencyLatch, plain_reason
-from mcp_robot.safety.stop_calls import stop_adapters, stop_jobs
+from mcp_robot.safety.authority.hotline import Call, key_of
+from mcp_robot.safety.authority.interlock import EmergencyLatch, plain_reason
+from mcp_robot.safety.authority.stop_calls import stop_adapters, stop_jobs
 from mcp_robot_bringup.home import Home, home_path
 
 _NAMING_SECONDS = 2.0

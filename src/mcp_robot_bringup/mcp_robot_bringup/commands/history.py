@@ -5,9 +5,9 @@ import json
 from datetime import datetime
 from typing import Any
 
-from mcp_robot.report.records import RunRecord, latest_runs
-from mcp_robot.report.words import printable
-from mcp_robot.runtime.journal import FILE_NAME
+from mcp_robot.history.journal import FILE_NAME
+from mcp_robot.history.report.records import RunRecord, latest_runs
+from mcp_robot.history.report.words import printable
 from mcp_robot_bringup.home import Home
 
 _ID_SHOWN, _TASK_SHOWN = 10, 80

@@ -6,13 +6,13 @@ import queue
 import shlex
 from pathlib import Path
 
-from mcp_robot.drafting.draft import draft_profile
-from mcp_robot.drafting.package_search import find_packages
-from mcp_robot.drafting.text import Draft
+from mcp_robot.description.packages import locate
+from mcp_robot.description.profile_generator.draft import draft_profile
+from mcp_robot.description.profile_generator.package_search import find_packages
+from mcp_robot.description.profile_generator.text import Draft
+from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.packages import locate
-from mcp_robot.model.urdf import Urdf
-from mcp_robot.report.words import printable
+from mcp_robot.history.report.words import printable
 from mcp_robot_bringup.network import config_folder
 
 _DESCRIPTION_SECONDS = 10.0
@@ -32,8 +32,8 @@ def _published_description(topic: str) -> str:
     from rclpy.node import Node
     from std_msgs.msg import String
 
-    from mcp_robot_nodes.common.process import spinning
-    from mcp_robot_nodes.common.qos import latched
+    from mcp_robot_ros.process import spinning
+    from mcp_robot_ros.qos import latched
 
     heard: queue.SimpleQueue[String] = queue.SimpleQueue()
     with spinning(lambda: Node(f"mcp_robot_init_{os.getpid()}", start_parameter_services=False), []) as node:

@@ -10,8 +10,8 @@ from mcp_robot.contracts.calls import Arrival, Control
 from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.safety.interlock import EmergencyLatch
-from mcp_robot.safety.stop_calls import stop_adapters
+from mcp_robot.safety.authority.interlock import EmergencyLatch
+from mcp_robot.safety.authority.stop_calls import stop_adapters
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home, home_path
 from mcp_robot_bringup.membership import running_stack
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         return _without_a_stack(arguments, home)
 
     from mcp_robot_bringup.console import OPERATOR_SERVICES, console
-    from mcp_robot_nodes.common import endpoints
+    from mcp_robot_ros import endpoints
 
     with console(home, stack) as node:
         health = node.health()

@@ -6,21 +6,21 @@ from contextlib import ExitStack
 from functools import cache
 
 from mcp_robot.contracts.execution import Plan
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.history.provenance import Setup
+from mcp_robot.history.replay.findings import ReplayResult
+from mcp_robot.history.replay.journal import Replay
+from mcp_robot.history.report.words import printable
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.pipeline import Pipeline
-from mcp_robot.replay.findings import Finding
-from mcp_robot.replay.journal import Replay
-from mcp_robot.report.words import printable
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
-from mcp_robot.runtime.provenance import Setup
-from mcp_robot.safety.motion import no_checkpoint
+from mcp_robot.safety.verifier.motion import no_checkpoint
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.recorded_robots import robot_of
 from mcp_robot_lerobot.inference import Policies
 
 
-def _describe(finding: Finding) -> list[str]:
+def _describe(finding: ReplayResult) -> list[str]:
     if finding.verdict in ("same", "skipped"):
         return [f"{finding.subject}: {'the same' if finding.verdict == 'same' else 'not replayed'}, {finding.detail}"]
     causes = " ".join(finding.changes) or "The code, the profile and the platform are as recorded."
@@ -35,10 +35,10 @@ def run(arguments: argparse.Namespace) -> int:
     home, counts, open_policies = Home().path, Counter[str](), ExitStack()
 
     @cache
-    def load(setup: Setup) -> Bodies:
-        return Bodies(robot_of(setup, arguments.robot, arguments.driver))
+    def load(setup: Setup) -> CollisionModel:
+        return CollisionModel(robot_of(setup, arguments.robot, arguments.driver))
 
-    def bodies_for(setup: Setup) -> Bodies:
+    def bodies_for(setup: Setup) -> CollisionModel:
         # These have no say in the robot, and would only make it load again.
         return load(setup.but(seed=0, mapper="", profile="", code="", platform=""))
 

@@ -5,9 +5,9 @@ import json
 
 from pydantic import BaseModel
 
-from mcp_robot.model.driver_file import Driver
-from mcp_robot.model.profile import Profile
-from mcp_robot.model.scene_file import Scene
+from mcp_robot.description.scene_file import Scene
+from mcp_robot.model.parts.drivers import Driver
+from mcp_robot.model.parts.profile import Profile
 
 FORMATS: dict[str, type[BaseModel]] = {"robot": Profile, "scene": Scene, "driver": Driver}
 

@@ -4,15 +4,15 @@ import argparse
 from pathlib import Path
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import Robot
-from mcp_robot.report.page import page_of
-from mcp_robot.report.records import runs_named
-from mcp_robot.runtime.provenance import Setup
+from mcp_robot.history.provenance import Setup
+from mcp_robot.history.report.page import page_of
+from mcp_robot.history.report.records import runs_named
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.recorded_robots import robot_of
 
 
-def _robot(setup: Setup | None, arguments: argparse.Namespace) -> tuple[Robot | None, str]:
+def _robot(setup: Setup | None, arguments: argparse.Namespace) -> tuple[RobotModel | None, str]:
     """With what the reader must know about its limits."""
     if setup is None:
         return None, "There are no charts, as the journal does not say which robot this was."

@@ -17,10 +17,10 @@ from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.network import Network
 from mcp_robot_bringup.security import Grants, anything_called, grants_of, policy, renamed
 from mcp_robot_bringup.serving import bridge
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.lifecycle import ManagedNode
 from mcp_robot_nodes.visualizer.node import Visualizer
 from mcp_robot_nodes.world.cameras import topics_of
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.lifecycle import ManagedNode
 
 
 def _of_a_guest(make: Callable[[], Node]) -> Grants:

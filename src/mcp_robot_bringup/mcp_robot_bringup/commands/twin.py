@@ -7,15 +7,15 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NoReturn
 
-from mcp_robot.drafting.ros_files import node_parameters
+from mcp_robot.description.profile_generator.ros_files import node_parameters
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import Robot
-from mcp_robot.report.words import printable
+from mcp_robot.history.report.words import printable
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.description import StackDescription, absolute_namespace, names_own_driver, require_a_screen
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.parameters import own_arguments
-from mcp_robot_nodes.common.ending import Ending
-from mcp_robot_nodes.common.process import activate_itself, spinning
+from mcp_robot_ros.ending import Ending
+from mcp_robot_ros.process import activate_itself, spinning
 from mcp_robot_twin.free_running import FreeTwin
 from mcp_robot_twin.servos.emulator import Emulator
 
@@ -29,7 +29,7 @@ def _how_to_join(arguments: argparse.Namespace, stack: StackDescription) -> str:
     return f"ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST {stack.settings.command} {words}"
 
 
-def _rehearsed(file: Path, robot: Robot) -> dict[str, dict[str, Any]]:
+def _rehearsed(file: Path, robot: RobotModel) -> dict[str, dict[str, Any]]:
     """A controller that the file lacks would have its defaults, and the rehearsal would pass without judging it."""
     parameters = node_parameters(file)
     if robot.has_arm and robot.arm.controller_name not in parameters:

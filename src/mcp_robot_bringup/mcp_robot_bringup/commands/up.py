@@ -13,7 +13,7 @@ from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.serving import bridge
-from mcp_robot_nodes.common.ending import Ending
+from mcp_robot_ros.ending import Ending
 
 if TYPE_CHECKING:
     from mcp_robot_bridge.node import BridgeNode

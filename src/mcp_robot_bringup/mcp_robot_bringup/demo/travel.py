@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from mcp_robot.controllers.examples import examples_for
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.demo.narrator import Narrator, expect
 
 
@@ -34,7 +34,7 @@ async def _be_refused(narrator: Narrator, code: str, tool: str, **arguments: Any
     print(f"  Rejected with {code}, and nothing moved: {causes[0]}")
 
 
-async def _ram(narrator: Narrator, robot: Robot, name: str) -> None:
+async def _ram(narrator: Narrator, robot: RobotModel, name: str) -> None:
     x, y, _ = (await narrator.objects())[name]["position"]
     seek = examples_for(robot)["seek"]
     arguments = {"code": seek.code, "interface": seek.interface, "parameters": [x, y], "max_duration": 8.0}
@@ -45,7 +45,7 @@ async def _ram(narrator: Narrator, robot: Robot, name: str) -> None:
     print(f"  This controller steered straight at the {name}. The filter held it back in {held} ticks, at {where}.")
 
 
-async def show_a_drive(narrator: Narrator, robot: Robot) -> None:
+async def show_a_drive(narrator: Narrator, robot: RobotModel) -> None:
     print(f"Ready. The scene has: {', '.join(await narrator.objects())}.")
     await _arrive(narrator, "navigate_to", x=3.0, y=0.0)
     await _be_refused(narrator, "workspace", "navigate_to", x=20.0, y=0.0)
@@ -53,7 +53,7 @@ async def show_a_drive(narrator: Narrator, robot: Robot) -> None:
     await _ram(narrator, robot, "crate")
 
 
-async def show_a_flight(narrator: Narrator, robot: Robot) -> None:
+async def show_a_flight(narrator: Narrator, robot: RobotModel) -> None:
     print(f"Ready. The scene has: {', '.join(await narrator.objects())}.")
     await _be_refused(narrator, "not_permitted", "go_to", x=2.0, y=1.0, z=2.0)
     pose = await _succeed(narrator, "takeoff", altitude=1.5)

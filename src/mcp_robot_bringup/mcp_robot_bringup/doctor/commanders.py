@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 from rclpy.node import NodeNameNonExistentError
 
-from mcp_robot.model.robot import Robot
-from mcp_robot_nodes.common.findings import Finding
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.switching import command_topic
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_nodes.drivers.findings import Finding
+from mcp_robot_nodes.drivers.ros2_control.switching import command_topic
+from mcp_robot_ros.lifecycle import ManagedNode
 
 _GATE = ("adapter", "wasm_controller", "manager")
 _FIX = "End that node while an agent drives, or shut it out with SROS2."
 
 
-def check_commanders(node: ManagedNode, robot: Robot, stack_namespace: str) -> Iterator[Finding]:
+def check_commanders(node: ManagedNode, robot: RobotModel, stack_namespace: str) -> Iterator[Finding]:
     if not robot.has_arm:
         return
     controller = robot.arm.controller.rpartition("/")[0]

@@ -5,25 +5,25 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mcp_robot.model import carriage
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.disabled_pairs import disabled_pairs
+from mcp_robot.description.disabled_pairs import disabled_pairs
+from mcp_robot.description.scene_file import SceneItem
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.posture import Posture, displaced_frames
-from mcp_robot.model.proximity import Proximity
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.scene_file import SceneItem
-from mcp_robot.model.transforms import Array
-from mcp_robot.model.world_model import WorldModel
-from mcp_robot.planning.mapping.clearance import Clearance
+from mcp_robot.model.vehicles import mobile_base_zmp
+from mcp_robot.planning.motion_planning.clearance import Clearance
+from mcp_robot.world.world_model import WorldModel
 from mcp_robot_bringup.doctor.scene import check_scene
-from mcp_robot_nodes.common.findings import Finding
+from mcp_robot_nodes.drivers.findings import Finding
 
 # The bundled and the drafted profiles' figures.
 _TWINS_AT_REST, _TWINS_PER_SPEED = 0.001, 0.002
 
 
 def obstruction(
-    bodies: Bodies, items: Sequence[SceneItem], positions: Array, where: str, posture: Posture | None = None
+    bodies: CollisionModel, items: Sequence[SceneItem], positions: Array, where: str, posture: Posture | None = None
 ) -> Iterator[Finding]:
     if not bodies.robot.has_arm:
         return
@@ -31,7 +31,7 @@ def obstruction(
     items = () if bodies.robot.vehicle else items
     reading = Reading(0, positions, 0.0 * positions, gripper_width=bodies.robot.max_width, posture=dict(posture or {}))
     snapshot = WorldModel(bodies, [item.object for item in items]).snapshot(reading, {})
-    if hit := Clearance(Proximity(bodies, snapshot), math.inf).obstruction(positions, where):
+    if hit := Clearance(CollisionScene(bodies, snapshot), math.inf).obstruction(positions, where):
         in_scene = "Correct that object in the scene, or the posture."
         in_robot = (
             "If those two links are joined or nested, add them to `ignore_collisions`. "
@@ -41,7 +41,7 @@ def obstruction(
 
 
 def check_posture(
-    bodies: Bodies, items: Sequence[SceneItem], positions: Array, posture: Posture | None = None
+    bodies: CollisionModel, items: Sequence[SceneItem], positions: Array, posture: Posture | None = None
 ) -> Iterator[Finding]:
     robot = bodies.robot
     for violation in displaced_frames(robot, posture or {}):
@@ -56,7 +56,7 @@ def check_posture(
     )
 
 
-def check_shapes(bodies: Bodies) -> Iterator[Finding]:
+def check_shapes(bodies: CollisionModel) -> Iterator[Finding]:
     """Where the model differs from the robot's own files."""
     robot = bodies.robot
     if links := robot.urdf.stand_ins:
@@ -74,7 +74,7 @@ def check_shapes(bodies: Bodies) -> Iterator[Finding]:
         )
 
 
-def check_files(bodies: Bodies, items: Sequence[SceneItem], own_driver: bool = False) -> Iterator[Finding]:
+def check_files(bodies: CollisionModel, items: Sequence[SceneItem], own_driver: bool = False) -> Iterator[Finding]:
     robot = bodies.robot
     yield from check_shapes(bodies)
     for name, positions in robot.arm.named_targets.items():
@@ -85,8 +85,8 @@ def check_files(bodies: Bodies, items: Sequence[SceneItem], own_driver: bool = F
         yield Finding(problem, "Describe them in a file, and give that as --scene.", None)
     if robot.base and robot.stance:
         at_start = Reading(0, robot.start_positions, 0.0 * robot.start_positions)
-        score = carriage.score_at_the_limits(bodies.kinematics, WorldModel(bodies, []).snapshot(at_start, {}))
-        if score < (least := robot.stance.min_score + carriage.HEADROOM):
+        score = mobile_base_zmp.score_at_the_limits(bodies.kinematics, WorldModel(bodies, []).snapshot(at_start, {}))
+        if score < (least := robot.stance.min_score + mobile_base_zmp.HEADROOM):
             problem = f"At its limits, the base's stability score is {score:.2f} even as it starts; it needs {least:g}."
             yield Finding(
                 problem, "Lower its `acceleration` and `turn_rate`, or correct the `support_polygon`.", "unstable"

@@ -9,21 +9,21 @@ from rclpy.serialization import deserialize_message
 from control_msgs.msg import JointTrajectoryControllerState
 from mcp_robot.contracts.calls import Control, GetSnapshot
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.profile_generator.tracking_identification import Following, measure_following
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
-from mcp_robot.safety.following import Following, measure_following
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.operator_moves import OperatorMoves
 from mcp_robot_bringup.serving import bridge
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ServiceClient, wait_until
-from mcp_robot_nodes.common.controller_state import controller_state_topic
-from mcp_robot_nodes.common.messages import nanoseconds
-from mcp_robot_nodes.common.qos import best_effort
+from mcp_robot_nodes.drivers.ros2_control.controller_state import controller_state_topic
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import ServiceClient, wait_until
+from mcp_robot_ros.messages import nanoseconds
+from mcp_robot_ros.qos import best_effort
 
 _STEPS = {"rad": 0.1, "m": 0.01}
 # Out slowly, so that the way is known to be clear, and back as hard as a motion may be.
@@ -31,7 +31,7 @@ _OUT, _BACK = 0.2, 1.0
 _ARMING_SECONDS = 60.0
 
 
-def _ask_the_operator(robot: Robot) -> None:
+def _ask_the_operator(robot: RobotModel) -> None:
     question = (
         f"The {robot.profile.name} will be armed. Each joint will move by {_STEPS['rad']:g} rad or {_STEPS['m']:g} m, "
         "and back at its full acceleration.\nKeep a hand on the robot's own emergency stop. Type yes to begin: "
@@ -57,7 +57,7 @@ def _move_each_joint(node: BridgeNode) -> None:
             raise refusal("no_path", f"{name} could not be measured. {why} Put the arm where it has more room.")
 
 
-def _samples(robot: Robot, states: list[bytes]) -> tuple[Array, Array, Array]:
+def _samples(robot: RobotModel, states: list[bytes]) -> tuple[Array, Array, Array]:
     messages = [deserialize_message(state, JointTrajectoryControllerState) for state in states]
     stamps, rows = np.unique([nanoseconds(message.header.stamp) for message in messages], return_index=True)
     order = [messages[0].joint_names.index(name) for name in robot.joint_names]
@@ -69,10 +69,10 @@ def _samples(robot: Robot, states: list[bytes]) -> tuple[Array, Array, Array]:
 
 def _record(node: BridgeNode) -> list[bytes]:
     states: list[Any] = []
-    topic, patience = node.of_driver(controller_state_topic(node.robot)), node.settings.patience
+    topic, response_timeout = node.of_driver(controller_state_topic(node.robot)), node.settings.response_timeout
     node.create_subscription(JointTrajectoryControllerState, topic, states.append, best_effort(1000), raw=True)
     arm, disarm = ServiceClient(node, endpoints.ARM), ServiceClient(node, endpoints.DISARM)
-    if not wait_until(lambda: bool(states) and arm.is_ready() and disarm.is_ready(), 10 * patience):
+    if not wait_until(lambda: bool(states) and arm.is_ready() and disarm.is_ready(), 10 * response_timeout):
         raise refusal("unavailable", f"Nothing comes on {topic}, so there is nothing to measure.")
     arm(Control(), _ARMING_SECONDS)
     try:
@@ -82,7 +82,7 @@ def _record(node: BridgeNode) -> list[bytes]:
     return states.copy()
 
 
-def _print(robot: Robot, found: Following) -> None:
+def _print(robot: RobotModel, found: Following) -> None:
     lags = ", ".join(f"{name} {lag * 1000:.0f}" for name, lag in zip(robot.joint_names, found.lags, strict=True))
     print(f"\nMilliseconds behind the command: {lags}. With a reserve, give the arm:\n")
     print(f"tracking: {{at_rest: {found.tracking.at_rest:g}, per_speed: {found.tracking.per_speed:g}}}")

@@ -10,24 +10,24 @@ from pathlib import Path
 import numpy as np
 
 from mcp_robot.contracts.violations import Code, Refusal
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.description.scene_file import is_complete, load_scene
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.scene_file import is_complete, load_scene
-from mcp_robot.perception.frame_stamps import FrameStamps
+from mcp_robot.world.perception.frame_stamps import FrameStamps
 from mcp_robot_bringup.doctor.commanders import check_commanders
 from mcp_robot_bringup.doctor.files import check_posture
-from mcp_robot_nodes.common.clients import wait_until
-from mcp_robot_nodes.common.findings import Finding
-from mcp_robot_nodes.common.inspection import Inspection
-from mcp_robot_nodes.common.latest import SENSOR_QOS
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.scheduling import LOOP, NORMAL, set_priority
-from mcp_robot_nodes.common.sensors import Sensors
-from mcp_robot_nodes.common.stop_signals import StopSignals
+from mcp_robot_nodes.drivers.findings import Finding
+from mcp_robot_nodes.drivers.inspection import Inspection
+from mcp_robot_nodes.drivers.object_poses import ObjectPoses
+from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
+from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_nodes.learner.stamps import stamp_in
 from mcp_robot_nodes.world.cameras import image_type, topics_of
-from mcp_robot_nodes.world.poses import ObjectPoses
+from mcp_robot_ros.clients import wait_until
+from mcp_robot_ros.latest import SENSOR_QOS
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.scheduling import LOOP, NORMAL, set_priority
 
 _DISCOVERY_SECONDS = 5.0
 _LISTENING_SECONDS = 1.0
@@ -51,7 +51,7 @@ class Doctor(ManagedNode):
         if (now_ns := self._sensors.stamp_ns) and (stamp_ns := stamp_in(data)) is not None:
             self._frame_stamps[camera].corrected(stamp_ns, now_ns)
 
-    def examine(self, bodies: Bodies, stack_namespace: str) -> Iterator[Finding]:
+    def examine(self, bodies: CollisionModel, stack_namespace: str) -> Iterator[Finding]:
         # Discovery has no end, so give a robot that is in order the time to show it.
         has_arm = self._robot.has_arm
         inspection = self._inspection
@@ -108,7 +108,7 @@ class Doctor(ManagedNode):
                 yield Finding(problem, fix, "not_at_rest")
 
     def _surroundings(self, reading: Reading) -> Iterator[Finding]:
-        robot, patience = self._robot, self.settings.patience
+        robot, response_timeout = self._robot, self.settings.response_timeout
         if reading.wrench is not None and reading.wrench_frame not in (robot.arm.tool_frame, robot.profile.base_frame):
             fix = f"If it has the tool's axes, give the arm `wrench_frame: {reading.wrench_frame}`."
             yield Finding(f"The wrench comes in frame {reading.wrench_frame!r}, not the tool's or the base's.", fix)
@@ -116,7 +116,7 @@ class Doctor(ManagedNode):
             problem = f"The wrench reads {reading.force:.1f} N, which hides a contact or passes for one."
             yield Finding(problem, "Set the payload in the driver, and zero the sensor.", None)
         try:
-            self._sensors.latest.wait(reading.stamp_ns, self._poses.read, patience)
+            self._sensors.latest.wait(reading.stamp_ns, self._poses.read, response_timeout)
         except Refusal as refused:
             fix = "Start the tracker and keep its clock with the driver's, or give that object no source in the scene."
             yield Finding(refused.violations[0].message, fix, "stale_state")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.lerobot_arm import KnownPose
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.parts.lerobot_arm import KnownPose
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_driver.bus import Bus
-from mcp_robot_nodes.common.findings import Finding
+from mcp_robot_nodes.drivers.findings import Finding
 
 # Radians: as well as a pose can be set by eye, and with a set square.
 _BY_EYE, _WITH_CARE = 0.1, 0.03
@@ -24,7 +24,7 @@ def _confirmed(bus: Bus, pose: KnownPose) -> Array:
     return bus.servos.positions(np.array([steps[name] for name in bus.servos.names]))
 
 
-def check_poses(robot: Robot, bus: Bus) -> Iterator[Finding]:
+def check_poses(robot: RobotModel, bus: Bus) -> Iterator[Finding]:
     servos, poses = bus.servos, robot.require_lerobot().poses
     if any(len(pose.positions) != len(servos.names) for pose in poses):
         raise ConfigError(f"{robot.path}: each of lerobot.poses needs a position for {', '.join(servos.names)}")

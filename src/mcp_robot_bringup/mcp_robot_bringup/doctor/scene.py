@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.supports import RESTING_GAP, Supports, gap_between
-from mcp_robot_nodes.common.findings import Finding
+from mcp_robot.model.objects.supports import RESTING_GAP, Supports, gap_between
+from mcp_robot_nodes.drivers.findings import Finding
 
 _BY_ITS_CENTRE = "Correct its `position`, which is that of its centre, or its `size`."
 

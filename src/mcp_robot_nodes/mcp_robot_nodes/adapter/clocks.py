@@ -6,9 +6,9 @@ import time
 from mcp_robot.contracts.calls import StepTwin
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.runtime.determinism import FrozenClock
-from mcp_robot_nodes.common.clients import ServiceClient
-from mcp_robot_nodes.common.sensors import Sensors
-from mcp_robot_nodes.common.settings import Settings
+from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_ros.clients import ServiceClient
+from mcp_robot_ros.settings import Settings
 
 # The monitor's period.
 TICK = 0.02
@@ -18,7 +18,7 @@ class Lockstep:
     """The twin advances only when it is asked to, so runs repeat bit for bit."""
 
     def __init__(self, step: ServiceClient[StepTwin, TwinTime], settings: Settings, start_ns: int) -> None:
-        self._step, self._timeout = step, settings.patience
+        self._step, self._timeout = step, settings.response_timeout
         self._pace = 0.0 if settings.mode == "kinematic" else settings.pace
         self._start, self.now = FrozenClock(start_ns), FrozenClock(start_ns)
         self._due = time.monotonic()

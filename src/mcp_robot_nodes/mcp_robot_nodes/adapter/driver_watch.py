@@ -7,12 +7,12 @@ from contextlib import suppress
 from rclpy.exceptions import InvalidHandle
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.adapter.ownership import Ownership
-from mcp_robot_nodes.common.ending import or_exit
-from mcp_robot_nodes.common.inspection import Inspection
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.sensors import Sensors
+from mcp_robot_nodes.drivers.inspection import Inspection
+from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_ros.ending import or_exit
+from mcp_robot_ros.lifecycle import ManagedNode
 
 _PERIOD = 0.5
 
@@ -21,7 +21,7 @@ class DriverWatch:
     def __init__(
         self,
         node: ManagedNode,
-        robot: Robot,
+        robot: RobotModel,
         inspection: Inspection,
         sensors: Sensors,
         ownership: Ownership,
@@ -51,7 +51,7 @@ class DriverWatch:
         self._servers = None
 
     def _loss(self, servers: dict[str, set[bytes]]) -> str | None:
-        if self._sensors.silent_for > self._node.settings.patience:
+        if self._sensors.silent_for > self._node.settings.response_timeout:
             return "the driver has stopped sending joint states"
         changed = [name for name, now in self.servers().items() if now != servers[name]]
         return f"the driver's {changed[0]} has ended, or was started anew" if changed else None

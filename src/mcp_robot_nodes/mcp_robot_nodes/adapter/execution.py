@@ -12,24 +12,30 @@ from mcp_robot.contracts.calls import GetSnapshot, Join
 from mcp_robot.contracts.execution import Joined, Outcome, Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.curve import beginning_at
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.curve import beginning_at
 from mcp_robot.model.reading import Reading
-from mcp_robot.safety.braking import DecelerationMeter
-from mcp_robot.safety.changes import changed_objects
-from mcp_robot.safety.joining import shared_seconds
-from mcp_robot.safety.monitor import Monitor
-from mcp_robot.safety.motion import Motion
-from mcp_robot.safety.path_watch import PathWatch
-from mcp_robot.safety.progress import Report
-from mcp_robot.safety.rest import FINGERS_STILL, SETTLING_LIMIT, Settling
-from mcp_robot.safety.results import report_of, shortfalls
+from mcp_robot.safety.authority.state_staleness import changed_objects
+from mcp_robot.safety.execution.braking import DecelerationMeter
+from mcp_robot.safety.execution.controller_progress import Feedback
+from mcp_robot.safety.execution.trajectory_splice import shared_seconds
+from mcp_robot.safety.monitors.postconditions import report_of, shortfalls
+from mcp_robot.safety.monitors.rest import FINGERS_STILL, SETTLING_LIMIT, Settling
+from mcp_robot.safety.monitors.scene import SceneMonitor
+from mcp_robot.safety.monitors.tracking import TrajectoryMonitor
+from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot_nodes.adapter.clocks import Clock
-from mcp_robot_nodes.adapter.controllers import ControllerGoal, Controllers, Rejected, Takeover, Withheld
-from mcp_robot_nodes.adapter.course import Braking, Course, ReportedCourse
-from mcp_robot_nodes.adapter.invitation import Invitation, too_late
-from mcp_robot_nodes.common.sensors import Sensors
-from mcp_robot_nodes.common.settings import Settings
+from mcp_robot_nodes.adapter.splice_window import SpliceWindow, too_late
+from mcp_robot_nodes.adapter.trajectory_progress import Braking, ReportedProgress, TrajectoryProgress
+from mcp_robot_nodes.drivers.ros2_control.action_clients import (
+    ControllerClients,
+    ControllerGoal,
+    Rejected,
+    Takeover,
+    Withheld,
+)
+from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_ros.settings import Settings
 
 _OBJECT_TICKS = 5
 _ROUNDING = 1e-6
@@ -42,8 +48,8 @@ class Plant:
     """What an execution drives and listens to."""
 
     settings: Settings
-    bodies: Bodies
-    controllers: Controllers
+    bodies: CollisionModel
+    controllers: ControllerClients
     sensors: Sensors
     snapshot: Callable[[GetSnapshot], Snapshot]
     # The scene at a stamp, if it is no longer the given one: an object has come or gone, or a tracked one has moved.
@@ -63,8 +69,8 @@ class Execution:
         self._plant, self._clock, self._stop = plant, clock, stop
         self._robot, self._chunk, self._before = plant.bodies.robot, redemption.chunk, redemption.snapshot
         self._motion = Motion(plant.bodies, self._before, self._chunk)
-        self._monitor, self._path = Monitor(self._motion, first), PathWatch(self._motion)
-        self._course = self._course_of(self._motion, Report(clock.now.now_ns, 0.0))
+        self._monitor, self._path = TrajectoryMonitor(self._motion, first), SceneMonitor(self._motion)
+        self._course = self._course_of(self._motion, Feedback(clock.now.now_ns, 0.0))
         self._reading: Reading | None = first
         self._goal: ControllerGoal | None = None
         self._failures: list[Violation] = []
@@ -76,12 +82,14 @@ class Execution:
         self._deceleration = DecelerationMeter(self._robot)
         self._never = threading.Event()
 
-    def _course_of(self, motion: Motion, start: Report) -> Course:
-        return (ReportedCourse if self._robot.on_hardware else Course)(motion, self._clock, self._plant.settings, start)
+    def _course_of(self, motion: Motion, start: Feedback) -> TrajectoryProgress:
+        return (ReportedProgress if self._robot.on_hardware else TrajectoryProgress)(
+            motion, self._clock, self._plant.settings, start
+        )
 
-    def run(self, progress: Callable[[float], None], invitation: Invitation, invite_at: float | None) -> Outcome:
+    def run(self, progress: Callable[[float], None], splice_window: SpliceWindow, invite_at: float | None) -> Outcome:
         """Raises a Refusal only if nothing was sent."""
-        self._invitation, self._invite_at = invitation, invite_at if self._chunk.trajectory else None
+        self._splice_window, self._invite_at = splice_window, invite_at if self._chunk.trajectory else None
         action, controllers = self._chunk.action, self._plant.controllers
         if (trajectory := self._chunk.trajectory) is not None:
             if self._robot.on_hardware:
@@ -97,7 +105,7 @@ class Execution:
             finished = self._watch(progress)
         except Exception as error:
             self._failures, finished = list(self._plant.report_failure(error).violations), False
-        invitation.close()
+        splice_window.close()
         if not finished:
             self._halt()
         return self._outcome()
@@ -150,13 +158,13 @@ class Execution:
 
     def _invite(self, time: float, reading: Reading) -> None:
         self._invite_at = None
-        self._invitation.open(time, reading.stamp_ns)
+        self._splice_window.open(time, reading.stamp_ns)
         if not self._robot.on_hardware:
             # So the next chunk joins at the same tick however long it takes, unless it takes too long.
-            self._invitation.wait(self._plant.settings.patience, self._stop)
+            self._splice_window.wait(self._plant.settings.response_timeout, self._stop)
 
     def _consider_an_offer(self) -> None:
-        if (offer := self._invitation.take()) is None:
+        if (offer := self._splice_window.take()) is None:
             return
         try:
             offer.answer.set_result(
@@ -202,7 +210,7 @@ class Execution:
             if self._robot.on_hardware:
                 # A paused controller would go on once it is released, and a blocked joint be pushed on.
                 try:
-                    self._goal.cancel_and_wait(self._plant.settings.patience)
+                    self._goal.cancel_and_wait(self._plant.settings.response_timeout)
                 except Refusal as refused:
                     self._failures += refused.violations
 
@@ -250,7 +258,7 @@ class Execution:
     def _hold(self) -> None:
         assert self._goal is not None
         self._stop_method = "held"
-        self._goal.cancel_and_wait(self._plant.settings.patience)
+        self._goal.cancel_and_wait(self._plant.settings.response_timeout)
 
     def _await_rest(self, until: float) -> None:
         if self._reading is None:

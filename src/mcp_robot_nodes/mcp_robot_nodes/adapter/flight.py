@@ -9,30 +9,30 @@ import numpy as np
 from mcp_robot.contracts.execution import Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import VehicleState
-from mcp_robot.model.portable import norm
-from mcp_robot.model.terrain import Terrain
-from mcp_robot.model.transforms import Array
-from mcp_robot.safety.travel.follower import Follower
+from mcp_robot.model.geometry.deterministic_math import norm
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.safety.filters.vehicle.follower import RouteFollower
 from mcp_robot_nodes.adapter.execution import Plant
-from mcp_robot_nodes.adapter.voyage import Steered, Voyage
-from mcp_robot_nodes.common.vehicles.flight_link import FlightLink
-from mcp_robot_nodes.common.vehicles.link import TICK, state_of
+from mcp_robot_nodes.adapter.travel import Steered, Voyage
+from mcp_robot_nodes.drivers.vehicles.driver import TICK, state_of
+from mcp_robot_nodes.drivers.vehicles.mavros_driver import MavrosDriver
 
 _CRAWL = 0.005
 _STALL_SECONDS = 2.0
 _LIFT_OFF_SECONDS = 10.0
 
 
-class Flight(Steered[FlightLink]):
-    def __init__(self, plant: Plant, link: FlightLink, redemption: Redemption, stop: threading.Event) -> None:
+class Flight(Steered[MavrosDriver]):
+    def __init__(self, plant: Plant, link: MavrosDriver, redemption: Redemption, stop: threading.Event) -> None:
         super().__init__(plant, link, redemption, stop)
-        self._follower, self._stalled, self._grounded = Follower(self._travel, self._filter, TICK), 0.0, 0.0
+        self._follower, self._stalled, self._grounded = RouteFollower(self._travel, self._filter, TICK), 0.0, 0.0
 
     def _wanted(self, state: VehicleState) -> Array | None:
-        is_stalled = self._filter.held_by is not None and norm(self._filter.gait.velocity[:3]) < _CRAWL
+        is_stalled = self._filter.held_by is not None and norm(self._filter.motion_model.velocity[:3]) < _CRAWL
         self._stalled, self._grounded = (
             (self._stalled + TICK) * is_stalled,
-            (self._grounded + TICK) * self._filter.gait.is_grounded,
+            (self._grounded + TICK) * self._filter.motion_model.is_grounded,
         )
         if self._stalled > _STALL_SECONDS:
             raise Refusal(self._held_back())
@@ -43,9 +43,9 @@ class Flight(Steered[FlightLink]):
         return self._follower.wanted()
 
 
-class Landing(Voyage[FlightLink]):
+class AutopilotLanding(Voyage[MavrosDriver]):
     def _go(self, progress: Callable[[float], None]) -> bool:
-        self._stop_method, scene = "held", self._filter.terrain.snapshot
+        self._stop_method, scene = "held", self._filter.obstacle_map.snapshot
 
         def must_stop() -> bool:
             nonlocal scene
@@ -53,13 +53,13 @@ class Landing(Voyage[FlightLink]):
             # A silent tracker is no reason to stay in the air.
             with suppress(Refusal):
                 if changed := self._plant.scene_change(scene, self._link.stamp_ns):
-                    self._look_below(Terrain(self._plant.bodies, scene := changed))
+                    self._look_below(ObstacleMap(self._plant.bodies, scene := changed))
             # Whatever locks it out would only land it again.
             return bool(self._violations) or (self._stop.is_set() and not self._plant.is_locked_out())
 
         return self._link.land(must_stop)
 
-    def _look_below(self, terrain: Terrain) -> None:
+    def _look_below(self, obstacle_map: ObstacleMap) -> None:
         start, goal = np.array(state_of(self._link.read()).pose.position), np.array(self._travel.goal)
-        if hit := terrain.first_breach(start, goal, landing=True):
-            self._violations.append(terrain.breach(*hit, "On the way down"))
+        if hit := obstacle_map.first_breach(start, goal, landing=True):
+            self._violations.append(obstacle_map.breach(*hit, "On the way down"))

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.model.feel import WIDTH_TOLERANCE
-from mcp_robot.safety.rest import SETTLING_LIMIT
+from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
+from mcp_robot.world.grasp_estimation import WIDTH_TOLERANCE
 from mcp_robot_nodes.adapter.clocks import Clock
 from mcp_robot_nodes.adapter.execution import Plant
 
@@ -25,7 +25,7 @@ def let_go(plant: Plant, clock_from: Callable[[int], Clock], stop: threading.Eve
         clock.tick(stop)
     reached = plant.sensors.read(clock.now.now_ns).gripper_width
     if reached < width - WIDTH_TOLERANCE:
-        goal.cancel_and_wait(plant.settings.patience)
+        goal.cancel_and_wait(plant.settings.response_timeout)
         message = f"The gripper stopped at {reached:.4f} m instead of {width:.4f} m."
         raise refusal("tracking_error", message, value=reached, limit=width, unit="m")
     # The fingers are open, whether or not the world node is there to learn of it.

@@ -17,16 +17,16 @@ from mcp_robot.contracts.execution import Redemption
 from mcp_robot.contracts.planning import Travel
 from mcp_robot.contracts.violations import Code, Refusal, Violation, refusal
 from mcp_robot.contracts.world import VehicleState
-from mcp_robot.model.portable import cos, sin
-from mcp_robot.model.transforms import Array
-from mcp_robot.model.vehicle_parts import Base
+from mcp_robot.model.geometry.deterministic_math import cos, sin
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.parts.vehicles import Base
 from mcp_robot_nodes.adapter.execution import Plant
-from mcp_robot_nodes.adapter.voyage import Steered
-from mcp_robot_nodes.common.clients import Goal, wait_until
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header, xyz
-from mcp_robot_nodes.common.vehicles.base_link import speed_and_turn, twist_type
-from mcp_robot_nodes.common.vehicles.link import VehicleLink
+from mcp_robot_nodes.adapter.travel import Steered
+from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
+from mcp_robot_nodes.drivers.vehicles.nav2_driver import speed_and_turn, twist_type
+from mcp_robot_ros.clients import Goal, wait_until
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header, xyz
 from nav2_msgs.action import NavigateToPose
 
 _CAUSES: dict[int, tuple[Code, str]] = {
@@ -43,7 +43,7 @@ _CAUSES: dict[int, tuple[Code, str]] = {
 }
 
 
-class Navigator:
+class Nav2Client:
     """The client of Nav2's action, and the only listener to its twists."""
 
     def __init__(self, node: ManagedNode, base: Base) -> None:
@@ -61,8 +61,8 @@ class Navigator:
 
     def send(self, travel: Travel, may_send: Callable[[], bool]) -> Goal:
         """With no behaviour tree, as that is a path which Nav2 would load."""
-        name, patience = self._base.navigator, self._node.settings.patience
-        if not wait_until(self._client.server_is_ready, patience):
+        name, response_timeout = self._base.navigator, self._node.settings.response_timeout
+        if not wait_until(self._client.server_is_ready, response_timeout):
             raise refusal("unavailable", f"Nothing serves {name}. Is Nav2 running?")
         facing = Quaternion(z=sin(travel.yaw / 2), w=cos(travel.yaw / 2))
         pose = Pose(position=xyz(Point, travel.goal[:2]), orientation=facing)
@@ -70,7 +70,7 @@ class Navigator:
         message = NavigateToPose.Goal(pose=PoseStamped(header=header(0, self._base.map_frame), pose=pose))
         goal = Goal(self._node, self._client, message, may_send=may_send)
         with suppress(TimeoutError):
-            if goal.accepted.result(5 * patience):
+            if goal.accepted.result(5 * response_timeout):
                 return goal
         goal.cancel()
         raise refusal("unavailable", f"{name} did not accept the goal. Nav2 may be inactive; its log says why.")
@@ -78,7 +78,9 @@ class Navigator:
     def latest(self, expected: Floats) -> Floats:
         """Zero once it has fallen silent. A simulation says what is on its way, so that runs repeat."""
         with self._news:
-            if expected and not self._news.wait_for(lambda: self._said == expected, self._node.settings.patience):
+            if expected and not self._news.wait_for(
+                lambda: self._said == expected, self._node.settings.response_timeout
+            ):
                 raise refusal("unavailable", f"Nothing comes on {self._base.navigator_topic}.")
             is_current = expected or time.monotonic() - self._said_at <= self._base.command_timeout
             said = self._said if is_current else (0.0, 0.0)
@@ -91,9 +93,9 @@ class Navigator:
         return bool(self._client.server_is_ready())
 
 
-class Navigation(Steered[VehicleLink]):
+class Navigation(Steered[VehicleDriver]):
     def __init__(
-        self, navigator: Navigator, plant: Plant, link: VehicleLink, redemption: Redemption, stop: threading.Event
+        self, navigator: Nav2Client, plant: Plant, link: VehicleDriver, redemption: Redemption, stop: threading.Event
     ) -> None:
         super().__init__(plant, link, redemption, stop)
         self._navigator = navigator
@@ -111,7 +113,7 @@ class Navigation(Steered[VehicleLink]):
             speed, turn = self._navigator.latest(navigation)
             return np.array([speed, 0.0, 0.0, turn])
         # Its code can be zero whatever has happened.
-        if (ending := goal.ended.result(settings.patience)).status == GoalStatus.STATUS_SUCCEEDED:
+        if (ending := goal.ended.result(settings.response_timeout)).status == GoalStatus.STATUS_SUCCEEDED:
             return None
         number = ending.result.error_code
         code, cause = _CAUSES.get(number, ("unavailable", "its log says why"))
@@ -123,4 +125,6 @@ class Navigation(Steered[VehicleLink]):
         """The braking does not wait for Nav2, to which nobody listens from here on."""
         self._goal.cancel()
         super()._wind_up()
-        wait_until(lambda: self._goal.ended.done() or not self._navigator.is_there, self._plant.settings.patience)
+        wait_until(
+            lambda: self._goal.ended.done() or not self._navigator.is_there, self._plant.settings.response_timeout
+        )

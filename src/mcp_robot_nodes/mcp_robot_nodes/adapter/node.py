@@ -11,29 +11,29 @@ from mcp_robot.contracts.execution import Joined, Outcome, Status
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.safety.interlock import Interlock, require_armed
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.safety.authority.interlock import Interlock, require_armed
 from mcp_robot_nodes.adapter.clocks import Clock, Lockstep, WallClock
-from mcp_robot_nodes.adapter.controllers import Controllers
+from mcp_robot_nodes.adapter.controller_handover import ControllerHandover
 from mcp_robot_nodes.adapter.execution import Execution, Plant
-from mcp_robot_nodes.adapter.invitation import Invitation, Offer, too_late
-from mcp_robot_nodes.adapter.keepers import keeper_type
-from mcp_robot_nodes.adapter.keepers.keeper import Household
-from mcp_robot_nodes.adapter.lending import Lending
 from mcp_robot_nodes.adapter.letting_go import let_go
 from mcp_robot_nodes.adapter.ownership import Ownership
 from mcp_robot_nodes.adapter.real_robot import RealRobot
+from mcp_robot_nodes.adapter.splice_window import Offer, SpliceWindow, too_late
 from mcp_robot_nodes.adapter.stop_line import listen_for_stops, with_bridges_caught_up
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ServiceClient, wait_until
-from mcp_robot_nodes.common.lifecycle import DISCOVERY_SECONDS, ManagedNode
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.scheduling import watch_in_real_time
-from mcp_robot_nodes.common.sensors import Sensors
-from mcp_robot_nodes.common.servers import GoalContext, as_refusal
-from mcp_robot_nodes.common.switching import Switch
-from mcp_robot_nodes.common.tracker import Tracker
-from mcp_robot_nodes.common.watchdog import Watchdog
+from mcp_robot_nodes.adapter.vehicle_supervisors import supervisor_type
+from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import AdapterParts
+from mcp_robot_nodes.drivers.ros2_control.action_clients import ControllerClients
+from mcp_robot_nodes.drivers.ros2_control.switching import Switch
+from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_nodes.drivers.tracker import Tracker
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import ServiceClient, wait_until
+from mcp_robot_ros.lifecycle import DISCOVERY_SECONDS, ManagedNode
+from mcp_robot_ros.process import run
+from mcp_robot_ros.scheduling import watch_in_real_time
+from mcp_robot_ros.servers import GoalContext, as_refusal
+from mcp_robot_ros.watchdog import Watchdog
 
 _FEEDBACK_PERIOD = 0.2
 # In the words that the manager uses for it.
@@ -52,7 +52,7 @@ class Adapter(ManagedNode):
         self._ownership = Ownership(self._require_armed)
         self._releasing, self._last_release = threading.Lock(), Control()
         self._scene_changes: list[Snapshot] = []
-        self._invitation: Invitation | None = None
+        self._splice_window: SpliceWindow | None = None
         self._record = self.publisher_of(endpoints.COMMANDS)
         self._redeem = self.needs(endpoints.REDEEM)
         self._get_snapshot = self.needs(endpoints.GET_SNAPSHOT)
@@ -90,8 +90,8 @@ class Adapter(ManagedNode):
         sensors, self._tracker = Sensors(self, robot), Tracker(self, robot)
         self._plant = plant = Plant(
             settings=self.settings,
-            bodies=Bodies(robot),
-            controllers=Controllers(
+            bodies=CollisionModel(robot),
+            controllers=ControllerClients(
                 self, robot, lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
             ),
             sensors=sensors,
@@ -103,9 +103,13 @@ class Adapter(ManagedNode):
             report_failure=lambda error: as_refusal(self, error),
         )
         step = None if robot.on_hardware else self._step_twin
-        self._keeper = keeper_type(robot)(Household(self, plant, self._ownership, step, self._record, self._lock_out))
+        self._supervisor = supervisor_type(robot)(
+            AdapterParts(self, plant, self._ownership, step, self._record, self._lock_out)
+        )
         switch = Switch(self, robot) if robot.arm.streaming else None
-        self._lending = Lending(robot, self._streamer, switch, self._keeper, plant.sensors, self._clock_from)
+        self._handover = ControllerHandover(
+            robot, self._streamer, switch, self._supervisor, plant.sensors, self._clock_from
+        )
         if robot.on_hardware:
             self._real = RealRobot(self, plant, self._ownership, self._interlock, self._halt, self._lock_out)
         self._manager = Watchdog(self, endpoints.MANAGER_HEARTBEATS, self._on_manager_lost)
@@ -193,21 +197,23 @@ class Adapter(ManagedNode):
                     goal.feedback(elapsed=elapsed)
 
             if redemption.chunk.action.travel:
-                return self._keeper.travel(redemption, stop, progress)
-            self._invitation = Invitation(lambda time, at_ns: goal.feedback(elapsed=time, invites=True, stamp_ns=at_ns))
+                return self._supervisor.travel(redemption, stop, progress)
+            self._splice_window = SpliceWindow(
+                lambda time, at_ns: goal.feedback(elapsed=time, invites=True, stamp_ns=at_ns)
+            )
             execution = Execution(self._plant, redemption, self._clock_from(first.stamp_ns), first, stop)
-            return execution.run(progress, self._invitation, call.invite_at)
+            return execution.run(progress, self._splice_window, call.invite_at)
 
     def _join(self, call: Join) -> Joined:
-        invitation, redemption = self._invitation, None
+        splice_window, redemption = self._splice_window, None
         if call.certificate_id:
             stamp_ns = self._plant.sensors.stamp_ns
             redemption = self._redeem(
                 Redeem(certificate_id=call.certificate_id, not_before_ns=stamp_ns, under_way=True)
             )
-        if invitation is None:
+        if splice_window is None:
             raise too_late()
-        return invitation.offer(Offer(call, redemption), endpoints.STOP_TIMEOUT)
+        return splice_window.offer(Offer(call, redemption), endpoints.STOP_TIMEOUT)
 
     def _lend(self, call: Stream, goal: GoalContext) -> ControllerStatus:
         if self._real:
@@ -217,7 +223,7 @@ class Adapter(ManagedNode):
             goal.on_cancel(stop.set)
             if stop.is_set():
                 return ControllerStatus(stop_reason="requested", stamp_ns=self._plant.sensors.stamp_ns)
-            status = self._lending.run(call, stop, lambda elapsed: goal.feedback(elapsed=elapsed))
+            status = self._handover.run(call, stop, lambda elapsed: goal.feedback(elapsed=elapsed))
             if self._real and status.stop_reason == "tracking_error":
                 # The command ran on while the arm was held back, and would keep it pushing.
                 with suppress(Refusal):
@@ -248,7 +254,7 @@ class Adapter(ManagedNode):
     def _secure(self) -> None:
         """The lock-out stands whatever comes of this."""
         try:
-            self._keeper.secure()
+            self._supervisor.secure()
         except Refusal as refused:
             self.get_logger().error(f"The robot could not be secured: {refused}")
 
@@ -264,9 +270,9 @@ class Adapter(ManagedNode):
         if self._real:
             self._real.take()
         self._plant.sensors.read()
-        if not wait_until(lambda: not self._absent_nodes(), self.settings.patience):
+        if not wait_until(lambda: not self._absent_nodes(), self.settings.response_timeout):
             raise refusal("unavailable", f"Not every node is active: {', '.join(self._absent_nodes())}.")
-        with self._keeper.arming():
+        with self._supervisor.arming():
             self._armed_at = time.monotonic()
             self._interlock.arm(self.settings.command, disarmings)
         return self._status()
@@ -274,7 +280,7 @@ class Adapter(ManagedNode):
     def _absent_nodes(self) -> list[str]:
         with suppress(Refusal):
             if self._manager.hears("manager"):
-                health = self._get_health(GetHealth(), 2 * self.settings.patience)
+                health = self._get_health(GetHealth(), 2 * self.settings.response_timeout)
                 return [node.name for node in health.nodes if node.state != "active"]
         return ["manager"]
 
@@ -293,7 +299,7 @@ class Adapter(ManagedNode):
         else:
             # Only to let the manager's requests arrive first: a simulation is reset even if a node is missing.
             self._absent_nodes()
-            with self._keeper.arming():
+            with self._supervisor.arming():
                 self._armed_at = time.monotonic()
                 self._interlock.clear_emergency()
                 self._interlock.arm(self.settings.command, self._interlock.disarmings)

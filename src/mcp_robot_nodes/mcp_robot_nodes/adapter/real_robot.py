@@ -7,17 +7,17 @@ from pathlib import Path
 
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot.safety.interlock import Interlock
+from mcp_robot.safety.authority.interlock import Interlock
 from mcp_robot_nodes.adapter.driver_watch import DriverWatch
 from mcp_robot_nodes.adapter.execution import Plant
 from mcp_robot_nodes.adapter.ownership import Ownership
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.cancelling import GoalCanceller
-from mcp_robot_nodes.common.clients import wait_until
-from mcp_robot_nodes.common.inspection import Inspection
-from mcp_robot_nodes.common.lifecycle import DISCOVERY_SECONDS, ManagedNode
-from mcp_robot_nodes.common.stop_signals import StopSignals
-from mcp_robot_nodes.common.switching import Switch
+from mcp_robot_nodes.drivers.inspection import Inspection
+from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
+from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
+from mcp_robot_nodes.drivers.ros2_control.switching import Switch
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import wait_until
+from mcp_robot_ros.lifecycle import DISCOVERY_SECONDS, ManagedNode
 
 _ANCHOR_SECONDS = 1.0
 
@@ -137,4 +137,4 @@ class RealRobot:
             positions=positions,
             velocities=(0.0,) * len(positions),
         )
-        self._controllers.follow(stay).cancel_and_wait(self._node.settings.patience)
+        self._controllers.follow(stay).cancel_and_wait(self._node.settings.response_timeout)

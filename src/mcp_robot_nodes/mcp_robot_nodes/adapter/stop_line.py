@@ -6,10 +6,10 @@ from typing import Any
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.execution import Status
-from mcp_robot.runtime.hotline import Listener
-from mcp_robot.safety.stop_calls import StopKind, let_bridges_catch_up
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.servers import as_refusal
+from mcp_robot.safety.authority.hotline import Listener
+from mcp_robot.safety.authority.stop_calls import StopKind, let_bridges_catch_up
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.servers import as_refusal
 
 type Handler = Callable[[Control], Status]
 

@@ -15,22 +15,22 @@ from trajectory_msgs.msg import JointTrajectory
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.recording import Command, RunEvent
 from mcp_robot.contracts.stack import StackHealth
+from mcp_robot.description.scene_file import load_scene
 from mcp_robot.learning.episodes import summary as topics
+from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.recorder import Recorder
-from mcp_robot.learning.episodes.shelf import Shelf
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.scene_file import load_scene
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.convert import from_message, message_type
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header, nanoseconds, trajectory_message, xyz
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.qos import best_effort
-from mcp_robot_nodes.common.sensors import joint_states_topics
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_nodes.drivers.sensors import joint_states_topics
 from mcp_robot_nodes.learner.definitions import encoded, message_type_of
-from mcp_robot_nodes.learner.scribe import Scribe, Unpack
 from mcp_robot_nodes.learner.stamps import Restamper, stamp_in
+from mcp_robot_nodes.learner.writer_thread import Unpack, WriterThread
 from mcp_robot_nodes.world.cameras import image_type
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.convert import from_message, message_type
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header, nanoseconds, trajectory_message, xyz
+from mcp_robot_ros.process import run
+from mcp_robot_ros.qos import best_effort
 from tf2_msgs.msg import TFMessage
 
 _DEPTH, _PICTURE_DEPTH = 2000, 30
@@ -54,7 +54,7 @@ def _stamped(topic: str, offset: int, data: bytes) -> Iterator[tuple[str, int, b
 
 def _compressed(topic: str, data: bytes) -> Iterator[tuple[str, int, bytes]]:
     """A frame that cannot be read is left out, and an export then reports the gap."""
-    from mcp_robot.perception.images import file_of  # OpenCV is large, and most stacks record no raw pictures.
+    from mcp_robot.world.perception.images import file_of
 
     image = deserialize_message(data, Image)
     with suppress(ValueError):
@@ -85,7 +85,7 @@ def _commands(data: bytes) -> Iterator[tuple[str, int, bytes]]:
 class Learner(ManagedNode):
     def __init__(self) -> None:
         super().__init__("learner")
-        self.serve(endpoints.FLUSH, lambda _: self._scribe.flush().result(_FLUSH_SECONDS))
+        self.serve(endpoints.FLUSH, lambda _: self._writer.flush().result(_FLUSH_SECONDS))
         self._orchestrator_pid = 0
         self.subscribe_to(endpoints.HEALTH, self._on_health, depth=10)
 
@@ -93,10 +93,10 @@ class Learner(ManagedNode):
         """Without the orchestrator, no run's end would ever be heard of."""
         pid = next((node.pid for node in health.nodes if node.name == endpoints.RUN.node and node.state != "lost"), 0)
         if self.active and self._orchestrator_pid not in (0, pid):
-            self._scribe.cut_short("The orchestrator was lost before the run ended.")
+            self._writer.cut_short("The orchestrator was lost before the run ended.")
         self._orchestrator_pid = pid
 
-    def _sensors(self, robot: Robot, cameras: tuple[str, ...]) -> Iterator[tuple[Any, str, str]]:
+    def _sensors(self, robot: RobotModel, cameras: tuple[str, ...]) -> Iterator[tuple[Any, str, str]]:
         """Each one's type, its topic in the profile or the scene, and its topic in an episode."""
         yield from ((JointState, topic, topics.JOINT_STATES) for topic in joint_states_topics(robot))
         if robot.arm.wrench_topic:
@@ -121,15 +121,15 @@ class Learner(ManagedNode):
             name: CompressedImage if kind is Image else kind for kind, _, name in sensors
         }
         types = {topic: message_type_of(kind) for topic, kind in written.items()}
-        shelf, limit = Shelf(Path(settings.home)), round(settings.disk_limit * 1e9)
+        shelf, limit = EpisodeStore(Path(settings.home)), round(settings.disk_limit * 1e9)
         recorder = Recorder(shelf, robot, settings.mode, cameras, types, limit, self.get_logger().warning)
-        self._scribe: Scribe = Scribe(recorder, partial(_decoded, RunEvent))
-        self.until_cleanup(self._scribe.close)
+        self._writer: WriterThread = WriterThread(recorder, partial(_decoded, RunEvent))
+        self.until_cleanup(self._writer.close)
         self._restamper = Restamper() if settings.on_hardware and cameras else None
         listen = partial(self.listen, fast=True, raw=True)
         for log, hear in (
-            (endpoints.RUN_EVENTS, self._scribe.hear_event),
-            (endpoints.COMMANDS, partial(self._scribe.hear, _commands)),
+            (endpoints.RUN_EVENTS, self._writer.hear_event),
+            (endpoints.COMMANDS, partial(self._writer.hear, _commands)),
         ):
             listen(message_type(log.message), log.name, hear, log.qos)
         for kind, topic, name in sensors:
@@ -145,7 +145,7 @@ class Learner(ManagedNode):
             self._restamper.joint_state(data)
         elif self._restamper and kind in (Image, CompressedImage):
             data = self._restamper.frame(name, data)
-        self._scribe.hear(unpack, data)
+        self._writer.hear(unpack, data)
 
 
 def main() -> None:

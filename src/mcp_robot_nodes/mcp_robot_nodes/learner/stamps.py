@@ -4,7 +4,7 @@ import struct
 import time
 from collections import defaultdict, deque
 
-from mcp_robot.perception.frame_stamps import FrameStamps
+from mcp_robot.world.perception.frame_stamps import FrameStamps
 
 _HEADER = 4
 _STATES_KEPT = 100

@@ -10,13 +10,13 @@ from mcp_robot.contracts.execution import Margin, Question
 from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.report import words
-from mcp_robot.safety.changes import changes
-from mcp_robot.safety.intensity import Intensity, intensity_of
-from mcp_robot.safety.interlock import require_armed
-from mcp_robot_nodes.common.convert import to_message
-from mcp_robot_nodes.common.servers import GoalContext
+from mcp_robot.history.report import words
+from mcp_robot.safety.authority.intensity import Intensity, intensity_of
+from mcp_robot.safety.authority.interlock import require_armed
+from mcp_robot.safety.authority.state_staleness import changes
 from mcp_robot_nodes.orchestrator.tiers import Tiers
+from mcp_robot_ros.convert import to_message
+from mcp_robot_ros.servers import GoalContext
 
 _POLL_SECONDS = 0.1
 
@@ -64,8 +64,8 @@ class Approval:
         return now
 
     def _answer_to(self, question: Question) -> Decide:
-        patience = self._settings.approval_timeout
-        deadline = time.monotonic() + patience
+        response_timeout = self._settings.approval_timeout
+        deadline = time.monotonic() + response_timeout
         with self._tiers.questions.opened(self._goal.id, question) as answer:
             while time.monotonic() < deadline:
                 if self._is_stopped():
@@ -76,5 +76,5 @@ class Approval:
                     return answer.result()
         if answer.done():
             return answer.result()
-        message = f"Nobody approved it within {patience:g} s, which counts as no."
-        raise refusal("not_permitted", message, limit=patience, unit="s")
+        message = f"Nobody approved it within {response_timeout:g} s, which counts as no."
+        raise refusal("not_permitted", message, limit=response_timeout, unit="s")

@@ -9,15 +9,15 @@ from mcp_robot.contracts.control import ORDERLY_STOPS, Controller, ControllerSta
 from mcp_robot.contracts.execution import RunResult, RunStatus, Verdict
 from mcp_robot.contracts.limits import MAX_CODE_BYTES, require_at_most
 from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.history.provenance import Provenance
+from mcp_robot.history.report import words
 from mcp_robot.learning.labels import Label
-from mcp_robot.report import words
 from mcp_robot.runtime.ids import controller_id, recording_key
-from mcp_robot.runtime.provenance import Provenance
-from mcp_robot_nodes.common.clients import LONGEST_MOTION, ServerLost, wait_until
-from mcp_robot_nodes.common.endpoints import STOP_TIMEOUT
-from mcp_robot_nodes.common.servers import GoalContext
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
 from mcp_robot_nodes.orchestrator.tiers import Tiers
+from mcp_robot_ros.clients import LONGEST_MOTION, ServerLost, wait_until
+from mcp_robot_ros.endpoints import STOP_TIMEOUT
+from mcp_robot_ros.servers import GoalContext
 
 
 class Deployer:
@@ -32,7 +32,7 @@ class Deployer:
         tiers, run_id = self._tiers, self._goal.id
         require_at_most("The code", len(controller.code.encode()), MAX_CODE_BYTES, "bytes")
         tiers.journal.save_controller(run_id, controller)
-        self._dispatcher.chronicle.intend("controller", Label(task=f"run the controller {controller_id(controller)}"))
+        self._dispatcher.events.intend("controller", Label(task=f"run the controller {controller_id(controller)}"))
         snapshot = tiers.snapshot(not dry_run)
         # A lease would lapse while a person thinks, so it is asked for afterwards.
         must_ask, call = tiers.settings.asks_approval and not dry_run, calls.Rehearse(controller=controller)
@@ -48,11 +48,11 @@ class Deployer:
             rehearsal=rehearsal.but(violations=(), lease_id=None),
             controller=ControllerStatus(controller_id=controller_id(controller)),
         )
-        self._dispatcher.chronicle.verdict(Verdict(violations=rehearsal.violations))
+        self._dispatcher.events.verdict(Verdict(violations=rehearsal.violations))
         if rehearsal.lease_id is None:
             return result
         # A controller that is being replaced has moved on during the rehearsal.
-        self._dispatcher.chronicle.moving(tiers.get_snapshot(calls.GetSnapshot(not_before_ns=snapshot.stamp_ns)))
+        self._dispatcher.events.moving(tiers.get_snapshot(calls.GetSnapshot(not_before_ns=snapshot.stamp_ns)))
         return self._stream(rehearsal.lease_id, controller, result)
 
     def _stream(self, lease_id: str, controller: Controller, rehearsed: RunResult) -> RunResult:

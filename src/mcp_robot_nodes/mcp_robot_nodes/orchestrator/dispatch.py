@@ -14,19 +14,19 @@ from mcp_robot.contracts.execution import Outcome, Plan, Verdict
 from mcp_robot.contracts.planning import ActionChunk, Request, TrajectoryChunk, TrajectoryChunks
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.tolerances import MAX_GAP
+from mcp_robot.history.provenance import Remapping
+from mcp_robot.model.parts.tolerances import MAX_GAP
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.planning.revised_grips import revised_grip
 from mcp_robot.runtime.determinism import DeterminismConfig
-from mcp_robot.runtime.provenance import Remapping
-from mcp_robot.safety.changes import changed_objects
-from mcp_robot.safety.rest import still_travelling
-from mcp_robot.safety.results import as_confirmed, has_touched_down
-from mcp_robot_nodes.common.clients import LONGEST_COMPUTATION, LONGEST_MOTION, ActionClient, Goal, ServerLost
-from mcp_robot_nodes.common.servers import GoalContext
+from mcp_robot.safety.authority.state_staleness import changed_objects
+from mcp_robot.safety.monitors.postconditions import as_confirmed, has_touched_down
+from mcp_robot.safety.monitors.rest import still_travelling
 from mcp_robot_nodes.orchestrator.approval import Approval
-from mcp_robot_nodes.orchestrator.chronicle import Chronicle
+from mcp_robot_nodes.orchestrator.run_events import RunEvents
 from mcp_robot_nodes.orchestrator.tiers import Tiers
+from mcp_robot_ros.clients import LONGEST_COMPUTATION, LONGEST_MOTION, ActionClient, Goal, ServerLost
+from mcp_robot_ros.servers import GoalContext
 
 _MAX_REPLANS = 6
 
@@ -36,7 +36,7 @@ class Dispatcher:
 
     def __init__(self, tiers: Tiers, goal: GoalContext, owner: str, arrival: calls.Arrival) -> None:
         self._arrival = arrival
-        self._tiers, self._run, self.chronicle = tiers, goal, Chronicle(tiers, goal.id)
+        self._tiers, self._run, self.events = tiers, goal, RunEvents(tiers, goal.id)
         self.approval = Approval(tiers, goal, owner, lambda: self.stopped)
         self.pipeline = Pipeline(
             decompose=partial(self.call, tiers.decompose),
@@ -123,7 +123,7 @@ class Dispatcher:
 
     def verdict(self, call: calls.Verify) -> Verdict:
         verdict = self.call(self._tiers.verify, call)
-        self.chronicle.verdict(verdict)
+        self.events.verdict(verdict)
         return verdict
 
     def journaled_verdict(self, call: calls.Verify) -> Verdict:
@@ -198,7 +198,7 @@ class Dispatcher:
             )
 
         tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id, again=resumes)
-        self.chronicle.moving(snapshot)
+        self.events.moving(snapshot)
         try:
             outcome = self.call(tiers.execute, calls.Execute(certificate_id=certificate_id), progress, LONGEST_MOTION)
             outcome = outcome.but(chunk_id=chunk.chunk_id, replanned=replanned or resumes)

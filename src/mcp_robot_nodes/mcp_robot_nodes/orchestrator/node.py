@@ -11,23 +11,23 @@ from mcp_robot.contracts.control import Rehearsal
 from mcp_robot.contracts.execution import RunResult, Status
 from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_bounded
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.description.scene_file import load_scene
+from mcp_robot.history.journal import FILE_NAME, Journal
+from mcp_robot.history.provenance import setup_of
+from mcp_robot.history.scope import Scope, scope_of
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.kinematics import Kinematics
-from mcp_robot.model.scene_file import load_scene
-from mcp_robot.runtime.journal import FILE_NAME, Journal
-from mcp_robot.runtime.provenance import setup_of
-from mcp_robot.runtime.scope import Scope, scope_of
-from mcp_robot.safety.stop_order import StopOrder
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.servers import GoalContext, as_refusal
-from mcp_robot_nodes.common.watchdog import Watchdog
+from mcp_robot.safety.authority.stop_order import StopOrder
 from mcp_robot_nodes.orchestrator.deployments import Deployer, retune
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
 from mcp_robot_nodes.orchestrator.policy_run import PolicyRun
 from mcp_robot_nodes.orchestrator.runs import Runner, find_plan
 from mcp_robot_nodes.orchestrator.tiers import Tiers
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.process import run
+from mcp_robot_ros.servers import GoalContext, as_refusal
+from mcp_robot_ros.watchdog import Watchdog
 
 # How long a stop waits for the run's record to be closed, once the robot is at rest.
 _WIND_UP_SECONDS = 1.0
@@ -76,7 +76,7 @@ class Orchestrator(ManagedNode):
         self._tiers.setup = setup_of(self._tiers.robot, self.settings.seed, self.settings.planner)
         self._tiers.kinematics = Kinematics(self._tiers.robot)
         if self.settings.asks_approval:
-            self._tiers.bodies = Bodies(self._tiers.robot)
+            self._tiers.bodies = CollisionModel(self._tiers.robot)
         path, limit_bytes = Path(self.settings.home) / FILE_NAME, self.settings.journal_limit * 1e9
         self._tiers.journal = self._journal = Journal(path, self._scope(), limit_bytes)
         self.until_cleanup(self._journal.close)
@@ -99,7 +99,7 @@ class Orchestrator(ManagedNode):
 
     def finish(self) -> None:
         for active in self._stop_runs():
-            active.ended.wait(self.settings.patience)
+            active.ended.wait(self.settings.response_timeout)
 
     def _movers(self) -> list[_ActiveRun]:
         """There are several only while a controller is being replaced. The one that has the robot comes first."""
@@ -174,7 +174,7 @@ class Orchestrator(ManagedNode):
             self._journal.note_result(result)
             warnings = self._journal.flush() or self._journal.warnings()
             if not call.dry_run:
-                dispatcher.chronicle.end(result)
+                dispatcher.events.end(result)
             return result.but(warnings=(*result.warnings, *warnings))
         finally:
             del self._active[goal.id]

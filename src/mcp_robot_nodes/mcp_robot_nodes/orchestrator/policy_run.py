@@ -11,17 +11,17 @@ from mcp_robot.contracts.planning import ActionChunk, Request, Subgoal, Trajecto
 from mcp_robot.contracts.policy import Actions, PolicyReport, PolicyStop
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
+from mcp_robot.history.report import words
 from mcp_robot.learning.labels import asked
-from mcp_robot.planning.policy.legs import INTERVAL, Leg
-from mcp_robot.planning.policy.pilot import Move, Pilot, UnderWay
-from mcp_robot.report import words
+from mcp_robot.planning.policy.chunk_scheduler import ChunkScheduler, Move, UnderWay
+from mcp_robot.planning.policy.chunk_smoothing import INTERVAL, SmoothedChunk
 from mcp_robot.runtime import ids
-from mcp_robot_nodes.common.clients import LONGEST_MOTION, Goal, ServerLost
-from mcp_robot_nodes.common.endpoints import CAMERA_TIMEOUT, STOP_TIMEOUT
-from mcp_robot_nodes.common.servers import GoalContext
-from mcp_robot_nodes.common.settings import SPARE_SHARE
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
 from mcp_robot_nodes.orchestrator.tiers import Tiers
+from mcp_robot_ros.clients import LONGEST_MOTION, Goal, ServerLost
+from mcp_robot_ros.endpoints import CAMERA_TIMEOUT, STOP_TIMEOUT
+from mcp_robot_ros.servers import GoalContext
+from mcp_robot_ros.settings import SPARE_SHARE
 
 # Shares of the speed that a chunk is tried at from rest, as near an object only a slow one passes.
 _SLOWER = (1.0, 0.4, 0.1)
@@ -47,14 +47,14 @@ class PolicyRun:
         if call.request is None or len(steps) != 1 or steps[0].policy is None or not call.execute:
             raise refusal("malformed", "A closed loop executes one step, which is a policy.")
         label, moves = asked(call.request), not call.dry_run
-        self._dispatcher.chronicle.intend("policy", label)
+        self._dispatcher.events.intend("policy", label)
         # Before the seconds that loading takes.
         self._tiers.snapshot(moves)
         loaded = self._dispatcher.call(self._tiers.load_policy, calls.LoadPolicy(policy=steps[0].policy))
         policy = steps[0].policy.but(weights=loaded.weights, task=label.task)
         request = ids.on_grid(call.request.but(steps=(steps[0].but(policy=policy),)))
         self._policy, self._speed, self._cameras = request.steps[0].policy or policy, request.speed, loaded.cameras
-        self._pilot = Pilot(self._tiers.kinematics, self._policy)
+        self._pilot = ChunkScheduler(self._tiers.kinematics, self._policy)
         self._first = self._now = self._tiers.snapshot(moves)
         self._plan_id = self._dispatcher.pipeline.id_of(request, self._first, "policy in a closed loop")
         if call.dry_run:
@@ -92,7 +92,7 @@ class PolicyRun:
         message = f"The policy starved the robot: no chunk came for {max_wait:g} s. If it is that slow, raise max_wait."
         raise _Ended("starved", (Violation(code="stale_state", message=message, limit=max_wait, unit="s"),))
 
-    def _chunk(self, leg: Leg, joins: bool) -> TrajectoryChunk:
+    def _chunk(self, leg: SmoothedChunk, joins: bool) -> TrajectoryChunk:
         action, trajectory = (
             ActionChunk(kind="move", summary="follow the policy"),
             leg.trajectory(self._tiers.robot.joint_names),
@@ -156,7 +156,7 @@ class PolicyRun:
 
     def _about_to_send(self, chunk: TrajectoryChunk, snapshot: Snapshot) -> None:
         self._tiers.journal.record_intent_to_follow(self._goal.id, chunk)
-        self._dispatcher.chronicle.moving(snapshot)
+        self._dispatcher.events.moving(snapshot)
 
     def _execute(self, chunk: TrajectoryChunk, verdict: Verdict, move: Move) -> Move:
         """Returns the last move that was made, once the robot is at rest. If it went wrong, the run ends."""
@@ -174,8 +174,8 @@ class PolicyRun:
             self._sent.append(chunk)
             goal.ended.add_done_callback(lambda _: invitations.put(None))
             try:
-                while invitation := invitations.get(timeout=LONGEST_MOTION):
-                    move = self._answer(move, *invitation) or move
+                while splice_window := invitations.get(timeout=LONGEST_MOTION):
+                    move = self._answer(move, *splice_window) or move
             except Exception as error:
                 trouble = error
                 goal.cancel()
@@ -204,14 +204,14 @@ class PolicyRun:
         ahead = robot.arm.delay + 2 * self._certifying_seconds + spare + INTERVAL
         return time.monotonic() - invited_at + ahead if robot.on_hardware else 0.0
 
-    def _answer(self, running: Move, invitation: Any, invited_at: float) -> Move | None:
+    def _answer(self, running: Move, splice_window: Any, invited_at: float) -> Move | None:
         """Returns the move that took over, if one did. Otherwise the running one goes on to its stop."""
         assert running.leg is not None
         tiers = self._tiers
-        self._now = now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=invitation.stamp_ns))
+        self._now = now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=splice_window.stamp_ns))
         if self._pilot.reason_to_end(now.robot, self._elapsed(now)) is None:
             actions = self._infer(now)
-            observed = invitation.elapsed + (now.stamp_ns - invitation.stamp_ns) / 1e9
+            observed = splice_window.elapsed + (now.stamp_ns - splice_window.stamp_ns) / 1e9
             under_way = UnderWay(running.leg, observed, self._lead(invited_at))
             move = self._pilot.move(actions, now.robot, self._elapsed(now), self._speed, under_way)
             if move.leg and (

@@ -7,12 +7,12 @@ from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult
 from mcp_robot.contracts.planning import Request
 from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
 from mcp_robot.contracts.world import RobotState, Snapshot
+from mcp_robot.history.journal import Journal
+from mcp_robot.history.provenance import Answer, Provenance
 from mcp_robot.learning.labels import Label, asked
 from mcp_robot.planning.answers import noting
 from mcp_robot.planning.resuming import actions_left, first_unfinished
 from mcp_robot.planning.weighing import way_back_down
-from mcp_robot.runtime.journal import Journal
-from mcp_robot.runtime.provenance import Answer, Provenance
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
 from mcp_robot_nodes.orchestrator.tiers import Tiers
 
@@ -52,7 +52,7 @@ class Runner:
         if call.request is None:
             plan = find_plan(self._tiers.journal, call.plan_id or "")
         else:
-            self._dispatcher.chronicle.intend("plan", asked(call.request))
+            self._dispatcher.events.intend("plan", asked(call.request))
             snapshot = self._tiers.snapshot(call.execute and not call.dry_run, _may_let_go(call.request))
             self._state = snapshot.robot
             plan = self._plan(call.request, snapshot)
@@ -132,7 +132,7 @@ class Runner:
             self._dispatcher.require_still_valid(plan, range(len(done), wanted.stop), snapshot)
             return self._result(plan, "certified")
 
-        self._dispatcher.chronicle.intend("plan", _label(plan, range(len(done), wanted.stop)))
+        self._dispatcher.events.intend("plan", _label(plan, range(len(done), wanted.stop)))
         for ordinal in range(len(done), wanted.stop):
             try:
                 snapshot = self._tiers.snapshot(True)

@@ -5,17 +5,17 @@ from contextlib import suppress
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.history.journal import Journal
+from mcp_robot.history.provenance import Setup
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.reading import reading_of
-from mcp_robot.model.robot import Robot
-from mcp_robot.runtime.journal import Journal
-from mcp_robot.runtime.provenance import Setup
-from mcp_robot.safety.interlock import require_armed
-from mcp_robot.safety.rest import Settling, is_at_rest
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.authority.interlock import require_armed
+from mcp_robot.safety.monitors.rest import Settling, is_at_rest
 from mcp_robot_nodes.orchestrator.questions import Questions
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.lifecycle import ManagedNode
 
 _LOOK_NS = 20_000_000
 
@@ -23,10 +23,10 @@ _LOOK_NS = 20_000_000
 class Tiers:
     """The orchestrator's clients of the other nodes, and what it loads once it is configured."""
 
-    robot: Robot
+    robot: RobotModel
     kinematics: Kinematics
     # Only where approval is asked, as its meshes take time and memory.
-    bodies: Bodies
+    bodies: CollisionModel
     journal: Journal
     setup: Setup
 

@@ -12,12 +12,12 @@ from visualization_msgs.msg import Marker, MarkerArray
 from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot
-from mcp_robot.model.clutter import boxes_of
-from mcp_robot.model.curve import Curve
+from mcp_robot.model.geometry.curve import Curve
+from mcp_robot.model.geometry.shapes import solids
+from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose, transform
 from mcp_robot.model.kinematics import Kinematics, coordinates
-from mcp_robot.model.shapes import solids
-from mcp_robot.model.transforms import Array, to_matrix, to_pose, transform
-from mcp_robot_nodes.common.messages import xyz
+from mcp_robot.model.objects.clutter import boxes_of
+from mcp_robot_ros.messages import xyz
 
 type _Color = tuple[float, float, float, float]
 

@@ -19,17 +19,17 @@ from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.geometry.transforms import to_pose
 from mcp_robot.model.kinematics import Kinematics, coordinates
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import to_pose
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.clients import ServiceClient
-from mcp_robot_nodes.common.ending import or_exit
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import xyz
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.qos import latched
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.visualizer.markers import Markers
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.clients import ServiceClient
+from mcp_robot_ros.ending import or_exit
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import xyz
+from mcp_robot_ros.process import run
+from mcp_robot_ros.qos import latched
 from tf2_msgs.msg import TFMessage
 
 _LATCHED = latched()
@@ -37,7 +37,7 @@ _FRAME_SECONDS = 0.1
 _LEVELS = {"estopped": DiagnosticStatus.ERROR, "disarmed": DiagnosticStatus.WARN}
 
 
-def _description(robot: Robot) -> str:
+def _description(robot: RobotModel) -> str:
     """With URLs that rviz2 can open even where the meshes are in no ROS package."""
     try:
         root = robot.urdf.resolved("visual")
@@ -92,7 +92,7 @@ class Visualizer(ManagedNode):
         while not resting.wait(_FRAME_SECONDS):
             self._diagnostics.publish(self._diagnosis())
             with suppress(Refusal):
-                self._draw(self._get_snapshot(GetSnapshot(), self.settings.patience))
+                self._draw(self._get_snapshot(GetSnapshot(), self.settings.response_timeout))
 
     def _header(self) -> Any:
         return Header(stamp=self.get_clock().now().to_msg(), frame_id=self._kinematics.robot.profile.base_frame)
@@ -134,7 +134,7 @@ class Visualizer(ManagedNode):
             )
 
         try:
-            status = self._get_interlock(Control(), self.settings.patience)
+            status = self._get_interlock(Control(), self.settings.response_timeout)
             robot = entry("robot", _LEVELS.get(status.state, DiagnosticStatus.OK), status.state, reason=status.reason)
         except Refusal as refused:
             robot = entry("robot", DiagnosticStatus.STALE, str(refused))

@@ -16,15 +16,22 @@ from mcp_robot.controllers.loop import reason_for
 from mcp_robot.controllers.recording import Recording
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.controllers.steering import STEERINGS
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.map_frame import in_base, in_map
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.vehicles.map_frame import in_base, in_map
 from mcp_robot.runtime.ids import recording_key
-from mcp_robot.safety.changes import changed_objects
-from mcp_robot.safety.interlock import EmergencyLatch, require_armed
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.scheduling import (
+from mcp_robot.safety.authority.interlock import EmergencyLatch, require_armed
+from mcp_robot.safety.authority.state_staleness import changed_objects
+from mcp_robot_nodes.drivers.ros2_control.position_publisher import PositionPublisher
+from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_nodes.drivers.tracker import Tracker
+from mcp_robot_nodes.drivers.vehicles import driver_type
+from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
+from mcp_robot_nodes.wasm_controller.controller_session import ControllerSession
+from mcp_robot_nodes.wasm_controller.stream import TICKS_PER_LOOK, StreamParts, StreamThread
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.process import run
+from mcp_robot_ros.scheduling import (
     BESIDE_THE_LOOP,
     LOOP,
     NORMAL,
@@ -32,14 +39,7 @@ from mcp_robot_nodes.common.scheduling import (
     set_priority,
     set_priority_of_the_other_threads,
 )
-from mcp_robot_nodes.common.sensors import Sensors
-from mcp_robot_nodes.common.servers import GoalContext, as_refusal
-from mcp_robot_nodes.common.tracker import Tracker
-from mcp_robot_nodes.common.vehicles import link_type
-from mcp_robot_nodes.common.vehicles.link import VehicleLink
-from mcp_robot_nodes.wasm_controller.outlet import Outlet
-from mcp_robot_nodes.wasm_controller.stream import TICKS_PER_LOOK, Plant, Stream
-from mcp_robot_nodes.wasm_controller.tenure import Tenure
+from mcp_robot_ros.servers import GoalContext, as_refusal
 
 _RENEWALS_PER_TERM = 4
 _GAP_SHARE = 0.25
@@ -53,8 +53,8 @@ class WasmController(ManagedNode):
         super().__init__("wasm_controller")
         self._latch = EmergencyLatch(Path(self.settings.home))
         self._starting = threading.Lock()
-        self._stream: Stream | None = None
-        self._tenures: set[Tenure] = set()
+        self._stream: StreamThread | None = None
+        self._sessions: set[ControllerSession] = set()
         self._record = self.publisher_of(endpoints.COMMANDS)
         self._hold = self.needs(endpoints.HOLD_LEASE)
         self._step_twin = None if self.settings.on_hardware else self.needs(endpoints.STEP_STREAM, fast=True)
@@ -70,10 +70,12 @@ class WasmController(ManagedNode):
         self._robot = robot = self.settings.load_robot()
         if robot.interfaces:
             wiring = self, robot, Sensors(self, robot), self._step_twin, self._record
-            outlets: dict[str, Outlet | VehicleLink] = {"arm": Outlet(*wiring)} if robot.arm.streaming else {}
-            outlets |= {"vehicle": link_type(robot)(*wiring)} if robot.vehicle else {}
-            self._plant = Plant(
-                bodies=Bodies(robot),
+            outlets: dict[str, PositionPublisher | VehicleDriver] = (
+                {"arm": PositionPublisher(*wiring)} if robot.arm.streaming else {}
+            )
+            outlets |= {"vehicle": driver_type(robot)(*wiring)} if robot.vehicle else {}
+            self._plant = StreamParts(
+                bodies=CollisionModel(robot),
                 outlets=outlets,
                 tracker=Tracker(self, robot),
                 period=PERIOD / self.settings.pace if self.settings.pace else 0.0,
@@ -95,16 +97,16 @@ class WasmController(ManagedNode):
             set_priority(BESIDE_THE_LOOP, inherited=True)
 
     def deactivate(self) -> None:
-        for tenure in list(self._tenures):
-            tenure.ask_to_stop()
+        for session in list(self._sessions):
+            session.ask_to_stop()
 
     def finish(self) -> None:
         if stream := self._stream:
             stream.ended.wait(endpoints.STOP_TIMEOUT)
 
     def _on_scene_change(self, _: Snapshot) -> None:
-        for tenure in list(self._tenures):
-            tenure.news.set()
+        for session in list(self._sessions):
+            session.news.set()
 
     def _latch_emergency_stop(self) -> None:
         reason = "asked for by the controller"
@@ -113,7 +115,7 @@ class WasmController(ManagedNode):
             return
         # The adapter keeps it in memory. It answers only once the stream has ended.
         with suppress(Refusal):
-            self._emergency_stop(calls.Control(reason=reason), self.settings.patience)
+            self._emergency_stop(calls.Control(reason=reason), self.settings.response_timeout)
 
     def _serve(self, call: calls.Stream, goal: GoalContext) -> ControllerStatus:
         lease = self._hold(calls.HoldLease(lease_id=call.lease_id, claim=True))
@@ -123,62 +125,62 @@ class WasmController(ManagedNode):
         with normal_priority():
             state = first_state(self._robot, lease.snapshot)
             deployment = Deployment(self._plant.bodies, lease.controller, state, recording_key(call.lease_id))
-        tenure = Tenure(call.lease_id, deployment, self._hold)
-        self._tenures.add(tenure)
+        session = ControllerSession(call.lease_id, deployment, self._hold)
+        self._sessions.add(session)
         try:
-            goal.on_cancel(tenure.ask_to_stop)
-            if stream := self._begin(tenure):
-                self._accompany(tenure, stream, goal)
-            return self._conclude(tenure)
+            goal.on_cancel(session.ask_to_stop)
+            if stream := self._begin(session):
+                self._accompany(session, stream, goal)
+            return self._conclude(session)
         finally:
-            self._tenures.discard(tenure)
+            self._sessions.discard(session)
 
-    def _begin(self, tenure: Tenure) -> Stream | None:
+    def _begin(self, session: ControllerSession) -> StreamThread | None:
         """None if it was stopped before its first tick. Any refusal leaves a running controller as it is."""
         with self._starting:
-            snapshot = tenure.renew(self.settings.patience)
+            snapshot = session.renew(self.settings.response_timeout)
             if (stream := self._stream) and not stream.ended.is_set():
-                if stream.steering is not STEERINGS[tenure.deployment.controller.interface]:
+                if stream.steering is not STEERINGS[session.deployment.controller.interface]:
                     raise refusal("busy", f"A controller has the {stream.steering.part}. Stop that first.")
-                if stream.hand_over(tenure):
+                if stream.hand_over(session):
                     # The scene is now this tenure's to keep current.
-                    tenure.news.set()
+                    session.news.set()
                     return stream
-                if not tenure.must_stop:
+                if not session.must_stop:
                     stream.ended.wait()
-                    snapshot = tenure.renew(self.settings.patience)
-            if stop := tenure.must_stop if self.active else ("requested", ()):
-                tenure.deployment.end(*stop)
+                    snapshot = session.renew(self.settings.response_timeout)
+            if stop := session.must_stop if self.active else ("requested", ()):
+                session.deployment.end(*stop)
                 return None
-            self._stream = Stream(self._plant, tenure, snapshot)
+            self._stream = StreamThread(self._plant, session, snapshot)
             return self._stream
 
-    def _accompany(self, tenure: Tenure, stream: Stream, goal: GoalContext) -> None:
+    def _accompany(self, session: ControllerSession, stream: StreamThread, goal: GoalContext) -> None:
         """Renews the lease until the controller has ended. Each renewal brings the scene.
 
         A real robot's tracked objects are looked at more often than that, between the renewals.
         """
-        tracker, term = self._plant.tracker, self.settings.patience / _RENEWALS_PER_TERM
+        tracker, term = self._plant.tracker, self.settings.response_timeout / _RENEWALS_PER_TERM
         looks, due = bool(tracker.names) and self._robot.on_hardware, time.monotonic() + term
-        while not tenure.ended.is_set():
-            has_news = tenure.news.wait(TICKS_PER_LOOK * PERIOD if looks else term)
+        while not session.ended.is_set():
+            has_news = session.news.wait(TICKS_PER_LOOK * PERIOD if looks else term)
             if renews := has_news or not looks or time.monotonic() >= due:
-                tenure.news.clear()
+                session.news.clear()
                 due = time.monotonic() + term
                 if stream.has_begun:
-                    goal.feedback(elapsed=tenure.deployment.tick * PERIOD)
-            if tenure.must_stop or tenure.deployment.stop_reason:
+                    goal.feedback(elapsed=session.deployment.tick * PERIOD)
+            if session.must_stop or session.deployment.stop_reason:
                 continue
             try:
-                scene = tenure.renew(self.settings.patience) if renews else tracker.moved(stream.snapshot)
+                scene = session.renew(self.settings.response_timeout) if renews else tracker.moved(stream.snapshot)
                 if scene:
-                    self._show_scene(stream, tenure, scene)
+                    self._show_scene(stream, session, scene)
             except Exception as error:
                 causes = as_refusal(self, error).violations
                 reason = reason_for(causes[0])
-                tenure.ask_to_stop("lost_lease" if reason == "unavailable" else reason, causes)
+                session.ask_to_stop("lost_lease" if reason == "unavailable" else reason, causes)
 
-    def _show_scene(self, stream: Stream, tenure: Tenure, now: Snapshot) -> None:
+    def _show_scene(self, stream: StreamThread, session: ControllerSession, now: Snapshot) -> None:
         # The grip stays as it began: the loop itself notices if that is lost. In lockstep it follows trackers too.
         known = stream.snapshot
         its_own = {known.robot.held, *(() if self._robot.on_hardware else self._plant.tracker.names)}
@@ -187,45 +189,47 @@ class WasmController(ManagedNode):
         if changed_objects(known, now, self._robot.safety.pose_tolerance):
             with normal_priority():
                 scenery = stream.steering.scenery_of(self._plant.bodies, now)
-            stream.see(tenure, scenery)
+            stream.see(session, scenery)
 
-    def _conclude(self, tenure: Tenure) -> ControllerStatus:
-        deployment = tenure.deployment
+    def _conclude(self, session: ControllerSession) -> ControllerStatus:
+        deployment = session.deployment
         status = deployment.status().but(
-            stop_method=tenure.stop_method, violations=deployment.causes_of_ending(), stamp_ns=tenure.stamp_ns
+            stop_method=session.stop_method, violations=deployment.causes_of_ending(), stamp_ns=session.stamp_ns
         )
         if status.stop_reason in ("requested", "estopped") and not status.violations:
             try:
-                require_armed(self._get_interlock(calls.Control(), self.settings.patience), self.settings.command)
+                require_armed(
+                    self._get_interlock(calls.Control(), self.settings.response_timeout), self.settings.command
+                )
             except Refusal as refused:
                 if (reason := reason_for(refused.violations[0])) != "unavailable":
                     status = status.but(stop_reason=reason, violations=refused.violations)
-        tenure.final_status = status
+        session.final_status = status
         return status
 
     def _status(self, _: calls.GetController) -> ControllerStatus:
-        return self._stream.tenure.status() if self._stream else ControllerStatus()
+        return self._stream.session.status() if self._stream else ControllerStatus()
 
-    def _running(self) -> tuple[Stream, Tenure]:
-        if (stream := self._stream) is None or (tenure := stream.tenure).deployment.stop_reason:
+    def _running(self) -> tuple[StreamThread, ControllerSession]:
+        if (stream := self._stream) is None or (session := stream.session).deployment.stop_reason:
             raise refusal("unavailable", _NOT_RUNNING)
-        return stream, tenure
+        return stream, session
 
     def _tape(self, call: calls.GetTape) -> Tape:
-        _, tenure = self._running()
-        return tenure.deployment.tape(tenure.lease_id, call.first_row)
+        _, session = self._running()
+        return session.deployment.tape(session.lease_id, call.first_row)
 
     def _retune(self, call: calls.Retune) -> ControllerStatus:
         lease = self._hold(calls.HoldLease(lease_id=call.lease_id, claim=True))
         assert lease.controller is not None
         parameters = Parameters.parse(lease.controller.parameters)
         with self._starting:
-            stream, tenure = self._running()
-            if lease.retunes != tenure.lease_id:
+            stream, session = self._running()
+            if lease.retunes != session.lease_id:
                 raise refusal("stale_state", "The controller was replaced while its new parameters were rehearsed.")
             if (first_tick := stream.retune(parameters)) is None:
                 raise refusal("unavailable", _NOT_RUNNING)
-        return tenure.status().but(tick=first_tick)
+        return session.status().but(tick=first_tick)
 
 
 def main() -> None:

@@ -16,23 +16,23 @@ from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.bunching import Bunching
 from mcp_robot.controllers.deployment import Deployment
 from mcp_robot.controllers.loop import reason_for
-from mcp_robot.controllers.metronome import Metronome
 from mcp_robot.controllers.noted_loop import NotedLoop
+from mcp_robot.controllers.rate import Rate
 from mcp_robot.controllers.recording import Recording
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.controllers.steering import STEERINGS
 from mcp_robot.controllers.steering.base import Scenery
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.standing_command import from_the_command
-from mcp_robot.model.transforms import Array
-from mcp_robot.safety.braking import DecelerationMeter
-from mcp_robot.safety.interlock import EmergencyLatch
-from mcp_robot_nodes.common.scheduling import on_one_core, set_priority
-from mcp_robot_nodes.common.tracker import Tracker
-from mcp_robot_nodes.common.vehicles.link import VehicleLink
-from mcp_robot_nodes.wasm_controller.outlet import Outlet
-from mcp_robot_nodes.wasm_controller.tenure import Tenure
+from mcp_robot.safety.authority.interlock import EmergencyLatch
+from mcp_robot.safety.execution.braking import DecelerationMeter
+from mcp_robot_nodes.drivers.ros2_control.position_publisher import PositionPublisher
+from mcp_robot_nodes.drivers.tracker import Tracker
+from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
+from mcp_robot_nodes.wasm_controller.controller_session import ControllerSession
+from mcp_robot_ros.scheduling import on_one_core, set_priority
 
 # Between two looks at the tracked objects.
 TICKS_PER_LOOK = 4
@@ -43,12 +43,12 @@ _FROZEN = Violation(
 
 
 @dataclass(frozen=True)
-class Plant:
+class StreamParts:
     """What a stream drives and listens to."""
 
-    bodies: Bodies
+    bodies: CollisionModel
     # By the name of the part.
-    outlets: dict[str, Outlet | VehicleLink]
+    outlets: dict[str, PositionPublisher | VehicleDriver]
     tracker: Tracker
     # Wall seconds for one tick; zero is as fast as possible.
     period: float
@@ -62,18 +62,18 @@ class Plant:
     recording: Callable[[str], Recording]
 
 
-class Stream:
-    def __init__(self, plant: Plant, tenure: Tenure, snapshot: Snapshot) -> None:
+class StreamThread:
+    def __init__(self, plant: StreamParts, session: ControllerSession, snapshot: Snapshot) -> None:
         """Raises a Refusal only if nothing was sent."""
-        self._plant, self.tenure, self._began = plant, tenure, time.monotonic()
-        self.steering = STEERINGS[tenure.deployment.controller.interface]
+        self._plant, self.session, self._began = plant, session, time.monotonic()
+        self.steering = STEERINGS[session.deployment.controller.interface]
         self._outlet, scenery = plant.outlets[self.steering.part], self.steering.scenery_of(plant.bodies, snapshot)
         self._reading: Reading | None = self._outlet.read_at_rest(snapshot.stamp_ns)
-        self._recording = plant.recording(tenure.deployment.key)
+        self._recording = plant.recording(session.deployment.key)
         first = self._reading
         if snapshot.robot.commanded and self.steering.part == "arm":
             first = replace(first, positions=np.array(from_the_command(plant.bodies, snapshot).robot.positions))
-        self._loop = NotedLoop(plant.bodies, scenery, first, tenure.deployment, self._recording.note)
+        self._loop = NotedLoop(plant.bodies, scenery, first, session.deployment, self._recording.note)
         self._bunching = Bunching(plant.bodies.robot) if self.steering.part == "arm" else None
         self._jobs: queue.SimpleQueue[tuple[Callable[[], object], Future[bool]]] = queue.SimpleQueue()
         self._sent_at, self._deceleration = 0.0, DecelerationMeter(plant.bodies.robot)
@@ -97,18 +97,18 @@ class Stream:
             self._jobs.put((job, done))
         return done.result()
 
-    def hand_over(self, successor: Tenure) -> bool:
+    def hand_over(self, successor: ControllerSession) -> bool:
         def replace() -> None:
             if not successor.must_stop:
                 self._loop.replace(successor.deployment)
-                self.tenure, replaced = successor, self.tenure
+                self.session, replaced = successor, self.session
                 replaced.end(self._outlet.stamp_ns)
 
-        return self.between_ticks(replace) and self.tenure is successor
+        return self.between_ticks(replace) and self.session is successor
 
-    def see(self, tenure: Tenure, scenery: Scenery) -> None:
+    def see(self, session: ControllerSession, scenery: Scenery) -> None:
         """What a replaced controller has seen may be older than what its successor has."""
-        self.between_ticks(lambda: self._loop.see(scenery) if tenure is self.tenure else None)
+        self.between_ticks(lambda: self._loop.see(scenery) if session is self.session else None)
 
     def retune(self, parameters: Parameters) -> int | None:
         """The first tick that sees them, or None if the controller has ended."""
@@ -133,7 +133,7 @@ class Stream:
     def _next_position(self) -> Array | None:
         deployment = self._loop.deployment
         if deployment.stop_reason is None:
-            if stop := self.tenure.must_stop:
+            if stop := self.session.must_stop:
                 deployment.end(*stop)
             elif self._plant.latch.is_latched:
                 deployment.end("estopped")
@@ -191,21 +191,21 @@ class Stream:
     def _run(self) -> None:
         realtime = set_priority(self._plant.priority)
         try:
-            self._outlet.begin(self._loop.steering.command, lambda: bool(self.tenure.must_stop))
-            metronome, self.has_begun = Metronome(self._plant.period), True
-            self.tenure.news.set()
+            self._outlet.begin(self._loop.steering.command, lambda: bool(self.session.must_stop))
+            rate, self.has_begun = Rate(self._plant.period), True
+            self.session.news.set()
             with on_one_core() if realtime else nullcontext():
                 while self._tick():
-                    record, error = self._loop.deployment.record, metronome.wait()
+                    record, error = self._loop.deployment.record, rate.wait()
                     record.realtime = realtime
                     record.period_errors.append(error)
             self._outlet.close()
-            was_stopped = isinstance(self._outlet, Outlet) and self._outlet.has_stopped_itself
-            self.tenure.stop_method = "braked" if self._deceleration.within_limits and not was_stopped else "held"
+            was_stopped = isinstance(self._outlet, PositionPublisher) and self._outlet.has_stopped_itself
+            self.session.stop_method = "braked" if self._deceleration.within_limits and not was_stopped else "held"
         except Exception as error:
             self._fail(error)
-            self.tenure.stop_method = "held"
-            if isinstance(self._outlet, Outlet) and not self._plant.was_silent_since(self._began):
+            self.session.stop_method = "held"
+            if isinstance(self._outlet, PositionPublisher) and not self._plant.was_silent_since(self._began):
                 with suppress(Refusal):
                     self._outlet.break_off()
         finally:
@@ -216,4 +216,4 @@ class Stream:
             with self._admission:
                 self.ended.set()
             self._do_jobs(self._loop.deployment)
-            self.tenure.end(self._outlet.stamp_ns)
+            self.session.end(self._outlet.stamp_ns)

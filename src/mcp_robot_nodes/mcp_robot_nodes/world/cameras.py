@@ -14,11 +14,11 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.model.camera_parts import Camera, is_compressed
-from mcp_robot_nodes.common.clients import wait_until
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import nanoseconds
-from mcp_robot_nodes.common.qos import latched
+from mcp_robot.model.parts.cameras import Camera, is_compressed
+from mcp_robot_ros.clients import wait_until
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import nanoseconds
+from mcp_robot_ros.qos import latched
 
 type Stream = Literal["color", "depth", "info"]
 
@@ -73,7 +73,7 @@ class Cameras:
 
     def is_published(self, topic: str) -> bool:
         node = self._node
-        return wait_until(lambda: node.count_publishers(node.of_driver(topic)) > 0, node.settings.patience)
+        return wait_until(lambda: node.count_publishers(node.of_driver(topic)) > 0, node.settings.response_timeout)
 
     def _qos(self, stream: Stream, topic: str) -> QoSProfile:
         """As strong as what is offered: a large frame often loses a packet, and some send their info only once."""
@@ -118,7 +118,7 @@ class Cameras:
                         recent[stream].append(message)
                         if frames := _together(recent):
                             return frames
-                    elif (old := old + 1) > _OLD_FRAMES_BORNE and waited > 2 * self._node.settings.patience:
+                    elif (old := old + 1) > _OLD_FRAMES_BORNE and waited > 2 * self._node.settings.response_timeout:
                         text = (
                             f"The frames of camera {camera.name} are stale: their stamps are {behind_ns / 1e9:.3g} s "
                             "before the joint states'. It has frozen, or has another clock."

@@ -5,15 +5,15 @@ from collections import deque
 import numpy as np
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
 
 # Ten seconds of a driver at 500 Hz.
 _LENGTH = 5000
 
 
 class JointHistory:
-    def __init__(self, robot: Robot, longest_gap: float) -> None:
+    def __init__(self, robot: RobotModel, longest_gap: float) -> None:
         self._robot, self._longest_gap_ns = robot, longest_gap * 1e9
         names = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
         self._samples = {name: deque[tuple[int, float]](maxlen=_LENGTH) for name in names}

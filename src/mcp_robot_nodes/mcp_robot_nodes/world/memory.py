@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
-from mcp_robot.model.world_model import WorldModel
-from mcp_robot.model.world_store import Beliefs, WorldStore
-from mcp_robot_nodes.common.lifecycle import ManagedNode
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.world.world_model import WorldModel
+from mcp_robot.world.world_store import Beliefs, WorldStore
+from mcp_robot_ros.lifecycle import ManagedNode
 
 
 class Memory:
     """With `resume`, the model takes up what was stored. Without, the world is new, as a simulation's is."""
 
-    def __init__(self, node: ManagedNode, robot: Robot, model: WorldModel, resume: bool) -> None:
+    def __init__(self, node: ManagedNode, robot: RobotModel, model: WorldModel, resume: bool) -> None:
         settings, self._model = node.settings, model
         self._store = WorldStore(Path(settings.home), robot.profile.name, settings.mode, Path(settings.scene))
         self._saved: tuple[Beliefs, Array] | None = None

@@ -10,24 +10,24 @@ from mcp_robot.contracts.calls import AddObject, Detect, GetSnapshot, RemoveObje
 from mcp_robot.contracts.perception import Detections
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose, Snapshot
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.description.scene_file import is_complete, load_scene
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.objects.supports import can_roll
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.scene_file import is_complete, load_scene
-from mcp_robot.model.supports import can_roll
-from mcp_robot.model.world_model import WorldModel
-from mcp_robot.perception.scan import Scan
-from mcp_robot.perception.survey import is_at_the_fingers, survey
-from mcp_robot.safety.rest import is_at_rest
-from mcp_robot_nodes.common import endpoints
-from mcp_robot_nodes.common.controller_state import StandingCommand
-from mcp_robot_nodes.common.latest import Fresh
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.process import run
-from mcp_robot_nodes.common.sensors import Sensors
+from mcp_robot.safety.monitors.rest import is_at_rest
+from mcp_robot.world.perception.scan import Scan
+from mcp_robot.world.perception.survey import is_at_the_fingers, survey
+from mcp_robot.world.world_model import WorldModel
+from mcp_robot_nodes.drivers.object_poses import ObjectPoses
+from mcp_robot_nodes.drivers.ros2_control.controller_state import StandingCommand
+from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_nodes.world.history import JointHistory
 from mcp_robot_nodes.world.memory import Memory
-from mcp_robot_nodes.world.poses import ObjectPoses
 from mcp_robot_nodes.world.sight import Sight
+from mcp_robot_ros import endpoints
+from mcp_robot_ros.latest import Fresh
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.process import run
 
 
 class World(ManagedNode):
@@ -47,12 +47,12 @@ class World(ManagedNode):
 
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
-        items, bodies = load_scene(scene := Path(self.settings.scene), robot), Bodies(robot)
+        items, bodies = load_scene(scene := Path(self.settings.scene), robot), CollisionModel(robot)
         self._is_complete, self._look_failed = is_complete(scene, robot), False
         self._depth_cameras = [camera for camera in robot.cameras if camera.depth_topic]
         self._model, history = (
             WorldModel(bodies, [item.object for item in items]),
-            JointHistory(robot, self.settings.patience),
+            JointHistory(robot, self.settings.response_timeout),
         )
         self._memory, self._resumes = Memory(self, robot, self._model, self._resumes), True
         self._sensors = Sensors(self, robot, history.note if robot.cameras else None)
@@ -64,12 +64,12 @@ class World(ManagedNode):
         reading = self._sensors.reading_from(fresh)
         if self.settings.on_hardware:
             # A real tracker is slower than the joints, and always behind them.
-            return reading, self._poses.read(fresh.but(max_age=self.settings.patience))
+            return reading, self._poses.read(fresh.but(max_age=self.settings.response_timeout))
         # While the arm moves, a pose from an earlier step would put a held object outside the fingers.
         return reading, self._poses.read(fresh.but(not_before_ns=reading.stamp_ns))
 
     def _snapshot(self, not_before_ns: int = 0) -> Snapshot:
-        reading, poses = self._sensors.latest.wait(not_before_ns, self._read, self.settings.patience)
+        reading, poses = self._sensors.latest.wait(not_before_ns, self._read, self.settings.response_timeout)
         with self._lock:
             snapshot = self._model.snapshot(reading, poses)
             # What is carried moves all the time, and a motion's snapshots must not wait for the disk.

@@ -14,20 +14,20 @@ from mcp_robot.contracts.calls import Locate
 from mcp_robot.contracts.perception import Detections, Location, Sighting
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import CameraImage, Snapshot
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.camera_parts import Camera
-from mcp_robot.model.transforms import Array
-from mcp_robot.perception import locating
-from mcp_robot.perception.detecting import detect
-from mcp_robot.perception.images import file_of
-from mcp_robot.perception.scan import Scan, fixed_objects
-from mcp_robot.perception.shown_size import rescaled, shown_size
-from mcp_robot.perception.view import View
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.sensors import Sensors
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.parts.cameras import Camera
+from mcp_robot.world.perception import locating
+from mcp_robot.world.perception.detecting import detect
+from mcp_robot.world.perception.images import file_of
+from mcp_robot.world.perception.scan import Scan, fixed_objects
+from mcp_robot.world.perception.shown_size import rescaled, shown_size
+from mcp_robot.world.perception.view import View
+from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_nodes.world.cameras import Cameras, Stream, stamp_of, unavailable
 from mcp_robot_nodes.world.history import JointHistory
 from mcp_robot_nodes.world.views import published_lens, view_of
+from mcp_robot_ros.lifecycle import ManagedNode
 
 _FRAMES_KEPT = 8
 # A frame with less depth than this shows nothing, rather than that nothing is there.
@@ -45,7 +45,12 @@ class _Kept:
 
 class Sight:
     def __init__(
-        self, node: ManagedNode, bodies: Bodies, sensors: Sensors, history: JointHistory, now: Callable[[int], Snapshot]
+        self,
+        node: ManagedNode,
+        bodies: CollisionModel,
+        sensors: Sensors,
+        history: JointHistory,
+        now: Callable[[int], Snapshot],
     ) -> None:
         self._bodies, self._robot, self._cameras = bodies, bodies.robot, Cameras(node)
         self._sensors, self._history, self._now = sensors, history, now

@@ -6,11 +6,11 @@ from pydantic import ValidationError
 
 from mcp_robot.contracts.perception import Lens
 from mcp_robot.contracts.violations import describe_errors
-from mcp_robot.model.camera_parts import Camera, require_whole
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics
-from mcp_robot.model.transforms import Array
-from mcp_robot.perception.images import Picture, color_of, depth_of
-from mcp_robot.perception.view import View, camera_pose
+from mcp_robot.model.parts.cameras import Camera, require_whole
+from mcp_robot.world.perception.images import Picture, color_of, depth_of
+from mcp_robot.world.perception.view import View, camera_pose
 from mcp_robot_nodes.world.cameras import Stream, unavailable
 
 

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import yaml
 
-from mcp_robot.model.lerobot_arm import Mounting
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.scene_file import load_scene
-from mcp_robot_nodes.common.ending import or_exit
-from mcp_robot_nodes.common.scheduling import LOOP, set_priority
-from mcp_robot_twin.drawer import Drawer, back_ends
+from mcp_robot.description.scene_file import load_scene
+from mcp_robot.model.parts.lerobot_arm import Mounting
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_ros.ending import or_exit
+from mcp_robot_ros.scheduling import LOOP, set_priority
+from mcp_robot_twin.render_process import RenderProcess, back_ends
 from mcp_robot_twin.servos.motors import ServoSimulation
 from mcp_robot_twin.servos.protocol import Wire
 from mcp_robot_twin.servos.webcam import Webcam
@@ -32,7 +32,7 @@ class Emulator:
     """`profile` is the robot's, pointed at this port. `mountings` are how the servos really sit, if not as it says."""
 
     def __init__(
-        self, robot: Robot, scene: Path, folder: Path, mountings: Mapping[str, Mounting] | None = None
+        self, robot: RobotModel, scene: Path, folder: Path, mountings: Mapping[str, Mounting] | None = None
     ) -> None:
         arm, items = robot.require_lerobot(), load_scene(scene, robot, with_unknown=True)
         self.simulation = ServoSimulation(robot, items, arm.joints if mountings is None else mountings)
@@ -57,7 +57,7 @@ class Emulator:
             mode="json", exclude_defaults=True
         )
         self.profile.write_text(yaml.safe_dump(profile, sort_keys=False, default_flow_style=None), encoding="utf-8")
-        make_drawer = partial(Drawer, str(robot.path), str(scene), "camera", back_ends()[0])
+        make_drawer = partial(RenderProcess, str(robot.path), str(scene), "camera", back_ends()[0])
         self._webcams = [Webcam(pipe, name, make_drawer, lambda: self._posture) for name, pipe in pipes.items()]
         self._terminal: tuple[int, ...] = ()
         self._ended = False

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from PIL import Image
 
-from mcp_robot.model.transforms import Array
-from mcp_robot_twin.drawer import Drawer
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot_twin.render_process import RenderProcess
 
 _PERIOD = 1 / 15
 # A posture that has changed by less looks the same.
@@ -21,9 +21,11 @@ _VISIBLE = 1e-4
 class Webcam:
     """It draws only while someone has the pipe open."""
 
-    def __init__(self, pipe: Path, name: str, make_drawer: Callable[[], Drawer], posture: Callable[[], Array]) -> None:
+    def __init__(
+        self, pipe: Path, name: str, make_drawer: Callable[[], RenderProcess], posture: Callable[[], Array]
+    ) -> None:
         self._pipe, self._name, self._make_drawer, self._posture = pipe, name, make_drawer, posture
-        self._drawer: Drawer | None = None
+        self._drawer: RenderProcess | None = None
         self._closed = threading.Event()
         pipe.unlink(missing_ok=True)
         os.mkfifo(pipe)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mcp_robot.model.transforms import Array
-from mcp_robot.model.vehicle_parts import Rotors
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.parts.vehicles import Rotors
 
 OFFBOARD, HOLD, LAND, MANUAL = "OFFBOARD", "AUTO.LOITER", "AUTO.LAND", "POSCTL"
 _POSITION_GAIN, _VELOCITY_GAIN = np.array([0.95, 0.95, 1.0]), np.array([1.8, 1.8, 4.0])

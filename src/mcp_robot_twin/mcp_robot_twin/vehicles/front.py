@@ -10,10 +10,10 @@ from geometry_msgs.msg import Point, Quaternion, Vector3
 from nav_msgs.msg import Odometry
 
 from mcp_robot.contracts.base import Floats
-from mcp_robot.model.transforms import Array, to_pose, transform
+from mcp_robot.model.geometry.transforms import Array, to_pose, transform
 from mcp_robot_control.link import Link
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header, xyz
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header, xyz
 from mcp_robot_twin.simulation import Simulation
 from mcp_robot_twin.vehicles.body import VehicleBody
 

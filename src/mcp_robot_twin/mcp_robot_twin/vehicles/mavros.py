@@ -12,11 +12,11 @@ from sensor_msgs.msg import BatteryState, NavSatFix
 from mavros_msgs.msg import ExtendedState, PositionTarget, State
 from mavros_msgs.srv import CommandBool, SetMode
 from mcp_robot_control.link import Link
-from mcp_robot_nodes.common.latest import SENSOR_QOS
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import header, nanoseconds
-from mcp_robot_nodes.common.qos import latched
-from mcp_robot_nodes.common.vehicles.flight_state import GLOBAL_POSITION, SETPOINTS, rotors_of
+from mcp_robot_nodes.drivers.vehicles.mavros_state import GLOBAL_POSITION, SETPOINTS, rotors_of
+from mcp_robot_ros.latest import SENSOR_QOS
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import header, nanoseconds
+from mcp_robot_ros.qos import latched
 from mcp_robot_twin.simulation import Simulation
 from mcp_robot_twin.vehicles.airframe import Airframe
 from mcp_robot_twin.vehicles.autopilot import Setpoint

@@ -8,15 +8,15 @@ import numpy as np
 
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.world import Pose
-from mcp_robot.model.map_frame import frame_at, yaw_of
-from mcp_robot.model.transforms import inverse, to_matrix, to_pose
+from mcp_robot.model.geometry.transforms import inverse, to_matrix, to_pose
+from mcp_robot.model.vehicles.map_frame import frame_at, yaw_of
 from mcp_robot_control.action_servers import GoalServer
 from mcp_robot_control.controller_parameters import Parameters, serve_parameters
 from mcp_robot_control.link import Link
-from mcp_robot_nodes.common.lifecycle import ManagedNode
-from mcp_robot_nodes.common.messages import nanoseconds, transform_message
-from mcp_robot_nodes.common.vehicles.base_link import speed_and_turn, twist_message, twist_type
-from mcp_robot_nodes.common.vehicles.base_state import TIMEOUT, base_of, parameter_owners
+from mcp_robot_nodes.drivers.vehicles.nav2_driver import speed_and_turn, twist_message, twist_type
+from mcp_robot_nodes.drivers.vehicles.nav2_state import TIMEOUT, base_of, parameter_owners
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import nanoseconds, transform_message
 from mcp_robot_twin.simulation import Simulation
 from mcp_robot_twin.vehicles.front import Front
 from mcp_robot_twin.vehicles.navigator import NavigationGoal

@@ -12,9 +12,9 @@ from typing import Literal
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.shapes import bottom, outline, top
-from mcp_robot.model.transforms import Array, to_matrix
-from mcp_robot.model.vehicle_parts import Base
+from mcp_robot.model.geometry.shapes import bottom, outline, top
+from mcp_robot.model.geometry.transforms import Array, to_matrix
+from mcp_robot.model.parts.vehicles import Base
 from mcp_robot_twin.vehicles.body import VehicleBody
 
 type Status = Literal["succeeded", "aborted", "canceled"]

@@ -6,7 +6,7 @@ from importlib.resources import files
 from mcp_robot.contracts.control import Interface
 from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import state_channels
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 # The share of a force error that one tick corrects, on a contact as stiff as the profile says. Latency lowers it.
 _FORCE_CORRECTION = 0.2
@@ -20,12 +20,12 @@ class Example:
     parameters: tuple[float, ...] = ()
 
 
-def _code(robot: Robot, name: str, values: dict[str, str]) -> str:
+def _code(robot: RobotModel, name: str, values: dict[str, str]) -> str:
     indices = {channel.name: str(index) for index, channel in enumerate(state_channels(robot))}
     return (files(__name__) / f"{name}.wat").read_text(encoding="utf-8").format_map(indices | values)
 
 
-def examples_for(robot: Robot) -> dict[str, Example]:
+def examples_for(robot: RobotModel) -> dict[str, Example]:
     examples = _for_the_arm(robot) if robot.arm.streaming else {}
     if robot.vehicle:
         summary = "Turns towards a point of the map, and goes there. Parameters: x, y."
@@ -33,7 +33,7 @@ def examples_for(robot: Robot) -> dict[str, Example]:
     return examples
 
 
-def _for_the_arm(robot: Robot) -> dict[str, Example]:
+def _for_the_arm(robot: RobotModel) -> dict[str, Example]:
     values = {
         "joints": str(len(robot.joint_names)),
         "force_gain": f"{_FORCE_CORRECTION / (robot.arm.stiffness * (PERIOD + robot.latency / 4)):.2g}",

@@ -12,7 +12,7 @@ from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.controllers import abi
 from mcp_robot.controllers.sandbox import source
 from mcp_robot.controllers.sandbox.engine import COMPILE_SECONDS, engine
-from mcp_robot.model.si import spelling_hint
+from mcp_robot.model.parts.units import spelling_hint
 
 _PROCESS = '(func (export "process") (param $tick i64) ...)'
 _MOST_IMPORT_ERRORS = 8

@@ -17,8 +17,8 @@ from mcp_robot.controllers.channels import command_channels, state_channels
 from mcp_robot.controllers.sandbox import host, source
 from mcp_robot.controllers.sandbox.compiler import compile_controller, last_cause
 from mcp_robot.controllers.sandbox.engine import engine
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _trusted(wat: str) -> wasmtime.Module:
 class Sandbox:
     """Making one compiles the code and runs its start function, which sees `state`. Either may refuse."""
 
-    def __init__(self, robot: Robot, controller: Controller, state: Array) -> None:
+    def __init__(self, robot: RobotModel, controller: Controller, state: Array) -> None:
         self._code, module = controller.code, compile_controller(controller.code)
         self._store = store = wasmtime.Store(engine())
         store.set_limits(memory_size=abi.MEMORY_BYTES, table_elements=abi.TABLE_ELEMENTS, tables=1, memories=2)

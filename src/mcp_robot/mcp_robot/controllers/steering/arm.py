@@ -8,28 +8,28 @@ from mcp_robot.contracts.control import Interface
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.abi import PERIOD
-from mcp_robot.controllers.filter.loads import weight_of_payload
-from mcp_robot.controllers.filter.safety_filter import SafetyFilter
-from mcp_robot.controllers.filter.surroundings import Surroundings
 from mcp_robot.controllers.interfaces import CONVERTERS
 from mcp_robot.controllers.steering.base import Steering
-from mcp_robot.controllers.watch import Watch
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.posture import displaced_frames
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.transforms import Array
-from mcp_robot.safety.hold import must_be_weighed, not_weighed, reasons_to_stay
-from mcp_robot.safety.rest import still_travelling
+from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
+from mcp_robot.safety.filters.arm.loads import weight_of_payload
+from mcp_robot.safety.filters.arm.safety_filter import SafetyFilter
+from mcp_robot.safety.monitors.rest import still_travelling
+from mcp_robot.safety.monitors.streaming import StreamMonitor
+from mcp_robot.safety.verifier.hold import must_be_weighed, not_weighed, reasons_to_stay
 
 
-class ArmSteering(Steering[Surroundings]):
+class ArmSteering(Steering[CollisionConstraint]):
     part = "arm"
 
     @staticmethod
-    def scenery_of(bodies: Bodies, snapshot: Snapshot) -> Surroundings:
-        return Surroundings(bodies, snapshot)
+    def scenery_of(bodies: CollisionModel, snapshot: Snapshot) -> CollisionConstraint:
+        return CollisionConstraint(bodies, snapshot)
 
-    def __init__(self, bodies: Bodies, scenery: Surroundings, first: Reading, moving: bool) -> None:
+    def __init__(self, bodies: CollisionModel, scenery: CollisionConstraint, first: Reading, moving: bool) -> None:
         self._robot, self._kinematics = bodies.robot, bodies.kinematics
         reasons = still_travelling(bodies.robot, first.vehicle) + reasons_to_stay(scenery.snapshot)
         reasons += displaced_frames(bodies.robot, first.posture)
@@ -38,14 +38,14 @@ class ArmSteering(Steering[Surroundings]):
         if reasons:
             raise Refusal(reasons)
         self.filter = SafetyFilter(bodies, scenery, first.positions, first.velocities * float(moving))
-        self._watch = Watch(bodies.robot, scenery, first.positions, first)
+        self._watch = StreamMonitor(bodies.robot, scenery, first.positions, first)
         self._weight, self._force = weight_of_payload(scenery.snapshot), 0.0
 
     @property
-    def scenery(self) -> Surroundings:
+    def scenery(self) -> CollisionConstraint:
         return self.filter.surroundings
 
-    def see(self, scenery: Surroundings) -> None:
+    def see(self, scenery: CollisionConstraint) -> None:
         self.filter.see(scenery)
 
     def begin(self, interface: Interface) -> None:

@@ -6,10 +6,10 @@ from typing import ClassVar, Protocol
 from mcp_robot.contracts.control import Interface
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.filter.ray import Allowance
-from mcp_robot.model.bodies import Bodies
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.transforms import Array
+from mcp_robot.safety.filters.arm.stopping_trajectory import Allowance
 
 _COMMAND_PLACES = 12
 
@@ -27,11 +27,11 @@ class Steering[S: Scenery](ABC):
 
     @staticmethod
     @abstractmethod
-    def scenery_of(bodies: Bodies, snapshot: Snapshot) -> S:
+    def scenery_of(bodies: CollisionModel, snapshot: Snapshot) -> S:
         """It takes a while, and may be made on any thread."""
 
     @abstractmethod
-    def __init__(self, bodies: Bodies, scenery: S, first: Reading, moving: bool) -> None:
+    def __init__(self, bodies: CollisionModel, scenery: S, first: Reading, moving: bool) -> None:
         """Raises a Refusal if the part may not be driven from there."""
 
     @property

@@ -9,26 +9,26 @@ from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.steering.base import Steering
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.map_frame import frame_at
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.terrain import Terrain
-from mcp_robot.model.transforms import Array, to_matrix, to_pose
-from mcp_robot.safety.travel.filter import TravelFilter
-from mcp_robot.safety.travel.watch import TravelWatch
+from mcp_robot.model.vehicles.map_frame import frame_at
+from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
+from mcp_robot.safety.monitors.navigation import NavigationMonitor
 
 # Of a twist's six channels. Nothing is commanded to roll or pitch.
 _CHANNELS = [0, 1, 2, 5]
 
 
-class VehicleSteering(Steering[Terrain]):
+class VehicleSteering(Steering[ObstacleMap]):
     part = "vehicle"
 
     @staticmethod
-    def scenery_of(bodies: Bodies, snapshot: Snapshot) -> Terrain:
-        return Terrain(bodies, snapshot)
+    def scenery_of(bodies: CollisionModel, snapshot: Snapshot) -> ObstacleMap:
+        return ObstacleMap(bodies, snapshot)
 
-    def __init__(self, bodies: Bodies, scenery: Terrain, first: Reading, moving: bool) -> None:
+    def __init__(self, bodies: CollisionModel, scenery: ObstacleMap, first: Reading, moving: bool) -> None:
         assert first.vehicle is not None
         position = np.array(first.vehicle.pose.position)
         violations = scenery.vehicle.objections(first.vehicle, None)
@@ -36,15 +36,17 @@ class VehicleSteering(Steering[Terrain]):
             violations.append(scenery.breach(cut, position, "At the start already"))
         if violations:
             raise Refusal(violations)
-        self.filter = TravelFilter(bodies, scenery, first.vehicle, PERIOD, moving=moving)
-        self._watch = TravelWatch(bodies.robot, self.filter.gait, first, scenery.snapshot.robot.held, PERIOD)
+        self.filter = VehicleFilter(bodies, scenery, first.vehicle, PERIOD, moving=moving)
+        self._watch = NavigationMonitor(
+            bodies.robot, self.filter.motion_model, first, scenery.snapshot.robot.held, PERIOD
+        )
 
     @property
-    def scenery(self) -> Terrain:
-        return self.filter.terrain
+    def scenery(self) -> ObstacleMap:
+        return self.filter.obstacle_map
 
-    def see(self, scenery: Terrain) -> None:
-        self.filter.terrain = scenery
+    def see(self, scenery: ObstacleMap) -> None:
+        self.filter.obstacle_map = scenery
 
     def begin(self, interface: Interface) -> None:
         """A twist needs no memory."""
@@ -55,28 +57,28 @@ class VehicleSteering(Steering[Terrain]):
 
     def check(self, time: float, reading: Reading, tool: Array, wrench: Array | None) -> list[Violation]:
         assert reading.vehicle is not None
-        self.filter.gait.hear(reading.vehicle)
+        self.filter.motion_model.hear(reading.vehicle)
         return self._watch.check(time, reading)
 
     def steer(self, commands: Array, causes: set[str]) -> None:
-        self.filter.step(self.filter.gait.from_twist(np.nan_to_num(commands[_CHANNELS])), causes)
+        self.filter.step(self.filter.motion_model.from_twist(np.nan_to_num(commands[_CHANNELS])), causes)
 
     def brake(self) -> None:
         self.filter.brake()
 
     @property
     def command(self) -> Array:
-        return self.filter.gait.command
+        return self.filter.motion_model.command
 
     @property
     def is_still(self) -> bool:
-        return not self.filter.gait.velocity.any()
+        return not self.filter.motion_model.velocity.any()
 
     def has_arrived(self, reading: Reading) -> bool:
         return bool(reading.vehicle and not self.scenery.vehicle.is_moving(reading.vehicle))
 
     def modelled(self, before: Reading, delay: float) -> Reading:
         assert before.vehicle is not None
-        gait = self.filter.gait
-        twist = tuple(gait.to_twist(gait.velocity).tolist())
-        return replace(before, vehicle=before.vehicle.but(pose=to_pose(frame_at(gait.place)), velocity=twist))
+        motion_model = self.filter.motion_model
+        twist = tuple(motion_model.to_twist(motion_model.velocity).tolist())
+        return replace(before, vehicle=before.vehicle.but(pose=to_pose(frame_at(motion_model.place)), velocity=twist))

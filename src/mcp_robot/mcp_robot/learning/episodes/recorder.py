@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from mcp_robot.contracts.recording import RecorderStatus, RunEvent
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.errors import ConfigError
+from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.files import UNFINISHED, EpisodeWriter, MessageType, recover
-from mcp_robot.learning.episodes.shelf import Shelf
 from mcp_robot.learning.episodes.summary import EVENTS, GRIPS, JOINT_STATES, ODOMETRY, TRAJECTORIES, Summary
 from mcp_robot.learning.labels import Label, achieved
 from mcp_robot.learning.layout import Layout, state_vector
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 _CRASHED = "The learner ended before the run did."
 _GOALS = (TRAJECTORIES, GRIPS)
@@ -37,8 +37,8 @@ class _Open:
 class Recorder:
     def __init__(
         self,
-        shelf: Shelf,
-        robot: Robot,
+        shelf: EpisodeStore,
+        robot: RobotModel,
         mode: str,
         cameras: tuple[str, ...],
         types: Mapping[str, MessageType],

@@ -19,8 +19,8 @@ from mcp_robot.learning.episodes.summary import (
     Summary,
     camera_topic,
 )
-from mcp_robot.model.curve import Curve
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.curve import Curve
+from mcp_robot.model.geometry.transforms import Array
 
 # Seconds that the arm's states, and a camera's pictures, may be apart.
 _LONGEST_GAP, _OLDEST_PICTURE = 0.25, 0.5

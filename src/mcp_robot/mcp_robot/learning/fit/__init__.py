@@ -11,10 +11,10 @@ from mcp_robot.learning.fit.files import check_files
 from mcp_robot.learning.fit.report import Fit
 from mcp_robot.learning.fit.statistics import check_statistics
 from mcp_robot.learning.units import Conversion
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 
-def check_policy(robot: Robot, folder: Path, fps: float | None = None, units: Units | None = None) -> Fit:
+def check_policy(robot: RobotModel, folder: Path, fps: float | None = None, units: Units | None = None) -> Fit:
     """`fps` and `units` are what the caller takes them to be."""
     if not folder.is_dir():
         raise refusal("unknown_name", f"There is no folder {folder}.")

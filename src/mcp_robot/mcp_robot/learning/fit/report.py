@@ -7,11 +7,11 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.learning.checkpoint import Checkpoint
 from mcp_robot.learning.layout import Layout
 from mcp_robot.learning.units import Conversion
-from mcp_robot.model.robot import Robot
+from mcp_robot.model.robot import RobotModel
 
 
 class Fit:
-    def __init__(self, robot: Robot, checkpoint: Checkpoint) -> None:
+    def __init__(self, robot: RobotModel, checkpoint: Checkpoint) -> None:
         self.robot, self.layout, self.checkpoint = robot, Layout.of(robot), checkpoint
         self.violations: list[Violation] = []
         self.checked: list[str] = []

@@ -8,7 +8,7 @@ import numpy as np
 from mcp_robot.learning.checkpoint import POSTPROCESSOR, PREPROCESSOR, Json, mapping
 from mcp_robot.learning.fit.report import Fit
 from mcp_robot.learning.layout import ACTION
-from mcp_robot.model.transforms import Array
+from mcp_robot.model.geometry.transforms import Array
 
 _NEEDED = {
     "IDENTITY": (),

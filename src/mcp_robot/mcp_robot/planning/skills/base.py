@@ -11,10 +11,10 @@ from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.policy import Actions
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.bodies import Bodies
-from mcp_robot.model.proximity import Proximity
-from mcp_robot.model.transforms import Array, to_pose, transform
-from mcp_robot.safety.contacts import Contacts
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.transforms import Array, to_pose, transform
+from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
 # Metres per second at full speed, for the straight moves near an object.
 _APPROACH_SPEED = 0.5
@@ -32,8 +32,8 @@ class Option:
 
 
 @dataclass(frozen=True)
-class Situation:
-    bodies: Bodies
+class PlanningContext:
+    bodies: CollisionModel
     snapshot: Snapshot
     speed: float
     infer: Callable[[Infer], Actions] | None = None
@@ -50,7 +50,7 @@ class Situation:
         return self.move(summary, pose, linear=True, tool_speed=_APPROACH_SPEED * self.speed, **details)
 
 
-type SkillFunction = Callable[[Situation, Subgoal], Iterator[Option]]
+type SkillFunction = Callable[[PlanningContext, Subgoal], Iterator[Option]]
 
 
 def tool_frame(position: Array, approach: Array, across: Array) -> Array:
@@ -58,14 +58,14 @@ def tool_frame(position: Array, approach: Array, across: Array) -> Array:
     return transform(position, np.column_stack([np.cross(across, approach), across, approach]))
 
 
-class Hand:
+class HandClearance:
     """Tries the hand alone, with what it holds, at poses in the scene. Whether the arm can follow is for the mapper."""
 
-    def __init__(self, bodies: Bodies, snapshot: Snapshot, lowest_held: float = np.inf) -> None:
-        self._proximity = proximity = Proximity(bodies, snapshot)
-        contacts = Contacts(proximity, lowest_held)
-        roles = proximity.roles[proximity.first]
-        self._pairs = np.flatnonzero(proximity.with_object & (roles != "link") & np.isfinite(contacts.depth))
+    def __init__(self, bodies: CollisionModel, snapshot: Snapshot, lowest_held: float = np.inf) -> None:
+        self._collision_scene = collision_scene = CollisionScene(bodies, snapshot)
+        contacts = AllowedCollisions(collision_scene, lowest_held)
+        roles = collision_scene.roles[collision_scene.first]
+        self._pairs = np.flatnonzero(collision_scene.with_object & (roles != "link") & np.isfinite(contacts.depth))
         spare = np.array([_SPARE[role] for role in roles[self._pairs]])
         self._needed = np.where(contacts.may_touch, 0.0, contacts.full_margin)[self._pairs] + spare
         self._kept_clear = ~contacts.may_touch[self._pairs]
@@ -76,17 +76,17 @@ class Hand:
         self, tool: Array, width: float, but_for_the_fingers: bool = False, room: float = 0.0, gripped: str = ""
     ) -> bool:
         """`room` is kept besides from all that may not be touched. The fingers may meet the object `gripped`."""
-        proximity = self._proximity
-        frames = proximity.place(np.append(proximity.start[:-1], width), tool)
-        distances = proximity.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
+        collision_scene = self._collision_scene
+        frames = collision_scene.place(np.append(collision_scene.start[:-1], width), tool)
+        distances = collision_scene.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
         distances[self._of_a_finger & but_for_the_fingers] = np.inf
         if gripped:
-            with_it = np.array([proximity.names(pair)[1] == gripped for pair in self._pairs.tolist()], dtype=bool)
+            with_it = np.array([collision_scene.names(pair)[1] == gripped for pair in self._pairs.tolist()], dtype=bool)
             distances[self._of_a_finger & with_it] = np.inf
         if (distances >= self._needed).all():
             return True
         worst = int((distances - self._needed).argmin())
-        blocked = proximity.names(self._pairs[worst]), float(distances[worst]), float(self._needed[worst])
+        blocked = collision_scene.names(self._pairs[worst]), float(distances[worst]), float(self._needed[worst])
         self._first_blocked = self._first_blocked or blocked
         return False
 

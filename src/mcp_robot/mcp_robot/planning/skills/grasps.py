@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.portable import dot, norm
-from mcp_robot.model.shapes import extent
-from mcp_robot.model.transforms import UP, Array, angle_between, rotation_about, to_matrix
+from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.shapes import extent
+from mcp_robot.model.geometry.transforms import UP, Array, angle_between, rotation_about, to_matrix
 from mcp_robot.planning.skills.base import tool_frame
 
 _TILTS = tuple(math.radians(degrees) for degrees in (0, 30, -30, 60, -60, 90, -90))

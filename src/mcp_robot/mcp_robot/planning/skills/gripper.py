@@ -7,16 +7,16 @@ import numpy as np
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.portable import dot
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix
 from mcp_robot.model.prediction import after_grip, with_held_weighed, with_tool_at
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.transforms import UP, shifted, to_matrix
-from mcp_robot.planning.skills.base import Option, Situation
-from mcp_robot.safety.hold import WEIGHING_LIFT, must_be_weighed
-from mcp_robot.safety.shape import require_width
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.skills.base import Option, PlanningContext
+from mcp_robot.safety.verifier.command_validation import require_width
+from mcp_robot.safety.verifier.hold import WEIGHING_LIFT, must_be_weighed
 
 
-def load_offset(robot: Robot, holding: Snapshot) -> Floats:
+def load_offset(robot: RobotModel, holding: Snapshot) -> Floats:
     """The held object's centre from the line between the pads, along the base's axes."""
     assert holding.held_object is not None
     tool = to_matrix(holding.robot.tool_pose)
@@ -25,7 +25,7 @@ def load_offset(robot: Robot, holding: Snapshot) -> Floats:
     return tuple((np.round(offset - across * dot(offset, across), 4) + 0.0).tolist())
 
 
-def weigh(situation: Situation) -> Option:
+def weigh(situation: PlanningContext) -> Option:
     """Lifts the held object just off its support, if the verifier will not let it go further unweighed."""
     snapshot, held = situation.snapshot, situation.snapshot.held_object
     if held is None or not must_be_weighed(situation.bodies.robot, held):
@@ -36,7 +36,7 @@ def weigh(situation: Situation) -> Option:
     )
 
 
-def set_width(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def set_width(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     robot, snapshot = situation.bodies.robot, situation.snapshot
     width = robot.max_width if subgoal.skill == "open" else subgoal.width or robot.min_width
     require_width(robot, width)

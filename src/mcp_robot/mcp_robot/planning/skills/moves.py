@@ -8,26 +8,26 @@ import numpy as np
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
+from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
+from mcp_robot.model.geometry.shapes import bottom, top
+from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, transform
 from mcp_robot.model.kinematics import FULL_FREEDOM, coordinates
-from mcp_robot.model.portable import atan2, dot, norm
 from mcp_robot.model.prediction import with_joints_at, with_tool_at
-from mcp_robot.model.shapes import bottom, top
-from mcp_robot.model.transforms import UP, Array, rotation_about, to_matrix, transform
-from mcp_robot.planning.skills.base import Option, Situation, tool_frame
-from mcp_robot.safety.shape import require_known_joints, require_well_formed_trajectory
+from mcp_robot.planning.skills.base import Option, PlanningContext, tool_frame
+from mcp_robot.safety.verifier.command_validation import require_known_joints, require_well_formed_trajectory
 
 
-def _to_joints(situation: Situation, summary: str, positions: Array) -> Option:
+def _to_joints(situation: PlanningContext, summary: str, positions: Array) -> Option:
     chunk = ActionChunk(kind="move", summary=summary, joint_positions=tuple(positions.tolist()), speed=situation.speed)
     return Option((chunk,), with_joints_at(situation.bodies, situation.snapshot, positions))
 
 
-def go_to(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def go_to(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     positions = situation.bodies.robot.arm.named_targets[subgoal.target or ""]
     yield _to_joints(situation, f"go to {subgoal.target}", np.array(positions))
 
 
-def move_to_joints(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def move_to_joints(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     robot = situation.bodies.robot
     require_known_joints(robot, subgoal.joint_names, all_of_them=False)
     # A joint that is left out stays, even if it is measured a hair beyond its limit.
@@ -36,7 +36,7 @@ def move_to_joints(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     yield _to_joints(situation, "move to joint positions", positions)
 
 
-def _swivelled(situation: Situation, goal: Array) -> Array:
+def _swivelled(situation: PlanningContext, goal: Array) -> Array:
     """Turned about the vertical as the arm's first joint will turn. A short arm cannot undo that at its wrist."""
     state = situation.snapshot.robot
     pivot = situation.bodies.kinematics.joint_frames(coordinates(state))[1, :3, 3]
@@ -44,7 +44,7 @@ def _swivelled(situation: Situation, goal: Array) -> Array:
     return transform(goal[:3, 3], dot(rotation_about(UP, then - now), goal[:3, :3]))
 
 
-def move_to_pose(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def move_to_pose(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     orientation = subgoal.orientation or situation.snapshot.robot.tool_pose.orientation
     tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
     poses = {"": tool}
@@ -55,7 +55,7 @@ def move_to_pose(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         yield Option((chunk,), with_tool_at(situation.snapshot, pose), label)
 
 
-def move_above(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def move_above(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     snapshot = situation.snapshot
     target, held = snapshot.find(subgoal.target or ""), snapshot.held_object
     if target is held:
@@ -77,7 +77,7 @@ def move_above(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         yield Option((chunk,), with_tool_at(snapshot, pose), f"turn{quarter_turns}")
 
 
-def follow_trajectory(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def follow_trajectory(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     robot, trajectory = situation.bodies.robot, subgoal.trajectory
     assert trajectory is not None
     require_well_formed_trajectory(robot, trajectory)
@@ -86,6 +86,6 @@ def follow_trajectory(situation: Situation, subgoal: Subgoal) -> Iterator[Option
     yield Option((ActionChunk(kind="move", summary="follow the given trajectory", trajectory=trajectory),), after)
 
 
-def wait(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def wait(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     seconds = subgoal.seconds or 0.0
     yield Option((ActionChunk(kind="wait", summary=f"wait {seconds:g} s", seconds=seconds),), situation.snapshot)

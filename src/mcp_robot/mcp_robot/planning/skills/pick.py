@@ -8,16 +8,16 @@ import numpy as np
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.grasp import Fingers
-from mcp_robot.model.portable import dot
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.shapes import extent
+from mcp_robot.model.geometry.transforms import UP, Array, shifted, to_matrix
+from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.prediction import after_grip, with_robot, with_tool_at
-from mcp_robot.model.shapes import extent
-from mcp_robot.model.transforms import UP, Array, shifted, to_matrix
-from mcp_robot.planning.skills.base import Hand, Option, Situation, tool_frame
+from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext, tool_frame
 from mcp_robot.planning.skills.grasps import Grasp, closing_lines, grasps
 from mcp_robot.planning.skills.gripper import load_offset, set_width, weigh
-from mcp_robot.safety.release import MAX_DROP
-from mcp_robot.safety.sliding import burdens
+from mcp_robot.safety.verifier.release import MAX_DROP
+from mcp_robot.safety.verifier.sliding import burdens
 
 # Room on each side of the object: the least, and enough for an object that is not quite where it seems.
 _LEAST_ROOM = 0.0035
@@ -30,7 +30,7 @@ _SHALLOWER = (0.0, 0.004, 0.008)
 _HIGHEST_LIFT = MAX_DROP - 0.001
 
 
-def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def pick(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     robot, snapshot = situation.bodies.robot, situation.snapshot
     gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
     if snapshot.robot.held == item.name:
@@ -57,7 +57,7 @@ def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         message = f"{item.name} is {width:.4f} m across, and the fingers fit around {widest:.4f} m at most."
         raise refusal("unreachable", message, bodies=(item.name,), value=width, limit=widest, unit="m")
 
-    hand, found = Hand(situation.bodies, snapshot), False
+    hand, found = HandClearance(situation.bodies, snapshot), False
     for index, grasp in enumerate(candidates):
         beside = grasp.width / 2 + _ROOM_AT_A_FIXED_FINGER if robot.fixed_finger else 0.0
         placed = dot(shifted(grasp.tool, -beside * grasp.tool[:3, 1]), across.T)
@@ -69,14 +69,16 @@ def pick(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         raise hand.blocked(f"grasp {item.name}")
 
 
-def _closes_on(situation: Situation, item: SceneObject, tool: Array, opening: float) -> bool:
+def _closes_on(situation: PlanningContext, item: SceneObject, tool: Array, opening: float) -> bool:
     """A tilted grasp of a long object can lie beside it, in the air."""
     there = with_tool_at(with_robot(situation.snapshot, gripper_width=opening), tool)
     pinch = Fingers(situation.bodies, there).pinch()
     return pinch is not None and pinch.object.name == item.name
 
 
-def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> tuple[Array, float] | None:
+def _fit(
+    situation: PlanningContext, hand: HandClearance, item: SceneObject, grasp: Grasp
+) -> tuple[Array, float] | None:
     """The tool's pose and the opening with which the hand can come in, if there are any."""
     current, approach = situation.snapshot.robot.gripper_width, grasp.tool[:3, 2]
     roomy = min(grasp.width + 2 * _GOOD_ROOM, situation.bodies.robot.max_width)
@@ -94,7 +96,7 @@ def _fit(situation: Situation, hand: Hand, item: SceneObject, grasp: Grasp) -> t
 
 
 def _option(
-    situation: Situation, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str
+    situation: PlanningContext, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str
 ) -> Option:
     name, snapshot, robot = item.name, situation.snapshot, situation.bodies.robot
     holding = with_robot(with_tool_at(snapshot, grasp.tool), gripper_width=grasp.width, held=name)

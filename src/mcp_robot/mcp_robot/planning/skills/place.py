@@ -9,13 +9,10 @@ import numpy as np
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.kernels.free_space import HAIR
-from mcp_robot.model.portable import atan2, dot, norm
-from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
-from mcp_robot.model.robot import Robot
-from mcp_robot.model.shapes import is_inside, outline, top
-from mcp_robot.model.supports import Landing, levelled, moved
-from mcp_robot.model.transforms import (
+from mcp_robot.kernels.planning.free_space import HAIR
+from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
+from mcp_robot.model.geometry.shapes import is_inside, outline, top
+from mcp_robot.model.geometry.transforms import (
     UP,
     Array,
     inverse,
@@ -26,11 +23,14 @@ from mcp_robot.model.transforms import (
     transform,
     vector,
 )
-from mcp_robot.planning.skills.base import Hand, Option, Situation
+from mcp_robot.model.objects.supports import Landing, levelled, moved
+from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext
 from mcp_robot.planning.skills.spots import Spot, spots
-from mcp_robot.safety.contacts import fragile_gap
-from mcp_robot.safety.hold import WEIGHING_LIFT
-from mcp_robot.safety.release import ReleaseSite
+from mcp_robot.safety.verifier.allowed_collisions import fragile_gap
+from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
+from mcp_robot.safety.verifier.release import ReleaseSite
 
 # Let go just above the surface, so that an error in the grasp does not press the object into it.
 _RELEASE_GAP = 0.001
@@ -51,7 +51,7 @@ OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 
-def _release_gap(situation: Situation, site: ReleaseSite, landing: Landing) -> float:
+def _release_gap(situation: PlanningContext, site: ReleaseSite, landing: Landing) -> float:
     """The less that the object and its supports bear, the lower it is let go, as far as the mapper can come near."""
     robot = situation.bodies.robot
     nearest = 1.1 * HAIR + fragile_gap(robot, landing.item) * (site.strength(landing) < robot.safety.contact_force)
@@ -70,7 +70,7 @@ def _too_weak(site: ReleaseSite, landing: Landing, gap: float) -> list[Violation
     return [Violation(code="force_limit", message=message, bodies=(item.name,))]
 
 
-def _must_be_felt(situation: Situation, site: ReleaseSite, landing: Landing) -> bool:
+def _must_be_felt(situation: PlanningContext, site: ReleaseSite, landing: Landing) -> bool:
     """Whether only the wrench could confirm that it is down, and a press would do no harm."""
     robot, item, (support,) = situation.bodies.robot, landing.item, landing.supports
     will_be_seen = item.measured or any(camera.depth_topic for camera in robot.cameras)
@@ -78,7 +78,7 @@ def _must_be_felt(situation: Situation, site: ReleaseSite, landing: Landing) -> 
     return robot.can_weigh and is_firm and not (will_be_seen and support.counts_as_support)
 
 
-def _level(robot: Robot, item: SceneObject, to_tool: Array) -> Array:
+def _level(robot: RobotModel, item: SceneObject, to_tool: Array) -> Array:
     """The object's rotation at rest: the nearest, unless a finger or the palm would then be under it."""
     nearest = to_matrix(levelled(item).pose)[:3, :3]
     tool = dot(nearest, to_tool[:3, :3])
@@ -91,14 +91,14 @@ def _level(robot: Robot, item: SceneObject, to_tool: Array) -> Array:
     return to_matrix(levelled(item.but(pose=to_pose(transform(item.pose.position, dot(down, nearest))))).pose)[:3, :3]
 
 
-def _attitudes(robot: Robot, item: SceneObject, to_tool: Array) -> dict[str, Array]:
+def _attitudes(robot: RobotModel, item: SceneObject, to_tool: Array) -> dict[str, Array]:
     """An arm of fewer than six joints may be unable to level what leans a little in its hand. It then rights itself."""
     level, as_held = _level(robot, item, to_tool), to_matrix(item.pose)[:3, :3]
     leans = len(robot.joint_names) < 6 and _SLIGHT_LEAN[0] < norm(level[2] - as_held[2]) < _SLIGHT_LEAN[1]
     return {"": level} | ({"leaning": as_held} if leans else {})
 
 
-def _candidates(situation: Situation, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
+def _candidates(situation: PlanningContext, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
     """What hangs just above its support is put down right there, if no other place is named."""
     here = site.landing(item) if subgoal.target is None else None
     if here is None or here.drop > 2 * WEIGHING_LIFT or here.margin() <= 0.0:
@@ -107,7 +107,7 @@ def _candidates(situation: Situation, subgoal: Subgoal, site: ReleaseSite, item:
     return [Spot(point, here.supports[0], is_beneath=True)]
 
 
-def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def place(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     robot, snapshot, item = situation.bodies.robot, situation.snapshot, situation.snapshot.held_object
     if item is None or item.name != subgoal.object:
         raise refusal("not_permitted", f"The gripper will not be holding {subgoal.object} by then.")
@@ -120,7 +120,7 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
     attitudes = _attitudes(robot, item, to_tool)
     half_heights = {name: outline(item).extent(rotation[2]) for name, rotation in attitudes.items()}
-    hand = Hand(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
+    hand = HandClearance(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
     may_fall = item.max_force is None and candidates[0].support.wall is not None
     width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
     openings = [min(width + extra, robot.max_width) for extra in (math.inf, *OPEN_BY)]
@@ -157,7 +157,7 @@ def place(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
         raise hand.blocked(task)
 
 
-def _touch_down(situation: Situation, resting: SceneObject, support: SceneObject) -> ActionChunk:
+def _touch_down(situation: PlanningContext, resting: SceneObject, support: SceneObject) -> ActionChunk:
     robot = situation.bodies.robot
     depth = _PRESS_SHARE * min(robot.safety.contact_depth, robot.safety.contact_force / robot.arm.stiffness)
     summary, pressed = f"feel for {support.name} with {resting.name}", shifted(to_matrix(resting.pose), -UP * depth)
@@ -178,7 +178,9 @@ def _taken(site: ReleaseSite, released: SceneObject, spot: Spot) -> list[Violati
     return [Violation(code="scene_collision", message="{} would land on {}.".format(*bodies), bodies=bodies)]
 
 
-def _option(situation: Situation, subgoal: Subgoal, spot: Spot, resting: Array, tool: Array, opening: float) -> Option:
+def _option(
+    situation: PlanningContext, subgoal: Subgoal, spot: Spot, resting: Array, tool: Array, opening: float
+) -> Option:
     snapshot, name = situation.snapshot, subgoal.object or ""
     # The goals are the object's, so that a chunk mapped again uses the grasp as it was measured.
     released = to_matrix(with_tool_at(snapshot, tool).find(name).pose)

@@ -10,16 +10,16 @@ from mcp_robot.contracts.policy import Policy
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.prediction import with_joints_at
-from mcp_robot.planning.policy.legs import INTERVAL, Leg
-from mcp_robot.planning.policy.pilot import Move, Pilot, UnderWay
-from mcp_robot.planning.skills.base import Option, Situation
+from mcp_robot.planning.policy.chunk_scheduler import ChunkScheduler, Move, UnderWay
+from mcp_robot.planning.policy.chunk_smoothing import INTERVAL, SmoothedChunk
+from mcp_robot.planning.skills.base import Option, PlanningContext
 from mcp_robot.planning.skills.gripper import set_width
 
 
 class _Rollout:
-    def __init__(self, situation: Situation, policy: Policy) -> None:
+    def __init__(self, situation: PlanningContext, policy: Policy) -> None:
         self._situation, self._policy, self._bodies = situation, policy, situation.bodies
-        self.pilot = Pilot(self._bodies.kinematics, policy)
+        self.pilot = ChunkScheduler(self._bodies.kinematics, policy)
         self.chunks: list[ActionChunk] = []
         self.snapshot, self._elapsed, self._ordinal = situation.snapshot, 0.0, 0
 
@@ -34,7 +34,7 @@ class _Rollout:
             return Move(None)
         return self.pilot.move(actions, snapshot.robot, elapsed, self._situation.speed, under_way)
 
-    def _ride(self, move: Move, leg: Leg) -> Move:
+    def _ride(self, move: Move, leg: SmoothedChunk) -> Move:
         """Joins legs into one trajectory until the arm rests. Returns the last move that was made."""
         lead_in, passed = leg.lead_in, leg.control[:0]
         while move.invite_at is not None:
@@ -45,7 +45,7 @@ class _Rollout:
             if following.leg is None:
                 break
             passed, move, leg = np.vstack([passed, leg.control[: following.first_knot]]), following, following.leg
-        trajectory = Leg(np.vstack([passed, leg.control]), lead_in).trajectory(self._bodies.robot.joint_names)
+        trajectory = SmoothedChunk(np.vstack([passed, leg.control]), lead_in).trajectory(self._bodies.robot.joint_names)
         self.chunks.append(ActionChunk(kind="move", summary="follow the policy", trajectory=trajectory))
         self.snapshot = with_joints_at(self._bodies, self.snapshot, leg.control[-1])
         self._elapsed += trajectory.times[-1]
@@ -55,14 +55,14 @@ class _Rollout:
         while (move := self._next(self.snapshot, self._elapsed, None)).leg or move.grip is not None:
             move = self._ride(move, move.leg) if move.leg else move
             if move.grip is not None:
-                here, width = Situation(self._bodies, self.snapshot, self._situation.speed), move.grip
+                here, width = PlanningContext(self._bodies, self.snapshot, self._situation.speed), move.grip
                 option = next(set_width(here, Subgoal(skill="grip", width=width)))
                 travel = abs(option.after.robot.gripper_width - self.snapshot.robot.gripper_width)
                 self._elapsed += INTERVAL + travel / self._bodies.robot.require_gripper().speed
                 self.chunks, self.snapshot = [*self.chunks, *option.chunks], option.after
 
 
-def follow_policy(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def follow_policy(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     assert subgoal.policy is not None
     rollout, tolerance = _Rollout(situation, subgoal.policy), subgoal.policy.tolerance
     rollout.run()

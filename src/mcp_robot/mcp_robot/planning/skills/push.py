@@ -8,13 +8,13 @@ import numpy as np
 
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot.model.grasp import Fingers
-from mcp_robot.model.portable import cos, dot, norm, sin
+from mcp_robot.model.geometry.deterministic_math import cos, dot, norm, sin
+from mcp_robot.model.geometry.shapes import bottom, extent, top
+from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix, vector
+from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.prediction import with_object_shifted, with_robot, with_tool_at
-from mcp_robot.model.shapes import bottom, extent, top
-from mcp_robot.model.transforms import UP, shifted, to_matrix, vector
-from mcp_robot.planning.skills.base import Hand, Option, Situation, tool_frame
-from mcp_robot.safety.sliding import Pushed, burdens
+from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext, tool_frame
+from mcp_robot.safety.verifier.sliding import Pushed, burdens
 
 _DEFAULT_DISTANCE = 0.05
 _RUN_UP = 0.03
@@ -27,7 +27,7 @@ _TILTS = (0.0, math.radians(30), math.radians(45))
 _SPEED_SHARE = 0.6
 
 
-def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def push(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     robot, snapshot = situation.bodies.robot, situation.snapshot
     gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
     if snapshot.robot.held:
@@ -49,7 +49,7 @@ def push(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     # At its middle, with the hand clear of its top. If it would tip from there, then lower.
     heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
 
-    hand, found, tipping = Hand(situation.bodies, closed), set[str](), list[Violation]()
+    hand, found, tipping = HandClearance(situation.bodies, closed), set[str](), list[Violation]()
     for tilt, side, height in itertools.product(_TILTS, (1.0, -1.0), heights):
         start = tool_frame(np.array([*behind[:2], height]), direction * sin(tilt) - UP * cos(tilt), side * across)
         label, probe = f"side{side:+.0f}tilt{tilt:.1f}", _RUN_UP + 2 * extent(item, direction)

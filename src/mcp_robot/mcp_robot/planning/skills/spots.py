@@ -9,10 +9,10 @@ import numpy as np
 from mcp_robot.contracts.planning import Relation
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.portable import cos, dot, sin
-from mcp_robot.model.shapes import bottom, extent, outline, support_below, surface_heights, top
-from mcp_robot.model.support_polygon import LEVEL
-from mcp_robot.model.transforms import UP, Array, to_matrix
+from mcp_robot.model.geometry.deterministic_math import cos, dot, sin
+from mcp_robot.model.geometry.shapes import bottom, extent, outline, support_below, surface_heights, top
+from mcp_robot.model.geometry.support_polygon import LEVEL
+from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
 
 _GAPS = (0.025, 0.045)
 _RING = 0.06

@@ -8,12 +8,12 @@ import numpy as np
 
 from mcp_robot.contracts.planning import ActionChunk, Subgoal, Travel, TravelSkill
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.model.map_frame import in_map, place_of, turn_between
-from mcp_robot.model.portable import atan2, cos, norm, sin
+from mcp_robot.model.geometry.deterministic_math import atan2, cos, norm, sin
+from mcp_robot.model.geometry.transforms import Array, vector
 from mcp_robot.model.prediction import after_travel
-from mcp_robot.model.terrain import Terrain
-from mcp_robot.model.transforms import Array, vector
-from mcp_robot.planning.skills.base import Option, Situation
+from mcp_robot.model.vehicles.map_frame import in_map, place_of, turn_between
+from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.planning.skills.base import Option, PlanningContext
 
 _DEFAULT_ALTITUDE = 1.5
 _SIDES = 16
@@ -23,7 +23,7 @@ _FURTHEST_STEPS = 200
 _SPARE = 0.25
 
 
-def _here(situation: Situation, subgoal: Subgoal) -> Array:
+def _here(situation: PlanningContext, subgoal: Subgoal) -> Array:
     state = situation.snapshot.robot.vehicle
     assert state is not None
     if objections := situation.bodies.robot.require_vehicle().objections(state, cast(TravelSkill, subgoal.skill)):
@@ -31,7 +31,7 @@ def _here(situation: Situation, subgoal: Subgoal) -> Array:
     return place_of(state)
 
 
-def _to(situation: Situation, subgoal: Subgoal, summary: str, here: Array, goal: Array, yaw: float) -> Option:
+def _to(situation: PlanningContext, subgoal: Subgoal, summary: str, here: Array, goal: Array, yaw: float) -> Option:
     travel = Travel(
         skill=cast(TravelSkill, subgoal.skill),
         start=vector(here[:3]),
@@ -42,15 +42,15 @@ def _to(situation: Situation, subgoal: Subgoal, summary: str, here: Array, goal:
     return Option((chunk,), after_travel(situation.snapshot, travel))
 
 
-def _beside(situation: Situation, name: str, here: Array) -> tuple[Array, float]:
+def _beside(situation: PlanningContext, name: str, here: Array) -> tuple[Array, float]:
     """A clear spot at this height that is near both the object and the robot, and the yaw that faces the object."""
-    terrain = Terrain(situation.bodies, situation.snapshot)
+    obstacle_map = ObstacleMap(situation.bodies, situation.snapshot)
     target = next(item for item in in_map(situation.snapshot) if item.name == name)
     centre, spots = np.array([*target.pose.position[:2], here[2]]), []
     for side in range(_SIDES):
         outwards, distance = np.array([cos(side * math.tau / _SIDES), sin(side * math.tau / _SIDES), 0.0]), 0.0
         for _ in range(_FURTHEST_STEPS):
-            if (lacking := _SPARE - float(terrain.room_at(spot := centre + outwards * distance).min())) <= 0.0:
+            if (lacking := _SPARE - float(obstacle_map.room_at(spot := centre + outwards * distance).min())) <= 0.0:
                 spots.append((2.0 * distance + norm(spot - here[:3]), side, spot))
                 break
             distance += max(lacking, _STEP)
@@ -60,7 +60,7 @@ def _beside(situation: Situation, name: str, here: Array) -> tuple[Array, float]
     return spot, atan2(centre[1] - spot[1], centre[0] - spot[0]) if norm(centre - spot) else float(here[3])
 
 
-def go(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def go(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """With two numbers it stays at its height, and without a yaw it keeps its heading."""
     here = _here(situation, subgoal)
     if subgoal.target:
@@ -70,11 +70,11 @@ def go(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
     yield _to(situation, subgoal, f"go to {list(subgoal.position)}", here, goal, float(here[3]))
 
 
-def take_off(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
+def take_off(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     here, altitude = _here(situation, subgoal), _DEFAULT_ALTITUDE if subgoal.altitude is None else subgoal.altitude
     yield _to(situation, subgoal, f"take off to {altitude:g} m", here, np.append(here[:2], altitude), float(here[3]))
 
 
-def land(situation: Situation, subgoal: Subgoal) -> Iterator[Option]:
-    here, height = _here(situation, subgoal), Terrain(situation.bodies, situation.snapshot).landed_height
+def land(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    here, height = _here(situation, subgoal), ObstacleMap(situation.bodies, situation.snapshot).landed_height
     yield _to(situation, subgoal, "land", here, np.append(here[:2], height), float(here[3]))

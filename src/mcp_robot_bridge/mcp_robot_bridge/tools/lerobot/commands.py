@@ -3,10 +3,10 @@
 from mcp_robot_bridge.job_results import Started, Verbatim, start
 from mcp_robot_bridge.tool import Arguments, PathText, Session, Text, tool
 from mcp_robot_bridge.tools.lerobot.arguments import LeRobotArguments, Options, Timeout, UseUv, Variables
-from mcp_robot_lerobot.catalogue import Command, Registered
+from mcp_robot_lerobot.catalogue import LeRobotCommand, Registered
 from mcp_robot_lerobot.checkouts import commit_of
 from mcp_robot_lerobot.commands import Asked
-from mcp_robot_lerobot.examples import Example, find_example, list_examples
+from mcp_robot_lerobot.examples import LeRobotExample, find_example, list_examples
 
 
 class Capabilities(Verbatim):
@@ -14,9 +14,9 @@ class Capabilities(Verbatim):
     git_commit: str | None
     requires_python: str | None
     dataset_format_version: str | None
-    commands: list[Command]
+    commands: list[LeRobotCommand]
     extras: dict[str, list[str]]
-    examples: list[Example]
+    examples: list[LeRobotExample]
     registries: dict[str, list[Registered]]
 
 
@@ -49,7 +49,7 @@ class CategoryArguments(LeRobotArguments):
 
 
 class ExampleList(Verbatim):
-    result: list[Example]
+    result: list[LeRobotExample]
 
 
 @tool("List LeRobot's examples", "reads")

@@ -6,8 +6,8 @@ from typing import Any, Literal
 from pydantic import Field
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.servo_calibration import lerobot_home
 from mcp_robot.learning.checkpoint import Checkpoint, find_checkpoint, read_json
-from mcp_robot.model.servos import lerobot_home
 from mcp_robot_bridge.job_results import Verbatim
 from mcp_robot_bridge.tool import PathText, Session, Text, tool
 from mcp_robot_bridge.tools.lerobot.arguments import LeRobotArguments, Timeout, UseUv
@@ -56,7 +56,7 @@ async def lerobot_inspect_dataset_metadata(session: Session, arguments: DatasetA
         raise refusal("malformed", f"{root} is not a LeRobot dataset: {error}") from None
 
 
-class PolicyArguments(LeRobotArguments):
+class PolicyRepoArguments(LeRobotArguments):
     repo_id: PathText = Field(description="On the Hub, or a local folder.")
     revision: Text | None = None
     include_raw_configs: bool = False
@@ -72,7 +72,7 @@ class PolicyRepo(Verbatim, PolicyFacts):
 
 
 @tool("Inspect a policy", "reads")
-async def lerobot_inspect_policy_repo(session: Session, arguments: PolicyArguments) -> PolicyRepo:
+async def lerobot_inspect_policy_repo(session: Session, arguments: PolicyRepoArguments) -> PolicyRepo:
     """A checkpoint's type, features, weights and processors, and the files that it lacks. It downloads no weights.
     check_policy tells whether it fits the robot."""
     operator, name = session.lerobot.operator, arguments.repo_id

@@ -1,0 +1,86 @@
+"""Which pairs of links go unchecked, of those that the SRDF and `ignore_collisions` disable.
+
+Published SRDFs disable pairs that can collide, so each must have a reason. Finding those takes a survey of many
+postures, which is kept in the cache. The twin reads it there, and loads no kinematics library.
+"""
+
+import hashlib
+import itertools
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from pydantic import TypeAdapter
+
+from mcp_robot import __version__
+from mcp_robot.kernels.native import library_path
+from mcp_robot.model.posture import driver_of
+from mcp_robot.model.robot import RobotModel
+
+if TYPE_CHECKING:
+    from mcp_robot.model.collision_model import CollisionModel
+
+type Pair = tuple[str, str]
+# A `nested` pair is nearly always within its margin, and `never` says that no posture makes a pair overlap.
+# A `coarse` pair overlaps where the robot starts, so its shapes cannot be true, and checking them would hold it fast.
+type Reason = Literal["adjacent", "rigid", "fingers", "nested", "never", "coarse"]
+# These two are checked. The first overlaps in some postures, and the second in none that was tried.
+type Finding = Reason | Literal["collides", "unproven"]
+
+_STORED: TypeAdapter[list[tuple[Pair, Finding]]] = TypeAdapter(list[tuple[Pair, Finding]])
+
+
+def _by_structure(robot: RobotModel, one: str, other: str, shaped: set[str]) -> Reason | None:
+    urdf = robot.urdf
+    between = urdf.joints_between(one, other)
+    moving = [name for name in between if name in urdf.joints]
+    drivers = {driver_of(robot, name) for name in moving} - {None}
+    if not drivers:
+        return "rigid"
+    if len(moving) == 1 and shaped.intersection(urdf.links_of(between)) <= {one, other}:
+        return "adjacent"
+    return "fingers" if drivers.isdisjoint(robot.joint_names) else None
+
+
+def _cache_file(robot: RobotModel) -> Path:
+    sources = (Path(__file__).with_name(name).read_bytes() for name in ("disabled_pairs.py", "pair_survey.py"))
+    key = hashlib.sha256(b"".join((*sources, f"{__version__} {library_path().name} {robot.digest}".encode())))
+    # Not beside the kernels, which a wheel keeps in its own folder.
+    cache = os.environ.get("MCP_ROBOT_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcp-robot"
+    return Path(cache).expanduser() / "pairs" / f"{key.hexdigest()[:32]}.json"
+
+
+def _surveyed(robot: RobotModel, pairs: list[Pair], bodies: "CollisionModel | None") -> dict[Pair, Finding]:
+    file = _cache_file(robot)
+    with suppress(OSError, ValueError):
+        if list(found := dict(_STORED.validate_json(file.read_bytes()))) == pairs:
+            return found
+    from mcp_robot.description.pair_survey import survey_pairs
+    from mcp_robot.model.collision_model import CollisionModel
+
+    found = survey_pairs(bodies or CollisionModel(robot, every_pair=True), pairs)
+    # Without a cache, it is only slower.
+    with suppress(OSError):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        (own := file.with_suffix(f".{os.getpid()}")).write_text(json.dumps(list(found.items())))
+        own.replace(file)
+    return found
+
+
+def disabled_pairs(robot: RobotModel, bodies: "CollisionModel | None" = None) -> dict[Pair, Finding]:
+    """With those of a link whose visual shape stands in, as no SRDF says anything of that. `bodies` saves time."""
+    shaped = {entry.link for entry in robot.urdf.collisions()}
+    if robot.marker:
+        shaped.add(robot.marker.link or robot.arm.tool_frame)
+    named = {*robot.ignored_pairs, *map(frozenset, itertools.product(robot.urdf.stand_ins, shaped))}
+    pairs = sorted((min(pair), max(pair)) for pair in named if len(pair) == 2 and pair <= shaped)
+    reasons = {pair: _by_structure(robot, *pair, shaped) for pair in pairs}
+    unsettled = [pair for pair, reason in reasons.items() if reason is None]
+    found = _surveyed(robot, unsettled, bodies) if unsettled else {}
+    return {pair: reason or found[pair] for pair, reason in reasons.items()}
+
+
+def unchecked_pairs(robot: RobotModel, bodies: "CollisionModel | None" = None) -> list[Pair]:
+    return [pair for pair, finding in disabled_pairs(robot, bodies).items() if finding not in ("collides", "unproven")]

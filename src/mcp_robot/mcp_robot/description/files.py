@@ -1,0 +1,40 @@
+"""Reads the files that users write."""
+
+import json
+import re
+from collections.abc import Iterable
+from difflib import get_close_matches
+from pathlib import Path
+
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.parts.file_limits import MAX_MESH_BYTES, require_within
+
+
+def read_bytes(path: Path, limit: int = MAX_MESH_BYTES) -> bytes:
+    """By default with the limit of the largest kind of file."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from error
+    require_within(path, len(data), limit, "bytes")
+    return data
+
+
+def plain_text(text: str) -> str:
+    """The same whatever its byte-order mark, line ends and trailing blanks."""
+    return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))).rstrip()
+
+
+def read_text(path: Path, limit: int) -> str:
+    data = read_bytes(path, limit)
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}, line {line}: this is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
+    return plain_text(text)
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    return "".join(f" Did you mean {match!r}?" for match in get_close_matches(word.lower(), list(known), 1))

@@ -1,0 +1,76 @@
+"""Tries pairs of links in many seeded postures, to find those that cannot be kept apart by a margin."""
+
+import copy
+
+import numpy as np
+
+from mcp_robot.contracts.world import Pose, RobotState, Snapshot
+from mcp_robot.description.disabled_pairs import Finding, Pair
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.posture import driver_of
+from mcp_robot.model.robot import RobotModel
+
+_POSTURES = 2000
+# Of each joint's postures, this share is at each of its limits, where links are likeliest to meet.
+_AT_A_LIMIT = 0.05
+_NEARLY_ALWAYS = 0.9
+# A pair that is this many metres beyond its margin in so many postures would often stop the arm for nothing.
+_CLOSE, _OFTEN = 0.003, 0.1
+# With more joints between two links, the postures lie too far apart to show that the links never meet.
+_COVERED_JOINTS = 2
+
+
+def _postures(robot: RobotModel) -> Array:
+    lower = np.append(np.nan_to_num(robot.lower, neginf=-np.pi), robot.min_width)
+    upper = np.append(np.nan_to_num(robot.upper, posinf=np.pi), robot.max_width)
+    shares = (np.random.default_rng(0).random((_POSTURES, len(lower))) - _AT_A_LIMIT) / (1.0 - 2 * _AT_A_LIMIT)
+    return np.asarray(lower + np.clip(shares, 0.0, 1.0) * (upper - lower))
+
+
+def _proximity_of(bodies: CollisionModel, pairs: list[Pair]) -> CollisionScene:
+    robot, links, wanted, probe = bodies.robot, bodies.links, set(map(frozenset, pairs)), copy.copy(bodies)
+    probe.self_pairs = [(i, j) for i, j in bodies.self_pairs if {links[i].name, links[j].name} in wanted]
+    zeros = (0.0,) * len(robot.joint_names)
+    state = RobotState(
+        joint_names=robot.joint_names, positions=zeros, velocities=zeros, tool_pose=Pose(position=(0.0, 0.0, 0.0))
+    )
+    return CollisionScene(probe, Snapshot(robot=state, objects=()))
+
+
+def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Finding]:
+    """`bodies` has every pair. The margins are the profile's in every mode, so all modes check the same pairs."""
+    robot, collision_scene = bodies.robot, _proximity_of(bodies, pairs)
+    at_rest = np.array([(joint.tracking or robot.arm.tracking).at_rest for joint in robot.arm.joints])
+    margins = robot.profile.safety.clearance + dot(collision_scene.reach[:, :-1], at_rest)
+    index = {frozenset(pair): row for row, pair in enumerate(pairs)}
+    rows = np.array(
+        [index[frozenset(collision_scene.names(pair))] for pair in collision_scene.everything.tolist()], dtype=np.intp
+    )
+    bounds = 0.0 * margins, margins, margins + _CLOSE
+    # For each pair of links: the postures in which some two of their bodies are under each of those bounds.
+    counts = np.zeros((len(bounds), len(pairs)))
+    for x in _postures(robot):
+        gaps = collision_scene.distances(collision_scene.place(x), collision_scene.everything, bounds[-1])
+        for count, bound in zip(counts, bounds, strict=True):
+            count[rows[gaps < bound]] += 1
+    start = collision_scene.place(np.append(robot.start_positions, robot.max_width))
+    overlapping_at_start = {
+        pairs[row] for row in rows[collision_scene.distances(start, collision_scene.everything, margins) < 0.0]
+    }
+
+    def finding(pair: Pair, overlapping: float, in_margin: float, close: float) -> Finding:
+        if in_margin >= _NEARLY_ALWAYS:
+            return "nested"
+        if pair in overlapping_at_start:
+            return "coarse"
+        if overlapping:
+            return "collides"
+        # A joint that is not commanded may be found anywhere, and the survey has not tried that.
+        between = set(robot.urdf.joints_between(*pair)).intersection(robot.urdf.joints)
+        is_settled = close >= _OFTEN or len(between) <= _COVERED_JOINTS
+        return "never" if is_settled and all(driver_of(robot, name) for name in between) else "unproven"
+
+    return {pair: finding(pair, *shares) for pair, shares in zip(pairs, (counts.T / _POSTURES).tolist(), strict=True)}

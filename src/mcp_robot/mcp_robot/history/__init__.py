@@ -1,0 +1,1 @@
+"""The journal of plans and runs, and the replays and reports that are made from it."""

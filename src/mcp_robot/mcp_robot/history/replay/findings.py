@@ -1,0 +1,28 @@
+"""How one replay came out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mcp_robot.history.provenance import Setup, this_code, this_platform
+
+
+@dataclass(frozen=True)
+class ReplayResult:
+    """`changes` says what is no longer as it was recorded: the code, the profile or the platform.
+
+    `other_release` is a difference that is no fault, as only one release promises the same bytes.
+    """
+
+    subject: str
+    verdict: Literal["same", "differs", "other_release", "skipped"]
+    detail: str = ""
+    tier: str = ""
+    changes: tuple[str, ...] = ()
+
+
+def changes_since(setup: Setup, profile: str) -> tuple[str, ...]:
+    facts = [("code", setup.code, this_code()), ("platform", setup.platform, this_platform())]
+    if setup.is_of_this_release:
+        # Another release may compute another digest from the same profile.
+        facts.insert(1, ("profile", setup.profile[:12], profile[:12]))
+    return tuple(f"The {name} changed from {then} to {now}." for name, then, now in facts if then != now)

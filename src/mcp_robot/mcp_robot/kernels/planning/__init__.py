@@ -1,0 +1,1 @@
+"""Kernels of the planner. They prove nothing, as the verifier checks all that they find."""

@@ -1,0 +1,135 @@
+"""The safety filter's arithmetic for one command. safety/filters/arm explains it."""
+
+import math
+
+import numpy as np
+
+from mcp_robot.kernels.forward_kinematics import place_joints
+from mcp_robot.kernels.native import Block, OutBlock, OutVec, Table, Vec, exported, inner
+from mcp_robot.kernels.vectors import column, norm, sub
+
+# The rows of the joints' limits.
+LOWER, UPPER, SPEED, ACCELERATION = range(4)
+MOST_SEGMENTS = 8
+_AIMED_SAG = 0.002
+_ROUNDING = 1e-9
+
+
+@inner
+def _room(limits: Table, position: Vec, joint: int, direction: float) -> float:
+    room = limits[UPPER, joint] - position[joint] if direction > 0.0 else position[joint] - limits[LOWER, joint]
+    return float(max(room, 0.0))
+
+
+@inner
+def _keep_within(values: OutVec, caps: Vec, together: bool) -> tuple[bool, bool]:
+    """Whether any value changed, and whether by more than rounding."""
+    share, is_changed, is_felt = 1.0, False, False
+    for joint in range(len(values)):
+        size = abs(values[joint])
+        if size > caps[joint]:
+            share, is_changed, is_felt = min(share, caps[joint] / size), True, is_felt or size > caps[joint] + _ROUNDING
+            values[joint] = values[joint] if together else math.copysign(caps[joint], values[joint])
+    for joint in range(len(values) if together else 0):
+        values[joint] *= share
+    return is_changed, is_felt
+
+
+@exported
+def clamp(
+    limits: Table, position: Vec, velocity: Vec, period: float, horizon: float, together: bool, wanted: OutVec
+) -> tuple[bool, bool, bool]:
+    """Says which limits were felt: speed, position, acceleration. No joint uses up its room within the horizon."""
+    caps, change = np.empty(len(wanted)), np.empty(len(wanted))
+    by_speed = _keep_within(wanted, limits[SPEED], together)[1]
+    for joint in range(len(wanted)):
+        caps[joint] = _room(limits, position, joint, wanted[joint]) / horizon
+    by_position = _keep_within(wanted, caps, together)[1]
+    for joint in range(len(wanted)):
+        caps[joint], change[joint] = limits[ACCELERATION, joint] * period, wanted[joint] - velocity[joint]
+    is_changed, by_acceleration = _keep_within(change, caps, together)
+    for joint in range(len(wanted) if is_changed else 0):
+        wanted[joint] = velocity[joint] + change[joint]
+    return by_speed, by_position, by_acceleration
+
+
+@exported
+def share_in_range(limits: Table, start: Vec, travel: Vec) -> float:
+    share = 1.0
+    for joint in range(len(travel)):
+        room = _room(limits, start, joint, travel[joint])
+        if abs(travel[joint]) > room:
+            share = min(share, room / abs(travel[joint]))
+    return share
+
+
+@exported
+def place_along(
+    chain: Table,
+    coupling: Table,
+    turning: Table,
+    tool_reach: Vec,
+    start: Vec,
+    ray: Vec,
+    width: float,
+    travel: OutVec,
+    frames: OutBlock,
+) -> tuple[int, float]:
+    """Writes each joint's travel, and the chain's frames at one end after another. Returns the segments and the sag."""
+    for joint in range(len(travel)):
+        travel[joint] = 0.0
+        for k in range(len(ray)):
+            travel[joint] += coupling[joint, k] * abs(ray[k])
+    sag = 0.0
+    for i in range(len(travel)):
+        for j in range(len(travel)):
+            sag += travel[i] * turning[i, j] * tool_reach[j] * travel[j] / 8
+    segments, x = min(max(math.ceil(math.sqrt(sag / _AIMED_SAG)), 1), MOST_SEGMENTS), np.full(len(ray) + 1, width)
+    for end in range(segments + 1):
+        for k in range(len(ray)):
+            x[k] = start[k] + ray[k] / segments * end
+        place_joints(chain, x, frames[end * len(chain) :])
+    return segments, sag / (segments * segments)
+
+
+@exported
+def tool_way(frames: Block, segments: int, ticks: int, sag: float, box: Table) -> tuple[float, float]:
+    """The most that the tool covers in the time of one segment, and the share of the ray that is inside the box."""
+    per_end, fastest, free = len(frames) // (segments + 1), 0.0, math.inf
+    first = column(frames, per_end - 1, 3)
+    for segment in range(segments):
+        near, far = column(frames, (segment + 1) * per_end - 1, 3), column(frames, (segment + 2) * per_end - 1, 3)
+        # The arm has slowed by the time that it reaches the later segments.
+        pace = min(math.sqrt(1 - segment / segments) + 1 / ticks, 1.0)
+        fastest = max(fastest, (norm(sub(far, near)) + 4 * sag) * pace)
+        for face in range(6):
+            axis, inwards = face % 3, 1.0 if face < 3 else -1.0
+            wall = box[face // 3, axis]
+            room, room_ahead = inwards * (near[axis] - wall), inwards * (far[axis] - wall)
+            if min(room, room_ahead) < sag:
+                # A tool that is outside the box may come back, but go no further out.
+                closing = room - room_ahead + 4 * sag
+                room -= min(inwards * (first[axis] - wall), 0.0)
+                if closing > room:
+                    free = min(free, (segment + room / max(closing, 1e-12)) / segments)
+    return fastest, free
+
+
+@exported
+def nearest_piece(corners: Table, bounds: Table, positions: Vec, errors: OutVec) -> tuple[int, float]:
+    best, best_along, least = 0, 0.0, math.inf
+    for piece in range(len(bounds)):
+        ahead, length, worst = 0.0, 1e-30, 0.0
+        for k in range(len(positions)):
+            direction = (corners[piece + 1, k] - corners[piece, k]) / bounds[piece, k]
+            ahead += (positions[k] - corners[piece, k]) / bounds[piece, k] * direction
+            length += direction * direction
+        along = min(max(ahead / length, 0.0), 1.0)
+        for k in range(len(positions)):
+            place = corners[piece, k] + along * (corners[piece + 1, k] - corners[piece, k])
+            worst = max(worst, abs(positions[k] - place) / bounds[piece, k])
+        if worst < least:
+            best, best_along, least = piece, along, worst
+    for k in range(len(positions)):
+        errors[k] = abs(positions[k] - corners[best, k] - best_along * (corners[best + 1, k] - corners[best, k]))
+    return best, best_along

@@ -1,0 +1,149 @@
+"""Signed distances between the robot, what it holds and the objects of one snapshot."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Code
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.kernels import gjk, support
+from mcp_robot.model.collision_model import Body, CollisionModel
+from mcp_robot.model.geometry.convex import tables
+from mcp_robot.model.geometry.transforms import Array, Indices, Mask
+from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.objects.payload import in_tool
+from mcp_robot.model.objects.supports import moved
+from mcp_robot.model.vehicles.geofence import FENCE, fence_walls
+
+_BASE = np.eye(4)
+
+
+@dataclass(frozen=True)
+class PushedObject:
+    """An object that the fingers slide along its support."""
+
+    name: str
+    travel: Array
+
+
+def separation(first: Body, first_frame: Array, second: Body, second_frame: Array) -> tuple[float, Array]:
+    """The signed distance, and the direction from the first body to the second."""
+    gap, normal = gjk.separation(*tables([first.shape, second.shape]), np.array([first_frame, second_frame]), 0, 1)
+    return gap, np.array(normal)
+
+
+class CollisionScene:
+    """Every pair of bodies that can meet. Pair k is bodies `first[k]` and `second[k]`; the first one moves.
+
+    Left out are the pairs of links that cannot be kept apart, the fixed mount against objects, and a held
+    object against the hand that holds it.
+    """
+
+    def __init__(self, robot_bodies: CollisionModel, snapshot: Snapshot, push: PushedObject | None = None) -> None:
+        robot_bodies = robot_bodies.as_in(snapshot.robot)
+        self.robot_bodies, self.kinematics, self.robot = robot_bodies, robot_bodies.kinematics, robot_bodies.robot
+        self.snapshot, self.push = snapshot, push
+        self.start = coordinates(snapshot.robot)
+        bodies = list(robot_bodies.links)
+        if held := snapshot.held_object:
+            bodies += robot_bodies.of_object(held, in_tool(snapshot, held))
+        bodies += fence_walls(robot_bodies, snapshot, [body for body in bodies if body.joint])
+        for item in snapshot.objects:
+            if push and item.name == push.name:
+                bodies.append(robot_bodies.of_swept_object(item, push.travel))
+            elif item is not held:
+                bodies += robot_bodies.of_object(item)
+        for clutter in (group for group in snapshot.clutter if not group.may_be_entered):
+            bodies += [] if held and clutter.under == held.name else robot_bodies.of_clutter(clutter)
+        if push:
+            arrived = moved(snapshot.find(push.name), push.travel)
+            bodies.append(robot_bodies.of_swept_object(arrived, np.zeros(3)))
+        self.bodies = bodies
+        self.roles = np.array([body.role for body in bodies])
+        self.joints = np.array([body.joint for body in bodies])
+        self.placements = np.array([body.placement for body in bodies])
+        self.shapes, self.points = tables([body.shape for body in bodies])
+        self.shapes[:, support.JOINT] = self.joints
+        self.shapes[:, support.IN_JOINT :] = self.placements[:, :3].swapaxes(1, 2).reshape(len(bodies), -1)
+        self._moving = np.flatnonzero(self.joints)
+        self.first, self.second = self._pairs()
+        self.everything: Indices = np.arange(len(self.first))
+        self.with_object: Mask = self.roles[self.second] == "object"
+        self.reach = self._pair_reach()
+        # Equal for pairs between the same two names: a link or a container can be several bodies.
+        name_index = np.unique([body.name for body in bodies], return_inverse=True)[1]
+        self.name_keys = name_index[self.first] * len(bodies) + name_index[self.second]
+
+    def _pairs(self) -> tuple[Indices, Indices]:
+        def each_with_each(firsts: Indices, seconds: Indices) -> Indices:
+            return np.column_stack([np.repeat(firsts, len(seconds)), np.tile(seconds, len(firsts))])
+
+        own = [(i, j) if self.joints[i] > self.joints[j] else (j, i) for i, j in self.robot_bodies.self_pairs]
+        pairs = np.vstack(
+            [
+                np.array(own, dtype=np.intp).reshape(-1, 2),
+                each_with_each(np.flatnonzero(self.roles == "held"), np.flatnonzero(self.roles == "link")),
+                each_with_each(self._moving, np.flatnonzero(self.roles == "object")),
+            ]
+        )
+        if self.push:
+            # A pushed object stays ahead of the hand, which therefore need only keep clear of where it arrives.
+            # All else keeps clear of its whole way.
+            is_pushed = np.array([body.name == self.push.name and body.role == "object" for body in self.bodies])
+            is_arrival, is_hand = pairs[:, 1] == len(self.bodies) - 1, self.roles[pairs[:, 0]] == "hand"
+            pairs = pairs[~is_pushed[pairs[:, 1]] | (is_arrival == is_hand)]
+        return pairs[:, 0], pairs[:, 1]
+
+    def _pair_reach(self) -> Array:
+        """A pair's distance changes no faster than reach @ |rates of the coordinates|."""
+        reach = np.array([body.reach for body in self.bodies])
+        moves = self.robot_bodies.moves[self.joints]
+        # A joint that carries both bodies cannot bring them closer.
+        relative = (reach[self.first] + reach[self.second]) * (moves[self.first] ^ moves[self.second])
+        coupling = np.abs(self.kinematics.coupling)
+        by_coordinate = np.zeros((len(relative), coupling.shape[1]))
+        for joint, coordinate in zip(*np.nonzero(coupling), strict=True):
+            by_coordinate[:, coordinate] += relative[:, joint] * coupling[joint, coordinate]
+        if self.robot.stroke.bend:
+            closing = np.array([body.closing for body in self.bodies])
+            by_joints = by_coordinate[:, -1] * self.robot.stroke.steepest
+            by_coordinate[:, -1] = np.minimum(by_joints, closing[self.first] + closing[self.second])
+        return by_coordinate
+
+    @property
+    def of_the_hand(self) -> Indices:
+        """The pairs of an obstacle with the hand, a finger or what they hold."""
+        return np.flatnonzero(self.with_object & (self.roles[self.first] != "link"))
+
+    def names(self, pair: int) -> tuple[str, str]:
+        return self.bodies[self.first[pair]].name, self.bodies[self.second[pair]].name
+
+    def code_of(self, pair: int) -> Code:
+        """For a refusal to bring that pair too close."""
+        if not self.with_object[pair]:
+            return "self_collision"
+        body = self.bodies[self.second[pair]]
+        return "workspace" if body.name == FENCE and body.object is None else "scene_collision"
+
+    def place(self, x: Array, tool: Array | None = None) -> Array:
+        """Every body's frame at the given coordinates, or the hand's with the tool put at a pose."""
+        joints = self.kinematics.joint_frames(x) if tool is None else self.kinematics.frames_with_tool_at(x, tool)
+        # With the hand put elsewhere, all else stays where it is.
+        joints[0] = _BASE
+        gjk.place_all(self.shapes, joints, frames := np.empty(self.placements.shape))
+        return frames
+
+    def separation(self, frames: Array, pair: int) -> tuple[float, Array]:
+        gap, normal = gjk.separation(self.shapes, self.points, frames, self.first[pair], self.second[pair])
+        return gap, np.array(normal)
+
+    def distances(self, frames: Array, pairs: Indices, exact_below: Array | float) -> Array:
+        """A lower bound for each pair, which is the exact distance wherever it is under `exact_below`."""
+        gaps = np.full(len(pairs), exact_below, dtype=float)
+        gjk.distances(self.shapes, self.points, frames, self.first[pairs], self.second[pairs], gaps)
+        return gaps
+
+    @property
+    def tables(self) -> tuple[Array, Array, Array]:
+        """The first arguments of the kernels that move bodies."""
+        return self.kinematics.chain, self.shapes, self.points

@@ -1,0 +1,1 @@
+"""Transforms, shapes and curves, in arithmetic that gives the same bits on every CPU."""

@@ -1,0 +1,84 @@
+"""Rigid transforms as 4x4 matrices, for nodes that have no need of a kinematics library."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mcp_robot.contracts.base import Vector
+from mcp_robot.contracts.world import Pose
+from mcp_robot.kernels import rnea
+from mcp_robot.kernels.algebra import quaternion
+from mcp_robot.model.geometry.deterministic_math import asin, atan2, cos, dot, norm, sin
+
+type Array = NDArray[np.float64]
+type Indices = NDArray[np.intp]
+type Mask = NDArray[np.bool_]
+
+GRAVITY = rnea.GRAVITY
+UP = np.array([0.0, 0.0, 1.0])
+
+
+def vector(values: Array) -> Vector:
+    x, y, z = values.tolist()
+    return x, y, z
+
+
+def transform(position: Array | Sequence[float], rotation: Array | None = None) -> Array:
+    matrix = np.eye(4)
+    matrix[:3, 3] = position
+    if rotation is not None:
+        matrix[:3, :3] = rotation
+    return matrix
+
+
+def inverse(matrix: Array) -> Array:
+    return transform(dot(-matrix[:3, :3].T, matrix[:3, 3]), matrix[:3, :3].T)
+
+
+def shifted(matrix: Array, offset: Array) -> Array:
+    return transform(matrix[:3, 3] + offset, matrix[:3, :3])
+
+
+def _rotation(quaternion: Sequence[float]) -> Array:
+    length = math.hypot(*quaternion)
+    x, y, z, w = (component / length for component in quaternion)
+    return np.array(
+        [
+            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w)],
+            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w)],
+            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y)],
+        ]
+    )
+
+
+def rotation_about(axis: Array, angle: float) -> Array:
+    return _rotation([*(axis / norm(axis) * sin(angle / 2)), cos(angle / 2)])
+
+
+def from_rpy(angles: Sequence[float]) -> Array:
+    """Roll, pitch and yaw about fixed axes, as in a URDF."""
+    roll, pitch, yaw = map(rotation_about, np.eye(3), angles)
+    return dot(yaw, pitch, roll)
+
+
+def to_rpy(matrix: Array) -> Vector:
+    """The yaw is taken out first, which keeps it exact at a pitch of a quarter turn."""
+    yaw = atan2(float(matrix[1, 0]), float(matrix[0, 0]))
+    rest = dot(rotation_about(UP, -yaw), matrix[:3, :3]).tolist()
+    return atan2(-rest[1][2], rest[1][1]), atan2(-rest[2][0], rest[0][0]), yaw
+
+
+def angle_between(first: Array, second: Array) -> float:
+    """The angle of the rotation that takes one transform's axes to the other's."""
+    chord = norm(first[:3, :3] - second[:3, :3]) / math.sqrt(8.0)
+    return 2.0 * asin(min(chord, 1.0))
+
+
+def to_matrix(pose: Pose) -> Array:
+    return transform(pose.position, _rotation(pose.orientation))
+
+
+def to_pose(matrix: Array) -> Pose:
+    return Pose(position=vector(matrix[:3, 3]), orientation=quaternion(matrix))

@@ -1,0 +1,1 @@
+"""How objects are gripped and carried, and what they rest on."""

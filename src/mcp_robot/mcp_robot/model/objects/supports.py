@@ -1,0 +1,212 @@
+"""What rests on what, where a released object comes down, and how much more each object can bear."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from mcp_robot.contracts.limits import MAX_OBJECTS
+from mcp_robot.contracts.world import SceneObject
+from mcp_robot.kernels import gjk
+from mcp_robot.model.geometry.convex import Convex, primitive, tables
+from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
+from mcp_robot.model.geometry.shapes import Solid, extent, outline, solids
+from mcp_robot.model.geometry.support_polygon import LEVEL, Polygon, balance_margin, level_face
+from mcp_robot.model.geometry.transforms import (
+    GRAVITY,
+    UP,
+    Array,
+    rotation_about,
+    shifted,
+    to_matrix,
+    to_pose,
+    transform,
+)
+
+# An object rests on another if it is within this of it, straight down. That allows for the errors of their poses.
+RESTING_GAP = 0.004
+# Surfaces that an object would meet within this of the first all carry it.
+_SAME_HEIGHT = 0.0005
+# A search for a contact stops this far short of it, where its direction is still well defined.
+_NEARLY_TOUCHING = 1e-4
+_MAX_ADVANCES = 40
+# Two bodies whose nearest points lie more nearly side by side than this pass each other in a fall.
+_PASSING = 0.01
+
+type _Part = tuple[Solid, Convex, Array]
+
+
+@lru_cache(maxsize=4 * MAX_OBJECTS)
+def _parts(item: SceneObject) -> list[_Part]:
+    frame = to_matrix(item.pose)
+    return [(solid, primitive(solid), dot(frame, solid.placement)) for solid in solids(item)]
+
+
+@lru_cache(maxsize=4 * MAX_OBJECTS)
+def _bounds(item: SceneObject) -> Array:
+    """The lower and upper corner of a box around it, along the base's axes."""
+    half = np.array([extent(item, axis) for axis in np.eye(3)])
+    return np.array([item.pose.position - half, item.pose.position + half])
+
+
+def _separation(first: _Part, second: _Part, lowered: float = 0.0) -> tuple[float, float]:
+    """The signed distance, and the share of a fall of the first part by which it shrinks."""
+    frames = np.array([shifted(first[2], -UP * lowered), second[2]])
+    gap, normal = gjk.separation(*tables([first[1], second[1]]), frames, 0, 1)
+    return gap, -normal[2]
+
+
+def gap_between(first: SceneObject, second: SceneObject) -> float:
+    return min(_separation(ours, theirs)[0] for ours in _parts(first) for theirs in _parts(second))
+
+
+@dataclass(frozen=True)
+class _Contact:
+    """After a fall of `drop`, an object meets `support`. `surface` is empty unless it meets a level face."""
+
+    drop: float
+    support: SceneObject
+    surface: Polygon
+
+
+@lru_cache(maxsize=4 * MAX_OBJECTS)
+def _contacts(item: SceneObject, support: SceneObject) -> list[_Contact]:
+    """For each two of their parts that a fall straight down would bring together, by conservative advancement."""
+    found = []
+    for ours, theirs in ((ours, theirs) for ours in _parts(item) for theirs in _parts(support)):
+        drop = -RESTING_GAP
+        for _ in range(_MAX_ADVANCES):
+            gap, closing = _separation(ours, theirs, drop)
+            if closing < _PASSING:
+                break
+            if gap < _NEARLY_TOUCHING:
+                surface = level_face(theirs[0], theirs[2]) if closing >= LEVEL else []
+                found.append(_Contact(drop + gap / closing, support, surface))
+                break
+            drop += (gap - _NEARLY_TOUCHING / 2) / closing
+    return found
+
+
+def levelled(item: SceneObject) -> SceneObject:
+    """The object after the least turn about its centre that lets it rest on a face or its side."""
+    rotation = to_matrix(item.pose)[:3, :3]
+    heights = rotation[2]
+    if item.shape == "sphere":
+        return item
+    if item.shape == "cylinder" and abs(heights[2]) < math.sqrt(0.5):
+        downside = dot(rotation[:, :2], heights[:2]) / norm(heights[:2])
+    else:
+        axis = 2 if item.shape == "cylinder" else int(np.abs(heights).argmax())
+        downside = rotation[:, axis] * np.sign(heights[axis])
+    if (sine := norm(hinge := np.cross(downside, UP))) < 1e-9:
+        return item
+    rotation = dot(rotation_about(hinge, asin(min(sine, 1.0))), rotation)
+    return item.but(pose=to_pose(transform(item.pose.position, rotation)))
+
+
+def can_roll(item: SceneObject) -> bool:
+    """True of a sphere, and of a cylinder that lies on its side."""
+    return item.shape == "sphere" or (item.shape == "cylinder" and abs(to_matrix(item.pose)[2, 2]) < math.sqrt(0.5))
+
+
+def moved(item: SceneObject, offset: Array) -> SceneObject:
+    return item.but(pose=item.pose.but(position=tuple((item.pose.position + offset).tolist())))
+
+
+def mass_is_known(item: SceneObject) -> bool:
+    """The operator's word counts, and so does a weighing. The agent's word does not."""
+    return item.weighed or not item.added_by_agent
+
+
+@dataclass(frozen=True)
+class Landing:
+    """`item` is the object at rest, after its centre has fallen by `drop` on to `supports`.
+
+    `surfaces` are the level faces of those supports that it touches.
+    """
+
+    item: SceneObject
+    drop: float
+    supports: tuple[SceneObject, ...]
+    surfaces: tuple[Polygon, ...]
+
+    def margin(self, centre: Sequence[float] | None = None) -> float:
+        """How far its centre, or another point, is inside what carries it. Below zero, it tips off."""
+        x, y, *_ = centre or self.item.pose.position
+        return balance_margin(level_face(outline(self.item), to_matrix(self.item.pose)), self.surfaces, (x, y))
+
+
+class Supports:
+    """The objects of a scene that stand by themselves, so not one that is held."""
+
+    def __init__(self, objects: Iterable[SceneObject]) -> None:
+        self.objects = tuple(objects)
+
+    @cached_property
+    def _boxes(self) -> Array:
+        return np.array([_bounds(item) for item in self.objects]).reshape(-1, 2, 3)
+
+    def near(self, item: SceneObject, reach: float, below: float = 0.0) -> list[SceneObject]:
+        """The others whose bounding boxes are within `reach` of its own, or up to `below` further down."""
+        lower, upper = _bounds(item)
+        close = (self._boxes[:, 0] <= upper + reach) & (self._boxes[:, 1] >= lower - (reach, reach, reach + below))
+        found = (self.objects[index] for index in np.flatnonzero(close.all(axis=1)).tolist())
+        return [other for other in found if other.name != item.name]
+
+    def landing(self, item: SceneObject) -> Landing | None:
+        """Where an object comes to lie if it is let go where it is. None if nothing is under it."""
+        level = levelled(item)
+        lower = (other for other in self.near(level, 0.0, math.inf) if _bounds(other)[0, 2] < item.pose.position[2])
+        if not (contacts := [contact for other in lower for contact in _contacts(level, other)]):
+            return None
+        drop = min(contact.drop for contact in contacts)
+        first = [contact for contact in contacts if contact.drop <= drop + _SAME_HEIGHT]
+        supports = tuple(dict.fromkeys(contact.support for contact in first))
+        return Landing(moved(level, -UP * drop), drop, supports, tuple(contact.surface for contact in first))
+
+    @staticmethod
+    def _rests_on(item: SceneObject, support: SceneObject) -> bool:
+        if item.keep_out or support.keep_out or _bounds(support)[0, 2] >= _bounds(item)[0, 2]:
+            return False
+        return any(contact.drop <= RESTING_GAP for contact in _contacts(item, support))
+
+    def under(self, item: SceneObject) -> list[SceneObject]:
+        """What it rests on directly."""
+        return [other for other in self.near(item, RESTING_GAP) if self._rests_on(item, other)]
+
+    def upon(self, item: SceneObject) -> list[SceneObject]:
+        """What rests directly on it, or in it."""
+        return [other for other in self.near(item, RESTING_GAP) if self._rests_on(other, item)]
+
+    @staticmethod
+    def _closure(first: Iterable[SceneObject], step: Callable[[SceneObject], list[SceneObject]]) -> list[SceneObject]:
+        found = list(dict.fromkeys(first))
+        for item in found:
+            found.extend(other for other in step(item) if other not in found)
+        return found
+
+    def chain(self, supports: Iterable[SceneObject]) -> list[SceneObject]:
+        """Those objects, and all that they pass a load down to."""
+        return self._closure(supports, self.under)
+
+    def riders(self, item: SceneObject) -> list[SceneObject]:
+        """All whose weight comes down on it."""
+        return self._closure(self.upon(item), self.upon)
+
+    def spare_strength(self, item: SceneObject) -> float:
+        """The newtons that it can bear besides what it carries now. Each rider counts with its whole weight."""
+        if item.max_force is None:
+            return math.inf
+        return item.max_force - GRAVITY * (sum(rider.mass for rider in self.riders(item)) + item.mass * item.movable)
+
+    @cached_property
+    def strengths(self) -> dict[str, float]:
+        """For each object that is fragile or rests on a fragile one, the newtons with which it may be pressed."""
+        strengths: dict[str, float] = {}
+        for fragile in (item for item in self.objects if item.max_force is not None):
+            spare = self.spare_strength(fragile)
+            for item in (fragile, *self.riders(fragile)):
+                strengths[item.name] = min(strengths.get(item.name, math.inf), spare)
+        return strengths

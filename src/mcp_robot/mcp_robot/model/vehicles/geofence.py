@@ -1,0 +1,56 @@
+"""The fence of a mobile robot, as walls that its arm and what it holds must keep clear of."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.kernels import forward_kinematics
+from mcp_robot.model.collision_model import Body, CollisionModel
+from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.transforms import UP, inverse, rotation_about, to_pose, transform
+from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.vehicles.map_frame import place_of
+
+FENCE = "the fence"
+
+
+def fence_walls(bodies: CollisionModel, snapshot: Snapshot, moving: Sequence[Body]) -> list[Body]:
+    """Those that the `moving` bodies could reach, in the base frame.
+
+    Where a body is beyond the fence already, the wall stands just outside it. So it can come back, and go no further.
+    """
+    vehicle, state = bodies.robot.vehicle, snapshot.robot.vehicle
+    if not (vehicle and state and moving):
+        return []
+    place, frames = place_of(state), bodies.kinematics.joint_frames(coordinates(snapshot.robot))
+    to_base, walls = inverse(transform(np.zeros(3), rotation_about(UP, float(place[3])))), []
+    reach = 1.0 + max(_furthest(bodies, body) for body in moving)
+    for axis in (0, 1):
+        for sign, corner in ((-1.0, vehicle.fence.lower), (1.0, vehicle.fence.upper)):
+            if (distance := sign * (corner[axis] - float(place[axis]))) > reach:
+                continue
+            outwards = sign * to_base[:3, axis]
+            extent = max(float(dot(body.corners(frames), outwards).max()) for body in moving)
+            distance = distance if extent < distance else extent + bodies.robot.safety.clearance / 2
+            pose = to_pose(transform(outwards * (distance + reach), to_base[:3, :3]))
+            wall = SceneObject(name=FENCE, shape="box", size=(2 * reach,) * 3, pose=pose, keep_out=True)
+            # With no object, nothing may touch it or rest on it.
+            walls += [replace(body, object=None) for body in bodies.of_object(wall)]
+    return walls
+
+
+def _furthest(bodies: CollisionModel, body: Body) -> float:
+    """That any point of it can be from the base, in any posture."""
+    model, joint, distance = bodies.kinematics.model, body.joint, norm(body.placement[:3, 3]) + body.radius
+    while joint:
+        row, index = bodies.kinematics.chain[joint], model.joints[joint].idx_q
+        travel = max(abs(model.lowerPositionLimit[index]), abs(model.upperPositionLimit[index]))
+        distance, joint = (
+            distance
+            + norm(row[forward_kinematics.AXIS - 3 : forward_kinematics.AXIS])
+            + (travel if row[forward_kinematics.SLIDES] else 0.0),
+            model.parents[joint],
+        )
+    return float(distance)

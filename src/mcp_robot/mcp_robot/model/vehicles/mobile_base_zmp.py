@@ -1,0 +1,67 @@
+"""The balance of a robot whose base moves."""
+
+import itertools
+
+import numpy as np
+
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.kernels import forward_kinematics, rnea
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.kinematics import Kinematics, coordinates
+from mcp_robot.model.objects.payload import with_payload
+from mcp_robot.model.zmp import Balance
+
+# Of the score, for the overshoot of the wheels' servos.
+HEADROOM = 0.05
+_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.2)
+# The ZMP is linear in each acceleration and in the speed, and its path with the rate of turn is a parabola.
+_EXTREMES = np.array(list(itertools.product((-1.0, 1.0), (-1.0, -0.5, 0.0, 0.5, 1.0), (-1.0, 1.0), (-1.0, 1.0))))
+
+
+def _on_a_carriage(kinematics: Kinematics, inertias: Array) -> tuple[Array, Array]:
+    """The chain and its inertias behind three more joints, with the last coordinates: two slides and a turn."""
+    carriage = np.zeros((4, forward_kinematics.CHAIN_WIDTH))
+    carriage[1:, : forward_kinematics.AXIS], carriage[1:, forward_kinematics.AXIS : forward_kinematics.AXIS + 3] = (
+        np.eye(4, 3).ravel(),
+        np.eye(3),
+    )
+    (
+        carriage[1:3, forward_kinematics.SLIDES],
+        carriage[1:, forward_kinematics.PARENT],
+        carriage[1:, forward_kinematics.MULTIPLIER],
+    ) = 1.0, np.arange(3), 1.0
+    carriage[1:, forward_kinematics.COORDINATE] = kinematics.coupling.shape[1] + np.arange(3)
+    carried = kinematics.chain[1:].copy()
+    carried[:, forward_kinematics.PARENT] += 3
+    return np.vstack([carriage, carried]), np.vstack([np.zeros((3, rnea.INERTIA_WIDTH)), inertias])
+
+
+def scores(kinematics: Kinematics, inertias: Array, arm: tuple[Array, Array, Array], base: Array) -> Array:
+    """`arm` is rows of coordinates, rates and accelerations. `base` has as many, or one, of the speed, the rate of turn
+    and the rate of each."""
+    stance = kinematics.robot.stance
+    assert stance is not None
+    speed, turn, speeding, turning = np.broadcast_to(base, (len(arm[0]), 4)).T
+    zero = 0.0 * speed
+    columns = (zero, zero, zero), (speed, zero, turn), (speeding, speed * turn, turning)
+    x, rates, accelerations = (np.column_stack([own, *added]) for own, added in zip(arm, columns, strict=True))
+    results = np.zeros((len(x), rnea.TORQUES + x.shape[1]))
+    rnea.inverse_dynamics(*_on_a_carriage(kinematics, inertias), x, rates, accelerations, results)
+    balance = Balance(inertias, stance)
+    return balance.scores(balance.reactions(results))
+
+
+def score_at_the_limits(kinematics: Kinematics, snapshot: Snapshot, share: float = 1.0) -> float:
+    """The least for this posture and payload, whatever the base does within a share of its limits."""
+    vehicle, x = kinematics.robot.require_vehicle(), np.tile(coordinates(snapshot.robot), (len(_EXTREMES), 1))
+    limits = share * np.array([vehicle.speed, vehicle.turn_rate, vehicle.acceleration, vehicle.turn_acceleration])
+    inertias = with_payload(kinematics, snapshot, snapshot.held_object)
+    return float(scores(kinematics, inertias, (x, 0.0 * x, 0.0 * x), _EXTREMES * limits).min())
+
+
+def bearable_share(kinematics: Kinematics, snapshot: Snapshot) -> float:
+    """Of the vehicle's limits. Zero if it may not move at all."""
+    if (stance := kinematics.robot.stance) is None:
+        return 1.0
+    least = stance.min_score + HEADROOM
+    return next((share for share in _SHARES if score_at_the_limits(kinematics, snapshot, share) >= least), 0.0)

@@ -1,0 +1,89 @@
+"""The mapper's view of free space. It aims well clear of the verifier's margins, and proves nothing."""
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.kernels.planning import free_space
+from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.objects.clutter import only_what_may_be_entered
+from mcp_robot.planning.motion_planning.unseen import Blindness
+from mcp_robot.safety.verifier.allowed_collisions import ESCAPE_ALLOWANCE, AllowedCollisions
+from mcp_robot.safety.verifier.checks.unseen import only_rises
+
+_SCENE_PADDING = 0.02
+_SELF_PADDING = 0.008
+# Stands in for the unlimited depth of fingers in an object that they push.
+_ANY_DEPTH = 1.0
+_POINTS_AT_ONCE = 50
+
+
+class Clearance:
+    def __init__(self, collision_scene: CollisionScene, lowest_held: float) -> None:
+        self.collision_scene = collision_scene
+        self._contacts = contacts = AllowedCollisions(collision_scene, lowest_held)
+        self._floor = np.maximum(contacts.floor(contacts.deepest, ESCAPE_ALLOWANCE), -_ANY_DEPTH)
+        self._padded = contacts.full_margin + np.where(collision_scene.with_object, _SCENE_PADDING, _SELF_PADDING)
+        self.keep = self._padded
+        self._tables = *collision_scene.tables, contacts.table(collision_scene.everything, self._floor)
+        self._frames, self._ends = collision_scene.placements.copy(), np.tile(collision_scene.start, (2, 1))
+        unseen = only_what_may_be_entered(collision_scene.snapshot)
+        self._blindness = Blindness(CollisionScene(collision_scene.robot_bodies, unseen)) if unseen.clutter else None
+        self._avoided: Blindness | None = None
+
+    def _distances(self, positions: Array, exact_below: Array) -> Array:
+        collision_scene = self.collision_scene
+        frames = collision_scene.place(np.append(positions, collision_scene.start[-1]))
+        return collision_scene.distances(frames, collision_scene.everything, exact_below)
+
+    def obstruction(self, positions: Array, where: str) -> Violation | None:
+        """Why the arm may not be in a posture, however slowly it got there."""
+        needed = self._floor + free_space.HAIR
+        distances = self._distances(positions, needed)
+        if (distances >= needed).all():
+            return None
+        pair = int((distances - needed).argmin())
+        names, distance, limit = self.collision_scene.names(pair), float(distances[pair]), float(needed[pair])
+        gap = f"overlap by {-distance:.4f} m" if distance < 0 else f"be {distance:.4f} m apart, and need {limit:.4f}"
+        return Violation(
+            code=self.collision_scene.code_of(pair),
+            message=f"{where}, {names[0]} and {names[1]} would {gap}.",
+            bodies=names,
+            value=distance,
+            limit=limit,
+            unit="m",
+        )
+
+    def between(self, start: Array, goal: Array, padding_share: float) -> None:
+        """Sets what `is_free` demands: the padding, less for pairs that are closer than that at either end."""
+        ends = np.minimum(self._distances(start, self._padded * 2), self._distances(goal, self._padded * 2))
+        self.keep = np.minimum(
+            self._floor + (self._padded - self._floor) * padding_share, self._floor + 0.6 * (ends - self._floor)
+        )
+        # Unseen space is avoided too, unless an end lies in it or the passage is tight.
+        both = [np.append(end, self.collision_scene.start[-1]) for end in (start, goal)]
+        blindness = self._blindness if padding_share == 1.0 else None
+        self._avoided = blindness if blindness and all(blindness.is_free(end, end) for end in both) else None
+
+    def is_free(self, start: Array, end: Array) -> bool:
+        """Of a straight line in joint space."""
+        one, other = self._ends
+        one[:-1], other[:-1] = start, end
+        is_free = free_space.is_free(*self._tables, self.keep, one, other, self._frames)
+        return is_free and (self._avoided is None or self._avoided.is_free(one, other))
+
+    def speed_caps(self, path: Array, tangents: Array, tool_speed: float, caps: Array) -> Array:
+        """Lowers caps on the progress along a path, to keep the tool's speed, tracking margins and contact speed."""
+        x = np.column_stack([path, np.full(len(path), self.collision_scene.start[-1])])
+        rates, contact_speed = np.pad(tangents, ((0, 0), (0, 1))), self.collision_scene.robot.safety.contact_speed
+        blindness = (
+            None if not self._blindness or only_rises(self.collision_scene.kinematics, x, 0.5) else self._blindness
+        )
+        for first in range(0, len(path), _POINTS_AT_ONCE):
+            rows = slice(first, first + _POINTS_AT_ONCE)
+            free_space.speed_caps(
+                *self._tables, x[rows], rates[rows], contact_speed, tool_speed, self._frames, caps[rows]
+            )
+            if blindness:
+                blindness.lower_caps(x[rows], rates[rows], tool_speed, caps[rows])
+        return caps

@@ -1,0 +1,45 @@
+"""Another planner's trajectory, in the form that the controller is sent."""
+
+import numpy as np
+
+from mcp_robot.contracts.planning import Trajectory
+from mcp_robot.model.geometry.curve import flat_trajectory
+from mcp_robot.model.geometry.deterministic_math import spline_slopes
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.motion_planning.spline import LEAD_IN
+from mcp_robot.safety.verifier.command_validation import require_well_formed_trajectory
+
+
+def as_commanded(robot: RobotModel, given: Trajectory, current: Array) -> Trajectory:
+    """Orders the joints as the profile does, and starts continuous ones in the turn that they are in.
+
+    Without velocities, it fits a rest-to-rest spline through the points.
+    """
+    require_well_formed_trajectory(robot, given)
+    order = [given.joint_names.index(name) for name in robot.joint_names]
+    positions, velocities, accelerations = (
+        np.array(values).reshape(-1, len(order))[:, order]
+        for values in (given.positions, given.velocities, given.accelerations)
+    )
+    times, positions = np.array(given.times), positions + robot.turns_between(positions[0], current)
+    if not given.velocities:
+        knots, points = (
+            (times, positions) if times[0] == 0.0 else (np.append(0.0, times), np.vstack([current, positions]))
+        )
+        velocities = spline_slopes(knots, points, at_rest=True)[-len(times) :]
+    return flat_trajectory(
+        robot.joint_names, times, positions, velocities, accelerations if given.accelerations else None
+    )
+
+
+def led_in(robot: RobotModel, trajectory: Trajectory, measured: Array, command: Array) -> Trajectory:
+    """One that begins at once at the measured state is put off, so that the command has time to get there."""
+    first, tolerance = np.array(trajectory.positions[: len(measured)]), robot.safety.step_tolerance
+    gaps = np.abs(first - command)
+    begins_there = trajectory.times[0] <= robot.arm.control_period and (np.abs(first - measured) <= tolerance).all()
+    if not begins_there or (gaps <= tolerance).all():
+        return trajectory
+    # The steepest curve from rest to rest accelerates by six gaps over the time squared. This takes half the limit.
+    seconds = max(LEAD_IN, float(np.sqrt(12 * gaps / robot.acceleration).max()))
+    return trajectory.but(times=tuple(round(time + seconds, 9) for time in trajectory.times))

@@ -1,0 +1,29 @@
+"""The form of every planned motion: a uniform cubic B-spline, within a share of the limits."""
+
+import numpy as np
+
+from mcp_robot.contracts.planning import Trajectory
+from mcp_robot.model.geometry.curve import flat_trajectory
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
+
+# The most that a plan uses of each limit. The acceleration that is left over is for braking.
+_VELOCITY_SHARE = 0.95
+_ACCELERATION_SHARE = 0.55
+# Time for the controller to get from the measured state to the first point.
+LEAD_IN = 0.08
+
+
+def shares_of_limits(robot: RobotModel, speed: float) -> tuple[Array, Array, float]:
+    """The joints' velocities and accelerations, and the tool's speed."""
+    share = min(speed, _VELOCITY_SHARE)
+    return robot.velocity * share, robot.acceleration * min(speed, _ACCELERATION_SHARE), robot.arm.tool_speed * share
+
+
+def spline_trajectory(joint_names: tuple[str, ...], control: Array, interval: float, lead_in: float) -> Trajectory:
+    before, here, after = control[:-2], control[1:-1], control[2:]
+    bend = (before - here) + (after - here)
+    times = lead_in + interval * np.arange(len(here))
+    return flat_trajectory(
+        joint_names, times, here + bend / 6, (after - before) / (2 * interval), bend / (interval * interval)
+    )

@@ -1,0 +1,99 @@
+"""A leg is one chunk of a policy, smoothed, with a stop at its end.
+
+All legs are cubic B-splines on one grid of time. A leg that begins with some of the running one's control points
+is that same curve for as long, and then leaves it with no step in position, velocity or acceleration.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from mcp_robot.contracts.planning import Trajectory
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.planning.motion_planning.spline import LEAD_IN, shares_of_limits, spline_trajectory
+
+INTERVAL = 0.04
+# The weight of bending against keeping to the actions. It takes out what is faster than about 2 Hz.
+_STIFFNESS = 8.0
+# The share of its distance from the actions that the arm makes up in one interval.
+_CATCH_UP = 0.3
+# The tool's speed is capped by the Jacobian at the last control point, which is a little out of date.
+_TOOL_SHARE = 0.95
+_PLACES = 7
+
+
+@dataclass(frozen=True)
+class SmoothedChunk:
+    """Knot k is shaped by control points k to k + 2, and lies at `lead_in + k * INTERVAL`."""
+
+    control: Array
+    lead_in: float = 0.0
+
+    @classmethod
+    def at_rest(cls, positions: Array) -> "SmoothedChunk":
+        return cls(np.tile(positions, (3, 1)), LEAD_IN)
+
+    def time_of(self, knot: int) -> float:
+        return round(self.lead_in + knot * INTERVAL, 9)
+
+    def knot_before(self, time: float) -> int:
+        return max(math.floor((time - self.lead_in) / INTERVAL + 1e-6), 0)
+
+    @property
+    def last_knot(self) -> int:
+        return len(self.control) - 3
+
+    def position_at(self, knot: int) -> Array:
+        return np.asarray(np.array([1, 4, 1]) @ self.control[knot : knot + 3] / 6)
+
+    def between(self, first: int, last: int) -> "SmoothedChunk":
+        return SmoothedChunk(self.control[first : last + 3])
+
+    def trajectory(self, joint_names: tuple[str, ...]) -> Trajectory:
+        return spline_trajectory(joint_names, self.control, INTERVAL, self.lead_in)
+
+
+def smoothed(targets: Array) -> Array:
+    """Whittaker's smoother, which leaves a steady speed as it is."""
+    bends = np.diff(np.eye(len(targets)), 2, axis=0)
+    return np.linalg.solve(np.eye(len(targets)) + _STIFFNESS * bends.T @ bends, targets)
+
+
+class ChunkSmoother:
+    """Adds control points within the limits. Steps and their changes are per interval."""
+
+    def __init__(self, kinematics: Kinematics, speed: float) -> None:
+        self._kinematics, self._robot = kinematics, kinematics.robot
+        velocity, acceleration, tool_speed = shares_of_limits(self._robot, speed)
+        self._step, self._change = velocity * INTERVAL, acceleration * INTERVAL**2
+        # A policy may ride a limit, which the arm would then pass by its tracking error.
+        error = self._robot.tracking_bounds(velocity)
+        self._lower, self._upper = self._robot.lower + error, self._robot.upper - error
+        self._tool_step = _TOOL_SHARE * tool_speed * INTERVAL
+
+    def _room(self, distance: Array) -> Array:
+        """The longest step from which a joint can still stop within a distance."""
+        return np.asarray(np.maximum(np.sqrt(2 * self._change * np.maximum(distance, 0.0)) - self._change / 2, 0.0))
+
+    def _next(self, before: Array, here: Array, wanted: Array) -> Array:
+        """Whole vectors are scaled, so that the arm keeps its direction."""
+        tool = np.linalg.norm(self._kinematics.tool_jacobian(np.append(here, 0.0))[:3, :-1] @ wanted)
+        wanted = wanted / max(1.0, (np.abs(wanted) / self._step).max(), tool / self._tool_step)
+        change = wanted - (here - before)
+        step = here - before + change / max(1.0, (np.abs(change) / self._change).max())
+        step = np.clip(step, -self._room(here - self._lower), self._room(self._upper - here))
+        return np.asarray(np.where(step == 0.0, here, np.round(here + step, _PLACES)))
+
+    def extended(self, start: SmoothedChunk, targets: Array) -> SmoothedChunk:
+        """The first target is for the last control point that `start` has, and each other for a new one."""
+        control, targets = list(start.control), np.clip(smoothed(targets), self._lower, self._upper)
+        for target, ahead in itertools.pairwise(targets):
+            error = target - control[-1]
+            catch_up = np.sign(error) * np.minimum(_CATCH_UP * np.abs(error), np.sqrt(self._change * np.abs(error)))
+            control.append(self._next(control[-2], control[-1], ahead - target + catch_up))
+        while not (np.array_equal(control[-1], control[-2]) and np.array_equal(control[-1], control[-3])):
+            control.append(self._next(control[-2], control[-1], np.zeros(len(control[-1]))))
+        return SmoothedChunk(np.array(control), start.lead_in)

@@ -1,0 +1,1 @@
+"""Who may move the robot: certificates, leases, the interlock and stops."""

@@ -1,0 +1,89 @@
+"""Whether the world is still the one that a motion was judged in."""
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject, Snapshot, VehicleState
+from mcp_robot.model.geometry.shapes import outline
+from mcp_robot.model.geometry.transforms import angle_between, to_matrix
+from mcp_robot.model.posture import posture_changes, posture_of
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import drift_between, in_map
+from mcp_robot.safety.verifier.hold import lasting_grip
+
+# Radians by which two snapshots' rounding can turn an object that stands still in the map.
+_ROUNDED_TURN = 5e-6
+# Of the grip force that a hold was judged with. The rest is for a real gripper's noise.
+_GRIP_KEPT = 0.75
+
+
+def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.0) -> float:
+    """The furthest that any part of its surface has moved. Infinite if its shape, mass or limits have changed."""
+    if before == now:
+        return 0.0
+    if before.as_declared().but(pose=now.pose) != now.as_declared():
+        return np.inf
+    was, has_become = to_matrix(before.pose), to_matrix(now.pose)
+    radius = 0.0 if now.shape == "sphere" else float(np.linalg.norm(outline(now).half_extents))
+    return float(np.linalg.norm(has_become[:3, 3] - was[:3, 3])) + radius * max(
+        angle_between(was, has_become) - ignored_turn, 0.0
+    )
+
+
+def changed_objects(before: Snapshot, now: Snapshot, tolerance: float) -> list[str]:
+    """Those that were added, removed or moved through the map by more than the tolerance."""
+    was, are = ({item.name: item for item in in_map(snapshot)} for snapshot in (before, now))
+    ignored_turn = _ROUNDED_TURN if now.robot.vehicle else 0.0
+    return [
+        name
+        for name in was | are
+        if name not in was or name not in are or displacement(was[name], are[name], ignored_turn) > tolerance
+    ]
+
+
+def drifted(robot: RobotModel, before: VehicleState | None, now: VehicleState | None, when: str) -> list[Violation]:
+    if not (robot.vehicle and before and now) or (drift := drift_between(before, now)) <= robot.vehicle.drift:
+        return []
+    message = f"The {robot.profile.name} has moved by {drift:.4f} m {when}."
+    return [Violation(code="stale_state", message=message, value=drift, limit=robot.vehicle.drift, unit="m")]
+
+
+def _arm_changes(robot: RobotModel, before: Snapshot, now: Snapshot) -> list[Violation]:
+    safety = robot.safety
+    violations = []
+    was = np.array(before.robot.positions)
+    gaps = np.abs(robot.nearest(np.array(now.robot.positions), was) - was)
+    if before.robot.commanded and now.robot.commanded:
+        gaps = np.maximum(gaps, np.abs(np.subtract(now.robot.commanded, before.robot.commanded)))
+    for name, unit, gap, speed in zip(robot.joint_names, robot.units, gaps.tolist(), now.robot.velocities, strict=True):
+        if gap > safety.step_tolerance or abs(speed) > safety.rest_speed:
+            message = (
+                f"{name} has moved by {gap:.4g} {unit}, and moves at {speed:.3g} {unit}/s, since this was certified."
+            )
+            violations.append(
+                Violation(
+                    code="stale_state", message=message, joint=name, value=gap, limit=safety.step_tolerance, unit=unit
+                )
+            )
+    return violations
+
+
+def changes(robot: RobotModel, before: Snapshot, now: Snapshot, under_way: bool = False) -> list[Violation]:
+    """An arm that is `under_way` is meant to have moved, with what it holds."""
+    safety, carried = robot.safety, now.robot.held if under_way else None
+    violations = [] if under_way else _arm_changes(robot, before, now)
+    violations += drifted(robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")
+    violations += posture_changes(robot, posture_of(before.robot), posture_of(now.robot), under_way)
+    regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
+    forces = lasting_grip(robot, before) or 0.0, lasting_grip(robot, now) or 0.0
+    eased = now.robot.held is not None and forces[1] < _GRIP_KEPT * forces[0]
+    if regripped or eased or (now.robot.held, now.robot.squeezing) != (before.robot.held, before.robot.squeezing):
+        violations.append(Violation(code="stale_state", message="The grip has changed since this was certified."))
+    if names := [name for name in changed_objects(before, now, safety.pose_tolerance) if name != carried]:
+        message = f"The scene has changed since this was certified: {', '.join(names)}."
+        violations.append(Violation(code="stale_state", message=message, bodies=tuple(names)))
+    if before.clutter != now.clutter:
+        violations.append(
+            Violation(code="stale_state", message="What the cameras see has changed since this was certified.")
+        )
+    return violations

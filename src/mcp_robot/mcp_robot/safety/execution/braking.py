@@ -1,0 +1,134 @@
+"""Stopping. A controller's cancel holds at once, so the adapter sends a slowing retiming of the path instead."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+
+import numpy as np
+
+from mcp_robot.contracts.planning import Trajectory
+from mcp_robot.model.geometry.curve import Curve, flat_trajectory
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.verifier.checks.stability import Stability
+from mcp_robot.safety.verifier.checks.torque import TorqueLimits
+from mcp_robot.safety.verifier.motion import Motion
+
+_STEP = 0.01
+# Shares of the acceleration limits. The hardest that the motors and the robot's balance allow is used.
+_EFFORTS = (0.8, 0.4, 0.2, 0.1)
+# The controller starts from the measured state; it gets up to this long to absorb the difference from the path.
+# The shorter the better, as the lead-in cuts across any bend.
+_LEAD_IN_STEPS = 2
+# A speed is compared with the one before the last, as neighbours differ mostly by noise.
+_READINGS_COMPARED = 3
+
+# Times, positions and velocities.
+type _Points = tuple[Array, Array, Array]
+
+
+def _along_path(curve: Curve, time: float, budget: Array, rate: float = 1.0) -> list[Array]:
+    """The velocity at each step, as the curve's own clock runs ever slower within a budget of acceleration."""
+    velocity, acceleration = curve.derivative, curve.derivative.derivative
+    velocities = [velocity.at(time) * rate]
+    while rate > 0.0 and time < curve.duration:
+        slowing = rate / _STEP
+        for ahead in (0.0, 0.5, 1.0):
+            tangent, bend = (part.at(time + ahead * rate * _STEP)[:-1] for part in (velocity, acceleration))
+            # Slowing also takes away from what the path itself asks for, so count on the lesser help.
+            helping = np.sign(tangent) * bend
+            room = budget + np.minimum(helping * rate**2, helping * max(rate - slowing * _STEP, 0.0) ** 2)
+            slowing = min(slowing, float((np.maximum(room, 0.0) / (np.abs(tangent) + 1e-12)).min()))
+        slower = 0.0 if slowing * _STEP >= rate * (1.0 - 1e-9) else rate - slowing * _STEP
+        time, rate = time + _STEP * (rate + slower) / 2, slower
+        velocities.append(velocity.at(time) * rate)
+    return velocities
+
+
+def _straight_on(velocity: Array, budget: Array) -> list[Array]:
+    steps = int(np.ceil((np.abs(velocity[:-1]) / budget).max() / _STEP))
+    return [velocity * share for share in np.linspace(1.0, 0.0, steps + 1)]
+
+
+def _integrated(start: Array, rates: Array, planned: list[Array], lead_in: int) -> _Points:
+    """Times, positions and velocities from the measured state to rest.
+
+    Positions come from the velocities, not from the path. Each cubic between two points is then one
+    steady acceleration, which cannot overshoot, and the small tracking error is kept, not jerked away.
+    """
+    velocities = np.array([rates, *planned[lead_in:-1], 0.0 * rates])
+    times = np.append(0.0, (lead_in + np.arange(len(velocities) - 1)) * _STEP)
+    travel = (velocities[1:] + velocities[:-1]) / 2 * np.diff(times)[:, None]
+    return times, np.vstack([start, start + np.cumsum(travel, axis=0)]), velocities
+
+
+def _hardest(motion: Motion, stop_within: Callable[[Array], _Points], first_point: int) -> Trajectory:
+    """Of the stops within each budget of acceleration, the first that the motors and the robot's balance allow."""
+    robot, candidates = motion.robot, []
+    for effort in _EFFORTS:
+        times, points, rates = stop_within(effort * robot.acceleration)
+        sent = slice(first_point, None)
+        candidates.append(flat_trajectory(robot.joint_names, times[sent], points[sent, :-1], rates[sent, :-1], None))
+        braking = Motion(motion.bodies, motion.snapshot, motion.chunk, Curve.hermite(times, points, rates, None))
+        if not any(check.run(braking).violations for check in (TorqueLimits(), Stability())):
+            return candidates[-1]
+    # No effort is clean, so the path itself is the trouble; leave it as soon as possible.
+    return candidates[0]
+
+
+def _state(motion: Motion, time: float, positions: Array, velocities: Array) -> tuple[Array, Array]:
+    nearest = motion.robot.nearest(positions, motion.curve.at(time)[:-1])
+    return np.append(nearest, motion.curve.end[-1]), np.append(velocities, 0.0)
+
+
+def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> Trajectory:
+    """A trajectory to rest from the arm's state at `time` into a motion.
+
+    It keeps to the certified path. An arm that has left the path, blocked or lagging, slows in
+    the direction that it is really going.
+    """
+    robot, curve = motion.robot, motion.curve
+    start, rates = _state(motion, time, positions, velocities)
+    steps_to_absorb = (np.abs(rates - curve.derivative.at(time))[:-1] / (0.05 * robot.acceleration * _STEP)).max()
+    on_path, lead_in = steps_to_absorb <= _LEAD_IN_STEPS, 1 if steps_to_absorb <= 1 else _LEAD_IN_STEPS
+
+    def stop_within(budget: Array) -> _Points:
+        planned = _along_path(curve, time, budget) if on_path else _straight_on(rates, budget)
+        return _integrated(start, rates, planned, lead_in)
+
+    return _hardest(motion, stop_within, first_point=1)
+
+
+def brake_later(motion: Motion, time: float, rate: float, lead: float) -> Trajectory:
+    """The path from `time` on, at `rate` times its pace for `lead` seconds, and then slowing to rest.
+
+    Stamped with the moment at which the controller was at `time`, it takes over with no jump
+    whenever it arrives within the lead. path_tolerance.py is for when it does not.
+    """
+    curve, steps = motion.curve, math.ceil(lead / _STEP)
+    ahead = np.minimum(time + rate * _STEP * np.arange(steps + 1), curve.duration)
+    points, rates = curve.at_each(ahead), curve.derivative.at_each(ahead) * rate
+
+    def stop_within(budget: Array) -> _Points:
+        planned = _along_path(curve, float(ahead[-1]), budget, rate)
+        _, tail, tail_rates = _integrated(points[-1], rates[-1], planned, 1)
+        times = np.arange(steps + len(tail), dtype=float) * _STEP
+        return times, np.vstack([points[:-1], tail]), np.vstack([rates[:-1], tail_rates])
+
+    return _hardest(motion, stop_within, first_point=0)
+
+
+class DecelerationMeter:
+    """Whether the measured joint speeds of a stop have changed within the acceleration limits."""
+
+    def __init__(self, robot: RobotModel) -> None:
+        self._robot, self.within_limits = robot, True
+        self._recent: deque[Reading] = deque(maxlen=_READINGS_COMPARED)
+
+    def hear(self, reading: Reading) -> None:
+        self._recent.append(reading)
+        robot, earlier = self._robot, self._recent[0]
+        # Each of the two speeds may be off by as much as still counts as rest.
+        allowed = robot.acceleration * (reading.stamp_ns - earlier.stamp_ns) / 1e9 + 2 * robot.safety.rest_speed
+        self.within_limits &= bool((np.abs(reading.velocities - earlier.velocities) <= allowed).all())

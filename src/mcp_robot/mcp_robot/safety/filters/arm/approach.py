@@ -1,0 +1,75 @@
+"""How fast two bodies may pass each other within one segment of a passage."""
+
+import math
+from dataclasses import dataclass
+
+from mcp_robot.safety.filters.arm.stopping_trajectory import Allowance, tightest
+from mcp_robot.safety.filters.arm.swept_segments import SweptSegments
+
+# Bodies that close in stop this far outside their margin, which leaves room to back away.
+RESERVE = 0.0002
+# Of the limits on a contact's speed and force.
+_CONTACT_SPEED_SHARE = 0.9
+_CONTACT_FORCE_SHARE = 0.6
+# Pressing may use up the force that is left no sooner than this, so that the sensor has time to tell.
+_PRESSING_SECONDS = 0.15
+_PRESSING_LATENCIES = 2.0
+_NOT_CLOSING = 1e-9
+
+
+@dataclass(frozen=True)
+class Touch:
+    """The limits of a permitted contact, and the force that is measured now."""
+
+    speed: float
+    depth: float
+    max_force: float
+    stiffness: float
+    force: float
+    latency: float
+    # The force that the motors can exert there.
+    bearable: float
+
+
+@dataclass(frozen=True)
+class Approach:
+    """The gap across one plane at the two ends of a segment. In between, it sags below the line by `sag` at most."""
+
+    first_gap: float
+    last_gap: float
+    sag: float
+
+    @property
+    def closing(self) -> float:
+        """The gap shrinks by no more than this times the fraction of the segment."""
+        return self.first_gap - self.last_gap + 4 * self.sag
+
+    @property
+    def lowest(self) -> float:
+        if self.closing >= 8 * self.sag:
+            return min(self.first_gap, self.last_gap)
+        return self.first_gap - (0.0 if self.closing <= 0.0 else self.closing * self.closing / (16 * self.sag))
+
+    def share_that_keeps_clear(self, passage: SweptSegments, segment: int, margin: float, lag: float) -> float:
+        """`lag` is what the margin grows by at full speed. Either pass slowly enough, or stop short."""
+        room = self.lowest - margin - (RESERVE if self.closing > _NOT_CLOSING else 0.0)
+        if room >= lag:
+            return math.inf
+        by_passing = room / lag if room > 0.0 else 0.0
+        spare = self.first_gap - margin - RESERVE - lag
+        fraction = spare / self.closing if spare > 0.0 else 0.0
+        return max(by_passing, passage.ray.share_that_stops_within((segment + fraction) / passage.segments))
+
+    def touching(self, passage: SweptSegments, touch: Touch, fastest_point: float) -> Allowance:
+        """`fastest_point` is the furthest that any point of the body travels in the segment."""
+        by_speed = _CONTACT_SPEED_SHARE * touch.speed * passage.seconds / max(fastest_point, 1e-12)
+        by_force = math.inf
+        if not self.closing <= _NOT_CLOSING:
+            force = max(touch.force, -self.first_gap * touch.stiffness)
+            most = min(_CONTACT_FORCE_SHARE * touch.max_force, touch.bearable)
+            room = max(self.first_gap, 0.0) + (most - force) / touch.stiffness
+            room = min(room, self.first_gap + touch.depth)
+            seconds = max(_PRESSING_SECONDS + _PRESSING_LATENCIES * touch.latency, passage.ray.seconds)
+            wanted = self.closing / passage.seconds * seconds
+            by_force = room / wanted if room > 0.0 else 0.0
+        return tightest(Allowance(by_speed, "contact_speed"), Allowance(by_force, "contact_force"))

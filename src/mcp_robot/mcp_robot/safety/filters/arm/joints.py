@@ -1,0 +1,46 @@
+"""Each joint's own limits: position, velocity and acceleration."""
+
+from itertools import compress
+
+import numpy as np
+
+from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.controllers.channels import SPEED_SHARE, joint_range
+from mcp_robot.kernels import stopping_trajectory
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
+
+# Of the acceleration limits, for commands and braking. Acceleration can jump from tick to tick, and the
+# servos then overshoot: more with a payload that they do not know, and most on a body that rocks on its feet.
+_FREE_SHARE, _CARRYING_SHARE, _STANDING_SHARE = 0.8, 0.5, 0.15
+# The check on the grip sees the hand's acceleration but not its spin, which can work a held object loose.
+_CARRYING_SPEED_SHARE = 0.5
+# A command that another rule has slowed may need a little more.
+_SLOWED_EXTRA = 1.1
+
+
+class JointLimits:
+    def __init__(self, robot: RobotModel, carrying: bool) -> None:
+        speed = (_CARRYING_SPEED_SHARE if carrying else SPEED_SHARE) * robot.velocity
+        share = _STANDING_SHARE if robot.stance else _CARRYING_SHARE if carrying else _FREE_SHARE
+        self.acceleration = share * robot.acceleration
+        self._table = np.array([*joint_range(robot), speed, self.acceleration])
+        self._largest_change = _SLOWED_EXTRA * self.acceleration * PERIOD
+
+    def clamp(
+        self, braking: StoppingTrajectory, velocity: Array, wanted: Array, together: bool, causes: set[str]
+    ) -> Array:
+        """The velocity nearest to `wanted` that may follow `velocity`. `together` keeps the joints in proportion."""
+        # Slowing this early, a joint comes up to its limit without making the others brake.
+        horizon, wanted = PERIOD * (braking.ticks + 3), np.array(wanted, float).reshape(velocity.shape)
+        felt = stopping_trajectory.clamp(self._table, braking.start, velocity, PERIOD, horizon, together, wanted)
+        causes.update(compress(("velocity", "position", "acceleration"), felt))
+        return wanted
+
+    def can_change(self, velocity: Array, to: Array) -> bool:
+        return bool((np.abs(to - velocity) <= self._largest_change).all())
+
+    def allowance(self, ray: StoppingTrajectory) -> Allowance:
+        share = stopping_trajectory.share_in_range(self._table, ray.start, ray.travel)
+        return UNLIMITED if share == 1.0 else Allowance(ray.share_that_stops_within(share), "position")

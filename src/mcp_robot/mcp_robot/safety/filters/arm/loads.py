@@ -1,0 +1,120 @@
+"""What acceleration costs: the motors' torque, the robot's balance and the grip on a held object. Sampled."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.kernels.rnea import TORQUES, spare_loads
+from mcp_robot.model.geometry.deterministic_math import norms
+from mcp_robot.model.geometry.transforms import GRAVITY, UP, Array
+from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.objects.payload import with_payload
+from mcp_robot.model.zmp import Balance
+from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
+from mcp_robot.safety.verifier.hold import GripLoad, grip_friction, known_mass, lasting_grip
+
+# The rest of each limit is for the servos' corrections, and for what happens between samples.
+_TORQUE_SHARE = 0.85
+_SCORE_HEADROOM = 0.05
+_GRIP_SHARE = 0.6
+_SAMPLE_TRAVEL = 0.25
+_NEGLIGIBLE_TRAVEL = 0.02
+_MOST_SAMPLES = 8
+_LONGEST_STOP_TICKS = 200
+
+
+# Shares of the travel, the velocity and the acceleration, for each sample.
+_NOW = np.array([[0.0, 1.0, 1.0]])
+
+
+@cache
+def _braking_samples(steps: int) -> Array:
+    """Slowing on the way up spares the motors some of the weight, which they get back at rest, so that comes first."""
+    places = np.append(1.0, np.arange(steps + 1) / max(steps, 1))
+    return np.column_stack([places, np.sqrt(1.0 - places), np.append(0.0, np.ones(steps + 1))])
+
+
+class Loads:
+    def __init__(self, kinematics: Kinematics, snapshot: Snapshot) -> None:
+        robot, held = kinematics.robot, snapshot.held_object
+        self._chain, self._inertias = kinematics.chain, with_payload(kinematics, snapshot, held)
+        self._width, self._limits = snapshot.robot.gripper_width, _TORQUE_SHARE * robot.torque
+        self._causes, self._balance = ["torque"] * (2 * len(robot.joint_names)), None
+        self._grip_load: GripLoad | None = None
+        if held and robot.gripper and (grip := lasting_grip(robot, snapshot)) is not None:
+            friction = 2 * grip_friction(robot.gripper, held) * grip
+            # For each axis, so that the three together stay within what friction carries beside the weight.
+            carried_acceleration = (_GRIP_SHARE * friction / held.mass - GRAVITY) / math.sqrt(3.0)
+            self._limits = np.append(self._limits, [carried_acceleration] * 3)
+            self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * grip
+            self._causes += ["grip"] * 7
+        if robot.stance:
+            self._balance = Balance(self._inertias, robot.stance)
+            self._least_score = robot.stance.min_score + _SCORE_HEADROOM
+            self._causes += ["stability"] * len(robot.stance.support_polygon)
+
+    def _sampled(self, shares: Array, *motion: Array) -> tuple[float, Array, Array]:
+        """For each sample and cause, a spare that is linear in acceleration: the least, all, and the dynamics."""
+        dynamics = np.zeros((len(shares), TORQUES + len(motion[0]) + 1))
+        spare = np.empty((len(shares), 2 * len(self._limits)))
+        start, travel, velocity, acceleration = motion
+        robot = self._chain, self._inertias, self._limits
+        least = spare_loads(*robot, shares, self._width, start, travel, velocity, acceleration, dynamics, spare)
+        if self._grip_load:
+            # This spare is concave in acceleration, so taking it for linear only errs towards less.
+            places = start + travel * shares[:, :1], velocity * shares[:, 1:2], acceleration * shares[:, 2:]
+            states = np.zeros((3, len(shares), len(start) + 1))
+            states[:, :, :-1] = places
+            spare = np.column_stack([spare, self._grip - norms(self._grip_load.demands(*states))])
+            least = spare.min()
+        if self._balance:
+            spare = np.hstack([spare, self._balance.spare(self._balance.reactions(dynamics), self._least_score)])
+            least = spare.min()
+        return least, spare, dynamics
+
+    def torques(self, position: Array, velocity: Array, acceleration: Array) -> Array:
+        return np.asarray(self._sampled(_NOW, position, velocity, velocity, acceleration)[2][0, TORQUES:-1])
+
+    def _allowance(self, shares: Array, *motion: Array) -> Allowance:
+        least, spare, _ = self._sampled(shares, *motion)
+        if least >= 0.0:
+            return UNLIMITED
+        strained = ~(spare.min(axis=1) >= 0.0)
+        spare, coasting = spare[strained], self._sampled(shares[strained] * (1.0, 1.0, 0.0), *motion)[1]
+        if not coasting.min() > 0.0:
+            return Allowance(0.0, self._causes[int(coasting.argmin()) % len(self._causes)])
+        shares = coasting / (coasting - np.minimum(spare, 0.0))
+        return Allowance(float(shares.min()), self._causes[int(shares.argmin()) % len(self._causes)])
+
+    def allowance(self, position: Array, velocity: Array, acceleration: Array) -> Allowance:
+        """The share of an acceleration that can be borne."""
+        return self._allowance(_NOW, position, velocity, velocity, acceleration)
+
+    def braking_allowance(self, ray: StoppingTrajectory) -> Allowance:
+        if not ray.ticks:
+            return UNLIMITED
+        length = sum(map(abs, ray.travel.tolist()))
+        steps = min(math.ceil(length / _SAMPLE_TRAVEL), _MOST_SAMPLES - 1) if length > _NEGLIGIBLE_TRAVEL else 0
+        return self._allowance(_braking_samples(steps), ray.start, ray.travel, ray.velocity, ray.acceleration)
+
+    def bearable(self, ray: StoppingTrajectory) -> tuple[StoppingTrajectory, Allowance]:
+        """The same command with a stop that is gentle enough. If there is none, the allowance says why."""
+        allowance = self.braking_allowance(ray)
+        if allowance is UNLIMITED or ray.ticks > 0.9 * allowance.share * _LONGEST_STOP_TICKS:
+            return ray, allowance
+        gentler = StoppingTrajectory(ray.start, ray.velocity, math.ceil(ray.ticks / (0.9 * allowance.share)))
+        return gentler, self.braking_allowance(gentler)
+
+
+def bearable_press(kinematics: Kinematics, inertias: Array, x: Array) -> float:
+    """The force with which the tool can press in any direction, with every motor within its share."""
+    still = np.zeros((1, len(x)))
+    gravity = kinematics.dynamics(inertias, x[None], still, still)[0, TORQUES:-1]
+    levers = norms(kinematics.tool_jacobian(x)[:3, :-1].T) + 1e-12
+    return float(((_TORQUE_SHARE * kinematics.robot.torque - np.abs(gravity)) / levers).min())
+
+
+def weight_of_payload(snapshot: Snapshot) -> Array:
+    return np.asarray(-UP * GRAVITY * known_mass(snapshot.held_object))

@@ -1,0 +1,64 @@
+"""A ray cut into a few segments, with the robot placed at the ends of each.
+
+Within a segment every point of the robot moves almost straight. Its distance from the chord, the
+*sag*, is at most an eighth of its second derivative, which the joints' travel and reach bound.
+"""
+
+import numpy as np
+
+from mcp_robot.kernels import stopping_trajectory
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.safety.filters.arm.stopping_trajectory import Allowance, StoppingTrajectory, tightest
+
+# Of the tool's speed limit: above what a twist may ask for, and below where the servos overshoot to.
+_TOOL_SPEED_SHARE = 0.96
+
+
+class SweptSegmentCache:
+    """Makes them for one robot, and judges the tool's way along them."""
+
+    def __init__(self, bodies: CollisionModel, gripper_width: float) -> None:
+        kinematics, robot = bodies.kinematics, bodies.robot
+        self.kinematics, self.gripper_width = kinematics, gripper_width
+        self._coupling = np.abs(kinematics.coupling[:, :-1])
+        self._tool_reach = bodies.reach(kinematics.tool_joint, kinematics.tool_offset[:3, 3], 0.0)
+        # [i, j] counts how often the product of two joints' travel enters a second derivative.
+        carries = bodies.moves[1:].T
+        self.turning = np.ascontiguousarray(2.0 * carries - np.eye(len(carries)))
+        inset = robot.safety.clearance + dot(self._tool_reach, self._coupling, robot.tracking_at_rest)
+        self._box = np.array([np.add(robot.arm.workspace.lower, inset), np.subtract(robot.arm.workspace.upper, inset)])
+        self._tool_speed = _TOOL_SPEED_SHARE * robot.arm.tool_speed
+
+    def along(self, ray: StoppingTrajectory) -> "SweptSegments":
+        chain = self.kinematics.chain
+        travel, joints = (
+            np.empty(len(self._coupling)),
+            np.empty(((stopping_trajectory.MOST_SEGMENTS + 1) * len(chain), 4, 4)),
+        )
+        robot = chain, self._coupling, self.turning, self._tool_reach
+        segments, sag = stopping_trajectory.place_along(
+            *robot, ray.start, ray.travel, self.gripper_width, travel, joints
+        )
+        return SweptSegments(ray, segments, joints[: (segments + 1) * len(chain)], travel, sag)
+
+    def tool_allowance(self, passage: "SweptSegments") -> Allowance:
+        ray = passage.ray
+        fastest, free = stopping_trajectory.tool_way(
+            passage.joints, passage.segments, ray.ticks, passage.tool_sag, self._box
+        )
+        by_speed = Allowance(self._tool_speed * passage.seconds / max(fastest, 1e-12), "tool_speed")
+        return (
+            by_speed if free >= 1.0 else tightest(by_speed, Allowance(ray.share_that_stops_within(free), "workspace"))
+        )
+
+
+class SweptSegments:
+    """`joints` has the chain's frames at one end after another. `travel` is each joint's over the whole ray."""
+
+    def __init__(self, ray: StoppingTrajectory, segments: int, joints: Array, travel: Array, tool_sag: float) -> None:
+        self.ray, self.joints, self.travel, self.tool_sag = ray, joints, travel, tool_sag
+        self.segments = segments
+        # For one segment at the ray's first velocity.
+        self.seconds = ray.seconds / self.segments

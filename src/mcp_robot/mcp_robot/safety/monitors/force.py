@@ -1,0 +1,50 @@
+"""Watches the wrench for a force that neither the payload nor a permitted touch explains."""
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.geometry.transforms import GRAVITY
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.verifier.hold import known_mass
+from mcp_robot.safety.verifier.motion import Motion
+
+FORCE_NOISE = 1.0
+_ACCELERATION_STEP = 0.01
+
+
+def excess_force(robot: RobotModel, time: float, force: float, limit: float, at_start: float) -> list[Violation]:
+    """An arm that began beyond the limit may ease off. One that began within it gets no allowance."""
+    if force <= (at_start + FORCE_NOISE if at_start > limit else limit):
+        return []
+    tool = robot.arm.tool_frame
+    message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."
+    return [
+        Violation(code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N")
+    ]
+
+
+def _payload_force(motion: Motion, time: float) -> float:
+    """Its weight and its inertia."""
+    if not (mass := known_mass(motion.snapshot.held_object or motion.gripped)):
+        return 0.0
+    before, now, then = (
+        motion.kinematics.tool_pose(motion.curve.at(time + step * _ACCELERATION_STEP))[:3, 3] for step in (-1, 0, 1)
+    )
+    return mass * (GRAVITY + float(np.linalg.norm(before - 2 * now + then)) / _ACCELERATION_STEP**2)
+
+
+def unexpected_force(motion: Motion, time: float, reading: Reading, first: Reading) -> list[Violation]:
+    """Near what it may touch, the tool's limit is that of the weakest such body, as the wrench cannot tell which."""
+    if reading.force <= FORCE_NOISE:
+        return []
+    collision_scene, contacts = motion.collision_scene, motion.contacts
+    pairs = np.flatnonzero(contacts.may_touch)
+    frames = collision_scene.place(np.append(reading.positions, reading.gripper_width))
+    touching = pairs[
+        collision_scene.distances(frames, pairs, contacts.full_margin[pairs]) < contacts.full_margin[pairs]
+    ]
+    limit = float(contacts.max_force[touching].min()) if len(touching) else motion.robot.safety.unexpected_force
+    if reading.force > limit:
+        limit += _payload_force(motion, time)
+    return excess_force(motion.robot, time, reading.force, limit, first.force)

@@ -1,0 +1,128 @@
+"""Whether a chunk did what it was for, judged from the world as measured afterwards."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcp_robot.contracts.calls import GetSnapshot
+from mcp_robot.contracts.execution import Outcome
+from mcp_robot.contracts.planning import ActionChunk, Placement
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.shapes import bottom, is_inside, surface_heights
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.vehicles.map_frame import frame_at, place_of
+from mcp_robot.safety.verifier.motion import Motion
+from mcp_robot.world.grasp_estimation import WIDTH_TOLERANCE
+
+_RESTING_GAP = 0.004
+_PLACEMENT_TOLERANCE = 0.02
+
+
+def report_of(motion: Motion, end: Reading, was_cut_short: bool) -> GetSnapshot:
+    """Tells the world model what a chunk has done that no sensor may show: a grip's goal, or how far a push got."""
+    call, width = GetSnapshot(), motion.chunk.action.width
+    if width is not None:
+        # Fingers that were cut short are left as they are only if they have stopped on something.
+        is_kept = not was_cut_short or motion.snapshot.robot.squeezing
+        return call.but(commanded_width=width if is_kept else end.gripper_width)
+    if (
+        motion.chunk.trajectory is None
+        or (push := motion.collision_scene.push) is None
+        or not (length := norm(push.travel))
+    ):
+        return call
+    goal, reached = (motion.kinematics.tool_pose(x)[:3, 3] for x in (motion.curve.end, np.append(end.positions, 0.0)))
+    share = 1.0 - dot(goal - reached, push.travel) / (length * length)
+    position = motion.snapshot.find(push.name).pose.position + share * push.travel
+    if vehicle := motion.snapshot.robot.vehicle:
+        position = dot(frame_at(place_of(vehicle))[:3], np.append(position, 1.0))
+    return call.but(pushed=push.name, pushed_to=tuple(position.tolist())) if share > 0.0 else call
+
+
+def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Violation]:
+    violations = []
+    expected = {"grasp": action.object, "release": None}.get(action.effect or "", before.robot.held)
+    if expected is not None and now.robot.held != expected:
+        what = "closed without finding" if before.robot.held is None else "lost"
+        message = f"The fingers {what} {expected}; they are {now.robot.gripper_width:.4f} m apart."
+        violations.append(Violation(code="grasp_failed", message=message, bodies=(expected,)))
+    elif action.width is not None and expected is None:
+        error = abs(now.robot.gripper_width - action.width)
+        if error > WIDTH_TOLERANCE:
+            message = f"The gripper stopped at {now.robot.gripper_width:.4f} m instead of {action.width:.4f} m."
+            violations.append(
+                Violation(code="tracking_error", message=message, value=error, limit=WIDTH_TOLERANCE, unit="m")
+            )
+    if action.effect == "touch_down" and not now.robot.supported:
+        for support in (item for item in now.objects if item.name in action.contacts and not item.counts_as_support):
+            message = (
+                f"The wrench felt nothing under {expected} at the top of {support.name}, so it is still held. "
+                f"Remove {support.name} if it is not there, or name another place."
+            )
+            violations.append(Violation(code="unsupported", message=message, bodies=(support.name,)))
+    if action.placement and (misplaced := _misplacement(action.placement, now)):
+        violations.append(misplaced)
+    return violations
+
+
+def has_touched_down(actions: Sequence[ActionChunk], outcomes: Sequence[Outcome]) -> bool:
+    """Whether the wrench felt a support just before the release with which these actions end."""
+    index = len(actions) - 2
+    if not 0 <= index < len(outcomes) or actions[index].effect != "touch_down":
+        return False
+    return bool((state := outcomes[index].state) and state.supported)
+
+
+def as_confirmed(outcome: Outcome, placement: Placement, now: Snapshot, was_felt: bool = False) -> Outcome:
+    """A placement's outcome, once the sensors have had their look. `was_felt` says that the wrench felt it touch down.
+
+    Until a sensor has measured the object, its pose is a prediction, which confirms nothing.
+    """
+    if misplaced := _misplacement(placement, now):
+        return outcome.but(status="failed", violations=(misplaced,))
+    if was_felt or now.find(placement.object).measured:
+        return outcome
+    return outcome.but(unverified=(f"{placement.object} is {_where(placement)}",))
+
+
+def _where(placement: Placement) -> str:
+    return "where it was meant to be" if placement.relation == "at" else f"{placement.relation} {placement.target}"
+
+
+def rests_on(item: SceneObject, support: SceneObject) -> bool:
+    heights = surface_heights(support, np.array(item.pose.position))
+    return any(abs(bottom(item) - height) <= _RESTING_GAP for height in heights)
+
+
+def _misplacement(placement: Placement, now: Snapshot) -> Violation | None:
+    objects = {item.name: item for item in now.objects}
+    item, target = objects.get(placement.object), objects.get(placement.target or "")
+    if item is None:
+        return Violation(code="grasp_failed", message=f"{placement.object} is no longer in the scene.")
+    if item.missing:
+        message = (
+            f"The camera shows nothing of the size of {item.name} {_where(placement)}. It has fallen, or the fingers "
+            "took only a part of what was declared, such as one of several things that touch. Call detect_objects."
+        )
+        return Violation(code="grasp_failed", message=message, bodies=(item.name,))
+    position = np.array(item.pose.position)
+    error = float(np.linalg.norm(position - placement.position))
+    if placement.relation == "at":
+        arrived = error <= _PLACEMENT_TOLERANCE
+    elif placement.relation == "in":
+        arrived = target is not None and is_inside(item, target)
+    else:
+        arrived = target is not None and rests_on(item, target)
+    if arrived:
+        return None
+    return Violation(
+        code="grasp_failed",
+        message=f"{item.name} is not {_where(placement)}: it is at {list(item.pose.position)}, "
+        f"{error:.3f} m from its spot.",
+        bodies=(item.name,),
+        value=error,
+        limit=_PLACEMENT_TOLERANCE,
+        unit="m",
+    )

@@ -1,0 +1,57 @@
+"""Whether the sensors show that the robot has come to rest."""
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation, refusal
+from mcp_robot.contracts.world import RobotState, VehicleState
+from mcp_robot.model.geometry.deterministic_math import norm
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import RobotModel
+
+# Robot seconds that the arm, the fingers or a released object may take to come to rest.
+SETTLING_LIMIT = 2.0
+FINGERS_STILL = 0.001
+# Waiting until the arm is this much stiller than the verifier demands leaves it where it was sent.
+_STILLNESS = 0.02
+_STILL_READINGS = 2
+_VEHICLE_STILLNESS = 0.25
+# Real sensors are too noisy for that. A real arm must be still for longer instead, which also outlasts a swing's turn.
+_REAL_STILL_READINGS = 6
+
+
+class Settling:
+    UNCONFIRMED = Violation(code="stale_state", message="A stop was commanded, but no sensor confirms it.")
+
+    def __init__(self, robot: RobotModel) -> None:
+        self._rest_speed, self._still_readings = robot.safety.rest_speed, 0
+        self._vehicle = robot.vehicle
+        self._stillness = 1.0 if robot.on_hardware else _STILLNESS
+        self._readings_needed = _REAL_STILL_READINGS if robot.on_hardware else _STILL_READINGS
+
+    def has_settled(self, reading: Reading, waited: float) -> bool:
+        """Give it each reading, with the seconds since the robot should have stopped. It refuses if it never does."""
+        late = waited > SETTLING_LIMIT
+        limit = self._rest_speed * (1.0 if late else self._stillness)
+        still = np.abs(reading.velocities).max(initial=0.0) <= limit and abs(reading.gripper_speed) <= FINGERS_STILL
+        if self._vehicle and reading.vehicle:
+            still = still and norm(reading.vehicle.velocity) <= self._vehicle.rest_speed * (
+                1.0 if late else _VEHICLE_STILLNESS
+            )
+        if late and not still:
+            raise refusal("not_at_rest", "The robot did not come to rest.")
+        self._still_readings = self._still_readings + 1 if still else 0
+        return self._still_readings >= self._readings_needed
+
+
+def is_at_rest(robot: RobotModel, state: RobotState) -> bool:
+    """Its joints."""
+    return max(map(abs, state.velocities), default=0.0) <= robot.safety.rest_speed
+
+
+def still_travelling(robot: RobotModel, state: VehicleState | None) -> list[Violation]:
+    if not (robot.vehicle and state and robot.vehicle.is_moving(state)):
+        return []
+    speed, turn = norm(state.velocity[:3]), state.velocity[3]
+    message = f"The {robot.profile.name} travels at {speed:.3f} m/s and turns at {turn:.3f} rad/s; it must be at rest."
+    value, limit = norm(state.velocity), robot.vehicle.rest_speed
+    return [Violation(code="not_at_rest", message=message, value=value, limit=limit, unit="m/s")]

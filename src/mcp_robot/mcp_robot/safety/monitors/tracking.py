@@ -1,0 +1,92 @@
+"""Watches a moving robot for anything that its certificate assumed would not happen. path_watch.py has the scene."""
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.posture import posture_changes, posture_of
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.authority.state_staleness import drifted
+from mcp_robot.safety.monitors.force import unexpected_force
+from mcp_robot.safety.verifier.motion import Motion
+
+_SLIPPED_WIDTH = 0.002
+
+
+def tracking_errors(robot: RobotModel, time: float, errors: Array, bounds: Array) -> list[Violation]:
+    return [
+        Violation(
+            code="tracking_error",
+            message=f"{robot.joint_names[joint]} was {errors[joint]:.4g} {robot.units[joint]} from its command "
+            f"at t = {time:.3f} s; the bound is {bounds[joint]:.4g}.",
+            joint=robot.joint_names[joint],
+            time=time,
+            value=float(errors[joint]),
+            limit=float(bounds[joint]),
+            unit=robot.units[joint],
+        )
+        for joint in np.flatnonzero(errors > bounds).tolist()
+    ]
+
+
+def lost_grasp(held: str, time: float, first: Reading, reading: Reading) -> list[Violation]:
+    slipped = abs(reading.gripper_width - first.gripper_width) > _SLIPPED_WIDTH
+    eased = reading.grip_force is not None and reading.grip_force < (first.grip_force or 0.0) / 4
+    if not (slipped or eased):
+        return []
+    message = f"The grasp on {held} was lost at t = {time:.3f} s."
+    return [Violation(code="grasp_failed", message=message, bodies=(held,), time=time)]
+
+
+class TrajectoryMonitor:
+    def __init__(self, motion: Motion, first: Reading) -> None:
+        self._motion, self._robot = motion, motion.robot
+        self._first = first
+        self.largest_error = 0.0
+
+    def continued_by(self, motion: Motion) -> "TrajectoryMonitor":
+        """For a chunk that joins this one."""
+        following = TrajectoryMonitor(motion, self._first)
+        following.largest_error = self.largest_error
+        return following
+
+    def check(self, time: float, reading: Reading) -> list[Violation]:
+        felt = unexpected_force(self._motion, time, reading, self._first) + self._grasp(time, reading)
+        return felt + self._footing(reading) + self.tracking(time, reading)
+
+    def _footing(self, reading: Reading) -> list[Violation]:
+        if self._motion.chunk.action.kind == "wait":
+            return []
+        moved = posture_changes(self._robot, posture_of(self._motion.snapshot.robot), reading.posture, under_way=True)
+        return moved + drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
+
+    def tracking(self, time: float, reading: Reading) -> list[Violation]:
+        """The collision margins hold only while each joint is within its tracking bound."""
+        robot, curve = self._robot, self._motion.curve
+        commanded = curve.at(time)[:-1]
+        errors = np.abs(robot.nearest(reading.positions, commanded) - commanded)
+        self.largest_error = max(self.largest_error, float(errors.max(initial=0.0)))
+        return tracking_errors(robot, time, errors, robot.tracking_bounds(curve.derivative.at(time)[:-1]))
+
+    def short_of_goal(self, reading: Reading) -> list[Violation]:
+        """How much of a failed move is left, whatever the controller has reported."""
+        robot, goal = self._robot, self._motion.curve.end[:-1]
+        left = np.abs(goal - robot.nearest(reading.positions, goal))
+        joint = int(left.argmax())
+        name, unit, value, limit = (
+            robot.joint_names[joint],
+            robot.units[joint],
+            float(left[joint]),
+            float(robot.tracking_at_rest[joint]),
+        )
+        if value <= limit:
+            return []
+        message = f"{name} has come to rest {value:.4g} {unit} from its goal."
+        return [Violation(code="tracking_error", message=message, joint=name, value=value, limit=limit, unit=unit)]
+
+    def _grasp(self, time: float, reading: Reading) -> list[Violation]:
+        held = self._motion.snapshot.robot.held
+        if held is None or self._motion.chunk.action.kind == "grip":
+            return []
+        return lost_grasp(held, time, self._first, reading)

@@ -1,0 +1,1 @@
+"""Tier 5: judges a planned command before it is sent."""

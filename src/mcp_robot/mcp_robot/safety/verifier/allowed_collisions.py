@@ -1,0 +1,151 @@
+"""How close each pair of bodies may come. Derived from the scene and its geometry, never from the request."""
+
+import numpy as np
+
+from mcp_robot.contracts.world import SceneObject
+from mcp_robot.kernels.continuous_collision import point_speeds
+from mcp_robot.model.collision_model import Body
+from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.shapes import top
+from mcp_robot.model.geometry.transforms import GRAVITY, Array, Indices, Mask
+from mcp_robot.model.objects.supports import Supports
+from mcp_robot.model.robot import RobotModel
+
+# A pair that starts inside its margin may close in by this much on its way out, and by half its gap at most.
+ESCAPE_ALLOWANCE = 0.0002
+# On its way out of a fragile object, a body may go deeper by only this, which is the least that a proof resolves.
+_FRAGILE_ALLOWANCE = 4e-5
+# In metres. Links that overlap by more show that the model or a sensor is wrong.
+_DEEPEST_REST = 0.02
+# Beyond this, the distances at the start need not be exact.
+_START_RANGE = 0.001
+# In metres: how much lower than its command a slow arm may be.
+_POSITION_ERROR = 0.0002
+
+
+def fragile_gap(robot: RobotModel, held: SceneObject) -> float:
+    """How far a held object stays above its support if either is fragile.
+
+    It has no soft pads, so the least error of the arm, or its sag under the load, would press too hard.
+    """
+    return _POSITION_ERROR + held.mass * GRAVITY / robot.arm.stiffness
+
+
+def top_of(body: Body) -> float:
+    """Of a body that does not move."""
+    return float(body.placement[2, 3] + dot(np.abs(body.placement[2, :3]), body.half_extents))
+
+
+class AllowedCollisions:
+    """Arrays over the pairs of a Proximity.
+
+    A pair must stay `margin + lag @ |rates|` apart. Where `may_touch`, it may instead come closer at
+    no more than the contact speed, and press in by `depth`, or by as much as `max_force` allows.
+    A loose object may be grazed but not pressed: it would give way, and offer its depth anew to each move.
+    `lowest_held` is the least height of the held object's centre, and `pinched` the object that the
+    fingers are closing on. Only a motion `from_rest` may start inside a margin: one that is joined again and again
+    never ends, and could use the allowance to creep in.
+    """
+
+    def __init__(
+        self,
+        collision_scene: CollisionScene,
+        lowest_held: float = np.inf,
+        pinched: str | None = None,
+        from_rest: bool = True,
+    ) -> None:
+        self._collision_scene, self._from_rest = collision_scene, from_rest
+        robot, safety = collision_scene.robot, collision_scene.robot.safety
+        self.full_margin = safety.clearance + dot(collision_scene.reach[:, :-1], robot.tracking_at_rest)
+        self.lag = collision_scene.reach * np.append(robot.tracking_per_speed, 0.0)
+
+        def of_second(values: list[float] | list[bool]) -> Array:
+            return np.array(values)[collision_scene.second]
+
+        items = [body.object if body.role == "object" else None for body in collision_scene.bodies]
+        mover = collision_scene.roles[collision_scene.first]
+        tool = mover == ("finger" if robot.gripper else "hand")
+        graspable = of_second([bool(item and item.graspable) for item in items])
+        for_the_tool = of_second([bool(item and (item.touchable or item.pushable)) for item in items])
+        # Nobody knows what clutter would bear.
+        tops = [top_of(body) if item else np.nan for body, item in zip(collision_scene.bodies, items, strict=True)]
+        supports = of_second(tops) <= lowest_held
+        self.may_touch = ((mover == "finger") & graspable) | (tool & for_the_tool) | ((mover == "held") & supports)
+        # Within these boxes the fingers must be slow, and it is the declared object that bounds their depth.
+        claimed = (mover == "finger") & of_second([body.under is not None for body in collision_scene.bodies])
+        # So may the held object, on its way on to a top that depth has confirmed.
+        seen_tops = {
+            item.name for item in collision_scene.snapshot.objects if item.top_seen and top(item) <= lowest_held
+        }
+        claimed |= (mover == "held") & of_second([body.under in seen_tops for body in collision_scene.bodies])
+        self.may_touch |= claimed
+
+        # These give way to the fingers, so depth means nothing; the force checks bound what they feel.
+        yielding = {pinched, collision_scene.push.name if collision_scene.push else None}
+        gives_way = (tool & of_second([bool(item and item.name in yielding) for item in items])) | claimed
+        snapshot, held = collision_scene.snapshot, collision_scene.snapshot.held_object
+        strengths = Supports(item for item in snapshot.objects if item is not held).strengths
+        strengths |= {held.name: held.max_force} if held and held.max_force else {}
+        strength = np.array([max(strengths.get(body.name, np.inf), 0.0) for body in collision_scene.bodies])
+        self.max_force = np.minimum(
+            safety.contact_force, np.minimum(strength[collision_scene.first], strength[collision_scene.second])
+        )
+        self.is_loose: Mask = np.array([bool(item and item.movable) for item in items])[collision_scene.second]
+        self.depth = np.where(gives_way, np.inf, np.where(self.is_loose, 0.0, safety.contact_depth))
+        self._way_out = np.where(self.max_force < safety.contact_force, _FRAGILE_ALLOWANCE, ESCAPE_ALLOWANCE)
+        bearable = self.max_force / robot.arm.stiffness
+        if held:
+            is_fragile = (mover == "held") & (self.max_force < safety.contact_force)
+            bearable = np.where(is_fragile, -fragile_gap(robot, held), bearable)
+        self.depth_at_max_force = np.where(gives_way, np.inf, bearable)
+
+        frames = collision_scene.place(collision_scene.start)
+        self.at_start = collision_scene.distances(frames, collision_scene.everything, self.full_margin + _START_RANGE)
+        # A pair that starts inside its margin may leave it.
+        self.escaping = ~self.may_touch & (self.at_start > 0.0) & (self.at_start < self.full_margin + ESCAPE_ALLOWANCE)
+        self.escaping &= from_rest
+        self.margin = np.where(
+            self.escaping, np.maximum(self.at_start - ESCAPE_ALLOWANCE, self.at_start / 2), self.full_margin
+        )
+        # A parked arm rests on itself, or on a surface that may be touched. checks/way_out.py lets them part.
+        firm = np.array([bool(item and item.touchable and not (item.movable or item.max_force)) for item in items])
+        self.resting = (
+            (~collision_scene.with_object | firm[collision_scene.second])
+            & ~self.may_touch
+            & (mover != "held")
+            & from_rest
+        )
+        self.resting &= (self.at_start >= -_DEEPEST_REST) & (self.at_start < ESCAPE_ALLOWANCE)
+        self.resting &= collision_scene.reach[:, :-1].any(axis=1)
+        self.margin = np.where(self.resting, self.at_start - ESCAPE_ALLOWANCE, self.margin)
+
+    @property
+    def deepest(self) -> Array:
+        """How far each pair that may touch may press in, by both its depth and its force."""
+        return np.asarray(np.minimum(self.depth, self.depth_at_max_force))
+
+    def floor(self, depth: Array, way_out: float = 0.0) -> Array:
+        """The least distance for each pair when it is slow. A planner may ask for a wider `way_out` of a contact."""
+        touching = np.minimum(-depth, self.at_start - np.maximum(self._way_out, way_out)) if self._from_rest else -depth
+        return np.where(self.may_touch, touching, self.margin)
+
+    def table(self, pairs: Indices, floor: Array) -> Array:
+        """Those pairs as kernels/pairs.py lays them out."""
+        collision_scene = self._collision_scene
+        columns = (
+            collision_scene.first,
+            collision_scene.second,
+            self.margin,
+            floor,
+            self.may_touch,
+            collision_scene.reach,
+            self.lag,
+        )
+        return np.column_stack([column[pairs] for column in columns])
+
+    def speeds(self, x: Array, rates: Array, frames: Array, pairs: Indices) -> Array:
+        """The speed of the fastest point of each pair's first body, which is a part of the hand or held in it."""
+        speeds, (chain, shapes, _) = np.empty(len(pairs)), self._collision_scene.tables
+        point_speeds(chain, shapes, self.table(pairs, self.margin), x, rates, frames, speeds)
+        return speeds

@@ -1,0 +1,16 @@
+"""No joint accelerates too hard. Proven from the polynomials' extrema."""
+
+import numpy as np
+
+from mcp_robot.safety.verifier.checks.base import Check, Report, joint_report
+from mcp_robot.safety.verifier.motion import Motion
+
+
+class AccelerationLimits(Check):
+    name = "acceleration_limit"
+
+    def run(self, motion: Motion) -> Report:
+        limits, peak = motion.robot.acceleration, motion.curve.derivative.derivative.peak()
+        units = [f"{unit}/s^2" for unit in motion.robot.units]
+        slow_by = np.sqrt(peak[0][:-1] / limits)
+        return joint_report(motion, "acceleration_limit", "accelerates at", units, peak, limits, slow_by)

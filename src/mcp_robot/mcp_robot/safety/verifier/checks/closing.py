@@ -1,0 +1,72 @@
+"""Fingers that close on an object slide it to their middle and turn it flat against them. That must do no harm."""
+
+import math
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject
+from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
+from mcp_robot.model.geometry.shapes import outline
+from mcp_robot.model.geometry.transforms import Array, to_matrix
+from mcp_robot.safety.verifier.checks.base import Check, Report
+from mcp_robot.safety.verifier.checks.collision import SceneCollision
+from mcp_robot.safety.verifier.checks.contact_force import ContactForce
+from mcp_robot.safety.verifier.hold import grip_friction
+from mcp_robot.safety.verifier.motion import Motion
+from mcp_robot.safety.verifier.sliding import burdens, goes_astray, strikes
+
+# In metres: soft contact takes up this much, so nothing is displaced by it.
+_NEGLIGIBLE = 5e-5
+# Of the slope at which a round object would just be squeezed out from between the pads.
+_FRICTION_SHARE = 0.75
+
+
+def _turn(item: SceneObject, across: Array) -> float:
+    """The angle through which pads that close along a line turn an object, until they lie flat on it."""
+    along = np.abs(dot(across, to_matrix(item.pose)[:3, :3]))
+    sines = [norm(np.delete(along, axis)) for axis in range(3)]
+    return asin(min(1.0, {"sphere": 0.0, "cylinder": min(sines[2], along[2]), "box": min(sines)}[item.shape]))
+
+
+class Centring(Check):
+    name = "centring"
+    kinds = ("grip",)
+
+    def run(self, motion: Motion) -> Report:
+        if (pinch := motion.pinch) is None:
+            return Report()
+        item, gripper, snapshot = pinch.object, motion.robot.require_gripper(), motion.snapshot
+        slope = math.sqrt(max(1.0 - pinch.facing * pinch.facing, 0.0)) / pinch.facing
+        if item.shape != "box" and slope > _FRICTION_SHARE * grip_friction(gripper, item):
+            message = f"Only the pads' edges would meet {item.name}, and squeeze it out. Bring them around its middle."
+            return Report((Violation(code="unsupported", message=message, bodies=(item.name,)),))
+        across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], gripper.opens_along)
+        swing = _turn(item, across) * norm(outline(item).half_extents)
+        if norm(pinch.shift) + swing <= _NEGLIGIBLE:
+            return Report()
+        violations = [*burdens(snapshot, item)] or strikes(motion.collision_scene, item, pinch.shift, swing)
+        violations += goes_astray(item, swing, motion.robot.safety.pose_tolerance)
+        cause = f"Closing would move {item.name} by {norm(pinch.shift) + swing:.4f} m; centre the fingers on it first. "
+        return Report(tuple(violation.but(message=cause + violation.message) for violation in violations))
+
+
+class DeclaredStop(Check):
+    """An object that the agent declared may not be there, so closing must be harmless without it too."""
+
+    name = "declared_stop"
+    kinds = ("grip",)
+
+    def run(self, motion: Motion) -> Report:
+        if motion.pinch is None or not motion.pinch.object.added_by_agent:
+            return Report()
+        name, objects = motion.pinch.object.name, motion.snapshot.objects
+        operators = motion.snapshot.but(objects=tuple(item for item in objects if not item.added_by_agent), clutter=())
+        without = Motion(motion.bodies, operators, motion.chunk, checkpoint=motion.checkpoint)
+        violations = [*SceneCollision().run(without).violations, *ContactForce().run(without).violations]
+        if without.pinch:
+            other = without.pinch.object.name
+            message = f"the fingers would close on {other} and take it for {name}. Grip it where {other} is not."
+            violations.append(Violation(code="not_permitted", message=message, bodies=(name, other)))
+        cause = f"If {name} is not where it was declared, "
+        return Report(tuple(violation.but(message=cause + violation.message) for violation in violations))

@@ -1,0 +1,42 @@
+"""The trajectory begins where the robot is."""
+
+import numpy as np
+
+from mcp_robot.contracts.execution import Margin
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.parts.tolerances import MAX_GAP
+from mcp_robot.safety.verifier.checks.base import ROUNDING, Check, Report
+from mcp_robot.safety.verifier.motion import Motion
+
+
+class Continuity(Check):
+    name = "discontinuity"
+
+    def run(self, motion: Motion) -> Report:
+        robot, trajectory = motion.robot, motion.chunk.trajectory
+        assert trajectory is not None
+        measured = motion.start[:-1]
+        gaps = np.abs(np.array(trajectory.positions[: len(measured)]) - measured)
+        # A first point that is already due gets no lead-in: the controller jumps to it.
+        jumps = trajectory.times[0] <= robot.arm.control_period
+        limit = robot.safety.step_tolerance if jumps else MAX_GAP
+        reason = ", because the controller would close the gap in one step" if jumps else ""
+        violations = tuple(
+            Violation(
+                code="discontinuity",
+                message=f"{robot.joint_names[joint]} is at {measured[joint]:.6f}, and the first point is "
+                f"{gaps[joint]:.4g} {robot.units[joint]} away. The most is {limit:g}{reason}. "
+                "Start from the measured state.",
+                joint=robot.joint_names[joint],
+                time=trajectory.times[0],
+                value=float(gaps[joint]),
+                limit=limit,
+                unit=robot.units[joint],
+            )
+            for joint in np.flatnonzero(gaps > limit + ROUNDING).tolist()
+        )
+        worst = int(gaps.argmax())
+        margin = Margin(
+            check=self.name, value=limit - float(gaps[worst]), unit=robot.units[worst], where=robot.joint_names[worst]
+        )
+        return Report(violations, margin)

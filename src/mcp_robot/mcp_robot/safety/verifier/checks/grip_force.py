@@ -1,0 +1,67 @@
+"""The grip is within what the gripper may exert and what every object between the fingers can bear."""
+
+import numpy as np
+
+from mcp_robot.contracts.execution import Margin
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject
+from mcp_robot.model.parts.profile import MAX_GRIP_FORCE
+from mcp_robot.safety.verifier.checks.base import Check, Report
+from mcp_robot.safety.verifier.hold import FRAGILE_SHARE
+from mcp_robot.safety.verifier.motion import Motion
+
+# The change of width between two looks. No finger is so thin that an object could be missed between them.
+_WIDTH_STEP = 0.004
+
+
+def _in_the_sweep(motion: Motion) -> list[SceneObject]:
+    """The fragile objects that the fingers would meet if they closed as commanded and nothing stopped them."""
+    collision_scene, start, width = motion.collision_scene, motion.start[-1], motion.chunk.action.width or 0.0
+    items = [collision_scene.bodies[body].object for body in collision_scene.second.tolist()]
+    is_fragile = np.array([bool(item and item.max_force) for item in items], dtype=bool)
+    pairs = np.flatnonzero(is_fragile & (collision_scene.roles[collision_scene.first] == "finger"))
+    met = np.zeros(len(pairs), dtype=bool)
+    for opening in np.arange(width, start, _WIDTH_STEP) if len(pairs) else ():
+        met |= collision_scene.distances(collision_scene.place(np.append(motion.start[:-1], opening)), pairs, 0.0) < 0.0
+    return [item for pair in pairs[met].tolist() if (item := items[pair])]
+
+
+def _may_be_crushed(item: SceneObject, finger: str) -> Violation:
+    """No profile gives more than MAX_GRIP_FORCE, so that figure may stand for far more: a 2F-85 reaches 235 N."""
+    message = (
+        f"{item.name} bears {item.max_force:g} N, and the gripper may squeeze with more than {MAX_GRIP_FORCE:g} N. "
+        "This gripper cannot be told to grip more gently. Limit it in its driver, and give that as its max_force."
+    )
+    return Violation(code="force_limit", message=message, bodies=(finger, item.name), limit=item.max_force, unit="N")
+
+
+class GripForce(Check):
+    name = "grip_force"
+    kinds = ("grip",)
+
+    def run(self, motion: Motion) -> Report:
+        gripper, force = motion.robot.require_gripper(), motion.chunk.action.force
+        assert force is not None
+        because = ""
+        if not gripper.enforces_force and force < gripper.max_force:
+            force, because = gripper.max_force, " This gripper cannot be told to grip more gently."
+        limits = {"the gripper": (gripper.max_force, gripper.fingers)}
+        for item in (motion.gripped, *_in_the_sweep(motion)):
+            if item and item.max_force is not None:
+                if not gripper.enforces_force and gripper.max_force >= MAX_GRIP_FORCE:
+                    return Report((_may_be_crushed(item, gripper.fingers[0]),))
+                limits[item.name] = (round(FRAGILE_SHARE * item.max_force, 9), (gripper.fingers[0], item.name))
+        violations = tuple(
+            Violation(
+                code="force_limit",
+                message=f"A grip of {force:g} N is over the limit of {limit:g} N for {name}.{because}",
+                bodies=bodies,
+                value=force,
+                limit=limit,
+                unit="N",
+            )
+            for name, (limit, bodies) in limits.items()
+            if force > limit
+        )
+        weakest = min(limits, key=lambda name: limits[name][0])
+        return Report(violations, Margin(check=self.name, value=limits[weakest][0] - force, unit="N", where=weakest))

@@ -1,0 +1,79 @@
+"""What is in the hand is known, and stays there: it neither slides out nor pivots. Sampled."""
+
+import math
+
+from mcp_robot.contracts.execution import Margin
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject
+from mcp_robot.model.geometry.deterministic_math import norm, norms
+from mcp_robot.model.objects.supports import RESTING_GAP, Supports
+from mcp_robot.model.prediction import with_joints_at
+from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
+from mcp_robot.safety.verifier.hold import (
+    HOLD_SAFETY,
+    PAD_LEVER,
+    WEIGHING_LIFT,
+    GripLoad,
+    lasting_grip,
+    must_be_weighed,
+    not_weighed,
+    reasons_to_stay,
+)
+from mcp_robot.safety.verifier.motion import Motion
+
+# In metres: what a move that only sets an object down may wander upwards.
+_LEVEL_WITHIN = 0.0002
+
+
+class Hold(Check):
+    name = "hold"
+    kinds = ("move", "grip", "travel")
+    follows_the_path = True
+
+    def run(self, motion: Motion) -> Report:
+        action, snapshot, item = motion.chunk.action, motion.snapshot, motion.gripped
+        if action.kind != "grip" and (reasons := reasons_to_stay(snapshot)):
+            return Report(tuple(reasons))
+        if item is None or self._sets_it_down(motion):
+            return Report()
+        if must_be_weighed(motion.robot, item) and action.kind != "grip" and not self._stays_near(motion):
+            return Report((not_weighed(item),))
+        if (grip := lasting_grip(motion.robot, motion.after_grip)) is None:
+            return Report()
+        return self._friction(motion, item, grip)
+
+    @staticmethod
+    def _stays_near(motion: Motion) -> bool:
+        track = motion.held_track
+        return motion.chunk.action.kind != "travel" and bool(norms(track - track[0]).max() <= 2 * WEIGHING_LIFT)
+
+    def _sets_it_down(self, motion: Motion) -> bool:
+        """A grip that is too weak does no harm to what lies on its support, or is only lowered back on to it."""
+        end = motion.after_grip
+        if motion.chunk.action.kind != "grip":
+            heights = motion.held_track[:, 2]
+            if not self._stays_near(motion) or heights.max() > heights[0] + _LEVEL_WITHIN:
+                return False
+            end = with_joints_at(motion.bodies, end, motion.curve.end[:-1])
+        landing = end.held_object and Supports(end.objects).landing(end.held_object)
+        return bool(landing and landing.drop <= RESTING_GAP / 2 and landing.margin() > 0.0)
+
+    def _friction(self, motion: Motion, item: SceneObject, grip: float) -> Report:
+        load, samples = GripLoad(motion.kinematics, motion.after_grip, item), motion.samples()
+        demands = load.demands(*samples)
+        worst = demands[int(norms(demands).argmax())]
+        if (needed := HOLD_SAFETY * norm(worst)) <= grip:
+            return Report((), Margin(check=self.name, value=grip - needed, unit="N", where=item.name))
+        factor, advice = slowing(load.slowing(*samples, grip / HOLD_SAFETY))
+        failure = "slip out of the fingers"
+        if norm(worst[3:]) > norm(worst[:3]) and norm(load.offset) > PAD_LEVER:
+            failure = f"pivot in the fingers, which hold it {norm(load.offset):.3f} m from its centre"
+            advice += " Or grip it nearer to its centre." if advice else " Grip it nearer to its centre."
+        message = (
+            f"{item.name} would {failure}: holding {item.mass:.3g} kg takes a grip of "
+            f"{math.ceil(needed * 10) / 10:g} N, and it has {grip:.3g} N.{advice}"
+        )
+        violation = Violation(
+            code="force_limit", message=message, bodies=(item.name,), value=needed, limit=grip, unit="N", slow_by=factor
+        )
+        return Report((violation,))

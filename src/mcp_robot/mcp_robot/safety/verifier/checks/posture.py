@@ -1,0 +1,13 @@
+"""The joints that are not commanded, and that carry the tool or a camera, are where the profile has them."""
+
+from mcp_robot.model.posture import displaced_frames, posture_of
+from mcp_robot.safety.verifier.checks.base import Check, Report
+from mcp_robot.safety.verifier.motion import Motion
+
+
+class Posture(Check):
+    name = "posture"
+    kinds = ("move", "grip")
+
+    def run(self, motion: Motion) -> Report:
+        return Report(tuple(displaced_frames(motion.robot, posture_of(motion.snapshot.robot))))

@@ -1,0 +1,49 @@
+"""The robot is at rest after the motion, and before it unless it joins another."""
+
+from collections.abc import Iterator
+
+from mcp_robot.contracts.execution import Margin
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.safety.verifier.checks.base import Check, Report
+from mcp_robot.safety.verifier.motion import Motion
+
+# The trajectory controller rejects a last velocity above the precision of a 32-bit float.
+_STILL = 1e-7
+
+
+class AtRest(Check):
+    name = "not_at_rest"
+    kinds = ("move", "grip", "travel")
+
+    def run(self, motion: Motion) -> Report:
+        robot, trajectory = motion.robot, motion.chunk.trajectory
+        if not (joints := len(robot.joint_names)):
+            return Report()
+
+        def moving(where: str, time: float, velocities: tuple[float, ...], limit: float) -> Iterator[Violation]:
+            for name, unit, velocity in zip(robot.joint_names, robot.units, velocities, strict=True):
+                if abs(velocity) > limit:
+                    message = f"{name} moves at {velocity:.4g} {unit}/s {where}; it must be at rest."
+                    yield Violation(
+                        code="not_at_rest",
+                        message=message,
+                        joint=name,
+                        time=time,
+                        value=velocity,
+                        limit=limit,
+                        unit=f"{unit}/s",
+                    )
+
+        violations = list(moving("now", 0.0, motion.snapshot.robot.velocities, robot.safety.rest_speed))
+        if trajectory is not None:
+            # A later first point is reached from rest by the lead-in, which the other checks cover.
+            if trajectory.times[0] <= robot.arm.control_period and not motion.chunk.joins:
+                first = trajectory.velocities[:joints]
+                violations += moving("at the first point", trajectory.times[0], first, robot.safety.rest_speed)
+            violations += moving("at the last point", trajectory.times[-1], trajectory.velocities[-joints:], _STILL)
+        speeds = [abs(velocity) for velocity in motion.snapshot.robot.velocities]
+        fastest = speeds.index(max(speeds))
+        spare, unit = robot.safety.rest_speed - speeds[fastest], f"{robot.units[fastest]}/s"
+        return Report(
+            tuple(violations), Margin(check=self.name, value=spare, unit=unit, where=robot.joint_names[fastest])
+        )

@@ -1,0 +1,61 @@
+"""The balance of a robot on a moving base: at the base's limits for a travel, and as measured for the arm."""
+
+import numpy as np
+
+from mcp_robot.contracts.execution import Margin
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles import mobile_base_zmp
+from mcp_robot.safety.verifier.checks.base import Check, Report
+from mcp_robot.safety.verifier.motion import Motion
+
+
+def tipping(robot: RobotModel, score: float, limit: float, when: str, advice: str) -> Violation:
+    message = f"The stability score would fall to {score:.2f} {when}; the least is {limit:g}. {advice}"
+    return Violation(
+        code="unstable", message=message, bodies=(robot.profile.base_frame,), value=score, limit=limit, unit="score"
+    )
+
+
+def tucking(robot: RobotModel) -> str:
+    return f"Move the arm to {robot.arm.safe_target} first." if robot.has_arm else "Lower the base's limits."
+
+
+class StableAtTheLimits(Check):
+    name = "stability_at_the_limits"
+    kinds = ("travel",)
+
+    def run(self, motion: Motion) -> Report:
+        robot = motion.robot
+        if robot.stance is None:
+            return Report()
+        score = mobile_base_zmp.score_at_the_limits(motion.kinematics, motion.snapshot)
+        limit = robot.stance.min_score + mobile_base_zmp.HEADROOM
+        margin = Margin(check=self.name, value=score - limit, unit="score", where=robot.profile.base_frame)
+        if score >= limit:
+            return Report((), margin)
+        return Report((tipping(robot, score, limit, "at the base's limits of acceleration", tucking(robot)),), margin)
+
+
+class StableUnderWay(Check):
+    """As the base goes now, and with the stop that must always be open to it."""
+
+    name = "stability_under_way"
+    follows_the_path = True
+
+    def run(self, motion: Motion) -> Report:
+        robot, state = motion.robot, motion.snapshot.robot.vehicle
+        if not (robot.stance and robot.vehicle and state and robot.vehicle.is_moving(state)):
+            return Report()
+        velocity, measured = np.array(state.velocity)[[0, 3]], np.array(state.acceleration)[[0, 3]]
+        limits = np.array([robot.vehicle.acceleration, robot.vehicle.turn_acceleration])
+        braking = -velocity / max(float((np.abs(velocity) / limits).max()), 1e-9)
+        arm = motion.samples()
+        score = min(
+            float(mobile_base_zmp.scores(motion.kinematics, motion.inertias, arm, np.append(velocity, change)).min())
+            for change in (measured, braking)
+        )
+        if score >= (limit := robot.stance.min_score + mobile_base_zmp.HEADROOM):
+            return Report()
+        when = f"while the base goes at {velocity[0]:.2f} m/s, turns at {velocity[1]:.2f} rad/s and then stops"
+        return Report((tipping(robot, score, limit, when, "Let the base come to rest first."),))

@@ -1,0 +1,50 @@
+"""What pressing on a surface and pushing an object add to the joints' torques."""
+
+import numpy as np
+
+from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.transforms import GRAVITY, Array
+from mcp_robot.safety.verifier.continuous_collision import Sweep
+from mcp_robot.safety.verifier.motion import Motion
+from mcp_robot.safety.verifier.sliding import sliding_friction
+
+# A pair that is no deeper than this beyond where it began is only backing out.
+_DEEPER = 1e-6
+# In metres per second. A slower tool does not slide, so it feels no friction.
+_SLIDING = 0.001
+
+
+def _torques(motion: Motion, x: Array, rates: Array, force: Array, friction: float = 0.0) -> Array:
+    """For the tool to exert a force, and to slide against the friction that comes with it."""
+    linear = motion.kinematics.tool_jacobian(x)[:3]
+    velocity, pressure = dot(linear, rates), norm(force)
+    sliding = velocity - force * dot(velocity, force) / (pressure * pressure)
+    return dot(force + friction * pressure * sliding / max(norm(velocity), _SLIDING), linear)[:-1]
+
+
+def contact_torques(motion: Motion, times: Array) -> Array:
+    """One row for each time. The arm is taken for a spring at its tool, as in the check on contact force."""
+    collision_scene, contacts, curve = motion.collision_scene, motion.contacts, motion.cells
+    torques = np.zeros((len(times), len(motion.robot.joint_names)))
+    pairs = np.flatnonzero(contacts.may_touch & np.isfinite(contacts.depth) & (contacts.depth > 0.0))
+    surface = np.minimum(contacts.at_start, 0.0) - _DEEPER
+    hits = Sweep(motion, pairs, surface, depth_only=True).advance().hits
+    pairs = pairs[np.isin(collision_scene.name_keys[pairs], [collision_scene.name_keys[hit.pair] for hit in hits])]
+    push = collision_scene.push if collision_scene.push and norm(collision_scene.push.travel) else None
+    if not (hits or push):
+        return torques
+    if push:
+        item = motion.snapshot.find(push.name)
+        shove = push.travel / norm(push.travel) * sliding_friction(motion.snapshot, item) * item.mass * GRAVITY
+    for row, (x, rates) in enumerate(zip(curve.at_each(times), curve.derivative.at_each(times), strict=True)):
+        motion.checkpoint()
+        if push:
+            torques[row] += _torques(motion, x, rates, shove)
+        gaps = collision_scene.distances(frames := collision_scene.place(x), pairs, 0.0)
+        if (pressed := gaps < surface[pairs]).any():
+            pair = int(pairs[np.where(pressed, gaps, np.inf).argmin()])
+            gap, normal = collision_scene.separation(frames, pair)
+            touched = collision_scene.bodies[collision_scene.second[pair]].object
+            force = -gap * motion.robot.arm.stiffness * normal
+            torques[row] += _torques(motion, x, rates, force, touched.friction if touched else 0.0)
+    return torques

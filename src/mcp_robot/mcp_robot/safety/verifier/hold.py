@@ -1,0 +1,117 @@
+"""Whether friction between two pads holds an object, against both sliding out and pivoting.
+
+Grip force is the normal force on each pad. Two pads with friction mu carry a force of 2 * mu * grip, or that force
+times a short lever as a moment. What they carry of both at once lies within an ellipse.
+"""
+
+import math
+
+import numpy as np
+
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.kernels.rnea import CENTRE, FORCE, MOMENT, POSITION, TENSOR, VELOCITY
+from mcp_robot.model.geometry.deterministic_math import dot, norms
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.objects.payload import with_payload
+from mcp_robot.model.objects.supports import Supports, mass_is_known
+from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.model.robot import RobotModel
+
+# Friction is known poorly, so a grip must be twice what would just hold.
+HOLD_SAFETY = 2.0
+# Of an object's max_force. The rest is for the pads' impact and the gripper's error.
+FRAGILE_SHARE = 0.8
+# In metres: the mean distance from the middle of a pad of about 16 mm.
+PAD_LEVER = 0.006
+# An object is lifted this far to be weighed. Until then, no move may take it further than twice that.
+WEIGHING_LIFT = 0.005
+# The agent's word may make an object more slippery than this, but not less.
+_MOST_DECLARED_FRICTION = 0.5
+
+
+def grip_friction(gripper: Gripper, item: SceneObject) -> float:
+    return min(gripper.friction, item.friction, _MOST_DECLARED_FRICTION if item.added_by_agent else math.inf)
+
+
+def lasting_grip(robot: RobotModel, snapshot: Snapshot) -> float | None:
+    """The force that a hold may count on, unless that is not known."""
+    gripper, force = robot.gripper, snapshot.robot.grip_force
+    if gripper is None or (force is None and gripper.enforces_force):
+        return None
+    return gripper.lasting_force if force is None else min(force, gripper.lasting_force)
+
+
+def must_be_weighed(robot: RobotModel, item: SceneObject) -> bool:
+    """True if only the agent has said what it weighs, and the robot has a wrench that can tell."""
+    return not mass_is_known(item) and robot.can_weigh
+
+
+def known_mass(item: SceneObject | None) -> float:
+    """The payload that a monitor may expect. A mass that was only declared would hide a collision."""
+    return item.mass if item and mass_is_known(item) else 0.0
+
+
+def not_weighed(item: SceneObject) -> Violation:
+    message = (
+        f"{item.name} has not been weighed, so the grip may be too weak. "
+        f"Lift it by {WEIGHING_LIFT:g} m first, as move_to_pose and the other skills do."
+    )
+    return Violation(code="force_limit", message=message, bodies=(item.name,))
+
+
+def unknown_load(snapshot: Snapshot) -> list[Violation]:
+    """The fingers were not seen to close here on what they squeeze, so nothing else may be bearing it."""
+    if snapshot.robot.held or snapshot.robot.supported or not snapshot.robot.squeezing:
+        return []
+    message = (
+        "The fingers are squeezing something that is not known to be held, and that may fall if they move. "
+        "Ask the operator to take it and run `release`."
+    )
+    return [Violation(code="unsupported", message=message)]
+
+
+def reasons_to_stay(snapshot: Snapshot) -> list[Violation]:
+    """Why any motion of the hand would take something along that the scene does not have in it."""
+    held = snapshot.held_object
+    if hanging := unknown_load(snapshot):
+        return hanging
+    if held is None:
+        message = "The fingers are squeezing something that is not known to be held. Open the gripper before moving."
+        return [Violation(code="grasp_failed", message=message)] if snapshot.robot.squeezing else []
+    if not (riders := [item.name for item in Supports(snapshot.objects).upon(held)]):
+        return []
+    message = f"{held.name} carries {', '.join(riders)}, which would fall. Open the gripper, and take that off first."
+    return [Violation(code="unsupported", message=message, bodies=(held.name, *riders))]
+
+
+class GripLoad:
+    """What an object that is gripped as in a snapshot asks of the grip, as the arm moves."""
+
+    def __init__(self, kinematics: Kinematics, snapshot: Snapshot, item: SceneObject) -> None:
+        gripper = kinematics.robot.require_gripper()
+        self._kinematics, self._friction = kinematics, grip_friction(gripper, item)
+        self._inertias = np.zeros(kinematics.inertias.shape)
+        self._inertias[-1] = with_payload(kinematics, snapshot, item)[-1]
+        # The pads hold it at both ends of the line between them, so an offset along that line is no lever.
+        centre, across = self._inertias[-1, CENTRE:TENSOR], np.array(gripper.opens_along)
+        centre -= across * dot(centre, across) + kinematics.robot.stroke.pad_point(snapshot.robot.gripper_width)
+        self.offset: Array = centre.copy()
+
+    def demands(self, x: Array, rates: Array, accelerations: Array) -> Array:
+        """For each row of coordinates, six numbers whose length is the grip that would just hold, in newtons."""
+        rows = self._kinematics.dynamics(self._inertias, x, rates, accelerations)
+        force = rows[:, FORCE:MOMENT]
+        moment = rows[:, MOMENT:POSITION] - np.cross(rows[:, POSITION:VELOCITY], force)
+        return np.hstack([force, moment / PAD_LEVER]) / (2 * self._friction)
+
+    def slowing(self, x: Array, rates: Array, accelerations: Array, most: float) -> float:
+        """The factor on the duration with which no demand is over `most`. Infinite if standing still is too much."""
+        still = self.demands(x, 0.0 * rates, 0.0 * accelerations)
+        moving, room = self.demands(x, rates, accelerations) - still, most * most - np.square(norms(still))
+        if not (room > 0.0).all():
+            return math.inf
+        # All but gravity's share falls with the square of the factor, which gives a quadratic in that square.
+        along = np.add.reduce(still * moving, -1)
+        return math.sqrt(float(((along + np.sqrt(along * along + np.square(norms(moving)) * room)) / room).max()))

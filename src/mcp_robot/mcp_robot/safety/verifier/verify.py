@@ -1,0 +1,82 @@
+"""Tier 5: runs every check on a chunk, or on a plan's chunks in turn."""
+
+from collections.abc import Iterable, Sequence
+
+from mcp_robot.contracts.execution import Margin, Verdict
+from mcp_robot.contracts.planning import TrajectoryChunk
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.prediction import after, with_derived_tool_pose
+from mcp_robot.safety.verifier.checks import CHECKS
+from mcp_robot.safety.verifier.checks.base import Check
+from mcp_robot.safety.verifier.command_validation import require_well_formed
+from mcp_robot.safety.verifier.motion import Checkpoint, Motion, no_checkpoint
+
+# Radians that even the briefest refused motion is followed for, to list all that is wrong with it.
+_ALWAYS_FOLLOWED = 50.0
+
+
+def _smallest_per_check(margins: Iterable[Margin]) -> tuple[Margin, ...]:
+    smallest: dict[str, Margin] = {}
+    for margin in margins:
+        known = smallest.get(margin.check)
+        if known is None or (margin.value or 0.0) < (known.value or 0.0):
+            smallest[margin.check] = margin
+    return tuple(smallest.values())
+
+
+def _is_runaway(motion: Motion) -> bool:
+    """The joints would travel far further than they can in the time, so following them could take hours."""
+    return bool(motion.travel.sum() > _ALWAYS_FOLLOWED + motion.robot.velocity.sum() * motion.curve.duration)
+
+
+def _checks_for(kind: str) -> list[Check]:
+    """Only a wait needs none, as it commands nothing."""
+    checks = [check for check in CHECKS if kind in check.kinds]
+    if not checks and kind != "wait":
+        raise refusal("not_permitted", f"The verifier has no checks for a chunk of the kind {kind!r}.")
+    return checks
+
+
+def verify_chunk(
+    bodies: CollisionModel, snapshot: Snapshot, chunk: TrajectoryChunk, checkpoint: Checkpoint = no_checkpoint
+) -> Verdict:
+    try:
+        checks = _checks_for(chunk.action.kind)
+        require_well_formed(bodies.robot, chunk)
+    except Refusal as refused:
+        return Verdict(refused_chunk=chunk.chunk_id, violations=refused.violations)
+    motion = Motion(bodies, snapshot, chunk, checkpoint=checkpoint)
+    violations: list[Violation] = []
+    margins = []
+    for check in checks:
+        # Only a motion that is refused already can be spared a check.
+        if check.follows_the_path and violations and _is_runaway(motion):
+            continue
+        checkpoint()
+        report = check.run(motion)
+        violations += report.violations
+        margins += [report.margin] if report.margin else []
+    if violations:
+        return Verdict(refused_chunk=chunk.chunk_id, violations=tuple(violations))
+    return Verdict(margins=tuple(margins))
+
+
+def verify(
+    bodies: CollisionModel,
+    snapshot: Snapshot,
+    chunks: Sequence[TrajectoryChunk],
+    checkpoint: Checkpoint = no_checkpoint,
+) -> Verdict:
+    """Judges each chunk from the state that those before it should leave, and stops at the first refusal."""
+    margins: list[Margin] = []
+    snapshot = with_derived_tool_pose(bodies, snapshot)
+    for ordinal, chunk in enumerate(chunks):
+        if ordinal:
+            snapshot = after(bodies, snapshot, chunks[ordinal - 1])
+        verdict = verify_chunk(bodies, snapshot, chunk, checkpoint)
+        if verdict.violations:
+            return verdict
+        margins += verdict.margins
+    return Verdict(margins=_smallest_per_check(margins))

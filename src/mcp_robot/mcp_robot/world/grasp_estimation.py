@@ -1,0 +1,113 @@
+"""What the fingers tell: whether they squeeze, and the true width and place of an object that nothing tracks."""
+
+import math
+
+import numpy as np
+
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
+from mcp_robot.model.geometry.shapes import bottom
+from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, shifted, to_matrix, to_pose, transform
+from mcp_robot.model.objects.grasp import Fingers, Pinch
+from mcp_robot.model.objects.supports import moved
+from mcp_robot.model.prediction import with_robot
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import RobotModel
+
+# If the fingers stop further than this from the declared width, they have found something else.
+_MOST_MISJUDGED = 0.012
+_THINNEST = 0.003
+# Newtons. Fingers that lie on an object with less than this are not holding it.
+LEAST_GRIP = 0.02
+# Fingers that are stiller than this, and press harder, have stopped on something. A servo needs a share of its most.
+STALLED, _SQUEEZE, _SERVOS_SQUEEZE = 0.001, 0.5, 0.25
+# Fingers within this of a width are at that width.
+WIDTH_TOLERANCE = 0.001
+
+
+class Squeeze:
+    """Whether the fingers have stopped on something other than each other or their own limit, and press on it."""
+
+    def __init__(self, robot: RobotModel) -> None:
+        self._robot = robot
+        self.commanded_width: float | None = None
+        # Where they last stood free, and where they have stopped on something.
+        self.free_width, self._stalled_width = 0.0, math.inf
+
+    def feel(self, reading: Reading) -> bool:
+        width, is_still = reading.gripper_width, abs(reading.gripper_speed) <= STALLED
+        # Once they have stopped, noise in their speed does not end the squeeze.
+        has_stopped = is_still or abs(width - self._stalled_width) <= WIDTH_TOLERANCE
+        if has_stopped and self._presses(width, reading.grip_force):
+            self._stalled_width = width if is_still else self._stalled_width
+            return True
+        self.free_width, self._stalled_width = width if is_still else self.free_width, math.inf
+        return False
+
+    def _presses(self, width: float, force: float | None) -> bool:
+        """Stopping short of the commanded width shows that even where no force is reported, or a slight one is used."""
+        robot, gripper = self._robot, self._robot.gripper
+        if gripper is None or not robot.min_width + WIDTH_TOLERANCE < width < robot.max_width - WIDTH_TOLERANCE:
+            return False
+        is_short = self.commanded_width is not None and width > self.commanded_width + WIDTH_TOLERANCE
+        if force is None:
+            return is_short
+        if gripper.enforces_force:
+            return force > (LEAST_GRIP if is_short else _SQUEEZE)
+        # A servo's friction loads it a little even when it is free.
+        return force > _SERVOS_SQUEEZE * gripper.max_force
+
+
+def _widened(item: SceneObject, across: Array, by: float) -> SceneObject:
+    """Its underside stays where it is."""
+    along, size = np.abs(dot(across, to_matrix(item.pose)[:3, :3])), list(item.size)
+    if item.shape == "box":
+        index, change = int(along.argmax()), by / float(along.max())
+    else:
+        index, change = (0, by) if item.shape == "cylinder" and along[2] > 0.7 else (-1, by / 2)
+    size[index] = max(size[index] + change, _THINNEST / 2)
+    wider = item.but(size=tuple(size))
+    return wider.but(pose=to_pose(shifted(to_matrix(item.pose), UP * (bottom(item) - bottom(wider)))))
+
+
+def _squared(item: SceneObject, across: Array) -> SceneObject:
+    """A box after pads that close along a line have turned it flat against them."""
+    axes = to_matrix(item.pose)[:3, :3]
+    along = dot(across, axes)
+    nearest = int(np.abs(along).argmax())
+    hinge = np.cross(axes[:, nearest] * np.sign(along[nearest]), across)
+    if item.shape != "box" or norm(hinge) < 1e-9:
+        return item
+    return item.but(pose=to_pose(transform(item.pose.position, dot(rotation_about(hinge, asin(norm(hinge))), axes))))
+
+
+def as_centred(bodies: CollisionModel, snapshot: Snapshot, free_width: float) -> SceneObject | None:
+    """The object that fingers which have closed from `free_width` hold, as they have slid and turned it."""
+    opened = with_robot(snapshot, gripper_width=max(free_width, snapshot.robot.gripper_width))
+    if (pinch := Fingers(bodies, opened).pinch()) is None:
+        return None
+    across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], bodies.robot.require_gripper().opens_along)
+    if (pinch := Fingers(bodies, opened.but(objects=(_squared(pinch.object, across),))).pinch()) is None:
+        return None
+    return Fingers(bodies, snapshot.but(objects=(moved(pinch.object, pinch.shift),))).holding()
+
+
+def as_felt(bodies: CollisionModel, snapshot: Snapshot) -> SceneObject | None:
+    """The agent's object that squeezing fingers have stopped on, as wide as they are apart and between them."""
+    state, robot = snapshot.robot, bodies.robot
+    opened = with_robot(snapshot, gripper_width=min(state.gripper_width + 2 * _MOST_MISJUDGED, robot.max_width))
+
+    def pinch_of(*objects: SceneObject) -> Pinch | None:
+        return Fingers(bodies, opened.but(objects=objects)).pinch()
+
+    pinch = pinch_of(*snapshot.objects) if state.gripper_width >= _THINNEST else None
+    if not (pinch and pinch.object.added_by_agent and abs(state.gripper_width - pinch.width) <= _MOST_MISJUDGED):
+        return None
+    tool = to_matrix(state.tool_pose)
+    across = dot(tool[:3, :3], robot.require_gripper().opens_along)
+    if (pinch := pinch_of(item := _widened(pinch.object, across, state.gripper_width - pinch.width))) is None:
+        return None
+    centring = across * dot(tool[:3, 3] - np.array(item.pose.position), across)
+    item = item.but(pose=to_pose(shifted(to_matrix(item.pose), centring if pinch.shift is None else pinch.shift)))
+    return Fingers(bodies, snapshot.but(objects=(item,))).holding()

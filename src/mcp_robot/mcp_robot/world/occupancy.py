@@ -1,0 +1,67 @@
+"""The points that depth cameras have seen, and that are neither the robot nor the operator's objects.
+
+A point stays until a camera sees through its place, or the object that it lies in is grasped. Nothing that the agent
+says removes one.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mcp_robot.contracts.world import Clutter, SceneObject
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import Array, Indices, Mask
+from mcp_robot.model.objects.clutter import enclosing, within
+from mcp_robot.world.point_clouds import NOBODY, owners, standing
+
+_MOST_BOXES, _MOST_BOXES_OF_AN_OBJECT = 200, 24
+
+
+class Occupancy:
+    """`claims` are the agent's objects that are graspable or whose top was seen, and that are not held."""
+
+    def __init__(self, bodies: CollisionModel) -> None:
+        self._bodies = bodies
+        self._replace(np.empty((0, 4)))
+
+    def _replace(self, cloud: Array) -> None:
+        self.cloud = cloud
+        self._boxed: tuple[Sequence[SceneObject], tuple[Clutter, ...]] | None = None
+
+    def _claimants(self, cloud: Array, claims: Sequence[SceneObject]) -> Indices:
+        return owners(cloud, standing([self._bodies.of_object(item)[0] for item in claims]))
+
+    def clutter(self, claims: Sequence[SceneObject]) -> tuple[Clutter, ...]:
+        if not len(self.cloud):
+            return ()
+        if self._boxed is None or self._boxed[0] != claims:
+            claimants, groups = self._claimants(self.cloud, claims), []
+            for index in np.unique(claimants).tolist():
+                name, most = (None, _MOST_BOXES) if index == NOBODY else (claims[index].name, _MOST_BOXES_OF_AN_OBJECT)
+                boxes = enclosing(self.cloud[claimants == index], most)
+                groups.append(Clutter(under=name, boxes=tuple(boxes.ravel().tolist())))
+            self._boxed = claims, tuple(groups)
+        return self._boxed[1]
+
+    def restore(self, cloud: Array) -> None:
+        self._replace(cloud)
+
+    def keep(self, points: Mask) -> None:
+        if not points.all():
+            self._replace(self.cloud[points])
+
+    def forget(self, grasped: SceneObject) -> None:
+        self.keep(self._claimants(self.cloud, [grasped]) == NOBODY)
+
+    def lacks(self, cloud: Array, claims: Sequence[SceneObject]) -> Mask:
+        """Not what the boxes hold already, so that noise does not change them from frame to frame."""
+        claimants, names = self._claimants(cloud, claims), [item.name for item in claims]
+        is_new = np.ones(len(cloud), dtype=bool)
+        for group in self.clutter(claims):
+            rows = np.flatnonzero(claimants == (names.index(group.under) if group.under else NOBODY))
+            is_new[rows] = ~within(cloud[rows, :3], [group])
+        return is_new
+
+    def add(self, cloud: Array) -> None:
+        if len(cloud):
+            self._replace(np.vstack([self.cloud, cloud]))

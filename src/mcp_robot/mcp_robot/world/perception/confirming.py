@@ -1,0 +1,139 @@
+"""Whether a depth frame shows an object where it is believed to be, and where else if the robot has moved it."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mcp_robot.contracts.world import Clutter, SceneObject
+from mcp_robot.model.geometry.shapes import extent, outline, solids, top
+from mcp_robot.model.geometry.support_polygon import level_face
+from mcp_robot.model.geometry.transforms import Array, Mask, angle_between, to_matrix, to_pose, transform
+from mcp_robot.model.objects.clutter import within
+from mcp_robot.model.objects.supports import Supports
+from mcp_robot.world.perception.detecting import bounds_of, groups_of, with_its_back
+from mcp_robot.world.perception.scan import Scan
+from mcp_robot.world.point_clouds import NOBODY, owners, standing
+
+_CUBE = np.array(list(itertools.product(np.linspace(-1.0, 1.0, 7), repeat=3)))
+# Whatever fills a box, even a ball, fills this ball within it.
+_CORE = 0.75 * _CUBE[np.square(_CUBE).sum(axis=1) <= 1.0]
+_SQUARE = np.array(list(itertools.product(np.linspace(-1.0, 1.0, 11), repeat=2)))
+# The 24 ways to turn a box on to itself.
+_QUARTER_TURNS = [
+    turn
+    for order, signs in itertools.product(itertools.permutations(range(3)), itertools.product((1.0, -1.0), repeat=3))
+    if np.linalg.det(turn := np.eye(3)[:, order] * signs) > 0.0
+]
+# An object is not there if the camera sees past this share of its core.
+_ABSENT = 0.25
+# Another pose must explain this share more of what is seen, before it replaces the one that is believed.
+_BETTER_BY = 0.05
+# In metres: how far from its believed place an object is looked for, if the robot has moved it and if not.
+_STRAYED, _MISPLACED = 0.3, 0.02
+# What is seen is the object if each side is right to within these metres, or this share.
+_SIZE_ERROR, _SIZE_SHARE = 0.012, 0.35
+# Of a top that counts as seen: the shares that must show it, and that may show something lower.
+_TOP_SHOWN, _TOP_LACKING = 0.5, 0.05
+# In metres, besides the camera's accuracy.
+_TOP_ERROR = 0.003
+
+
+def _absence(scan: Scan, item: SceneObject) -> float:
+    """The share of its core that the camera sees past."""
+    frame = to_matrix(item.pose)
+    local = np.vstack([_CORE * solid.half_extents + solid.placement[:3, 3] for solid in solids(item)])
+    return float(scan.sees_past(local @ frame[:3, :3].T + frame[:3, 3]).mean())
+
+
+def _owned(scan: Scan, cloud: Array, items: Sequence[SceneObject]) -> Mask:
+    bodies = [body for item in items for body in scan.bodies.of_object(item)]
+    return np.asarray(owners(cloud, standing(bodies)) != NOBODY)
+
+
+def _shows_its_top(scan: Scan, item: SceneObject) -> bool | None:
+    """Whether a level surface, and not one of the operator's, is all over its top. None if the frame cannot tell."""
+    frame, view, half = to_matrix(item.pose), scan.view, outline(item).half_extents
+    if not level_face(outline(item), frame):
+        return None
+    across = np.delete(np.arange(3), np.abs(frame[2, :3]).argmax())
+    error = float(view.tolerance(np.linalg.norm(frame[:3, 3] - view.pose[:3, 3], keepdims=True))[0])
+    grid = _SQUARE if item.shape == "box" else _SQUARE[np.square(_SQUARE).sum(axis=1) <= 1.0]
+    points = (grid * np.maximum(half[across] - error, half[across] / 3)) @ frame[:3, across].T + frame[:3, 3]
+    points[:, 2] = top(item)
+    _, pixels, _ = view.seeing(points)
+    heights = (view.rays[pixels] * view.depth[pixels][:, None]) @ view.pose[2, :3] + view.pose[2, 3] - top(item)
+    on_it = (np.abs(heights) <= error) & scan.undeclared[pixels]
+    if (heights < -error).sum() > _TOP_LACKING * len(points):
+        return False
+    if on_it.sum() < _TOP_SHOWN * len(points):
+        return None
+    return bool(abs(np.median(heights[on_it])) <= view.camera.accuracy + _TOP_ERROR)
+
+
+def _poses_that_fit(scan: Scan, item: SceneObject, points: Array, supports: Supports) -> Iterator[SceneObject]:
+    """The object at rest, on each of its sides on which it would have the size of what is seen."""
+    axes, lower, upper = bounds_of(with_its_back(scan, points))
+    middle, believed, sizes = axes @ (lower + upper) / 2, to_matrix(item.pose), set()
+    for rotation in sorted((axes @ turn for turn in _QUARTER_TURNS), key=lambda axes: angle_between(axes, believed)):
+        turned = item.but(pose=to_pose(transform(middle, believed[:3, :3] if item.shape == "sphere" else rotation)))
+        size = np.array([2 * extent(turned, axis) for axis in axes.T])
+        if (key := tuple(np.round(size, 4))) in sizes:
+            continue
+        sizes.add(key)
+        # It is let down from a little above where it is seen, in case it is shorter than was declared.
+        lifted = turned.pose.but(position=(*middle[:2].tolist(), float(upper[2] - size[2] / 2 + _SIZE_ERROR)))
+        if landing := supports.landing(turned.but(pose=lifted)):
+            errors = np.abs([*((upper - lower) - size)[:2], upper[2] - top(landing.item)])
+            if (errors <= np.maximum(_SIZE_ERROR, _SIZE_SHARE * size)).all():
+                yield landing.item
+
+
+def _nearest_likeness(
+    scan: Scan, item: SceneObject, earlier: Sequence[Clutter] | None
+) -> tuple[Array, list[SceneObject]] | None:
+    """The nearest patch of points that could be the object, and the poses at which it could."""
+    others = [other for other in scan.snapshot.objects if other.name != item.name and not other.missing]
+    reach = float(np.linalg.norm(outline(item).half_extents)) + (_MISPLACED if earlier is None else _STRAYED)
+    cloud = scan.loose_cloud[np.linalg.norm(scan.loose_cloud[:, :3] - item.pose.position, axis=1) < reach]
+    cloud = cloud[~_owned(scan, cloud, others)]
+    patches = [cloud[group] for group in groups_of(cloud[:, :3])] if len(cloud) else []
+    supports = Supports(other for other in others if other.name != scan.snapshot.robot.held and not other.keep_out)
+    for patch in sorted(patches, key=lambda patch: np.linalg.norm(patch[:, :3].mean(axis=0) - item.pose.position)):
+        is_another = within(patch[:, :3], earlier or ()).mean() > 0.5
+        if not is_another and (poses := list(_poses_that_fit(scan, item, patch[:, :3], supports))):
+            return patch, poses
+    return None
+
+
+def examined(scan: Scan, item: SceneObject, earlier: Sequence[Clutter] | None) -> SceneObject:
+    """The object with what the frame tells of it. If the frame tells nothing, it is returned as it is.
+
+    `earlier` is what else was seen before the robot let go of it, or None if the robot has not moved it. Only then is
+    its pose corrected, as a pose that was declared is for whoever declared it to correct.
+    """
+    absence = _absence(scan, item)
+    if likeness := _nearest_likeness(scan, item, earlier):
+        patch, poses = likeness
+
+        def misfit(there: SceneObject) -> float:
+            return _absence(scan, there) + 1.0 - float(_owned(scan, patch, [there]).mean())
+
+        best, is_apart = min(poses, key=misfit), not _owned(scan, patch, [item]).any()
+        if absence < _ABSENT and misfit(item) <= misfit(best) + _BETTER_BY * (1 + item.measured):
+            return _with_its_top(scan, item.but(measured=True, missing=False))
+        # An object that is only hidden must not be taken for another that looks like it.
+        if earlier is not None and _absence(scan, best) < _ABSENT and (absence >= _ABSENT or not is_apart):
+            return _with_its_top(scan, best.but(measured=True, missing=False, top_seen=False))
+        item = item if is_apart else item.but(measured=False)
+    if absence >= _ABSENT:
+        return item.but(measured=False, top_seen=False, missing=True)
+    return _with_its_top(scan, item)
+
+
+def _with_its_top(scan: Scan, item: SceneObject) -> SceneObject:
+    """A top stays seen when the hand, or another object, hides it later."""
+    if not item.added_by_agent or item.top_seen or (is_shown := _shows_its_top(scan, item)) is None:
+        return item
+    # A loose thing may well be round inside its box. A fixed one could be felt for, and be met only at its edge.
+    return item.but(top_seen=is_shown, missing=not (is_shown or item.graspable or item.measured))

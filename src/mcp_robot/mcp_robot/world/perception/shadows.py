@@ -1,0 +1,106 @@
+"""What a depth frame shows of the space that was unseen, and what it no longer shows."""
+
+import itertools
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from mcp_robot.contracts.world import SceneObject
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.shapes import outline, top
+from mcp_robot.model.geometry.transforms import Mask, inverse, to_matrix
+from mcp_robot.world.perception.scan import Scan, fixed_objects, without_specks
+from mcp_robot.world.unseen import CELL, HIGHEST, LOWEST, Columns, Unseen, wide_parts
+
+_HEIGHTS = np.arange(LOWEST, HIGHEST - CELL / 2, CELL).round(6).tolist()
+_CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+# In metres: the room that the hand needs around itself, for its margins and the boxes' coarseness.
+_ROOM = 0.03
+
+
+def _grown(cells: Mask) -> Mask:
+    return np.asarray(cv2.dilate(cells.astype(np.uint8), _NEIGHBOURS) > 0)
+
+
+def _without_noise(grid: Columns, cells: Mask) -> Mask:
+    """Thin lines flicker from frame to frame, and would change every snapshot. So do specks at holes in the depth."""
+    cells = cells & _grown(wide_parts(cells))
+    return without_specks(cells) | (cells & grid.is_shaded)
+
+
+def _hidden_by(scan: Scan, grid: Columns, cells: Mask, pixels: Mask) -> Mask:
+    """Those cells whose foot is behind what those pixels show."""
+    hidden = np.zeros_like(cells)
+    hidden[cells] = scan.hides(grid.points(cells, LOWEST), pixels)
+    return hidden
+
+
+def _look_into(scan: Scan, grid: Columns, fresh: Mask) -> None:
+    """A column ends at its first point that is seen, or that is known to be inside one of the operator's objects."""
+    heights, left = grid.unseen.copy(), grid.unseen > 0.0
+    left[left] = np.any([scan.has_in_view(grid.points(left, height)) for height in (LOWEST, HIGHEST)], axis=0)
+    for height in _HEIGHTS:
+        if not (left := left & (heights > height)).any():
+            break
+        ends = np.zeros_like(left)
+        ends[left] = scan.knows(grid.points(left, height))
+        heights[ends], left = height * (height > LOWEST), left & ~ends
+    grid.unseen = np.where(fresh | _without_noise(grid, heights < grid.unseen - 1.5 * CELL), heights, grid.unseen)
+
+
+def _shade(scan: Scan, grid: Columns) -> None:
+    """The robot must not find itself inside an obstacle, so what it is in or beside stays open to it."""
+    hidden = _hidden_by(scan, grid, (grid.unseen > 0.0) & ~grid.is_shaded, scan.not_the_robot)
+    shaded = _grown(wide_parts(hidden)) & ~grid.is_shaded
+    for body, frame, _ in scan.robot_bodies if shaded.any() else ():
+        beside = np.linalg.norm(grid.places - frame[:2, 3], axis=2) < body.radius + _ROOM
+        grid.open_above(shaded & beside, frame[2, 3] - np.abs(frame[2, :3]) @ body.half_extents - CELL)
+    grid.is_shaded |= shaded
+
+
+def _spans(bodies: CollisionModel) -> tuple[float, float]:
+    """How far the open fingers, and the whole hand, reach from the tool's axis."""
+    x = np.append(bodies.robot.start_positions, bodies.robot.max_width)
+    joints, to_tool = bodies.kinematics.joint_frames(x), inverse(bodies.kinematics.tool_pose(x))
+    spans = {"finger": 0.0, "hand": 0.0}
+    for body in (body for body in bodies.links if body.role in spans):
+        frame = to_tool @ joints[body.joint] @ body.placement
+        corners = (_CORNERS * body.half_extents) @ frame[:2, :3].T + frame[:2, 3]
+        spans[body.role] = max(spans[body.role], float(np.abs(corners).max()))
+    return spans["finger"] or spans["hand"], max(spans.values())
+
+
+def _make_room(grid: Columns, item: SceneObject, fingers: float, hand: float) -> None:
+    """For the fingers down to its foot and the hand above its top. A container needs no room for fingers outside it."""
+    frame, half = to_matrix(item.pose), outline(item).half_extents
+    # Along each of its axes that is not upright, from its middle or from the part that fingers could hold.
+    offsets = np.abs((grid.places - frame[:2, 3]) @ frame[:2, :3]) - (
+        half if item.wall else np.maximum(half - _ROOM, 0)
+    )
+    distances = np.linalg.norm(np.maximum(offsets, 0.0), axis=2)
+    is_container = item.wall is not None and not item.movable
+    grid.open_above(distances < _ROOM + fingers * (not is_container), grid.level)
+    grid.open_above(distances < _ROOM + hand, top(item) + _ROOM * is_container)
+
+
+def update_unseen(scan: Scan, unseen: Unseen, news: Mask, handled: Sequence[SceneObject]) -> None:
+    """`news` are the pixels of things that were not there before. Whoever brought those may have put more behind them.
+
+    `handled` are the objects that the hand may have to reach.
+    """
+    if is_first := not unseen.grids:
+        unseen.cover(fixed_objects(scan.snapshot), scan.arm_length)
+    spans = _spans(scan.bodies)
+    for grid in unseen.grids:
+        behind = np.full(grid.exists.shape, is_first)
+        if news.any() and not is_first:
+            behind = wide_parts(_hidden_by(scan, grid, grid.exists, news))
+            lost = behind & (grid.unseen == 0.0)
+            grid.unseen[behind], grid.is_shaded[lost], grid.open_from[lost] = HIGHEST, False, HIGHEST
+        _look_into(scan, grid, behind)
+        _shade(scan, grid)
+        for item in handled if grid.unseen.any() else ():
+            _make_room(grid, item, *spans)
+    unseen.enclose()

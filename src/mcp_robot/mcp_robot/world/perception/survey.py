@@ -1,0 +1,52 @@
+"""All that one depth frame changes in the world model."""
+
+import numpy as np
+
+from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.model.geometry.shapes import extent
+from mcp_robot.world.perception.confirming import examined
+from mcp_robot.world.perception.scan import Scan
+from mcp_robot.world.perception.shadows import update_unseen
+from mcp_robot.world.point_clouds import NOBODY, owners
+from mcp_robot.world.world_model import WorldModel
+
+# In metres. Points this near to the fingers are taken for the robot's, so an object there cannot be judged.
+_AT_THE_FINGERS = 0.03
+# What is seen this near to an object that the robot has put down may be a part of it.
+_AROUND_A_PLACED_OBJECT = 0.02
+
+
+def is_at_the_fingers(snapshot: Snapshot, item: SceneObject) -> bool:
+    offsets = np.abs(np.subtract(snapshot.robot.tool_pose.position, item.pose.position))
+    return all(offsets[axis] < extent(item, np.eye(3)[axis]) + _AT_THE_FINGERS for axis in range(3))
+
+
+def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
+    """What the hand may have to reach. The agent's word is not enough for that: something must have been seen there."""
+    seen = {group.under for group in model.undeclared.clutter(model.claims)}
+    return [
+        item
+        for item in snapshot.objects
+        if item.name != snapshot.robot.held
+        and (item.name in seen if item.added_by_agent else item.movable or item.wall)
+    ]
+
+
+def survey(scan: Scan, model: WorldModel, is_complete: bool) -> None:
+    """In a complete scene, obstacles are looked for only while one of the operator's objects is missing."""
+    objects = {item.name: item for item in scan.snapshot.objects}
+    for item in model.in_doubt():
+        if item.name in objects and not is_at_the_fingers(scan.snapshot, item):
+            objects[item.name] = found = examined(scan, item, model.seen_before_moving(item.name))
+            model.correct(found)
+            if found.pose != item.pose:
+                scan = Scan(scan.bodies, scan.snapshot.but(objects=tuple(objects.values())), scan.view)
+    if is_complete and not model.has_lost_an_object:
+        model.undeclared.keep(np.zeros(len(model.undeclared.cloud), dtype=bool))
+        return
+    news = scan.update(model.undeclared, model.claims)
+    if not is_complete:
+        placed = [item for item in objects.values() if model.seen_before_moving(item.name) is not None]
+        bodies = [(body, body.placement, _AROUND_A_PLACED_OBJECT) for i in placed for body in scan.bodies.of_object(i)]
+        news[news] = owners(scan.view.cloud(news), bodies) == NOBODY
+        update_unseen(scan, model.unseen, news, _handled(model, scan.snapshot))

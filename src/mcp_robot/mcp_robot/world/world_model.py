@@ -1,0 +1,267 @@
+"""What is believed about the scene: the operator's objects, the agent's, what was seen, and what the gripper holds."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from mcp_robot.contracts.calls import GetSnapshot
+from mcp_robot.contracts.limits import MAX_OBJECTS, require_at_most
+from mcp_robot.contracts.violations import refusal, unknown_name
+from mcp_robot.contracts.world import Clutter, Pose, RobotState, SceneObject, Snapshot, VehicleState
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.collision_scene import separation
+from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.transforms import Array, inverse, to_matrix, to_pose
+from mcp_robot.model.objects.grasp import Fingers
+from mcp_robot.model.objects.supports import RESTING_GAP, Supports
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.vehicles.map_frame import frame_at, in_base, moved_by, place_of
+from mcp_robot.runtime.determinism import FrozenClock, StableHasher
+from mcp_robot.runtime.ids import take_snapshot
+from mcp_robot.world.grasp_estimation import LEAST_GRIP, STALLED, Squeeze, as_centred, as_felt
+from mcp_robot.world.load_sensing import LoadSensing
+from mcp_robot.world.occupancy import Occupancy
+from mcp_robot.world.unseen import Unseen
+from mcp_robot.world.world_store import Belief, Beliefs
+
+# A carried object's stored pose is kept within this, so that a sensor's noise is not written again and again.
+_STORED_WITHIN = 0.005
+
+
+class WorldModel:
+    """An object without a pose source stays where it was declared, until the robot moves it or a camera corrects it.
+
+    A vehicle's objects are kept in the map, and its snapshots have them in its base frame, as its arm needs them.
+    """
+
+    def __init__(self, bodies: CollisionModel, objects: Sequence[SceneObject]) -> None:
+        self._bodies, self._declared = bodies, objects
+        self._tracked: set[str] = set()
+        self.reset()
+
+    def reset(self) -> None:
+        self._objects = {item.name: item for item in self._declared}
+        self._carried: tuple[str, Array] | None = None
+        # The objects that the robot has moved, each with what had been seen that cannot be that object.
+        self._displaced: dict[str, tuple[Clutter, ...]] = {}
+        self._stored_load: SceneObject | None = None
+        self._was_restored, self._squeeze = False, Squeeze(self._bodies.robot)
+        self._load, self.undeclared = LoadSensing(self._bodies), Occupancy(self._bodies)
+        self.unseen = Unseen()
+
+    @property
+    def claims(self) -> list[SceneObject]:
+        """The agent's objects that the hand may come to: to grasp them, or to put something on them."""
+        return [item for item in self.in_doubt() if item.added_by_agent and (item.graspable or item.top_seen)]
+
+    def _require_apart_from_the_operators(self, item: SceneObject) -> None:
+        """Else its leave to be gripped, and its strength, would pass for theirs."""
+        bodies, allowed = self._bodies, self._bodies.robot.safety.pose_tolerance
+        theirs = (
+            body for other in self._objects.values() if not other.added_by_agent for body in bodies.of_object(other)
+        )
+        for body, own in itertools.product(theirs, bodies.of_object(item)):
+            gap, towards = separation(body, body.placement, own, own.placement)
+            if -gap > allowed:
+                message = (
+                    f"{item.name} would overlap the operator's {body.name} by {-gap:.4f} m. "
+                    f"Make it smaller, or move it by {(np.round(-gap * towards, 4) + 0.0).tolist()}."
+                )
+                raise refusal(
+                    "not_permitted", message, bodies=(item.name, body.name), value=-gap, limit=allowed, unit="m"
+                )
+
+    def add(self, item: SceneObject) -> None:
+        known = self._objects.get(item.name)
+        if (known and not known.added_by_agent) or item.name in self._bodies.robot.urdf.links:
+            raise refusal("not_permitted", f"The name {item.name!r} belongs to the operator's scene or the robot.")
+        if known:
+            raise refusal(
+                "not_permitted", f"There is an object {item.name!r} already. Remove it first, or use another name."
+            )
+        require_at_most("The scene", len(self._objects) + 1, MAX_OBJECTS, "objects")
+        if item.graspable:
+            self._require_apart_from_the_operators(item)
+        # Leave to touch or push is the operator's to give.
+        self._objects[item.name] = item.as_declared().but(added_by_agent=True, touchable=False, pushable=False)
+
+    def remove(self, name: str, held: str | None, scene_file: str) -> None:
+        if name not in self._objects:
+            raise unknown_name("object", name, self._objects)
+        if not self._objects[name].added_by_agent:
+            message = f"Only the operator can remove {name}: delete it from {scene_file} and start the stack again."
+            raise refusal("not_permitted", message, bodies=(name,))
+        if name == held:
+            raise refusal("not_permitted", f"The gripper holds {name}; put it down first.", bodies=(name,))
+        del self._objects[name]
+        self._displaced.pop(name, None)
+
+    def note(self, call: GetSnapshot) -> None:
+        """Takes the adapter's word for where the fingers were sent, and for where they have pushed an object."""
+        if call.pushed is not None and len(call.pushed_to) != 3:
+            raise refusal("malformed", "pushed_to is [x, y, z].")
+        if call.commanded_width is not None:
+            self._squeeze.commanded_width = call.commanded_width
+        if (item := self._objects.get(call.pushed or "")) and item.name not in self._tracked:
+            self._predict(item.but(pose=item.pose.but(position=call.pushed_to)))
+
+    def _predict(self, item: SceneObject) -> None:
+        self._objects[item.name] = item.but(measured=False, top_seen=False, missing=False)
+        seen = self.undeclared.clutter(self.claims)
+        if item.name not in self._tracked:
+            self._displaced[item.name] = tuple(group for group in seen if group.under != item.name)
+
+    def in_doubt(self) -> list[SceneObject]:
+        """What a look may confirm or correct: the agent's objects, and the untracked ones that the robot has moved."""
+        carried = self._carried[0] if self._carried else None
+        return [
+            item
+            for item in self._objects.values()
+            if item.name != carried and (item.added_by_agent or item.name in self._displaced)
+        ]
+
+    def seen_before_moving(self, name: str) -> tuple[Clutter, ...] | None:
+        """What else had been seen when the robot moved an object. None if it has not moved it."""
+        return self._displaced.get(name)
+
+    def correct(self, item: SceneObject) -> None:
+        """Takes an object as a camera has found it. If it is the operator's, the points in it are now explained."""
+        if not item.added_by_agent and item.measured and item != self._objects[item.name]:
+            self.undeclared.forget(item)
+        self._objects[item.name] = item
+
+    @property
+    def has_lost_an_object(self) -> bool:
+        """One of the operator's is not where it should be, so even a complete scene has something undeclared in it."""
+        return any(item.missing and not item.added_by_agent for item in self._objects.values())
+
+    def snapshot(self, reading: Reading, sensed: Mapping[str, Pose]) -> Snapshot:
+        """`sensed` is in the map."""
+        tool = self._bodies.kinematics.tool_pose(np.append(reading.positions, reading.gripper_width))
+        # Rounded first, so that the snapshot's own pose takes its objects back to the map.
+        vehicle = reading.vehicle and VehicleState.model_validate(StableHasher().rounded(reading.vehicle))
+        base = frame_at(place_of(vehicle)) if vehicle else None
+        self._tracked.update(sensed)
+        for name, pose in sensed.items():
+            self._objects[name] = self._objects[name].but(pose=pose, measured=True)
+        last_seen = self._carried and self._objects[self._carried[0]]
+        if self._carried and last_seen:
+            pose = to_pose(dot(tool if base is None else dot(base, tool), self._carried[1]))
+            self._objects[last_seen.name] = last_seen.but(pose=pose)
+        state = self._state(reading, tool).but(vehicle=vehicle, squeezing=self._squeeze.feel(reading))
+        held = self._held(reading, Snapshot(robot=state, objects=self._in_base(state)))
+        if last_seen and (held is None or held.name != last_seen.name):
+            # An arm may have been moved by hand while nothing watched it.
+            self._let_go(last_seen if self._was_restored else self._objects[last_seen.name])
+        if held and held.name not in sensed and self._carried is None:
+            self._take_up(
+                held if base is None else moved_by(base, (held,))[0], dot(inverse(tool), to_matrix(held.pose))
+            )
+        state = self._feel_the_load(reading, state.but(held=held.name, squeezing=True) if held else state)
+        self._was_restored = False
+        return take_snapshot(state, self._in_base(state), FrozenClock(reading.stamp_ns), self._clutter())
+
+    def _in_base(self, state: RobotState) -> tuple[SceneObject, ...]:
+        return in_base(state.vehicle, tuple(self._objects.values()))
+
+    def _clutter(self) -> tuple[Clutter, ...]:
+        return *self.undeclared.clutter(self.claims), *self.unseen.clutter
+
+    def _take_up(self, item: SceneObject, in_tool: Array) -> None:
+        if item.added_by_agent:
+            self.undeclared.forget(self._objects[item.name])
+        self._objects[item.name], self._carried = item.but(measured=False, missing=False), (item.name, in_tool)
+        self._displaced.pop(item.name, None)
+
+    def _let_go(self, item: SceneObject) -> None:
+        landing = Supports(other for other in self._objects.values() if not (other.missing or other.keep_out)).landing(
+            item
+        )
+        # Something that nobody has declared may bear it.
+        stays = landing is None or (self._load.is_supported and landing.drop > RESTING_GAP)
+        self._predict(landing.item if landing and not stays else item)
+        self._carried = None
+
+    def _held(self, reading: Reading, world: Snapshot) -> SceneObject | None:
+        force = reading.grip_force
+        if self._bodies.robot.gripper is None or (force is not None and force <= LEAST_GRIP):
+            return None
+        held, is_closing = Fingers(self._bodies, world).holding(), abs(reading.gripper_speed) > STALLED
+        if self._carried is None and world.robot.squeezing and not (held and held.name in self._tracked):
+            untracked = world.but(objects=tuple(item for item in world.objects if item.name not in self._tracked))
+            felt = as_felt(self._bodies, world) if self.claims else None
+            return felt or as_centred(self._bodies, untracked, self._squeeze.free_width) or held
+        # Fingers that only pass through what the agent declared have not grasped it.
+        return None if held and held.added_by_agent and self._carried is None and is_closing else held
+
+    def _feel_the_load(self, reading: Reading, state: RobotState) -> RobotState:
+        """Weighs what is held, and finds whether something bears it."""
+        robot = self._bodies.robot
+        self._load.follow(state)
+        is_still = np.abs(reading.velocities).max(initial=0.0) <= robot.safety.rest_speed
+        is_still &= abs(reading.gripper_speed) <= STALLED
+        is_still &= not (robot.vehicle and state.vehicle and robot.vehicle.is_moving(state.vehicle))
+        # Kinematic mode has no weights.
+        if is_still and state.wrench and robot.gripper and not robot.exact:
+            world = Snapshot(robot=state, objects=self._in_base(state), clutter=self._clutter())
+            if held := world.held_object:
+                held = self._load.feel_load(world, held)
+                self._objects[held.name] = self._objects[held.name].but(mass=held.mass, weighed=held.weighed)
+            elif not state.squeezing:
+                self._load.feel_empty(world)
+        return state.but(supported=self._load.is_supported)
+
+    def beliefs(self) -> Beliefs:
+        """What is worth storing. A tracker will tell of its object again, and a camera will have to look again."""
+        declared, objects = {item.name: item for item in self._declared}, dict(self._objects)
+        name, grasp = self._carried or (None, None)
+        if name is not None:
+            stored = self._stored_load
+            offset = np.subtract(stored.pose.position, objects[name].pose.position) if stored else None
+            if stored is None or offset is None or stored.name != name or norm(offset) > _STORED_WITHIN:
+                stored = objects[name]
+            objects[name] = self._stored_load = objects[name].but(pose=stored.pose)
+        return Beliefs(
+            objects=tuple(
+                Belief(
+                    object=item.but(measured=False, top_seen=False),
+                    declared=declared.get(item.name),
+                    was_moved=item.name in self._displaced,
+                )
+                for item in objects.values()
+                if item.name not in self._tracked and item is not declared.get(item.name)
+            ),
+            held=name,
+            grasp=None if grasp is None else to_pose(grasp),
+            commanded_width=self._squeeze.commanded_width,
+            tare=self._load.tare if name else None,
+        )
+
+    def restore(self, beliefs: Beliefs, cloud: Array) -> None:
+        """Where the scene file has changed since, the operator's newer word counts."""
+        declared = {item.name: item for item in self._declared}
+        kept = [belief.object for belief in beliefs.objects if belief.declared == declared.get(belief.object.name)]
+        self._objects.update((item.name, item) for item in kept)
+        if beliefs.held and beliefs.grasp and any(item.name == beliefs.held for item in kept):
+            self._carried = beliefs.held, to_matrix(beliefs.grasp)
+        self._squeeze.commanded_width, self._load.tare, self._was_restored = beliefs.commanded_width, beliefs.tare, True
+        self.undeclared.restore(cloud)
+        moved = {belief.object.name for belief in beliefs.objects if belief.was_moved}
+        seen = self.undeclared.clutter(self.claims)
+        self._displaced = {i.name: tuple(g for g in seen if g.under != i.name) for i in kept if i.name in moved}
+
+    def _state(self, reading: Reading, tool: Array) -> RobotState:
+        robot = self._bodies.robot
+        wrench = reading.wrench_in_base(robot, tool)
+        return RobotState(
+            joint_names=robot.joint_names,
+            positions=tuple(reading.positions.tolist()),
+            velocities=tuple(reading.velocities.tolist()),
+            tool_pose=to_pose(tool),
+            gripper_width=reading.gripper_width,
+            grip_force=reading.grip_force,
+            wrench=() if wrench is None else tuple(wrench.tolist()),
+            posture_names=tuple(reading.posture),
+            posture_positions=tuple(reading.posture.values()),
+        )

@@ -1,0 +1,67 @@
+"""The file in which the world model outlasts its process. There is one for each robot, mode and scene."""
+
+import os
+import zipfile
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.world import Pose, SceneObject
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.runtime.determinism import StableHasher
+from mcp_robot.world.load_sensing import VerticalForce
+
+FOLDER = "world"
+
+
+class Belief(Contract):
+    """An object as it is believed to be, and as the scene file had it, unless it is the agent's."""
+
+    object: SceneObject
+    declared: SceneObject | None = None
+    was_moved: bool = False
+
+
+class Beliefs(Contract):
+    """All that the world model has learned and that no sensor would tell it again. `grasp` is in the tool's frame."""
+
+    format: Literal[1] = 1
+    objects: tuple[Belief, ...] = ()
+    held: str | None = None
+    grasp: Pose | None = None
+    commanded_width: float | None = None
+    tare: VerticalForce | None = None
+
+
+class WorldStore:
+    """`cloud` is what depth cameras have seen, as world/point_clouds.py lays it out."""
+
+    def __init__(self, home: Path, robot: str, mode: str, scene: Path) -> None:
+        # By names alone, as an upgrade may move the files.
+        key = StableHasher().hash((robot, scene.name))[:16]
+        self.path = home / FOLDER / f"{mode}-{key}.npz"
+
+    def load(self, command: str) -> tuple[Beliefs, Array] | None:
+        """`command` is how the operator runs mcp-robot."""
+        try:
+            with self.path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
+                return Beliefs.model_validate_json(stored["beliefs"].tobytes()), stored["cloud"].reshape(-1, 4)
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, KeyError, EOFError, TypeError, zipfile.BadZipFile) as error:
+            raise ConfigError(
+                f"cannot read what the robot knew of its surroundings from {self.path}: {error}. "
+                f"Put the scene as its file has it, and run `{command} forget`."
+            ) from error
+
+    def save(self, beliefs: Beliefs, cloud: Array) -> None:
+        """The file is replaced whole or not at all."""
+        self.path.parent.mkdir(exist_ok=True)
+        with (draft := self.path.with_suffix(".part")).open("wb") as file:
+            np.savez(file, beliefs=np.frombuffer(beliefs.model_dump_json().encode(), np.uint8), cloud=cloud)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self.path)

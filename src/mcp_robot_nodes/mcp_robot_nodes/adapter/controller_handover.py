@@ -1,0 +1,71 @@
+"""Lends the robot to the wasm_controller node, and takes it back if that node cannot give it back."""
+
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from mcp_robot.contracts.calls import Stream
+from mcp_robot.contracts.control import ControllerStatus
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.monitors.rest import Settling
+from mcp_robot_nodes.adapter.clocks import Clock
+from mcp_robot_nodes.adapter.ownership import Stop
+from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import VehicleSupervisor
+from mcp_robot_nodes.drivers.ros2_control.switching import Switch
+from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_ros.clients import LONGEST_MOTION, ActionClient, ServerLost
+
+
+class ControllerHandover:
+    def __init__(
+        self,
+        robot: RobotModel,
+        streamer: ActionClient[Stream, ControllerStatus],
+        switch: Switch | None,
+        supervisor: VehicleSupervisor,
+        sensors: Sensors,
+        clock: Callable[[int], Clock],
+    ) -> None:
+        self._streamer, self._switch, self._sensors = streamer, switch, sensors
+        self._robot, self._supervisor, self._clock = robot, supervisor, clock
+        self._taking_back = threading.Lock()
+
+    def run(self, call: Stream, stop: Stop, progress: Callable[[float], None]) -> ControllerStatus:
+        """Raises a Refusal only if the controller did not start."""
+
+        def hear(feedback: Any) -> None:
+            if not goal.ended.done():
+                self._supervisor.let_stream()
+            progress(feedback.elapsed)
+
+        goal = self._streamer.begin(call, hear)
+        stop.then(goal.cancel)
+        try:
+            status = self._streamer.result(goal, LONGEST_MOTION)
+        except ServerLost as lost:
+            status = ControllerStatus(stop_reason="unavailable", stop_method="held", violations=lost.violations)
+        self._supervisor.heed(status.violations)
+        if status.stop_reason != "replaced":
+            with suppress(Refusal):
+                self._supervisor.after_a_stream()
+        if status.stop_method != "held":
+            return status
+        try:
+            return status.but(stamp_ns=self._take_back())
+        except Refusal as refused:
+            return status.but(violations=(*status.violations, *refused.violations, Settling.UNCONFIRMED))
+
+    def _take_back(self) -> int:
+        """The arm is at, or on its way to, the last position that was streamed."""
+        with self._taking_back:
+            if self._switch:
+                self._switch.back()
+            self._supervisor.take_back()
+            reading, settling = self._sensors.read(), Settling(self._robot)
+            clock = self._clock(reading.stamp_ns)
+            while self._switch and not settling.has_settled(reading, clock.elapsed):
+                clock.tick(threading.Event())
+                reading = self._sensors.read(clock.now.now_ns)
+            return reading.stamp_ns

@@ -1,0 +1,196 @@
+"""How far a chunk has got, and how to brake from there."""
+
+import time
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mcp_robot.contracts.planning import Trajectory
+from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.reading import Reading
+from mcp_robot.safety.execution.braking import brake, brake_later
+from mcp_robot.safety.execution.controller_progress import (
+    FASTEST_RATE_TO_BRAKE,
+    ControllerProgress,
+    Feedback,
+    overspeed,
+)
+from mcp_robot.safety.execution.path_tolerance import path_tolerance
+from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
+from mcp_robot.safety.verifier.motion import Motion
+from mcp_robot_nodes.adapter.clocks import Clock
+from mcp_robot_nodes.drivers.ros2_control.action_clients import ControllerGoal, Takeover
+from mcp_robot_ros.messages import nanoseconds
+from mcp_robot_ros.settings import SPARE_SHARE, Settings
+
+_ROUNDING = 1e-6
+_BRAKING_ATTEMPTS = 3
+_LOOK_SECONDS = 0.005
+# About a second of reports.
+_CLOCK_OFFSETS_KEPT = 20
+
+# How far the joining chunk is at about this moment, and how its goal replaces the running one.
+type Handover = tuple[Feedback, Takeover]
+
+
+@dataclass(frozen=True)
+class Braking:
+    """It should be over in `seconds`. Under a speed scaling it `begins_with_a_step` in speed."""
+
+    trajectory: Trajectory
+    seconds: float
+    takeover: Takeover
+    begins_with_a_step: bool = False
+
+
+class TrajectoryProgress:
+    """Of a simulated robot, which is exactly as far as its clock."""
+
+    def __init__(self, motion: Motion, clock: Clock, settings: Settings, start: Feedback) -> None:
+        """At `start`, which is about now, the chunk is so far along: zero, unless it joins another."""
+        self._motion, self._clock, self._settings = motion, clock, settings
+        self._began = clock.elapsed - start.seconds
+        gripper = motion.robot.gripper
+        # Fingers that find nothing close further than was planned.
+        self.overtime = motion.robot.max_width / gripper.speed if gripper else 0.0
+
+    @property
+    def elapsed(self) -> float:
+        return self._clock.elapsed - self._began
+
+    def on_feedback(self, feedback: Any) -> None:
+        pass
+
+    def handover(self, goal: ControllerGoal, joining: Trajectory, at: float, shared: float) -> Handover | None:
+        """To a chunk that copies this one from `at` for `shared` seconds. None if it is too late, or too early."""
+        if not at <= self.elapsed + _ROUNDING or self.elapsed > at + shared:
+            return None
+        start = Feedback(self._clock.now.now_ns, max(self.elapsed - at, 0.0))
+        return start, Takeover(start.stamp_ns - round(start.seconds * 1e9))
+
+    def locate(self, reading: Reading, goal: ControllerGoal | None) -> float:
+        """The time into the chunk that the reading is to be judged by."""
+        return self.elapsed
+
+    def overdue(self, reading: Reading, goal: ControllerGoal | None) -> float:
+        """Seconds since it should have ended."""
+        return self.elapsed - self._motion.chunk.duration
+
+    def faults(self, goal: ControllerGoal) -> list[Violation]:
+        """Of the trajectory controller."""
+        if (cause := goal.abandoned()) is None:
+            return []
+        return [Violation(code="tracking_error", message=f"The controller gave up: {cause}", time=self.elapsed)]
+
+    def overspeed(self, reading: Reading) -> list[Violation]:
+        return overspeed(self._motion.robot, self._motion.curve, self.elapsed, reading)
+
+    def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
+        """Each is made when the one before was too late to send. With none left, the arm is better held."""
+        time, curve = self.elapsed, self._motion.curve
+        # Without sensors, the command is the best guess at the state.
+        commanded = curve.at(time)[:-1], curve.derivative.at(time)[:-1]
+        trajectory = brake(self._motion, time, *((reading.positions, reading.velocities) if reading else commanded))
+        yield Braking(trajectory, trajectory.times[-1], Takeover())
+
+
+class ReportedProgress(TrajectoryProgress):
+    """Of a real robot, which gets each command late and may be slowed or paused by its operator."""
+
+    def __init__(self, motion: Motion, clock: Clock, settings: Settings, start: Feedback) -> None:
+        super().__init__(motion, clock, settings, start)
+        self._progress = ControllerProgress(motion.robot, motion.curve, start)
+        self._heard = 0.0
+        self._clock_offsets: deque[float] = deque(maxlen=_CLOCK_OFFSETS_KEPT)
+        # The time into the chunk of the newest report, and the positions that the controller measured then.
+        self._actual = 0.0, np.full(len(motion.robot.joint_names), np.nan)
+
+    def on_feedback(self, feedback: Any) -> None:
+        report = Feedback(nanoseconds(feedback.header.stamp), nanoseconds(feedback.desired.time_from_start) / 1e9)
+        actual = dict(zip(feedback.joint_names, feedback.actual.positions, strict=False))
+        self._actual = report.seconds, np.array([actual.get(name, np.nan) for name in self._motion.robot.joint_names])
+        self._heard = time.monotonic()
+        self._clock_offsets.append(report.stamp_ns / 1e9 - self._heard)
+        self._progress.report(report)
+
+    def _heard_at(self, stamp_ns: int) -> float:
+        """When a prompt message with that stamp reaches us. One that waited out a stall only looks fresh."""
+        return stamp_ns / 1e9 - max(self._clock_offsets.copy())
+
+    def _way_there(self, goal: ControllerGoal) -> float:
+        """Seconds from sending a goal to hearing of the cycle that takes it up, if nothing delays it."""
+        return min(goal.round_trip, self._settings.timeout) + self._motion.robot.arm.control_period
+
+    def _takeover(self, goal: ControllerGoal, new: Trajectory, stamp_ns: int, shared: float, rate: float) -> Takeover:
+        robot, (seconds, actual) = self._motion.robot, self._actual
+        deadline_ns = stamp_ns + round((shared - robot.arm.control_period) * 1e9)
+        last_moment = self._heard_at(stamp_ns) + shared - self._way_there(goal)
+        return Takeover(
+            stamp_ns=stamp_ns,
+            deadline_ns=deadline_ns,
+            send_by=last_moment - SPARE_SHARE * self._settings.timeout / 2,
+            answer_by=self._heard_at(deadline_ns),
+            path_tolerance=path_tolerance(robot, self._motion.curve, seconds, rate, actual, new),
+        )
+
+    def handover(self, goal: ControllerGoal, joining: Trajectory, at: float, shared: float) -> Handover | None:
+        """A new goal is timed by the clock, so a controller that is slowed or paused would jump."""
+        if (report := self._progress.steady()) is None or goal.ended.done() or not at <= report.seconds + _ROUNDING:
+            return None
+        if time.monotonic() - self._heard_at(report.stamp_ns) > self._settings.timeout:
+            return None
+        start = Feedback(report.stamp_ns, max(report.seconds - at, 0.0))
+        stamp_ns, spare = start.stamp_ns - round(start.seconds * 1e9), SPARE_SHARE * self._settings.timeout
+        if time.monotonic() + self._way_there(goal) + spare > self._heard_at(stamp_ns) + shared:
+            return None
+        return start, self._takeover(goal, joining, stamp_ns, shared, 1.0)
+
+    def locate(self, reading: Reading, goal: ControllerGoal | None) -> float:
+        if goal is None or self._motion.chunk.trajectory is None:
+            return self.elapsed
+        if goal.ended.done() and goal.abandoned() is None:
+            self._progress.end(reading.stamp_ns)
+        return self._progress.locate(reading)
+
+    def overdue(self, reading: Reading, goal: ControllerGoal | None) -> float:
+        if self._motion.chunk.trajectory is not None:
+            return self._progress.window(reading.stamp_ns)[0] - self._motion.chunk.duration
+        # A gripper may take its time to begin, so still fingers mean nothing until it has answered.
+        unanswered = goal is not None and not goal.ended.done()
+        return super().overdue(reading, goal) - (self.overtime + SETTLING_LIMIT if unanswered else 0.0)
+
+    def faults(self, goal: ControllerGoal) -> list[Violation]:
+        response_timeout = self._settings.response_timeout
+        if not goal.ended.done() and time.monotonic() - max(self._heard, goal.accepted_at) > response_timeout:
+            message = f"The trajectory controller has sent no feedback for {response_timeout:g} s."
+            return [Violation(code="stale_state", message=message, limit=response_timeout, unit="s")]
+        return super().faults(goal) + self._progress.too_fast()
+
+    def overspeed(self, reading: Reading) -> list[Violation]:
+        seen = overspeed(self._motion.robot, self._motion.curve, self._progress.window(reading.stamp_ns)[1], reading)
+        return self._progress.too_fast() or seen
+
+    def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
+        """They keep to the command's own path. An arm that falls further behind that is held by the controller."""
+        timeout, motion = self._settings.timeout, self._motion
+        for attempt in range(_BRAKING_ATTEMPTS):
+            latest, deadline = self._progress.latest(), time.monotonic() + timeout
+            while latest is None and not goal.ended.done() and time.monotonic() < deadline:
+                time.sleep(_LOOK_SECONDS)
+                latest = self._progress.latest()
+            if latest is None or goal.ended.done():
+                return
+            (stamp_ns, seconds), rate = latest
+            if (age := time.monotonic() - self._heard_at(stamp_ns)) > timeout or rate > FASTEST_RATE_TO_BRAKE:
+                return
+            # A machine that was too slow for one attempt gets twice the time to spare for the next.
+            lead = age + self._way_there(goal) + SPARE_SHARE * timeout * 2**attempt
+            trajectory = brake_later(motion, seconds, rate, lead)
+            # The controller scales the braking once more.
+            step = rate * abs(1.0 - rate) * np.abs(motion.curve.derivative.at(seconds + rate * age)[:-1])
+            has_step = bool((step > motion.robot.acceleration * motion.robot.arm.control_period).any())
+            takeover = self._takeover(goal, trajectory, stamp_ns, lead, rate)
+            yield Braking(trajectory, trajectory.times[-1] - age, takeover, has_step)

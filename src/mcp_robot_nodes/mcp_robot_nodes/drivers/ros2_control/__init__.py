@@ -1,0 +1,1 @@
+"""Clients of ros2_control's controllers and its controller manager."""

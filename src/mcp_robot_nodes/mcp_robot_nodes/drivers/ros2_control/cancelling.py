@@ -1,0 +1,30 @@
+"""Ends whatever the arm's controllers are doing, for when its owner cannot."""
+
+from typing import Any
+
+from action_msgs.srv import CancelGoal
+
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_ros.clients import call_service
+from mcp_robot_ros.lifecycle import ManagedNode
+
+
+class GoalCanceller:
+    """Of every goal of some actions, whoever sent it. A controller would finish a dead client's."""
+
+    def __init__(self, node: ManagedNode, *actions: str) -> None:
+        self._timeout = node.settings.response_timeout
+        self._clients: list[Any] = [node.create_client(CancelGoal, f"{name}/_action/cancel_goal") for name in actions]
+        node.until_cleanup(lambda: [node.destroy_client(client) for client in self._clients])
+
+    @classmethod
+    def of_the_arm(cls, node: ManagedNode, robot: RobotModel) -> "GoalCanceller":
+        return cls(node, *([node.of_driver(robot.arm.controller)] if robot.has_arm else []))
+
+    def cancel(self) -> None:
+        for client in self._clients:
+            call_service(client, client.srv_name, CancelGoal.Request(), self._timeout)
+
+    def cancel_without_waiting(self) -> None:
+        for client in self._clients:
+            client.call_async(CancelGoal.Request())

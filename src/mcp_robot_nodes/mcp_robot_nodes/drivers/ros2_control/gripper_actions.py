@@ -1,0 +1,46 @@
+"""The actions by which a gripper is commanded, and their goals."""
+
+from typing import Any
+
+from sensor_msgs.msg import JointState
+
+from control_msgs import action as actions
+from control_msgs.msg import GripperCommand
+from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.model.robot import RobotModel
+
+
+def _move_action(gripper: Gripper) -> str:
+    return f"{gripper.controller_node}/move"
+
+
+def gripper_actions(gripper: Gripper) -> dict[str, Any]:
+    """Each one's type, by its name."""
+    if gripper.action != "FrankaGrasp":
+        return {gripper.controller: getattr(actions, gripper.action)}
+    from franka_msgs.action import Grasp, Move
+
+    return {gripper.controller: Grasp, _move_action(gripper): Move}
+
+
+def grip_goal(robot: RobotModel, width: float, force: float, squeezes: bool) -> tuple[str, Any]:
+    """An action's name and its goal. The fingers `squeeze` if they are to stop on something and keep pressing."""
+    gripper, stroke = robot.require_gripper(), robot.stroke
+    types = gripper_actions(gripper)
+    # The verifier has counted on the most, and a driver that does heed a force must not hold with less.
+    force = force if gripper.enforces_force else gripper.max_force
+    position, effort = stroke.position_for(width), force * robot.effort_per_newton
+    if gripper.action == "GripperCommand":
+        return gripper.controller, actions.GripperCommand.Goal(
+            command=GripperCommand(position=position, max_effort=effort)
+        )
+    if gripper.action == "ParallelGripperCommand":
+        velocity = gripper.speed / abs(stroke.width_per_unit)
+        command = JointState(name=[gripper.joint], position=[position], velocity=[velocity], effort=[effort])
+        return gripper.controller, actions.ParallelGripperCommand.Goal(command=command)
+    if not squeezes:
+        return _move_action(gripper), types[_move_action(gripper)].Goal(width=width, speed=gripper.speed)
+    # The hand drops its force if it stops outside this window. What it has stopped on is for the sensors to judge.
+    goal = types[gripper.controller].Goal(width=width, speed=gripper.speed, force=force)
+    goal.epsilon.inner = goal.epsilon.outer = robot.max_width
+    return gripper.controller, goal

@@ -1,0 +1,147 @@
+"""The robot's joint states, matched by name, its wrench, and a vehicle's state."""
+
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from geometry_msgs.msg import WrenchStamped
+from sensor_msgs.msg import JointState
+
+from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.posture import idle_joints, measured_posture
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_nodes.drivers.vehicles import driver_type
+from mcp_robot_nodes.drivers.vehicles.odometry import ODOMETRY
+from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest
+from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.messages import nanoseconds
+
+
+def joint_states_topics(robot: RobotModel) -> list[str]:
+    if not robot.has_arm:
+        return []
+    own = robot.gripper.joint_states_topic if robot.gripper else None
+    return list(dict.fromkeys([robot.arm.joint_states_topic, own or robot.arm.joint_states_topic]))
+
+
+class Sensors:
+    """`note` is told each joint's name, stamp and position as they come."""
+
+    def __init__(
+        self, node: ManagedNode, robot: RobotModel, note: Callable[[str, int, float], None] | None = None
+    ) -> None:
+        self._robot, self._note = robot, note
+        self._joints = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
+        # Zeros in place of what it does not measure would read as fingers that hold nothing.
+        self._position_only = robot.gripper.joint if robot.gripper and robot.gripper.reports_only_position else None
+        self._others: set[str] = set()
+        self._idle, self._reported = frozenset(idle_joints(robot)), dict[str, float]()
+        self._posture: dict[str, float] = {}
+        self.latest = Latest(node.settings.timeout, stamps_must_advance=robot.on_hardware)
+        for topic in joint_states_topics(robot):
+            node.listen(JointState, node.of_driver(topic), self._on_joint_state, SENSOR_QOS, fast=True)
+        if robot.arm.wrench_topic:
+            node.listen(WrenchStamped, node.of_driver(robot.arm.wrench_topic), self._on_wrench, SENSOR_QOS, fast=True)
+
+        self.vehicle = driver_type(robot).sensors_of(node, robot, self.latest) if robot.vehicle else None
+
+    def _on_joint_state(self, message: Any) -> None:
+        stamp_ns, values = nanoseconds(message.header.stamp), {}
+        if not self._idle.isdisjoint(message.name):
+            self._note_the_posture(message)
+        for index, name in enumerate(message.name):
+            if name not in self._joints:
+                self._others.add(name)
+                continue
+            position, velocity, effort = (
+                column[index] if index < len(column) else math.nan
+                for column in (message.position, message.velocity, message.effort)
+            )
+            if name == self._position_only:
+                velocity = effort = math.nan
+            if not math.isfinite(velocity):
+                velocity = self._estimated_velocity(name, position, stamp_ns)
+            values[name] = (position, velocity, effort)
+            if self._note:
+                self._note(name, stamp_ns, position)
+        self.latest.put(stamp_ns, values)
+
+    def _note_the_posture(self, message: Any) -> None:
+        """Another driver may report these at a pace of its own, so each is where it was last heard to be."""
+        heard = zip(message.name, message.position, strict=False)
+        self._reported |= {name: position for name, position in heard if name in self._idle and math.isfinite(position)}
+        self._posture = measured_posture(self._robot, self._reported)
+
+    def _estimated_velocity(self, joint: str, position: float, stamp_ns: int) -> float:
+        """For hardware that reports none."""
+        last = self.latest.get(joint)
+        if last is None:
+            return 0.0
+        seconds = (stamp_ns - last.stamp_ns) / 1e9
+        step = position - last.value[0]
+        if math.isfinite(step) and self._robot.urdf.joints[joint].is_continuous:
+            step = math.remainder(step, math.tau)
+        velocity = step / seconds if seconds > 0 else last.value[1]
+        return float(velocity) if math.isfinite(velocity) else 0.0
+
+    def _on_wrench(self, message: Any) -> None:
+        force, torque = message.wrench.force, message.wrench.torque
+        wrench = np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])
+        arm, frame = self._robot.arm, message.header.frame_id
+        frame = arm.tool_frame if frame == arm.wrench_frame else frame
+        self.latest.put(nanoseconds(message.header.stamp), {"the wrench": (wrench, frame)})
+
+    def unknown_joints(self) -> tuple[list[str], list[str]] | None:
+        """If joint states come but lack some of ours: those, and the ones that they do have."""
+        missing = [name for name in self._joints if self.latest.get(name) is None]
+        heard = sorted(self._others.copy().union(self._joints).difference(missing))
+        return (missing, heard) if missing and heard else None
+
+    @property
+    def stamp_ns(self) -> int:
+        """Of the newest joint state, or else odometry, however old."""
+        samples = [self.latest.get(name) for name in self._robot.joint_names or (ODOMETRY,)]
+        return min(sample.stamp_ns if sample else 0 for sample in samples)
+
+    @property
+    def silent_for(self) -> float:
+        """Seconds since all of the arm's joints were last heard of."""
+        samples = [self.latest.get(name) for name in self._robot.joint_names]
+        return time.monotonic() - min(sample.received if sample else -math.inf for sample in samples)
+
+    def read(self, not_before_ns: int = 0) -> Reading:
+        return self.latest.wait(not_before_ns, self.reading_from)
+
+    def read_now(self) -> Reading:
+        return self.latest.wait(0, self.reading_from, seconds=0.0)
+
+    def reading_from(self, fresh: Fresh) -> Reading:
+        robot, arm, gripper = self._robot, len(self._robot.joint_names), self._robot.gripper
+        # A real gripper and force sensor report at their own pace, which must not hold up the arm's.
+        recent = fresh.but(not_before_ns=0) if robot.on_hardware else fresh
+        samples = [*map(fresh, self._joints[:arm]), *map(recent, self._joints[arm:])]
+        wrench, frame = recent("the wrench").value if robot.arm.wrench_topic else (None, "")
+        positions, velocities, efforts = np.array([sample.value for sample in samples]).reshape(-1, 3).T
+        for name, position in zip(self._joints, positions, strict=True):
+            if not math.isfinite(position):
+                raise refusal("stale_state", f"The position of {name} is reported as {position}.", joint=name)
+        if wrench is not None and not np.isfinite(wrench).all():
+            raise refusal("stale_state", "The wrench is reported as not finite.")
+        return Reading(
+            stamp_ns=min(sample.stamp_ns for sample in samples[:arm] or [fresh(ODOMETRY)]),
+            positions=positions[:arm],
+            velocities=velocities[:arm],
+            gripper_width=robot.stroke.width_at(float(positions[-1])) if gripper else 0.0,
+            gripper_speed=float(velocities[-1]) * robot.stroke.slope_at(float(positions[-1])) if gripper else 0.0,
+            grip_force=abs(float(efforts[-1])) / robot.effort_per_newton
+            if gripper and math.isfinite(efforts[-1])
+            else None,
+            wrench=wrench,
+            wrench_frame=frame,
+            efforts=efforts[:arm],
+            vehicle=self.vehicle.state(recent) if self.vehicle else None,
+            posture=self._posture,
+        )

@@ -1,0 +1,1 @@
+"""What every node shares: the lifecycle, endpoints, conversion of messages, and executors."""

@@ -1,0 +1,228 @@
+"""Calls to other nodes, from any thread but the executor's. Every wait has a deadline."""
+
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any
+
+import rclpy.action
+from rclpy.node import Node
+from unique_identifier_msgs.msg import UUID
+
+from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.stack import StackHealth
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot_ros.convert import from_message, to_message
+from mcp_robot_ros.deadlines import Deadline, result_within
+from mcp_robot_ros.endpoints import Action, Service
+
+# Discovery gives no event to wait on.
+_DISCOVERY_POLL = 0.01
+_DISCOVERY_WAIT = 2.0
+_BACKLOG_SECONDS = 1.0
+LONGEST_COMPUTATION = 600.0
+# Only a hung node takes this long: it is a day, for a slow pace.
+LONGEST_MOTION = 86_400.0
+
+
+def unavailable(name: str, why: str) -> Refusal:
+    return refusal("unavailable", f"{name} {why}. get_status shows the health of each node.")
+
+
+def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
+    deadline = Deadline(timeout)
+    while not condition():
+        if deadline.has_passed:
+            return False
+        time.sleep(_DISCOVERY_POLL)
+    return True
+
+
+def _promise() -> Future[Any]:
+    """A future that a waiter cannot cancel, so that completing it never raises on the executor."""
+    future: Future[Any] = Future()
+    future.set_running_or_notify_cancel()
+    return future
+
+
+def _unpack[T: Contract](reply: Any, result: type[T]) -> T:
+    if reply.violations:
+        raise Refusal(from_message(violation, Violation) for violation in reply.violations)
+    return from_message(reply.result, result)
+
+
+def _await(future: Future[Any], name: str, timeout: float) -> Any:
+    try:
+        return result_within(future, timeout)
+    except TimeoutError:
+        raise unavailable(name, f"did not answer within {timeout:g} s") from None
+
+
+def call_service(client: Any, name: str, request: Any, timeout: float) -> Any:
+    """For any ROS service."""
+    if not wait_until(client.service_is_ready, min(timeout, _DISCOVERY_WAIT)):
+        raise unavailable(name, "is not running")
+    reply, pending = _promise(), client.call_async(request)
+    pending.add_done_callback(lambda done: reply.set_result(done.result()))
+    try:
+        return _await(reply, name, timeout)
+    finally:
+        client.remove_pending_request(pending)
+
+
+class ServiceClient[Call: Contract, Result: Contract]:
+    def __init__(self, node: Node, service: Service[Call, Result], group: Any = None) -> None:
+        self.service = service
+        self._client = node.create_client(service.ros_type, service.name, callback_group=group)
+
+    def is_ready(self) -> bool:
+        return bool(self._client.service_is_ready())
+
+    def send(self, call: Call) -> Callable[[], bool]:
+        """From any thread, without waiting. Returns a way to ask whether it has been answered."""
+        pending = self._client.call_async(to_message(call, self.service.ros_type.Request))
+        return lambda: bool(pending.done())
+
+    def __call__(self, call: Call, timeout: float = 10.0) -> Result:
+        request = to_message(call, self.service.ros_type.Request)
+        return _unpack(call_service(self._client, self.service.name, request, timeout), self.service.result)
+
+
+class ServerLost(Refusal):
+    """The server fell silent or died with the goal, so nobody knows how much of it was done."""
+
+
+class Goal:
+    """A goal of any ROS action. `accepted` resolves to a bool, and `ended` to the server's status and result."""
+
+    def __init__(
+        self,
+        node: Node,
+        client: Any,
+        goal: Any,
+        on_feedback: Callable[[Any], None] | None = None,
+        may_send: Callable[[], bool] = lambda: True,
+    ) -> None:
+        """`may_send` is asked at the last moment. If it says no, the goal counts as rejected."""
+        self.id = uuid.uuid4()
+        self.accepted: Future[bool] = _promise()
+        self.ended: Future[Any] = _promise()
+        self._node, self._handle, self._cancel_wanted = node, None, False
+        feedback = on_feedback and (lambda message: on_feedback(message.feedback))
+
+        def send() -> None:
+            if not may_send():
+                self.end(None)
+                self.accepted.set_result(False)
+                return
+            sent = client.send_goal_async(goal, feedback, UUID(uuid=list(self.id.bytes)))
+            sent.add_done_callback(self._on_response)
+
+        # rclpy's action client loses replies that come while another thread is still sending.
+        node.executor.create_task(send)
+
+    def _on_response(self, response: Any) -> None:
+        handle = response.result()
+        if handle.accepted:
+            self._handle = handle
+            handle.get_result_async().add_done_callback(lambda done: self.end(done.result()))
+            if self._cancel_wanted:
+                handle.cancel_goal_async()
+        else:
+            self.end(None)
+        self.accepted.set_result(handle.accepted)
+
+    def end(self, reply: Any) -> None:
+        """On the executor. A server that was given up for lost may still answer, too late."""
+        if not self.ended.done():
+            self.ended.set_result(reply)
+
+    def cancel(self) -> None:
+        def request() -> None:
+            self._cancel_wanted = True
+            if self._handle is not None:
+                self._handle.cancel_goal_async()
+
+        self._node.executor.create_task(request)
+
+    def abandon(self, why: Refusal | None = None) -> None:
+        """Cancels it, and ends the wait for it without the server's answer."""
+        self.cancel()
+        why = why or refusal("unavailable", "The call was abandoned.")
+        self._node.executor.create_task(self.end, ServerLost(why.violations))
+
+    def cancel_and_wait(self, timeout: float) -> None:
+        """Returns once the server has the request, so that what is sent next comes after it."""
+        if self.ended.done():
+            return
+        answered = _promise()
+
+        def request() -> None:
+            assert self._handle is not None
+            self._handle.cancel_goal_async().add_done_callback(answered.set_result)
+
+        self._node.executor.create_task(request)
+        try:
+            result_within(answered, timeout)
+        except TimeoutError:
+            raise refusal("unavailable", "The controller did not answer a cancel.") from None
+
+
+class ActionClient[Call: Contract, Result: Contract]:
+    def __init__(self, node: Node, action: Action[Call, Result]) -> None:
+        self._node, self._action = node, action
+        self._client = rclpy.action.ActionClient(node, action.ros_type, action.name)
+        self._server_pid = 0
+        self.open_goals: set[Goal] = set()
+
+    def is_ready(self) -> bool:
+        return bool(self._client.server_is_ready())
+
+    def observe(self, health: StackHealth) -> None:
+        """Ends the goals of a server that the manager has lost. DDS would take far longer to notice."""
+        server = next((node for node in health.nodes if node.name == self._action.node and node.pid), None)
+        if server is None:
+            return
+        if server.state == "lost" or self._server_pid not in (0, server.pid):
+            for goal in list(self.open_goals):
+                goal.abandon(unavailable(self._action.name, "was lost"))
+        self._server_pid = server.pid
+
+    def doubt_open_goals(self) -> None:
+        """DDS drops a result for a client that it has forgotten. One that came before then is only unread."""
+        goals = list(self.open_goals)
+        why = unavailable(self._action.name, "may have answered while its client was frozen")
+
+        def abandon() -> None:
+            for goal in goals:
+                if not goal.ended.done():
+                    goal.abandon(why)
+
+        timer = threading.Timer(_BACKLOG_SECONDS, abandon)
+        timer.daemon = True
+        timer.start()
+
+    def begin(self, call: Call, on_feedback: Callable[[Any], None] | None = None) -> Goal:
+        if not wait_until(self.is_ready, _DISCOVERY_WAIT):
+            raise unavailable(self._action.name, "is not running")
+        goal = Goal(self._node, self._client, to_message(call, self._action.ros_type.Goal), on_feedback)
+        self.open_goals.add(goal)
+        goal.ended.add_done_callback(lambda _: self.open_goals.discard(goal))
+        return goal
+
+    def result(self, goal: Goal, timeout: float) -> Result:
+        try:
+            ended = _await(goal.ended, self._action.name, timeout)
+        except Refusal as silent:
+            goal.cancel()
+            raise ServerLost(silent.violations) from None
+        if isinstance(ended, ServerLost):
+            raise ended
+        if ended is None:
+            raise unavailable(self._action.name, "is not active")
+        return _unpack(ended.result, self._action.result)
+
+    def __call__(self, call: Call, timeout: float = LONGEST_COMPUTATION) -> Result:
+        return self.result(self.begin(call), timeout)

@@ -1,0 +1,14 @@
+from setuptools import find_packages, setup
+
+NAME = "mcp_robot_ros"
+
+setup(
+    name=NAME,
+    version="0.2.0",
+    packages=find_packages(),
+    extras_require={"test": ["pytest"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+    ],
+)
