@@ -1,4 +1,4 @@
-"""Watches a moving robot for anything that its certificate assumed would not happen. path_watch.py has the scene."""
+"""Watches a moving robot for anything that its certificate assumed would not happen. scene.py has the scene."""
 
 import numpy as np
 
