@@ -1,4 +1,4 @@
-"""Puts a question to the person at an MCP client, in either era of the protocol."""
+"""Asks the person at an MCP client to approve a motion, under both the older and the newer protocol."""
 
 import asyncio
 import secrets
@@ -35,12 +35,15 @@ def _is_yes(reply: object) -> bool:
 
 
 async def ask_by_request(context: Context, text: str) -> bool:
-    """Until 2025-11-25, a server sends a request of its own."""
+    """Asks by an elicitation request from the server, as protocol versions up to 2025-11-25 do. True means yes."""
     return _is_yes(await context.session.elicit_form(text, _FORM, context.request_id))
 
 
 class Conversation:
-    """From 2026-07-28, a question ends the client's request, and the answer comes in the next. The call spans both."""
+    """One tool call that spans several requests, as under protocol versions from 2026-07-28.
+
+    There a question ends the client's request, and the answer comes with the next request.
+    """
 
     def __init__(self, tool: str, work: Callable[["Conversation"], Coroutine[Any, Any, mcp_types.CallToolResult]]):
         self.tool = tool
@@ -61,12 +64,15 @@ class Conversation:
             await self._context.session.report_progress(progress, total, message)
 
     def hear(self, reply: object) -> None:
-        """It is too late if the operator has answered meanwhile, even if another question has come up since."""
+        """Takes the client's answer.
+
+        It is ignored if the operator has answered meanwhile, even if another question has come up since.
+        """
         if not (self._question.done() or self._answer.done()):
             self._answer.set_result(_is_yes(reply))
 
     async def next_step(self, context: Context) -> mcp_types.CallToolResult | str:
-        """The result, or a question."""
+        """Waits for the tool call, and returns its result or the text of its next question."""
         self._context = context
         try:
             either: list[asyncio.Future[Any]] = [self._call, self._question]
@@ -83,7 +89,10 @@ class Conversation:
 
 
 class Conversations:
-    """Those whose client owes an answer, by a key that only it was told and that works once."""
+    """The conversations that wait for a client's answer.
+
+    Each has a key that only its client was told, and that works once.
+    """
 
     def __init__(self) -> None:
         self._waiting: dict[str, Conversation] = {}

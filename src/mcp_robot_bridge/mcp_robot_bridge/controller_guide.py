@@ -1,4 +1,4 @@
-"""How to write a controller for this robot, made from its profile."""
+"""Builds the guide to writing a controller for this robot from its profile."""
 
 import json
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What the controller tools return."""
+"""The results that the controller tools return."""
 
 from typing import Self
 

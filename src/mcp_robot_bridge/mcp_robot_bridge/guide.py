@@ -1,4 +1,4 @@
-"""What a model is told about the robot."""
+"""The instructions and the manual that tell the agent how to use the robot."""
 
 from mcp_robot.contracts.violations import Code
 from mcp_robot.model.robot import RobotModel

@@ -14,11 +14,14 @@ EARLIEST = "earliest_ns"
 
 
 class WatchedListener(socket.socket):
-    """Knows when it, and each connection that it has accepted, was last seen to be empty. Use it on the event loop."""
+    """A listening socket that records when it, and each connection that it accepted, last had no unread input.
+
+    Use it only on the event loop.
+    """
 
     def __init__(self, listener: socket.socket) -> None:
         super().__init__(fileno=os.dup(listener.fileno()))
-        # By the client's address. None stands for the listener itself.
+        # The key is the client's address, or None for the listening socket itself.
         self._sockets: dict[Any, socket.socket] = {None: self}
         self.empty_at_ns: dict[Any, int] = {None: 0}
 
@@ -28,7 +31,7 @@ class WatchedListener(socket.socket):
         return connection, client
 
     def look(self) -> bool:
-        """Whether nothing is unread."""
+        """Records the time for each socket that has no unread input, and returns True if none has any."""
         now_ns, is_caught_up = time.monotonic_ns(), True
         for client, connection in list(self._sockets.items()):
             if connection.fileno() < 0:
@@ -46,7 +49,10 @@ class WatchedListener(socket.socket):
 
 
 def with_intake(app: ASGIApp, intake: Intake, largest_body: int) -> ASGIApp:
-    """A larger body is passed on as it is, for the SDK to refuse."""
+    """Wraps an ASGI app so that each POST passes through the intake first.
+
+    A body over `largest_body` bytes is not read to its end here, and is left for the SDK to refuse.
+    """
 
     async def taken_in(scope: Scope, receive: Receive, send: Send) -> None:
         if scope.get("method") != "POST":

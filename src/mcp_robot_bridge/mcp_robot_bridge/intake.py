@@ -1,8 +1,8 @@
-"""Where requests enter the bridge. Each gets its place in the order of requests here, and a stop sets out from here.
+"""Where requests enter the bridge: each gets its place in the order of requests, and a stop is begun at once.
 
-`mcp_robot.safety.authority.stop_order` has the rule. It needs the earliest time at which a request can have been
-sent, which is the last time at which its transport was seen to be empty. The transports look often, and before any
-stop is answered.
+`mcp_robot.safety.authority.stop_order` decides which requests a stop voids. It needs the earliest time at which a
+request can have been sent, which is the last time at which its transport had no unread input. The transports check for
+that often, and before any stop is answered.
 """
 
 import json
@@ -31,7 +31,7 @@ _SHORT_MESSAGE = 4096
 @dataclass(frozen=True)
 class Receipt:
     arrival: Arrival
-    # The stop that the request is, if that has begun.
+    # If the request is a stop that has already begun, this is its future result.
     stop: Future[Rest] | None = None
 
 
@@ -40,7 +40,7 @@ RECEIPT: ContextVar[Receipt] = ContextVar("receipt")
 
 
 def alone(earliest_ns: int) -> Arrival:
-    """The first request of a new stream."""
+    """Returns the arrival of a new stream's first request. `earliest_ns` is on the monotonic clock."""
     return Arrival(stream=secrets.token_hex(8), earliest_ns=earliest_ns)
 
 
@@ -55,11 +55,14 @@ class Intake:
     home: Path
     jobs: Jobs
     stopper: Stopper | None
-    # The names of those that this server offers.
+    # These are the names of the stop tools that this server offers.
     stopping_tools: Collection[str]
 
     def receive(self, message: bytes, arrival: Arrival) -> tuple[bytes, Receipt]:
-        """Begins a stop at once, and passes it on without its arguments, which the SDK might refuse."""
+        """Returns the message to pass on to the SDK, and its receipt.
+
+        A stop is begun at once, and is passed on without its arguments, which the SDK might refuse.
+        """
         if self.stopper and (len(message) <= _SHORT_MESSAGE or b"stop" in message):
             with suppress(ValueError, RecursionError):
                 match request := json.loads(message.decode(errors="replace"), strict=False):
@@ -74,7 +77,10 @@ class Intake:
         return message, Receipt(arrival)
 
     def hear_of_stops(self, is_caught_up: Callable[[], bool]) -> Listener:
-        """Of every client of this home. `is_caught_up` makes the transport look, and is called on another thread."""
+        """Listens on the hotline for the stops of every client of this home, and ends the jobs that they void.
+
+        `is_caught_up` makes the transport check for unread input. It is called on another thread.
+        """
 
         def answer(message: Any) -> bool:
             if "stop" in message:

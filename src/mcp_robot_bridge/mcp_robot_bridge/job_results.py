@@ -1,4 +1,4 @@
-"""Jobs as tools return them, and waiting for one."""
+"""The results that describe a job, and the functions that start one and wait for it."""
 
 import time
 from typing import ClassVar, Literal, Self
@@ -42,7 +42,7 @@ class JobView(Verbatim):
 
     @classmethod
     def as_it_stands(cls, job: Job) -> Self:
-        """With no status, as the call that looks at a failed job has not failed itself."""
+        """Describes the job without a `status`, because a call that only looks at a failed job has not failed."""
         state, progress = job.state, job.progress
         return cls(
             job_id=job.id,

@@ -1,4 +1,4 @@
-"""The bridge's side of ROS: the stack's endpoints as coroutines."""
+"""The bridge's ROS node, through which tools call the stack's services and actions."""
 
 import asyncio
 import os
@@ -20,7 +20,7 @@ from mcp_robot_ros.lifecycle import ManagedNode
 _START_UP_SECONDS = 120.0
 _GREETING_SECONDS = 0.5
 _PARTING_SECONDS = 2.0
-# Calls mostly wait, so threads are cheap. No stop needs one of these.
+# Calls mostly wait, so threads are cheap. Stops have threads of their own, and never wait for this pool.
 _THREADS = 256
 _SERVICES: tuple[Service[Any, Any], ...] = (
     endpoints.WAIT_FOR_RUN,
@@ -36,7 +36,7 @@ _SERVICES: tuple[Service[Any, Any], ...] = (
     endpoints.LOCATE,
     endpoints.DETECT,
     endpoints.FLUSH,
-    # One harmless call to each node comes last; see _greet.
+    # `_greet` uses these last four, which are harmless, to check that each node answers.
     endpoints.GET_STATUS,
     endpoints.GET_INTERLOCK,
     endpoints.GET_CONTROLLER,
@@ -45,13 +45,13 @@ _SERVICES: tuple[Service[Any, Any], ...] = (
 
 
 class BridgeNode(ManagedNode):
-    """`stack_failure` says why the stack has ended, if it has."""
+    """The bridge's client of the stack. `stack_failure` returns why the stack has ended, or None while it runs."""
 
     def __init__(self, name: str, stack_failure: Callable[[], str | None]) -> None:
         super().__init__(name, endpoints.BRIDGE_HEARTBEATS)
         self.robot = self.settings.load_robot()
         self.health: StackHealth | None = None
-        # By client and camera, the last frame that was shown. None stands for any camera.
+        # This maps (client, camera) to the number of the last frame shown. A camera of None stands for any camera.
         self.seen_frames: dict[tuple[str, str | None], int] = {}
         self._stack_failure = stack_failure
         self._threads = ThreadPoolExecutor(_THREADS)
@@ -89,7 +89,10 @@ class BridgeNode(ManagedNode):
             raise refusal("unavailable", "The mcp_bridge node is not active.")
 
     def _greet(self) -> bool:
-        """A server drops its answer to a client that it has not discovered yet, so ask until each has answered."""
+        """Returns True if the stack is ready and each node answers a harmless call.
+
+        A ROS server drops its answer to a client that it has not discovered yet, so the caller repeats this.
+        """
         clients = self._service_clients
         if not (
             self.health and self.health.ready and self._run.is_ready() and all(c.is_ready() for c in clients.values())
@@ -128,7 +131,7 @@ class BridgeNode(ManagedNode):
             await self._in_thread(self.wait_until_ready)
 
     def call_here[C: Contract, R: Contract](self, service: Service[C, R], call: C, timeout: float = 10.0) -> R:
-        """It blocks the calling thread."""
+        """Calls a service, and blocks the calling thread for up to `timeout` seconds."""
         client: ServiceClient[C, R] = self._service_clients[service.name]
         return client(call, timeout)
 
@@ -143,7 +146,7 @@ class BridgeNode(ManagedNode):
         return self._run.begin(call.but(bridge=self.get_name()), on_feedback)
 
     def result_of(self, goal: Goal) -> RunResult | None:
-        """None while the run goes on."""
+        """Returns the run's result, or None while it goes on. Raises ServerLost if the stack has ended."""
         if goal.ended.done():
             return self._run.result(goal, 0.0)
         if failure := self._stack_failure():

@@ -12,7 +12,11 @@ _DOWNLOAD_SECONDS = 3600.0
 
 
 async def policy_folder(session: Session, policy: str) -> Path:
-    """One on the Hub, as owner/name or owner/name@revision, is downloaded at one commit, without any pickle."""
+    """Returns the local folder of a checkpoint.
+
+    A checkpoint on the Hub, named owner/name or owner/name@revision, is first downloaded at one commit, without any
+    pickle files.
+    """
     folder, (repo_id, _, revision) = session.lerobot.places.resolve(policy), policy.partition("@")
     if folder.is_dir() or not (is_repo_id(repo_id) and "/" in repo_id):
         return folder

@@ -1,4 +1,4 @@
-"""Which HTTP clients are still there. One that has left cannot watch the motion that it began."""
+"""Tracks which HTTP clients are still connected, and cancels the motions of one that left and cannot watch them."""
 
 import asyncio
 from collections import defaultdict
@@ -12,7 +12,7 @@ _GRACE_SECONDS = 1.0
 
 
 class Presence:
-    """A client is there while a connection that it has used is open. All calls come from the event loop."""
+    """A client counts as present while any connection that it has used is open. Use this only on the event loop."""
 
     def __init__(self) -> None:
         self._clients_on: dict[Hashable, set[str]] = {}

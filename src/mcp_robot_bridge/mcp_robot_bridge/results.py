@@ -1,4 +1,4 @@
-"""What tools return. Contracts become plain JSON, with joints keyed by name."""
+"""The results that tools return. Contracts become plain JSON, with joints keyed by name."""
 
 from typing import Any, Self
 
@@ -12,12 +12,15 @@ from mcp_robot.model.vehicles.map_frame import yaw_of
 from mcp_robot_bridge.tool import Result
 
 _PLACES = 6
-# Of the chunks, and of the outcomes, of a run that has begun.
+# Once a run has begun, its result lists at most this many chunks and this many outcomes.
 _MOST_LISTED = 16
 
 
 def plain(result: BaseModel) -> dict[str, Any]:
-    """Leaves out what is absent, and the digits that no sensor has."""
+    """Returns a result as JSON data, without absent fields and with floats rounded to six decimal places.
+
+    No sensor resolves more digits than that. A `verbatim` result keeps its nulls and all its digits.
+    """
 
     def tidy(value: Any) -> Any:
         if isinstance(value, dict):
@@ -139,7 +142,7 @@ class ProgressView(BaseModel):
 
     @classmethod
     def of(cls, run: RunResult) -> Self | None:
-        """Chunks run in order, so all before the last outcome's have succeeded."""
+        """Counts the chunks that have succeeded. They run in order, so all before the last outcome's have."""
         ids = [chunk.chunk_id for chunk in run.chunks]
         if not run.outcomes or (last := run.outcomes[-1]).chunk_id not in ids:
             return None
@@ -147,7 +150,10 @@ class ProgressView(BaseModel):
 
 
 def _listed(chunks: tuple[ChunkSummary, ...], progress: ProgressView | None) -> list[ChunkSummary]:
-    """All of a plan that has not begun. Of a long one that has, those from where it has got to."""
+    """Returns the chunks that a result lists.
+
+    Those are all of a plan that has not begun, and otherwise at most `_MOST_LISTED` around the current one.
+    """
     if progress is None:
         return list(chunks)
     first = max(0, min(progress.succeeded, len(chunks) - _MOST_LISTED))

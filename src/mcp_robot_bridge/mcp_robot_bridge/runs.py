@@ -1,4 +1,4 @@
-"""Follows one goal of the orchestrator for a tool call: progress, questions, cancellation and patience."""
+"""Follows one goal of the orchestrator for a tool call: its progress, questions, cancellation and time-out."""
 
 import asyncio
 import time
@@ -46,7 +46,7 @@ async def follow_run(session: Session, arguments: MotionArguments, call: Run) ->
 
 
 async def _relay(session: Session, question: Question) -> bool:
-    """Whether the client's user could be asked."""
+    """Puts a question to the client's user and passes the answer on. Returns False if the user cannot be asked."""
     if session.ask is None:
         return False
     try:
@@ -123,7 +123,7 @@ async def await_run(session: Session, arguments: MotionArguments, call: Run) -> 
     try:
         return await follower.result(arguments.wait)
     except ServerLost as lost:
-        # This must not claim that nothing moved.
+        # The robot may have moved, so the status must be `failed` and not `rejected`.
         return RunResult(status="failed", id=follower.goal.id.hex, violations=lost.violations)
     except BaseException:
         follower.goal.cancel()

@@ -1,4 +1,4 @@
-"""JSON Schemas in the subset that strict clients accept, and no longer than they need be."""
+"""Reduces JSON Schemas to the subset that strict clients accept, and keeps them short."""
 
 from typing import Any
 
@@ -11,7 +11,10 @@ _LEFT_OUT = ("title", "$defs", "discriminator", "minProperties")
 
 
 def _plain(node: Any, definitions: Schema, keeps_null: bool) -> Any:
-    """Without references, titles, constants, nulls or the catch-all bounds."""
+    """Returns a schema with its references inlined and its constants written as enums.
+
+    Titles and the catch-all bounds of `MAX_MAGNITUDE` are dropped, and so are nulls unless `keeps_null`.
+    """
     if isinstance(node, list):
         return [_plain(entry, definitions, keeps_null) for entry in node]
     if not isinstance(node, dict):
@@ -39,7 +42,7 @@ def schema_of(model: type[BaseModel], keeps_null: bool = False) -> Schema:
 
 
 def with_limits(node: Any) -> Any:
-    """States the limit that holds for any call on each text and list that has none of its own."""
+    """Adds the general size limit to each string and array of a schema that has no limit of its own."""
     if isinstance(node, list):
         return [with_limits(entry) for entry in node]
     if not isinstance(node, dict):
@@ -53,7 +56,7 @@ def with_limits(node: Any) -> Any:
 
 
 def without(field: str, node: Any) -> Any:
-    """An optional field that is never filled, wherever it stands."""
+    """Removes a key from a schema at every depth. It is for an optional field that is never filled."""
     if isinstance(node, list):
         return [without(field, entry) for entry in node]
     if not isinstance(node, dict):
@@ -62,7 +65,10 @@ def without(field: str, node: Any) -> Any:
 
 
 def _either(schemas: dict[str, Schema]) -> Schema:
-    """Takes what any of the schemas takes. Each comes with its owner's name, for the description."""
+    """Merges schemas into one that accepts what any of them accepts.
+
+    Each is keyed by its owner's name, which labels its part of the description.
+    """
     merged: Schema = {}
     for key in dict.fromkeys(key for schema in schemas.values() for key in schema):
         values = [schema.get(key) for schema in schemas.values()]
@@ -76,7 +82,10 @@ def _either(schemas: dict[str, Schema]) -> Schema:
 
 
 def as_one_object(choices: list[Schema], tag: str) -> Schema:
-    """Objects that a `tag` tells apart, as one with all their keys. Clients cut schemas that are long."""
+    """Merges object schemas that the key `tag` tells apart into one schema with all their keys.
+
+    The result is much shorter, which matters because clients truncate long schemas.
+    """
     owners: dict[str, dict[str, Schema]] = {}
     forms = []
     for choice in choices:
@@ -98,7 +107,10 @@ def _or_rejected(status: Schema) -> Schema:
 
 
 def or_a_rejection(schema: Schema) -> Schema:
-    """Any tool can be refused, and some clients hold an error's content against the output schema too."""
+    """Widens an output schema so that a rejection fits it too.
+
+    Any tool can be refused, and some clients also validate an error's content against the output schema.
+    """
     properties = {"violations": {"type": "array", "items": {"type": "object"}}} | schema.get("properties", {})
     properties["status"] = _or_rejected(properties.get("status", {"type": "string", "enum": []}))
     either = schema | {"properties": properties}

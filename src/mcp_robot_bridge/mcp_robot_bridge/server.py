@@ -70,7 +70,10 @@ def build_server(
     read_only: bool = False,
     presence: Presence | None = None,
 ) -> McpServer:
-    """On stdio no `presence` is needed, as the bridge ends with its one client."""
+    """Builds the server with its tools and resources.
+
+    On stdio it needs no `presence`, because the bridge ends with its one client.
+    """
     workbench, conversations = Workbench(home), Conversations()
     toolsets = toolsets or _default_toolsets(workbench)
     tools = (robot_tools(node.robot) if node and "robot" in toolsets else {}) | (
@@ -86,7 +89,7 @@ def build_server(
         caller = Session(node, workbench, owner, progress, lambda _: None, RECEIPT.get(), stopper, waits)
         if presence is None or context.request is None:
             return caller
-        # The newer protocol has no sessions, which leaves only the name.
+        # The newer protocol has no sessions, so there a client is known only by its name.
         key = context.request.headers.get(SESSION_HEADER, name)
         presence.seen(key, tuple(context.request.scope["client"]))
         return replace(caller, owns=partial(presence.began, key))

@@ -1,4 +1,4 @@
-"""Waiting for runs to end. However many calls wait for one run, the orchestrator has one short request for them all."""
+"""Waits for runs to end. All calls that wait for the same run share one short request to the orchestrator."""
 
 import asyncio
 from collections import Counter
@@ -8,13 +8,13 @@ from mcp_robot.contracts.execution import RunResult
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_ros import endpoints
 
-# Also the time for which a cancelled wait can still hold a thread.
+# This is the length of one request, and so the longest that a cancelled wait still holds a thread.
 _SLICE_SECONDS = 1.0
 _ANSWER_SECONDS = 10.0
 
 
 class SharedWaits:
-    """All calls come from the event loop."""
+    """Polls the orchestrator for each run that has a waiter. Use it only on the event loop."""
 
     def __init__(self, node: BridgeNode) -> None:
         self._node = node
@@ -31,7 +31,7 @@ class SharedWaits:
         return result
 
     async def result(self, run_id: str, timeout: float) -> RunResult:
-        """The run's result, or what is known of it once the time is up."""
+        """Returns the run's result, or what is known of the run after `timeout` seconds."""
         if timeout > 0.0:
             if run_id not in self._watches:
                 self._watches[run_id] = asyncio.create_task(self._watch(run_id))

@@ -1,4 +1,4 @@
-"""Reads a client's requests on a thread that nothing else holds up, so that a stop is never left in the pipe."""
+"""Reads a client's requests on a thread of their own, so that a stop is never left waiting in the pipe."""
 
 import asyncio
 import os
@@ -14,18 +14,21 @@ _MOST_READ = 2**20
 
 
 def _process_began_ns() -> int:
-    """By the monotonic clock. A client can write from then on, long before the bridge reads."""
+    """Returns when this process started, in nanoseconds on the monotonic clock.
+
+    A client can write from then on, long before the bridge reads.
+    """
     ticks = int(Path("/proc/self/stat").read_bytes().rpartition(b")")[2].split()[19])
     age_ns = time.clock_gettime_ns(time.CLOCK_BOOTTIME) - ticks * 10**9 // os.sysconf("SC_CLK_TCK")
     return time.monotonic_ns() - age_ns
 
 
 class StdinReader:
-    """The lines of standard input, for the SDK. Make it on the event loop."""
+    """Yields the lines of standard input to the SDK. Create it on the event loop."""
 
     def __init__(self, intake: Intake) -> None:
         self._descriptor, self._intake, self._loop = os.dup(0), intake, asyncio.get_running_loop()
-        # No child process is to read the client's requests.
+        # Standard input becomes /dev/null, so that no child process can read the client's requests.
         with Path(os.devnull).open("rb") as nothing:
             os.dup2(nothing.fileno(), 0)
         self._reading, self._empty_at_ns = threading.Lock(), _process_began_ns()
@@ -33,7 +36,10 @@ class StdinReader:
         threading.Thread(target=or_exit(self._read), name="stdin", daemon=True).start()
 
     def is_caught_up(self) -> bool:
-        """If so, whatever is read from now on counts as sent after this call. From any thread."""
+        """Returns True if no input is unread.
+
+        Whatever is read later then counts as sent after this call. Any thread may call it.
+        """
         with self._reading:
             now_ns = time.monotonic_ns()
             if is_empty := not has_unread_input(self._descriptor):
@@ -41,7 +47,7 @@ class StdinReader:
             return is_empty
 
     def _next_bytes(self) -> tuple[bytes, int]:
-        """With the earliest time at which they can have been written."""
+        """Waits for input, and returns it with the earliest time at which it can have been written, in monotonic ns."""
         while not has_unread_input(self._descriptor, LOOK_SECONDS):
             self.is_caught_up()
         with self._reading:

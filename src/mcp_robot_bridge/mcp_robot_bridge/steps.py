@@ -1,4 +1,4 @@
-"""The skills as structured steps, one schema each."""
+"""The structured steps that `submit_task` takes, with one schema for each skill."""
 
 from pathlib import Path
 from typing import Annotated, Literal, get_args
@@ -145,6 +145,6 @@ Step = Annotated[_AnyStep, Field(discriminator="skill")]
 
 
 def skills_of(robot: RobotModel) -> list[str]:
-    """Those that have a step."""
+    """Returns those of the robot's skills that can be given as a structured step."""
     skills = (skill for kind in get_args(_AnyStep) for skill in get_args(kind.model_fields["skill"].annotation))
     return [skill for skill in skills if skill in skill_registry.skills_of(robot)]

@@ -21,7 +21,7 @@ from mcp_robot.safety.authority.stop_calls import BRIDGE_SECONDS, StopKind, stop
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_ros import endpoints
 
-# How long the other way may take, once one has brought the robot to rest.
+# Once one of the two ways has brought the robot to rest, the other gets this long to finish.
 _WIND_UP_SECONDS = 5.0
 
 
@@ -35,7 +35,7 @@ class Rest:
 
 
 def _on_a_thread[T](work: Callable[[], T]) -> futures.Future[T]:
-    """A waiter cannot cancel it."""
+    """Runs `work` on a new thread, and returns a future that a waiter cannot cancel."""
     future: futures.Future[T] = futures.Future()
     future.set_running_or_notify_cancel()
 
@@ -50,7 +50,7 @@ def _on_a_thread[T](work: Callable[[], T]) -> futures.Future[T]:
 
 
 def _await_either(*ways: futures.Future[None]) -> None:
-    """If all fail, it raises the error of the last one."""
+    """Waits until one way succeeds, and then briefly for the rest. If all fail, it raises the last one's error."""
     if not any(way.exception() is None for way in futures.as_completed(ways)):
         ways[-1].result()
     futures.wait(ways, _WIND_UP_SECONDS)
@@ -62,14 +62,21 @@ class Stopper:
         self._under_way: set[futures.Future[Rest]] = set()
 
     def begin(self, kind: StopKind, arrival: calls.Arrival, reason: object = None) -> futures.Future[Rest]:
-        """From any thread, and without waiting. No reason is grounds for refusing it."""
+        """Begins a stop and returns without waiting.
+
+        Any thread may call it. Any value is accepted as `reason`, because a bad argument must never prevent a stop.
+        """
         text = plain_reason(reason) or f"asked for by an MCP client (bridge process {os.getpid()})"
         self._under_way.add(stop := _on_a_thread(lambda: self._stop(kind, calls.Control(reason=text, arrival=arrival))))
         stop.add_done_callback(self._under_way.discard)
         return stop
 
     async def settled(self) -> None:
-        """A motion waits for this. It can then neither slip ahead of a later stop, nor find an earlier one braking."""
+        """Waits for the stops that are under way.
+
+        A motion calls this first, so that it can neither slip ahead of a later stop nor find an earlier one still
+        braking.
+        """
         for stop in self._under_way.copy():
             with suppress(Exception):
                 await asyncio.wrap_future(stop)
@@ -78,7 +85,7 @@ class Stopper:
         adapter = _on_a_thread(lambda: self._tell_the_adapter(kind, call))
         orchestrator = _on_a_thread(lambda: self._tell_the_orchestrator(kind, call, adapter))
         bridges = None if kind == "stop_controller" else stop_jobs(self._home, call.arrival)
-        # The file holds even if the adapter cannot answer now.
+        # The latch's file takes effect even if the adapter cannot answer now.
         unstored = EmergencyLatch(self._home).try_to_latch(call.reason) if kind == "emergency_stop" else None
         if bridges:
             bridges.answers(BRIDGE_SECONDS)

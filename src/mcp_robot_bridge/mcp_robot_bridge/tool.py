@@ -1,4 +1,4 @@
-"""What a tool is, and how its arguments and results meet MCP."""
+"""Defines a tool, and converts its arguments and results to and from MCP."""
 
 import asyncio
 import inspect
@@ -70,15 +70,16 @@ class Arguments(BaseModel):
 
     @classmethod
     def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
-        """What a client is shown, without what this robot could only refuse."""
+        """Returns the schema that a client is shown. Subclasses remove what this robot could only refuse."""
         return schema
 
 
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
-    # Whether nulls and every digit are kept.
+    # If True, the JSON keeps its nulls and is not rounded.
     verbatim: ClassVar[bool] = False
-    # False for one with a picture: beside structured content, several clients pass nothing else to the model.
+    # A result with a picture sets this to False, because several clients pass nothing but the structured content to the
+    # model when there is any.
     structured: ClassVar[bool] = True
 
     def images(self) -> list[mcp_types.ImageContent]:
@@ -99,12 +100,12 @@ class Session:
     lerobot: Workbench
     client: str
     report_progress: Callable[[float, float | None, str | None], Awaitable[None]]
-    # Ties a run to the client, so that it stops if that leaves.
+    # This ties a run to the client, so that the run stops if the client leaves.
     owns: Callable[[Goal], None]
     receipt: Receipt
     bridge_stopper: Stopper | None
     bridge_waits: SharedWaits | None
-    # Gets a yes or a no from the client's user, if it has a way to.
+    # This gets a yes or a no from the client's user. It is None if the user cannot be asked.
     ask: Callable[[str], Awaitable[bool]] | None = None
 
     @property
@@ -120,7 +121,7 @@ class Session:
         return _of_a_robot(self.bridge_waits)
 
     async def stop(self, kind: StopKind, reason: object = None) -> Rest:
-        """A stopping tool's own stop has begun already, as its request was read."""
+        """Stops the robot and waits for the result. A stop tool's own stop already began when its request was read."""
         return await asyncio.wrap_future(self.receipt.stop or self.stopper.begin(kind, self.receipt.arrival, reason))
 
 
@@ -205,7 +206,10 @@ def has_an_arm(robot: RobotModel) -> bool:
 def tool(
     title: str, effect: Effect, fits: Callable[[RobotModel], bool] = lambda _: True, reaches_the_hub: bool = False
 ) -> Callable[[Callable[[Session, Any], Awaitable[Result]]], Tool]:
-    """The function's name, docstring and annotations are the tool's name, description and schemas."""
+    """Returns a decorator that makes a handler into a tool.
+
+    The handler's name, docstring and annotations become the tool's name, description and schemas.
+    """
 
     def declare(handler: Callable[[Session, Any], Awaitable[Result]]) -> Tool:
         _, arguments, result = get_type_hints(handler).values()

@@ -18,14 +18,14 @@ from mcp_robot_bridge.presence import SESSION_HEADER, Presence
 from mcp_robot_bridge.server import McpServer
 from mcp_robot_bridge.stdin_reader import StdinReader
 
-# Room for a trajectory of the most points that the verifier takes.
+# This many bytes hold a trajectory with the most points that the verifier accepts.
 _LARGEST_REQUEST = 16 * 2**20
-# An open connection is the sign that its client is still there, so neither side is to close an idle one.
+# An open connection shows that its client is still there, so neither side should close an idle one.
 _KEEP_ALIVE_SECONDS = 86_400
 
 
 def serve_stdio(server: McpServer, output: TextIO) -> None:
-    """Returns when the client closes standard input."""
+    """Serves MCP on standard input and `output`, until the client closes standard input."""
 
     async def serve() -> None:
         lines = StdinReader(server.intake)
@@ -60,7 +60,10 @@ def _noting_sessions(app: ASGIApp, presence: Presence) -> ASGIApp:
 
 
 def serve_http(server: McpServer, listener: socket.socket, token: str, presence: Presence) -> None:
-    """On loopback, the SDK also refuses foreign hosts and origins."""
+    """Serves MCP over HTTP to clients that have the token.
+
+    On loopback, the SDK also refuses requests with a foreign Host or Origin header.
+    """
     watched = WatchedListener(listener)
 
     class Watched(H11Protocol):

@@ -131,7 +131,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def limit_threads_and_plugins() -> None:
-    """For this process and the nodes that it starts."""
+    """Turns off BLAS threads and Pydantic's plug-ins, for this process and the nodes that it starts."""
     # Threads in BLAS change the last bits of results, and cost each node memory.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     # Looking for plug-ins reads every installed package's metadata, in every node.
@@ -141,7 +141,7 @@ def limit_threads_and_plugins() -> None:
 def main() -> None:
     words = sys.argv[1:]
     if words[:1] == ["estop"] and words[1:] not in ([], ["-h"], ["--help"]):
-        # No word may keep it from acting.
+        # Every word is taken as the reason, so that none is parsed as an option and prevents the stop.
         words.insert(1, "--")
     arguments, rest = (parser := build_parser()).parse_known_args(words)
     # Arguments for xacro may follow the options.
@@ -163,7 +163,7 @@ def main() -> None:
     except KeyboardInterrupt:
         code = 130
     except BrokenPipeError:
-        # As after `| head`. Python would complain again of what it cannot flush as it ends.
+        # The reader has gone, as after `| head`. Without this, Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = 141
     except OSError as error:

@@ -42,12 +42,15 @@ class Console(Node):
         self._health = from_message(message, StackHealth)
 
     def health(self) -> StackHealth | None:
-        """The manager's report, after waiting a while for a stack that is still starting."""
+        """Returns the manager's report, or None if none came. It waits a while for a stack that is still starting."""
         wait_until(lambda: self._health is not None and not self._health.starting, _DISCOVERY_SECONDS * 3)
         return self._health
 
     def call[C: Contract, R: Contract](self, service: Service[C, R], call: C, timeout: float = 10.0) -> R:
-        """Only for calls that do no harm twice: a server can lose its first answer to a new client."""
+        """Calls a service, and repeats a first call that gets no answer.
+
+        A server can lose its first answer to a new client. So use this only for calls that are safe to repeat.
+        """
         is_new = service.name not in self._service_clients
         if is_new:
             self._service_clients[service.name] = ServiceClient(self, service)

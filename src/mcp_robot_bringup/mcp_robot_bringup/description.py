@@ -23,7 +23,7 @@ from mcp_robot_bringup.parameters import ros_arguments, write_parameters
 from mcp_robot_ros.settings import Planner, Settings
 
 _HARDWARE_TIMEOUT, _SIMULATION_TIMEOUT = 0.2, 2.0
-# The stack's nodes keep out of the way of the driver's.
+# On a real robot, the stack's nodes use this namespace below the driver's, so that their names do not clash.
 _BESIDE_THE_DRIVER = "mcp_robot"
 
 
@@ -69,7 +69,7 @@ def operator_command(home: Home) -> str:
 
 
 def absolute_namespace(namespace: str) -> str:
-    """With no slash at its end, so the root is empty."""
+    """Returns the namespace with a leading slash and no trailing one. The root namespace is the empty string."""
     try:
         return f"/{relative_name(name)}" if (name := namespace.strip("/")) else ""
     except ValueError as error:
@@ -90,7 +90,10 @@ class StackDescription(Contract):
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace, home: Home) -> "StackDescription":
-        """Reads the profile and the scene, so that a mistake in them is reported before anything starts."""
+        """Describes the stack that the command line asks for.
+
+        It reads the profile and the scene, so that a mistake in them is reported before anything starts.
+        """
         own_driver = names_own_driver(arguments)
         mode: Any = arguments.mode or ("hardware" if own_driver else "physics")
         if own_driver and mode != "hardware":
@@ -158,12 +161,12 @@ class StackDescription(Contract):
 
     def write_launch_files(self, home: Home) -> None:
         write_parameters(self.settings, home.parameters_file)
-        # Named with the interpreter, because a script's first line cannot hold a path with blanks.
+        # Each command names the interpreter, because a script's shebang line cannot hold a path with spaces.
         commands = {n.name: [sys.executable, str(n.executable), *self.ros_arguments(home, n.name)] for n in self.nodes}
         home.commands_file.write_text(json.dumps(commands, indent=2), encoding="utf-8")
 
     def enclave(self, role: str) -> str:
-        """For SROS2, which grants the same to all in one enclave."""
+        """Returns the SROS2 enclave of a role. All nodes in one enclave get the same permissions."""
         return f"{self.namespace}/{role}"
 
     def ros_arguments(self, home: Home, role: str) -> list[str]:

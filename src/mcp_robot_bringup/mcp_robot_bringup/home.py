@@ -14,7 +14,7 @@ from mcp_robot.errors import ConfigError
 
 
 def home_path(path: Path | None = None) -> Path:
-    """It creates nothing."""
+    """Returns the absolute path of the home folder, without creating it."""
     state = Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state")
     return (path or Path(os.environ.get("MCP_ROBOT_HOME") or state / "mcp-robot")).expanduser().resolve()
 
@@ -32,7 +32,7 @@ class Home:
         self.stack_file = self.runtime / "stack.json"
         self.parameters_file = self.runtime / "parameters.yaml"
         self.commands_file = self.runtime / "commands.json"
-        # The adapter keeps it while a drone is ours to land.
+        # The adapter keeps this file for as long as the stack is responsible for landing a drone.
         self.flying_mark = self.runtime / "flying"
         self.log_file = self.logs / "stack.log"
 
@@ -60,7 +60,7 @@ class Home:
 
     @contextmanager
     def doorway(self) -> Iterator[None]:
-        """Held while a stack is started, joined, left or ended, so that those never overlap."""
+        """Holds the lock under which a stack is started, joined, left or ended, so that those never overlap."""
         with self._hold("doorway", fcntl.LOCK_EX):
             yield
 
@@ -68,15 +68,19 @@ class Home:
         return self._lock("doorway", fcntl.LOCK_EX | fcntl.LOCK_NB)
 
     def claim_stack(self) -> IO[str]:
-        """Every process of the stack inherits this lock, so it is free only once all have ended."""
+        """Takes the lock that marks a running stack.
+
+        The stack's processes inherit it, so it is free only once all have ended.
+        """
         return self._hold("stack", fcntl.LOCK_EX)
 
     def stack_is_running(self) -> bool:
         return self._is_held("stack", fcntl.LOCK_SH)
 
     def claim_seat(self) -> IO[str]:
+        """Takes the shared lock that counts this process as a client until the returned file is closed."""
         return self._hold("clients", fcntl.LOCK_SH)
 
     def has_clients(self) -> bool:
-        """Ask this only in the doorway."""
+        """Returns True if any client holds a seat. Call it only while holding the `doorway` lock."""
         return self._is_held("clients", fcntl.LOCK_EX)

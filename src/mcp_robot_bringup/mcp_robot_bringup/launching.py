@@ -50,8 +50,8 @@ _ROBOT_ARGUMENTS = _SHARED_ARGUMENTS | {
     "namespace": "Of the robot's driver. The nodes are in mcp_robot below it. Default: the root.",
 }
 _SWITCHES = ("--record-cameras", "--approve-all")
-# A node must not outlive a launch that was killed, as the home's lock does not. A script's first
-# line cannot hold a path with blanks, so the interpreter is named too.
+# A node must not outlive a launch that was killed, because the home's lock ends with the launch. The interpreter is
+# named too, because a script's shebang line cannot hold a path with spaces.
 _PREFIX = shlex.join(["setpriv", "--pdeathsig", "TERM", sys.executable])
 
 
@@ -69,7 +69,7 @@ class _LaunchedStack:
                 raise ConfigError(f"a stack is already running in {self._home.path}. Use another MCP_ROBOT_HOME.")
             stack.write(self._home)
             stack.write_launch_files(self._home)
-            # With a seat of its own, the stack outlasts its last client.
+            # The launch counts as a client itself, so the stack keeps running after its last MCP client has left.
             self._locks = self._home.claim_stack(), self._home.claim_seat()
         Listener("member", self._home.path, lambda _: stack.settings.identity)
         stack.network.enter()
@@ -132,7 +132,7 @@ class _LaunchedStack:
 
 
 def _description(declared: dict[str, str], on_hardware: bool) -> LaunchDescription:
-    # Holds the home's locks for as long as the launch runs.
+    # This list keeps the stack, and so the home's locks, alive for as long as the launch runs.
     stacks: list[_LaunchedStack] = []
 
     def start(context: LaunchContext) -> list[Any]:

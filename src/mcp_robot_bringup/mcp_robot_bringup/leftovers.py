@@ -19,7 +19,7 @@ _YOUNGEST_SEGMENT_SECONDS = 10.0
 
 
 def _arguments_of(pid: int | str) -> list[bytes]:
-    """Empty for a process that has ended."""
+    """Returns a process's command line, which is empty if the process has ended."""
     try:
         return Path(f"/proc/{pid}/cmdline").read_bytes().split(b"\0")[:-1]
     except OSError:
@@ -27,7 +27,10 @@ def _arguments_of(pid: int | str) -> list[bytes]:
 
 
 def _nodes_of(home: Home) -> list[int]:
-    """Under the supervisor and under launch alike, they are the processes that were given its parameters."""
+    """Returns the process ids of a home's nodes.
+
+    Under the supervisor and under launch alike, those are the processes that were given the home's parameter file.
+    """
     mark = (b"--params-file", os.fsencode(home.parameters_file))
     processes = {int(entry.name): _arguments_of(entry.name) for entry in Path("/proc").glob("[0-9]*")}
     return [pid for pid, words in processes.items() if mark in itertools.pairwise(words)]
@@ -48,7 +51,10 @@ def _end_orphans(home: Home) -> None:
 
 
 def free_shared_memory(folder: Path = Path("/dev/shm")) -> None:
-    """Of this user's Fast DDS participants that have ended. A live one keeps its segment's lock file locked."""
+    """Deletes the shared-memory segments of this user's Fast DDS participants that have ended.
+
+    A live participant keeps its segment's lock file locked.
+    """
     for lock_file in folder.glob(f"fastrtps_{'[0-9a-f]' * 16}_el"):
         with suppress(OSError), lock_file.open("rb") as lock:
             status = os.fstat(lock.fileno())
@@ -59,6 +65,9 @@ def free_shared_memory(folder: Path = Path("/dev/shm")) -> None:
 
 
 def clear_leftovers(home: Home) -> None:
-    """Call it in the doorway. It leaves a running stack alone."""
+    """Ends orphaned nodes and frees shared memory, but leaves a running stack alone.
+
+    Call it only while holding the `Home.doorway` lock.
+    """
     _end_orphans(home)
     free_shared_memory()

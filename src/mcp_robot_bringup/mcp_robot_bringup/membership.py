@@ -38,16 +38,17 @@ def running_stack(home: Home) -> StackDescription | None:
 
 
 def _robot_of(stack: StackDescription) -> tuple[object, ...]:
-    """A real robot is the same one only in the same place."""
+    """Returns what identifies a stack's robot. For a real robot, that includes its ROS domain and namespace."""
     settings = stack.settings
     place = (stack.network.domain, settings.prefix) if settings.on_hardware else ()
     return settings.robot, settings.driver, settings.mode, *place
 
 
 class Membership:
-    """A seat in the stack. It ends when its last member leaves, or when an owner does.
+    """A context in which this process is a member of the home's stack, which it starts or joins.
 
-    With no `wanted` stack, it joins whichever runs. With `role="owner"`, it must be the one to start it.
+    The stack ends when its last member leaves, or when an owner does. With no `wanted` stack, this joins whichever one
+    runs. With `role="owner"`, it must be the one to start the stack.
     """
 
     def __init__(
@@ -61,7 +62,7 @@ class Membership:
             clear_leftovers(self.home)
             self.stack = self._join() if self.home.stack_is_running() else self._start()
             self._seat = self.home.claim_seat()
-        # So that estop finds a stack whose adapter is starting, frozen or dead.
+        # This listener lets estop find a stack whose adapter is starting, frozen or dead.
         self._listener = Listener("member", self.home.path, lambda _: self.stack.settings.identity)
         return self
 
@@ -99,7 +100,7 @@ class Membership:
         with suppress(FileNotFoundError):
             home.log_file.replace(home.logs / "previous.log")
         with home.claim_stack() as lock, home.log_file.open("ab") as log:
-            # In a session of its own: it must outlive this client if another has joined.
+            # The supervisor gets a session of its own, because it must outlive this client if another has joined.
             self._supervisor = subprocess.Popen(
                 [sys.executable, "-m", "mcp_robot_bringup.supervisor", str(home.path), str(lock.fileno())],
                 stdin=subprocess.DEVNULL,
@@ -114,7 +115,7 @@ class Membership:
         return stack
 
     def failure(self) -> str | None:
-        """Why the stack cannot be used, if it has ended."""
+        """Returns why the stack cannot be used, or None while it runs."""
         try:
             return None if self._is_running() else f"it has ended. Its log is {self.home.log_file}"
         except OSError as error:

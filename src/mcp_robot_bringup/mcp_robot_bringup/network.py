@@ -1,4 +1,4 @@
-"""The ROS variables that a stack lives by. Every process that joins it takes them on, whatever its shell says."""
+"""A stack's ROS environment variables. Every process that joins the stack adopts them, whatever its shell says."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ from ament_index_python import get_package_share_path
 from mcp_robot.contracts.base import Contract
 from mcp_robot.errors import ConfigError
 
-# Domains whose ports lie below Linux's ephemeral range, and away from the low ones that people choose.
+# These domains' ports lie below Linux's ephemeral range, and they avoid the low domains that people choose.
 _SIMULATION_DOMAINS = range(60, 100)
 _LAST_DOMAIN = 232
 _VARIABLES = (
@@ -30,7 +30,10 @@ _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
 
 
 def config_folder() -> Path:
-    """A checkout's own where the code is one's, so that edits to it count at once."""
+    """Returns the folder of the bundled configuration.
+
+    When the code runs from a checkout, that is the checkout's own, so that edits take effect at once.
+    """
     if ((package := Path(__file__).resolve().parents[1]) / "package.xml").is_file():
         return (package / "config").resolve()
     return Path(get_package_share_path("mcp_robot_bringup")) / "config"
@@ -45,7 +48,10 @@ class Network(Contract):
 
     @classmethod
     def confined(cls, domain: int | None, key: int) -> Self:
-        """To loopback and, unless one is given, a domain that depends on the key and is not the shell's."""
+        """Returns a network that is confined to loopback.
+
+        Unless a domain is given, `key` picks one, which is never the shell's.
+        """
         domains = [domain for domain in _SIMULATION_DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
         variables = {
             "ROS_DOMAIN_ID": str(domains[key % len(domains)] if domain is None else domain),
@@ -58,7 +64,7 @@ class Network(Contract):
 
     @classmethod
     def of_the_shell(cls, domain: int | None) -> Self:
-        """With our settings for Fast DDS, unless the shell names its own."""
+        """Returns the shell's network, with our Fast DDS profile unless the shell names its own."""
         variables = shell_variables()
         chosen = variables.get("ROS_DOMAIN_ID") or "0" if domain is None else str(domain)
         if not (chosen.isascii() and chosen.isdigit() and int(chosen) <= _LAST_DOMAIN):
@@ -72,7 +78,7 @@ class Network(Contract):
         return int(self.variables["ROS_DOMAIN_ID"])
 
     def enter(self) -> None:
-        """For this process and its children."""
+        """Replaces the ROS variables of this process, and so of the children that it starts."""
         for name in shell_variables():
             del os.environ[name]
         os.environ.update(self.variables)

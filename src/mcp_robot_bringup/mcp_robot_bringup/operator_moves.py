@@ -1,4 +1,4 @@
-"""Moves that one of the operator's commands makes, through the same gate as an agent's."""
+"""The moves that an operator's command makes. They are verified just as an agent's are."""
 
 import asyncio
 import time
@@ -17,15 +17,18 @@ _POLL_SECONDS = 0.2
 
 
 class OperatorMoves:
-    """Through a bridge node, so that the robot stops if the command ends. `owner` is the command's name."""
+    """Moves the arm through a bridge node, so that it stops if the command ends. `owner` is the command's name."""
 
     def __init__(self, node: BridgeNode, owner: str) -> None:
         self._node, self._owner = node, owner
-        # All its moves were asked for at once, so a stop between two of them voids the rest.
+        # All moves share one arrival time, so a stop between two of them voids the rest.
         self._arrival = Arrival(earliest_ns=time.monotonic_ns())
 
     def move_to(self, posture: Array, speed: float) -> str | None:
-        """Returns why that posture was refused, if it was. Any other trouble ends the command."""
+        """Moves to a posture of shape (joints,), in radians or metres, at `speed` as a fraction of the limits.
+
+        Returns None on success, or the reason if that posture was refused. Any other failure raises a Refusal.
+        """
         node = self._node
         step = Subgoal(
             skill="move_to_joints", joint_names=node.robot.joint_names, joint_positions=tuple(posture.tolist())
@@ -34,7 +37,7 @@ class OperatorMoves:
         asked: set[str] = set()
         goal = node.begin_run(call, lambda feedback: asked.update(question.id for question in feedback.question))
         while (result := node.result_of(goal)) is None:
-            # Whoever runs the command has said yes to its motions.
+            # Running the command counts as the operator's approval of its motions.
             with suppress(KeyError, Refusal):
                 answer = Decide(question_id=asked.pop(), approved=True, by="the operator")
                 asyncio.run(node.call(endpoints.DECIDE, answer))

@@ -1,4 +1,4 @@
-"""How settings reach a node."""
+"""Passes the settings to a node, as a ROS parameter file and command-line arguments."""
 
 import json
 import tempfile
@@ -23,7 +23,10 @@ def ros_arguments(namespace: str, parameters: Path, enclave: str) -> list[str]:
 
 @contextmanager
 def own_arguments(settings: Settings, namespace: str, enclave: str = "/", log: str = "fatal") -> Iterator[list[str]]:
-    """For a node that is no part of a stack. By default it logs nothing, as its command tells the user."""
+    """Yields the ROS arguments for a node that is not part of a stack.
+
+    By default the node logs only fatal errors, because its command reports to the user.
+    """
     with tempfile.NamedTemporaryFile(suffix=".yaml") as file:
         write_parameters(settings.but(nodes=""), Path(file.name))
         yield [*ros_arguments(namespace, Path(file.name), enclave), "--log-level", log]

@@ -1,4 +1,4 @@
-"""The robot that an entry of the journal was made with."""
+"""Loads the robot that an entry of the journal was made with."""
 
 from pathlib import Path
 
@@ -9,7 +9,10 @@ from mcp_robot_bringup.description import find_file
 
 
 def _file(kind: str, recorded: str, given: str | None) -> Path:
-    """A journal from another machine names files that are not here. A bundled one of the same name stands in."""
+    """Returns the file that the user gave, or else the recorded one.
+
+    A journal from another machine names files that are not here. A bundled file of the same name then stands in.
+    """
     if given:
         return find_file(kind, given)
     try:
@@ -19,6 +22,6 @@ def _file(kind: str, recorded: str, given: str | None) -> Path:
 
 
 def robot_of(setup: Setup, robot: str | None, driver: str | None) -> RobotModel:
-    """`robot` and `driver` are the user's options, which replace the recorded files."""
+    """Loads the recorded robot. `robot` and `driver` are the user's options, which replace the recorded files."""
     driver_file = _file("driver", setup.driver, driver) if setup.driver else None
     return RobotModel(_file("robot", setup.robot, robot), setup.exact, setup.latency, driver_file)

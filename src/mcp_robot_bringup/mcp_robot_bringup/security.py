@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 from rclpy.node import Node
 
-# Names by their kind and verb in a policy, such as ("topics", "publish").
+# This maps a policy's kind and verb, such as ("topics", "publish"), to the names that are allowed.
 type Grants = dict[tuple[str, str], set[str]]
 
 _ACTION_VERBS = {"request": "call", "reply": "execute"}
@@ -31,13 +31,16 @@ def grants_of(observer: Node, name: str, namespace: str) -> Grants:
 
 
 def renamed(grants: Grants, name: str, pattern: str) -> Grants:
-    """For a node whose name holds its process id."""
+    """Replaces a node's name by a pattern in its grants. This is for a node whose name holds its process id."""
     changed = {key: {entry.replace(f"/{name}/", f"/{pattern}/") for entry in names} for key, names in grants.items()}
     return defaultdict(set, changed)
 
 
 def anything_called(patterns: Iterable[str]) -> Grants:
-    """For nodes that are not ours, within names of their own."""
+    """Grants every topic and service that matches the patterns, and ROS's standard topics.
+
+    This is for third-party nodes, which are confined to names of their own.
+    """
     keys = (("topics", "publish"), ("topics", "subscribe"), ("services", "request"), ("services", "reply"))
     grants: Grants = defaultdict(set, {key: set(patterns) for key in keys})
     for verb in ("publish", "subscribe"):
@@ -47,7 +50,7 @@ def anything_called(patterns: Iterable[str]) -> Grants:
 
 
 def policy(namespace: str, roles: dict[str, list[Grants]]) -> str:
-    """Each role is an enclave below the namespace."""
+    """Returns the policy as XML, with one enclave below the namespace for each role."""
     root = ElementTree.Element("policy", version="0.2.0")
     enclaves = ElementTree.SubElement(root, "enclaves")
     for role, members in roles.items():

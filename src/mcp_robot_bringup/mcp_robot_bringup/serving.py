@@ -13,12 +13,12 @@ if TYPE_CHECKING:
 
 @contextmanager
 def bridge(membership: Membership) -> Iterator["BridgeNode"]:
-    # Imported only now, so that the stack's nodes load at the same time.
+    # These slow imports come only now, so that the stack's nodes load at the same time.
     from mcp_robot_bridge.node import BridgeNode
     from mcp_robot_ros.process import activate_itself, spinning
 
     name = "mcp_bridge" if membership.started_it else f"mcp_bridge_{os.getpid()}"
-    # Its stderr is the user's terminal, or their client's log.
+    # The bridge logs little, because its stderr is the user's terminal or their client's log.
     arguments = [*membership.stack.ros_arguments(membership.home, "mcp_bridge"), "--log-level", "warn"]
     with spinning(lambda: BridgeNode(name, membership.failure), arguments) as node:
         activate_itself(node)

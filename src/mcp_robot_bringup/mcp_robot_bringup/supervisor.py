@@ -1,6 +1,6 @@
-"""Owns a stack's nodes: starts them, replaces any that die, and ends them with the last client.
+"""Owns a stack's nodes: starts them, replaces any that die, and ends them when the last client leaves.
 
-No node can start before it has, so it imports next to nothing.
+No node can start before the supervisor has, so it imports next to nothing.
 """
 
 import ctypes
@@ -19,11 +19,12 @@ from mcp_robot_ros.discovery import LEASE_SECONDS
 _POLL_SECONDS = 0.05
 _GRACE_SECONDS = 8.0
 _LEAST_GRACE_SECONDS = 1.0
-# For the adapter, which may have to fly a drone to clear ground before it can land it.
+# The adapter gets this long to end, because it may have to fly a drone to clear ground and land it.
 LANDING_SECONDS = 120.0
 _MAX_RESTARTS = 3
 _RESTART_WINDOW = 60.0
-# So that the manager takes no ending for a loss, and the adapter still has the others to stop the robot with.
+# The manager ends first, so that it does not take the other nodes for lost. The adapter ends next, while it still has
+# the others to stop the robot with.
 _FIRST_TO_END = ("manager", "adapter")
 _PR_SET_PDEATHSIG = 1
 
@@ -37,7 +38,7 @@ class Deaths:
         self.times: dict[str, list[float]] = {}
 
     def are_too_many(self, name: str, now: float) -> bool:
-        """Counts one more."""
+        """Records a node's death at `now` (in seconds), and returns True if it has died too often of late."""
         self.times[name] = [*(when for when in self.times.get(name, ()) if now - when < _RESTART_WINDOW), now]
         return len(self.times[name]) > _MAX_RESTARTS
 
@@ -55,7 +56,7 @@ class Supervisor:
         self._processes[name] = subprocess.Popen(command, pass_fds=[self._stack_lock], preexec_fn=_end_with_parent)
 
     def _replace_the_dead(self) -> bool:
-        """Whether the stack can go on."""
+        """Restarts the nodes that have died. Returns False if one dies so often that the stack must end."""
         now = time.monotonic()
         for name in self._commands:
             process = self._processes.get(name)
@@ -70,7 +71,7 @@ class Supervisor:
         return True
 
     def _end_nodes(self) -> None:
-        """One at a time: nodes that leave DDS together can block each other for seconds."""
+        """Ends the nodes one at a time, because nodes that leave DDS together can block each other for seconds."""
         deadline = time.monotonic() + _GRACE_SECONDS
         for name in dict.fromkeys([*_FIRST_TO_END, *reversed(self._commands)]):
             if (process := self._processes.get(name)) is None:
@@ -97,7 +98,8 @@ class Supervisor:
             while not self._told_to_end and self._replace_the_dead():
                 if doorway := self._home.try_doorway():
                     if not self._home.has_clients():
-                        # Kept until this process ends, so that a newcomer waits and then starts afresh.
+                        # The lock is kept until this process ends, so that a new client waits and then starts a new
+                        # stack.
                         os.dup(doorway.fileno())
                         return
                     doorway.close()

@@ -88,7 +88,7 @@ class Manager(ManagedNode):
                 self._report()
 
     def _bring_up(self, now: float) -> None:
-        """All configure at once. Each is activated when those before it are active."""
+        """Configures all nodes at once, and activates each when those before it are active."""
         earlier_are_active = True
         for member in self._members.values():
             state = member.health.state
@@ -109,14 +109,18 @@ class Manager(ManagedNode):
             for step in self._without_the_adapter:
                 step()
         if name == "wasm_controller" and what != "was deactivated" and self._switch:
-            # Nothing that it sends after a thaw can then reach the arm.
+            # This switches back to the trajectory controller, so nothing that a frozen node sends later reaches the
+            # arm.
             self._switch.back_without_waiting()
         if (name, what) == ("adapter", "restarted"):
             self._disarmings.clear()
         self._disarmings.append(self.ask_to_disarm(f"the {name} node {what}"))
 
     def _settled_health(self) -> StackHealth:
-        """A request that waited out the adapter's freeze must not arrive after the operator's arming."""
+        """Returns the stack's health, after waiting for the pending requests to disarm.
+
+        A request that was held up by a frozen adapter must not arrive after the operator has armed the robot.
+        """
         with self._watchdog.lock:
             asked, self._disarmings, health = self._disarmings, [], self._health()
         wait_until(lambda: all(is_done() for is_done in asked), self.settings.response_timeout)

@@ -30,7 +30,7 @@ def every_robot_tool() -> dict[str, Tool]:
 
 
 def robot_tools(robot: RobotModel) -> dict[str, Tool]:
-    """Only those that its body has."""
+    """Returns the tools that fit this robot, by name."""
     return {name: entry.for_robot(robot) for name, entry in every_robot_tool().items() if entry.fits(robot)}
 
 

@@ -32,7 +32,7 @@ def can_stream(robot: RobotModel) -> bool:
 
 
 def _encoded(parameters: list[Any] | dict[str, Any] | None) -> bytes:
-    """With sorted keys, so that equal parameters are equal bytes."""
+    """Encodes parameters as JSON with sorted keys, so that equal parameters give equal bytes."""
     if parameters is None:
         return b""
     try:

@@ -44,7 +44,7 @@ def resources_of(robot: RobotModel) -> list[mcp_types.Resource]:
 
 
 async def read(session: Session, topic: str) -> tuple[str, str]:
-    """The text and its MIME type."""
+    """Returns the text of a topic or a robot:// address, and its MIME type."""
     require_at_most("The address", len(topic), MAX_TEXT_LENGTH, "characters")
     topic = topic.removeprefix(SCHEME)
     if topic == "guide":

@@ -80,7 +80,7 @@ class Point(Arguments):
     @model_validator(mode="before")
     @classmethod
     def _without_empty_effort(cls, given: Any) -> Any:
-        """A point that is pasted as ROS prints it has one."""
+        """Drops an empty `effort`, which a point has if it was pasted as ROS prints it."""
         is_pasted = isinstance(given, dict) and given.get("effort") == []
         return {key: value for key, value in given.items() if key != "effort"} if is_pasted else given
 
@@ -90,7 +90,7 @@ class TrajectoryArguments(MotionArguments):
     points: Annotated[list[Point], AtMost("The trajectory", MAX_POINTS, "points")]
 
     def column(self, name: str) -> tuple[float, ...]:
-        """One field of every point, flattened. All points must have it, or none."""
+        """Returns one field of every point, flattened from shape (points, joints). All must have it, or none."""
         rows = [getattr(point, name) or [] for point in self.points]
         expected = len(self.joint_names) if name == "positions" or any(rows) else 0
         for index, row in enumerate(rows):

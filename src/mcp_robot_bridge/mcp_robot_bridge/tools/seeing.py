@@ -20,7 +20,7 @@ def _note_as_seen(session: Session, camera: str, frame: int) -> None:
 
 
 def _shrunk(image: CameraImage, width: int, height: int) -> CameraImage:
-    # Loading OpenCV would slow every client's start.
+    # The import is here because loading OpenCV would slow every client's start.
     from mcp_robot.world.perception.images import shrunk
 
     return image.but(mime_type="image/jpeg", data=shrunk(image.data, (width, height)))

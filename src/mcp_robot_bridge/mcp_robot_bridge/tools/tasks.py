@@ -54,7 +54,7 @@ async def submit_task(session: Session, arguments: TaskArguments) -> RunView:
             for step in arguments.steps or ()
         ]
     )
-    # Some clients send an empty text for what is left out.
+    # Some clients send an empty string for an argument that is left out.
     instruction = arguments.instruction or None if steps else arguments.instruction
     request = Request(instruction=instruction, steps=steps, speed=arguments.speed)
     return await follow_run(session, arguments, Run(request=request, execute=arguments.execute))

@@ -1,4 +1,4 @@
-"""Tools that move the whole robot. Their positions are in the map."""
+"""Tools that move the whole robot. Their positions are in the map frame."""
 
 from pydantic import Field
 

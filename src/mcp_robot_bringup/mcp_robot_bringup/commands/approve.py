@@ -20,7 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         if (key := arguments.id) is None:
             if (question := node.call(endpoints.GET_STATUS, Control()).question) is None:
                 raise refusal("unavailable", "No motion is waiting for approval.")
-            # A yes must name its question, or it might meet another than the one that was read.
+            # An approval must name its question, or it might answer a different one from the one that was read.
             if approved:
                 print(f"{question.text}\n\nYes: {question.command}\nNo:  {stack.settings.command} decline")
                 return 0

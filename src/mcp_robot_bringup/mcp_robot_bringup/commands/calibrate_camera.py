@@ -1,4 +1,4 @@
-"""calibrate-camera: has the running stack show its marker to a fixed camera, and prints where that camera is."""
+"""calibrate-camera: has the robot show its marker to a fixed camera, and prints that camera's pose."""
 
 import argparse
 import asyncio
@@ -33,7 +33,7 @@ from mcp_robot_bringup.serving import bridge
 from mcp_robot_ros import endpoints
 
 _TRIES_PER_VIEW, _FEWEST_VIEWS = 4, 8
-# Beyond these, something is wrong with the pictures, the card or the robot's zeros.
+# Errors above these (in pixels and metres) mean that the pictures, the card or the joints' zeros are wrong.
 _WORST_PIXELS, _WORST_POSITION = 3.0, 0.05
 _LEAST_ACCURACY = 0.002
 _INCH = 0.0254

@@ -1,4 +1,4 @@
-"""config: the snippet that makes an MCP client start this server."""
+"""config: prints the snippet that makes an MCP client start this server."""
 
 import argparse
 import json
@@ -36,12 +36,12 @@ _OF_LEROBOT = (
 
 
 def _mcp_arguments(arguments: argparse.Namespace, settings: Settings) -> list[str]:
-    """The options for `mcp` that start the same stack from any folder."""
+    """Returns the arguments of an `mcp` command that starts the same stack from any folder."""
     words = ["mcp"]
     for name, default in defaults_of(server_options()).items():
         if (value := getattr(arguments, name)) == default:
             continue
-        # A bundled name stays a name, so that it outlasts an upgrade.
+        # A user's file gets its absolute path. A bundled name stays a name, so that it still works after an upgrade.
         if name in ("robot", "scene", "driver") and Path(value).expanduser().is_file():
             value = getattr(settings, name)
         words.append(f"--{name.replace('_', '-')}")
@@ -50,7 +50,7 @@ def _mcp_arguments(arguments: argparse.Namespace, settings: Settings) -> list[st
 
 
 def _variables(settings: Settings) -> dict[str, str]:
-    """Clients start servers with almost no environment, so this names all that ours depends on."""
+    """Returns the environment variables that the server needs, since clients start it with almost none."""
     names = [*_OF_LEROBOT, "ROS_PACKAGE_PATH", "MCP_ROBOT_PREFIXES", *(_OF_A_SCREEN if settings.view else ())]
     names += () if os.environ.get("MCP_ROBOT_ON_WHEELS") else _OF_A_SOURCED_ROS
     names += shell_variables() if settings.on_hardware else ()
@@ -58,12 +58,12 @@ def _variables(settings: Settings) -> dict[str, str]:
 
 
 def _toml(server: dict[str, Any]) -> str:
-    """JSON's texts and lists are TOML's too."""
+    """Returns the configuration as TOML for Codex. Strings and lists are written as JSON, which TOML also reads."""
 
     def table(name: str, entries: dict[str, Any]) -> str:
         return f"[{name}]\n" + "".join(f"{k} = {json.dumps(v, ensure_ascii=False)}\n" for k, v in entries.items())
 
-    # Its own time-outs are 10 s for a start, and 60 s for a call that may be waiting for a person.
+    # Codex's default time-outs are too short: 10 s for a start, and 60 s for a call that may wait for a person.
     own = {"command": server["command"], "args": server["args"], "startup_timeout_sec": 60, "tool_timeout_sec": 300}
     return f"{table(f'mcp_servers.{_NAME}', own)}\n{table(f'mcp_servers.{_NAME}.env', server['env'])}".rstrip()
 

@@ -34,7 +34,7 @@ async def _drive(server: StdioServerParameters, robot: RobotModel, film: Film) -
         try:
             await _show(Narrator(client, film), robot)
         except DemoFailure as failure:
-            # Raised through the client, it would come out wrapped in exception groups.
+            # If it were raised through the client, it would come out wrapped in exception groups.
             return failure
     return None
 

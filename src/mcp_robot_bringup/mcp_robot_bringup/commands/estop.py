@@ -14,14 +14,14 @@ from mcp_robot.safety.authority.stop_calls import stop_adapters, stop_jobs
 from mcp_robot_bringup.home import Home, home_path
 
 _NAMING_SECONDS = 2.0
-# A drone is landed before its adapter answers.
+# The wait is long because an adapter lands its drone before it answers.
 _STOPPING_SECONDS = 90.0
 
 type Stacks = dict[str, dict[str, Any]]
 
 
 def _by_home(call: Call, timeout: float) -> Stacks:
-    """Each stack's settings, or none where it did not answer."""
+    """Returns each stack's settings by the key of its home. They are empty for a stack that did not answer."""
     found: Stacks = {}
     for key, answer in call.answers(timeout):
         found[key] = answer or found.get(key, {})
@@ -42,11 +42,11 @@ def _latch(home: Path, reason: str) -> bool:
 
 def run(arguments: argparse.Namespace) -> int:
     own, reason = home_path(), plain_reason(" ".join(arguments.reason)) or "by the operator"
-    # First of all. Each adapter latches in memory and brakes as soon as it has this.
+    # This comes before all else. Each adapter latches in memory and brakes as soon as it gets the call.
     adapters = stop_adapters(own, "emergency_stop", Control(reason=reason), every_stack=True)
     stop_jobs(own, every_stack=True).answers(0.0)
 
-    # The files also hold for an adapter that is frozen, dead or still starting.
+    # The latch files also take effect for an adapter that is frozen, dead or still starting.
     stacks: Stacks = {}
     with suppress(ConfigError, OSError):
         # This also creates the home.

@@ -1,4 +1,4 @@
-"""forget: makes the robot believe the scene file again, and nothing else."""
+"""forget: clears what the robot remembers of its surroundings, so that only the scene file counts."""
 
 import argparse
 

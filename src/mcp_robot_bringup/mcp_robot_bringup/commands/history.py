@@ -1,4 +1,4 @@
-"""history: the journal's runs. It needs no stack."""
+"""history: lists the journal's runs. It needs no stack."""
 
 import argparse
 import json

@@ -27,7 +27,10 @@ def _create(path: Path, text: str) -> None:
 
 
 def _published_description(topic: str) -> str:
-    """It only listens, on the network that the shell's ROS variables choose."""
+    """Returns the URDF that is published on a topic.
+
+    It only listens, on the network that the shell's ROS variables choose.
+    """
     from rclpy.exceptions import InvalidTopicNameException
     from rclpy.node import Node
     from std_msgs.msg import String
@@ -88,7 +91,7 @@ def run(arguments: argparse.Namespace) -> int:
     packages = find_packages(None, folders)
     if arguments.live:
         path, text = output.with_suffix(".urdf"), _published_description(arguments.live)
-        # A first try may have saved it, and then failed for a package.
+        # An earlier attempt may have saved the file and then failed on a missing package.
         if not (path.is_file() and path.read_bytes() == text.encode()):
             _create(path, text)
         print(f"Saved the robot's description as {path}")

@@ -1,4 +1,4 @@
-"""mcp: MCP on standard input and output."""
+"""mcp: serves MCP on standard input and output."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""relax: the only thing that cuts the torque of an arm that LeRobot drives."""
+"""relax: cuts the torque of an arm that LeRobot drives, which nothing else does."""
 
 import argparse
 from contextlib import closing

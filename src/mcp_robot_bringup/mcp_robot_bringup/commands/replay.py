@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> int:
         return CollisionModel(robot_of(setup, arguments.robot, arguments.driver))
 
     def bodies_for(setup: Setup) -> CollisionModel:
-        # These have no say in the robot, and would only make it load again.
+        # These fields do not affect the robot's model. They are cleared so that they cause no cache miss.
         return load(setup.but(seed=0, mapper="", profile="", code="", platform=""))
 
     def with_policies(setup: Setup, plan: Plan) -> Pipeline:

@@ -1,4 +1,4 @@
-"""schema: what an editor needs to complete and check a profile, a scene or a driver's file."""
+"""schema: prints the JSON Schema with which an editor completes and checks a profile, a scene or a driver's file."""
 
 import argparse
 import json

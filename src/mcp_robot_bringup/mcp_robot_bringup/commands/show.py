@@ -13,7 +13,7 @@ from mcp_robot_bringup.recorded_robots import robot_of
 
 
 def _robot(setup: Setup | None, arguments: argparse.Namespace) -> tuple[RobotModel | None, str]:
-    """With what the reader must know about its limits."""
+    """Returns the robot of a recorded run, or None, and any note that the page needs about its charts and limits."""
     if setup is None:
         return None, "There are no charts, as the journal does not say which robot this was."
     try:
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     home = Home().path
     last = (records := runs_named(home, arguments.id))[-1]
     page = page_of(home, records, *_robot(last.setup, arguments))
-    # The id of a plan that never was is an agent's text, and may be no name for a file.
+    # If no such plan exists, the plan's id is whatever text the agent sent, and may not be a valid file name.
     is_of_a_plan = last.plan is not None and not last.run_id.startswith(arguments.id)
     name = last.plan_id if is_of_a_plan else last.run_id
     output = Path(arguments.output or home / "pages" / f"{name}.html").expanduser()

@@ -40,7 +40,7 @@ def _roles(observer: Node, stack: StackDescription) -> dict[str, list[Grants]]:
     roles["mcp_bridge"] = [renamed(grants_of(observer, "mcp_bridge", namespace), "mcp_bridge", "mcp_bridge*")]
     guests = {"operator": Console, "doctor": Doctor, "visualizer": Visualizer}
     roles |= {role: [_of_a_guest(make)] for role, make in guests.items()}
-    # These are made only when they are needed.
+    # The nodes create these endpoints only when they need them, so the graph does not show them.
     cameras = {
         settings.prefix + topic for camera in settings.load_robot().cameras for topic in topics_of(camera).values()
     }

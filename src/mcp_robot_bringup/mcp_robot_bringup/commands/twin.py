@@ -1,4 +1,4 @@
-"""twin: the simulated robot alone and free-running, for rehearsing hardware mode."""
+"""twin: runs the simulated robot alone and by the wall clock, for rehearsing hardware mode."""
 
 import argparse
 import shlex
@@ -30,7 +30,10 @@ def _how_to_join(arguments: argparse.Namespace, stack: StackDescription) -> str:
 
 
 def _rehearsed(file: Path, robot: RobotModel) -> dict[str, dict[str, Any]]:
-    """A controller that the file lacks would have its defaults, and the rehearsal would pass without judging it."""
+    """Reads the controllers' parameters from a ros2_control YAML file, which must have the arm's controller.
+
+    A controller that the file lacks would run with its defaults, so the rehearsal would not test its settings.
+    """
     parameters = node_parameters(file)
     if robot.has_arm and robot.arm.controller_name not in parameters:
         has = ", ".join(parameters)
@@ -60,7 +63,7 @@ def _emulate_servos(arguments: argparse.Namespace, stack: StackDescription, endi
 def run(arguments: argparse.Namespace) -> NoReturn:
     if arguments.mode == "kinematic" or arguments.pace != 1.0:
         raise ConfigError("the twin alone runs physics by the wall clock, so it takes no other --mode or --pace")
-    # Where a real driver would be. Its domain and loopback keep it from any real robot.
+    # The twin takes the namespace of a real driver. Its own domain and loopback keep it apart from any real robot.
     namespace, ending = absolute_namespace(arguments.namespace or "") or "/", Ending()
     as_servos = names_own_driver(arguments)
     changes = {"mode": "physics", "namespace": None, "driver": None if as_servos else arguments.driver}

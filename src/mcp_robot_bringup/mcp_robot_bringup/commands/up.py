@@ -1,4 +1,4 @@
-"""up: the stack in the foreground, with MCP on loopback HTTP."""
+"""up: runs the stack in the foreground, with MCP on loopback HTTP."""
 
 import argparse
 import secrets
@@ -22,7 +22,10 @@ _WATCH_SECONDS = 0.5
 
 
 def _token(home: Home) -> str:
-    """Kept between starts, so that a client's configuration stays valid. Delete the file for a new one."""
+    """Returns the HTTP token, and creates it on first use.
+
+    It is kept between starts, so that a client's configuration stays valid. Delete the file for a new one.
+    """
     file = home.path / "token"
     file.touch(mode=0o600)
     if not file.read_text().strip():

@@ -1,1 +1,1 @@
-"""What the demo shows. It checks everything that it narrates."""
+"""The scripts of the demo, which check everything that they narrate."""

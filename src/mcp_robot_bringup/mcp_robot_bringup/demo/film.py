@@ -12,7 +12,7 @@ from PIL import Image, ImageDraw
 _LAST_FRAME_MS = 1500
 _LONGEST_FRAME_MS = 400
 _DRAWING_PIXELS = 600
-# Metres that the drawing shows at least, and for each metre that the path goes from the origin.
+# The drawing is at least 1.5 m wide, and at least twice as wide as the path's greatest distance from the origin.
 _LEAST_WIDTH, _WIDTH_PER_METRE = 1.5, 2.0
 
 

@@ -7,11 +7,11 @@ from typing import Any
 from mcp_robot_bringup.demo.narrator import Narrator, expect
 
 _NEWTONS, _TOLERANCE = 5.0, 2.0
-# Of the tool point. The fingertips reach 9.5 mm beyond it.
+# The start pose and the height above the table (in metres) are the tool point's. The fingertips reach 9.5 mm beyond it.
 _START = {"x": 0.35, "y": -0.02, "orientation": [1, 0, 0, 0]}
 _HEIGHT = 0.012
 _FIRST_CIRCLE, _SECOND_CIRCLE = [0.03, 2.0, _NEWTONS], [0.015, -4.0, _NEWTONS]
-# Ticks to touch down and settle, to settle after a change of circle, and then to watch.
+# These count the ticks allowed for touching down and settling, for settling on a new circle, and for measuring.
 _SETTLING, _RESETTLING, _WATCHED = 170, 60, 150
 _POLL_SECONDS = 0.1
 

@@ -1,4 +1,4 @@
-"""A task in words: planned twice, carried out once, and an unsafe one refused."""
+"""Plans a task in words twice, carries it out once, and shows that an unsafe one is refused."""
 
 import time
 from typing import Any

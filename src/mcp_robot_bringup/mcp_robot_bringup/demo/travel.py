@@ -1,4 +1,4 @@
-"""The demos of a base and of a drone: going somewhere, being refused, and a controller that is kept in."""
+"""The demos of a base and of a drone: navigation, refusals, and a controller that the filter holds back."""
 
 import math
 from typing import Any

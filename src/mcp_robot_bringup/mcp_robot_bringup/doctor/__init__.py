@@ -1,1 +1,1 @@
-"""What `doctor` checks, beyond what arming does. Nothing here can command a robot."""
+"""The checks that `doctor` makes beyond those of arming. Only `measuring` moves the robot."""

@@ -1,4 +1,4 @@
-"""Who else could command the robot, around the gate."""
+"""Finds other nodes that could command the robot and so bypass the verifier."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Checks of a profile and a scene by themselves."""
+"""Checks of a profile and a scene that need no running robot."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ from mcp_robot.world.world_model import WorldModel
 from mcp_robot_bringup.doctor.scene import check_scene
 from mcp_robot_nodes.drivers.findings import Finding
 
-# The bundled and the drafted profiles' figures.
+# These are the twin's `tracking` bounds, which the bundled and the generated profiles have.
 _TWINS_AT_REST, _TWINS_PER_SPEED = 0.001, 0.002
 
 
@@ -27,7 +27,7 @@ def obstruction(
 ) -> Iterator[Finding]:
     if not bodies.robot.has_arm:
         return
-    # Where a vehicle will be among its objects is not known here.
+    # The objects are left out for a vehicle, because its pose among them is not known here.
     items = () if bodies.robot.vehicle else items
     reading = Reading(0, positions, 0.0 * positions, gripper_width=bodies.robot.max_width, posture=dict(posture or {}))
     snapshot = WorldModel(bodies, [item.object for item in items]).snapshot(reading, {})
@@ -57,7 +57,7 @@ def check_posture(
 
 
 def check_shapes(bodies: CollisionModel) -> Iterator[Finding]:
-    """Where the model differs from the robot's own files."""
+    """Warns wherever the collision model differs from the robot's own URDF and SRDF."""
     robot = bodies.robot
     if links := robot.urdf.stand_ins:
         problem = f"The URDF has no collision shape for {', '.join(links)}, so the visual shape stands in."

@@ -1,4 +1,4 @@
-"""doctor --measure: turns each joint a little and back, and prints the `tracking` and `delay` that the arm keeps."""
+"""doctor --measure: moves each joint a little and back, and prints the arm's measured `tracking` and `delay`."""
 
 import sys
 from typing import Any
@@ -26,7 +26,7 @@ from mcp_robot_ros.messages import nanoseconds
 from mcp_robot_ros.qos import best_effort
 
 _STEPS = {"rad": 0.1, "m": 0.01}
-# Out slowly, so that the way is known to be clear, and back as hard as a motion may be.
+# These are fractions of the limits. A joint goes out slowly, to show that the way is clear, and back at full speed.
 _OUT, _BACK = 0.2, 1.0
 _ARMING_SECONDS = 60.0
 
@@ -58,6 +58,11 @@ def _move_each_joint(node: BridgeNode) -> None:
 
 
 def _samples(robot: RobotModel, states: list[bytes]) -> tuple[Array, Array, Array]:
+    """Returns the times, commanded positions and measured positions in serialised controller states.
+
+    The times have shape (samples,), in seconds from the first. The positions have shape (samples, joints), in the
+    profile's joint order, in radians or metres.
+    """
     messages = [deserialize_message(state, JointTrajectoryControllerState) for state in states]
     stamps, rows = np.unique([nanoseconds(message.header.stamp) for message in messages], return_index=True)
     order = [messages[0].joint_names.index(name) for name in robot.joint_names]

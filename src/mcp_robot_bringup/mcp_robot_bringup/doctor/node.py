@@ -52,7 +52,7 @@ class Doctor(ManagedNode):
             self._frame_stamps[camera].corrected(stamp_ns, now_ns)
 
     def examine(self, bodies: CollisionModel, stack_namespace: str) -> Iterator[Finding]:
-        # Discovery has no end, so give a robot that is in order the time to show it.
+        # DDS never says that discovery is complete, so a robot gets some time to show that it is in order.
         has_arm = self._robot.has_arm
         inspection = self._inspection
         wait_until(
@@ -64,7 +64,7 @@ class Doctor(ManagedNode):
         if inspection.description is None:
             problem = f"Nothing came on {self.of_driver('robot_description')}, so the URDF was not compared."
             yield Finding(problem, "Start robot_state_publisher.", None)
-        # Why these cannot be had is among the findings above.
+        # If these checks are refused, the cause is already among the findings above.
         with suppress(Refusal):
             yield from self._timing()
         with suppress(Refusal):
@@ -130,7 +130,8 @@ class Doctor(ManagedNode):
                 yield Finding(problem, "Keep the clocks together, or use a driver that stamps by ROS time.", None)
             for stream, topic in topics_of(camera).items():
                 if not self.count_publishers(topic := self.of_driver(topic)):
-                    # Every plan would wait for it.
+                    # Unless the scene is complete, every plan would wait for a depth camera, so that is a problem and
+                    # not a warning.
                     code: Code | None = "unavailable" if guards and camera.depth_topic and stream != "color" else None
                     yield Finding(
                         f"Nothing publishes on {topic}.", f"Start the camera {camera.name}, or remove it.", code

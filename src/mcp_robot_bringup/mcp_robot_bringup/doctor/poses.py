@@ -11,7 +11,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot_driver.bus import Bus
 from mcp_robot_nodes.drivers.findings import Finding
 
-# Radians: as well as a pose can be set by eye, and with a set square.
+# A pose can be set by eye to within the first angle, and with a set square to within the second (in radians).
 _BY_EYE, _WITH_CARE = 0.1, 0.03
 
 
@@ -35,7 +35,7 @@ def check_poses(robot: RobotModel, bus: Bus) -> Iterator[Finding]:
             problem = f"{name} turned by {abs(moved):.2f} rad between the poses, which differ by {abs(wanted):.2f}."
             yield Finding(problem, "Try again. If another joint turned instead, the servos' ids are mixed up.")
         elif wanted * moved < 0.0:
-            # A gripper's other end is then its closed one, so its offset cannot be told yet.
+            # A reversed gripper is closed at its other end, so its offset cannot be worked out yet.
             offset = (
                 asked[0, joint] + measured[0, joint] - servos.offsets[joint] if joint < len(robot.joint_names) else 0.0
             )

@@ -1,4 +1,4 @@
-"""ROS types as MCAP files name and define them, and their messages' bytes."""
+"""Gives ROS types the names and definitions that MCAP files need, and serialises their messages."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from mcap_ros2._dynamic import serialize_dynamic
 
 from mcp_robot.learning.episodes.files import MessageType
 
-# The types of fields that are messages themselves. Built-in types begin with a small letter.
+# This matches the types of fields that are messages themselves. Built-in types begin with a lower-case letter.
 _NESTED = re.compile(r"^\s*((?:[a-z]\w*/)?[A-Z]\w*)[\s\[]", re.MULTILINE)
 
 
@@ -37,5 +37,8 @@ def _encoder(ros_type: Any) -> Callable[[Any], bytes]:
 
 
 def encoded(message: Any) -> bytes:
-    """rclpy's own serialisation ends in uninitialised memory, which stricter readers refuse."""
+    """Serialises a message as CDR.
+
+    rclpy is not used, because its output ends in uninitialised memory, which stricter readers refuse.
+    """
     return _encoder(message.__class__)(message)

@@ -1,4 +1,7 @@
-"""Listens to the sensors, the commands and the orchestrator. Nothing waits for it, and it commands nothing."""
+"""The learner node records the sensors, the commands and the runs' events.
+
+No motion waits for it, and it commands nothing.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -53,7 +56,10 @@ def _stamped(topic: str, offset: int, data: bytes) -> Iterator[tuple[str, int, b
 
 
 def _compressed(topic: str, data: bytes) -> Iterator[tuple[str, int, bytes]]:
-    """A frame that cannot be read is left out, and an export then reports the gap."""
+    """Yields a raw image as a compressed one.
+
+    A frame that cannot be read is left out, and an export then reports the gap.
+    """
     from mcp_robot.world.perception.images import file_of
 
     image = deserialize_message(data, Image)
@@ -90,14 +96,14 @@ class Learner(ManagedNode):
         self.subscribe_to(endpoints.HEALTH, self._on_health, depth=10)
 
     def _on_health(self, health: StackHealth) -> None:
-        """Without the orchestrator, no run's end would ever be heard of."""
+        """Closes the open episodes if the orchestrator is lost, because their runs would never be reported as ended."""
         pid = next((node.pid for node in health.nodes if node.name == endpoints.RUN.node and node.state != "lost"), 0)
         if self.active and self._orchestrator_pid not in (0, pid):
             self._writer.cut_short("The orchestrator was lost before the run ended.")
         self._orchestrator_pid = pid
 
     def _sensors(self, robot: RobotModel, cameras: tuple[str, ...]) -> Iterator[tuple[Any, str, str]]:
-        """Each one's type, its topic in the profile or the scene, and its topic in an episode."""
+        """Yields each sensor's message type, its topic in the profile or the scene, and its topic in an episode."""
         yield from ((JointState, topic, topics.JOINT_STATES) for topic in joint_states_topics(robot))
         if robot.arm.wrench_topic:
             yield WrenchStamped, robot.arm.wrench_topic, topics.WRENCH

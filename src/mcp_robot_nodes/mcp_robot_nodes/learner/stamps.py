@@ -1,4 +1,7 @@
-"""Stamps in CDR bytes, whose second gives their order. Decoding the rest of a message would cost far more."""
+"""Reads and corrects the stamps in serialised (CDR) messages.
+
+Decoding a whole message would cost far more. The second byte of a message gives its byte order.
+"""
 
 import struct
 import time

@@ -1,4 +1,4 @@
-"""The thread that writes. Messages only queue for it, so a slow disk holds up nothing else."""
+"""The thread that writes episodes. Messages only queue for it, so a slow disk holds up nothing else."""
 
 import threading
 import time
@@ -10,12 +10,12 @@ from mcp_robot.contracts.recording import RecorderStatus, RunEvent
 from mcp_robot.learning.episodes.recorder import Recorder
 from mcp_robot_ros.ending import or_exit
 
-# Topics keep no order between them, so a message waits this long for the news of the run that it belongs to.
+# ROS keeps no order between topics, so a message waits this many seconds for the event that begins its run.
 _DELAY = 0.15
 _OVERDUE = 5.0
 _LONGEST_QUEUE_BYTES = 256_000_000
 
-# Makes entries of a message, each with a topic, a stamp and its bytes.
+# This turns a serialised message into an episode's entries, each a topic, a stamp in nanoseconds and bytes.
 type Unpack = Callable[[bytes], Iterable[tuple[str, int, bytes]]]
 
 
@@ -25,7 +25,7 @@ class WriterThread:
         self._events: deque[tuple[float, bytes]] = deque()
         self._messages: deque[tuple[float, Unpack, bytes]] = deque()
         self._flushes: deque[tuple[float, Future[RecorderStatus]]] = deque()
-        # One thread adds to each, so they need no lock.
+        # Each counter has only one writing thread, so they need no lock.
         self._bytes_in = self._bytes_out = 0
         self._cuts: deque[str] = deque(maxlen=1)
         self._closed = threading.Event()

@@ -1,4 +1,4 @@
-"""Holds one run back until a person has said yes, where the operator wants that."""
+"""Holds a run back until a person has approved it, if the operator's settings ask for that."""
 
 import secrets
 import time
@@ -22,7 +22,10 @@ _POLL_SECONDS = 0.1
 
 
 class Approval:
-    """Each method takes the snapshot that the motion was judged in, and returns one to go on with."""
+    """Gets approval for one run.
+
+    Its public methods take the snapshot that the motion was verified in, and return the snapshot to go on with.
+    """
 
     def __init__(self, tiers: Tiers, goal: GoalContext, owner: str, is_stopped: Callable[[], bool]) -> None:
         self._tiers, self._settings, self._goal = tiers, tiers.settings, goal
@@ -45,7 +48,10 @@ class Approval:
         )
 
     def of(self, lines: list[str], snapshot: Snapshot) -> Snapshot:
-        """A motion that is not known ahead counts as above every threshold."""
+        """Asks for approval of the motion that `lines` describe, and raises a Refusal unless it is given.
+
+        It applies no threshold, because a motion that is not known ahead counts as above every one.
+        """
         if not self._settings.asks_approval:
             return snapshot
         tiers, key = self._tiers, secrets.token_hex(4)

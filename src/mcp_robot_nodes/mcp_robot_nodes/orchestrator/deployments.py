@@ -21,7 +21,7 @@ from mcp_robot_ros.servers import GoalContext
 
 
 class Deployer:
-    """`on_start` is given what `wait_for` should answer while the controller runs."""
+    """Rehearses and runs one controller. `on_start` is given what `wait_for` should answer while it runs."""
 
     def __init__(
         self, tiers: Tiers, dispatcher: Dispatcher, goal: GoalContext, on_start: Callable[[RunResult], None]
@@ -34,7 +34,7 @@ class Deployer:
         tiers.journal.save_controller(run_id, controller)
         self._dispatcher.events.intend("controller", Label(task=f"run the controller {controller_id(controller)}"))
         snapshot = tiers.snapshot(not dry_run)
-        # A lease would lapse while a person thinks, so it is asked for afterwards.
+        # A lease would lapse while a person decides, so it is requested only after the approval.
         must_ask, call = tiers.settings.asks_approval and not dry_run, calls.Rehearse(controller=controller)
         rehearsal = self._dispatcher.call(tiers.rehearse, call.but(certify=not (dry_run or must_ask)))
         if must_ask and not rehearsal.violations:
@@ -51,7 +51,7 @@ class Deployer:
         self._dispatcher.events.verdict(Verdict(violations=rehearsal.violations))
         if rehearsal.lease_id is None:
             return result
-        # A controller that is being replaced has moved on during the rehearsal.
+        # The snapshot is taken again, because a controller that is being replaced has moved the robot meanwhile.
         self._dispatcher.events.moving(tiers.get_snapshot(calls.GetSnapshot(not_before_ns=snapshot.stamp_ns)))
         return self._stream(rehearsal.lease_id, controller, result)
 
@@ -85,7 +85,10 @@ class Deployer:
         )
 
     def _once_at_rest(self) -> ControllerStatus:
-        """Without the adapter the lease lapses, and the streaming node brakes by itself."""
+        """Waits for the controller to end after the adapter was lost, and returns its status.
+
+        Without the adapter the lease lapses, and the wasm_controller node brakes by itself.
+        """
         with suppress(Refusal):
             wait_until(lambda: not self._tiers.get_controller(calls.GetController()).running, STOP_TIMEOUT)
             return self._tiers.get_controller(calls.GetController())

@@ -32,7 +32,7 @@ _MAX_REPLANS = 6
 
 
 class Dispatcher:
-    """One run's way to the tiers and the robot, and the switch that stops it."""
+    """Makes one run's calls to the tiers and the adapter, and interrupts them when the run is stopped."""
 
     def __init__(self, tiers: Tiers, goal: GoalContext, owner: str, arrival: calls.Arrival) -> None:
         self._arrival = arrival
@@ -68,7 +68,7 @@ class Dispatcher:
     def begun[C: Contract, R: Contract](
         self, client: ActionClient[C, R], call: C, on_feedback: Callable[[Any], None] | None = None
     ) -> Iterator[Goal]:
-        """A goal that a stop interrupts."""
+        """Sends an action goal and yields it. Until the context ends, `stop` interrupts that goal."""
         self.require_going()
         if moves := client in (self._tiers.execute, self._tiers.stream):
             # The adapter then refuses it if a stop, of whatever kind, overtakes it on the way there.
@@ -96,7 +96,10 @@ class Dispatcher:
             return client.result(goal, timeout)
 
     def hazards_under_way(self, request: Request | None) -> list[Violation]:
-        """For a request that finds the robot busy: how it could tip a base that is moving. Nothing is kept of it."""
+        """Returns the `unstable` violations of a request that came while the base is moving.
+
+        They tell a caller who finds the robot busy that the request could tip it over. The plan is discarded.
+        """
         robot = self._tiers.robot
         if request is None or not (robot.stance and robot.vehicle) or any(step.policy for step in request.steps):
             return []
@@ -108,7 +111,10 @@ class Dispatcher:
         return []
 
     def require_still_valid(self, plan: Plan, ordinals: range, snapshot: Snapshot) -> Verdict:
-        """Those chunks must all pass in the world as it is now, or none of them starts."""
+        """Verifies the chunks `ordinals` against the current snapshot, and raises a Refusal unless all pass.
+
+        A plan that has not started is also refused if an object that it handles has moved.
+        """
         handled = {chunk.action.object for chunk in plan.chunks} | {
             chunk.action.placement.target for chunk in plan.chunks if chunk.action.placement
         }
@@ -140,7 +146,7 @@ class Dispatcher:
         return mapped
 
     def _certify(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> tuple[str, bool]:
-        """A certificate, and whether the chunk had to be mapped again for it."""
+        """Returns the id of a chunk's certificate, and whether the chunk had to be mapped again to get it."""
         chunk = plan.chunks[ordinal]
         if (revised := revised_grip(self.pipeline, plan, ordinal, snapshot)) and (
             certificate_id := self._certify_anew(plan, ordinal, revised, snapshot)
@@ -156,7 +162,11 @@ class Dispatcher:
         raise Refusal(verdict.violations)
 
     def _certify_anew(self, plan: Plan, ordinal: int, action: ActionChunk, snapshot: Snapshot) -> str | None:
-        """Maps an action in place of the plan's chunk. A yes to the plan was not one to this."""
+        """Maps and certifies an action in place of the plan's chunk.
+
+        Returns the certificate's id, or None. The approval of the plan does not cover the new chunk, so that is asked
+        for separately.
+        """
         if not (chunks := self.map_again(plan, ordinal, (action,), snapshot).chunks):
             return None
         if self._tiers.settings.asks_approval:
@@ -166,7 +176,10 @@ class Dispatcher:
         return self.journaled_verdict(calls.Verify(chunks=chunks, snapshot=snapshot, certify=True)).certificate_id
 
     def _may_replan(self, chunk: TrajectoryChunk, ordinal: int, snapshot: Snapshot) -> bool:
-        """Only to absorb what the plan's own earlier chunks did, never for an arm that was moved elsewhere."""
+        """Returns True if a refused chunk may be mapped again.
+
+        That is only to absorb what the plan's own earlier chunks did, never for an arm that was moved elsewhere.
+        """
         planned = chunk.action.pose is not None or bool(chunk.action.joint_positions)
         if not planned or chunk.trajectory is None or ordinal == 0 or self._replans >= _MAX_REPLANS:
             return False
@@ -186,7 +199,10 @@ class Dispatcher:
             return outcome.but(status="failed", violations=refused.violations)
 
     def send(self, plan: Plan, ordinal: int, snapshot: Snapshot, resumes: bool = False) -> Outcome:
-        """Raises a Refusal only if the chunk did not start. Only a run that `resumes` may send one a second time."""
+        """Certifies and executes one chunk, and returns its outcome.
+
+        It raises a Refusal only if the chunk did not start. Only a run that `resumes` may send a chunk a second time.
+        """
         tiers, chunk = self._tiers, plan.chunks[ordinal]
         certificate_id, replanned = self._certify(plan, ordinal, snapshot)
         before, total = (sum(entry.duration for entry in chunks) for chunks in (plan.chunks[:ordinal], plan.chunks))

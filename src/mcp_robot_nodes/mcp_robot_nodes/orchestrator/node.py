@@ -1,4 +1,4 @@
-"""Admits requests: each request_id once, and one motion at a time, and none that a stop has voided."""
+"""The orchestrator node admits requests: each request_id once, one motion at a time, none that a stop has voided."""
 
 import threading
 from collections.abc import Callable
@@ -29,7 +29,7 @@ from mcp_robot_ros.process import run
 from mcp_robot_ros.servers import GoalContext, as_refusal
 from mcp_robot_ros.watchdog import Watchdog
 
-# How long a stop waits for the run's record to be closed, once the robot is at rest.
+# Once the robot is at rest, a stop waits this long for the run's record to be closed.
 _WIND_UP_SECONDS = 1.0
 
 
@@ -43,7 +43,7 @@ class _ActiveRun:
     bridge: str = ""
     arrival: Arrival = field(default_factory=Arrival)
     ended: threading.Event = field(default_factory=threading.Event)
-    # What is known of a controller's run once it has started.
+    # For a controller that has started, this is what is known of its run.
     so_far: RunResult | None = None
 
 
@@ -88,7 +88,7 @@ class Orchestrator(ManagedNode):
         return scope_of(robot, settings.mode, address, scene, (item.object for item in load_scene(scene, robot)))
 
     def _on_bridge_lost(self, name: str) -> None:
-        """Nobody is left to watch what it began."""
+        """Stops the runs of a bridge that went silent and disarms the robot, as nobody is left to watch them."""
         if orphans := [active for active in self._movers() if active.bridge == name]:
             self.ask_to_disarm(f"the {name} node stopped answering")
             for active in orphans:
@@ -102,7 +102,10 @@ class Orchestrator(ManagedNode):
             active.ended.wait(self.settings.response_timeout)
 
     def _movers(self) -> list[_ActiveRun]:
-        """There are several only while a controller is being replaced. The one that has the robot comes first."""
+        """Returns the active runs that move the robot, with the one that controls it first.
+
+        There are several only while a controller is being replaced.
+        """
         movers = [active for active in list(self._active.values()) if active.moves]
         return [active for active in reversed(movers) if active.so_far] + [a for a in movers if not a.so_far]
 
@@ -110,7 +113,7 @@ class Orchestrator(ManagedNode):
         return active.moves and self._stops.voids(active.arrival, active.is_controller)
 
     def _await_the_stopped(self) -> None:
-        """What follows a stop waits for the braking to end, and is not refused as busy."""
+        """Waits for the stopped runs to end, so that a request that follows a stop is not refused as busy."""
         for active in filter(self._is_void, self._movers()):
             active.ended.wait(endpoints.STOP_TIMEOUT)
 
@@ -122,12 +125,12 @@ class Orchestrator(ManagedNode):
     def _run(self, call: Run, goal: GoalContext) -> RunResult:
         if [call.request, call.plan_id, call.controller].count(None) != 2:
             raise refusal("malformed", "A run takes one of a request, a plan_id and a controller.")
-        # Before any of it is journaled, or repeated in a refusal.
+        # The size is checked before any of the call is journaled, or repeated in a refusal.
         require_bounded(call.but(controller=None), MAX_TEXT_LENGTH)
         require_bounded(call.controller)
         moves = not call.dry_run and (call.execute or call.request is None)
         owner = call.owner or "an unnamed client"
-        # It is no part of what was asked, so neither the journal nor a retry sees it.
+        # The arrival is not part of what was asked, so it is kept out of the journal and of a retry's comparison.
         arrival, call = call.arrival or Arrival(earliest_ns=goal.accepted_ns), call.but(arrival=None)
         dispatcher, is_controller = Dispatcher(self._tiers, goal, owner, arrival), call.controller is not None
         active = _ActiveRun(goal.id, owner, moves, dispatcher.stop, is_controller, call.bridge, arrival)
@@ -181,7 +184,7 @@ class Orchestrator(ManagedNode):
             active.ended.set()
 
     def _repeat(self, run_id: str, goal: GoalContext) -> RunResult:
-        """A retry gets the first attempt's result, waiting for it if need be."""
+        """Answers a retry with the first attempt's result, and waits for that if need be."""
         if active := self._active.get(run_id):
             goal.on_cancel(active.stop)
             self._active[goal.id] = _ActiveRun(run_id, active.owner, False, active.stop, ended=active.ended)
@@ -190,7 +193,7 @@ class Orchestrator(ManagedNode):
         result = self._wait_for_run(WaitForRun(id=run_id, timeout=0.0))
         result = result.but(cached=result.status != "rejected")
         if active:
-            # Its own id may have been handed out with `running`.
+            # The retry is journaled too, because its own id may have been handed out with the status `running`.
             self._journal.note_retry(result.but(id=goal.id, warnings=()))
             self._journal.flush()
             del self._active[goal.id]
@@ -218,7 +221,7 @@ class Orchestrator(ManagedNode):
         return self._activity().but(last_result=self._journal.last_result(), warnings=self._journal.warnings())
 
     def _activity(self) -> Status:
-        """All of the status that needs no disk."""
+        """Returns the part of the status that does not need the journal."""
         status, movers = self._tiers.get_interlock(Control()), self._movers()
         if movers and status.state not in ("disarmed", "estopped"):
             state = "controller" if movers[0].is_controller else "moving"
@@ -238,7 +241,10 @@ class Orchestrator(ManagedNode):
         return movers
 
     def _stop(self, call: Control, only_controllers: bool = False) -> Status:
-        """It needs no disk, and takes no lock that the journal's writers hold."""
+        """Stops the runs that this stop voids, and halts the robot.
+
+        It needs no disk, and takes no lock that the journal's writers hold.
+        """
         self._stops.note(call.arrival, only_controllers)
         voided = list(filter(self._is_void, self._movers()))
         for active in voided:

@@ -1,4 +1,7 @@
-"""Runs a policy on measured states. Each chunk is certified with its own stop, and joins the last if it is in time."""
+"""Runs a policy in a closed loop on measured states.
+
+Each chunk is certified with its own way to stop, and is spliced onto the running one if it comes in time.
+"""
 
 import queue
 import time
@@ -23,7 +26,7 @@ from mcp_robot_ros.endpoints import CAMERA_TIMEOUT, STOP_TIMEOUT
 from mcp_robot_ros.servers import GoalContext
 from mcp_robot_ros.settings import SPARE_SHARE
 
-# Shares of the speed that a chunk is tried at from rest, as near an object only a slow one passes.
+# A chunk from rest is tried at these fractions of the speed, because near an object only a slow one passes.
 _SLOWER = (1.0, 0.4, 0.1)
 _ORDERLY: tuple[PolicyStop, ...] = ("settled", "max_duration", "requested")
 
@@ -48,7 +51,7 @@ class PolicyRun:
             raise refusal("malformed", "A closed loop executes one step, which is a policy.")
         label, moves = asked(call.request), not call.dry_run
         self._dispatcher.events.intend("policy", label)
-        # Before the seconds that loading takes.
+        # This refuses a disarmed robot before loading the policy, which takes seconds.
         self._tiers.snapshot(moves)
         loaded = self._dispatcher.call(self._tiers.load_policy, calls.LoadPolicy(policy=steps[0].policy))
         policy = steps[0].policy.but(weights=loaded.weights, task=label.task)
@@ -123,7 +126,7 @@ class PolicyRun:
         raise _Ended("refused", refused)
 
     def _turn(self) -> PolicyStop | None:
-        """From rest to rest."""
+        """Runs the policy from rest until the arm rests again. Returns why the run ends, or None if it goes on."""
         if reason := self._pilot.reason_to_end(self._now.robot, self._elapsed(self._now)):
             return reason
         actions = self._infer(self._now)
@@ -159,7 +162,11 @@ class PolicyRun:
         self._dispatcher.events.moving(snapshot)
 
     def _execute(self, chunk: TrajectoryChunk, verdict: Verdict, move: Move) -> Move:
-        """Returns the last move that was made, once the robot is at rest. If it went wrong, the run ends."""
+        """Executes a chunk and splices later ones onto it.
+
+        Returns the last move, once the robot is at rest. If the motion fails or is stopped, it raises an exception that
+        ends the run.
+        """
         invitations: queue.SimpleQueue[tuple[Any, float] | None] = queue.SimpleQueue()
 
         def on_feedback(feedback: Any) -> None:
@@ -199,13 +206,19 @@ class PolicyRun:
         return outcome
 
     def _lead(self, invited_at: float) -> float:
-        """Seconds from the observation until a new chunk can have reached the controller. A simulation waits."""
+        """Returns the seconds from the observation until a new chunk can have reached the controller.
+
+        That is zero in a simulation, which waits.
+        """
         robot, spare = self._tiers.robot, 2 * SPARE_SHARE * self._tiers.settings.timeout
         ahead = robot.arm.delay + 2 * self._certifying_seconds + spare + INTERVAL
         return time.monotonic() - invited_at + ahead if robot.on_hardware else 0.0
 
     def _answer(self, running: Move, splice_window: Any, invited_at: float) -> Move | None:
-        """Returns the move that took over, if one did. Otherwise the running one goes on to its stop."""
+        """Answers the adapter's splice window with the policy's next chunk.
+
+        Returns the move that took over. With None, the running move goes on to its stop.
+        """
         assert running.leg is not None
         tiers = self._tiers
         self._now = now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=splice_window.stamp_ns))
@@ -247,7 +260,7 @@ class PolicyRun:
             outcomes=tuple(self._outcomes),
             violations=violations,
             state=state,
-            # On a real robot, or once a chunk has been late, the clock has had a say.
+            # On a real robot, or once a chunk has been late, the result depends on the wall clock.
             reproducible=not (self._tiers.robot.on_hardware or self._dropped or reason == "starved"),
             policy=PolicyReport(
                 weights=self._policy.weights,

@@ -28,7 +28,7 @@ class Questions:
                 self._by_run.pop(run_id, None)
 
     def of(self, run_id: str | None = None) -> Question | None:
-        """Of that run, or else of any."""
+        """Returns the open question of that run, or of any run if `run_id` is None."""
         with self._lock:
             return next((entry[0] for run, entry in self._by_run.items() if run_id in (None, run)), None)
 

@@ -1,4 +1,7 @@
-"""Tells the learner of one run, without ever waiting for it. A run that neither moves nor is refused goes untold."""
+"""Publishes one run's events to the learner, without ever waiting for it.
+
+Nothing is published for a run that neither moves nor is refused.
+"""
 
 from contextlib import suppress
 
@@ -25,7 +28,7 @@ class RunEvents:
         self._tiers.publish_event(self._event.but(**news))
 
     def verdict(self, verdict: Verdict) -> None:
-        # A certificate's id is a key to the motors, and no part of the record.
+        # A certificate's id authorises motion, so it is kept out of the record.
         self._untold.append(verdict.but(certificate_id=None))
 
     def _catch_up(self, snapshot: Snapshot | None) -> None:
@@ -37,7 +40,7 @@ class RunEvents:
             self._tell(verdict=self._untold.pop(0))
 
     def moving(self, snapshot: Snapshot) -> None:
-        """Before each command, with the state that it was certified in."""
+        """Publishes the snapshot that a command was certified in. Call it before each command."""
         self._catch_up(snapshot)
 
     def end(self, result: RunResult) -> None:

@@ -32,7 +32,7 @@ def _may_let_go(request: Request) -> bool:
 
 
 def _label(plan: Plan, ordinals: range) -> Label:
-    """Of the part of a plan that one run carries out."""
+    """Returns the episode's task and goal for the part of a plan that one run carries out."""
     ends = (
         chunk.action.travel.goal if chunk.action.travel else chunk.tool_goal for chunk in plan.chunks[: ordinals.stop]
     )
@@ -108,7 +108,7 @@ class Runner:
         return range(ordinal, ordinal + 1)
 
     def _resumed(self, plan: Plan, outcomes: tuple[Outcome, ...], now: Snapshot) -> Plan:
-        """What is left of the plan is mapped again from the measured state. Its chunks keep their ids."""
+        """Returns the plan with its unfinished chunks mapped again from the measured state. They keep their ids."""
         self._state, first = now.robot, first_unfinished(outcomes)
         mapped = self._dispatcher.map_again(plan, first, actions_left(self._tiers.robot, plan, outcomes, now), now)
         if mapped.violations:
@@ -165,7 +165,10 @@ class Runner:
         return self._result(plan, outcomes[-1].status, outcomes)
 
     def _with_load_put_back(self, plan: Plan, failure: RunResult) -> RunResult:
-        """What was lifted only to be weighed, and cannot be carried, is put down again by a plan of its own."""
+        """Puts back an object that was lifted to be weighed and cannot be carried, by a plan of its own.
+
+        Returns `failure`, with a warning about that if it applies.
+        """
         if not any(violation.code == "force_limit" for violation in failure.violations):
             return failure
         try:
@@ -182,7 +185,7 @@ class Runner:
     def _cut_short(
         self, plan: Plan, ordinal: int, outcomes: tuple[Outcome, ...], status: str, violations: tuple[Violation, ...]
     ) -> RunResult:
-        """Ends the plan's one execution before a chunk, so that a retry cannot take it up again unasked."""
+        """Journals that the plan's execution ended before a chunk, so that a retry cannot resume it unasked."""
         chunk_id = plan.chunks[ordinal].chunk_id
         outcome = Outcome.model_validate(
             {"chunk_id": chunk_id, "status": status, "violations": violations, "state": self._state}

@@ -25,7 +25,7 @@ class Tiers:
 
     robot: RobotModel
     kinematics: Kinematics
-    # Only where approval is asked, as its meshes take time and memory.
+    # This is loaded only if approval is asked for, because its meshes take time and memory.
     bodies: CollisionModel
     journal: Journal
     setup: Setup
@@ -51,18 +51,25 @@ class Tiers:
         self.stream = node.needs_action(endpoints.LEND)
 
     def snapshot(self, to_move: bool, confirm: bool = False) -> Snapshot:
-        """To move, the robot must be armed. With `confirm`, depth is asked about supports even in a complete scene."""
+        """Returns a fresh snapshot to plan or verify from.
+
+        With `to_move`, it refuses unless the robot is armed. With `confirm`, the depth cameras check the declared
+        supports even in a complete scene.
+        """
         interlock = self.get_interlock(calls.Control())
         if to_move:
             require_armed(interlock, self.settings.command)
-        # No older than what the adapter has seen, or it might be from before the last motion ended.
+        # The snapshot must be no older than the adapter's state, or it might predate the end of the last motion.
         snapshot = self.get_snapshot(
             calls.GetSnapshot(not_before_ns=interlock.stamp_ns, scan=True, confirm=confirm), endpoints.CAMERA_TIMEOUT
         )
         return self._once_settled(snapshot) if self.robot.on_hardware and interlock.state != "controller" else snapshot
 
     def look_for(self, name: str, not_before_ns: int) -> Snapshot:
-        """The world after a look at an object, unless a tracker has it. A camera that fails confirms nothing."""
+        """Returns a snapshot after the cameras have looked for an object, unless its pose is already measured.
+
+        If a camera fails, the snapshot is returned without that confirmation.
+        """
         call = calls.GetSnapshot(not_before_ns=not_before_ns)
         snapshot = self.get_snapshot(call)
         if not any(item.name == name and item.measured for item in snapshot.objects):
@@ -71,7 +78,10 @@ class Tiers:
         return snapshot
 
     def _once_settled(self, snapshot: Snapshot) -> Snapshot:
-        """Something else may have moved a real arm just now. If it keeps moving, the verifier refuses."""
+        """Waits for a real arm to settle, since something else may just have moved it, and returns a snapshot.
+
+        If the arm keeps moving, the verifier refuses the motion.
+        """
         if is_at_rest(self.robot, snapshot.robot):
             return snapshot
         settling, began_ns = Settling(self.robot), snapshot.stamp_ns

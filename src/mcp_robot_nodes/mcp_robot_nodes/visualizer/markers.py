@@ -1,4 +1,4 @@
-"""The scene and the tool's paths as markers."""
+"""Draws the scene and the tool's paths as rviz2 markers, in the base frame."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
@@ -26,7 +26,7 @@ _SEEN = (0.7, 0.2, 0.8, 0.3)
 _SHAPES = {"box": Marker.CUBE, "cylinder": Marker.CYLINDER, "sphere": Marker.SPHERE}
 _POINTS_PER_CHUNK = 100
 _LINE_WIDTH, _SPOT_SIZE, _TEXT_LIFT, _TEXT_COLUMNS = 0.006, 0.03, 0.16, 48
-# rviz2 takes the first for the width of a blank. Without it, words are a metre apart.
+# rviz2 takes the scale's x as the width of a space. Without it, words are a metre apart.
 _TEXT_SCALE, _TEXT_COLOR = (0.012, 0.0, 0.03), (1.0, 0.85, 0.3, 1.0)
 
 
@@ -77,6 +77,10 @@ class Markers:
         )
 
     def _tool_at(self, chunk: TrajectoryChunk, times: Iterable[float]) -> list[Array]:
+        """Returns the tool's position at each time, in seconds into the chunk.
+
+        Each position has shape (3,), in metres in the base frame.
+        """
         assert chunk.trajectory is not None
         first = np.array(chunk.trajectory.positions[: len(chunk.trajectory.joint_names)])
         curve = Curve.followed(chunk.trajectory, first, 0.0 * first)
@@ -95,13 +99,16 @@ class Markers:
         return self._replacing_all(self._lines("planned", chunks, GREEN))
 
     def refused(self, chunk: TrajectoryChunk | None, violations: Sequence[Violation], robot: RobotState) -> Any:
-        """The place is where the tool would be at the first violation. Without a path, it is where it is now."""
+        """Returns the markers of a refusal: the path, a spot and the reason.
+
+        The spot is where the tool would be at the first violation. Without a path, it is where the tool is now.
+        """
         if not violations:
             return self._replacing_all([])
         first = min(violations, key=lambda violation: np.inf if violation.time is None else violation.time)
         tool = np.array(robot.tool_pose.position)
         place = self._tool_at(chunk, [first.time or 0.0])[0] if chunk and chunk.trajectory else tool
-        # Above the whole robot, which would hide it.
+        # The label goes above the whole robot, which would otherwise hide it.
         top = max(place[2], *(frame[2, 3] for frame in self._kinematics.joint_frames(coordinates(robot))))
         label = transform(np.array([*place[:2], top + _TEXT_LIFT]))
         text = textwrap.fill(f"{first.code}: {first.message}", _TEXT_COLUMNS)

@@ -1,4 +1,4 @@
-"""It only listens, and is not in the graph, so that nothing that happens to it can stop the robot."""
+"""The visualizer node. It only reads and is not in graph.yaml, so nothing that happens to it can stop the robot."""
 
 import threading
 from contextlib import suppress
@@ -38,7 +38,7 @@ _LEVELS = {"estopped": DiagnosticStatus.ERROR, "disarmed": DiagnosticStatus.WARN
 
 
 def _description(robot: RobotModel) -> str:
-    """With URLs that rviz2 can open even where the meshes are in no ROS package."""
+    """Returns the URDF with file URLs for its meshes, which rviz2 can open even if they are in no ROS package."""
     try:
         root = robot.urdf.resolved("visual")
     except ConfigError:
@@ -69,7 +69,7 @@ class Visualizer(ManagedNode):
         self._kinematics = Kinematics(self.settings.load_robot())
         self._markers = Markers(self._kinematics)
         self._description = self.broadcast(String, "visualizer/robot_description", _LATCHED)
-        # Not on `tf`, where a second source for the robot's frames would disturb whoever uses them.
+        # This avoids `tf`, where a second source for the robot's frames would disturb whoever uses them.
         self._transforms = self.broadcast(TFMessage, "visualizer/tf", 10)
         self._diagnostics = self.broadcast(DiagnosticArray, "/diagnostics", 10)
         names = ("scene", "planned_path", "refused_path")

@@ -1,4 +1,4 @@
-"""One controller's time on the robot, under its lease."""
+"""The state of one controller while it runs on the robot under its lease."""
 
 import threading
 import time
@@ -16,7 +16,10 @@ _LAPSED = Violation(code="not_permitted", message="The verifier did not renew th
 
 
 class ControllerSession:
-    """Other threads only ask for a stop. The loop ends the deployment itself, between two ticks."""
+    """A deployment and its lease.
+
+    Other threads only ask for a stop. The loop ends the deployment itself, between two ticks.
+    """
 
     def __init__(self, lease_id: str, deployment: Deployment, hold: ServiceClient[HoldLease, Lease]) -> None:
         self.lease_id, self.deployment, self._hold = lease_id, deployment, hold
@@ -25,7 +28,7 @@ class ControllerSession:
         self.stop_method: Literal["braked", "held"] | None = None
         self.stamp_ns = 0
         self.ended = threading.Event()
-        # Wakes the thread that renews the lease.
+        # Setting this wakes the thread that renews the lease.
         self.news = threading.Event()
         self.final_status: ControllerStatus | None = None
 
@@ -49,5 +52,5 @@ class ControllerSession:
         self.news.set()
 
     def status(self) -> ControllerStatus:
-        """It counts as running until the robot is at rest, and all is known of how it ended."""
+        """Returns the status, which is `running` until the robot is at rest and all is known of how it ended."""
         return self.final_status or self.deployment.status().but(running=True, stop_reason=None)

@@ -1,4 +1,4 @@
-"""Takes leases, and has no input that takes code. It runs one controller at a time."""
+"""The wasm_controller node runs one controller at a time. It gets code only through the verifier's leases."""
 
 import sys
 import threading
@@ -93,7 +93,7 @@ class WasmController(ManagedNode):
     def activate(self) -> None:
         if self.settings.wants_realtime:
             set_priority_of_the_other_threads(LOOP)
-            # At normal priority, a handler could be put aside while it holds Python's lock.
+            # At normal priority, a handler could be preempted while it holds the GIL.
             set_priority(BESIDE_THE_LOOP, inherited=True)
 
     def deactivate(self) -> None:
@@ -113,7 +113,7 @@ class WasmController(ManagedNode):
         with suppress(OSError):
             self._latch.latch(reason)
             return
-        # The adapter keeps it in memory. It answers only once the stream has ended.
+        # The file could not be written, so the adapter latches in memory. It answers only once the stream has ended.
         with suppress(Refusal):
             self._emergency_stop(calls.Control(reason=reason), self.settings.response_timeout)
 
@@ -121,7 +121,7 @@ class WasmController(ManagedNode):
         lease = self._hold(calls.HoldLease(lease_id=call.lease_id, claim=True))
         if lease.controller is None or lease.retunes:
             raise refusal("not_permitted", "That lease is only for new parameters.")
-        # Compiling can take seconds, for which it must not keep the executor from its core.
+        # Compiling can take seconds, and at real-time priority it would keep the executor from its core.
         with normal_priority():
             state = first_state(self._robot, lease.snapshot)
             deployment = Deployment(self._plant.bodies, lease.controller, state, recording_key(call.lease_id))
@@ -136,14 +136,17 @@ class WasmController(ManagedNode):
             self._sessions.discard(session)
 
     def _begin(self, session: ControllerSession) -> StreamThread | None:
-        """None if it was stopped before its first tick. Any refusal leaves a running controller as it is."""
+        """Starts a stream for the session, or hands the running stream over to it, and returns that stream.
+
+        Returns None if the session was stopped before its first tick. A refusal leaves a running controller as it is.
+        """
         with self._starting:
             snapshot = session.renew(self.settings.response_timeout)
             if (stream := self._stream) and not stream.ended.is_set():
                 if stream.steering is not STEERINGS[session.deployment.controller.interface]:
                     raise refusal("busy", f"A controller has the {stream.steering.part}. Stop that first.")
                 if stream.hand_over(session):
-                    # The scene is now this tenure's to keep current.
+                    # From now on, this session must keep the scene up to date.
                     session.news.set()
                     return stream
                 if not session.must_stop:
@@ -181,7 +184,8 @@ class WasmController(ManagedNode):
                 session.ask_to_stop("lost_lease" if reason == "unavailable" else reason, causes)
 
     def _show_scene(self, stream: StreamThread, session: ControllerSession, now: Snapshot) -> None:
-        # The grip stays as it began: the loop itself notices if that is lost. In lockstep it follows trackers too.
+        # The held object stays as it began, because the loop itself notices if the grip is lost. In a simulation, the
+        # loop also follows the tracked objects itself.
         known = stream.snapshot
         its_own = {known.robot.held, *(() if self._robot.on_hardware else self._plant.tracker.names)}
         kept = {item.name: item for item in known.objects if item.name in its_own}

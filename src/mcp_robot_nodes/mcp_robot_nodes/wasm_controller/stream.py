@@ -1,4 +1,4 @@
-"""The 100 Hz thread: from taking an arm or a vehicle to giving it back at rest."""
+"""The 100 Hz thread, which takes over an arm or a vehicle, streams commands to it, and gives it back at rest."""
 
 import queue
 import threading
@@ -34,7 +34,7 @@ from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
 from mcp_robot_nodes.wasm_controller.controller_session import ControllerSession
 from mcp_robot_ros.scheduling import on_one_core, set_priority
 
-# Between two looks at the tracked objects.
+# The tracked objects' poses are read once in this many ticks.
 TICKS_PER_LOOK = 4
 _WRITING_TIMEOUT = 0.1
 _FROZEN = Violation(
@@ -47,12 +47,13 @@ class StreamParts:
     """What a stream drives and listens to."""
 
     bodies: CollisionModel
-    # By the name of the part.
+    # The key is the name of the part: "arm" or "vehicle".
     outlets: dict[str, PositionPublisher | VehicleDriver]
     tracker: Tracker
-    # Wall seconds for one tick; zero is as fast as possible.
+    # This is the wall time of one tick, in seconds. Zero means as fast as possible.
     period: float
-    # Of a robot that does not wait: after so many seconds with no command it stands, and must not be jerked on.
+    # After this many seconds with no command, a real robot has stopped, and a further command would jerk it. It is None
+    # in a simulation, which waits.
     longest_gap: float | None
     priority: int
     latch: EmergencyLatch
@@ -64,7 +65,7 @@ class StreamParts:
 
 class StreamThread:
     def __init__(self, plant: StreamParts, session: ControllerSession, snapshot: Snapshot) -> None:
-        """Raises a Refusal only if nothing was sent."""
+        """Starts the stream. It raises a Refusal only if nothing was sent to the robot."""
         self._plant, self.session, self._began = plant, session, time.monotonic()
         self.steering = STEERINGS[session.deployment.controller.interface]
         self._outlet, scenery = plant.outlets[self.steering.part], self.steering.scenery_of(plant.bodies, snapshot)
@@ -89,7 +90,10 @@ class StreamThread:
         return self._loop.steering.scenery.snapshot  # type: ignore[no-any-return]
 
     def between_ticks(self, job: Callable[[], object]) -> bool:
-        """Waits until the loop has done a quick job. False if the controller has ended, and it was not done."""
+        """Has the loop do a quick job between two ticks, and waits for it.
+
+        Returns False if the controller has ended, in which case the job was not done.
+        """
         done: Future[bool] = Future()
         with self._admission:
             if self.ended.is_set():
@@ -107,11 +111,11 @@ class StreamThread:
         return self.between_ticks(replace) and self.session is successor
 
     def see(self, session: ControllerSession, scenery: Scenery) -> None:
-        """What a replaced controller has seen may be older than what its successor has."""
+        """Gives the loop a new scene, unless the session was replaced: its scene may be older than its successor's."""
         self.between_ticks(lambda: self._loop.see(scenery) if session is self.session else None)
 
     def retune(self, parameters: Parameters) -> int | None:
-        """The first tick that sees them, or None if the controller has ended."""
+        """Sets new parameters, and returns the first tick that sees them, or None if the controller has ended."""
         ticks: list[int] = []
         return ticks[0] if self.between_ticks(lambda: ticks.append(self._loop.retune(parameters))) else None
 
@@ -145,7 +149,7 @@ class StreamThread:
             return self._loop.tick(self._reading)
 
     def _tick(self) -> bool:
-        """Whether the stream goes on."""
+        """Computes and sends one command, and reads the sensors. Returns False once the stream has ended."""
         began, processor = time.perf_counter(), time.thread_time()
         position, deployment = self._next_position(), self._loop.deployment
         if deployment.sandbox.wants_estop and self._latching is None:
@@ -164,7 +168,7 @@ class StreamThread:
             overran |= self._bunching.has_leapt(self._reading, position)
         self._loop.timed(time.perf_counter() - began, overran)
         if self._plant.was_silent_since(self._began):
-            # The manager has given this node up, so the arm may be someone else's by now.
+            # The manager has declared this node lost, so something else may control the arm by now.
             deployment.end("lost_lease", [_FROZEN])
             raise Refusal([_FROZEN])
         if longest_gap is not None and gap > longest_gap:
@@ -182,7 +186,10 @@ class StreamThread:
         return True
 
     def _look_in_lockstep(self, tick: int, reading: Reading) -> None:
-        """A simulation waits, so each run sees a tracked object move in the same tick. A real robot cannot wait."""
+        """Updates the tracked objects from within the loop, in a simulation only.
+
+        A simulation waits, so every run sees an object move in the same tick. A real robot cannot wait.
+        """
         plant = self._plant
         is_due = not plant.bodies.robot.on_hardware and tick % TICKS_PER_LOOK == 0
         if is_due and (scene := plant.tracker.moved(self.snapshot, reading.stamp_ns)):

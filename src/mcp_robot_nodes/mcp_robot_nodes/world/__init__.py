@@ -1,1 +1,1 @@
-"""The world node: sensors to snapshots."""
+"""The world node, which turns sensor readings into snapshots."""

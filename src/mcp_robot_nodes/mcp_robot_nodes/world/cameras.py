@@ -1,4 +1,4 @@
-"""Single frames from the profile's cameras. Subscribing only while one is wanted lets a camera idle."""
+"""Gets single frames from the profile's cameras. It subscribes only while one is wanted, so a camera can idle."""
 
 import itertools
 import queue
@@ -27,7 +27,7 @@ DIAGNOSTICS_QOS = latched()
 # A software renderer needs several seconds for its first frame.
 _FRAME_TIMEOUT = 30.0
 _FAULT_CHECK_PERIOD = 0.1
-# Two streams of 30 Hz are always this near at some time.
+# Frames within 20 ms count as simultaneous. Two streams at 30 Hz always have a pair that close.
 _TOGETHER_NS = 20_000_000
 _RECENT_FRAMES = 5
 _OLD_FRAMES_BORNE = 20
@@ -51,7 +51,7 @@ def unavailable(camera: Camera, cause: object) -> Refusal:
 
 
 def _together(recent: Mapping[Stream, deque[Any]]) -> dict[Stream, Any] | None:
-    """The newest frames that were taken at one time."""
+    """Returns the newest frames, one of each stream, that were taken at the same time, or None."""
     for messages in itertools.product(*map(reversed, recent.values())):
         frames = dict(zip(recent, messages, strict=True))
         stamps = [stamp_of(message) for stream, message in frames.items() if stream != "info"]
@@ -76,7 +76,10 @@ class Cameras:
         return wait_until(lambda: node.count_publishers(node.of_driver(topic)) > 0, node.settings.response_timeout)
 
     def _qos(self, stream: Stream, topic: str) -> QoSProfile:
-        """As strong as what is offered: a large frame often loses a packet, and some send their info only once."""
+        """Returns the strongest QoS that the publishers offer.
+
+        A large frame often loses a packet, and some cameras send their CameraInfo only once.
+        """
         offers = [offer.qos_profile for offer in self._node.get_publishers_info_by_topic(topic)]
         qos = QoSProfile(depth=2)
         if any(offer.reliability == ReliabilityPolicy.BEST_EFFORT for offer in offers):
@@ -96,7 +99,8 @@ class Cameras:
                 hear = partial(lambda stream, message: heard.put((stream, message)), stream)
                 subscriptions.append(node.create_subscription(kind, name, hear, self._qos(stream, name)))
 
-        # Both on the executor, which must not be waiting on a subscription as it is destroyed.
+        # Subscribing and unsubscribing run on the executor, which must not be waiting on a subscription as it is
+        # destroyed.
         node.executor.create_task(subscribe)
         try:
             yield heard
@@ -104,7 +108,10 @@ class Cameras:
             node.executor.create_task(lambda: [node.destroy_subscription(entry) for entry in subscriptions])
 
     def frames(self, camera: Camera, streams: tuple[Stream, ...], not_before_ns: int) -> dict[Stream, Any]:
-        """One message of each of those streams that the camera has."""
+        """Returns one message from each of `streams` that the camera has.
+
+        The images were taken together, and no earlier than `not_before_ns` on the joint states' clock.
+        """
         topics = {stream: topic for stream, topic in topics_of(camera).items() if stream in streams}
         for topic in topics.values():
             if not self.is_published(topic):

@@ -1,4 +1,4 @@
-"""Where the joints were a moment ago, for a frame that was taken then."""
+"""Keeps the recent joint positions, to find where the robot was when a frame was taken."""
 
 from collections import deque
 
@@ -8,7 +8,7 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.robot import RobotModel
 
-# Ten seconds of a driver at 500 Hz.
+# This many samples cover ten seconds of a driver at 500 Hz.
 _LENGTH = 5000
 
 
@@ -39,7 +39,11 @@ class JointHistory:
         return np.nan
 
     def at(self, stamp_ns: int) -> Array:
-        """The robot's coordinates."""
+        """Returns the robot's coordinates at that time, interpolated between joint states.
+
+        The shape is (joints + 1,): the joint positions in radians or metres, then the gripper's width in metres, which
+        is zero without a gripper.
+        """
         positions, robot = [self._position(joint, stamp_ns) for joint in self._samples], self._robot
         if not np.isfinite(positions).all():
             raise refusal("stale_state", "No joint state is known for the time at which the frame was taken.")

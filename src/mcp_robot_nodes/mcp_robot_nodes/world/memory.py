@@ -11,7 +11,10 @@ from mcp_robot_ros.lifecycle import ManagedNode
 
 
 class Memory:
-    """With `resume`, the model takes up what was stored. Without, the world is new, as a simulation's is."""
+    """Stores the world model on disk.
+
+    With `resume`, the model starts from what was stored. Without, it starts afresh, as a simulation does.
+    """
 
     def __init__(self, node: ManagedNode, robot: RobotModel, model: WorldModel, resume: bool) -> None:
         settings, self._model = node.settings, model
@@ -23,7 +26,7 @@ class Memory:
         self.save()
 
     def save(self) -> None:
-        """If the disk refuses, the model stays in force, and each later call tries again."""
+        """Writes the model if it has changed. If that fails, the model stays in use and each later call tries again."""
         beliefs, cloud = self._model.beliefs(), self._model.undeclared.cloud
         try:
             if not (self._saved and self._saved[0] == beliefs and self._saved[1] is cloud):

@@ -72,7 +72,8 @@ class World(ManagedNode):
         reading, poses = self._sensors.latest.wait(not_before_ns, self._read, self.settings.response_timeout)
         with self._lock:
             snapshot = self._model.snapshot(reading, poses)
-            # What is carried moves all the time, and a motion's snapshots must not wait for the disk.
+            # It saves only at rest: a carried object moves all the time, and a motion's snapshots must not wait for the
+            # disk.
             if is_at_rest(self._robot, snapshot.robot):
                 self._memory.save()
         if self._command and (commanded := self._command.at(reading.stamp_ns)):
@@ -80,19 +81,25 @@ class World(ManagedNode):
         return snapshot
 
     def _remember(self, scan: Scan) -> bool:
-        """Not of a moving arm, whose edges would be left behind as obstacles."""
+        """Adds a depth scan to the world model, and returns True if it did.
+
+        A scan of a moving arm is dropped, because the arm's edges would be left behind as obstacles.
+        """
         with self._lock:
             robot, now = self._robot, self._snapshot()
             moved = np.abs(robot.nearest(np.array(now.robot.positions), scan.view.x[:-1]) - scan.view.x[:-1])
             if is_still := is_at_rest(robot, now.robot) and moved.max() <= robot.safety.step_tolerance:
-                # Objects may have been added or removed while the frame was being sorted.
+                # Objects may have been added or removed while the frame was being processed.
                 scan.snapshot = now
                 survey(scan, self._model, self._is_complete)
                 self._memory.save()
             return bool(is_still)
 
     def _get_snapshot(self, call: GetSnapshot) -> Snapshot:
-        """No plan is certified from a snapshot in which the arm moves, so only one at rest needs a scan."""
+        """Returns a snapshot, after a scan by the depth cameras if one is asked for and needed.
+
+        No plan is certified from a snapshot in which the arm moves, so only an arm at rest needs a scan.
+        """
         with self._lock:
             self._model.note(call)
         snapshot = self._snapshot(call.not_before_ns)
@@ -117,7 +124,7 @@ class World(ManagedNode):
             raise refusal("stale_state", "The arm moved while the cameras looked for obstacles.")
 
     def _has_doubts(self, snapshot: Snapshot, about_supports: bool) -> bool:
-        """Whether a look could confirm where the robot has put something, or a support that the agent has declared."""
+        """Returns True if a scan could confirm where the robot put something, or a support that the agent declared."""
         with self._lock:
             doubted = [item for item in self._model.in_doubt() if not is_at_the_fingers(snapshot, item)]
             moved = [item for item in doubted if self._model.seen_before_moving(item.name) is not None]

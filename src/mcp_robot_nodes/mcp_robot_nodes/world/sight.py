@@ -1,4 +1,4 @@
-"""Looking, locating, detecting, and scanning for what nobody has declared."""
+"""Uses the cameras to take pictures, locate pixels, detect objects and scan for undeclared obstacles."""
 
 import itertools
 import threading
@@ -30,7 +30,7 @@ from mcp_robot_nodes.world.views import published_lens, view_of
 from mcp_robot_ros.lifecycle import ManagedNode
 
 _FRAMES_KEPT = 8
-# A frame with less depth than this shows nothing, rather than that nothing is there.
+# A frame in which a smaller share of the pixels has depth is refused, so that it is not taken for empty space.
 _LEAST_DEPTH_SHARE = 0.05
 
 
@@ -54,7 +54,7 @@ class Sight:
     ) -> None:
         self._bodies, self._robot, self._cameras = bodies, bodies.robot, Cameras(node)
         self._sensors, self._history, self._now = sensors, history, now
-        # Numbers from before a restart of this node must not be taken for new frames.
+        # The count starts from the clock, so that a number from before a restart is not taken for a new frame.
         self._numbers = itertools.count(time.time_ns() // 1_000_000 % 1_000_000_000)
         self._kept: deque[_Kept] = deque(maxlen=_FRAMES_KEPT)
         self._lock = threading.Lock()
@@ -88,7 +88,7 @@ class Sight:
         return self._image(camera, self._cameras.frames(camera, ("color",), self._sensors.stamp_ns)["color"])
 
     def look(self, name: str | None) -> Sighting:
-        """A picture can be had while the depth is off."""
+        """Takes a picture and keeps it for `locate`. This works even while nothing publishes the depth."""
         camera = self._robot.camera(name)
         has_depth = camera.depth_topic and self._cameras.is_published(camera.depth_topic)
         kept = self._take(camera, "color", "info", "depth") if has_depth else self._take(camera, "color", "info")

@@ -1,4 +1,4 @@
-"""A camera's messages as a view: its pixels, its lens, and where it was."""
+"""Turns a camera's messages into a `View`: its pixels, its lens and its pose."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from mcp_robot_nodes.world.cameras import Stream, unavailable
 
 
 def published_lens(camera: Camera, info: Any) -> Lens | None:
-    """None if the camera says that it is not calibrated, as it does with zeros."""
+    """Returns the lens that a CameraInfo describes, or None if there is none or its zeros say "not calibrated"."""
     if info is None or not info.k[0]:
         return None
     if "image_rect" in camera.topic:
@@ -26,6 +26,10 @@ def published_lens(camera: Camera, info: Any) -> Lens | None:
 
 
 def view_of(kinematics: Kinematics, camera: Camera, frames: dict[Stream, Any], x: Array) -> tuple[View, Picture | None]:
+    """Returns the view of a set of frames, and the colour picture if there is one.
+
+    `x` holds the robot's coordinates when they were taken, with shape (joints + 1,).
+    """
     try:
         picture = color_of(frames["color"]) if "color" in frames else None
         depth = depth_of(frames["depth"]) if "depth" in frames else None

@@ -1,4 +1,4 @@
-"""What the arguments of LeRobot's tools have in common."""
+"""The argument types that LeRobot's tools share."""
 
 from typing import Annotated, Any, ClassVar
 

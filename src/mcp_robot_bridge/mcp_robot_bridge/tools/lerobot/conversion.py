@@ -58,7 +58,7 @@ def _forge(session: Session, env: dict[str, str] | None, *arguments: str) -> Inv
     if any("\0" in argument for argument in arguments):
         raise refusal("malformed", "An argument may hold no NUL.")
     argv = [str(environment.python), "-P", "-s", "-c", "from forge.cli import app; app()", *arguments]
-    # It wraps its lines, in JSON too, at the width of the terminal.
+    # forge wraps its lines at the terminal's width, even in JSON, so it is told of a very wide terminal.
     return session.lerobot.invocation(argv, {"COLUMNS": "10000"} | harmless_variables(env or {}))
 
 

@@ -16,7 +16,7 @@ from mcp_robot_lerobot.places import Places, is_repo_id, require_repo_id
 from mcp_robot_lerobot.search import Found, Wanted
 
 _HUB_SECONDS = 120.0
-# Some filters can be applied only to what the Hub has returned.
+# This many results are fetched, because some filters can be applied only after the Hub has answered.
 _CANDIDATES = 300
 
 

@@ -146,7 +146,7 @@ def _install_options(session: Session, arguments: InstallArguments) -> list[str]
         )
     if arguments.root is None and (release or ref is None):
         return [*options, *([f"--release={release[1]}"] if release else [])]
-    # Anybody can put a commit in a repository's network, by a pull request.
+    # This needs the operator's permission, since a pull request lets anybody make a commit fetchable from a repository.
     operator.require("other_sources", "Installing from git, and not a release from PyPI, is not permitted")
     checkout = managed_folder().with_name("lerobot-checkout")
     if arguments.root:
