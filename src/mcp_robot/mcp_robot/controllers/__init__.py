@@ -1,1 +1,1 @@
-"""Agent-written controllers: their sandbox, the filter behind it, and their rehearsal."""
+"""Runs controllers that an agent wrote: their sandbox, the control loop behind it, and their rehearsal."""

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 PERIOD = 0.01
 PERIOD_NS = 10_000_000
-# About one unit for each instruction, or each byte that is copied.
+# A tick has this much fuel. One unit pays for about one instruction, or one byte that is copied.
 FUEL = 100_000
 MEMORY_BYTES = 4 * 2**20
 TABLE_ELEMENTS = 1024
 STACK_BYTES = 256 * 2**10
 METRICS_PER_TICK = 8
-# This one import calls Python, which takes as long as this much WebAssembly.
+# config.get_copy is the only import that calls Python, which takes as long as this much fuel does.
 GET_COPY_FUEL = 10_000
 
 
@@ -32,7 +32,7 @@ class Import:
 
 
 def signature(parameters: tuple[str, ...], results: tuple[str, ...]) -> str:
-    """As it is written in WAT."""
+    """Returns a function's type as it is written in WAT."""
     parts = [f"({word} {' '.join(types)})" for word, types in (("param", parameters), ("result", results)) if types]
     return " ".join(["(func", *parts]) + ")"
 

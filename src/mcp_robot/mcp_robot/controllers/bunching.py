@@ -10,19 +10,19 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 
-# As for a command that leaves late, one period is no harm.
+# Positions may arrive this much (s) late. As with a command that is sent late, one period does no harm.
 _SPARE_SECONDS = 1.5 * PERIOD
 
 
 class Bunching:
     def __init__(self, robot: RobotModel) -> None:
         self._robot, self._state_period = robot, math.inf
-        # All that the arm may still be following.
+        # These are all the commands that the arm may still be following.
         self._sent: deque[Array] = deque(maxlen=2 + math.ceil((robot.latency + robot.arm.delay) / PERIOD))
         self._last: Reading | None = None
 
     def has_leapt(self, reading: Reading, command: Array) -> bool:
-        """Whether the arm went further since the last tick than it was told to go between two joint states."""
+        """True if a joint moved further since the last tick than it was commanded to between two joint states."""
         robot, last, self._last = self._robot, self._last, reading
         self._sent.append(command)
         if last is None or reading.stamp_ns <= last.stamp_ns:

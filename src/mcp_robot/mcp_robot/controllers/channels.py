@@ -13,7 +13,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import place_of
 from mcp_robot.safety.filters.vehicle import filter as travel
 
-# Of the limits on joint and tool speed. The rest is for the servos' overshoot.
+# Commands are limited to this share of the joint and tool speed limits. The rest allows for the servos' overshoot.
 SPEED_SHARE = 0.95
 _TOOL_STATE = (
     ("tool_", "xyz", "m"),
@@ -41,7 +41,7 @@ class Channel:
 
 
 def joint_range(robot: RobotModel) -> tuple[Array, Array]:
-    """Far enough inside the limits that tracking error cannot carry a joint past one."""
+    """Returns lower and upper positions far enough inside the limits that tracking error cannot carry a joint past."""
     return robot.lower + robot.tracking_at_rest, robot.upper - robot.tracking_at_rest
 
 
@@ -82,7 +82,10 @@ def state_channels(robot: RobotModel) -> list[Channel]:
 
 
 def state_values(reading: Reading, position: Floats, orientation: Floats, wrench: Array | None) -> Array:
-    """In the order of `state_channels`."""
+    """Returns the state vector in the order of `state_channels`, with NaN for what is not measured.
+
+    The tool's `position` (m), its `orientation` (xyzw) and the `wrench` (N, N*m) are in the base frame.
+    """
     efforts = np.full(len(reading.positions), np.nan) if reading.efforts is None else reading.efforts
     forces = np.full(6, np.nan) if wrench is None else wrench
     parts = [reading.positions, reading.velocities, efforts, position + orientation, forces] if len(efforts) else []

@@ -1,4 +1,4 @@
-"""One controller from its first tick to its last."""
+"""Holds one controller's sandbox, record and inputs, from its first tick to its last."""
 
 import math
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ from mcp_robot.model.reading import reading_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.ids import controller_id
 
-# Small enough that sending one does not hold up a tick.
+# A page of the tape has few enough rows that sending it does not hold up a tick.
 TAPE_PAGE_ROWS = 200
 
 
@@ -30,9 +30,9 @@ def first_state(robot: RobotModel, snapshot: Snapshot) -> Array:
 
 
 class Deployment:
-    """Making one compiles the controller and runs its start function, which sees `state`.
+    """A controller that has been started. `key` names it in a recording.
 
-    `key` names it in a recording.
+    The constructor compiles the controller and runs its start function, which sees `state`.
     """
 
     def __init__(self, bodies: CollisionModel, controller: Controller, state: Array, key: str = "") -> None:
@@ -43,7 +43,7 @@ class Deployment:
         self.stop_reason: StopReason | None = None
         self.crash: Crash | None = None
         self.violations: list[Violation] = []
-        # The start function's state, and then each tick's.
+        # The tape holds the state that the start function saw, and then that of each tick.
         self._tape = [state.tobytes()]
         self._tunings: list[Tuning] = []
         self.latest_commands = b""
@@ -63,13 +63,13 @@ class Deployment:
         return output
 
     def retune(self, parameters: Parameters) -> int:
-        """Returns the first tick that will see them."""
+        """Replaces the controller's parameters, and returns the first tick that will see them."""
         self.sandbox.tune(parameters)
         self._tunings.append(Tuning(first_tick=self.tick, parameters=parameters.text))
         return self.tick
 
     def end(self, reason: StopReason, violations: Iterable[Violation] = ()) -> None:
-        """The first reason stands."""
+        """Ends the controller and adds the violations. If it has ended already, the first reason is kept."""
         self.stop_reason = self.stop_reason or reason
         self.violations += [violation for violation in violations if violation not in self.violations]
 
@@ -92,7 +92,10 @@ class Deployment:
 
     @classmethod
     def played_back(cls, bodies: CollisionModel, pages: Iterable[Tape]) -> "Deployment":
-        """A copy of a running controller, down to its memory. Only a running one has a tape, so no tick fails."""
+        """Returns a copy of a running controller, down to its memory, by replaying its tape.
+
+        Only a running controller has a tape, so no tick fails.
+        """
         copy = None
         size = len(state_channels(bodies.robot))
         for page in pages:

@@ -1,4 +1,4 @@
-"""All that a control loop takes in, one entry at a time, with checksums of what it made of each reading."""
+"""The entries of a recording: every input of a control loop, with checksums of what it made of each reading."""
 
 from collections.abc import Callable
 from typing import Any, Literal
@@ -11,7 +11,7 @@ from mcp_robot.contracts.control import StopReason
 from mcp_robot.contracts.world import Snapshot, VehicleState
 from mcp_robot.model.reading import Reading
 
-# What the controller is shown, what it asks for, and what is sent.
+# A tick has a checksum for each stage: what the controller is shown, what it asks for, and what is sent.
 STAGES = ("world", "sandbox", "filter")
 
 
@@ -88,5 +88,5 @@ class Ended(_Stored):
 
 
 type Entry = Began | Deployed | Seen | ParametersSet | Ticked | Ended
-# Takes a way to make an entry, which it may do later and on another thread.
+# A Note takes a function that makes an entry, and may call it later and on another thread.
 type Note = Callable[[Callable[[], Entry]], None]

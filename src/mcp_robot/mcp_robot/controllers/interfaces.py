@@ -12,18 +12,18 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.safety.filters.arm.safety_filter import SafetyFilter
 
-# A direction in which the tool moves less than this for each radian of the joints is damped.
+# A direction is damped if the tool moves less than this along it for each radian of the joints.
 _SINGULAR = 0.05
-# Of a twist: when damping takes this much of it, the arm goes no nearer.
+# Once damping removes this share of a twist, the arm goes no nearer to the singularity.
 _MOST_LOST = 0.1
 _PROBE = 1e-4
-# Of the acceleration that the filter allows, for slowing towards a target.
+# Slowing towards a target uses this share of the acceleration that the filter allows.
 _ARRIVAL_SHARE = 0.8
 _ROUNDING = 1e-9
 
 
 class Converter(ABC):
-    # Whether the limits must slow all joints alike, to keep the motion's direction.
+    # If true, the limits must slow all joints by the same factor, to keep the motion's direction.
     together = False
 
     def __init__(self, kinematics: Kinematics) -> None:
@@ -43,7 +43,7 @@ class JointVelocity(Converter):
 
 
 class JointPosition(Converter):
-    """Follows a target that moves smoothly exactly, and goes to a distant one without overshooting it."""
+    """Tracks a smoothly moving target exactly, and goes to a distant one without overshooting it."""
 
     def __init__(self, kinematics: Kinematics) -> None:
         super().__init__(kinematics)
@@ -65,13 +65,13 @@ class JointPosition(Converter):
 
 
 class ToolTwist(Converter):
-    """The least joint motion for the twist. It slows to a stop before a singularity, and can always back away."""
+    """Finds the least joint motion for a twist. It stops before a singularity, and can always back away."""
 
     together = True
 
     def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array:
         twist, chain = _or_zero(commands), self._kinematics.chain
-        # At the middle of the tick, or the tool would drift outwards on every curve.
+        # The Jacobian is taken at the middle of the tick, or the tool would drift outwards on every curve.
         middle = safety.position + safety.velocity * (PERIOD / 2)
         gain, lost, missed = damped_motion(chain, middle, twist, _SINGULAR, wanted := np.empty(len(middle)))
         if missed > 0.01 * max(map(abs, twist.tolist())):

@@ -1,4 +1,4 @@
-"""One stretch of streaming, from rest to rest: readings in, commands out. Controllers may take turns in it."""
+"""The control loop, which turns readings into commands from rest to rest. Controllers may take turns in it."""
 
 import numpy as np
 
@@ -35,7 +35,7 @@ def reason_for(violation: Violation) -> StopReason:
 
 
 class ControlLoop:
-    """It has no clock and does no input or output, so the same readings give the same bytes."""
+    """Runs a controller through its filter. It has no clock and no I/O, so the same readings give the same bytes."""
 
     def __init__(
         self, bodies: CollisionModel, scenery: Scenery, first: Reading, deployment: Deployment, moving: bool = False
@@ -47,13 +47,13 @@ class ControlLoop:
         self._overruns = Overruns()
 
     def replace(self, deployment: Deployment) -> None:
-        """By one for the same part."""
+        """Ends the running controller and hands over to another, which must drive the same part."""
         self.deployment.end("replaced")
         self.deployment = deployment
         self.steering.begin(deployment.controller.interface)
 
     def tick(self, reading: Reading | None) -> Array | None:
-        """The next command, or None once the controller has ended and the robot is at rest.
+        """Returns the next command, or None once the controller has ended and the robot is at rest.
 
         A reading may be missing only after the controller has ended.
         """
@@ -71,7 +71,7 @@ class ControlLoop:
         return command
 
     def timed(self, work: float, overran: bool) -> None:
-        """Takes the caller's measure of the tick that it has just made."""
+        """Records how long (s) the last tick's work took, and ends the controller if too many ticks have overrun."""
         if (deployment := self.deployment).stop_reason is None:
             deployment.record.work.append(work)
             deployment.record.overruns += overran

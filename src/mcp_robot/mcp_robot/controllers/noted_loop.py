@@ -1,4 +1,4 @@
-"""A control loop that notes all its inputs, so that it can be run again."""
+"""A control loop that records all its inputs, so that it can be replayed."""
 
 import zlib
 from functools import partial
@@ -44,7 +44,7 @@ class NotedLoop(ControlLoop):
         self._note(partial(Seen, snapshot=scenery.snapshot))
 
     def retune(self, parameters: Parameters) -> int:
-        """Returns the first tick that will see them."""
+        """Replaces the controller's parameters, and returns the first tick that will see them."""
         first_tick = self.deployment.retune(parameters)
         self._note(partial(ParametersSet, parameters=parameters.text))
         return first_tick

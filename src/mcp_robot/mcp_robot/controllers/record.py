@@ -1,4 +1,4 @@
-"""What is kept of one controller's run. The loop writes it, and any thread may read it."""
+"""Keeps the statistics, trace and digest of one controller's run. The loop writes, and any thread may read."""
 
 import hashlib
 from collections import Counter, deque

@@ -1,4 +1,4 @@
-"""A stream's entries on disk: lines of JSON in a gzip file, which can be read up to wherever a crash cut it."""
+"""Stores a stream's entries as lines of JSON in a gzip file, which can be read up to wherever a crash cut it."""
 
 import gzip
 import queue
@@ -16,12 +16,15 @@ from mcp_robot.controllers.entries import Ended, Entry
 FOLDER = "streams"
 _SUFFIX = ".jsonl.gz"
 _FLUSH_EVERY = 100
-# Ten minutes of ticks. A disk that is further behind than that is given up.
+# This is ten minutes of ticks. Recording is given up if the disk falls further behind than that.
 _MOST_WAITING = 60_000
 
 
 class Recording:
-    """`note` never waits. A thread writes until the folder holds `most_bytes`, and says so if it has to give up."""
+    """Writes entries on a thread of its own, so that `note` never waits.
+
+    It writes until the folder holds `most_bytes`, and calls `complain` if that limit or a disk error stops it.
+    """
 
     def __init__(self, home: Path, name: str, most_bytes: float, complain: Callable[[str], None]) -> None:
         self._path, self._most_bytes, self._complain = home / FOLDER / f"{name}{_SUFFIX}", most_bytes, complain
@@ -70,7 +73,7 @@ def recordings(home: Path) -> list[Path]:
 
 
 def entries_of(path: Path) -> Iterator[Entry]:
-    """Raises OSError or ValueError where it is damaged, but not where it is only cut short."""
+    """Yields a recording's entries. A damaged file raises OSError or ValueError, but a truncated one does not."""
     adapter: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="kind")])
     try:
         with gzip.open(path) as lines, suppress(EOFError):

@@ -21,7 +21,7 @@ from mcp_robot.safety.verifier.motion import Checkpoint, no_checkpoint
 
 
 def admitted(bodies: CollisionModel, snapshot: Snapshot, controller: Controller) -> Deployment:
-    """Compiled and started, if the profile allows it."""
+    """Compiles and starts a controller. Refuses one whose `max_duration` is more than the profile allows."""
     require_at_most("max_duration", controller.max_duration, bodies.robot.longest_run(controller.interface), "s")
     return Deployment(bodies, controller, first_state(bodies.robot, snapshot))
 
@@ -44,7 +44,7 @@ def _collision(hit: Allowance, time: float) -> Violation:
 def rehearse(
     bodies: CollisionModel, snapshot: Snapshot, deployment: Deployment, checkpoint: Checkpoint = no_checkpoint
 ) -> Rehearsal:
-    """From the snapshot's state, moving or not. The deployment is used up."""
+    """Simulates the controller from the snapshot's state, moving or not. The deployment cannot be used again."""
     robot, controller = bodies.robot, deployment.controller
     seconds = max(
         min(controller.rehearsal_duration, (deployment.last_tick - deployment.tick) * PERIOD), SHORTEST_REHEARSAL

@@ -28,7 +28,7 @@ from mcp_robot.history.scope import Scope
 from mcp_robot.runtime.ids import controller_id
 
 FILE_NAME = "journal.sqlite3"
-# Of the limit on its size.
+# The journal warns once it has reached this share of its size limit.
 _NEARLY_FULL = 0.9
 
 _SCOPE = "(SELECT max(scope) FROM scopes WHERE fingerprint = :fingerprint)"
@@ -83,18 +83,18 @@ class RecordedRun:
 
 @dataclass(frozen=True)
 class _Note:
-    """A fact that is not on the disk yet: how to write it, and what a reader must know of it until then."""
+    """A fact that is not on disk yet, with how to write it and what a reader must know of it until then."""
 
     write: Callable[[], object]
     result: RunResult | None = None
-    # A plan's id and an ordinal. Without an `outcome`, that chunk counts as not sent.
+    # This is a plan's id and a chunk's ordinal. Without an `outcome`, that chunk counts as not sent.
     chunk: tuple[str, int] | None = None
     outcome: Outcome | None = None
     begins_a_scope: bool = False
 
 
 class Journal:
-    """Answers for one scope. Once the file has `limit_bytes`, it admits no new run, and deletes nothing."""
+    """Reads and writes the records of one scope. At `limit_bytes` it admits no new run, and it deletes nothing."""
 
     def __init__(self, path: Path, scope: Scope | None = None, limit_bytes: float = math.inf) -> None:
         self._path, self._scope, self._limit_bytes = path, scope or Scope(), limit_bytes
@@ -140,7 +140,7 @@ class Journal:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """One transaction, which begins with the notes."""
+        """Opens one transaction, which first writes the pending notes."""
         with self._lock:
             notes = self._notes.copy()
             try:
@@ -150,7 +150,7 @@ class Journal:
                     yield
                     size = self._size()
             except sqlite3.IntegrityError:
-                # That is no fault of the disk: something was about to be sent twice.
+                # This is no fault of the disk: something was about to be sent twice.
                 raise
             except sqlite3.DatabaseError as error:
                 self._write_error = (
@@ -163,7 +163,7 @@ class Journal:
                 self._notes.popleft()
 
     def flush(self) -> tuple[str, ...]:
-        """Writes the notes. If it cannot, it keeps them and returns a warning."""
+        """Writes the pending notes. If it cannot, it keeps them and returns a warning."""
         if self._notes:
             with suppress(Refusal), self._writing():
                 pass
@@ -180,7 +180,7 @@ class Journal:
         )
 
     def warnings(self) -> tuple[str, ...]:
-        """Like `last_result`, this never waits for the disk."""
+        """Returns warnings of a failed write or a nearly full file. Like `last_result`, it never waits for the disk."""
         is_nearly_full = self._bytes >= _NEARLY_FULL * self._limit_bytes
         return (*filter(None, [self._write_error]), *[self._fullness()] * is_nearly_full)
 
@@ -206,7 +206,7 @@ class Journal:
         self._execute(_RESULT, result=result.model_dump_json(), refused=result.status == "rejected", run=result.id)
 
     def note_reset(self) -> None:
-        """The scene is back at its start, so no earlier result stands in for a run, and each plan may run again."""
+        """Begins a new scope after a scene reset, so no earlier result stands in for a run and plans may run again."""
         self._notes.append(_Note(lambda: self._execute(_NEW_SCOPE), begins_a_scope=True))
 
     def _require_our_scope(self, subject: str, table: str, column: str, key: str, repair: str) -> None:
@@ -218,7 +218,10 @@ class Journal:
             raise refusal("unknown_name", f"The {subject} {key} is of {owner}{other}. This is {self._scope}. {repair}")
 
     def save_plan(self, plan: Plan, made_with: Provenance) -> None:
-        """Arms it for one execution. Its id covers the state that it starts from, so no earlier one still holds."""
+        """Stores a plan and arms it for one execution.
+
+        Its id covers the state that it starts from, so the outcomes of an earlier execution no longer hold.
+        """
         with self._writing():
             self._execute(
                 "INSERT INTO plans VALUES (:plan, :text, :made_with, 1) ON CONFLICT DO "
@@ -230,7 +233,7 @@ class Journal:
             self._execute(_ARM_HERE, plan=plan.plan_id)
 
     def plan(self, plan_id: str) -> Plan | None:
-        """One of another robot, mode or scene is refused."""
+        """Returns a stored plan, or None. Refuses a plan of another robot, mode or scene."""
         with self._reading():
             if not (row := self._execute("SELECT plan FROM plans WHERE plan_id = :plan", plan=plan_id).fetchone()):
                 return None
@@ -256,12 +259,12 @@ class Journal:
         self._last_result = result
 
     def note_retry(self, result: RunResult) -> None:
-        """For a call that did nothing but wait for an earlier one with its request_id."""
+        """Notes the result of a call that only waited for an earlier one with the same request_id."""
         self._notes.append(_Note(lambda: self._execute(_NEW_RUN, run=result.id, request=None, call="{}")))
         self.note_result(result)
 
     def run(self, run_id: str) -> RecordedRun | None:
-        """One of another robot, mode or scene is refused."""
+        """Returns a recorded run, or None. Refuses a run of another robot, mode or scene."""
         with self._reading() as notes:
             found = self._find_run("run_id = :run", run=run_id)
             if found:
@@ -291,7 +294,7 @@ class Journal:
         return RecordedRun(run_id, _parsed(Run, call, subject), _parsed(RunResult, result, subject) if result else None)
 
     def record_intent(self, run_id: str, plan_id: str, ordinal: int, chunk_id: str, again: bool = False) -> None:
-        """A chunk can be sent a second time only with `again`."""
+        """Writes that a chunk is about to be sent. It can be sent a second time only with `again`."""
         with self._writing():
             if not self._execute(f"SELECT {_IS_ARMED_HERE}", plan=plan_id).fetchone()[0]:
                 # The scene has been reset since it was armed.
@@ -301,7 +304,7 @@ class Journal:
             self._execute(insert, plan=plan_id, ordinal=ordinal, run=run_id, chunk=chunk_id, outcome=None)
 
     def withdraw_intent(self, plan_id: str, ordinal: int) -> None:
-        """For a chunk that was refused before it moved anything, and so may be tried again."""
+        """Withdraws the intent for a chunk that was refused before it moved anything, so that it may be tried again."""
         delete = f"DELETE FROM dispatches WHERE plan_id = :plan AND arming = {_ARMING} AND ordinal = :ordinal"
         self._notes.append(
             _Note(lambda: self._execute(delete, plan=plan_id, ordinal=ordinal), chunk=(plan_id, ordinal))
@@ -315,7 +318,7 @@ class Journal:
         self._notes.append(_Note(write, chunk=(plan_id, ordinal), outcome=outcome))
 
     def outcomes(self, plan_id: str) -> tuple[Outcome, ...]:
-        """Those of the chunks sent since the plan was last armed, or the scene reset, in order."""
+        """Returns, in order, the outcomes of the chunks sent since the plan was last armed or the scene was reset."""
         query = (
             "SELECT ordinal, chunk_id, outcome FROM dispatches "
             f"WHERE plan_id = :plan AND arming = {_ARMING} AND {_IS_ARMED_HERE}"
@@ -342,7 +345,7 @@ class Journal:
             self._execute(_NEW_EVENT, run=run_id, kind="stream", detail=made_with.model_dump_json())
 
     def record_intent_to_follow(self, run_id: str, chunk: TrajectoryChunk) -> None:
-        """For a policy's chunk, which belongs to no plan that was made ahead."""
+        """Writes that a policy's chunk is about to be sent. Such a chunk belongs to no plan."""
         self.record_event(run_id, "policy_chunk", chunk)
 
     def record_event(self, run_id: str, kind: str, detail: Contract) -> None:
@@ -350,6 +353,6 @@ class Journal:
             self._execute(_NEW_EVENT, run=run_id, kind=kind, detail=detail.model_dump_json())
 
     def note_event(self, run_id: str, kind: str, detail: Contract) -> None:
-        """For what has taken effect already."""
+        """Notes an event that has already taken effect. It goes to disk with the next write."""
         text = detail.model_dump_json()
         self._notes.append(_Note(lambda: self._execute(_NEW_EVENT, run=run_id, kind=kind, detail=text)))

@@ -101,7 +101,10 @@ def readable_version(database: sqlite3.Connection, path: Path) -> int:
 
 
 def _give_scopes(database: sqlite3.Connection) -> None:
-    """Format 1 names a record's robot and mode, but not its scene. A record that names neither gets no scope."""
+    """Assigns scopes to the records of format 1, which name a robot and a mode but no scene.
+
+    A record that names neither gets no scope.
+    """
     scopes: dict[tuple[str, str], int] = defaultdict(lambda: len(scopes) + 1)
     for run_id, detail in database.execute("SELECT run_id, detail FROM events WHERE kind = 'setup'"):
         with suppress(ValidationError):
@@ -116,7 +119,10 @@ def _give_scopes(database: sqlite3.Connection) -> None:
 
 
 def bring_up_to_date(database: sqlite3.Connection, path: Path) -> None:
-    """It is one transaction, so the file stays as it was unless all of it succeeds. A new file takes the same way."""
+    """Migrates the file to the current format, or creates the tables of a new one by the same steps.
+
+    It is one transaction, so the file stays as it was unless all of it succeeds.
+    """
     version = readable_version(database, path)
     database.execute("PRAGMA journal_mode = WAL")
     database.execute("PRAGMA synchronous = FULL")

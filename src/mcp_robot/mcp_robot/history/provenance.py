@@ -1,4 +1,4 @@
-"""What a result was made with: all that decides its bytes beside the request and the state."""
+"""Records what a result was made with: everything besides the request and the state that decides its bytes."""
 
 import hashlib
 import os
@@ -32,7 +32,7 @@ class Setup(Contract):
 
     @property
     def name(self) -> str:
-        """The robot's, as its profile's file has it."""
+        """The robot's name, which is that of its profile's file."""
         return Path(self.robot).stem
 
     @property
@@ -41,7 +41,7 @@ class Setup(Contract):
 
     @property
     def is_of_this_release(self) -> bool:
-        """It goes by a digest of the core's source, so two commits with one version number are two releases."""
+        """True if the core's source has the same digest now. Two commits with one version number are two releases."""
         return self.code == this_code()
 
 

@@ -1,4 +1,4 @@
-"""The robot, mode and scene that a record of the journal holds for. It says nothing about any other."""
+"""Identifies the robot, mode and scene that a record of the journal holds for. It holds for no other."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Scope:
 
 
 def scope_of(robot: RobotModel, mode: str, address: str, scene: Path, objects: Iterable[SceneObject]) -> Scope:
-    """The `address` tells real robots of one model apart.
+    """Returns the scope of a stack. The `address` tells real robots of one model apart.
 
     Limits and margins stay out of the fingerprint, so that a retry after they were tuned does not move twice.
     """

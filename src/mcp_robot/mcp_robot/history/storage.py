@@ -1,4 +1,4 @@
-"""Words for a file that cannot be used, which name the cause and the repair."""
+"""Explains why a file cannot be used, naming the cause and the repair."""
 
 import errno
 
@@ -17,7 +17,10 @@ _REPAIRS = {
 
 
 def storage_problem(error: BaseException, otherwise_in: object = None) -> str | None:
-    """None for any other kind of error. A failed write names no file, so the caller says where it keeps its own."""
+    """Returns a message for a storage error, or None for any other kind of error.
+
+    A failed write names no file, so the caller gives the place of its own files as `otherwise_in`.
+    """
     if not isinstance(error, OSError) or error.errno not in _REPAIRS:
         return None
     place = error.filename or (f"a file, probably in {otherwise_in}" if otherwise_in else "a file")

@@ -1,1 +1,1 @@
-"""Episodes, hindsight, datasets, and policies as the gate sees them. Nothing here imports LeRobot or torch."""
+"""Episodes, hindsight labels, datasets and the checks of policies. Nothing here imports LeRobot or torch."""

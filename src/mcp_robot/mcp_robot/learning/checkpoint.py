@@ -24,12 +24,12 @@ type Json = dict[str, Any]
 
 
 def mapping(value: Any) -> Json:
-    """Anybody may have written these files, so nothing in them need have the type that it should."""
+    """Returns the value if it is a dict, or else an empty one. Anybody may have written these files."""
     return value if isinstance(value, dict) else {}
 
 
 def read_json(path: Path) -> Json:
-    """Raises OSError or ValueError."""
+    """Returns the JSON object in a file. Raises OSError or ValueError if there is none."""
     if not path.is_file() or path.stat().st_size > _LARGEST_JSON:
         raise ValueError(f"{path} is missing, or no file of a plausible size")
     if not isinstance(content := json.loads(path.read_bytes()), dict):
@@ -38,14 +38,14 @@ def read_json(path: Path) -> Json:
 
 
 def find_checkpoint(folder: Path) -> Path:
-    """A training run's folder stands for its last checkpoint."""
+    """Returns the folder that holds the checkpoint. A training run's folder stands for its last checkpoint."""
     return next(
         (folder / inner for inner in _INSIDE_A_TRAINING_RUN if (folder / inner / CONFIG).is_file()), folder
     ).resolve()
 
 
 class Checkpoint:
-    """`files` are those of a repository, of which the folder may hold only some."""
+    """A checkpoint's configuration. `files` may list a whole repository, of which the folder holds only some."""
 
     def __init__(self, folder: Path, files: Iterable[str] | None = None) -> None:
         self.folder = folder
@@ -71,7 +71,7 @@ class Checkpoint:
 
     @property
     def state_files(self) -> list[str]:
-        """The processors' statistics. They are safetensors too, but no weights."""
+        """The files of the processors' statistics. They are safetensors too, but hold no weights."""
         is_a_processors = tuple(name.removesuffix(".json") for name in (PREPROCESSOR, POSTPROCESSOR))
         by_name = [name for name in self.files if name.startswith(is_a_processors) and name.endswith(".safetensors")]
         return sorted({*by_name, *self._named_state_files}.intersection(self.files))
@@ -85,7 +85,7 @@ class Checkpoint:
         return [name for name in self.files if name.endswith(_WEIGHT_SUFFIXES) and name not in self.state_files]
 
     def statistics(self, step: Json) -> dict[str, Array]:
-        """Keyed FEATURE.STATISTIC. Empty if there are none that can be read."""
+        """Returns a processor step's statistics as flat arrays, keyed FEATURE.STATISTIC, or {} if none can be read."""
         if step.get("state_file") not in self.state_files:
             return {}
         try:
@@ -100,14 +100,17 @@ class Checkpoint:
 
     def _dataset_folders(self) -> Iterator[Path]:
         if root := self.trained_on.get("root"):
-            # A relative one was meant from wherever the training ran.
+            # A relative root is relative to wherever the training ran, so each parent folder is tried.
             yield from (parent / str(root) for parent in self.folder.parents)
         elif repo_id := self.trained_on.get("repo_id"):
             yield lerobot_home() / str(repo_id)
 
     @cached_property
     def dataset_info(self) -> Json:
-        """A checkpoint has neither joint names nor a frame rate. Its dataset has, if that is on this machine."""
+        """The training dataset's info.json, or {} if the dataset is not on this machine.
+
+        It has the joint names and the frame rate, which a checkpoint lacks.
+        """
         for folder in self._dataset_folders():
             try:
                 return read_json(folder / "meta" / "info.json")
@@ -116,7 +119,7 @@ class Checkpoint:
         return {}
 
     def digest(self) -> str:
-        """Covers all that decides an action, and not the folder."""
+        """Returns a SHA-256 of all the files that decide an action. It does not depend on where the folder is."""
         whole = hashlib.sha256()
         for name in (CONFIG, PREPROCESSOR, POSTPROCESSOR, *self.state_files, *self.weight_files):
             with (self.folder / name).open("rb") as file:

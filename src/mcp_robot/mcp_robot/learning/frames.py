@@ -1,4 +1,4 @@
-"""An episode at a steady frame rate. It is a pure function of the file."""
+"""Resamples an episode at a steady frame rate. The result is a pure function of the file."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +12,10 @@ from mcp_robot.model.geometry.transforms import Array
 
 @dataclass(frozen=True)
 class Frames:
-    """A frame's action is what was commanded for the time of the next frame."""
+    """An episode's frames. A frame's action is what was commanded for the time of the next frame.
+
+    `states` and `actions` are (frames, joints) in the layout's order and units. `pictures` are keyed by camera.
+    """
 
     states: Array
     actions: Array

@@ -1,4 +1,4 @@
-"""What a run was asked to do, and in hindsight what it measurably did, in the same words."""
+"""Labels a run with what it was asked to do, and in hindsight with what it measurably did, in the same words."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.shapes import is_inside
 from mcp_robot.safety.monitors.postconditions import rests_on
 
-# Metres: anything less is not an achievement.
+# A change smaller than these (m) does not count as an achievement.
 _MOVED = 0.005
 _GRIPPED = 0.002
 _TRAVELLED = 0.05
@@ -60,7 +60,7 @@ def _phrase(step: Subgoal) -> str:
 
 
 def asked(request: Request) -> Label:
-    """Its goal is the one that the last step names, if it names one."""
+    """Returns the label of what a request asks. Its goal is the position that the last step names, if any."""
     last = request.steps[-1] if request.steps else None
     goal = (last.policy.goal if last.policy else last.position) if last else ()
     return Label(
@@ -80,7 +80,7 @@ def _whereabouts(item: SceneObject, was: SceneObject, before: Snapshot, after: S
 
 
 def achieved(before: Snapshot, after: Snapshot) -> Label | None:
-    """None if the sensors show no change."""
+    """Returns the hindsight label of what changed between two snapshots, or None if the sensors show no change."""
     was, now = before.robot.vehicle, after.robot.vehicle
     if was and now and math.dist(was.pose.position, now.pose.position) > _TRAVELLED:
         verb = "land at" if was.airborne and not now.airborne else "go to"

@@ -1,4 +1,4 @@
-"""Which episodes are demonstrations, and of what."""
+"""Selects the episodes that are demonstrations, and the label of each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +40,10 @@ def _label(summary: Summary, hindsight: bool, was_named: bool) -> Label:
 def select(
     shelf: EpisodeStore, layout: Layout, ids: Sequence[str] | None, hindsight: bool
 ) -> tuple[list[Demonstration], dict[str, str]]:
-    """The demonstrations, and why each other episode is none. Without hindsight, a named one keeps its own label."""
+    """Returns the demonstrations, and by id the reason why each other episode is skipped.
+
+    Without `hindsight`, an episode that did not succeed is used only if `ids` names it, and keeps its own label.
+    """
     chosen, skipped = [], {}
     for path in shelf.files() if ids is None else shelf.named(ids):
         try:

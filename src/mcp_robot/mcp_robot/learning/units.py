@@ -1,4 +1,4 @@
-"""Between the robot's positions and the values of a policy that was trained in LeRobot's own units."""
+"""Converts between the robot's positions and the values of a policy that was trained in LeRobot's own units."""
 
 import numpy as np
 
@@ -9,7 +9,10 @@ from mcp_robot.model.robot import RobotModel
 
 
 class Conversion:
-    """Rows may lack the gripper. Without a calibration, making one is a ConfigError."""
+    """An affine map for each joint, from the arm's calibration. The constructor raises ConfigError without one.
+
+    An array's last axis is the joints, and may lack the gripper.
+    """
 
     def __init__(self, robot: RobotModel, units: Units) -> None:
         servos, self.units = Servos(robot), units

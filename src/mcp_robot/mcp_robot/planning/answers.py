@@ -1,4 +1,4 @@
-"""Notes what each tier of a pipeline answers, so that a replay can name the first that differs."""
+"""Records a digest of each tier's answer, so that a replay can name the first tier that differs."""
 
 import hashlib
 from collections.abc import Callable
@@ -19,6 +19,8 @@ def _text(answer: Contract) -> str:
 
 
 def noting(pipeline: Pipeline, answers: list[Answer]) -> Pipeline:
+    """Returns a pipeline that appends the digest of each tier's answer to `answers`. A refusal's digest is empty."""
+
     def noted[Call, Result: Contract](tier: str, compute: Callable[[Call], Result]) -> Callable[[Call], Result]:
         def ask(call: Call) -> Result:
             try:

@@ -1,4 +1,4 @@
-"""Tier 1: an instruction or structured steps become subgoals over the scene's names.
+"""Tier 1: turns an instruction, or structured steps, into subgoals that use the names in the scene.
 
 Every word must be accounted for. Open-ended language is the client's job.
 """
@@ -27,7 +27,7 @@ _NEEDS = {
     "follow_trajectory": ("trajectory",),
     "policy": ("policy",),
 }
-# Binds the words of a name that would otherwise be read as grammar, as in "salt and pepper".
+# This joins the words of a name that would otherwise be read as grammar, as in "salt and pepper".
 _GLUE = "_"
 _LONGEST_UNKNOWN_NAME = 4
 _AT_AN_OBJECT = ("pick", "place", "push", "move_above")
@@ -63,13 +63,13 @@ def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[
 
 
 def _as_spelt(robot: RobotModel, step: Subgoal) -> Subgoal:
-    """A named target may be given in another case, as an SRDF has it, if that leaves only one."""
+    """Corrects the case of a named target, which an SRDF may spell differently, if only one target matches."""
     alike = [name for name in robot.arm.named_targets if name.lower() == (step.target or "").lower()]
     return step.but(target=alike[0]) if step.skill == "go_to" and len(alike) == 1 else step
 
 
 def _as_a_travel(robot: RobotModel, step: Subgoal) -> Subgoal:
-    """To go to a point, or to what is no posture of the arm, is for the vehicle."""
+    """Turns a `go_to` into the vehicle's travel skill, if it goes to a point or to no named target of the arm."""
     if step.skill == "go_to" and (step.position or (robot.vehicle and step.target not in robot.arm.named_targets)):
         return step.but(skill=robot.require_vehicle().skills[0])
     return step
@@ -123,7 +123,7 @@ class _Reader:
                 subgoals.append(self._subgoal(text).but(gently=gently))
                 gently = False
             elif subgoals:
-                # Alone between two clauses it could belong to either, so both are slowed.
+                # A "gently" that stands alone between two clauses could belong to either, so both are slowed.
                 subgoals[-1] = subgoals[-1].but(gently=True)
         if not subgoals:
             raise self._not_understood("The instruction asks for nothing.")

@@ -1,4 +1,4 @@
-"""Tier 3: how hard to grip, and how hard the held object may then be accelerated.
+"""Tier 3: chooses how hard to grip, and how hard the held object may then be accelerated.
 
 Grip force is the normal force on each pad. The figures here are for the worst direction of the acceleration. The
 verifier judges the real one, by safety/verifier/hold.py.
@@ -19,15 +19,18 @@ from mcp_robot.safety.verifier.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER
 
 # Friction is known poorly: aim for three times the grip that would just hold.
 _AIMED_SAFETY = 3.0
-# m/s^2: what is planned for at full speed, and the least with which an object can be carried.
+# These accelerations (m/s^2) are what is planned for at full speed, and the least with which an object can be carried.
 _FULL_ACCELERATION = 8.0
 _LEAST_ACCELERATION = 0.2
-# Against pivoting, a grip is made for no more than this. Beyond it, a slow carry is better than a hard grip.
+# A grip resists pivoting for accelerations up to this (m/s^2). Beyond it, a slow carry is better than a hard grip.
 _PIVOTING_ACCELERATION = 2.0
 
 
 def _force_to_hold(gripper: Gripper, item: SceneObject, acceleration: float, offset: Floats = ()) -> float:
-    """The grip that would just hold. `offset` is that of the object's centre from the line between the pads."""
+    """Returns the grip force (N) that would just hold the object at an acceleration (m/s^2).
+
+    `offset` (m, along the base frame's axes) is from the line between the pads to the object's centre.
+    """
     moment = GRAVITY * norm(offset[:2]) + min(acceleration, _PIVOTING_ACCELERATION) * norm(offset)
     return item.mass * math.hypot(GRAVITY + acceleration, moment / PAD_LEVER) / (2 * grip_friction(gripper, item))
 
@@ -56,7 +59,7 @@ def _grip_force(gripper: Gripper, item: SceneObject, speed: float, offset: Float
 
 
 def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
-    """The highest speed among the moves before the next grip. A grip that outlasts the plan is made for any speed."""
+    """Returns the highest `speed` among the moves before the next grip, or 1 if the grip outlasts the plan."""
     speeds = [0.0]
     for chunk in chunks:
         if chunk.kind == "grip":
@@ -66,7 +69,10 @@ def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
 
 
 def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
-    """A force that the request names is kept, for the verifier to judge."""
+    """Returns the chunks with their grip forces (N), tool accelerations (m/s^2) and allowed contacts filled in.
+
+    A force that the request names is kept, for the verifier to judge.
+    """
     held, force = snapshot.held_object, lasting_grip(robot, snapshot)
     encoded = []
     for index, chunk in enumerate(chunks):

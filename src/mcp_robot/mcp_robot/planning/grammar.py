@@ -49,7 +49,7 @@ _COORDINATES = re.compile(
     rf"(?:x (?:= )?)?({_SIGNED})(?: m)? (?:, )?(?:y (?:= )?)?({_SIGNED})(?: m)?"
     rf"(?: (?:, )?(?:z (?:= )?)?({_SIGNED})(?: m)?)?(?: [)\]])?(?= |$)"
 )
-# With another number after it, its comma may be a decimal one.
+# This matches a point such as "to 2,3". If another number follows, the comma may be a decimal one, so it does not.
 _UNSPACED = re.compile(rf" to (?:[(\[] )?{_NUMBER}(?:,{_NUMBER}){{1,2}}(?! (?:, )?[-+.\d])(?= |$)")
 _FORCE = rf"(?:with|at|using) (?:a force of )?(?P<force>{_NUMBER}) ?(?:n|newtons?)(?: of)?(?: force)?"
 _LENGTH = rf"(?P<length>{_NUMBER}) ?(?P<length_unit>mm|cm|m|(?:milli|centi)?met)(?:res?|ers?)?"
@@ -60,7 +60,7 @@ _PUT = r"(?:put|place|set|move|drop)"
 _RELATION = r"(?P<relation>in|into|in to|inside of|inside|on top of|on to|onto|on|next to|beside)"
 
 
-# The first match wins, so the more particular come first.
+# The first match wins, so the more specific patterns come first.
 GRAMMAR: tuple[tuple[Skill, str], ...] = (
     ("takeoff", rf"(?:take off|take-off|takeoff|lift off)(?: to(?: an? (?:altitude|height) of)? {_LENGTH})?"),
     ("takeoff", rf"(?:take off|take-off|takeoff|lift off) to (?P<length>{_NUMBER})"),
@@ -96,14 +96,18 @@ _DECORATION = frozenset("\"'`“”«»")
 
 
 def tokens(text: str) -> list[str]:
-    """Lower-case words and numbers. Each pause becomes a comma; any other sign stays, and so is not understood."""
+    """Splits text into lower-case words and numbers.
+
+    Punctuation that marks a pause becomes a comma, and quotes are dropped. Any other sign stays, and so is not
+    understood.
+    """
     text = unicodedata.normalize("NFKC", text).casefold().replace("’", "'").replace("‘", "'")
     found = _TOKEN.findall(re.sub(r"[\r\n]+", ",", text))
     return ["," if token in _PAUSES else token for token in found if token not in _DECORATION]
 
 
 def without_commas_in_points(words: list[str]) -> list[str]:
-    """Those of "to (2, 3)" and "to x = 2, y = 3" do not end a clause."""
+    """Removes the commas from points such as "to (2, 3)" and "to x = 2, y = 3", so that they do not end a clause."""
     text = _UNSPACED.sub(lambda found: found[0].replace(",", " "), " ".join(words))
     return _COORDINATES.sub(lambda found: " ".join([" to", *filter(None, found.groups())]), text).split()
 
@@ -113,5 +117,5 @@ def phrases_for(skills: Collection[str]) -> list[str]:
 
 
 def name_key(words: Iterable[str]) -> str:
-    """The same for "red_cube", "Red Cube" and "red-cube"."""
+    """Returns a key that is the same for the tokens of "red_cube", "Red Cube" and "red-cube"."""
     return " ".join(part for word in words for part in re.split(r"[-_]+", word) if part)

@@ -1,4 +1,4 @@
-"""The tiers wired together as plain functions, in one process."""
+"""Wires the tiers together as plain functions, in one process."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Tier 4: poses become timed joint trajectories. The verifier trusts none of it."""
+"""Tier 4: turns poses into timed joint trajectories. The verifier checks the result, and trusts none of it."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -29,7 +29,7 @@ from mcp_robot.planning.motion_planning.timing import TimeParameterization
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterministicRNG
 
-# Each try is a goal posture with a share of the padding. A tight passage needs the smaller one.
+# Each search is the index of an IK solution and a share of the padding. A tight passage needs the smaller share.
 _SEARCHES = ((0, 1.0), (0, 0.3), (1, 0.3))
 _ALONG_A_WAY_OUT = np.arange(101) / 100
 
@@ -76,7 +76,8 @@ class _Move:
         self._measured, snapshot = np.array(snapshot.robot.positions), from_the_command(bodies, snapshot)
         self._snapshot, self._action, self._rng, self._search = snapshot, action, rng, search
         self._start = np.array(snapshot.robot.positions)
-        # A straight move of the joints is a way out. Any other starts within the limits, or a hair beyond.
+        # A straight move in joint space is a recovery move (see way_out.py). Any other starts within the limits, or
+        # only just beyond them, so its start is clipped.
         self._is_a_way_out = action.linear and action.pose is None
         if not self._is_a_way_out:
             self._start = np.clip(self._start, self._robot.lower, self._robot.upper)
@@ -164,7 +165,7 @@ class _Move:
             )
 
     def _line(self, clearance: Clearance, tool: Array) -> Array:
-        # First, so that a goal out of reach is called that, and no line is drawn to it.
+        # IK comes first, so that an unreachable goal is refused as such, and no line is drawn to it.
         next(self._postures(tool))
         return straight_line(self._kinematics, clearance, self._start, tool)
 

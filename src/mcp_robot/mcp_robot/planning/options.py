@@ -1,4 +1,4 @@
-"""When a refusal is worth another grasp or spot."""
+"""Decides whether a refusal makes it worth trying another grasp or spot."""
 
 from collections.abc import Iterable
 

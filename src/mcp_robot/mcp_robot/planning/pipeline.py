@@ -26,7 +26,7 @@ class Pipeline:
     verify: Callable[[calls.Verify], Verdict]
     robot_digest: str
     determinism: DeterminismConfig
-    # The back end of the mapper. Any other searches by the clock, and with random numbers of its own.
+    # This names the mapper's back end. Any but the built-in one searches by the clock, with its own random numbers.
     mapper: str = BUILT_IN
     load_policy: Callable[[calls.LoadPolicy], LoadedPolicy] | None = None
 
@@ -45,7 +45,7 @@ class Pipeline:
         return ids.plan_id(request, snapshot, self.robot_digest, self.determinism, back_ends)
 
     def plan(self, request: Request, snapshot: Snapshot) -> Plan:
-        """A verified plan. If every option is refused, the refusal is that of the preferred one."""
+        """Returns a verified plan. If every option is refused, it raises the refusal of the preferred one."""
         request = ids.on_grid(request.but(steps=tuple(map(self._with_weights, request.steps))))
         plan_id = self.id_of(request, snapshot)
         subgoals = self.decompose(calls.Decompose(request=request, snapshot=snapshot)).subgoals

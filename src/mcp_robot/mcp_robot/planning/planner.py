@@ -1,4 +1,4 @@
-"""Tier 2: subgoals become poses and grips, by a search through each skill's options."""
+"""Tier 2: turns subgoals into poses and grips, by a depth-first search through each skill's options."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
@@ -38,7 +38,7 @@ SKILLS: dict[Skill, SkillFunction] = {
     "takeoff": travel.take_off,
     "land": travel.land,
 }
-# These take a held object along, by a way that is the planner's to choose.
+# These skills carry a held object along a path that the planner chooses.
 _CARRYING = ("place", "move_above", "go_to", "move_to_pose", "move_to_joints", "navigate_to")
 _MOVING_THE_ARM = ("pick", "place", "push", "move_above", "go_to", "move_to_pose", "move_to_joints")
 _GENTLE_SHARE = 0.4
@@ -46,7 +46,7 @@ _MAX_DEAD_ENDS = 12
 
 
 def _options(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    """The skill's own, each after what must come first."""
+    """Yields the skill's options, each preceded by the recovery move and the weighing that it may need."""
     nothing = Option((), situation.snapshot)
     for way_out in ways_out(situation) if subgoal.skill in _MOVING_THE_ARM else (nothing,):
         freed = replace(situation, snapshot=way_out.after)
@@ -66,7 +66,7 @@ def plan_actions(
     avoid: Collection[str] = (),
     infer: Callable[[Infer], Actions] | None = None,
 ) -> tuple[ActionChunk, ...]:
-    """The first plan that uses no option in `avoid`. Each chunk names the choices that led to it."""
+    """Returns the first plan that uses no option in `avoid`. Each chunk names the choices that led to it."""
     dead_ends = 0
 
     def search(index: int, state: Snapshot, choices: str) -> tuple[ActionChunk, ...]:

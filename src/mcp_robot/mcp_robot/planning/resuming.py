@@ -1,4 +1,4 @@
-"""What is left of a plan that was cut short, as actions to be mapped again from the measured state."""
+"""Finds what is left of a plan that was cut short, as actions to be mapped again from the measured state."""
 
 import math
 from collections.abc import Sequence
@@ -14,13 +14,13 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import place_of
 from mcp_robot.safety.authority.state_staleness import changed_objects, drifted
 
-# Metres from its spot, within which an object that the plan has put down still counts as being there.
+# An object that the plan has put down still counts as being there within this distance (m) of its spot.
 _PLACED_WITHIN = 0.02
 _ANEW = "Submit what is left as a new task."
 
 
 def _is_given(action: ActionChunk) -> bool:
-    """Whether its points came from the agent or a policy, so that it has no goal to find another way to."""
+    """True if a move's points came from the agent or a policy, so that it has no goal to plan a new path to."""
     return action.kind == "move" and action.pose is None and not action.joint_positions
 
 
@@ -30,7 +30,7 @@ def _gap(robot: RobotModel, now: RobotState, positions: Sequence[float]) -> floa
 
 
 def _require_the_same_grip(action: ActionChunk, was: RobotState, now: RobotState) -> None:
-    """A grip that was cut short may have taken effect, or not."""
+    """Refuses if the gripper holds the wrong thing. A grip that was cut short may have taken effect, or not."""
     afterwards = {"grasp": action.object, "release": None}.get(action.effect or "", was.held)
     if now.held not in (was.held, afterwards):
         message = f"The gripper holds {now.held or 'nothing'}, but the plan goes on with {was.held or 'nothing'}."
@@ -38,7 +38,7 @@ def _require_the_same_grip(action: ActionChunk, was: RobotState, now: RobotState
 
 
 def _require_the_same_objects(robot: RobotModel, plan: Plan, ordinal: int, now: Snapshot) -> None:
-    """Those that the rest handles must be where the plan found them, or where it has put them."""
+    """Refuses unless each object that the rest of the plan handles is where the plan found it or has put it."""
     done, rest = ([chunk.action for chunk in part] for part in (plan.chunks[:ordinal], plan.chunks[ordinal:]))
     needed = {action.object for action in rest} | {action.placement.target for action in rest if action.placement}
     spots = {action.placement.object: action.placement.position for action in done if action.placement}
@@ -59,7 +59,10 @@ def _require_the_same_objects(robot: RobotModel, plan: Plan, ordinal: int, now: 
 
 
 def _require_the_same_place(robot: RobotModel, chunk: TrajectoryChunk, left: RobotState, now: RobotState) -> None:
-    """Only a free move or a journey may begin elsewhere. A grip or a straight line would do something else there."""
+    """Refuses if the robot has moved, unless the chunk is a free move or a navigation.
+
+    A grip or a straight line would do something else from another place.
+    """
     action = chunk.action
     if action.travel and action.travel.skill in ("navigate_to", "fly_to"):
         return
@@ -93,7 +96,10 @@ def first_unfinished(outcomes: Sequence[Outcome]) -> int:
 
 
 def actions_left(robot: RobotModel, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
-    """From the first chunk that has not succeeded. Refuses if they would no longer do what they were planned for."""
+    """Returns the actions from the first chunk that has not succeeded.
+
+    Refuses if they would no longer do what they were planned for.
+    """
     ordinal = first_unfinished(outcomes)
     states = [plan.snapshot.robot, *(outcome.state for outcome in outcomes)]
     before, left = ([state for state in part if state][-1] for part in (states[: ordinal + 1], states))

@@ -1,4 +1,4 @@
-"""A plan's grips rest on a declared mass and size. They are revised once the hand has measured the real ones."""
+"""Revises a plan's grips, which rest on a declared mass and size, once the hand has measured the real ones."""
 
 from mcp_robot.contracts.calls import Encode
 from mcp_robot.contracts.execution import Plan
@@ -9,7 +9,7 @@ from mcp_robot.planning.skills.place import OPEN_BY
 
 
 def revised_grip(pipeline: Pipeline, plan: Plan, ordinal: int, snapshot: Snapshot) -> ActionChunk | None:
-    """What to do in place of a plan's chunk, if anything. Refuses if no allowed grip holds what was weighed."""
+    """Returns the action to replace a plan's chunk with, or None. Refuses if no allowed grip holds what was weighed."""
     grip, *later = (chunk.action for chunk in plan.chunks[ordinal:])
     if grip.effect == "regrip":
         return _firmer(pipeline, grip, later, snapshot)
@@ -25,6 +25,9 @@ def _firmer(pipeline: Pipeline, grip: ActionChunk, later: list[ActionChunk], sna
 
 
 def _wider(release: ActionChunk, snapshot: Snapshot) -> ActionChunk | None:
-    """An object that is wider than it was declared would stay between fingers that open only a little."""
+    """Returns a release that opens further, or None if the planned one will do.
+
+    An object that is wider than it was declared would stay between fingers that open only a little.
+    """
     width, least = snapshot.robot.gripper_width, min(OPEN_BY)
     return release.but(width=round(width + least, 4)) if (release.width or 0.0) < width + least / 2 else None

@@ -1,4 +1,4 @@
-"""The skills that a robot's parts give it."""
+"""Lists the skills that a robot has, given its parts."""
 
 from mcp_robot.contracts.planning import Skill
 from mcp_robot.model.robot import RobotModel

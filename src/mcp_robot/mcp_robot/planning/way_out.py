@@ -1,4 +1,4 @@
-"""Finds a short, straight, slow move out of a posture that is beyond a limit, or in which the arm rests on itself."""
+"""Plans a recovery move: a short, straight, slow move out of a posture beyond a limit or in self-contact."""
 
 import itertools
 import math
@@ -16,16 +16,16 @@ from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.skills.base import Option, PlanningContext
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
-# In radians, or metres for a sliding joint: the lengths that are tried, and how far inside its limit a joint goes.
+# These are the lengths of move that are tried, and how far inside its limit a joint goes (rad, or m if it slides).
 _LENGTHS = np.array([0.0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.45, 0.7, 1.0])
 _INSIDE = 0.01
-# In metres, beyond their margin, for bodies that rested on each other.
+# Bodies that rested on each other must end this far (m) beyond their margin.
 _ROOM = 0.002
-# Of the contact speed.
+# The move uses this share of the contact speed.
 _SPEED_SHARE = 0.5
 _PADDING_SHARE = 0.3
 _MOST_JOINTS_AT_ONCE = 3
-# A gap that changes by less than _FLAT metres a radian is no guide.
+# A gap that changes by less than _FLAT metres per radian gives no useful direction.
 _NUDGE, _FLAT, _GRADIENT_STEPS = 0.005, 0.002, 2000
 _MOST_WAYS = 4
 
@@ -49,7 +49,10 @@ class _Start:
         return beyond + sorted({" rests on ".join(self._collision_scene.names(pair)) for pair in pairs})
 
     def _away(self) -> Array:
-        """The direction that best widens every narrow gap: the point nearest to zero in the hull of their gradients."""
+        """Returns the direction in joint space that best widens every narrow gap.
+
+        It is the point nearest to zero in the convex hull of the gaps' gradients.
+        """
         robot, start, collision_scene = self._robot, self._positions, self._collision_scene
         near, axes = np.flatnonzero(self._contacts.at_start < self._contacts.full_margin), np.eye(len(start))
 
@@ -67,7 +70,7 @@ class _Start:
         return np.asarray(nearest / max(np.abs(nearest).max(), _NUDGE))
 
     def _directions(self) -> Iterator[Array]:
-        """Away from all that is near, towards each named target, and then of a few joints at a time."""
+        """Yields directions to try: away from all that is near, to each named target, then a few joints at a time."""
         yield self._away()
         for target in self._robot.arm.named_targets.values():
             yield (travel := target - self._positions) / max(np.abs(travel).max(), _LENGTHS[-1])
@@ -79,7 +82,7 @@ class _Start:
                 )
 
     def ends(self) -> Iterator[Array]:
-        """The nearest first: postures within the limits where all has parted, to which the straight way is free."""
+        """Yields postures within the limits and out of contact, to which the straight line is free, nearest first."""
         robot, start, collision_scene, contacts = self._robot, self._positions, self._collision_scene, self._contacts
         steps = (_LENGTHS[:, None, None] * np.array(list(self._directions()))).reshape(-1, len(start))
         ends = np.clip(start + steps, robot.lower + _INSIDE * self.beyond, robot.upper - _INSIDE * self.beyond)
@@ -96,7 +99,7 @@ class _Start:
                     yield end
 
     def speed(self, end: Array) -> float:
-        """The share of full speed at which no link moves faster than a contact may."""
+        """Returns the share of full speed that keeps every link well below the contact speed on the way to `end`."""
         travel = np.abs(end - self._positions)
         rates = travel / (travel / self._robot.velocity).max()
         reach = np.array([body.reach for body in self._collision_scene.robot_bodies.links])
@@ -105,7 +108,7 @@ class _Start:
 
 
 def ways_out(situation: PlanningContext) -> Iterator[Option]:
-    """An arm that needs none has one that does nothing."""
+    """Yields the options for a recovery move. An arm that needs none gets one option, with no chunks."""
     if not situation.bodies.robot.has_arm or not (trouble := ", and ".join((start := _Start(situation)).troubles)):
         yield Option((), situation.snapshot)
         return

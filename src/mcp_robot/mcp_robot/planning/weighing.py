@@ -1,4 +1,4 @@
-"""The way back down for a load that turns out too heavy once it has been weighed."""
+"""Puts a load back down if it turns out too heavy once it has been weighed."""
 
 from mcp_robot.contracts.execution import Plan
 from mcp_robot.contracts.planning import Request, Subgoal
@@ -8,7 +8,7 @@ from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
 
 
 def way_back_down(plan: Plan, snapshot: Snapshot) -> Request | None:
-    """For a plan that cannot go on: how to put back what it has lifted only to weigh it."""
+    """Returns a request to put back what a failed plan has lifted only to weigh it, or None."""
     held = snapshot.held_object
     if (
         held is None

@@ -1,4 +1,4 @@
-"""What the fingers tell: whether they squeeze, and the true width and place of an object that nothing tracks."""
+"""Estimates from the fingers whether they squeeze, and the true width and pose of an object that nothing tracks."""
 
 import math
 
@@ -15,27 +15,29 @@ from mcp_robot.model.prediction import with_robot
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 
-# If the fingers stop further than this from the declared width, they have found something else.
+# If the fingers stop further than this (m) from the declared width, they have found something else.
 _MOST_MISJUDGED = 0.012
 _THINNEST = 0.003
-# Newtons. Fingers that lie on an object with less than this are not holding it.
+# Fingers that press on an object with less than this force (N) are not holding it.
 LEAST_GRIP = 0.02
-# Fingers that are stiller than this, and press harder, have stopped on something. A servo needs a share of its most.
+# Fingers that are slower than STALLED (m/s) and press harder than _SQUEEZE (N) have stopped on something. A gripper
+# that does not enforce its force must press with the share _SERVOS_SQUEEZE of its `max_force`.
 STALLED, _SQUEEZE, _SERVOS_SQUEEZE = 0.001, 0.5, 0.25
-# Fingers within this of a width are at that width.
+# Fingers within this distance (m) of a width count as being at that width.
 WIDTH_TOLERANCE = 0.001
 
 
 class Squeeze:
-    """Whether the fingers have stopped on something other than each other or their own limit, and press on it."""
+    """Detects that the fingers press on something other than each other or their own limit."""
 
     def __init__(self, robot: RobotModel) -> None:
         self._robot = robot
         self.commanded_width: float | None = None
-        # Where they last stood free, and where they have stopped on something.
+        # These are the widths (m) at which the fingers last stood free, and at which they stalled on something.
         self.free_width, self._stalled_width = 0.0, math.inf
 
     def feel(self, reading: Reading) -> bool:
+        """Takes in a reading, and returns True if the fingers are squeezing something."""
         width, is_still = reading.gripper_width, abs(reading.gripper_speed) <= STALLED
         # Once they have stopped, noise in their speed does not end the squeeze.
         has_stopped = is_still or abs(width - self._stalled_width) <= WIDTH_TOLERANCE
@@ -46,7 +48,10 @@ class Squeeze:
         return False
 
     def _presses(self, width: float, force: float | None) -> bool:
-        """Stopping short of the commanded width shows that even where no force is reported, or a slight one is used."""
+        """True if the fingers press on something.
+
+        Stopping short of the commanded width shows this even if no force is reported, or only a slight one is used.
+        """
         robot, gripper = self._robot, self._robot.gripper
         if gripper is None or not robot.min_width + WIDTH_TOLERANCE < width < robot.max_width - WIDTH_TOLERANCE:
             return False
@@ -60,7 +65,7 @@ class Squeeze:
 
 
 def _widened(item: SceneObject, across: Array, by: float) -> SceneObject:
-    """Its underside stays where it is."""
+    """Returns the object made wider by `by` metres along the direction `across`. Its underside stays where it is."""
     along, size = np.abs(dot(across, to_matrix(item.pose)[:3, :3])), list(item.size)
     if item.shape == "box":
         index, change = int(along.argmax()), by / float(along.max())
@@ -72,7 +77,7 @@ def _widened(item: SceneObject, across: Array, by: float) -> SceneObject:
 
 
 def _squared(item: SceneObject, across: Array) -> SceneObject:
-    """A box after pads that close along a line have turned it flat against them."""
+    """Returns a box turned flat against pads that close along `across`. Other shapes are returned unchanged."""
     axes = to_matrix(item.pose)[:3, :3]
     along = dot(across, axes)
     nearest = int(np.abs(along).argmax())
@@ -83,7 +88,7 @@ def _squared(item: SceneObject, across: Array) -> SceneObject:
 
 
 def as_centred(bodies: CollisionModel, snapshot: Snapshot, free_width: float) -> SceneObject | None:
-    """The object that fingers which have closed from `free_width` hold, as they have slid and turned it."""
+    """Returns the held object as the fingers have slid and turned it while closing from `free_width` (m), or None."""
     opened = with_robot(snapshot, gripper_width=max(free_width, snapshot.robot.gripper_width))
     if (pinch := Fingers(bodies, opened).pinch()) is None:
         return None
@@ -94,7 +99,7 @@ def as_centred(bodies: CollisionModel, snapshot: Snapshot, free_width: float) ->
 
 
 def as_felt(bodies: CollisionModel, snapshot: Snapshot) -> SceneObject | None:
-    """The agent's object that squeezing fingers have stopped on, as wide as they are apart and between them."""
+    """Returns the agent's object that the fingers squeeze, resized to their width and moved between them, or None."""
     state, robot = snapshot.robot, bodies.robot
     opened = with_robot(snapshot, gripper_width=min(state.gripper_width + 2 * _MOST_MISJUDGED, robot.max_width))
 

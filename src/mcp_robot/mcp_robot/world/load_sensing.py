@@ -1,6 +1,7 @@
-"""What the wrench tells of a held object: its weight, and whether something else bears it.
+"""Estimates from the wrench how much a held object weighs, and whether something else supports it.
 
-Readings are taken at rest, and compared with one in which the hand leaned alike. A sensor's offset is the same in both.
+Readings are taken at rest, and compared with one in which the hand had the same tilt, so that the sensor's offset
+cancels.
 """
 
 import math
@@ -16,13 +17,13 @@ from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.shapes import bottom, support_below
 from mcp_robot.model.geometry.transforms import GRAVITY, to_matrix, vector
 
-# Radians by which the hand may lean differently in two readings that are compared.
+# Two readings are compared only if the hand's tilt differs by at most this angle (rad).
 _SAME_LEAN = 0.02
-# Empty fingers that are this far from everything touch nothing.
+# An empty hand that is this far (m) from everything touches nothing.
 _FINGERS_CLEAR = 0.0005
-# A load hangs free once it is this far from where it rested, and above what is under it.
+# A load hangs free once it is this far (m) from where it rested, and this far above what is under it.
 _LIFTED = 0.002
-# Closing on something may shift the tool by this much.
+# Closing on something may shift the tool by this much (m).
 _CLOSING_SHIFT = 0.005
 # A support must take this share of the weight before it is believed.
 _BORNE_SHARE = 0.5
@@ -39,19 +40,19 @@ class VerticalForce(Contract):
         return cls(force=snapshot.robot.wrench[2], up=vector(to_matrix(snapshot.robot.tool_pose)[2, :3]))
 
     def over(self, other: "VerticalForce | None", otherwise: float = 0.0) -> float:
-        """By how much it exceeds another, or the force `otherwise` if the two cannot be compared."""
+        """Returns this force minus `other`'s (N), or minus `otherwise` if the two cannot be compared."""
         is_comparable = other is not None and norm(np.subtract(self.up, other.up)) <= _SAME_LEAN
         return self.force - (other.force if other and is_comparable else otherwise)
 
 
 class LoadSensing:
-    """`tare` is the last reading of the empty hand."""
+    """Weighs the held object and tracks whether it is supported. `tare` is the last reading of the empty hand."""
 
     def __init__(self, bodies: CollisionModel) -> None:
         self._bodies, self._resolution = bodies, 0.2
         self.tare: VerticalForce | None = None
         self._grip: tuple[str | None, bool] = None, False
-        # Where the tool was when its fingers were last free, and where it is while their load rests on something.
+        # These are the tool's positions when the fingers were last free, and while their load rests on something.
         self._free_at: Vector | None = None
         self._resting_at: Vector | None = None
         self._hanging: VerticalForce | None = None
@@ -61,7 +62,10 @@ class LoadSensing:
         return self._resting_at is not None
 
     def follow(self, state: RobotState) -> None:
-        """A load rests where the fingers were seen to close on it, or where it touched down, until the tool leaves."""
+        """Updates whether the load is supported.
+
+        A load rests where the fingers were seen to close on it, or where it touched down, until the tool moves away.
+        """
         tool = state.tool_pose.position
         if not state.squeezing:
             self._free_at = tool
@@ -73,6 +77,7 @@ class LoadSensing:
             self._resting_at = None
 
     def feel_empty(self, snapshot: Snapshot) -> None:
+        """Takes a new tare if the force has changed and the empty hand touches nothing."""
         now = VerticalForce.of(snapshot)
         if abs(now.over(self.tare, math.inf)) > self._resolution / 4:
             unclaimed = tuple(group for group in snapshot.clutter if group.under is None)
@@ -85,7 +90,7 @@ class LoadSensing:
                 self.tare = now
 
     def feel_load(self, snapshot: Snapshot, held: SceneObject) -> SceneObject:
-        """Returns the object as it is weighed, or notices that it has touched down."""
+        """Returns the held object with its mass as weighed, and notes whether it has touched down."""
         now, weight = VerticalForce.of(snapshot), held.mass * GRAVITY
         is_known = held.weighed or not held.added_by_agent
         below = support_below((item for item in snapshot.objects if item is not held), np.array(held.pose.position))

@@ -1,4 +1,4 @@
-"""The points that depth cameras have seen, and that are neither the robot nor the operator's objects.
+"""Remembers the points that depth cameras have seen, and that are neither the robot nor the operator's objects.
 
 A point stays until a camera sees through its place, or the object that it lies in is grasped. Nothing that the agent
 says removes one.
@@ -18,7 +18,10 @@ _MOST_BOXES, _MOST_BOXES_OF_AN_OBJECT = 200, 24
 
 
 class Occupancy:
-    """`claims` are the agent's objects that are graspable or whose top was seen, and that are not held."""
+    """Holds the remembered point cloud, (N, 4) in the base frame, and encloses it in boxes for collision checks.
+
+    The methods' `claims` are the agent's objects that are graspable or whose top was seen, and that are not held.
+    """
 
     def __init__(self, bodies: CollisionModel) -> None:
         self._bodies = bodies
@@ -32,6 +35,7 @@ class Occupancy:
         return owners(cloud, standing([self._bodies.of_object(item)[0] for item in claims]))
 
     def clutter(self, claims: Sequence[SceneObject]) -> tuple[Clutter, ...]:
+        """Returns boxes around the points: a group for each claim that has points, and one for the other points."""
         if not len(self.cloud):
             return ()
         if self._boxed is None or self._boxed[0] != claims:
@@ -51,10 +55,14 @@ class Occupancy:
             self._replace(self.cloud[points])
 
     def forget(self, grasped: SceneObject) -> None:
+        """Removes the points that belong to a grasped object."""
         self.keep(self._claimants(self.cloud, [grasped]) == NOBODY)
 
     def lacks(self, cloud: Array, claims: Sequence[SceneObject]) -> Mask:
-        """Not what the boxes hold already, so that noise does not change them from frame to frame."""
+        """Returns a mask of the points in `cloud` that no box holds yet.
+
+        Adding only these keeps noise from changing the boxes from frame to frame.
+        """
         claimants, names = self._claimants(cloud, claims), [item.name for item in claims]
         is_new = np.ones(len(cloud), dtype=bool)
         for group in self.clutter(claims):

@@ -1,4 +1,7 @@
-"""Points among bodies. A cloud has a row for each point: x, y, z, and how far from there it may really be."""
+"""Assigns the points of a cloud to collision bodies.
+
+A cloud is an (N, 4) array in metres. Each row is x, y, z, and the tolerance: how far from there the point may be.
+"""
 
 from collections.abc import Sequence
 
@@ -12,10 +15,10 @@ from mcp_robot.model.geometry.transforms import Array, Indices
 
 NOBODY = -1
 _POINT = primitive(Solid("sphere", (0.0,), np.eye(4)))
-# A kernel keeps Python's lock, which the node's heartbeats need.
+# A kernel holds the GIL, which the node's heartbeats need, so it is given the points in batches.
 _POINTS_AT_ONCE = 10_000
 
-# A body, its frame, and how far beyond it a point may lie and still be its own.
+# This is a body, its 4x4 pose, and how far (m) outside it a point may lie and still belong to it.
 type Placed = tuple[Body, Array, float]
 
 
@@ -24,7 +27,7 @@ def standing(bodies: Sequence[Body]) -> list[Placed]:
 
 
 def owners(cloud: Array, placed: Sequence[Placed]) -> Indices:
-    """For each point, the first body that it may belong to."""
+    """Returns, for each point, the index of the first body that it may belong to, or NOBODY."""
     shapes = tables([*(body.shape for body, _, _ in placed), _POINT])
     frames, padding = np.array([*(frame for _, frame, _ in placed), np.eye(4)]), np.array([p for _, _, p in placed])
     found = np.empty(len(cloud))

@@ -1,4 +1,4 @@
-"""The space above the operator's fixed surfaces that no camera has seen into, and in which something could stand.
+"""Tracks the space above the operator's fixed surfaces that no camera has seen, where something could stand.
 
 Whatever stands on a surface fills a column from there up, so a grid of heights describes that space. Where something
 hides it from the cameras, it is an obstacle. The hand may enter the rest slowly: what lies outside every picture, and
@@ -19,24 +19,24 @@ from mcp_robot.model.geometry.shapes import solids
 from mcp_robot.model.geometry.support_polygon import level_face
 from mcp_robot.model.geometry.transforms import Array, Indices, Mask, to_matrix
 
-# In metres: the side of a column and the step of its height, and the lowest and highest point that is looked at.
+# CELL is the side of a column and the step of its height. Heights from LOWEST to HIGHEST are examined. All are metres.
 CELL, LOWEST, HIGHEST = 0.01, 0.02, 0.3
 _MOST_OBSTACLES, _MOST_TO_ENTER = 96, 80
 # A box is not split once it holds less than these cubic metres of space that has been seen.
 _SNUG = 8e-6
-# Seen space counts this many times where the hand needs it.
+# Seen space inside a box counts this many times as waste where the hand needs that space.
 _NEEDED = 10.0
 _BLOCK = np.ones((2, 2), np.uint8)
 
 
 def wide_parts(cells: Mask) -> Mask:
-    """Those that are part of a square of two by two. Anything that is three cells wide covers such a square."""
+    """Returns the mask of cells that are part of a 2x2 square. Anything three cells wide covers such a square."""
     corners = cv2.erode(cells.astype(np.uint8), _BLOCK, anchor=(0, 0), borderValue=(0,))
     return np.asarray(cv2.dilate(corners, _BLOCK, anchor=(1, 1)) > 0)
 
 
 class Columns:
-    """A grid on one level surface, whose heights are in metres above it.
+    """A grid of columns on one level surface. Heights are in metres above that surface.
 
     `unseen` is the height up to which nothing has been seen, and `is_shaded` says that something hides the column.
     The hand may enter a shaded column above `open_from`.
@@ -62,7 +62,7 @@ class Columns:
         self.open_from = np.where(cells, np.minimum(self.open_from, height), self.open_from)
 
     def heights(self) -> tuple[Array, Array]:
-        """Of the obstacles, and of what may be entered slowly."""
+        """Returns two grids of heights (m): of the obstacles, and of the space that may be entered slowly."""
         unseen = self.unseen * wide_parts(self.unseen > 0.0)
         obstacles = np.minimum(unseen, self.open_from) * self.is_shaded
         return obstacles, unseen * (unseen > obstacles + CELL / 2)
@@ -70,7 +70,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class _Patch:
-    """The least box around the columns in a part of a grid."""
+    """The smallest box around the columns in a part of a grid."""
 
     grid: Columns
     heights: Array
@@ -105,7 +105,7 @@ class _Patch:
 
 
 def _covering(grids: Sequence[Columns], heights: Sequence[Array], most: int) -> list[_Patch]:
-    """Boxes that hold every column. The most wasteful is halved first."""
+    """Returns boxes that enclose every column. The most wasteful is halved until all are snug or there are `most`."""
     wholes = (_Patch(grid, h, slice(0, len(h)), slice(0, h.shape[1])) for grid, h in zip(grids, heights, strict=True))
     serial = itertools.count()
     patches = sorted((-patch.waste, next(serial), patch) for whole in wholes for patch in whole.shrunk())
@@ -116,7 +116,7 @@ def _covering(grids: Sequence[Columns], heights: Sequence[Array], most: int) -> 
 
 
 class Unseen:
-    """It has no grids, and so no boxes, until a camera first looks for obstacles."""
+    """The unseen space as grids and as boxes. It has neither until a camera first looks for obstacles."""
 
     def __init__(self) -> None:
         self.grids: list[Columns] = []

@@ -1,4 +1,4 @@
-"""What is believed about the scene: the operator's objects, the agent's, what was seen, and what the gripper holds."""
+"""Keeps what is believed about the scene: the operator's and the agent's objects, what was seen and what is held."""
 
 import itertools
 from collections.abc import Mapping, Sequence
@@ -25,14 +25,15 @@ from mcp_robot.world.occupancy import Occupancy
 from mcp_robot.world.unseen import Unseen
 from mcp_robot.world.world_store import Belief, Beliefs
 
-# A carried object's stored pose is kept within this, so that a sensor's noise is not written again and again.
+# A carried object's pose is stored again only once it has moved this far (m), so that sensor noise causes no writes.
 _STORED_WITHIN = 0.005
 
 
 class WorldModel:
-    """An object without a pose source stays where it was declared, until the robot moves it or a camera corrects it.
+    """Combines sensor readings with the declared objects into snapshots.
 
-    A vehicle's objects are kept in the map, and its snapshots have them in its base frame, as its arm needs them.
+    An object without a pose source stays where it was declared, until the robot moves it or a camera corrects it. A
+    vehicle's objects are kept in the map frame. Its snapshots have them in the base frame, as its arm needs them.
     """
 
     def __init__(self, bodies: CollisionModel, objects: Sequence[SceneObject]) -> None:
@@ -52,11 +53,14 @@ class WorldModel:
 
     @property
     def claims(self) -> list[SceneObject]:
-        """The agent's objects that the hand may come to: to grasp them, or to put something on them."""
+        """The agent's objects that the hand may approach, to grasp them or to put something on them."""
         return [item for item in self.in_doubt() if item.added_by_agent and (item.graspable or item.top_seen)]
 
     def _require_apart_from_the_operators(self, item: SceneObject) -> None:
-        """Else its leave to be gripped, and its strength, would pass for theirs."""
+        """Refuses an agent's object that overlaps one of the operator's.
+
+        The fingers could otherwise grip the operator's object with this one's permission and force limit.
+        """
         bodies, allowed = self._bodies, self._bodies.robot.safety.pose_tolerance
         theirs = (
             body for other in self._objects.values() if not other.added_by_agent for body in bodies.of_object(other)
@@ -83,7 +87,7 @@ class WorldModel:
         require_at_most("The scene", len(self._objects) + 1, MAX_OBJECTS, "objects")
         if item.graspable:
             self._require_apart_from_the_operators(item)
-        # Leave to touch or push is the operator's to give.
+        # Only the operator may allow an object to be touched or pushed.
         self._objects[item.name] = item.as_declared().but(added_by_agent=True, touchable=False, pushable=False)
 
     def remove(self, name: str, held: str | None, scene_file: str) -> None:
@@ -98,7 +102,7 @@ class WorldModel:
         self._displaced.pop(name, None)
 
     def note(self, call: GetSnapshot) -> None:
-        """Takes the adapter's word for where the fingers were sent, and for where they have pushed an object."""
+        """Records what the adapter reports: the commanded gripper width, and where an object was pushed to."""
         if call.pushed is not None and len(call.pushed_to) != 3:
             raise refusal("malformed", "pushed_to is [x, y, z].")
         if call.commanded_width is not None:
@@ -113,7 +117,10 @@ class WorldModel:
             self._displaced[item.name] = tuple(group for group in seen if group.under != item.name)
 
     def in_doubt(self) -> list[SceneObject]:
-        """What a look may confirm or correct: the agent's objects, and the untracked ones that the robot has moved."""
+        """Returns the objects that a camera may confirm or correct.
+
+        These are the agent's objects and the untracked ones that the robot has moved, except the one being carried.
+        """
         carried = self._carried[0] if self._carried else None
         return [
             item
@@ -122,24 +129,24 @@ class WorldModel:
         ]
 
     def seen_before_moving(self, name: str) -> tuple[Clutter, ...] | None:
-        """What else had been seen when the robot moved an object. None if it has not moved it."""
+        """Returns what else had been seen when the robot moved an object, or None if it has not moved it."""
         return self._displaced.get(name)
 
     def correct(self, item: SceneObject) -> None:
-        """Takes an object as a camera has found it. If it is the operator's, the points in it are now explained."""
+        """Stores an object as a camera has found it. If it is the operator's, the points inside it are forgotten."""
         if not item.added_by_agent and item.measured and item != self._objects[item.name]:
             self.undeclared.forget(item)
         self._objects[item.name] = item
 
     @property
     def has_lost_an_object(self) -> bool:
-        """One of the operator's is not where it should be, so even a complete scene has something undeclared in it."""
+        """True if an operator's object is missing. Even a complete scene then has something undeclared in it."""
         return any(item.missing and not item.added_by_agent for item in self._objects.values())
 
     def snapshot(self, reading: Reading, sensed: Mapping[str, Pose]) -> Snapshot:
-        """`sensed` is in the map."""
+        """Updates the model from a reading, and returns a snapshot. `sensed` has tracked poses in the map frame."""
         tool = self._bodies.kinematics.tool_pose(np.append(reading.positions, reading.gripper_width))
-        # Rounded first, so that the snapshot's own pose takes its objects back to the map.
+        # The state is rounded first, so that the pose in the snapshot transforms its objects back to the map frame.
         vehicle = reading.vehicle and VehicleState.model_validate(StableHasher().rounded(reading.vehicle))
         base = frame_at(place_of(vehicle)) if vehicle else None
         self._tracked.update(sensed)
@@ -178,7 +185,7 @@ class WorldModel:
         landing = Supports(other for other in self._objects.values() if not (other.missing or other.keep_out)).landing(
             item
         )
-        # Something that nobody has declared may bear it.
+        # An undeclared object may be supporting it, in which case it does not drop.
         stays = landing is None or (self._load.is_supported and landing.drop > RESTING_GAP)
         self._predict(landing.item if landing and not stays else item)
         self._carried = None
@@ -213,7 +220,10 @@ class WorldModel:
         return state.but(supported=self._load.is_supported)
 
     def beliefs(self) -> Beliefs:
-        """What is worth storing. A tracker will tell of its object again, and a camera will have to look again."""
+        """Returns what is worth storing.
+
+        Tracked objects are left out, as their tracker will report them again. Cameras must confirm the rest anew.
+        """
         declared, objects = {item.name: item for item in self._declared}, dict(self._objects)
         name, grasp = self._carried or (None, None)
         if name is not None:
@@ -239,7 +249,7 @@ class WorldModel:
         )
 
     def restore(self, beliefs: Beliefs, cloud: Array) -> None:
-        """Where the scene file has changed since, the operator's newer word counts."""
+        """Restores stored beliefs, except about objects that the operator has since changed in the scene file."""
         declared = {item.name: item for item in self._declared}
         kept = [belief.object for belief in beliefs.objects if belief.declared == declared.get(belief.object.name)]
         self._objects.update((item.name, item) for item in kept)

@@ -1,4 +1,4 @@
-"""The file in which the world model outlasts its process. There is one for each robot, mode and scene."""
+"""Stores the world model in a file, so that it outlasts its process. Each robot, mode and scene has its own."""
 
 import os
 import zipfile
@@ -37,15 +37,18 @@ class Beliefs(Contract):
 
 
 class WorldStore:
-    """`cloud` is what depth cameras have seen, as world/point_clouds.py lays it out."""
+    """Loads and saves the beliefs, and the (N, 4) cloud that depth cameras have seen (see world/point_clouds.py)."""
 
     def __init__(self, home: Path, robot: str, mode: str, scene: Path) -> None:
-        # By names alone, as an upgrade may move the files.
+        # The key uses names and not paths, since an upgrade may move the files.
         key = StableHasher().hash((robot, scene.name))[:16]
         self.path = home / FOLDER / f"{mode}-{key}.npz"
 
     def load(self, command: str) -> tuple[Beliefs, Array] | None:
-        """`command` is how the operator runs mcp-robot."""
+        """Returns the stored beliefs and cloud, or None if there is no file.
+
+        `command` is how the operator runs mcp-robot, for the message of the ConfigError that an unreadable file raises.
+        """
         try:
             with self.path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
                 return Beliefs.model_validate_json(stored["beliefs"].tobytes()), stored["cloud"].reshape(-1, 4)
@@ -58,7 +61,7 @@ class WorldStore:
             ) from error
 
     def save(self, beliefs: Beliefs, cloud: Array) -> None:
-        """The file is replaced whole or not at all."""
+        """Replaces the file atomically."""
         self.path.parent.mkdir(exist_ok=True)
         with (draft := self.path.with_suffix(".part")).open("wb") as file:
             np.savez(file, beliefs=np.frombuffer(beliefs.model_dump_json().encode(), np.uint8), cloud=cloud)

@@ -1,4 +1,4 @@
-"""Short controllers that work, with one robot's channel numbers filled in."""
+"""Short example controllers, with one robot's channel numbers filled in."""
 
 from dataclasses import dataclass
 from importlib.resources import files
@@ -8,7 +8,7 @@ from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import state_channels
 from mcp_robot.model.robot import RobotModel
 
-# The share of a force error that one tick corrects, on a contact as stiff as the profile says. Latency lowers it.
+# One tick corrects this share of a force error, on a contact as stiff as the profile says. Latency lowers it.
 _FORCE_CORRECTION = 0.2
 
 

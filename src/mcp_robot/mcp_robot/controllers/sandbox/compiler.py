@@ -1,4 +1,4 @@
-"""Turns WAT into a module that keeps to the ABI, or into a refusal that says where it does not."""
+"""Compiles WAT into a module that keeps to the ABI, or raises a refusal that says where it does not."""
 
 import re
 import subprocess
@@ -16,7 +16,8 @@ from mcp_robot.model.parts.units import spelling_hint
 
 _PROCESS = '(func (export "process") (param $tick i64) ...)'
 _MOST_IMPORT_ERRORS = 8
-# Code of more words can keep the compiler busy for minutes, as with many locals that are set in nested blocks.
+# Code of up to this many words is compiled in this process. Longer code can keep the compiler busy for minutes, as with
+# many locals that are set in nested blocks.
 _QUICK_WORDS = 500
 
 
@@ -42,7 +43,7 @@ def _assembled(code: str, words: list[str]) -> bytes:
 
 
 def _compiled_within_limits(binary: bytes) -> wasmtime.Module:
-    """In a process of its own, as nothing can interrupt the compiler."""
+    """Compiles in a child process with limits on time and memory, since nothing can interrupt the compiler."""
     done = subprocess.run(
         [sys.executable, "-P", "-m", engine.__module__], input=binary, capture_output=True, check=False
     )

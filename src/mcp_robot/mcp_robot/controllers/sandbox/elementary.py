@@ -1,4 +1,4 @@
-"""sin, cos, atan2, exp and tanh in WebAssembly, whose arithmetic is the same on every machine. libm's is not.
+"""Implements sin, cos, atan2, exp and tanh in WebAssembly, which unlike libm is the same on every machine.
 
 Each reduces its argument to a small range and sums a Taylor series there, to about 1e-15.
 """
@@ -22,7 +22,7 @@ def _series(variable: str, coefficients: list[float]) -> str:
 
 
 def _remainder(constant: Fraction) -> str:
-    """$x less $k times a constant. The constant is cut into parts so short that $k times each is exact."""
+    """Returns WAT for $x - $k * constant. The constant is split into parts so short that $k times each is exact."""
     text = "(local.get $x)"
     for bits in (26, 52, 110):
         part = float(Fraction(round(constant * 2**bits), 2**bits))

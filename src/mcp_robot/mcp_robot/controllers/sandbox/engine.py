@@ -1,4 +1,4 @@
-"""The settings of wasmtime. As a program, it compiles one binary from its input to its output, within limits."""
+"""Configures wasmtime. Run as a program, it compiles one binary from stdin to stdout, within resource limits."""
 
 import resource
 import sys
@@ -20,7 +20,7 @@ def engine() -> wasmtime.Engine:
     # The bits of a NaN, and relaxed SIMD, would differ between processors.
     config.cranelift_nan_canonicalization = True
     config.wasm_relaxed_simd = False
-    # These could wait, or allocate beyond the one capped memory.
+    # These features could block, or allocate beyond the one capped memory.
     config.wasm_threads = False
     config.wasm_gc = False
     config.wasm_exceptions = False

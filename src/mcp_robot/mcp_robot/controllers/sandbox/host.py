@@ -11,7 +11,7 @@ from mcp_robot.controllers.sandbox.elementary import FUNCTIONS
 
 NAME = "mcp_robot_host"
 _MOST_CHANNELS = 1024
-# The bits of `flags`.
+# These are the bits of `flags`.
 CLAMPED, BAD_INDEX, NOT_FINITE, ESTOP = 1, 2, 4, 8
 
 LAYOUT = np.dtype(
@@ -46,7 +46,7 @@ def _entry(array: str) -> str:
 
 
 def _is_below(count: str) -> str:
-    # Unsigned, so that a negative index is a very large one.
+    # The comparison is unsigned, so that a negative index counts as a very large one.
     return f"(i32.lt_u (local.get $index) (i32.load {_address(count)}))"
 
 
@@ -91,11 +91,11 @@ WAT = f"""(module ${NAME}
 {FUNCTIONS})
 """
 
-# Calls the controller with its tick. From Python, passing an argument would take longer than most ticks do.
+# This module calls the controller with its tick number. Passing that from Python would take longer than most ticks.
 CALLER_WAT = f"""(module ${NAME}
 (import "" "" (func $now_ns (result i64)))
 (import "" "" (func $process (param i64)))
 (func (export "tick") (call $process (i64.div_u (call $now_ns) (i64.const {PERIOD_NS})))))
 """
-# What that costs, which is not the controller's to pay.
+# That call costs this much fuel, which is not charged to the controller.
 CALLER_FUEL = 8

@@ -23,7 +23,7 @@ from mcp_robot.model.robot import RobotModel
 
 @dataclass(frozen=True)
 class Output:
-    """`commands` is NaN for each channel that was not set. `causes` are those of any clamping."""
+    """The result of one tick. `commands` is NaN for each channel that was not set. `causes` names any clamping."""
 
     commands: Array
     causes: tuple[str, ...]
@@ -33,7 +33,7 @@ class Output:
 
 
 class Crash(Exception):
-    """A tick that ended badly. Finding its line takes too long for a control loop, so that waits for `violation`."""
+    """Raised when a tick fails. Finding the source line is too slow for a control loop, so `violation` does that."""
 
     def __init__(self, reason: StopReason, what: str, tick: int | None, code: str, offset: int | None = None) -> None:
         super().__init__(what)
@@ -52,7 +52,7 @@ class Crash(Exception):
 
 @dataclass(frozen=True)
 class Parameters:
-    """Parsed ahead of time, so that taking them up costs a tick nothing."""
+    """A controller's JSON parameters, parsed ahead of time so that applying them costs a tick nothing."""
 
     text: bytes
     numbers: Array
@@ -74,7 +74,10 @@ def _trusted(wat: str) -> wasmtime.Module:
 
 
 class Sandbox:
-    """Making one compiles the code and runs its start function, which sees `state`. Either may refuse."""
+    """A controller's WebAssembly instance.
+
+    The constructor compiles the code and runs its start function, which sees `state`. Either step may raise a Refusal.
+    """
 
     def __init__(self, robot: RobotModel, controller: Controller, state: Array) -> None:
         self._code, module = controller.code, compile_controller(controller.code)
@@ -84,10 +87,10 @@ class Sandbox:
         served = wasmtime.Instance(store, _trusted(host.WAT), []).exports(store)
         memory = served["memory"]
         assert isinstance(memory, wasmtime.Memory)
-        # It never grows, so this view stays valid.
+        # The host's memory never grows, so this view stays valid.
         record = np.frombuffer(memory.get_buffer_ptr(store), host.LAYOUT, 1)
         self._shared = shared = record[0]
-        # Those that each tick uses, in a form that is quicker to reach.
+        # The fields that each tick uses are kept as memoryviews, which are quicker to access.
         self._now_ns, self._flags, self._metrics_count, self._metrics = (
             memoryview(record[name].reshape(-1)) for name in ("now_ns", "flags", "metrics_count", "metrics")
         )
@@ -100,7 +103,7 @@ class Sandbox:
         self._json = text = bytearray()
         self.tune(Parameters.parse(controller.parameters))
 
-        # wasmtime keeps this until the store is freed, so it must not keep the store.
+        # wasmtime keeps the callback until the store is freed, so the callback must not keep the store alive.
         fuelled = weakref.proxy(store)
 
         def get_copy(caller: wasmtime.Caller, address: int, most: int) -> int:
@@ -128,7 +131,7 @@ class Sandbox:
         shared["numbers"][: len(parameters.numbers)] = parameters.numbers
 
     def tick(self, tick: int, state: Array) -> Output:
-        """Raises a Crash, after which it must not be called again."""
+        """Runs one tick on the `state` vector. It may raise a Crash, after which it must not be called again."""
         shared, store = self._shared, self._store
         self._states[:], self._commands[:] = state, np.nan
         self._now_ns[0], self._metrics_count[0] = tick * abi.PERIOD_NS, 0
@@ -156,7 +159,7 @@ class Sandbox:
 
     @property
     def wants_estop(self) -> bool:
-        """Also true after a crash later in the same tick."""
+        """True if the controller has asked for an emergency stop, even if it crashed later in the same tick."""
         return bool(self._flags[0] & host.ESTOP)
 
     def _out_of_fuel(self, tick: int | None, offset: int | None) -> Crash:

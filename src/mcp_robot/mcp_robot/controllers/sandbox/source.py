@@ -1,4 +1,4 @@
-"""Finds the line of WAT behind a byte of its binary, which is all that wasmtime gives for a type error or a trap."""
+"""Maps a byte offset in a binary to its line of WAT. wasmtime gives only the offset of a type error or a trap."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _MNEMONIC = re.compile(r"(?!(nan|inf|func|extern|[if]\d+x\d+)$)[a-z][\w.]*")
 
 
 def tokens(code: str) -> Iterator[re.Match[str]]:
-    """Without comments."""
+    """Yields the tokens of WAT code, skipping comments."""
     depth, position = 0, 0
     while token := (re.compile(r"\(;|;\)") if depth else _TOKEN).search(code, position):
         position = token.end()
@@ -25,14 +25,14 @@ def tokens(code: str) -> Iterator[re.Match[str]]:
 
 @dataclass(frozen=True)
 class _Instruction:
-    """A `nop` that is written at `before` is assembled just ahead of this instruction."""
+    """An instruction's offsets in the text. A `nop` inserted at `before` is assembled just ahead of it."""
 
     before: int
     written_at: int
 
 
 def _instructions(code: str) -> list[_Instruction]:
-    """In the order in which they are assembled: a folded one comes after its operands."""
+    """Returns the instructions in the order in which they are assembled: a folded one comes after its operands."""
     found: list[_Instruction] = []
     heads: list[re.Match[str]] = []
     previous = None
@@ -53,16 +53,22 @@ def _instructions(code: str) -> list[_Instruction]:
 
 
 def _first_change_from_the_end(binary: bytes, longer: bytes) -> int:
-    """The offset in `binary` before which one byte was put. Earlier bytes differ too, as they hold sizes."""
+    """Returns the offset in `binary` at which `longer` has a byte inserted.
+
+    It searches from the end, because earlier bytes hold sizes and so differ too.
+    """
     offset, shift = len(binary), len(longer) - len(binary)
-    # A run of real nops is all one place.
+    # A run of real nops counts as one place.
     while offset and binary[offset - 1] == longer[offset - 1 + shift]:
         offset -= 1
     return offset
 
 
 def line_of(code: str, offset: int) -> int | None:
-    """Bisects the instructions, assembling the text with a `nop` added to see where each one lands."""
+    """Returns the line of the instruction at a byte offset, or None.
+
+    It bisects the instructions, assembling the text with a `nop` added to see where each one lands.
+    """
     binary, instructions = bytes(wasmtime.wat2wasm(code)), _instructions(code)
     low, high = 0, len(instructions)
     while low < high:

@@ -1,4 +1,4 @@
-"""For each part that a controller can drive: its filter, its watch, and its model for rehearsals."""
+"""Gives each part that a controller can drive its safety filter, its monitor and its model for rehearsals."""
 
 from typing import Any
 

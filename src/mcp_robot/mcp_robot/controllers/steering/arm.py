@@ -1,4 +1,4 @@
-"""An arm, by streamed positions. In its model, touchable surfaces push back as springs, with no friction."""
+"""Drives an arm by streamed positions. In rehearsals, touchable surfaces push back as frictionless springs."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""What a control loop needs of the part that it drives."""
+"""The interface between a control loop and the part that it drives."""
 
 from abc import ABC, abstractmethod
 from typing import ClassVar, Protocol
@@ -15,24 +15,24 @@ _COMMAND_PLACES = 12
 
 
 class Scenery(Protocol):
-    """A snapshot, made ready for a filter."""
+    """A snapshot that has been prepared for a safety filter."""
 
     snapshot: Snapshot
 
 
 class Steering[S: Scenery](ABC):
     part: ClassVar[str]
-    # What the latest command was heading for, if a rehearsal should refuse that.
+    # This is the collision that the latest command was heading for, if a rehearsal should refuse it.
     collision: Allowance | None = None
 
     @staticmethod
     @abstractmethod
     def scenery_of(bodies: CollisionModel, snapshot: Snapshot) -> S:
-        """It takes a while, and may be made on any thread."""
+        """Prepares a snapshot for the filter. This is slow, and may be called on any thread."""
 
     @abstractmethod
     def __init__(self, bodies: CollisionModel, scenery: S, first: Reading, moving: bool) -> None:
-        """Raises a Refusal if the part may not be driven from there."""
+        """Starts from the reading `first`. Raises a Refusal if the part may not be driven from that state."""
 
     @property
     @abstractmethod
@@ -43,11 +43,11 @@ class Steering[S: Scenery](ABC):
 
     @abstractmethod
     def begin(self, interface: Interface) -> None:
-        """A controller takes its turn."""
+        """Prepares for a new controller, which commands through `interface`."""
 
     @abstractmethod
     def pose_of(self, reading: Reading, tool: Array) -> Array:
-        """The one that traces and reports show."""
+        """Returns the 4x4 pose that traces and reports show: the tool's for an arm, or a vehicle's own in the map."""
 
     @abstractmethod
     def check(self, time: float, reading: Reading, tool: Array, wrench: Array | None) -> list[Violation]: ...
@@ -64,18 +64,18 @@ class Steering[S: Scenery](ABC):
     def command(self) -> Array: ...
 
     def send(self) -> Array:
-        """Once for each tick."""
+        """Returns the rounded command to send. Call it once for each tick."""
         return self.command.round(_COMMAND_PLACES) + 0.0
 
     @property
     @abstractmethod
     def is_still(self) -> bool:
-        """Of the command."""
+        """True if the commanded velocity is zero."""
 
     @abstractmethod
     def has_arrived(self, reading: Reading) -> bool:
-        """At a command that is still."""
+        """True if the reading shows that the robot has caught up with a command that is still."""
 
     @abstractmethod
     def modelled(self, before: Reading, delay: float) -> Reading:
-        """What a robot would report that follows its commands after a delay."""
+        """Returns the reading that a robot would give if it followed its commands `delay` seconds late."""

@@ -1,4 +1,4 @@
-"""A base or a drone, by a twist along its own level axes."""
+"""Drives a mobile base or a drone by a twist along its own level axes."""
 
 from dataclasses import replace
 
@@ -17,7 +17,7 @@ from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
 from mcp_robot.safety.monitors.navigation import NavigationMonitor
 
-# Of a twist's six channels. Nothing is commanded to roll or pitch.
+# These are linear x, y and z and angular z among a twist's six channels. Roll and pitch are never commanded.
 _CHANNELS = [0, 1, 2, 5]
 
 
@@ -49,7 +49,7 @@ class VehicleSteering(Steering[ObstacleMap]):
         self.filter.obstacle_map = scenery
 
     def begin(self, interface: Interface) -> None:
-        """A twist needs no memory."""
+        """Does nothing, since twists need no state that a new controller would reset."""
 
     def pose_of(self, reading: Reading, tool: Array) -> Array:
         assert reading.vehicle is not None

@@ -9,12 +9,14 @@ from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array, Indices, transform
 
-# Shares of the longest finger's length: how long the opposite one is at least, and how near a jaw's tip comes to it.
+# Both are shares of the longest finger's length. The opposite finger is at least the first as long, and a jaw's tip
+# comes within the second of the fixed finger.
 _OPPOSITE_LENGTH = 0.8
 _MEETS_WITHIN = 0.15
-# In metres: links that reach equally far, to within this, are all fingers.
+# Links that reach equally far, to within this (m), are all fingers.
 _AS_LONG = 0.001
-# In radians. No finger turns so far, so such limits are those of its motor, and it is looked for around zero.
+# No finger turns through _MADE_UP_RANGE (rad), so such limits are those of its motor. The finger is then examined
+# within _LIKELY_SWING (rad) of zero.
 _MADE_UP_RANGE, _LIKELY_SWING = 6.0, 1.0
 # A direction within 25 degrees of one of the palm's axes is taken to be that axis.
 _SNAPS = 0.9
@@ -22,7 +24,7 @@ _SAMPLES = 25
 
 
 class NoGripper(ConfigError):
-    """Says why some joints are no gripper that a profile can describe."""
+    """Says why some joints are not a gripper that a profile can describe."""
 
 
 def _unit(vector: Array) -> Array:
@@ -66,7 +68,7 @@ class Mechanism:
         return max(float(np.linalg.norm(points, axis=1).max()) for points in ends)
 
     def tip(self, surface: Surface) -> Indices:
-        """The end that is furthest from the finger's own joint, or from the wrist if it slides."""
+        """Returns the indices of the points furthest from the finger's own joint, or from the wrist if it slides."""
         start = self.pose(surface.link, self.limits[0])[:3, 3] if self.swings else self.wrist[:3, 3]
         distances = np.linalg.norm(self.points(surface, self.limits[0]) - start, axis=1)
         return np.flatnonzero(distances >= 0.9 * distances.max())
@@ -76,7 +78,7 @@ class Mechanism:
         return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)
 
     def axes(self, across: Array, outwards: Array) -> Array:
-        """A frame at the palm's origin, from rough directions."""
+        """Returns a 4x4 frame at the palm's origin, with y roughly along `across` and z roughly along `outwards`."""
         known = np.vstack([np.eye(3), self.wrist[:3, :3].T])
         axis = self.pivot[:3, :3] @ self.urdf.axis_of(self.joint)
         z = _snapped(outwards - axis * (axis @ outwards), known)
@@ -88,7 +90,10 @@ class Mechanism:
 
 @dataclass(frozen=True)
 class FingerPair:
-    """The first lies towards +y of `axes`. They are nearest at `shut`, which is roughly where they close."""
+    """Two opposed fingers, of which `first` lies towards +y of `axes`, a 4x4 frame in the palm's.
+
+    They are nearest at the joint position `shut`, which is roughly where they close, and open at `apart`.
+    """
 
     first: Surface
     second: Surface
@@ -103,7 +108,10 @@ def _two_fingers(mechanism: Mechanism) -> FingerPair | None:
     travel = np.subtract(*(mechanism.tip_at(first, end) for end in limits))
 
     def opposes(other: Surface) -> bool:
-        """The other links of a finger lie above its tip, or beside it with much the same travel."""
+        """True if a link is the opposite finger.
+
+        The other links of the same finger lie above its tip, or beside it with much the same travel.
+        """
         its_own = np.subtract(*(mechanism.tip_at(other, end) for end in limits))
         is_long = mechanism.reach(other) >= _OPPOSITE_LENGTH * mechanism.reach(first)
         return is_long and float(_unit(travel) @ _unit(its_own)) < 0.5
@@ -129,7 +137,10 @@ def _two_fingers(mechanism: Mechanism) -> FingerPair | None:
 
 
 def _jaw(mechanism: Mechanism) -> FingerPair:
-    """It points away from the arm where its tip meets the hand, unlike a wrist that folds back on to a forearm."""
+    """Returns one moving jaw and the fixed body that it closes against, or raises NoGripper.
+
+    A jaw points away from the arm where its tip meets the hand, unlike a wrist that folds back on to a forearm.
+    """
     jaw, fixed, limits = max(mechanism.moving, key=mechanism.reach), mechanism.body, mechanism.limits
     positions = np.linspace(*limits, _SAMPLES).tolist()
     tips = np.array([mechanism.tip_at(jaw, position) for position in positions])
@@ -146,5 +157,5 @@ def _jaw(mechanism: Mechanism) -> FingerPair:
 
 
 def find_fingers(mechanism: Mechanism) -> FingerPair:
-    """Raises NoGripper."""
+    """Returns two moving fingers, or else a jaw and a fixed finger. Raises NoGripper if there is neither."""
     return _two_fingers(mechanism) or _jaw(mechanism)

@@ -10,24 +10,25 @@ from mcp_robot.description.profile_generator.surface import Surface, moved_by
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.model.geometry.transforms import Array, inverse, transform
 
-# In metres. The pad is taken to be this much of a finger's end, with the tool point in its middle.
+# The pad is taken to be this length (m) of a finger's end, with the tool point in its middle.
 _PAD = 0.02
 _SMALLEST_STROKE = 0.005
 _DEEPEST_GRASP = 0.025
 _ROOM_AT_THE_PALM = 0.008
-# A finger that stands this far proud of its pad gets several hulls, since one would cover the pad.
+# A finger that sticks out this far (m) beyond its pad gets several convex hulls, since one would cover the pad.
 _PROUD = 0.001
-# In radians. Opened further, a finger that pivots squeezes objects out.
+# A finger that pivots further than this angle (rad) squeezes objects out.
 _WIDEST_SWING = 0.8
-# Of the fastest rate at which a linkage opens. Beyond there it is near its dead point.
+# A linkage that opens at less than this share of its fastest rate is near its dead point.
 _SLOWEST_OPENING = 0.5
 
 
 @dataclass(frozen=True)
 class MeasuredGripper:
-    """`tool` is a frame at the pads, with y across the fingers and z out of the hand, in the link `palm`.
+    """A gripper's measurements. `closed` and `opened` are joint positions, and lengths are in metres.
 
-    `gap` is what stays open when it is closed, and `stroke` how much further it opens. `pad_width` is along x.
+    `tool` is a 4x4 frame at the pads, in the link `palm`, with y across the fingers and z out of the hand. `gap` is
+    what stays open when it is closed, and `stroke` how much further it opens. `pad_width` is along x.
     """
 
     joint: str
@@ -42,12 +43,12 @@ class MeasuredGripper:
     pad_width: float
     grasp_depth: float
     sliced: tuple[str, ...]
-    # Links on the hand whose shapes lie between the pads, where nothing real can be.
+    # These are links on the hand whose shapes lie between the pads, where nothing real can be.
     markers: tuple[str, ...]
 
 
 class _Pads:
-    """The ends of two fingers, in the frame `axes`."""
+    """The ends of two fingers, as (N, 3) points in the frame `FingerPair.axes`."""
 
     def __init__(self, mechanism: Mechanism, fingers: FingerPair) -> None:
         self._mechanism, self._fingers, self._into = mechanism, (fingers.first, fingers.second), inverse(fingers.axes)
@@ -69,13 +70,13 @@ class _Pads:
         return float(first[:, 1].min() - second[:, 1].max())
 
     def shapes(self, position: float) -> list[int]:
-        """For each finger, the index of the shape that has the pad."""
+        """Returns, for each finger, the index of the collision shape that has the pad."""
         innermost = ((side * pad[:, 1]).argmin() for side, pad in zip((1, -1), self.at(position), strict=True))
         return [int(f.owners[end[k]]) for f, end, k in zip(self._fingers, self._ends, innermost, strict=True)]
 
 
 def _closed(pads: _Pads, shut: float, apart: float) -> float:
-    """Where the pads meet, since a URDF's limit often lies a little beyond that."""
+    """Returns the joint position at which the pads meet. A URDF's limit often lies a little beyond that."""
     inside, outside = shut, apart
     if pads.gap(shut) > -_PROUD / 10:
         return shut
@@ -97,7 +98,7 @@ def _opened(mechanism: Mechanism, pads: _Pads, finger: Surface, closed: float, a
 
 
 def _depth(mechanism: Mechanism, fingers: FingerPair, tool: Array, closed: float, span: tuple[float, float]) -> float:
-    """From the tool point back to whatever lies behind the gap, less some room."""
+    """Returns the grasp depth (m): from the tool point back to whatever lies behind the gap, less some room."""
     others = [part for part in (mechanism.body, *mechanism.moving) if part not in (fingers.first, fingers.second)]
     points = moved_by(
         inverse(tool), np.vstack([np.empty((0, 3)), *(mechanism.points(part, closed) for part in others)])
@@ -113,7 +114,7 @@ def _markers(body: Surface, tool: Array, fingers: tuple[str, str]) -> tuple[str,
 
 
 def measure_hand(urdf: Urdf, joint: str, flange: str, mimic: dict[str, float]) -> MeasuredGripper:
-    """`flange` is the arm's last link. Raises NoGripper."""
+    """Measures the gripper that `joint` drives, or raises NoGripper. `flange` is the arm's last link."""
     mechanism = Mechanism(urdf, joint, flange)
     fingers = find_fingers(mechanism)
     pads, has_a_jaw = _Pads(mechanism, fingers), fingers.second is mechanism.body

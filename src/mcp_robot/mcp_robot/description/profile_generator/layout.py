@@ -1,4 +1,4 @@
-"""Which joints of a URDF are the arm and which its gripper, told by how they branch and what they close on."""
+"""Tells which joints of a URDF are the arm and which its gripper, by how they branch and what they close on."""
 
 import copy
 import re
@@ -17,7 +17,10 @@ _MOST_JOINTS_IN_A_FINGER = 4
 
 @dataclass(frozen=True)
 class JointRoles:
-    """`fingers` are the joints beyond the arm's last link. Without a `hand`, `remark` says why they make none."""
+    """The arm's joints, its tool frame and its gripper.
+
+    `fingers` are the joints beyond the arm's last link. If `hand` is None, `remark` says why they are no gripper.
+    """
 
     joints: tuple[str, ...]
     tool: ToolFrame
@@ -31,7 +34,7 @@ class JointRoles:
 
 
 class _Tree:
-    """The movable joints. A chain counts only those that mimic no other."""
+    """The tree of movable joints. A chain counts only those that mimic no other."""
 
     def __init__(self, urdf: Urdf) -> None:
         self._urdf, joints = urdf, urdf.joints
@@ -49,7 +52,7 @@ class _Tree:
         return any(is_named_like_a_tool(link) and joint in self._urdf.joints_above(link) for link in self._urdf.links)
 
     def branches_into_fingers(self, wrist: str) -> bool:
-        """Two or more short branches that are each driven, or that mimic a single joint among them."""
+        """True if `wrist` carries two or more short branches, each driven or all following one of their joints."""
         joints, arm = self._urdf.joints, len(self.chain(wrist))
         branches = [name for name in self.below[wrist] if self.above[name][-1] == wrist]
         lengths = [self.length_from(name) for name in branches]
@@ -61,7 +64,7 @@ class _Tree:
         return sum(map(bool, lengths)) > 1 and not any(map(self.carries_a_tool_frame, branches))
 
     def is_a_jaw(self, joint: str) -> bool:
-        """For the last joint of a chain, which may as well be a wrist's."""
+        """True if the last joint of a chain is a gripper's jaw, and not a joint of the wrist."""
         if len(chain := self.chain(joint)) < 2 or self.carries_a_tool_frame(joint):
             return False
         if _GRIPPER_WORDS.search(joint):
@@ -73,7 +76,7 @@ class _Tree:
 
 
 def _arms(urdf: Urdf) -> list[tuple[str, ...]]:
-    """Each chain from the root to where it ends, or where its fingers begin."""
+    """Returns each chain of joints from the root to where it ends, or to where its fingers begin."""
     tree = _Tree(urdf)
     fingers = {name for wrist in urdf.joints if tree.branches_into_fingers(wrist) for name in tree.below[wrist]}
     chains = {tree.chain(name) for name in urdf.joints if name not in fingers} - {()}
@@ -107,7 +110,7 @@ def _hand(urdf: Urdf, flange: str, fingers: tuple[str, ...]) -> MeasuredGripper:
         return measure_hand(urdf, driven[0], flange, {})
     if len(driven) != 2:
         raise NoGripper(f"{len(driven)} joints drive its fingers, where a profile has one")
-    # Two fingers with a joint each, which the URDF does not tie together.
+    # The two fingers have a joint each, which the URDF does not tie together, so a mimic is tried with each sign.
     first, second = (urdf.joints[name] for name in driven)
     for multiplier in (1.0, -1.0):
         if [second.lower, second.upper] == sorted((multiplier * first.lower, multiplier * first.upper)):
@@ -120,7 +123,10 @@ def _hand(urdf: Urdf, flange: str, fingers: tuple[str, ...]) -> MeasuredGripper:
 
 
 def find_layout(urdf: Urdf, tool_frame: str | None) -> JointRoles:
-    """`tool_frame` may also be a finger, which chooses the arm and leaves the frame to be worked out."""
+    """Finds the arm, the gripper and the tool frame.
+
+    `tool_frame` may also name a finger, which chooses the arm and leaves the frame to be worked out.
+    """
     if not urdf.links:
         raise ConfigError(f"{urdf.path} has no links, so it is not a URDF")
     if tool_frame is None:

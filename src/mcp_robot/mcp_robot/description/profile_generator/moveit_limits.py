@@ -1,4 +1,4 @@
-"""Reads MoveIt's joint_limits.yaml. A slip in it is an error, as the limit that it was meant to set would be lost."""
+"""Reads MoveIt's joint_limits.yaml. A typo in it is an error, as the limit that it was meant to set would be lost."""
 
 import math
 from difflib import get_close_matches
@@ -12,10 +12,10 @@ from mcp_robot.errors import ConfigError
 from mcp_robot.model.link_tree import UrdfJoint
 from mcp_robot.model.parts.units import as_degrees, as_millimetres, limit_is_in_degrees
 
-# By joint, the keys of a profile's joint.
+# This maps each joint's name to its limits, under the keys that a profile's joint has.
 type Limits = dict[str, dict[str, float]]
 
-# Each of a profile's keys, with MoveIt's key and the kind of limit whose flag turns that on.
+# This maps each of a profile's keys to MoveIt's key, and to the kind of limit whose has_*_limits flag turns it on.
 _LIMITS = {
     "acceleration": ("max_acceleration", "acceleration"),
     "velocity": ("max_velocity", "velocity"),
@@ -29,7 +29,7 @@ _ALIKE = 0.85
 
 
 def _section(document: dict[Any, Any]) -> dict[Any, Any]:
-    """Also where it is wrapped as the parameters of a node."""
+    """Returns the joint_limits section, even where it is nested in the parameters of a node."""
     nested = (_section(mapping_in(value)) for value in document.values())
     return mapping_in(document.get(LIMITS_KEY)) or next(filter(None, nested), {})
 
@@ -60,7 +60,10 @@ def _tighter(joint: UrdfJoint, values: dict[str, float]) -> dict[str, float]:
 
 
 def limits_in(path: Path, document: dict[Any, Any], urdf: Urdf, layout: JointRoles) -> Limits | None:
-    """Of the arm's joints that it has: accelerations, and what is tighter than in the URDF. None for another robot."""
+    """Returns the file's accelerations for the arm's joints, and those of its limits that are tighter than the URDF's.
+
+    Returns None if the file is for another robot.
+    """
     given = {str(name): mapping_in(entry) for name, entry in _section(document).items()}
     unknown, lacking = sorted(given.keys() - urdf.joints.keys()), [name for name in layout.joints if name not in given]
     # As many unknown names as missing ones, among more that are right, are misspellings.

@@ -31,7 +31,7 @@ _LEVELS_DOWN = 5
 _MOST_FOLDERS = 2_000
 _MOST_FILES = 300
 _MOST_SRDFS = 12
-# Of the links that an SRDF names, the share that the URDF must have. It may also cover an optional camera.
+# The URDF must have this share of the links that an SRDF names. The SRDF may also cover an optional camera.
 _FITTING_SHARE = 0.8
 
 
@@ -43,9 +43,10 @@ class FoundFile[T]:
 
 @dataclass(frozen=True)
 class Neighbours:
-    """`doubts` has groups of files that fit equally well and disagree. None of those is used.
+    """The files that were found to fit the robot.
 
-    `passed_over` says why each file that seems to be this robot's cannot be read.
+    `doubts` has groups of files that fit equally well and disagree. None of those is used. `passed_over` says why each
+    file that seems to be this robot's cannot be read.
     """
 
     srdf: FoundFile[Srdf] | None = None
@@ -70,7 +71,10 @@ def _depends_on(folder: Path) -> set[str]:
 
 
 def _related_folders(urdf: Urdf, is_at_home: bool) -> list[Path]:
-    """The packages that it uses, and those that build on them. Another vendor's joints may have the same names."""
+    """Returns the folders to search: the packages that the URDF uses, those that depend on them, and perhaps its own.
+
+    Other packages are left out, since another vendor's joints may have the same names.
+    """
     own = enclosing_package(urdf.path)
     used, folders = urdf.packages_used | set(own), list(own.values())
     for name, folder in urdf.packages.items():
@@ -82,7 +86,10 @@ def _related_folders(urdf: Urdf, is_at_home: bool) -> list[Path]:
 
 
 def _files_under(folder: Path) -> Iterator[Path]:
-    """A folder that is no package may be anything, so only its own files and its usual subfolders count."""
+    """Yields the YAML and SRDF files under a folder.
+
+    A folder that is not a package may hold anything, so only its own files and its usual subfolders count.
+    """
     is_a_package = (folder / "package.xml").is_file()
     for _, (parent, folders, files) in zip(range(_MOST_FOLDERS), os.walk(folder), strict=False):
         depth = len(Path(parent).relative_to(folder).parts)
@@ -116,7 +123,7 @@ class _Search:
         ]
 
     def readable[T](self, files: Iterable[Path], read: Callable[[Path], T]) -> dict[Path, T]:
-        """A file that merely lies nearby may be anything."""
+        """Reads each file. Only a given file raises an error, since one that merely lies nearby may be anything."""
         contents = {}
         for file in files:
             try:
@@ -128,7 +135,10 @@ class _Search:
         return contents
 
     def unread(self, used: FoundFile[Any] | None, marker: str, names: Iterable[str]) -> list[ConfigError]:
-        """Of the files that have the `marker` and one of these names, and could have been `used` instead."""
+        """Returns the errors of unreadable files that could have been chosen in place of `used`.
+
+        Only files that contain the `marker` and one of the `names` count.
+        """
         if used and used.path in self._given:
             return []
         least, errors = self._affinity[used.path] if used else 0, []
@@ -143,14 +153,17 @@ class _Search:
     def best[T](
         self, fitting: dict[Path, T | None], merit: Callable[[T], int], key: Callable[[T], object]
     ) -> FoundFile[T] | None:
-        """One that was given, or else the one that says most about this robot, and is named most like it."""
+        """Returns the file that was given, or else the one that says most about this robot and is named most like it.
+
+        If the best files disagree, it adds them to `doubts` and returns None.
+        """
         values = {file: value for file, value in fitting.items() if value}
         ranks = {
             file: (file in self._given, merit(value), self._affinity.get(file, 0)) for file, value in values.items()
         }
         if not (files := [file for file, rank in ranks.items() if rank == max(ranks.values())]):
             return None
-        # Of "arm" and "arm_mirror", a robot whose name says no more is the first.
+        # Between "arm" and "arm_mirror", the first is chosen unless the robot's name says otherwise.
         files = [file for file in files if not any(_words(other) < _words(file) for other in files)]
         if any(key(values[file]) != key(values[files[0]]) for file in files):
             self.doubts.append(files)
@@ -159,9 +172,9 @@ class _Search:
 
 
 def find_neighbours(urdf: Urdf, layout: JointRoles, given: Sequence[Path] = (), is_at_home: bool = True) -> Neighbours:
-    """Each of the files that are `given` must fit, and counts before any that is found.
+    """Finds the files that fit the robot. Each `given` file must fit, and takes precedence over any that is found.
 
-    A description that is not at home has only been saved in its folder, so the files there are not its own.
+    `is_at_home` is false for a description that was merely saved in its folder, whose other files are not its own.
     """
     search, links = _Search(urdf, given, is_at_home), set(urdf.links)
 

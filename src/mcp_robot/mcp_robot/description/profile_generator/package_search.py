@@ -9,14 +9,14 @@ from pathlib import Path
 from mcp_robot.description.packages import enclosing_package, package_name
 from mcp_robot.errors import ConfigError
 
-# A repository of several packages, and the folder that it was cloned into.
+# The search goes up two levels: to a repository of several packages, and to the folder that it was cloned into.
 _LEVELS_UP = 2
 _LEVELS_DOWN = 4
 _MOST_FOLDERS = 5_000
 
 
 def _packages_under(top: Path) -> dict[str, Path]:
-    """As colcon finds them, but only so deep and so many. Of two with one name, the shallower counts."""
+    """Finds packages as colcon does, but with limits on depth and number. Of two with one name, the shallower wins."""
     found, waiting = dict[str, Path](), deque([(top, 0)])
     for _ in range(_MOST_FOLDERS):
         if not waiting:
@@ -33,7 +33,7 @@ def _packages_under(top: Path) -> dict[str, Path]:
 
 
 def find_packages(description: Path | None, folders: Iterable[Path] = ()) -> dict[str, Path]:
-    """Those under `folders` come first, then the description's own, then the nearest."""
+    """Returns package folders by name. Those under `folders` win, then the description's own, then the nearest."""
     found = dict[str, Path]()
     for folder in folders:
         if not (under := _packages_under(folder.resolve())):

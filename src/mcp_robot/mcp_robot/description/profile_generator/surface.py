@@ -1,4 +1,4 @@
-"""The true surface of a URDF's links as points, for measuring a gripper."""
+"""Samples the true surface of a URDF's links as points, for measuring a gripper."""
 
 import itertools
 
@@ -8,7 +8,7 @@ from mcp_robot.description.meshes import triangles_of
 from mcp_robot.description.urdf import Collision, Urdf
 from mcp_robot.model.geometry.transforms import Array
 
-# In metres along each edge, unless that would give too many.
+# Points are this far apart (m) along each edge, unless that would give too many.
 _SPACING = 0.001
 _MOST_POINTS = 200_000
 _AROUND = np.linspace(0.0, 2 * np.pi, 16, endpoint=False)
@@ -25,7 +25,10 @@ def _corners(entry: Collision) -> Array:
 
 
 def _along_edges(entry: Collision) -> Array:
-    """A flat side reaches furthest somewhere on its edges, so these show its extent within any slab."""
+    """Returns (N, 3) points along a collision shape's edges, in its link's frame.
+
+    A flat side reaches furthest somewhere on its edges, so these points show its extent within any slab.
+    """
     if entry.mesh is None:
         starts, ends = np.array(list(itertools.combinations(_corners(entry), 2))).swapaxes(0, 1)
     else:
@@ -43,7 +46,10 @@ def moved_by(frame: Array, points: Array) -> Array:
 
 
 class Surface:
-    """Of one link and all that is fixed to it, in that link's frame. `owners` has each point's index in `entries`."""
+    """The surface of one link and all that is fixed to it, as (N, 3) `points` in that link's frame.
+
+    `owners` gives, for each point, the index of its shape in `entries`.
+    """
 
     def __init__(self, urdf: Urdf, entries: list[Collision], link: str) -> None:
         self.link, self.entries = link, [entry for entry in entries if urdf.is_rigid(entry.link, link)]

@@ -17,10 +17,10 @@ from mcp_robot.description.profile_generator.survey import Survey
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.model.parts.profile import MAX_GRIP_FORCE
 
-# Per second squared, by the joint's unit; and the speed that ISO 10218 calls reduced.
+# The accelerations are in the joint's unit per second squared. The speed (m/s) is what ISO 10218 calls reduced.
 _CAUTIOUS_ACCELERATION = {"rad": 2.0, "m": 0.5}
 _REDUCED_SPEED = 0.25
-# For limits that the URDF lacks.
+# These stand in for limits that the URDF lacks.
 _GUESSES = {"velocity": 0.5, "torque": 10.0}
 _BEYOND_THE_SURVEY = 0.1
 # The tool backs off by a share of its reach, up to the profile's default.
@@ -28,12 +28,12 @@ _STAND_OFF_SHARE, _STAND_OFF = 0.08, 0.1
 _SHORT_ARM = 0.6
 _SLICES = 7
 _CAUTIOUS_GRIP_SPEED, _CAUTIOUS_HOLD = 0.05, 20.0
-# In metres: a narrower gap between closed pads is their shapes' error.
+# A gap between closed pads that is narrower than this (m) is put down to error in their shapes.
 _LEAST_GAP = 0.0005
 
 
 def _quoted(value: object) -> str:
-    """JSON is YAML in which no name can be taken for a number, a boolean or a comment."""
+    """Returns the value as JSON, which is YAML in which no name can be taken for a number, a boolean or a comment."""
     return json.dumps(value, ensure_ascii=False)
 
 
@@ -42,15 +42,15 @@ def _section(key: str, remark: str, lines: list[str]) -> str:
 
 
 def _key(key: str, value: object, indent: int = 4) -> str:
-    """Nothing, for a value that is empty."""
+    """Returns a line of YAML for the key, or an empty string if the value is empty."""
     return f"{' ' * indent}{key}: {_quoted(value)}\n" if value else ""
 
 
 @dataclass(frozen=True)
 class Draft:
-    """`reference` is how the profile names its URDF. Other paths are from `folder`, or else absolute.
+    """Writes a profile's text. Without the survey `found`, the text is only good for making that survey.
 
-    Without a survey, the text is only good for making one.
+    `reference` is how the profile names its URDF. Other paths are relative to `folder`, or absolute if that is None.
     """
 
     urdf: Urdf
@@ -65,14 +65,14 @@ class Draft:
 
     @property
     def packages(self) -> dict[str, Path]:
-        """Those that it needs, of the ones that were found."""
+        """The packages that the profile needs, among those that were found."""
         used = self.urdf.packages_used | (self.neighbours.srdf.value.packages_used if self.neighbours.srdf else set())
         used |= {match[1]} if (match := re.match(r"package://+([^/]+)", self.reference)) else set()
         return {name: folder for name, folder in sorted(self.urdf.packages.items()) if name in used}
 
     @property
     def is_short(self) -> bool:
-        """True for an arm of a desk's size."""
+        """True for a desktop arm, whose reach is below _SHORT_ARM (m)."""
         return self.found is not None and self.found.reach < _SHORT_ARM
 
     def _limits(self, name: str) -> dict[str, float]:

@@ -11,10 +11,10 @@ from mcp_robot.description.urdf import Urdf
 from mcp_robot.model.geometry.transforms import Array, inverse, to_pose, transform, vector
 from mcp_robot.model.parts.profile import ToolOrigin
 
-# The likeliest first.
+# These words mark a link as a tool frame, the likeliest first.
 _TOOL_WORDS = ("tcp", "grasp", "gripper_frame", "tool", "end_effector", "eef", "ee_", "_ee", "flange")
 _ALIGNED = 0.9999
-# In metres: how far a link may be from the point that was measured, across the fingers and along them.
+# A link may be this far (m) from the measured tool point, across the fingers and along them.
 _ACROSS, _ALONG = 0.0015, 0.006
 
 
@@ -38,7 +38,7 @@ def _rounded(values: Array, digits: int) -> Array:
 
 
 def _across(pads: Array) -> Vector:
-    """The pads' y, as a unit vector with no z."""
+    """Returns the y axis of the pads' frame, projected on to the xy plane, as a unit vector."""
     return vector(_rounded(np.append(pads[:2, 1] / np.linalg.norm(pads[:2, 1]), 0.0), 7))
 
 
@@ -53,7 +53,7 @@ def choose_tool(urdf: Urdf, links: list[str], hand: MeasuredGripper | None) -> T
             return ToolFrame(link, opens_along=_across(pads[link]))
     name = next(name for count in itertools.count() if (name := f"tcp{count or ''}") not in urdf.links)
     if aligned:
-        # With the flange's axes, which a driver's wrench has too.
+        # The new frame keeps the flange's axes, which a driver's wrench has too.
         origin = ToolOrigin(link=aligned[0], position=vector(_rounded(pads[aligned[0]][:3, 3], 4)))
         return ToolFrame(name, origin, _across(pads[aligned[0]]))
     pose = to_pose(transform(_rounded(hand.tool[:3, 3], 4), hand.tool[:3, :3]))

@@ -1,4 +1,4 @@
-"""How closely and how late a real arm follows its controller, from samples of both."""
+"""Estimates how closely and how late a real arm follows its controller, from samples of both."""
 
 import math
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.tolerances import Tracking
 
 LONGEST_DELAY = 0.5
-# The load and the posture change how a drive follows, so the bounds are half as much again as was seen.
+# The load and the posture change how a drive follows, so the bounds are this many times what was seen.
 _RESERVE = 1.5
 _LAG_STEP = 0.001
 # Below this share of its top speed, a joint's error counts as one at rest.
@@ -19,7 +19,7 @@ _LEAST = Tracking(at_rest=0.0005, per_speed=0.001)
 
 @dataclass(frozen=True)
 class Following:
-    """`lags` are each joint's own."""
+    """The tracking bounds and the delay (s) for a profile. `lags` has each joint's own measured lag (s)."""
 
     lags: Array
     tracking: Tracking
@@ -36,9 +36,10 @@ def _delayed(times: Array, command: Array, lag: float) -> Array:
 
 
 def measure_following(times: Array, commands: Array, positions: Array, period: float) -> Following:
-    """Rows are samples, and columns joints. `period` is the controller's.
+    """Fits the delay and the tracking bounds to (samples, joints) `commands` and `positions` at `times` (s).
 
-    A lag that all joints share leaves the arm on its path. What remains of the error is what margins must cover.
+    `period` (s) is the controller's. A lag that all joints share leaves the arm on its path, so margins need only cover
+    the error that remains.
     """
     candidates = np.arange(0.0, LONGEST_DELAY + _LAG_STEP, _LAG_STEP)
     lags = np.array(
@@ -48,7 +49,7 @@ def measure_following(times: Array, commands: Array, positions: Array, period: f
         ]
     )
     shared = np.column_stack([_delayed(times, command, float(np.median(lags))) for command in commands.T])
-    # Over three samples, as one interval may be almost nothing.
+    # Speeds are taken over three samples, as one interval may be almost zero.
     speeds = np.abs(shared[2:] - shared[:-2]) / (times[2:] - times[:-2])[:, None]
     errors = np.abs(positions - shared)[1:-1]
     is_slow = speeds <= _SLOW * speeds.max(axis=0)

@@ -1,1 +1,1 @@
-"""Recomputes what the journal holds, and compares the bytes. It has no way to the robot."""
+"""Recomputes what the journal holds, and compares the bytes. It has no connection to the robot."""

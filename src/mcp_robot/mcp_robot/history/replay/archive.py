@@ -37,7 +37,7 @@ def opened(home: Path) -> Iterator[sqlite3.Connection]:
 
 
 def damage(error: Exception) -> str:
-    """What is wrong with an entry, in one line that repeats nothing of its values."""
+    """Returns what is wrong with an entry, in one line that repeats none of its values."""
     if not isinstance(error, ValidationError):
         return str(error)
     first = error.errors()[0]

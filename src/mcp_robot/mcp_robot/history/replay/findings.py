@@ -1,4 +1,4 @@
-"""How one replay came out."""
+"""The result of replaying one entry of the journal."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -8,9 +8,9 @@ from mcp_robot.history.provenance import Setup, this_code, this_platform
 
 @dataclass(frozen=True)
 class ReplayResult:
-    """`changes` says what is no longer as it was recorded: the code, the profile or the platform.
+    """The verdict on one entry. `changes` says which of the code, the profile and the platform have changed since.
 
-    `other_release` is a difference that is no fault, as only one release promises the same bytes.
+    `other_release` is a difference that is no fault, since the same bytes are promised only within one release.
     """
 
     subject: str

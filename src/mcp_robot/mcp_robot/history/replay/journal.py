@@ -37,7 +37,10 @@ def _unreadable(subject: str, error: Exception) -> ReplayResult:
 
 
 class Replay:
-    """`with_policies` makes a pipeline that can run a plan's policies, or refuses if they cannot be loaded."""
+    """Replays the journal of one home folder.
+
+    `with_policies` makes a pipeline that can run a plan's policies, or refuses if they cannot be loaded.
+    """
 
     def __init__(
         self,

@@ -12,7 +12,7 @@ from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.runtime.determinism import FrozenClock
 from mcp_robot.runtime.ids import command_digest, take_snapshot
 
-# A tier, and what differs.
+# A Difference is the name of a tier, and a description of what differs.
 type Difference = tuple[str, str]
 
 # The verifier's figures go through BLAS, and decide no command.
@@ -42,7 +42,10 @@ def _in_the_plan(again: Plan, plan: Plan) -> Difference | None:
 
 
 def _from_another_release(pipeline: Pipeline, plan: Plan) -> Difference | None:
-    """Its ids and digests may be computed otherwise, so only the plan is compared. Its old id seeds the search."""
+    """Compares a plan of another release, whose ids and digests may be computed differently, by its content alone.
+
+    Its old id seeds the search.
+    """
     if command_digest(plan.chunks) != plan.command_digest:
         return "journal", "it is damaged: its commands are not those that its digest names"
     map_motion = pipeline.map_motion

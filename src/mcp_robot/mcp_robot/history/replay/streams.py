@@ -18,7 +18,7 @@ from mcp_robot.model.collision_model import CollisionModel
 
 @dataclass
 class Played:
-    """One controller's turn. It has a digest once the recording has shown its end."""
+    """The replay of one controller. It has a digest once the recording has shown that controller's end."""
 
     ticks: int = 0
     digest: str | None = None
@@ -26,7 +26,10 @@ class Played:
 
 
 class Player:
-    """`controllers` and `played` are by key. It stops at the first difference, as all that follows depends on it."""
+    """Replays recordings, each up to its first difference, since all that follows depends on that.
+
+    `controllers` and `played` are indexed by a deployment's key.
+    """
 
     def __init__(self, bodies_for: Callable[[str], CollisionModel], controllers: Mapping[str, Controller]) -> None:
         self._bodies_for, self._controllers = bodies_for, controllers

@@ -1,1 +1,1 @@
-"""What was asked and what happened, for people to read."""
+"""Reports for people on what was asked and what happened."""

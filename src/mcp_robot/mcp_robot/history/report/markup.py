@@ -1,4 +1,4 @@
-"""HTML as a tree, in which no text can become markup."""
+"""Builds HTML as a tree, so that no text can become markup."""
 
 from collections.abc import Iterable, Sequence
 from xml.etree.ElementTree import Element
@@ -7,7 +7,7 @@ type Content = Element | str
 
 
 def tag(name: str, *contents: Content, **attributes: object) -> Element:
-    """An attribute is written with _ for -, and may end in one."""
+    """Returns an element. In an attribute's name, _ stands for -, and a trailing _ is dropped, as in `class_`."""
     element = Element(name, {key.rstrip("_").replace("_", "-"): str(value) for key, value in attributes.items()})
     for content in contents:
         if isinstance(content, Element):

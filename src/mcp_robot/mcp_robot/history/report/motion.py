@@ -1,4 +1,4 @@
-"""A motion's charts: as it was certified or refused, and as it was commanded and measured."""
+"""Draws a motion's charts: as it was certified or refused, and as it was commanded and measured."""
 
 import math
 from pathlib import Path
@@ -18,7 +18,7 @@ from mcp_robot.model.parts.vehicles import Vehicle
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.motion_planning.given import as_commanded
 
-# The twin's own rate.
+# Charts are sampled at the twin's own rate (Hz), or less often if that would give too many samples.
 _PER_SECOND, _MOST_SAMPLES = 50, 3000
 
 
@@ -56,7 +56,7 @@ def certified(plan: Plan, robot: RobotModel) -> list[Element]:
 
 
 def refused(given: Trajectory, start: Array, robot: RobotModel) -> list[Element]:
-    """Raises a Refusal for one that is too malformed to be a curve."""
+    """Returns the charts of a refused trajectory. Raises a Refusal if it is too malformed to be a curve."""
     curve = Curve.followed(as_commanded(robot, given, start), start, np.zeros_like(start))
     times = np.linspace(0.0, curve.duration, min(max(len(given.times), 300), _MOST_SAMPLES))
     return _against_the_limits("asked", times, _with_two_derivatives(curve, times), robot)
@@ -104,7 +104,7 @@ def followed(episode: Path, robot: RobotModel) -> list[Element]:
         figures += [
             chart(f"{name}, {unit}", times, lines, (robot.lower[joint], robot.upper[joint])),
             chart(f"{name}, {unit}/s", times, speeds, _about_zero(robot.velocity[joint])),
-            # A real arm may also be behind by its delay, so the bound is not one on this difference.
+            # A real arm may also lag by its delay, so the tracking bound does not apply to this difference.
             chart(f"{name}, off its command, {unit}", times, error, () if robot.on_hardware else _about_zero(bound)),
         ]
     lost = [tag("p", f"The end of the recording is missing: {summary.lost}")] if summary.lost else []

@@ -1,4 +1,4 @@
-"""One plan or run as a page that needs no other file, no script and no network."""
+"""Renders one plan or run as an HTML page that needs no other file, no script and no network."""
 
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
@@ -48,7 +48,7 @@ def _recording(episode: Path | None, robot: RobotModel) -> list[Element]:
 
 
 def _refused_trajectory(record: RunRecord, robot: RobotModel) -> list[Element]:
-    """Only of a first step, as the others' starts were not measured."""
+    """Returns the charts of a refused trajectory if it was the first step. No later step's start was measured."""
     steps = record.call.request.steps if record.call.request else ()
     state = record.result.state if record.result else None
     if not (steps and steps[0].trajectory and state and state.joint_names == robot.joint_names):
@@ -82,7 +82,7 @@ def _run(record: RunRecord, episode: Path | None, robot: RobotModel | None) -> l
 
 
 def page_of(home: Path, records: list[RunRecord], robot: RobotModel | None, remark: str = "") -> str:
-    """Without a `robot` it has no charts. The `remark` stands at its top."""
+    """Returns the page's HTML, with the `remark` at its top. Without a `robot` it has no charts."""
     episodes, last = {id_of(path): path for path in EpisodeStore(home).files()}, records[-1]
     body = [tag("h1", last.whole_task), *[tag("p", remark, class_="failed")] * bool(remark)]
     body += [tag("p", f"{last.setup.name}, {last.setup.mode} mode, {last.setup.code}")] if last.setup else []

@@ -13,7 +13,10 @@ _WIDTH, _HEIGHT, _LEFT, _EDGE, _BOTTOM = 340, 130, 48, 8, 18
 
 
 def chart(title: str, times: Array, lines: Mapping[str, Array], limits: tuple[Array | float, ...]) -> Element:
-    """`lines` are by their class in the style sheet. A limit is a number, or one for each time."""
+    """Returns a figure of values over `times` (s). `lines` are keyed by their class in the style sheet.
+
+    A limit is one number, or an array with one for each time.
+    """
     bounds = [np.broadcast_to(limit, times.shape) for limit in limits if np.isfinite(limit).all()]
     drawn = [*(("limit", bound) for bound in bounds), *lines.items()]
     low, high = min(float(values.min()) for _, values in drawn), max(float(values.max()) for _, values in drawn)

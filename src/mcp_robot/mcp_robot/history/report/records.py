@@ -1,4 +1,4 @@
-"""Runs as the journal has them. Each is read by itself, so that damage to one hides no other."""
+"""Reads runs from the journal. Each is read by itself, so that damage to one hides no other."""
 
 import itertools
 import sqlite3
@@ -32,7 +32,7 @@ _MOST_RUNS_OF_A_PLAN = 20
 
 @dataclass
 class RunRecord:
-    """It has what could be read. `damage` names each part that could not."""
+    """What could be read of one run. `damage` names each part that could not."""
 
     run_id: str = "-"
     began: str = ""
@@ -66,7 +66,7 @@ class RunRecord:
 
     @property
     def step(self) -> str:
-        """Which part of its plan the run was for, unless that is all of it."""
+        """The part of its plan that the run was for, in words. It is empty if the run was for the whole plan."""
         chunks = self.plan.chunks if self.plan else ()
         ids = [chunk.chunk_id for chunk in chunks]
         if self.call.chunk_id in ids:
@@ -120,18 +120,21 @@ def _record(database: sqlite3.Connection, number: int) -> RunRecord:
 
 
 def _newest_first(database: sqlite3.Connection) -> range:
-    """Runs are numbered from 1 and never deleted. A scan of the table would end at its first damaged page."""
+    """Returns the runs' numbers, newest first. Runs are numbered from 1 and never deleted.
+
+    They are counted and not queried, as a scan of the table would end at its first damaged page.
+    """
     return range(database.execute("SELECT max(number) FROM runs").fetchone()[0] or 0, 0, -1)
 
 
 def latest_runs(home: Path, limit: int) -> list[RunRecord]:
-    """The oldest first."""
+    """Returns the latest `limit` runs, the oldest first."""
     with archive.opened(home) as database:
         return [_record(database, number) for number in _newest_first(database)[:limit]][::-1]
 
 
 def _matches(database: sqlite3.Connection, beginning: str) -> Iterator[tuple[int, str]]:
-    """Each run whose own id or whose plan's begins so, with that id."""
+    """Yields the number of each run whose own id or plan's id starts with `beginning`, together with that id."""
     for number in _newest_first(database):
         with suppress(sqlite3.DatabaseError):
             ids = map(str, database.execute(_IDS, (number,)).fetchone() or ())
@@ -139,7 +142,7 @@ def _matches(database: sqlite3.Connection, beginning: str) -> Iterator[tuple[int
 
 
 def runs_named(home: Path, beginning: str) -> list[RunRecord]:
-    """One run, or the latest ones of one plan."""
+    """Returns the run whose id starts with `beginning`, or the latest runs of the plan whose id does."""
     with archive.opened(home) as database:
         matches = dict(_matches(database, beginning))
         ids = sorted(set(matches.values()))

@@ -1,4 +1,4 @@
-"""What each tier made of one request, as tables."""
+"""Shows in tables what each tier made of one request."""
 
 from xml.etree.ElementTree import Element
 
@@ -21,7 +21,7 @@ def _value(value: object) -> str:
 
 
 def facts(model: BaseModel, only: set[str] | None = None, without: set[str] | None = None) -> str:
-    """Thousands of points are left to the charts."""
+    """Returns a model's non-default fields as text. A trajectory's thousands of points are left to the charts."""
     return _value(model.model_dump(include=only, exclude={"trajectory", *(without or ())}, exclude_defaults=True))
 
 

@@ -1,4 +1,4 @@
-"""Motions and their margins in plain words."""
+"""Describes motions and their margins in plain words."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.policy import Policy
 from mcp_robot.safety.authority.intensity import Intensity
 
-# These say that a motion is well formed, and nothing of how close it comes to harm.
+# These checks say that a motion is well formed, and nothing of how close it comes to harm.
 _FORMALITIES = ("discontinuity", "not_at_rest")
 
 
@@ -17,7 +17,7 @@ def point(values: Sequence[float]) -> str:
 
 
 def printable(text: str) -> str:
-    """An agent's text must not start lines of its own, nor reach a terminal as escape codes."""
+    """Replaces unprintable characters with spaces, so that an agent's text cannot start lines or send escape codes."""
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 

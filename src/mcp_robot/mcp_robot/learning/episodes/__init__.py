@@ -1,1 +1,1 @@
-"""One MCAP file for each run. docs/learning.md describes the format."""
+"""Records one MCAP file for each run. docs/learning.md describes the format."""

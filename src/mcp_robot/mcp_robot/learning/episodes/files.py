@@ -19,7 +19,7 @@ UNFINISHED = ".part"
 _METADATA = "mcp_robot"
 _INDEX_BYTES_PER_CHUNK = 160
 
-# A ROS type's name, and its definition with all that it depends on.
+# This is a ROS type's name, and its definition with all that it depends on.
 type MessageType = tuple[str, bytes]
 
 
@@ -42,7 +42,7 @@ class EpisodeWriter:
 
     @property
     def size(self) -> int:
-        """With what finishing it will add."""
+        """The file's size in bytes, including an estimate of what finishing it will add."""
         return self._file.tell() + self._index_bytes
 
     def _describe(self, summary: Summary) -> None:
@@ -91,7 +91,7 @@ def read_summary(path: Path) -> Summary:
 
 
 def read_messages(path: Path) -> Iterator[tuple[str, int, Any]]:
-    """Topic, time and message, decoded by the definitions in the file itself."""
+    """Yields each message's topic, stamp (ns) and content, decoded by the definitions in the file itself."""
     with path.open("rb") as file:
         reader = make_reader(file, validate_crcs=True, decoder_factories=[DecoderFactory()])
         for _, channel, message, decoded in reader.iter_decoded_messages():
@@ -104,7 +104,7 @@ def _whole_records(draft: Path) -> Iterator[Any]:
 
 
 def recover(draft: Path, why: str) -> None:
-    """Makes a whole file of all that can be read of an unfinished one."""
+    """Turns all that can be read of an unfinished file into a whole one. `why` says why its end is lost."""
     path, records = draft.with_suffix(""), _whole_records(draft)
     first = next((record for record in records if isinstance(record, Metadata)), None)
     if first is not None:

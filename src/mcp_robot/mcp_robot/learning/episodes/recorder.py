@@ -1,4 +1,4 @@
-"""Sorts messages into episodes by the robot's time. It is for one thread, and never raises for want of disk."""
+"""Sorts messages into episodes by the robot's time. It is not thread-safe, and never raises on a full disk."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -23,13 +23,16 @@ class _Open:
     summary: Summary
     writer: EpisodeWriter
     first: Snapshot | None
-    # When its end was heard of, by the caller's clock.
+    # This is when the run's end was reported, by the caller's clock.
     ended_at: float | None = None
     reached_ns: int = 0
     last: dict[str, tuple[int, bytes]] = field(default_factory=dict)
 
     def covers(self, topic: str, stamp_ns: int) -> bool:
-        """In a simulation, the next run's first goal has the stamp that this one ended at."""
+        """True if a message belongs to this episode.
+
+        A goal stamped at the very end does not: in a simulation, that is the next run's first goal.
+        """
         end_ns = self.summary.end_ns - (topic in _GOALS) if self.ended_at and self.summary.end_ns else stamp_ns
         return self.first is not None and self.summary.start_ns <= stamp_ns <= end_ns
 
@@ -71,7 +74,7 @@ class Recorder:
         self._problem = problem
 
     def recover(self) -> None:
-        """A file that cannot be mended yet, for want of room, is tried again the next time."""
+        """Recovers unfinished files. One that cannot be recovered yet, as on a full disk, is tried again next time."""
         in_use = {episode.writer.draft for episode in self._open.values()}
         for draft in sorted(set(self._shelf.folder.glob(f"*{UNFINISHED}")) - in_use):
             try:
@@ -133,7 +136,7 @@ class Recorder:
         for episode in list(self._open.values()):
             if topic == (JOINT_STATES if self._robot.has_arm else ODOMETRY) and episode.first:
                 episode.reached_ns = max(episode.reached_ns, stamp_ns)
-            # An idle twin repeats itself.
+            # An idle twin repeats its messages, which are recorded only once.
             if episode.covers(topic, stamp_ns) and episode.last.get(topic) != (stamp_ns, data):
                 episode.last[topic] = stamp_ns, data
                 self._write(episode, topic, stamp_ns, data)
@@ -161,12 +164,12 @@ class Recorder:
         self._on_disk(episode, lambda: episode.writer.finish(summary))
 
     def cut_short(self, why: str) -> None:
-        """Closes every episode. Those whose runs go on lose their tails."""
+        """Closes every episode. Those whose runs are still going lose their ends, for the reason `why`."""
         for episode in list(self._open.values()):
             self._close(episode, None if episode.ended_at else why)
 
     def tidy(self, ended_before: float, overdue_before: float) -> None:
-        """Closes what has ended, once its last state has come or is overdue, and puts the rest on disk."""
+        """Closes each episode that has ended, once its last state has arrived or is overdue, and flushes the rest."""
         for episode in list(self._open.values()):
             is_whole = episode.first is None or episode.reached_ns >= episode.summary.end_ns
             if episode.ended_at and episode.ended_at < (ended_before if is_whole else overdue_before):

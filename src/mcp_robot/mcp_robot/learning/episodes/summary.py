@@ -1,4 +1,4 @@
-"""What an episode says of itself. It is kept as JSON in the file's metadata, where the last one counts."""
+"""An episode's summary. It is kept as JSON in the file's metadata, where the last such record counts."""
 
 from typing import Literal
 

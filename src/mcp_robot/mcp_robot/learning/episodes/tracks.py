@@ -1,4 +1,4 @@
-"""What one episode says was commanded, measured and seen, at any times."""
+"""Resamples what one episode says was commanded, measured and seen."""
 
 import math
 from collections import defaultdict
@@ -22,12 +22,12 @@ from mcp_robot.learning.episodes.summary import (
 from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.transforms import Array
 
-# Seconds that the arm's states, and a camera's pictures, may be apart.
+# The arm's states may be at most the first (s) apart, and a camera's latest image at most the second old.
 _LONGEST_GAP, _OLDEST_PICTURE = 0.25, 0.5
 
 
 class Unusable(Exception):
-    """The episode is no demonstration."""
+    """Raised when an episode cannot serve as a demonstration."""
 
 
 def _seconds(time: Any) -> float:
@@ -35,7 +35,7 @@ def _seconds(time: Any) -> float:
 
 
 class Tracks:
-    """Times are seconds from its start."""
+    """The time series of one episode. Times are seconds from its start."""
 
     def __init__(self, path: Path, summary: Summary) -> None:
         self._summary, self._layout = summary, summary.layout
@@ -45,7 +45,7 @@ class Tracks:
         self._measured = self._series(JOINT_STATES)
 
     def _series(self, topic: str) -> list[Array]:
-        """For each joint, rows of time and position."""
+        """Returns, for each joint, an (N, 2) array of time (s) and position. Continuous joints are unwrapped."""
         names = self._layout.names
         samples = {name: {0.0: start} for name, start in zip(names, self._summary.start_state, strict=True)}
         for time, message in self._messages[topic]:
@@ -59,9 +59,10 @@ class Tracks:
         return series
 
     def states(self, times: Array) -> Array:
+        """Returns the measured positions (rad or m), as (times, joints) in the layout's order."""
         states = np.column_stack([np.interp(times, *rows.T) for rows in self._measured])
         if self._summary.mode == "kinematic":
-            # That robot jumps from end to end, and stands for one that is always where it is told to be.
+            # The kinematic twin jumps to each trajectory's end, and stands for a robot that follows exactly.
             states[:, : self._layout.arm_joints] = self._followed(times)
             return states
         for rows in self._measured[: self._layout.arm_joints]:
@@ -89,6 +90,7 @@ class Tracks:
         return commanded
 
     def commands(self, times: Array) -> Array:
+        """Returns the commanded positions (rad or m), as (times, joints) in the layout's order."""
         commands = np.column_stack([np.interp(times, *rows.T) for rows in self._series(SETPOINTS)])
         # A real controller's clock may be scaled, so its own reports count and not the goals.
         if self._summary.mode != "hardware" and not self._messages[SETPOINTS]:
@@ -102,7 +104,7 @@ class Tracks:
         return bool(self._messages[TWISTS]) or not self._layout.names
 
     def speeds(self, times: Array) -> dict[str, Array]:
-        """Of a vehicle, as commanded and as measured: rows of its speed and its rate of turn."""
+        """Returns a vehicle's "commanded" and "measured" (times, 2) arrays of speed (m/s) and yaw rate (rad/s)."""
         sources = {
             "commanded": [(time, message.twist) for time, message in self._messages[TWISTS]],
             "measured": [(time, message.twist.twist) for time, message in self._messages[ODOMETRY]],
@@ -115,7 +117,7 @@ class Tracks:
         return speeds
 
     def pictures(self, camera: str, times: Array) -> list[bytes]:
-        """The latest at each time; before the first, that one."""
+        """Returns the latest compressed image at each time. A time before the first image gets that one."""
         taken = self._messages[camera_topic(camera)]
         stamps = np.array([time for time, _ in taken])
         chosen = np.maximum(stamps.searchsorted(times, "right") - 1, 0)

@@ -1,4 +1,4 @@
-"""Whether a checkpoint fits the robot, as far as its files tell."""
+"""Checks whether a checkpoint fits the robot, as far as its files tell."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from mcp_robot.model.robot import RobotModel
 
 
 def check_policy(robot: RobotModel, folder: Path, fps: float | None = None, units: Units | None = None) -> Fit:
-    """`fps` and `units` are what the caller takes them to be."""
+    """Checks the checkpoint in a folder against the robot. `fps` and `units` are what the caller assumes of it."""
     if not folder.is_dir():
         raise refusal("unknown_name", f"There is no folder {folder}.")
     fit = Fit(robot, Checkpoint(find_checkpoint(folder)))

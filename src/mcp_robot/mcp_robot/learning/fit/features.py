@@ -1,4 +1,4 @@
-"""A policy takes what the robot can give, and gives what it can take, in its order, units and time."""
+"""Checks that a policy's inputs and outputs match the robot's, in their order, units and frame rate."""
 
 import math
 from typing import Any
@@ -27,7 +27,7 @@ def _in_dataset(fit: Fit, key: str, what: str) -> list[str] | None:
 
 def _check_joints(fit: Fit, key: str, feature: Any) -> None:
     layout, shape, names = fit.layout, _shape(feature), _in_dataset(fit, key, "names")
-    # Without names, one number fewer could as well be a shorter arm with its gripper.
+    # Without names, a vector that is one short could as well be a shorter arm with its gripper, so it does not fit.
     expected = list(
         layout.names[: layout.arm_joints] if names == list(layout.names[: layout.arm_joints]) else layout.names
     )

@@ -1,4 +1,4 @@
-"""A checkpoint has all its files, and none that would run code."""
+"""Checks that a checkpoint has all its files, and none that would run code."""
 
 import json
 import re

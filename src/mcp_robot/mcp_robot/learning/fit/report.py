@@ -1,4 +1,4 @@
-"""What the checks of a checkpoint find."""
+"""Collects what the checks of a checkpoint find."""
 
 from typing import Any
 
@@ -17,11 +17,11 @@ class Fit:
         self.checked: list[str] = []
         self.undetermined: list[str] = []
         self.fps = float(DEFAULT_FPS)
-        # For the state and the action, how many of the layout's joints each has.
+        # This says how many of the layout's joints the state and the action each have.
         self.sizes: dict[str, int] = {}
         self.takes_goal = False
         self.conversion: Conversion | None = None
-        # For each picture that it takes, the camera and the shape.
+        # This gives the camera's name and the shape of each image that the policy takes.
         self.pictures: dict[str, tuple[str, list[int]]] = {}
 
     def mismatch(self, message: str, **details: Any) -> None:

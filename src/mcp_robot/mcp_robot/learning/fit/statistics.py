@@ -1,4 +1,4 @@
-"""A policy's statistics are there, under the keys that LeRobot looks for, and lie within the joints' ranges."""
+"""Checks that a policy's statistics are under the keys that LeRobot looks for, and within the joints' ranges."""
 
 import itertools
 import re
@@ -18,9 +18,9 @@ _NEEDED = {
     "QUANTILE10": ("q10", "q90"),
 }
 _POSITIONS = ("min", "max", "mean", "q01", "q99", "q10", "q90")
-# Of a joint's range: another unit of the same arm is calibrated a little differently.
+# Ranges are widened by this share, since another unit of the same arm is calibrated a little differently.
 _SLACK = 0.02
-# With one of these, the statistics are not of the positions that the robot sees.
+# With a processor step like these, the statistics are not of the positions that the robot sees.
 _CONVERTING = re.compile(r"relative|absolute|delta|affine|reorder")
 
 
@@ -74,7 +74,7 @@ def _check_ranges(fit: Fit, key: str, found: dict[str, Array]) -> None:
 
 
 def _check_feature(fit: Fit, processor: str, step: Json, key: str, feature: Json) -> dict[str, Array] | None:
-    """Returns its statistics, if nothing is wrong with them."""
+    """Checks one feature's normalization, and returns its statistics, or None if something is wrong with them."""
     settings, everything = mapping(step.get("config")), fit.checkpoint.statistics(step)
     modes = mapping(settings.get("norm_map")) or mapping(fit.checkpoint.config.get("normalization_mapping"))
     needed = _NEEDED.get(str(modes.get(str(feature.get("type")), "IDENTITY")), ())

@@ -1,4 +1,4 @@
-"""The mapper's view of free space. It aims well clear of the verifier's margins, and proves nothing."""
+"""Collision checks for the mapper. They aim well clear of the verifier's margins, and prove nothing."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from mcp_robot.safety.verifier.checks.unseen import only_rises
 
 _SCENE_PADDING = 0.02
 _SELF_PADDING = 0.008
-# Stands in for the unlimited depth of fingers in an object that they push.
+# This depth (m) stands in for the unlimited depth that fingers may have in an object that they push.
 _ANY_DEPTH = 1.0
 _POINTS_AT_ONCE = 50
 
@@ -37,7 +37,7 @@ class Clearance:
         return collision_scene.distances(frames, collision_scene.everything, exact_below)
 
     def obstruction(self, positions: Array, where: str) -> Violation | None:
-        """Why the arm may not be in a posture, however slowly it got there."""
+        """Returns the collision that forbids these joint positions at any speed, or None. `where` opens its message."""
         needed = self._floor + free_space.HAIR
         distances = self._distances(positions, needed)
         if (distances >= needed).all():
@@ -55,7 +55,10 @@ class Clearance:
         )
 
     def between(self, start: Array, goal: Array, padding_share: float) -> None:
-        """Sets what `is_free` demands: the padding, less for pairs that are closer than that at either end."""
+        """Sets the distances that `is_free` demands on the way from `start` to `goal`.
+
+        They include `padding_share` of the padding, or less for pairs that are closer than that at either end.
+        """
         ends = np.minimum(self._distances(start, self._padded * 2), self._distances(goal, self._padded * 2))
         self.keep = np.minimum(
             self._floor + (self._padded - self._floor) * padding_share, self._floor + 0.6 * (ends - self._floor)
@@ -66,14 +69,17 @@ class Clearance:
         self._avoided = blindness if blindness and all(blindness.is_free(end, end) for end in both) else None
 
     def is_free(self, start: Array, end: Array) -> bool:
-        """Of a straight line in joint space."""
+        """True if the straight line in joint space from `start` to `end` keeps the distances that `between` set."""
         one, other = self._ends
         one[:-1], other[:-1] = start, end
         is_free = free_space.is_free(*self._tables, self.keep, one, other, self._frames)
         return is_free and (self._avoided is None or self._avoided.is_free(one, other))
 
     def speed_caps(self, path: Array, tangents: Array, tool_speed: float, caps: Array) -> Array:
-        """Lowers caps on the progress along a path, to keep the tool's speed, tracking margins and contact speed."""
+        """Lowers `caps`, the (N,) limits on the speed along an (N, joints) path, in place, and returns them.
+
+        They then keep the tool below `tool_speed` (m/s), and respect the tracking margins and the contact speed.
+        """
         x = np.column_stack([path, np.full(len(path), self.collision_scene.start[-1])])
         rates, contact_speed = np.pad(tangents, ((0, 0), (0, 1))), self.collision_scene.robot.safety.contact_speed
         blindness = (

@@ -1,4 +1,4 @@
-"""A flight's way around and over what stands in it: a search among the obstacles' corners."""
+"""Plans a flight around and over obstacles, by an A* search among their corners."""
 
 import heapq
 import itertools
@@ -12,11 +12,11 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.vehicles.landing import first_stranding, is_stranded, no_way_down
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 
-# Beyond the margin, so that the filter need not slow it to a crawl.
+# Corners lie this far (m) beyond the margin, so that the safety filter need not slow the vehicle to a crawl.
 _PADDING = 0.3
 _MOST_CORNERS = 120
 _MOST_LINES = 4000
-# Metres that a stop at a corner is worth.
+# A stop at a corner costs as much as this length of path (m).
 _STOP = 1.0
 
 
@@ -40,7 +40,10 @@ def _is_clear(obstacle_map: ObstacleMap, start: Array, end: Array) -> bool:
 
 
 def with_a_way(obstacle_map: ObstacleMap, travel: Travel) -> Travel:
-    """Only a flight gets corners. All else is for the verifier to judge, or a navigator to find."""
+    """Returns the travel with via points in the map frame, if it is a flight whose straight line is blocked.
+
+    Any other travel is returned unchanged, for the verifier to judge or a navigator to plan.
+    """
     start, goal = np.array(travel.start), np.array(travel.goal)
     if travel.skill != "fly_to":
         return travel

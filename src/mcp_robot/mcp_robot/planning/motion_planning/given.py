@@ -1,4 +1,4 @@
-"""Another planner's trajectory, in the form that the controller is sent."""
+"""Converts another planner's trajectory to the form that the controller is sent."""
 
 import numpy as np
 
@@ -12,9 +12,9 @@ from mcp_robot.safety.verifier.command_validation import require_well_formed_tra
 
 
 def as_commanded(robot: RobotModel, given: Trajectory, current: Array) -> Trajectory:
-    """Orders the joints as the profile does, and starts continuous ones in the turn that they are in.
+    """Returns the trajectory with its joints in the profile's order, and continuous joints in their current turn.
 
-    Without velocities, it fits a rest-to-rest spline through the points.
+    If it has no velocities, they come from a rest-to-rest spline through the points.
     """
     require_well_formed_trajectory(robot, given)
     order = [given.joint_names.index(name) for name in robot.joint_names]
@@ -34,12 +34,15 @@ def as_commanded(robot: RobotModel, given: Trajectory, current: Array) -> Trajec
 
 
 def led_in(robot: RobotModel, trajectory: Trajectory, measured: Array, command: Array) -> Trajectory:
-    """One that begins at once at the measured state is put off, so that the command has time to get there."""
+    """Delays a trajectory that begins at once at the measured positions, if the standing command is elsewhere.
+
+    The command then has time to get to the first point.
+    """
     first, tolerance = np.array(trajectory.positions[: len(measured)]), robot.safety.step_tolerance
     gaps = np.abs(first - command)
     begins_there = trajectory.times[0] <= robot.arm.control_period and (np.abs(first - measured) <= tolerance).all()
     if not begins_there or (gaps <= tolerance).all():
         return trajectory
-    # The steepest curve from rest to rest accelerates by six gaps over the time squared. This takes half the limit.
+    # A rest-to-rest cubic peaks at an acceleration of 6 * gap / time^2. This time keeps that to half the limit.
     seconds = max(LEAD_IN, float(np.sqrt(12 * gaps / robot.acceleration).max()))
     return trajectory.but(times=tuple(round(time + seconds, 9) for time in trajectory.times))

@@ -15,11 +15,11 @@ from mcp_robot.model.robot import RobotModel
 _DAMPING = 0.1
 _ITERATIONS, _FEW_ITERATIONS = 60, 6
 _RESTARTS, _MOST_RESTARTS = 40, 200
-# Metres that count as much as one radian.
+# One radian of orientation error counts as much as this position error (m).
 _TURN_WEIGHT = 0.3
-# In metres: a hand is about this wide, so it moves even where the tool point does not.
+# A hand is about this wide (m), so it moves even when the tool point does not.
 _WRIST_LEVER = 0.05
-# In metres. At the edge of reach or of a limit, a pose that was rounded to six places may lie this far beyond it.
+# A pose is reached within this (m). One rounded to six places may lie this far beyond the reach or a joint limit.
 _REACHED = 5e-6
 # An arm with too few joints meets the position, and the orientation within this many radians.
 _TURN_TOLERANCE = 0.05
@@ -29,7 +29,7 @@ _COMPROMISE_TOLERANCE = 1e-5
 
 
 def sampling_range(robot: RobotModel, around: Array) -> tuple[Array, Array]:
-    """The joint limits, or for a continuous joint half a turn each way."""
+    """Returns the lower and upper joint limits. A continuous joint gets half a turn each way from `around`."""
     bounded = np.isfinite(robot.lower)
     return np.where(bounded, robot.lower, around - np.pi), np.where(bounded, robot.upper, around + np.pi)
 
@@ -39,14 +39,17 @@ def _turns_all_round(robot: RobotModel) -> Mask:
 
 
 def _nearest_turn(robot: RobotModel, solution: Array, current: Array) -> Array:
-    """The same posture, with each joint in the turn that is nearest and within its limits."""
+    """Returns the same posture, with each joint in the turn that is nearest to `current` and within its limits."""
     least, most = np.ceil((robot.lower - solution) / math.tau), np.floor((robot.upper - solution) / math.tau)
     turns = np.clip(np.round((current - solution) / math.tau), least, most)
     return np.asarray(solution + np.where(_turns_all_round(robot), turns * math.tau, 0.0))
 
 
 class InverseKinematics:
-    """Solves for one tool pose. `miss` is the distance and angle of the nearest failure."""
+    """Solves for one tool pose, `target`, which is 4x4 in the base frame.
+
+    `miss` is the position error (m) and the orientation error (rad) of the nearest failure.
+    """
 
     def __init__(self, kinematics: Kinematics, target: Array) -> None:
         self._kinematics, robot = kinematics, kinematics.robot
@@ -54,11 +57,12 @@ class InverseKinematics:
         self.miss = (np.inf, np.inf)
 
     def towards(self, seed: Array) -> Array:
-        """A few steps, whether they get there or not."""
+        """Returns the joint positions after a few iterations from `seed`, whether or not they reach the target."""
         ik.descend(*self._problem, _TURN_WEIGHT, _DAMPING, _FEW_ITERATIONS, x := np.append(seed, 0.0))
         return x[:-1]
 
     def near(self, seed: Array) -> Array | None:
+        """Returns the solution that iterating from `seed` converges to, or None."""
         x = np.zeros(len(self._kinematics.robot.joint_names) + 1)
         x[:-1] = seed
         distance, angle = ik.descend(*self._problem, _TURN_WEIGHT, _DAMPING, _ITERATIONS, x)
@@ -72,14 +76,14 @@ class InverseKinematics:
         return x[:-1] if distance <= _COMPROMISE_TOLERANCE and angle <= _TURN_TOLERANCE else None
 
     def _restarts(self, current: Array, rng: np.random.Generator) -> Iterator[Array | None]:
-        """They spread out from the current posture."""
+        """Yields a solution, or None, for each random seed. The seeds spread out from the current posture."""
         robot, (lower, upper) = self._kinematics.robot, sampling_range(self._kinematics.robot, current)
         for restart, sample in enumerate(rng.uniform(lower, upper, (_MOST_RESTARTS, len(current)))):
             solution = self.near(current + (sample - current) * min(0.3 + restart / 20, 1.0))
             yield None if solution is None else _nearest_turn(robot, solution, current)
 
     def _unwound(self, current: Array) -> Iterator[Array | None]:
-        """With one joint that can turn all round starting a turn further from its limit."""
+        """Yields a solution, or None, for each limited joint with over a turn of range, seeded one turn inwards."""
         robot = self._kinematics.robot
         for joint in np.flatnonzero(_turns_all_round(robot) & ~robot.continuous).tolist():
             seed = current.copy()
@@ -88,7 +92,7 @@ class InverseKinematics:
             yield None if solution is None else _nearest_turn(robot, solution, current)
 
     def _levers(self) -> Array:
-        """For each joint, how far the arm beyond it moves at most for one unit of it."""
+        """Returns, for each joint, how far (m) the arm beyond it moves at most per radian or metre of that joint."""
         rows, levers = self._kinematics.chain, np.zeros(len(self._kinematics.robot.joint_names))
         joint, length = len(rows) - 1, _WRIST_LEVER
         while parent := int(rows[joint, forward_kinematics.PARENT]):
@@ -100,7 +104,7 @@ class InverseKinematics:
         return levers
 
     def solutions(self, current: Array, rng: np.random.Generator) -> Iterator[Array]:
-        """The one on the current branch, then others, by how far the arm moves to get there."""
+        """Yields the solution on the current branch first, then others in order of how far the arm must move."""
         if (first := self.near(current)) is not None:
             yield first
         others = [solution for solution in self._unwound(current) if solution is not None]

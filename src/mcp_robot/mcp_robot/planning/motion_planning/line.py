@@ -1,4 +1,4 @@
-"""Straight lines of the tool."""
+"""Plans straight Cartesian lines of the tool."""
 
 import numpy as np
 
@@ -17,7 +17,10 @@ _LARGEST_JOINT_STEP = 0.15
 
 
 def straight_line(kinematics: Kinematics, clearance: Clearance, start: Array, goal: Array) -> Array:
-    """Joint positions at even steps from the posture `start` to the tool pose `goal`."""
+    """Returns (N, joints) positions that move the tool in even steps along a straight line.
+
+    It runs from the joint positions `start` to `goal`, a 4x4 tool pose in the base frame.
+    """
     origin = kinematics.tool_pose(np.append(start, 0.0))
     travel, turn = goal[:3, 3] - origin[:3, 3], np.array(rotation_vector(origin[None], goal[None]))
     length = norm(travel)

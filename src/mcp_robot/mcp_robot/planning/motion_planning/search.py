@@ -1,4 +1,4 @@
-"""Collision-free paths in joint space, by RRT-Connect with a budget in iterations."""
+"""Finds collision-free paths in joint space by RRT-Connect, with a budget in iterations."""
 
 import math
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.motion_planning.ik import InverseKinematics, sampling_range
 from mcp_robot.planning.motion_planning.shortening import IsFree, shortened
 
-# From a start to a goal: corners joined by straight lines, or None if it finds no way.
+# A search returns waypoints from a start to a goal, joined by straight lines, or None if it finds no path.
 type Search = Callable[[Clearance, Array, Array, np.random.Generator], list[Array] | None]
 
 _BATCHES, _BATCH = 100, 64
@@ -55,7 +55,10 @@ class _Tree:
                     break
 
     def grow(self, target: Array, until_step: float = np.inf) -> bool:
-        """From the nearest node on, until it is blocked or its steps are that long. Returns whether it got there."""
+        """Extends the tree from its nearest node towards `target`, and returns whether it got there.
+
+        It stops when it is blocked, or when its steps have grown to `until_step`.
+        """
         parent = nearest_node(self._nodes, len(self), target)
         while True:
             here, step = self._nodes[parent], self._steps[parent]
@@ -78,7 +81,7 @@ class _Tree:
 
 
 def connect(clearance: Clearance, start: Array, goal: Array, rng: np.random.Generator) -> list[Array] | None:
-    """The first path that is found."""
+    """Returns the waypoints of the first path that RRT-Connect finds, or None once its budget is spent."""
     is_free, kinematics = clearance.is_free, clearance.collision_scene.kinematics
     if is_free(start, goal):
         return [start, goal]
@@ -99,6 +102,6 @@ def connect(clearance: Clearance, start: Array, goal: Array, rng: np.random.Gene
 
 
 def find_path(clearance: Clearance, start: Array, goal: Array, rng: np.random.Generator) -> list[Array] | None:
-    """The built-in Search."""
+    """Finds a path by RRT-Connect and shortens it. This is the built-in Search."""
     path = connect(clearance, start, goal, rng)
     return path and shortened(path, clearance.is_free, rng)

@@ -1,4 +1,4 @@
-"""Makes a path that a search has found short, and rounds its corners."""
+"""Shortens a path that a search has found, and rounds its corners."""
 
 import itertools
 from collections.abc import Callable
@@ -17,7 +17,7 @@ _SPACING = 0.02
 
 
 def _lengths(points: Array) -> Array:
-    """Of the path up to each point."""
+    """Returns the length of the path up to each of its points."""
     return np.concatenate([[0.0], np.cumsum(norms(points[1:] - points[:-1]))])
 
 
@@ -31,7 +31,10 @@ def _without_detours(path: Array, is_free: IsFree) -> Array:
 
 
 def _shortcut(path: Array, shares: Array, straightened: Array, is_free: IsFree) -> Array:
-    """Between two places on the path, some of the joints go straight."""
+    """Tries a shortcut between two `shares` of the path's length, for the joints in the mask `straightened`.
+
+    Returns the path unchanged if the shortcut collides or gains too little.
+    """
     along = _lengths(path)
     places = shares * along[-1]
     i, j = np.minimum(along.searchsorted(places, "right"), len(path) - 1).tolist()
@@ -54,7 +57,7 @@ def shortened(corners: list[Array], is_free: IsFree, rng: np.random.Generator) -
     for _ in range(_ROUNDS):
         if len(path) == 2:
             break
-        # Every other shortcut is of all joints.
+        # Every second shortcut straightens all joints, and the others a random subset.
         joints = rng.uniform(size=(_SHORTCUTS, path.shape[1])) < np.resize([1.0, 0.3], _SHORTCUTS)[:, None]
         for shares, straightened in zip(np.sort(rng.uniform(size=(_SHORTCUTS, 2))), joints, strict=True):
             path = _shortcut(path, shares, straightened, is_free)
@@ -73,7 +76,7 @@ def _rounded_corner(before: Array, corner: Array, after: Array, is_free: IsFree)
 
 
 def smooth_path(corners: list[Array], is_free: IsFree) -> Array:
-    """Evenly spaced points along the path, with its corners rounded as far as there is room."""
+    """Returns (N, joints) evenly spaced points along the path, with its corners rounded as far as there is room."""
     inner = (_rounded_corner(a, b, c, is_free) for a, b, c in zip(corners, corners[1:], corners[2:], strict=False))
     points = np.array([corners[0], *itertools.chain.from_iterable(inner), corners[-1]])
     along = _lengths(points)

@@ -1,4 +1,4 @@
-"""The form of every planned motion: a uniform cubic B-spline, within a share of the limits."""
+"""Builds the uniform cubic B-spline that every planned motion is, and sets the share of the limits that it uses."""
 
 import numpy as np
 
@@ -7,20 +7,21 @@ from mcp_robot.model.geometry.curve import flat_trajectory
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.robot import RobotModel
 
-# The most that a plan uses of each limit. The acceleration that is left over is for braking.
+# A plan uses at most these shares of each limit. The acceleration that is left over is for braking.
 _VELOCITY_SHARE = 0.95
 _ACCELERATION_SHARE = 0.55
-# Time for the controller to get from the measured state to the first point.
+# The controller has this long (s) to get from the measured state to the first point.
 LEAD_IN = 0.08
 
 
 def shares_of_limits(robot: RobotModel, speed: float) -> tuple[Array, Array, float]:
-    """The joints' velocities and accelerations, and the tool's speed."""
+    """Returns what a plan may use at `speed`: each joint's velocity and acceleration, and the tool's speed (m/s)."""
     share = min(speed, _VELOCITY_SHARE)
     return robot.velocity * share, robot.acceleration * min(speed, _ACCELERATION_SHARE), robot.arm.tool_speed * share
 
 
 def spline_trajectory(joint_names: tuple[str, ...], control: Array, interval: float, lead_in: float) -> Trajectory:
+    """Returns the trajectory of (N, joints) control points: N - 2 knots, `interval` (s) apart from `lead_in` on."""
     before, here, after = control[:-2], control[1:-1], control[2:]
     bend = (before - here) + (after - here)
     times = lead_in + interval * np.arange(len(here))

@@ -22,13 +22,14 @@ from mcp_robot.safety.verifier.hold import HOLD_SAFETY, GripLoad, lasting_grip
 
 _SHORTEST_INTERVAL = 0.04
 _MOST_INTERVALS = 250
-# Of a joint's acceleration, for following a bend. A step that spent all of it on that could only end at rest.
+# Following a bend may take this share of a joint's acceleration. A step that spent all of it could only end at rest.
 _BEND_SHARE = 0.8
 _TOO_SHORT_TO_TIME = 0.002
 # Smoothing blurs the speed along the path, so each cap holds for this many points either side.
 _CAP_SPREAD = 2
 _CONTROL_PLACES = 7
-# Of what the verifier lets a grip bear. The rest is for what happens between knots, and for the measured grip.
+# A plan uses this share of what the verifier lets a grip bear. The rest allows for what happens between knots, and for
+# the measured grip.
 _GRIP_SHARE = 0.95
 
 
@@ -46,7 +47,7 @@ class TimeParameterization:
             control, interval = self._fastest(path)
         lower, upper = np.minimum(self._robot.lower, path[0]), np.maximum(self._robot.upper, path[0])
         control = np.clip(np.round(control, _CONTROL_PLACES), lower, upper)
-        # Each end three times over: the spline then starts and ends there, at rest.
+        # Each end is repeated three times, so that the spline starts and ends there, at rest.
         control = np.vstack([control[0], control[0], control, control[-1], control[-1]])
         interval *= self._overrun(control, interval)
         interval = float(np.ceil(interval * self._slowing_to_hold(control, interval) * 1e6)) / 1e6
@@ -54,7 +55,7 @@ class TimeParameterization:
         return spline_trajectory(self._robot.joint_names, control, interval, LEAD_IN)
 
     def _fastest(self, path: Array) -> tuple[Array, float]:
-        """Positions at even times along the time-optimal motion, and the time between them."""
+        """Returns (N, joints) positions at even times along the time-optimal motion, and the time (s) between them."""
         along = np.concatenate([[0.0], np.cumsum(norms(np.diff(path, axis=0)) + 1e-12)])
         tangents = spline_slopes(along, path, at_rest=False)
         spline = Curve.hermite(along, path, tangents, None)
@@ -83,7 +84,7 @@ class TimeParameterization:
         return np.vstack([path[0], inner, path[-1]]), max(float(arrivals[-1]) / count, _SHORTEST_INTERVAL)
 
     def _slowing_to_hold(self, control: Array, interval: float) -> float:
-        """By how much to slow the spline so that a held object stays put; 1 if no slowing would do."""
+        """Returns the factor by which to slow the spline so that a held object does not slip, or 1 if none helps."""
         snapshot = self._clearance.collision_scene.snapshot
         if (held := snapshot.held_object) is None or not (grip := lasting_grip(self._robot, snapshot)):
             return 1.0
@@ -97,7 +98,7 @@ class TimeParameterization:
         return factor if 1.0 < factor < np.inf else 1.0
 
     def _overrun(self, control: Array, interval: float) -> float:
-        """By how much to slow the spline so that it keeps every limit; at least 1."""
+        """Returns the factor, at least 1, by which to slow the spline so that it keeps every limit."""
         velocity = (np.abs(np.diff(control, axis=0)) / self._velocity).max() / interval
         acceleration = (np.abs(np.diff(control, 2, axis=0)) / self._acceleration).max() / (interval * interval)
         if self._action.tool_acceleration:

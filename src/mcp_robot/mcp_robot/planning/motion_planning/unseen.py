@@ -1,4 +1,4 @@
-"""The mapper's view of the unseen space that the hand may enter: it goes around if it can, and slowly if not."""
+"""Handles the unseen space that the hand may enter: the mapper goes around it if it can, and slowly if not."""
 
 import numpy as np
 
@@ -8,12 +8,12 @@ from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
-# In metres. Smoothing blurs the speed along a path, so the hand is slow from this far outside.
+# Smoothing blurs the speed along a path, so the hand is already slow this far (m) outside that space.
 _AHEAD = 0.01
 
 
 class Blindness:
-    """`proximity` is of a snapshot that has nothing but that space."""
+    """Checks the hand against enterable unseen space. `collision_scene` must contain nothing but that space."""
 
     def __init__(self, collision_scene: CollisionScene) -> None:
         self._collision_scene, self._pairs = collision_scene, collision_scene.of_the_hand
@@ -25,7 +25,7 @@ class Blindness:
         self._keep, self._frames = self._table[:, MARGIN].copy(), collision_scene.placements.copy()
 
     def is_free(self, start: Array, end: Array) -> bool:
-        """Of a straight line of the coordinates."""
+        """True if the hand stays out of unseen space on a straight line in coordinates (joints, then gripper width)."""
         return free_space.is_free(*self._collision_scene.tables, self._table, self._keep, start, end, self._frames)
 
     def lower_caps(self, x: Array, rates: Array, tool_speed: float, caps: Array) -> None:

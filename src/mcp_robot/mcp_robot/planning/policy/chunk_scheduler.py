@@ -1,4 +1,4 @@
-"""Decides what to make of each chunk of a policy. It has no state, and no clock."""
+"""Decides which part of each chunk of a policy to execute, and when. It has no state and no clock."""
 
 import math
 from dataclasses import dataclass
@@ -13,16 +13,19 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.planning.policy.chunk_smoothing import INTERVAL, ChunkSmoother, SmoothedChunk
 
-# Seconds: the most of a chunk that is used, and the least between two observations.
+# At most _HORIZON of a chunk is used, and two observations are at least _SHORTEST_TURN apart. Both are seconds.
 _HORIZON, _SHORTEST_TURN = 2.0, 0.2
-# Of the gripper's opening. A smaller change is taken for noise.
+# A change of width below this share of the gripper's full opening is taken for noise.
 _GRIP_SHARE = 0.1
 _STILL = 0.002
 
 
 @dataclass(frozen=True)
 class UnderWay:
-    """The observation was made at `observed` in the running leg, and a new one can take over `lead` seconds later."""
+    """The running leg when an observation was made.
+
+    `observed` (s) is the observation's time in that leg, and a new leg can take over `lead` seconds later.
+    """
 
     leg: SmoothedChunk
     observed: float
@@ -31,7 +34,11 @@ class UnderWay:
 
 @dataclass(frozen=True)
 class Move:
-    """The leg begins at `first_knot` of the running one. It is to be followed by a grip, or else joined by another."""
+    """What to do with one chunk: a leg that begins at `first_knot` of the running one, or None.
+
+    It may be followed by a grip to the width `grip` (m). Otherwise the next observation may be due at `invite_at` (s in
+    this leg), for another leg to join it.
+    """
 
     leg: SmoothedChunk | None
     first_knot: int = 0
@@ -58,9 +65,9 @@ class ChunkScheduler:
         return np.asarray(positions + self._robot.turns_between(positions[0], near))
 
     def _grip(self, actions: Actions, state: RobotState) -> tuple[float, float] | None:
-        """The time of the first change that it asks of the gripper, and the width that the change ends at."""
+        """Returns when (s) the actions first change the gripper's width, and that change's end width (m), or None."""
         changes = np.clip(actions.widths, self._robot.min_width, self._robot.max_width) - state.gripper_width
-        # Fingers that hold something are told to close further all the time.
+        # While the fingers hold something, a policy keeps telling them to close further, so only opening counts.
         changes = np.maximum(changes, 0.0) if state.held else changes
         if not len(steps := np.flatnonzero(np.abs(changes) > _GRIP_SHARE * self._robot.max_width)):
             return None
@@ -77,10 +84,13 @@ class ChunkScheduler:
     def move(
         self, actions: Actions, state: RobotState, elapsed: float, speed: float, under_way: UnderWay | None = None
     ) -> Move:
-        """Actions that are past by the time that the leg can take over are left out. All may be."""
+        """Turns a chunk of actions into a Move.
+
+        Actions that are already past when the new leg can take over are left out, which may be all of them.
+        """
         if under_way:
             running, observed, lead = under_way.leg, under_way.observed, under_way.lead
-            # It reaches back to where a drive that is behind its command may still be.
+            # The new leg reaches back to where a drive that lags its command may still be.
             first, join = (
                 running.knot_before(observed - self._robot.arm.delay),
                 running.knot_before(observed + lead) + 1,
@@ -98,7 +108,7 @@ class ChunkScheduler:
         grip_time, width = self._grip(actions, state) or (math.inf, None)
         left = self._policy.max_duration - elapsed
         grip = width if grip_time <= min(turn, left) else None
-        # From the observation, for the last control point that is fixed and then for each new one.
+        # These times count from the observation. The first is for the last fixed control point, the rest for new ones.
         times = np.arange(start.time_of(start.last_knot + 1) - observed, min(horizon, grip_time, left) + 1e-6, INTERVAL)
         if len(times) < 2:
             return Move(None, grip=None if under_way else grip)

@@ -1,7 +1,7 @@
-"""A leg is one chunk of a policy, smoothed, with a stop at its end.
+"""Smooths each chunk of a policy into a leg: a piece of trajectory that ends with a stop.
 
-All legs are cubic B-splines on one grid of time. A leg that begins with some of the running one's control points
-is that same curve for as long, and then leaves it with no step in position, velocity or acceleration.
+All legs are cubic B-splines on one time grid. A leg that begins with some control points of the running one follows the
+same curve that far, and then leaves it with no step in position, velocity or acceleration.
 """
 
 import itertools
@@ -16,9 +16,9 @@ from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.planning.motion_planning.spline import LEAD_IN, shares_of_limits, spline_trajectory
 
 INTERVAL = 0.04
-# The weight of bending against keeping to the actions. It takes out what is faster than about 2 Hz.
+# This weighs smoothness against keeping to the actions. It removes what is faster than about 2 Hz.
 _STIFFNESS = 8.0
-# The share of its distance from the actions that the arm makes up in one interval.
+# The arm makes up this share of its distance from the actions in one interval.
 _CATCH_UP = 0.3
 # The tool's speed is capped by the Jacobian at the last control point, which is a little out of date.
 _TOOL_SHARE = 0.95
@@ -27,7 +27,10 @@ _PLACES = 7
 
 @dataclass(frozen=True)
 class SmoothedChunk:
-    """Knot k is shaped by control points k to k + 2, and lies at `lead_in + k * INTERVAL`."""
+    """A leg, as (N, joints) control points.
+
+    Knot k is shaped by control points k to k + 2, and lies at `lead_in + k * INTERVAL` seconds.
+    """
 
     control: Array
     lead_in: float = 0.0
@@ -57,13 +60,13 @@ class SmoothedChunk:
 
 
 def smoothed(targets: Array) -> Array:
-    """Whittaker's smoother, which leaves a steady speed as it is."""
+    """Smooths (N, joints) targets with Whittaker's smoother, which leaves a constant velocity unchanged."""
     bends = np.diff(np.eye(len(targets)), 2, axis=0)
     return np.linalg.solve(np.eye(len(targets)) + _STIFFNESS * bends.T @ bends, targets)
 
 
 class ChunkSmoother:
-    """Adds control points within the limits. Steps and their changes are per interval."""
+    """Adds control points to a leg within the limits. Steps and their changes are per INTERVAL, not per second."""
 
     def __init__(self, kinematics: Kinematics, speed: float) -> None:
         self._kinematics, self._robot = kinematics, kinematics.robot
@@ -75,11 +78,14 @@ class ChunkSmoother:
         self._tool_step = _TOOL_SHARE * tool_speed * INTERVAL
 
     def _room(self, distance: Array) -> Array:
-        """The longest step from which a joint can still stop within a distance."""
+        """Returns, for each joint, the longest step after which it can still stop within `distance`."""
         return np.asarray(np.maximum(np.sqrt(2 * self._change * np.maximum(distance, 0.0)) - self._change / 2, 0.0))
 
     def _next(self, before: Array, here: Array, wanted: Array) -> Array:
-        """Whole vectors are scaled, so that the arm keeps its direction."""
+        """Returns the next control point: the step `wanted` from `here`, reduced to fit the limits.
+
+        Velocity and acceleration are scaled as whole vectors, so that the arm keeps its direction.
+        """
         tool = np.linalg.norm(self._kinematics.tool_jacobian(np.append(here, 0.0))[:3, :-1] @ wanted)
         wanted = wanted / max(1.0, (np.abs(wanted) / self._step).max(), tool / self._tool_step)
         change = wanted - (here - before)
@@ -88,7 +94,10 @@ class ChunkSmoother:
         return np.asarray(np.where(step == 0.0, here, np.round(here + step, _PLACES)))
 
     def extended(self, start: SmoothedChunk, targets: Array) -> SmoothedChunk:
-        """The first target is for the last control point that `start` has, and each other for a new one."""
+        """Returns `start` extended to follow the (N, joints) `targets`, and then to stop.
+
+        The first target is for the last control point of `start`, and each other is for a new one.
+        """
         control, targets = list(start.control), np.clip(smoothed(targets), self._lower, self._upper)
         for target, ahead in itertools.pairwise(targets):
             error = target - control[-1]

@@ -1,1 +1,1 @@
-"""One module per family of skills. A skill yields its options, best first."""
+"""The skills, with one module per family. A skill yields its options, best first."""

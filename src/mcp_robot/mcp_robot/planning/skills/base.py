@@ -1,4 +1,4 @@
-"""What skills have in common."""
+"""The types and the hand's collision check that all skills share."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -16,15 +16,15 @@ from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import Array, to_pose, transform
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
-# Metres per second at full speed, for the straight moves near an object.
+# The straight moves near an object have this tool speed (m/s) at full speed.
 _APPROACH_SPEED = 0.5
-# Spare room, beyond what the verifier demands, for the hand, the fingers and a held object.
+# The hand, the fingers and a held object keep this much room (m) beyond what the verifier demands.
 _SPARE = {"hand": 0.002, "finger": 0.003, "held": 0.0005}
 
 
 @dataclass(frozen=True)
 class Option:
-    """One way to reach a subgoal. The label is empty if it is the only way."""
+    """One way to reach a subgoal, with the snapshot predicted `after` it. The label is empty if it is the only way."""
 
     chunks: tuple[ActionChunk, ...]
     after: Snapshot
@@ -40,7 +40,7 @@ class PlanningContext:
 
     @property
     def stand_off(self) -> float:
-        """How far the tool backs off before and after working on an object."""
+        """How far (m) the tool backs off before and after working on an object."""
         return self.bodies.robot.arm.stand_off
 
     def move(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
@@ -54,12 +54,12 @@ type SkillFunction = Callable[[PlanningContext, Subgoal], Iterator[Option]]
 
 
 def tool_frame(position: Array, approach: Array, across: Array) -> Array:
-    """The tool pointing along `approach`, with its fingers closing along `across`."""
+    """Returns the 4x4 pose of a tool that points (z) along `approach`, with its fingers closing (y) along `across`."""
     return transform(position, np.column_stack([np.cross(across, approach), across, approach]))
 
 
 class HandClearance:
-    """Tries the hand alone, with what it holds, at poses in the scene. Whether the arm can follow is for the mapper."""
+    """Checks the hand alone, with what it holds, for collisions. The mapper finds out whether the arm can follow."""
 
     def __init__(self, bodies: CollisionModel, snapshot: Snapshot, lowest_held: float = np.inf) -> None:
         self._collision_scene = collision_scene = CollisionScene(bodies, snapshot)
@@ -75,7 +75,11 @@ class HandClearance:
     def fits(
         self, tool: Array, width: float, but_for_the_fingers: bool = False, room: float = 0.0, gripped: str = ""
     ) -> bool:
-        """`room` is kept besides from all that may not be touched. The fingers may meet the object `gripped`."""
+        """True if the hand is clear at `tool`, a 4x4 pose in the base frame, with its fingers `width` (m) apart.
+
+        It keeps an extra `room` (m) from all that it may not touch. The fingers may meet the object `gripped`, and are
+        not checked at all with `but_for_the_fingers`.
+        """
         collision_scene = self._collision_scene
         frames = collision_scene.place(np.append(collision_scene.start[:-1], width), tool)
         distances = collision_scene.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
@@ -91,7 +95,7 @@ class HandClearance:
         return False
 
     def blocked(self, task: str) -> Refusal:
-        """Why the first pose that was tried did not fit."""
+        """Returns a refusal that says why the first pose that failed did not fit."""
         if self._first_blocked is None:
             return refusal("no_path", f"There is no room to {task}.")
         names, distance, needed = self._first_blocked

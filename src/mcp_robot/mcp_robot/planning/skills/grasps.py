@@ -1,4 +1,4 @@
-"""Where two parallel fingers can take hold of a shape."""
+"""Generates the grasps that two parallel fingers can take on a shape."""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ class Grasp:
 
 
 def closing_lines(item: SceneObject, tool: Array) -> Iterator[Array]:
-    """Directions in which opposite sides are parallel, so that the pads do not squeeze the object out."""
+    """Yields unit vectors across which the object's sides are parallel, so that the pads do not squeeze it out."""
     x, y, z = to_matrix(item.pose)[:3, :3].T
     if item.shape == "box":
         yield from (x, y, z)
@@ -43,7 +43,10 @@ def closing_lines(item: SceneObject, tool: Array) -> Iterator[Array]:
 
 
 def grasps(item: SceneObject, tool: Array, max_width: float, depth: float) -> list[Grasp]:
-    """From above first, and of those, the ones that turn the hand least. `depth` is how far in an object may go."""
+    """Returns candidate grasps in the base frame, preferring those from above and those that turn the hand least.
+
+    `tool` is the tool's current 4x4 pose, and `depth` (m) is how far an object may reach in between the fingers.
+    """
     ranked = []
     for line in closing_lines(item, tool):
         width = 2 * extent(item, line)

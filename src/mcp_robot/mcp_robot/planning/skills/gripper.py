@@ -1,4 +1,4 @@
-"""Opening, closing, gripping and weighing where the hand is."""
+"""Skills that open, close, grip and weigh without taking the hand elsewhere."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ from mcp_robot.safety.verifier.hold import WEIGHING_LIFT, must_be_weighed
 
 
 def load_offset(robot: RobotModel, holding: Snapshot) -> Floats:
-    """The held object's centre from the line between the pads, along the base's axes."""
+    """Returns the offset (m) from the line between the pads to the held object's centre, along the base's axes."""
     assert holding.held_object is not None
     tool = to_matrix(holding.robot.tool_pose)
     pads = tool[:3, 3] + dot(tool[:3, :3], robot.stroke.pad_point(holding.robot.gripper_width))

@@ -1,4 +1,4 @@
-"""Moves that handle nothing, and waiting."""
+"""Skills that move the arm without handling an object, and waiting."""
 
 import math
 from collections.abc import Iterator
@@ -30,14 +30,17 @@ def go_to(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
 def move_to_joints(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     robot = situation.bodies.robot
     require_known_joints(robot, subgoal.joint_names, all_of_them=False)
-    # A joint that is left out stays, even if it is measured a hair beyond its limit.
+    # A joint that is left out stays where it is. It is clipped, as it may be measured just beyond its limit.
     positions = np.clip(situation.snapshot.robot.positions, robot.lower, robot.upper)
     positions[[robot.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
     yield _to_joints(situation, "move to joint positions", positions)
 
 
 def _swivelled(situation: PlanningContext, goal: Array) -> Array:
-    """Turned about the vertical as the arm's first joint will turn. A short arm cannot undo that at its wrist."""
+    """Returns `goal` rotated about the vertical by as much as the arm's first joint will turn to get there.
+
+    An arm with fewer than six joints cannot undo that rotation at its wrist.
+    """
     state = situation.snapshot.robot
     pivot = situation.bodies.kinematics.joint_frames(coordinates(state))[1, :3, 3]
     now, then = (atan2(y - pivot[1], x - pivot[0]) for x, y, _ in (state.tool_pose.position, goal[:3, 3]))

@@ -1,4 +1,4 @@
-"""Approach, grasp and lift."""
+"""The pick skill: approach, grasp and lift."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,14 +19,15 @@ from mcp_robot.planning.skills.gripper import load_offset, set_width, weigh
 from mcp_robot.safety.verifier.release import MAX_DROP
 from mcp_robot.safety.verifier.sliding import burdens
 
-# Room on each side of the object: the least, and enough for an object that is not quite where it seems.
+# The open fingers leave room (m) on each side: at least the first, and if possible the second, which allows for an
+# object that is not quite where it seems.
 _LEAST_ROOM = 0.0035
 _GOOD_ROOM = 0.01
-# The jaw slides the object across this.
+# A fixed finger comes in this far (m) beside the object, and the moving jaw slides the object across that gap.
 _ROOM_AT_A_FIXED_FINGER = 0.006
 # Holding a flat object nearer its top keeps the fingertips off its support.
 _SHALLOWER = (0.0, 0.004, 0.008)
-# From here a sturdy object may still be let go, whatever the error of the arm.
+# From this height (m) a sturdy object may still be released, whatever the arm's error.
 _HIGHEST_LIFT = MAX_DROP - 0.001
 
 
@@ -70,7 +71,7 @@ def pick(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
 
 
 def _closes_on(situation: PlanningContext, item: SceneObject, tool: Array, opening: float) -> bool:
-    """A tilted grasp of a long object can lie beside it, in the air."""
+    """True if the fingers would close on the object. A tilted grasp of a long object can lie beside it, in the air."""
     there = with_tool_at(with_robot(situation.snapshot, gripper_width=opening), tool)
     pinch = Fingers(situation.bodies, there).pinch()
     return pinch is not None and pinch.object.name == item.name
@@ -79,7 +80,7 @@ def _closes_on(situation: PlanningContext, item: SceneObject, tool: Array, openi
 def _fit(
     situation: PlanningContext, hand: HandClearance, item: SceneObject, grasp: Grasp
 ) -> tuple[Array, float] | None:
-    """The tool's pose and the opening with which the hand can come in, if there are any."""
+    """Returns a 4x4 tool pose and a gripper opening (m) with which the hand can approach the grasp, or None."""
     current, approach = situation.snapshot.robot.gripper_width, grasp.tool[:3, 2]
     roomy = min(grasp.width + 2 * _GOOD_ROOM, situation.bodies.robot.max_width)
     openings = [*([current] if current >= roomy - 1e-4 else []), roomy, grasp.width + 2 * _LEAST_ROOM]

@@ -1,4 +1,4 @@
-"""Carry, lower, release and retreat."""
+"""The place skill: carry, lower, release and retreat."""
 
 import itertools
 import math
@@ -32,34 +32,40 @@ from mcp_robot.safety.verifier.allowed_collisions import fragile_gap
 from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
 from mcp_robot.safety.verifier.release import ReleaseSite
 
-# Let go just above the surface, so that an error in the grasp does not press the object into it.
+# The object is released this far (m) above the surface, so that an error in the grasp does not press it in.
 _RELEASE_GAP = 0.001
-# Of the fall that would just do no harm. The rest is for that error.
+# A release uses at most this share of the highest harmless fall. The rest allows for the error in the grasp.
 _FALL_SHARE = 0.5
-# Where the hand does not fit into a container, a sturdy object may fall this far.
+# Where the hand does not fit into a container, a sturdy object may fall by one of these heights (m).
 _DROPS = (0.02, 0.04, 0.06, 0.08, 0.097)
-# The fingers may yet find a declared object this much wider on each side, so a spot with that room comes first.
+# An agent's object may prove this much (m) wider on each side than declared, so a spot with that room comes first.
 _ROOM_FOR_A_GUESS = 0.006
-# Of the depth to which an object may be pressed on to its support. It is lowered that far to feel for it.
+# To feel for its support, an object is lowered by this share of the depth to which it may be pressed on to it.
 _PRESS_SHARE = 0.6
-# The sine of the steepest slope, of the line between the fingers or of the hand upwards, at which it lets go.
+# This is the sine of the steepest slope at a release, both of the line between the fingers and of the hand upwards.
 _STEEPEST = 0.5
-# In radians, from and to.
+# A held object leans slightly if its tilt (rad) is in this range.
 _SLIGHT_LEAN = (0.01, 0.2)
-# Where the fingers cannot open fully, they open by one of these.
+# Where the fingers cannot open fully, they open by one of these widths (m).
 OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 
 def _release_gap(situation: PlanningContext, site: ReleaseSite, landing: Landing) -> float:
-    """The less that the object and its supports bear, the lower it is let go, as far as the mapper can come near."""
+    """Returns the height (m) above its resting place at which to release the object.
+
+    The weaker the object and its supports, the lower that is, down to the least distance that the mapper allows.
+    """
     robot = situation.bodies.robot
     nearest = 1.1 * HAIR + fragile_gap(robot, landing.item) * (site.strength(landing) < robot.safety.contact_force)
     return max(min(_FALL_SHARE * site.harmless_drop(landing), _RELEASE_GAP), nearest)
 
 
 def _too_weak(site: ReleaseSite, landing: Landing, gap: float) -> list[Violation]:
-    """The verifier's advice to put it down is no help where even the least fall is too much for the object itself."""
+    """Returns a violation if even the smallest fall would break the object itself.
+
+    The verifier's usual advice, to put the object down, is no help then.
+    """
     item = landing.item
     if site.strength(landing) != item.max_force or site.harmless_drop(landing) >= gap:
         return []
@@ -71,7 +77,7 @@ def _too_weak(site: ReleaseSite, landing: Landing, gap: float) -> list[Violation
 
 
 def _must_be_felt(situation: PlanningContext, site: ReleaseSite, landing: Landing) -> bool:
-    """Whether only the wrench could confirm that it is down, and a press would do no harm."""
+    """True if only the wrench could confirm that the object is down, and pressing on it would do no harm."""
     robot, item, (support,) = situation.bodies.robot, landing.item, landing.supports
     will_be_seen = item.measured or any(camera.depth_topic for camera in robot.cameras)
     is_firm = not (support.movable or support.missing) and site.strength(landing) >= robot.safety.contact_force
@@ -79,7 +85,7 @@ def _must_be_felt(situation: PlanningContext, site: ReleaseSite, landing: Landin
 
 
 def _level(robot: RobotModel, item: SceneObject, to_tool: Array) -> Array:
-    """The object's rotation at rest: the nearest, unless a finger or the palm would then be under it."""
+    """Returns the object's 3x3 rotation at rest: the nearest, unless a finger or the palm would then be under it."""
     nearest = to_matrix(levelled(item).pose)[:3, :3]
     tool = dot(nearest, to_tool[:3, :3])
     rise = float(tool[2, 2])
@@ -92,14 +98,18 @@ def _level(robot: RobotModel, item: SceneObject, to_tool: Array) -> Array:
 
 
 def _attitudes(robot: RobotModel, item: SceneObject, to_tool: Array) -> dict[str, Array]:
-    """An arm of fewer than six joints may be unable to level what leans a little in its hand. It then rights itself."""
+    """Returns the 3x3 rotations in which the object may be put down, by label.
+
+    An arm of fewer than six joints may be unable to level an object that leans a little in its hand. The object may
+    then be released leaning, and rights itself.
+    """
     level, as_held = _level(robot, item, to_tool), to_matrix(item.pose)[:3, :3]
     leans = len(robot.joint_names) < 6 and _SLIGHT_LEAN[0] < norm(level[2] - as_held[2]) < _SLIGHT_LEAN[1]
     return {"": level} | ({"leaning": as_held} if leans else {})
 
 
 def _candidates(situation: PlanningContext, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
-    """What hangs just above its support is put down right there, if no other place is named."""
+    """Returns the spots to try. With no target named, an object just above its support is put down right there."""
     here = site.landing(item) if subgoal.target is None else None
     if here is None or here.drop > 2 * WEIGHING_LIFT or here.margin() <= 0.0:
         return spots(situation.snapshot, item, subgoal.relation, subgoal.target)
@@ -165,7 +175,7 @@ def _touch_down(situation: PlanningContext, resting: SceneObject, support: Scene
 
 
 def _taken(site: ReleaseSite, released: SceneObject, spot: Spot) -> list[Violation]:
-    """A spot is free only if the object comes down on its support, and not on something that lies there."""
+    """Returns a violation if the object would land on a container's rim, or on something that lies on the spot."""
     landing = site.landing(released)
     if landing and spot.support.wall and spot.support in landing.supports and not is_inside(landing.item, spot.support):
         bodies = released.name, spot.support.name

@@ -1,4 +1,4 @@
-"""The planner's policy back end: a policy is rolled out ahead, on an arm that does just as it is told."""
+"""The planner's policy back end. It rolls a policy out in advance, on an ideal arm that follows its commands."""
 
 from collections.abc import Iterator
 

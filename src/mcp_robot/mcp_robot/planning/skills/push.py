@@ -1,4 +1,4 @@
-"""Slide an object along its support with closed fingers."""
+"""The push skill: slide an object along its support with closed fingers."""
 
 import itertools
 import math
@@ -19,11 +19,11 @@ from mcp_robot.safety.verifier.sliding import Pushed, burdens
 _DEFAULT_DISTANCE = 0.05
 _RUN_UP = 0.03
 _BACK_OFF = 0.015
-# Heights of the tool above the object's underside.
+# A low push has the tool at one of these heights (m) above the object's underside.
 _LOW_PUSHES = (0.04, 0.03, 0.02, 0.015, 0.013, 0.011)
 # Beside a tall object, only a hand that leans back can get its fingertips low.
 _TILTS = (0.0, math.radians(30), math.radians(45))
-# Of the contact speed; the rest is for the arm's tracking and the smoothing of its timing.
+# A push uses this share of the contact speed. The rest allows for tracking error and the smoothing of the timing.
 _SPEED_SHARE = 0.6
 
 
@@ -46,7 +46,7 @@ def push(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     behind = centre - direction * (extent(item, direction) + _RUN_UP)
     closed, across = with_robot(snapshot, gripper_width=situation.bodies.robot.min_width), np.cross(UP, direction)
     across *= 1.0 if dot(across, to_matrix(snapshot.robot.tool_pose)[:3, 1]) >= 0.0 else -1.0
-    # At its middle, with the hand clear of its top. If it would tip from there, then lower.
+    # The first choice is the object's middle, with the hand clear of its top. If it would tip, lower ones follow.
     heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
 
     hand, found, tipping = HandClearance(situation.bodies, closed), set[str](), list[Violation]()

@@ -1,4 +1,4 @@
-"""Where an object may be set down in, on or next to another."""
+"""Finds the spots where an object may be set down in, on or next to another."""
 
 import math
 from collections.abc import Iterator
@@ -16,13 +16,16 @@ from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
 
 _GAPS = (0.025, 0.045)
 _RING = 0.06
-# In units of that radius. The later ones fill the gaps, for a container that is getting full.
+# These radii are in units of _RING (m). The later ones fill the gaps, for a container that is getting full.
 _RINGS = (0.5, 1.0, 2.0, 3.0, 0.75, 1.25, 1.5)
 
 
 @dataclass(frozen=True)
 class Spot:
-    """A point on the surface of `support`. The object need only be lowered to one that `is_beneath` it."""
+    """A point, in the base frame, on the surface of `support`.
+
+    If the spot `is_beneath` the held object, that need only be lowered and not carried.
+    """
 
     point: Array
     support: SceneObject
@@ -30,13 +33,13 @@ class Spot:
 
 
 def _compass(towards: Array) -> list[Array]:
-    """Eight level directions, those nearest to `towards` first."""
+    """Returns eight horizontal unit vectors, those nearest to `towards` first."""
     directions = [np.array([cos(k * math.pi / 4), sin(k * math.pi / 4), 0.0]) for k in range(8)]
     return sorted(directions, key=lambda direction: -round(float(dot(direction, towards)), 6))
 
 
 def _upon(item: SceneObject, target: SceneObject, first: Array) -> Iterator[Spot]:
-    """`first`, then rings around it, wherever the target has its surface under the whole object's middle."""
+    """Yields spots at `first` and in rings around it, where the target's surface is under all the object's middle."""
     points = [first] + [first + direction * _RING * ring for ring in _RINGS for direction in _compass(-first)]
     for point in points:
         reach = min(outline(item).half_extents.min(), outline(target).half_extents[:2].min()) / 2
@@ -72,7 +75,7 @@ def _require_surface(item: SceneObject, relation: Relation, target: SceneObject,
 
 
 def spots(snapshot: Snapshot, item: SceneObject, relation: Relation | None, target_name: str | None) -> list[Spot]:
-    """The best first. Without a target, on whatever is under the object now."""
+    """Returns the candidate spots, best first. Without a target, they are on whatever is under the object now."""
     others = [other for other in snapshot.objects if other.name != item.name]
     here = np.array(item.pose.position)
     if relation is None or target_name is None:

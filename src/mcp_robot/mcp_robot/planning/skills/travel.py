@@ -1,4 +1,4 @@
-"""Taking the whole robot somewhere in the map."""
+"""Skills that take the whole robot somewhere in the map frame."""
 
 import math
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _DEFAULT_ALTITUDE = 1.5
 _SIDES = 16
 _STEP = 0.05
 _FURTHEST_STEPS = 200
-# So that a navigator's own inflation, and its tolerance, still fit.
+# A spot beside an object has this much spare room (m), so that a navigator's inflation and tolerance still fit.
 _SPARE = 0.25
 
 
@@ -43,7 +43,7 @@ def _to(situation: PlanningContext, subgoal: Subgoal, summary: str, here: Array,
 
 
 def _beside(situation: PlanningContext, name: str, here: Array) -> tuple[Array, float]:
-    """A clear spot at this height that is near both the object and the robot, and the yaw that faces the object."""
+    """Returns a clear point at the robot's height, near both it and the object, and the yaw (rad) facing the object."""
     obstacle_map = ObstacleMap(situation.bodies, situation.snapshot)
     target = next(item for item in in_map(situation.snapshot) if item.name == name)
     centre, spots = np.array([*target.pose.position[:2], here[2]]), []
@@ -61,7 +61,10 @@ def _beside(situation: PlanningContext, name: str, here: Array) -> tuple[Array, 
 
 
 def go(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    """With two numbers it stays at its height, and without a yaw it keeps its heading."""
+    """Travels to a target, which it then faces, or to a position, where it keeps its heading.
+
+    A given yaw overrides either heading. A position of only x and y keeps the current height.
+    """
     here = _here(situation, subgoal)
     if subgoal.target:
         yield _to(situation, subgoal, f"go to {subgoal.target}", here, *_beside(situation, subgoal.target, here))

@@ -1,6 +1,6 @@
-"""From pictures to points, objects and obstacles. Its results enter a snapshot, so it need not repeat bit for bit."""
+"""Turns images into points, objects and obstacles. The results enter a snapshot, so need not repeat bit for bit."""
 
 import cv2
 
-# Its pool would take the other core from the control loop.
+# OpenCV's thread pool would take the other core from the control loop.
 cv2.setNumThreads(1)

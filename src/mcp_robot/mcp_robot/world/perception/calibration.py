@@ -1,6 +1,6 @@
-"""A fixed camera's pose, and perhaps its lens, from pictures of a marker that the robot carries.
+"""Finds a fixed camera's pose, and optionally its intrinsics, from images of a marker that the robot carries.
 
-The robot's kinematics say where the marker's link was. Where the marker sits on it is found too.
+Forward kinematics gives the pose of the marker's link. The marker's pose on that link is estimated too.
 """
 
 from collections.abc import Sequence
@@ -20,7 +20,11 @@ _SIGMAS = 3.0
 
 @dataclass(frozen=True)
 class Observation:
-    """`points` are in the marker's frame."""
+    """The marker's corners in one image.
+
+    `link` is the 4x4 pose of the marker's link in the base frame. `points` are (N, 3) in the marker's frame, and
+    `pixels` are (N, 2).
+    """
 
     link: Array
     points: Array
@@ -29,7 +33,11 @@ class Observation:
 
 @dataclass(frozen=True)
 class Calibration:
-    """The errors of the pose are three standard deviations, and `accuracy` is for a point near the robot."""
+    """The result of a calibration. `pose` is the 4x4 pose of the camera's optical frame in the base frame.
+
+    `pixel_error` is the RMS reprojection error. `position_error` (m) and `angle_error` (rad) are three standard
+    deviations. `accuracy` (m) is the error to expect in a point near the robot.
+    """
 
     pose: Array
     lens: Lens
@@ -55,7 +63,10 @@ def _in_base(observations: Sequence[Observation], marker: Array) -> Array:
 
 
 def calibrate(observations: Sequence[Observation], marker: Array, lens: Lens, lens_is_known: bool) -> Calibration:
-    """`marker` is roughly where it is on its link. No guess at the camera's pose is needed."""
+    """Fits the camera's pose by least squares, and its lens too unless `lens_is_known`.
+
+    `marker` is a rough 4x4 pose of the marker on its link. No guess at the camera's pose is needed.
+    """
     pixels = np.vstack([seen.pixels for seen in observations])
     flat = np.ascontiguousarray(rays(lens, pixels)[:, :2])
     _, turn, shift = cv2.solvePnP(

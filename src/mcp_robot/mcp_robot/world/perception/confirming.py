@@ -1,4 +1,4 @@
-"""Whether a depth frame shows an object where it is believed to be, and where else if the robot has moved it."""
+"""Checks an object's believed pose against a depth frame, and corrects it if the robot has moved the object."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ _CUBE = np.array(list(itertools.product(np.linspace(-1.0, 1.0, 7), repeat=3)))
 # Whatever fills a box, even a ball, fills this ball within it.
 _CORE = 0.75 * _CUBE[np.square(_CUBE).sum(axis=1) <= 1.0]
 _SQUARE = np.array(list(itertools.product(np.linspace(-1.0, 1.0, 11), repeat=2)))
-# The 24 ways to turn a box on to itself.
+# These are the 24 rotations that map a box's axes on to themselves.
 _QUARTER_TURNS = [
     turn
     for order, signs in itertools.product(itertools.permutations(range(3)), itertools.product((1.0, -1.0), repeat=3))
@@ -29,18 +29,18 @@ _QUARTER_TURNS = [
 _ABSENT = 0.25
 # Another pose must explain this share more of what is seen, before it replaces the one that is believed.
 _BETTER_BY = 0.05
-# In metres: how far from its believed place an object is looked for, if the robot has moved it and if not.
+# An object is looked for this far (m) from its believed place: the first if the robot has moved it, else the second.
 _STRAYED, _MISPLACED = 0.3, 0.02
-# What is seen is the object if each side is right to within these metres, or this share.
+# A patch of points matches the object if each side is right to within this length (m), or this share of the side.
 _SIZE_ERROR, _SIZE_SHARE = 0.012, 0.35
-# Of a top that counts as seen: the shares that must show it, and that may show something lower.
+# A top counts as seen if at least the first share of its samples show it, and at most the second show something lower.
 _TOP_SHOWN, _TOP_LACKING = 0.5, 0.05
-# In metres, besides the camera's accuracy.
+# The height of a top may be wrong by this much (m), in addition to the camera's accuracy.
 _TOP_ERROR = 0.003
 
 
 def _absence(scan: Scan, item: SceneObject) -> float:
-    """The share of its core that the camera sees past."""
+    """Returns the share of the object's core that the camera sees past, from 0 to 1."""
     frame = to_matrix(item.pose)
     local = np.vstack([_CORE * solid.half_extents + solid.placement[:3, 3] for solid in solids(item)])
     return float(scan.sees_past(local @ frame[:3, :3].T + frame[:3, 3]).mean())
@@ -52,7 +52,7 @@ def _owned(scan: Scan, cloud: Array, items: Sequence[SceneObject]) -> Mask:
 
 
 def _shows_its_top(scan: Scan, item: SceneObject) -> bool | None:
-    """Whether a level surface, and not one of the operator's, is all over its top. None if the frame cannot tell."""
+    """True if the frame shows a level surface, not the operator's, all over the object's top. None if unclear."""
     frame, view, half = to_matrix(item.pose), scan.view, outline(item).half_extents
     if not level_face(outline(item), frame):
         return None
@@ -72,7 +72,7 @@ def _shows_its_top(scan: Scan, item: SceneObject) -> bool | None:
 
 
 def _poses_that_fit(scan: Scan, item: SceneObject, points: Array, supports: Supports) -> Iterator[SceneObject]:
-    """The object at rest, on each of its sides on which it would have the size of what is seen."""
+    """Yields the object at rest in each orientation in which its size matches `points`, (N, 3) in the base frame."""
     axes, lower, upper = bounds_of(with_its_back(scan, points))
     middle, believed, sizes = axes @ (lower + upper) / 2, to_matrix(item.pose), set()
     for rotation in sorted((axes @ turn for turn in _QUARTER_TURNS), key=lambda axes: angle_between(axes, believed)):
@@ -92,7 +92,7 @@ def _poses_that_fit(scan: Scan, item: SceneObject, points: Array, supports: Supp
 def _nearest_likeness(
     scan: Scan, item: SceneObject, earlier: Sequence[Clutter] | None
 ) -> tuple[Array, list[SceneObject]] | None:
-    """The nearest patch of points that could be the object, and the poses at which it could."""
+    """Returns the nearest patch of points that could be the object, and the object at each pose that fits it."""
     others = [other for other in scan.snapshot.objects if other.name != item.name and not other.missing]
     reach = float(np.linalg.norm(outline(item).half_extents)) + (_MISPLACED if earlier is None else _STRAYED)
     cloud = scan.loose_cloud[np.linalg.norm(scan.loose_cloud[:, :3] - item.pose.position, axis=1) < reach]
@@ -107,10 +107,10 @@ def _nearest_likeness(
 
 
 def examined(scan: Scan, item: SceneObject, earlier: Sequence[Clutter] | None) -> SceneObject:
-    """The object with what the frame tells of it. If the frame tells nothing, it is returned as it is.
+    """Returns the object updated with what the frame shows of it, or unchanged if the frame shows nothing.
 
-    `earlier` is what else was seen before the robot let go of it, or None if the robot has not moved it. Only then is
-    its pose corrected, as a pose that was declared is for whoever declared it to correct.
+    `earlier` is what else was seen before the robot let go of it, or None if the robot has not moved it. The pose is
+    corrected only if the robot has moved it, since a declared pose is for whoever declared it to correct.
     """
     absence = _absence(scan, item)
     if likeness := _nearest_likeness(scan, item, earlier):
@@ -132,8 +132,9 @@ def examined(scan: Scan, item: SceneObject, earlier: Sequence[Clutter] | None) -
 
 
 def _with_its_top(scan: Scan, item: SceneObject) -> SceneObject:
-    """A top stays seen when the hand, or another object, hides it later."""
+    """Returns an agent's object with `top_seen` updated. A top stays seen when the hand or an object hides it later."""
     if not item.added_by_agent or item.top_seen or (is_shown := _shows_its_top(scan, item)) is None:
         return item
-    # A loose thing may well be round inside its box. A fixed one could be felt for, and be met only at its edge.
+    # A graspable object may well be round inside its declared box, so a top that is not flat does not make it missing.
+    # A fixed one does go missing: the hand could feel for its top, and meet it only at its edge.
     return item.but(top_seen=is_shown, missing=not (is_shown or item.graspable or item.measured))

@@ -1,4 +1,4 @@
-"""What stands on the operator's fixed objects, as upright boxes."""
+"""Detects what stands on the operator's fixed objects, and describes each thing as an upright box."""
 
 import colorsys
 import itertools
@@ -14,11 +14,11 @@ from mcp_robot.model.geometry.transforms import UP, Array, Indices, rotation_abo
 from mcp_robot.world.perception.images import Picture
 from mcp_robot.world.perception.scan import Scan, fixed_objects
 
-# Seen from above, things that are nearer to each other than about two cells are one.
+# Points are clustered in a top-down grid with cells of this size (m). Things within about two cells are merged.
 _CELL = 0.004
 _FEWEST_POINTS = 20
 _MOST_OBJECTS = 50
-# Percent of the points at each side that are put down to noise.
+# This percentage of the points at each side of a box is discarded as noise.
 _TRIMMED = 2.0
 _SMALLEST_SIDE, _TOP = 0.004, 0.005
 # Each name is for the hues below that many degrees.
@@ -33,7 +33,7 @@ def color_name(rgb: tuple[int, ...]) -> str:
 
 
 def groups_of(points: Array) -> Iterator[Indices]:
-    """The largest first."""
+    """Yields the indices of each cluster of the (N, 3) points as seen from above, the largest first."""
     cells = np.floor((points[:, :2] - points[:, :2].min(axis=0)) / _CELL).astype(np.intp)
     from_above = np.zeros(cells.max(axis=0) + 1, np.uint8)
     from_above[tuple(cells.T)] = 1
@@ -48,14 +48,17 @@ def _outline(points: Array) -> cv2.typing.RotatedRect:
 
 
 def with_its_back(scan: Scan, points: Array) -> Array:
-    """Taken to mirror its front about the middle of its top, wherever the camera cannot tell otherwise."""
+    """Returns an object's (N, 3) points together with a guess at its hidden back.
+
+    The back is taken to mirror the front about the middle of the top, except where the camera sees free space.
+    """
     top = points[points[:, 2] > np.percentile(points[:, 2], 100.0 - _TRIMMED) - _TOP]
     mirrored = np.column_stack([2 * np.array(_outline(top)[0]) - points[:, :2], points[:, 2]])
     return np.vstack([points, mirrored[~scan.sees_through(mirrored)]])
 
 
 def bounds_of(points: Array) -> tuple[Array, Array, Array]:
-    """The axes of the least upright box around the points, and its lower and upper corner along those."""
+    """Returns the 3x3 rotation of the smallest upright box around the points, and its two corners along its axes."""
     degrees = _outline(points)[2]
     rotation = rotation_about(UP, np.radians((degrees + 45.0) % 90.0 - 45.0))
     lower, upper = np.percentile(points @ rotation, [_TRIMMED, 100.0 - _TRIMMED], axis=0)
@@ -63,7 +66,7 @@ def bounds_of(points: Array) -> tuple[Array, Array, Array]:
 
 
 def _box(scan: Scan, points: Array) -> SceneObject | None:
-    """None for what has no support, or is seen to hang above it."""
+    """Returns the box that the points form, or None if it has no support or is seen to hang above it."""
     rotation, lower, upper = bounds_of(points)
     middle = rotation @ (lower + upper) / 2
     if (support := support_below(fixed_objects(scan.snapshot), middle)) is None:
@@ -76,6 +79,7 @@ def _box(scan: Scan, points: Array) -> SceneObject | None:
 
 
 def _namesake(scan: Scan, box: SceneObject) -> str | None:
+    """Returns the name of the movable or agent's object that a detected box is centred in, or None."""
     snapshot = scan.snapshot
     for item in (item for item in snapshot.objects if item.movable or item.added_by_agent):
         offset = np.abs(np.subtract(item.pose.position, box.pose.position))

@@ -1,15 +1,15 @@
-"""Some cameras' drivers stamp their frames by a clock of their own, as usb_cam does, up to a second early."""
+"""Corrects the stamps of cameras whose drivers use a clock of their own. usb_cam's are up to a second early."""
 
 from collections import deque
 
-# Seconds. A frame cannot come before it was taken, and none is on its way for longer than this.
+# These bound a plausible age (s). A frame cannot arrive before it was taken, or be in transit for longer than OLDEST.
 _YOUNGEST, OLDEST = -0.02, 0.2
 _USUAL_AGE = 0.04
 _FRAMES_KEPT = 30
 
 
 class FrameStamps:
-    """Of one camera. A frame's age is how long after its stamp it came, by the clock of the joint states."""
+    """Tracks one camera's stamps. A frame's age is how long after its stamp it arrived, by the joint states' clock."""
 
     def __init__(self) -> None:
         self._ages: deque[float] = deque(maxlen=_FRAMES_KEPT)
@@ -17,7 +17,7 @@ class FrameStamps:
 
     @property
     def age(self) -> float:
-        """The least of late, as any frame may have been held up."""
+        """The smallest age (s) among recent frames, since any one frame may have been delayed."""
         return min(self._ages, default=0.0)
 
     @property
@@ -25,7 +25,10 @@ class FrameStamps:
         return not _YOUNGEST <= self.age <= OLDEST
 
     def corrected(self, stamp_ns: int, came_ns: int) -> int:
-        """The shift is kept while it fits, so that frames stay evenly spaced. A repeated frame stays old."""
+        """Returns a frame's stamp (ns), shifted to the joint states' clock if the camera's clock is off.
+
+        The shift is kept while it fits, so that frames stay evenly spaced. A repeated frame stays old.
+        """
         if stamp_ns != self._last_ns:
             self._ages.append((came_ns - stamp_ns) / 1e9)
             self._last_ns = stamp_ns

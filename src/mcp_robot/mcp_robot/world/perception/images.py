@@ -1,4 +1,4 @@
-"""The pixels of ROS's Image and CompressedImage messages. Whatever is wrong with one is a ValueError."""
+"""Decodes ROS's Image and CompressedImage messages. A malformed message raises ValueError."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from mcp_robot.model.geometry.transforms import Array
 
 type Picture = NDArray[np.uint8]
 
-# The channels of each encoding, and its conversion to RGB. OpenCV names a Bayer pattern by its second row.
+# Each encoding has a number of channels and a conversion to RGB. OpenCV names a Bayer pattern by its second row.
 _COLOR = {
     "rgb8": (3, None),
     "bgr8": (3, cv2.COLOR_BGR2RGB),
@@ -28,7 +28,7 @@ _COLOR = {
     "bayer_gbrg8": (1, cv2.COLOR_BayerGR2RGB),
     "bayer_grbg8": (1, cv2.COLOR_BayerGB2RGB),
 }
-# The type of each encoding, and its unit in metres.
+# Each depth encoding has a NumPy type and a unit in metres.
 _DEPTH = {"16UC1": ("u2", 0.001), "mono16": ("u2", 0.001), "32FC1": ("f4", 1.0)}
 _PNG, _JPEG = b"\x89PNG", b"\xff\xd8"
 # compressedDepth begins with a format's number and the two constants of its inverse depth.
@@ -52,7 +52,7 @@ def decoded(data: bytes, flags: int = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_O
 
 
 def color_of(message: Any) -> Picture:
-    """As RGB."""
+    """Returns the image as (height, width, 3) RGB."""
     if not hasattr(message, "encoding"):
         return decoded(bytes(message.data))
     if message.encoding not in _COLOR:
@@ -66,7 +66,7 @@ def color_of(message: Any) -> Picture:
 
 
 def file_of(message: Any) -> tuple[str, bytes]:
-    """A MIME type and a file. A compressed image is passed on as it is."""
+    """Returns the MIME type and the bytes of an image file. A compressed image is passed on as it is."""
     if hasattr(message, "encoding"):
         return "image/jpeg", cv2.imencode(".jpg", color_of(message)[..., ::-1])[1].tobytes()
     if not (data := bytes(message.data)).startswith((_PNG, _JPEG)):
@@ -75,7 +75,7 @@ def file_of(message: Any) -> tuple[str, bytes]:
 
 
 def shrunk(file: bytes, size: tuple[int, int]) -> bytes:
-    """As a JPEG."""
+    """Returns an image file resized to `size`, (width, height), as a JPEG."""
     pixels = cv2.resize(decoded(file), size, interpolation=cv2.INTER_AREA)
     return bytes(cv2.imencode(".jpg", pixels[..., ::-1])[1])
 
@@ -92,7 +92,7 @@ def _decompressed_depth(message: Any) -> Array:
 
 
 def depth_of(message: Any) -> Array:
-    """In metres along the optical axis. A hole is NaN."""
+    """Returns the (height, width) depth image in metres along the optical axis. A hole is NaN."""
     if not hasattr(message, "encoding"):
         metres = _decompressed_depth(message)
     elif message.encoding in _DEPTH:

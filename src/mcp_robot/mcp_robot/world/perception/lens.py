@@ -1,4 +1,4 @@
-"""Between pixels and directions in a camera's optical frame."""
+"""Converts between pixels and directions in a camera's optical frame."""
 
 from functools import lru_cache
 
@@ -18,7 +18,7 @@ def matrix_of(lens: Lens) -> Array:
 
 
 def rays(lens: Lens, pixels: Array) -> Array:
-    """Each has a z of 1, so that depth scales it."""
+    """Returns the (N, 3) rays through pixels (u, v), in the optical frame. Each has z = 1, so depth scales it."""
     given, distortion = np.array(pixels, float).reshape(-1, 1, 2), np.array(lens.distortion or [0.0] * 4)
     if lens.model == "equidistant":
         flat = cv2.fisheye.undistortPoints(given, matrix_of(lens), distortion)
@@ -33,7 +33,10 @@ def ray_grid(lens: Lens, width: int, height: int) -> Array:
 
 
 def project(lens: Lens, points: Array) -> Array:
-    """Of points in front of the camera. Far outside its picture, a lens's polynomial means nothing."""
+    """Returns the (N, 2) pixels (u, v) of (N, 3) points in the optical frame, which must be in front of the camera.
+
+    Far outside the image, the lens's distortion polynomial gives meaningless results.
+    """
     if not len(points) or not (lens.model == "equidistant" or any(lens.distortion)):
         return np.asarray(points[:, :2] / points[:, 2:] * (lens.fx, lens.fy) + (lens.cx, lens.cy))
     through = cv2.fisheye.projectPoints if lens.model == "equidistant" else cv2.projectPoints

@@ -1,4 +1,4 @@
-"""The point that a pixel shows."""
+"""Finds the point in the base frame that a pixel shows."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _LEVEL = 0.9999
 
 
 def camera_pixel(view: View, u: float, v: float) -> tuple[float, float]:
-    """For a pixel of the picture as the agent is shown it."""
+    """Converts a pixel of the image that the agent is shown to the camera's resolution. Refuses one outside it."""
     width, height = shown_size((view.width, view.height))
     for name, value, size in (("u", u, width), ("v", v, height)):
         if not -0.5 <= value < size - 0.5:
@@ -29,13 +29,13 @@ def camera_pixel(view: View, u: float, v: float) -> tuple[float, float]:
 
 
 def _slope(window: Array, alike: Mask) -> Array:
-    """Of the depth, per row and per column."""
+    """Returns the gradient of the depth in the window, in metres per row and per column."""
     offsets = np.argwhere(alike) - len(window) // 2
     return np.asarray(np.linalg.lstsq(offsets, (window - window[::-1, ::-1])[alike] / 2)[0])
 
 
 def by_depth(view: View, frame: int, u: float, v: float) -> Location:
-    """Averages the pixels around it that lie on the same surface."""
+    """Locates a pixel from the depth image, averaging the pixels around it that lie on the same surface."""
     assert view.raw_depth is not None
     row, column = round(v), round(u)
     if np.isnan(centre := view.depth[row, column]):
@@ -67,7 +67,7 @@ def _level_tops(item: SceneObject) -> set[float]:
 
 
 def on_support(view: View, frame: int, u: float, v: float, height: float, supports: Sequence[SceneObject]) -> Location:
-    """Where the pixel's ray is `height` above the first level top that it meets."""
+    """Locates a pixel without depth: the point where its ray is `height` (m) above the first level top it meets."""
     origin, ray = view.pose[:3, 3], view.pose[:3, :3] @ rays(view.lens, np.array([u, v]))[0]
     hits: list[tuple[float, str, Array]] = []
     for item in supports if ray[2] < 0.0 else ():

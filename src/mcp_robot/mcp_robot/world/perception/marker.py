@@ -15,7 +15,7 @@ _FEWEST_CORNERS = 6
 
 @cache
 def _board() -> cv2.aruco.CharucoBoard:
-    """One unit across."""
+    """Returns the ChArUco board, scaled to be one unit across."""
     dictionary = cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50)
     return cv2.aruco.CharucoBoard((_SQUARES, _SQUARES), 1 / _SQUARES, 0.75 / _SQUARES, dictionary)
 
@@ -26,7 +26,7 @@ def card_picture(marker: Marker) -> Picture:
 
 
 def find_corners(marker: Marker, picture: Picture) -> tuple[Array, Array] | None:
-    """Points in the marker's frame, and their pixels."""
+    """Returns the corners found, as (N, 3) points in the marker's frame and (N, 2) pixels, or None if too few."""
     # At twice the size, the codes of a distant board can still be read.
     grey = cv2.resize(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
     pixels, ids, _, _ = cv2.aruco.CharucoDetector(_board()).detectBoard(grey)

@@ -15,13 +15,13 @@ from mcp_robot.world.occupancy import Occupancy
 from mcp_robot.world.perception.view import View
 from mcp_robot.world.point_clouds import NOBODY, Placed, owners, standing
 
-# Covers, cables and a held object stick out of their models.
+# Points within this distance (m) count as the robot's, as covers, cables and a held object stick out of their models.
 _AROUND_THE_ROBOT = 0.012
 _BEYOND_THE_LINKS, _HAIR = 0.3, 1e-4
-# Fewer pixels than this, by themselves, are noise.
+# An isolated patch of fewer pixels than this is noise.
 _SMALLEST_PATCH = 12
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-# Beside an edge, the median errs further than elsewhere. Such a pixel has hardly a neighbour at its own depth.
+# The median filter errs most beside an edge. Such a pixel has hardly any neighbour within _ALIKE (m) of its depth.
 _ALIKE, _FEWEST_ALIKE = 0.02, 2
 
 
@@ -30,7 +30,7 @@ def fixed_objects(snapshot: Snapshot) -> list[SceneObject]:
 
 
 def _thinned(cloud: Array, axes: int = 3) -> Array:
-    """The first point in each cell of a grid, whose cells are smaller than that point's tolerance."""
+    """Downsamples a cloud to the first point in each voxel. A point's voxel is no larger than its tolerance."""
     scale = np.floor(np.log2(cloud[:, 3:]))
     cells = np.floor(cloud[:, :axes] / 2.0**scale).astype(np.int64) % 2**19
     keys = cells @ 2 ** (19 * np.arange(axes)) + (scale[:, 0].astype(np.int64) % 32 << 57)
@@ -43,6 +43,11 @@ def without_specks(pixels: Mask) -> Mask:
 
 
 class Scan:
+    """One depth frame, with each pixel assigned to the robot, to an object of the operator's, or to neither.
+
+    The methods' `points` are (N, 3) in the base frame. A mask of pixels is (height, width).
+    """
+
     def __init__(self, bodies: CollisionModel, snapshot: Snapshot, view: View) -> None:
         self.bodies, self.snapshot, self.view = bodies.as_in(snapshot.robot), snapshot, view
         held = snapshot.held_object
@@ -79,6 +84,7 @@ class Scan:
 
     @cached_property
     def undeclared(self) -> Mask:
+        """The mask of pixels within reach that show neither the robot nor the operator's objects, without noise."""
         depth = np.pad(np.where((self._owners == NOBODY) & self._in_reach, self.view.depth, np.nan), 1, "constant")
         rows, columns = np.nonzero(depth > 0.0)
         around = np.array([depth[rows + down, columns + right] for down in (-1, 0, 1) for right in (-1, 0, 1)])
@@ -88,7 +94,7 @@ class Scan:
 
     @property
     def loose(self) -> Mask:
-        """All that is not the robot or a fixed object of the operator's."""
+        """The mask of pixels that show neither the robot nor a fixed object of the operator's."""
         return self.undeclared | without_specks(self._movable)
 
     @cached_property
@@ -118,32 +124,35 @@ class Scan:
         return nearer
 
     def sees_through(self, points: Array) -> Mask:
-        """Whether nothing undeclared is at each point."""
+        """Returns, for each point, whether the camera sees that nothing undeclared is there."""
         return self._nearer_than(points, self._free_until)
 
     def sees_past(self, points: Array) -> Mask:
-        """Whether nothing at all is at each point, not even one of the operator's objects."""
+        """Returns, for each point, whether the camera sees that nothing is there, not even an operator's object."""
         return self._nearer_than(points, self._clear_until)
 
     def has_in_view(self, points: Array) -> Mask:
         return np.isin(np.arange(len(points)), self.view.seeing(points)[0])
 
     def hides(self, points: Array, pixels: Mask) -> Mask:
-        """Whether each point is behind what one of those pixels shows."""
+        """Returns, for each point, whether it is behind what one of the masked pixels shows."""
         visible, at, depths = self.view.seeing(points)
         hidden = np.zeros(len(points), dtype=bool)
         hidden[visible] = pixels[at] & (depths > self.view.depth[at])
         return hidden
 
     def knows(self, points: Array) -> Mask:
-        """Whether each point is seen to be free, or is inside one of the operator's objects."""
+        """Returns, for each point, whether it is seen to be free or is inside one of the operator's objects."""
         known = self.sees_through(points)
         rest = np.column_stack([points[~known], np.full(np.count_nonzero(~known), _HAIR)])
         known[~known] = owners(rest, self._theirs) != NOBODY
         return known
 
     def _beneath(self, cloud: Array) -> list[Array]:
-        """A camera sees only surfaces. What is hidden under one is taken to be solid, down to its support."""
+        """Returns layers of points that fill the hidden space under a cloud.
+
+        A camera sees only surfaces, so what is hidden under one is taken to be solid, down to its support.
+        """
         floor = min((top(item) for item in fixed_objects(self.snapshot)), default=0.0)
         layer, layers = _thinned(cloud[np.argsort(-cloud[:, 2])], axes=2), []
         while len(layer):
@@ -153,7 +162,7 @@ class Scan:
         return layers
 
     def update(self, memory: Occupancy, claims: Sequence[SceneObject]) -> Mask:
-        """Returns the pixels that show something new."""
+        """Forgets the points that are now seen to be free, and adds new ones. Returns the mask of the new pixels."""
         memory.keep(~self.sees_through(memory.cloud[:, :3]))
         is_new = self.undeclared.copy()
         is_new[self.undeclared] = memory.lacks(self.view.cloud(self.undeclared), claims)

@@ -1,4 +1,4 @@
-"""What a depth frame shows of the space that was unseen, and what it no longer shows."""
+"""Updates the unseen space from a depth frame: what the frame reveals, and what is now occluded."""
 
 import itertools
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from mcp_robot.world.unseen import CELL, HIGHEST, LOWEST, Columns, Unseen, wide_
 _HEIGHTS = np.arange(LOWEST, HIGHEST - CELL / 2, CELL).round(6).tolist()
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-# In metres: the room that the hand needs around itself, for its margins and the boxes' coarseness.
+# The hand needs this much room (m) around itself, for its margins and because the boxes are coarse.
 _ROOM = 0.03
 
 
@@ -25,20 +25,23 @@ def _grown(cells: Mask) -> Mask:
 
 
 def _without_noise(grid: Columns, cells: Mask) -> Mask:
-    """Thin lines flicker from frame to frame, and would change every snapshot. So do specks at holes in the depth."""
+    """Returns the cells without thin lines, and without specks at holes in the depth image.
+
+    Both flicker from frame to frame, and would change every snapshot.
+    """
     cells = cells & _grown(wide_parts(cells))
     return without_specks(cells) | (cells & grid.is_shaded)
 
 
 def _hidden_by(scan: Scan, grid: Columns, cells: Mask, pixels: Mask) -> Mask:
-    """Those cells whose foot is behind what those pixels show."""
+    """Returns the mask of those `cells` whose lowest point is behind what the masked pixels show."""
     hidden = np.zeros_like(cells)
     hidden[cells] = scan.hides(grid.points(cells, LOWEST), pixels)
     return hidden
 
 
 def _look_into(scan: Scan, grid: Columns, fresh: Mask) -> None:
-    """A column ends at its first point that is seen, or that is known to be inside one of the operator's objects."""
+    """Lowers each unseen column to its first point that is seen to be free, or is inside an operator's object."""
     heights, left = grid.unseen.copy(), grid.unseen > 0.0
     left[left] = np.any([scan.has_in_view(grid.points(left, height)) for height in (LOWEST, HIGHEST)], axis=0)
     for height in _HEIGHTS:
@@ -51,7 +54,10 @@ def _look_into(scan: Scan, grid: Columns, fresh: Mask) -> None:
 
 
 def _shade(scan: Scan, grid: Columns) -> None:
-    """The robot must not find itself inside an obstacle, so what it is in or beside stays open to it."""
+    """Marks the unseen columns that something other than the robot occludes, which makes them obstacles.
+
+    The robot must not find itself inside an obstacle, so the space that it is in or beside stays open to it.
+    """
     hidden = _hidden_by(scan, grid, (grid.unseen > 0.0) & ~grid.is_shaded, scan.not_the_robot)
     shaded = _grown(wide_parts(hidden)) & ~grid.is_shaded
     for body, frame, _ in scan.robot_bodies if shaded.any() else ():
@@ -61,7 +67,7 @@ def _shade(scan: Scan, grid: Columns) -> None:
 
 
 def _spans(bodies: CollisionModel) -> tuple[float, float]:
-    """How far the open fingers, and the whole hand, reach from the tool's axis."""
+    """Returns how far (m) the open fingers, and the whole hand, reach from the tool's axis."""
     x = np.append(bodies.robot.start_positions, bodies.robot.max_width)
     joints, to_tool = bodies.kinematics.joint_frames(x), inverse(bodies.kinematics.tool_pose(x))
     spans = {"finger": 0.0, "hand": 0.0}
@@ -73,9 +79,12 @@ def _spans(bodies: CollisionModel) -> tuple[float, float]:
 
 
 def _make_room(grid: Columns, item: SceneObject, fingers: float, hand: float) -> None:
-    """For the fingers down to its foot and the hand above its top. A container needs no room for fingers outside it."""
+    """Opens the space around an object: for the fingers down to its base, and for the hand above its top.
+
+    A fixed container needs no room for the fingers outside it.
+    """
     frame, half = to_matrix(item.pose), outline(item).half_extents
-    # Along each of its axes that is not upright, from its middle or from the part that fingers could hold.
+    # Offsets are along the object's horizontal axes, from its middle or from the part that fingers could hold.
     offsets = np.abs((grid.places - frame[:2, 3]) @ frame[:2, :3]) - (
         half if item.wall else np.maximum(half - _ROOM, 0)
     )
@@ -86,9 +95,10 @@ def _make_room(grid: Columns, item: SceneObject, fingers: float, hand: float) ->
 
 
 def update_unseen(scan: Scan, unseen: Unseen, news: Mask, handled: Sequence[SceneObject]) -> None:
-    """`news` are the pixels of things that were not there before. Whoever brought those may have put more behind them.
+    """Updates the grids of unseen space, and their boxes, from one depth frame.
 
-    `handled` are the objects that the hand may have to reach.
+    `news` masks the pixels of things that were not there before. The space behind them becomes unseen again, since
+    whoever brought them may have put more there. `handled` are the objects that the hand may have to reach.
     """
     if is_first := not unseen.grids:
         unseen.cover(fixed_objects(scan.snapshot), scan.arm_length)

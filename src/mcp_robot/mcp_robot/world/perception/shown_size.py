@@ -1,6 +1,6 @@
-"""The size in which an agent is shown a picture, and in which it names pixels.
+"""Limits the size of the images that an agent is shown, and in which it names pixels.
 
-Clients shrink a larger one without saying so, and the model's pixels would then be of a size that nobody knows.
+Clients shrink a larger image without saying so, and the agent's pixels would then refer to an unknown size.
 """
 
 _WIDEST, _HIGHEST = 1280, 768
@@ -14,5 +14,5 @@ def shown_size(size: Size) -> Size:
 
 
 def rescaled(u: float, v: float, size: Size, to: Size) -> tuple[float, float]:
-    """A pixel of one size in another. Whole numbers are the middles of pixels."""
+    """Converts a pixel from an image of `size` to one of size `to`. Whole numbers are the centres of pixels."""
     return (u, v) if size == to else ((u + 0.5) * to[0] / size[0] - 0.5, (v + 0.5) * to[1] / size[1] - 0.5)

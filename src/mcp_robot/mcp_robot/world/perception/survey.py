@@ -1,4 +1,4 @@
-"""All that one depth frame changes in the world model."""
+"""Applies one depth frame to the world model."""
 
 import numpy as np
 
@@ -10,9 +10,9 @@ from mcp_robot.world.perception.shadows import update_unseen
 from mcp_robot.world.point_clouds import NOBODY, owners
 from mcp_robot.world.world_model import WorldModel
 
-# In metres. Points this near to the fingers are taken for the robot's, so an object there cannot be judged.
+# Points this near (m) to the fingers are taken for the robot's, so an object there cannot be judged.
 _AT_THE_FINGERS = 0.03
-# What is seen this near to an object that the robot has put down may be a part of it.
+# What is seen this near (m) to an object that the robot has put down may be a part of it.
 _AROUND_A_PLACED_OBJECT = 0.02
 
 
@@ -22,7 +22,10 @@ def is_at_the_fingers(snapshot: Snapshot, item: SceneObject) -> bool:
 
 
 def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
-    """What the hand may have to reach. The agent's word is not enough for that: something must have been seen there."""
+    """Returns the objects that the hand may have to reach.
+
+    The agent's word is not enough for one of its own objects: a camera must have seen something there.
+    """
     seen = {group.under for group in model.undeclared.clutter(model.claims)}
     return [
         item
@@ -33,7 +36,10 @@ def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
 
 
 def survey(scan: Scan, model: WorldModel, is_complete: bool) -> None:
-    """In a complete scene, obstacles are looked for only while one of the operator's objects is missing."""
+    """Confirms or corrects the objects in doubt, then updates the obstacles and the unseen space.
+
+    In a scene that is declared complete, obstacles are looked for only while one of the operator's objects is missing.
+    """
     objects = {item.name: item for item in scan.snapshot.objects}
     for item in model.in_doubt():
         if item.name in objects and not is_at_the_fingers(scan.snapshot, item):

@@ -1,4 +1,4 @@
-"""One frame of a camera, with where the camera was."""
+"""A camera frame with the camera's pose, and the conversions between its pixels and the base frame."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +25,11 @@ def camera_pose(kinematics: Kinematics, camera: Camera, x: Array) -> Array:
 
 @dataclass(frozen=True)
 class View:
-    """`x` is the robot's coordinates at that time."""
+    """One frame of a camera.
+
+    `pose` is the 4x4 pose of the optical frame in the base frame. `x` is the joint positions at that time, followed by
+    the gripper's width. `raw_depth` is (height, width) in metres, with NaN for holes.
+    """
 
     camera: Camera
     lens: Lens
@@ -41,23 +45,27 @@ class View:
 
     @cached_property
     def depth(self) -> Array:
-        """With less noise, and the same holes. A pixel that is mostly among holes becomes one."""
+        """The depth image (m) after a 3x3 median filter. Holes stay NaN, and a pixel mostly among holes becomes one."""
         assert self.raw_depth is not None
         holes = np.isnan(self.raw_depth)
         smooth = cv2.medianBlur(np.where(holes, 0.0, self.raw_depth).astype(np.float32), 3)
         return np.where(holes | (smooth == 0.0), np.nan, smooth.astype(float))
 
     def tolerance(self, depth: Array) -> Array:
-        """How far a point at that depth may be from where it seems."""
+        """Returns how far (m) a point at each depth may be from where it seems to be."""
         return np.asarray(self.camera.accuracy + _SIGMAS * _AFTER_THE_MEDIAN * self.camera.depth_noise * depth**2)
 
     def cloud(self, pixels: Mask) -> Array:
+        """Returns the (N, 4) cloud of the masked pixels: x, y and z in the base frame, and the tolerance, in metres."""
         depth = self.depth[pixels]
         points = (self.rays[pixels] * depth[:, None]) @ self.pose[:3, :3].T + self.pose[:3, 3]
         return np.column_stack([points, self.tolerance(depth)])
 
     def seeing(self, points: Array) -> tuple[Indices, tuple[Indices, Indices], Array]:
-        """Which of the points are in the picture, their rows and columns, and their depths."""
+        """Projects (N, 3) points in the base frame into the image.
+
+        Returns the indices of those that fall inside it, their rows and columns, and their depths (m).
+        """
         local = (points - self.pose[:3, 3]) @ self.pose[:3, :3]
         widest = np.abs(self.rays[[0, -1]][:, [0, -1], :2]).max() * 1.2
         ahead = np.flatnonzero(np.abs(local[:, :2]).max(axis=1, initial=0.0) < widest * local[:, 2])

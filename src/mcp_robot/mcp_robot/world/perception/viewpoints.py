@@ -1,4 +1,4 @@
-"""Postures in which the robot shows its marker to a fixed camera."""
+"""Chooses joint positions in which the robot shows its calibration marker to a fixed camera."""
 
 from collections.abc import Iterator
 
@@ -11,15 +11,15 @@ from mcp_robot.model.parts.cameras import Marker
 from mcp_robot.world.perception.view import View
 
 _TRIES = 20_000
-# Radians from the posture that the operator chose to start in.
+# Each joint stays within this angle (rad) of the posture that the operator chose to start in.
 _SWING = 1.0
 _FACING = np.cos(np.radians(50.0))
-# Of the picture, at each edge. The camera's pose is only roughly known.
+# This share of the image is avoided at each edge, because the camera's pose is only roughly known.
 _BORDER = 0.15
 
 
 def viewpoints(kinematics: Kinematics, marker: Marker, guess: View) -> Iterator[Array]:
-    """Each is as unlike those before it as can be, in the marker's place and tilt."""
+    """Yields joint positions, each as unlike the earlier ones as possible in the marker's position and tilt."""
     robot, (link, in_link) = kinematics.robot, mount_of(kinematics.robot, marker)
     lower, upper = np.maximum(guess.x[:-1] - _SWING, robot.lower), np.minimum(guess.x[:-1] + _SWING, robot.upper)
     postures = np.random.default_rng(0).uniform(lower, upper, (_TRIES, len(lower))).round(4)
