@@ -77,3 +77,28 @@ def test_only_lerobots_workers_import_it():
     for file in (ROOT / "src").glob("*/*/**/*.py"):
         heavy = [name for name in imports_of(file) if re.match(r"(torch|lerobot)\b", name)]
         assert not heavy or file.parent.name == "workers", file
+
+
+# These are attributes that rclpy does not document, and any private attribute but those of `self`, `super()` and `os`.
+PRIVATE_ATTRIBUTE = (
+    r".*\.(handle|msg_type|srv_type|callback_group|raw|get_pending_request|_state_machine)|service\.callback"
+    r"|(?!(self|super\(\)|os)\.\w+$).*\._[a-z]\w*"
+)
+
+
+def private_rclpy_in(source):
+    """Only a file that imports rclpy or a base class of the nodes is looked at."""
+    if not re.search(r"(from|import) (rclpy|mcp_robot_ros\.(lifecycle|tier))", source):
+        return []
+    nodes = list(ast.walk(ast.parse(source)))
+    imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    attributes = [ast.unparse(node) for node in nodes if isinstance(node, ast.Attribute)]
+    return [line for line in imports if re.match(r"\w+ rclpy.*\b(impl\b|_)", line)] + [
+        name for name in attributes if re.fullmatch(PRIVATE_ATTRIBUTE, name)
+    ]
+
+
+def test_rclpys_private_parts_are_used_in_one_module():
+    files = (ROOT / "src").glob("*/*/**/*.py")
+    found = {file.name: uses for file in files if (uses := private_rclpy_in(file.read_text()))}
+    assert list(found) == ["rclpy_internals.py"], found

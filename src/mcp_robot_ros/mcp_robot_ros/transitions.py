@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
 from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.lifecycle import LifecycleNode
 
+from mcp_robot_ros.rclpy_internals import ServiceCallback, intercept_change_state
 from mcp_robot_ros.servers import on_thread
 
 _LEAVING_LABELS = ("deactivate", "shutdown")
@@ -16,10 +16,8 @@ _LEAVING_IDS = (Transition.TRANSITION_DEACTIVATE, Transition.TRANSITION_ACTIVE_S
 
 def guard_transitions(node: LifecycleNode, before_leaving: Callable[[], None]) -> None:
     """`before_leaving` may block. It runs before a transition that would end the active state."""
-    service = next(service for service in node.services if service.srv_type is ChangeState)
-    change_state = service.callback
 
-    async def guarded(request: Any, response: Any) -> Any:
+    async def guarded(change_state: ServiceCallback, request: Any, response: Any) -> Any:
         wanted = request.transition
         if wanted.label in _LEAVING_LABELS or (not wanted.label and wanted.id in _LEAVING_IDS):
             await on_thread(node, before_leaving)
@@ -31,5 +29,4 @@ def guard_transitions(node: LifecycleNode, before_leaving: Callable[[], None]) -
             return response
 
     # In the default group, waiting here would hold up the heartbeats.
-    service.callback, service.callback_group = guarded, MutuallyExclusiveCallbackGroup()
-    service.callback_group.add_entity(service)
+    intercept_change_state(node, guarded, MutuallyExclusiveCallbackGroup())
