@@ -1,11 +1,9 @@
 """The near side of a process in LeRobot's environment that owns a bus or a camera."""
 
-import socket
-import subprocess
 import threading
-from multiprocessing.connection import Connection
 from typing import Any
 
+from mcp_robot.runtime.worker_process import MethodError, WorkerError, WorkerProcess
 from mcp_robot_lerobot.environment import Environment
 
 _START_SECONDS, _CALL_SECONDS = 120.0, 20.0
@@ -16,54 +14,50 @@ class DeviceError(Exception):
 
 
 class DeviceProcess:
-    """Its process is started by the first call, and again after it has ended."""
+    """Calls the class Device of LeRobot's worker `name`. The first call starts the process, and so does the first
+    after it has ended.
+    """
 
     def __init__(self, environment: Environment, name: str, *arguments: str) -> None:
-        self.environment, self._name, self._arguments = environment, name, arguments
-        self._process: subprocess.Popen[bytes] | None = None
+        self.environment, self._command = environment, environment.serving(name, "Device", *arguments)
+        self._worker: WorkerProcess | None = None
         self._lock = threading.Lock()
         self._closed = False
 
     @property
     def pid(self) -> int | None:
-        return self._process.pid if self._process else None
+        return worker.pid if (worker := self._worker) else None
 
-    def _start(self) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = subprocess.Popen(
-                self.environment.worker("device", self._name, str(theirs.fileno()), *self._arguments),
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                env=self.environment.variables({"OMP_NUM_THREADS": "1"}),
-            )
-        self._connection = Connection(ours.detach())
-        self._answer(_START_SECONDS)
-
-    def _answer(self, seconds: float) -> Any:
-        if self._closed or not self._connection.poll(seconds):
-            raise TimeoutError
-        answer, error = self._connection.recv()
-        if error:
-            raise DeviceError(error)
-        return answer
+    def _start(self) -> WorkerProcess:
+        variables = self.environment.variables({"OMP_NUM_THREADS": "1"})
+        # It is quiet because a servo's lost reply is an everyday error, which can come at every tick.
+        return WorkerProcess(
+            "LeRobot's process",
+            self._command,
+            variables,
+            timeout=_CALL_SECONDS,
+            start_timeout=_START_SECONDS,
+            quiet=True,
+        )
 
     def call(self, method: str, *arguments: Any) -> Any:
         with self._lock:
             try:
-                if self._process is None:
-                    self._start()
-                self._connection.send((method, arguments))
-                return self._answer(_CALL_SECONDS)
-            except (EOFError, OSError):
+                self._worker = worker = self._worker or self._start()
+                # This comes after the start, so that a close from another thread cannot miss the new process.
+                if self._closed:
+                    raise WorkerError("LeRobot's process has been closed.")
+                return worker.call(method, *arguments)
+            except MethodError as error:
+                raise DeviceError(" ".join(str(error).split())) from None
+            except (WorkerError, OSError) as error:
                 self._end()
-                raise DeviceError("LeRobot's process has ended or hangs; its output says why") from None
+                raise DeviceError(str(error)) from None
 
     def _end(self) -> None:
-        process, self._process = self._process, None
-        if process:
-            process.kill()
-            process.wait()
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.close()
 
     def close(self) -> None:
         self._closed = True

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.runtime import worker_process
 from mcp_robot_lerobot.operator import Operator
 
 WORKERS = Path(__file__).parent / "workers"
@@ -51,9 +52,17 @@ class Environment:
     def has_package(self, name: str) -> bool:
         return any((folder / name).is_dir() for folder in self.site_packages)
 
-    def worker(self, name: str, *arguments: str) -> list[str]:
+    def _command(self, script: str, *arguments: str) -> list[str]:
         # -P and -s keep the working folder and the user's own packages off the path of imports.
-        return [str(self.python), "-P", "-s", str(WORKERS / f"{name}.py"), *arguments]
+        return [str(self.python), "-P", "-s", script, *arguments]
+
+    def worker(self, name: str, *arguments: str) -> list[str]:
+        """The command that runs the script `name` in workers/."""
+        return self._command(str(WORKERS / f"{name}.py"), *arguments)
+
+    def serving(self, name: str, class_name: str, *arguments: str) -> list[str]:
+        """The command for a WorkerProcess whose object is `class_name(*arguments)`, of the file `name` in workers/."""
+        return self._command(worker_process.__file__, str(WORKERS / f"{name}.py"), class_name, *arguments)
 
     def variables(self, extra: Mapping[str, str] | None = None) -> dict[str, str]:
         variables = clean_variables() | {"PYTHONUNBUFFERED": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}

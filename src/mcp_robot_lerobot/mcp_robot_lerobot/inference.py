@@ -1,10 +1,7 @@
 """Keeps one frozen policy loaded in a worker process, and asks it for chunks."""
 
 import hashlib
-import socket
-import subprocess
 from collections.abc import Callable
-from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
@@ -18,52 +15,14 @@ from mcp_robot.learning.fit.report import Fit
 from mcp_robot.learning.layout import ACTION, GOAL, STATE, state_vector
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.determinism import DeterministicRNG
+from mcp_robot.runtime.worker_process import MethodError, WorkerError, WorkerProcess
 from mcp_robot_lerobot.environment import Environment, find_environment
 from mcp_robot_lerobot.operator import Operator
 
-_POLL_SECONDS = 0.05
 
-
-class _Worker:
-    def __init__(self, environment: Environment, folder: Path, offline: bool) -> None:
-        ours, theirs = socket.socketpair()
-        variables = {"OMP_NUM_THREADS": "1", **({"HF_HUB_OFFLINE": "1"} if offline else {})}
-        with theirs:
-            self._process = subprocess.Popen(
-                environment.worker("infer", str(folder), str(theirs.fileno())),
-                pass_fds=[theirs.fileno()],
-                stdin=subprocess.DEVNULL,
-                env=environment.variables(variables),
-            )
-        self._connection, self._asked, self._answered = Connection(ours.detach()), 0, 0
-
-    def is_free(self) -> bool:
-        """An answer that nobody waited for is dropped."""
-        try:
-            while self._connection.poll():
-                self._answered = self._connection.recv()[0]
-        except (EOFError, OSError):
-            return False
-        return self._answered == self._asked
-
-    def ask(self, observation: dict[str, Any] | None, checkpoint: Callable[[], None], failure: Code) -> Any:
-        self._asked += 1
-        try:
-            self._connection.send((self._asked, observation))
-            while self._answered != self._asked:
-                checkpoint()
-                if self._connection.poll(_POLL_SECONDS):
-                    self._answered, answer, error = self._connection.recv()
-        except (EOFError, OSError):
-            raise refusal("unavailable", "The policy's process has ended. The stack's log says why.") from None
-        if error:
-            raise refusal(failure, f"LeRobot could not {'run' if observation else 'load'} the policy. {error[:2000]}")
-        return answer
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._connection.close()
+def _start_worker(environment: Environment, offline: bool) -> WorkerProcess:
+    variables = environment.variables({"OMP_NUM_THREADS": "1", **({"HF_HUB_OFFLINE": "1"} if offline else {})})
+    return WorkerProcess("The policy's process", environment.serving("infer", "FrozenPolicy"), variables)
 
 
 class Policies:
@@ -71,12 +30,21 @@ class Policies:
 
     def __init__(self, robot: RobotModel, home: Path, rng: DeterministicRNG, checkpoint: Callable[[], None]) -> None:
         self._robot, self._home, self._rng, self._checkpoint = robot, home, rng, checkpoint
-        self._loaded: tuple[str, Environment, Fit, _Worker] | None = None
+        self._loaded: tuple[str, Environment, Fit, WorkerProcess] | None = None
 
     def close(self) -> None:
         loaded, self._loaded = self._loaded, None
         if loaded:
             loaded[-1].close()
+
+    def _ask(self, worker: WorkerProcess, method: str, argument: object, failure: Code) -> Any:
+        try:
+            return worker.call(method, argument, checkpoint=self._checkpoint)
+        except MethodError as error:
+            cause = f"{error.kind}: {error}"[:2000]
+            raise refusal(failure, f"LeRobot could not {method} the policy. {cause}") from None
+        except WorkerError as error:
+            raise refusal("unavailable", str(error)) from None
 
     @staticmethod
     def _hash(fit: Fit) -> str:
@@ -96,14 +64,14 @@ class Policies:
         environment, fit = find_environment(operator), self._checked(policy)
         if policy.weights not in ("", weights := self._hash(fit)):
             raise refusal("policy_mismatch", f"{policy.folder} no longer has the weights {policy.weights}.")
-        if self._loaded and self._loaded[:2] == (weights, environment) and self._loaded[-1].is_free():
+        if self._loaded and self._loaded[:2] == (weights, environment) and self._loaded[-1].is_idle():
             self._loaded = weights, environment, fit, self._loaded[-1]
         else:
             self.close()
             # What a checkpoint would download is no part of its hash, and may be code.
-            worker = _Worker(environment, fit.checkpoint.folder, offline="remote_code" not in operator.said.allow)
+            worker = _start_worker(environment, offline="remote_code" not in operator.said.allow)
             try:
-                worker.ask(None, self._checkpoint, "policy_mismatch")
+                self._ask(worker, "load", str(fit.checkpoint.folder), "policy_mismatch")
                 if self._hash(fit) != weights:
                     raise refusal("policy_mismatch", f"{policy.folder} changed while it was being loaded.")
             except BaseException:
@@ -127,7 +95,7 @@ class Policies:
             "task": call.policy.task,
             "seed": int(self._rng.generator(weights, f"policy/{call.ordinal}").integers(2**63)),
         }
-        return self._actions(fit, np.array(worker.ask(observation, self._checkpoint, "bad_command")))
+        return self._actions(fit, np.array(self._ask(worker, "run", observation, "bad_command")))
 
     def _actions(self, fit: Fit, rows: np.ndarray) -> Actions:
         if rows.shape[1:] != (fit.sizes[ACTION],) or not np.isfinite(rows).all():

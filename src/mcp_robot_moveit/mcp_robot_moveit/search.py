@@ -2,10 +2,7 @@
 
 import itertools
 import os
-import socket
-import subprocess
 import sys
-from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
@@ -15,6 +12,7 @@ from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.motion_planning.clearance import Clearance
+from mcp_robot.runtime.worker_process import WorkerError, WorkerProcess
 from mcp_robot_moveit.configuration import PLANNING_SECONDS, parameters
 from mcp_robot_moveit.problem import describe
 
@@ -46,38 +44,27 @@ class MoveItSearch:
         self._start()
 
     def _start(self) -> None:
-        ours, theirs = socket.socketpair()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "mcp_robot_moveit.worker", str(theirs.fileno())],
-                pass_fds=[theirs.fileno()],
-                env=os.environ | {"ROS_SECURITY_ENCLAVE_OVERRIDE": self._namespace},
-            )
-        self._connection = Connection(ours.detach())
-        self._ask((self._namespace, parameters(self._robot)))
+        command = [sys.executable, "-m", "mcp_robot_moveit.worker"]
+        variables = os.environ | {"ROS_SECURITY_ENCLAVE_OVERRIDE": self._namespace}
+        self._worker = WorkerProcess("MoveIt's process", command, variables, timeout=_ANSWER_SECONDS)
+        self._ask("start", self._namespace, parameters(self._robot))
 
-    def _ask(self, question: object) -> Any:
+    def _ask(self, method: str, *arguments: object) -> Any:
         try:
-            self._connection.send(question)
-            answered = self._connection.poll(_ANSWER_SECONDS)
-            error, result = self._connection.recv() if answered else ("MoveIt did not answer.", None)
-        except (EOFError, OSError):
-            error, result = "MoveIt's process has ended. The stack's log says why.", None
-        if error:
+            return self._worker.call(method, *arguments)
+        except WorkerError as error:
             self.close()
-            raise ConfigError(error)
-        return result
+            raise ConfigError(str(error)) from None
 
     def __call__(self, clearance: Clearance, start: Array, goal: Array, _: np.random.Generator) -> list[Array] | None:
         try:
-            if self._process.poll() is not None:
+            if not self._worker.is_idle():
+                self.close()
                 self._start()
-            waypoints = self._ask(describe(clearance, start, goal))
+            waypoints = self._ask("solve", describe(clearance, start, goal))
         except ConfigError as error:
             raise refusal("unavailable", str(error)) from None
         return usable_corners(clearance, start, goal, waypoints) if waypoints else None
 
     def close(self) -> None:
-        self._connection.close()
-        self._process.kill()
-        self._process.wait()
+        self._worker.close()

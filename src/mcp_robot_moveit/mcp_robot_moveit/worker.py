@@ -1,13 +1,11 @@
 """The process that MoveIt runs in. Its plan() keeps Python's lock, and would silence a node's heartbeats."""
 
 import json
-import os
-import sys
 import tempfile
-import traceback
-from multiprocessing.connection import Connection
 from typing import Any
 
+from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.worker_process import serve
 from mcp_robot_moveit.configuration import GROUP
 from mcp_robot_moveit.problem import Problem
 
@@ -18,8 +16,11 @@ _NOT_INSTALLED = (
 
 
 class _MoveIt:
-    def __init__(self, namespace: str, parameters: dict[str, Any]) -> None:
-        from moveit.planning import MoveItPy
+    def start(self, namespace: str, parameters: dict[str, Any]) -> None:
+        try:
+            from moveit.planning import MoveItPy
+        except ImportError as error:
+            raise ConfigError(_NOT_INSTALLED.format(error)) from None
 
         # Its config_dict is written under the node's bare name, which matches no node in a namespace.
         with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
@@ -58,24 +59,5 @@ class _MoveIt:
         return [[point.positions[column] for column in columns] for point in path.points]
 
 
-def _serve(connection: Connection) -> None:
-    """Each answer is an error's text, or else None, and a result."""
-    try:
-        moveit = _MoveIt(*connection.recv())
-    except ImportError as error:
-        connection.send((_NOT_INSTALLED.format(error), None))
-        return
-    connection.send((None, None))
-    while True:
-        connection.send((None, moveit.solve(connection.recv())))
-
-
 if __name__ == "__main__":
-    try:
-        _serve(Connection(int(sys.argv[1])))
-    except EOFError:
-        pass
-    except Exception:
-        traceback.print_exc()
-    # MoveIt can crash as it is torn down.
-    os._exit(0)
+    serve(_MoveIt)

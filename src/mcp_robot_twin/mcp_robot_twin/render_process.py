@@ -1,13 +1,11 @@
 """The near side of a drawing process."""
 
 import os
-import socket
-import subprocess
 import sys
-from multiprocessing.connection import Connection
 from typing import Any
 
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.runtime.worker_process import WorkerError, WorkerProcess
 
 
 def back_ends() -> list[str]:
@@ -18,23 +16,22 @@ def back_ends() -> list[str]:
 
 class RenderProcess:
     def __init__(self, profile: str, scene: str, purpose: str, back_end: str) -> None:
-        ours, theirs = socket.socketpair()
-        command = [sys.executable, "-m", "mcp_robot_twin.display", purpose, str(theirs.fileno()), profile, scene]
-        with theirs:
-            self._process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], env={**os.environ, "MUJOCO_GL": back_end, "MCP_ROBOT_DRAWING": "1"}
-            )
-        self._connection = Connection(ours.detach())
+        command = [sys.executable, "-m", "mcp_robot_twin.display", purpose, profile, scene]
+        variables = os.environ | {"MUJOCO_GL": back_end, "MCP_ROBOT_DRAWING": "1"}
+        self._worker = WorkerProcess("The render process", command, variables)
 
     def draw(self, camera: str, stream: str, positions: Array) -> Any:
-        """The pixels: RGB, or millimetres of depth. None if the process has ended."""
+        """Draws the twin at MuJoCo's `qpos`. Returns None if the process has failed or the viewer was closed.
+
+        A camera gives RGB bytes (height, width, 3) or millimetres of depth (height, width). The viewer gives True.
+        """
         try:
-            self._connection.send((camera, stream, positions))
-            return self._connection.recv()
-        except (EOFError, OSError):
+            pixels = self._worker.call("draw", camera, stream, positions)
+        except WorkerError:
+            pixels = None
+        if pixels is None:
             self.close()
-            return None
+        return pixels
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+        self._worker.close()

@@ -1,9 +1,6 @@
-"""Runs one frozen policy: FOLDER SOCKET. It answers each observation on the socket with a chunk of actions."""
+"""Runs one frozen policy in a worker process. It answers each observation with a chunk of actions."""
 
 import io
-import sys
-import traceback
-from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
@@ -14,7 +11,12 @@ from PIL import Image
 
 
 class FrozenPolicy:
-    def __init__(self, folder: str) -> None:
+    def __init__(self) -> None:
+        # More threads would change the last bits, and take the robot's processor time.
+        torch.set_num_threads(1)
+        torch.use_deterministic_algorithms(True, warn_only=True)
+
+    def load(self, folder: str) -> None:
         self._config = config = PreTrainedConfig.from_pretrained(folder)
         if hasattr(config, "pretrained_backbone_weights"):
             # The checkpoint has them, and they would be downloaded all the same.
@@ -28,7 +30,7 @@ class FrozenPolicy:
         picture = Image.open(io.BytesIO(data)).convert("RGB").resize((shape[2], shape[1]))
         return torch.from_numpy(np.array(picture)).permute(2, 0, 1).float() / 255
 
-    def __call__(self, asked: dict[str, Any]) -> list[list[float]]:
+    def run(self, asked: dict[str, Any]) -> list[list[float]]:
         observation = {key: torch.tensor(values, dtype=torch.float32) for key, values in asked["vectors"].items()}
         observation |= {key: self._picture(*picture) for key, picture in asked["pictures"].items()}
         torch.manual_seed(asked["seed"])
@@ -42,25 +44,3 @@ class FrozenPolicy:
                 # Only this way in fills its history, here with the one observation.
                 actions = [self._policy.select_action(dict(batch)) for _ in range(self._config.n_action_steps)]
             return [self._after(action).flatten().tolist() for action in actions]
-
-
-def main() -> None:
-    # More threads would change the last bits, and take the robot's processor time.
-    torch.set_num_threads(1)
-    torch.use_deterministic_algorithms(True, warn_only=True)
-    connection, policy = Connection(int(sys.argv[2])), None
-    while True:
-        try:
-            serial, asked = connection.recv()
-        except EOFError:
-            return
-        try:
-            policy = policy or FrozenPolicy(sys.argv[1])
-            connection.send((serial, asked and policy(asked), None))
-        except Exception as error:
-            traceback.print_exc()
-            connection.send((serial, None, f"{type(error).__name__}: {error}"))
-
-
-if __name__ == "__main__":
-    main()
