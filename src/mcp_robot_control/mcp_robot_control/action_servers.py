@@ -1,4 +1,4 @@
-"""A robot's controllers as ros2_control's actions."""
+"""Serves a robot's controllers through the actions that ros2_control has."""
 
 import time
 from collections.abc import Callable
@@ -41,7 +41,10 @@ def _points(request: Any) -> list[TrajectoryPoint]:
 
 
 class GoalServer:
-    """Keeps each accepted goal's handle until its controller has ended the goal. `begin` gives None to reject one."""
+    """An action server that keeps each goal's handle until the controller has ended the goal.
+
+    `begin` starts a request and returns the controller's goal, or None to reject it.
+    """
 
     def __init__(
         self,
@@ -91,7 +94,8 @@ class GoalServer:
     async def _cancelled(self, handle: Any) -> Any:
         key = bytes(handle.goal_id.uuid)
         await self._link.inward.crossing()
-        # Out of the list, so that it is reported only once the client has been told of the cancel.
+        # The goal leaves the list meanwhile, so that its result is sent only after the client has been told of the
+        # cancel.
         if entry := self.running.pop(key, None):
             self._cancel(entry[1])
             await self._link.outward.crossing()
@@ -117,6 +121,8 @@ class GoalServer:
 
 
 class ControllerActions:
+    """Serves the arm's FollowJointTrajectory action and the gripper's actions."""
+
     def __init__(self, node: ManagedNode, plant: ControlledRobot, link: Link) -> None:
         self._node, self._plant, self._link = node, plant, link
         self._feedback_due_ns = 0
@@ -165,7 +171,7 @@ class ControllerActions:
                 plant.arm_controller.end(GoalEnding("canceled"), plant.arm_state()[0])
 
     def _frankas_goal(self, request: Any) -> GripperGoal:
-        """A grasp closes until it meets something, whatever its width. That only says what counts as success."""
+        """Converts Franka's goals. A Grasp closes until it meets something; its width only defines success."""
         stroke, width = self._plant.robot.stroke, request.width
         if not hasattr(request, "epsilon"):
             return GripperGoal(stroke.position_for(width), 0.0, (width - _MOVE_WINDOW, width + _MOVE_WINDOW))

@@ -1,4 +1,4 @@
-"""A robot behind ros2_control's three controllers, whatever it is that follows their commands."""
+"""The base of a robot, simulated or real, that follows ros2_control's trajectory, stream and gripper controllers."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -14,7 +14,7 @@ from mcp_robot_control.trajectory_controller import TrajectoryController
 
 
 class ControlledRobot(ABC):
-    """Its controllers are updated every `period`. Fingers have stalled once they are still for `stall_seconds`."""
+    """Its controllers are updated every `period` seconds. Fingers that are still for `stall_seconds` have stalled."""
 
     def __init__(self, robot: RobotModel, period: float, stall_seconds: float) -> None:
         self.robot, self.period = robot, period
@@ -24,12 +24,12 @@ class ControlledRobot(ABC):
         self.gripper_controller = GripperController(robot, stall_seconds)
         self.time_ns = 0
         self.takes_goals = True
-        # For a node that works on it from two threads.
+        # A node that uses the robot from two threads holds this lock.
         self.lock = threading.RLock()
 
     @contextmanager
     def present(self) -> Iterator[Self]:
-        """For giving it a command."""
+        """Locks the robot, so that it can be given a command."""
         with self.lock:
             yield self
 
@@ -43,14 +43,18 @@ class ControlledRobot(ABC):
 
     @abstractmethod
     def finger_state(self) -> tuple[float, float, float]:
-        """The driven finger's position, velocity and force."""
+        """Returns the position, velocity and effort of the driven finger's joint."""
 
     def arm_state_near(self, command: Array) -> tuple[Array, Array]:
-        """To a drive, and to the trajectory controller, angles of a continuous joint that differ by a turn are one."""
+        """Returns the arm's positions and velocities, with each continuous joint in the turn that is nearest `command`.
+
+        A drive and the trajectory controller both treat angles that differ by a whole turn as the same.
+        """
         positions, velocities = self.arm_state()
         return self.robot.nearest(positions, command), velocities
 
     def switch(self, trajectories: bool, stream: bool) -> None:
+        """Activates or deactivates the arm's two controllers. The last position command stays in force."""
         streaming = self.stream_controller
         standing = streaming.command if streaming.active else self.arm_controller.desired[0]
         self.arm_controller.set_active(trajectories, standing)

@@ -27,7 +27,7 @@ _TYPES = (
 
 
 class ControllerManager:
-    """Whatever is in `parameters` replaces the defaults."""
+    """Stands in for ros2_control's controller manager. Values in `parameters` replace the controllers' defaults."""
 
     def __init__(
         self,

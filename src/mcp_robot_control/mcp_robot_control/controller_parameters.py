@@ -1,4 +1,4 @@
-"""The controllers' parameters, which each serves as a node of its own does."""
+"""Serves each controller's parameters, as the node of a real controller does."""
 
 from functools import partial
 from typing import Any
@@ -10,12 +10,12 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot_control.link import Link
 from mcp_robot_nodes.drivers.ros2_control.switching import controller_names
 
-# By a controller's name, its parameters with dotted names.
+# This maps a controller's name to its parameters, which have dotted names.
 type Parameters = dict[str, dict[str, Any]]
 
 
 def default_parameters(robot: RobotModel) -> Parameters:
-    """Those of ros2_controllers in Jazzy, for controllers that fit the profile."""
+    """Returns the defaults of ros2_controllers in Jazzy, for controllers that fit the profile."""
     joints = list(robot.joint_names)
     parameters: Parameters = {
         robot.arm.controller_name: {

@@ -16,7 +16,7 @@ def _between(value: float, one_end: float, other_end: float) -> float:
 class GripperGoal:
     """`position` and `force` are those of the driven finger's joint.
 
-    As Franka's hand does, fingers that stop outside a `window` of widths have failed, and drop their force.
+    Fingers that stop outside a `window` of widths, in metres, have failed and stop squeezing, as Franka's hand does.
     """
 
     position: float
@@ -36,7 +36,7 @@ class GripperController:
         if gripper:
             self._speed, self._enforces = gripper.speed, gripper.enforces_force
             self._full_force = gripper.max_force * robot.effort_per_newton
-        # Metres at the pad for each unit of the joint.
+        # A pad moves this many metres for each metre or radian of the joint.
         self._lever = abs(robot.stroke.width_per_unit) / robot.stroke.pads
         self.goal: GripperGoal | None = None
         self.goals_accepted = 0
@@ -76,7 +76,7 @@ class GripperController:
                 self.hold(position)
 
     def update(self, period: float, position: float, velocity: float) -> tuple[float, float, float]:
-        """The setpoint's position and velocity, and the force limit."""
+        """Advances by `period` seconds. Returns the setpoint's position and velocity, and the force limit."""
         most = self._speed / self._stroke.slope_at(self._setpoint) * period
         step = _between(self.target - self._setpoint, -most, most)
         self._setpoint += step

@@ -1,4 +1,4 @@
-"""The way between a robot and whoever commands it, with its lag and jitter."""
+"""Simulates the network between a robot and whoever commands it, with its lag and jitter."""
 
 import queue
 import random
@@ -17,7 +17,7 @@ from mcp_robot_ros.lifecycle import ManagedNode
 
 
 class Line:
-    """One direction. What it carries keeps its order."""
+    """One direction of the link. It delays each job by `lag` plus up to `jitter` seconds, and keeps their order."""
 
     def __init__(self, node: Node, lag: float, jitter: float, seed: int) -> None:
         self._node, self._lag, self._jitter, self._random = node, lag, jitter, random.Random(seed)
@@ -34,7 +34,7 @@ class Line:
             arrive()
 
     async def crossing(self) -> None:
-        """For a callback on the executor."""
+        """Waits for as long as a message takes to cross. A callback on the executor awaits it."""
         if self._is_slow:
             crossed = Future()
             self.carry(lambda: self._node.executor.create_task(crossed.set_result, None))
@@ -59,7 +59,10 @@ class Link:
         self.inward, self.outward = Line(node, lag, jitter, seed=0), Line(node, lag, jitter, seed=1)
 
     async def exchange[T](self, answer: Callable[[], T], late_by: float = 0.0) -> T:
-        """A request arrives, takes effect, and its answer goes back. Others overtake one that is late."""
+        """Waits for a request to cross, calls `answer`, and waits for the reply to cross back.
+
+        The request is held for another `late_by` seconds, during which others overtake it.
+        """
         await self.inward.crossing()
         if late_by:
             due = Future()
@@ -72,7 +75,7 @@ class Link:
         return result
 
     def serve(self, ros_type: Any, name: str, answer: Callable[[Any, Any], Any]) -> None:
-        """A service at its far end, until clean-up."""
+        """Serves `answer` at the robot's end of the link, until clean-up."""
 
         async def callback(request: Any, response: Any) -> Any:
             return await self.exchange(partial(answer, request, response))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mcp_robot.model.geometry.transforms import Array
 
-# The drive smooths over this long, twice, which makes its velocity continuous.
+# The drive applies a moving average of this many seconds twice, which makes its velocity continuous.
 _SMOOTHING_SECONDS = 0.01
 
 
@@ -23,14 +23,17 @@ class StreamController:
         self._history = np.zeros((2 * window, joints))
 
     def activate(self, standing_command: Array) -> None:
-        """Whatever was sent while it was inactive is forgotten."""
+        """Starts from `standing_command`. Whatever was sent while the controller was inactive is forgotten."""
         self.active, self.activations, self.elapsed = True, self.activations + 1, 0.0
         self.command = standing_command
         self._history[:] = standing_command
         self.desired = np.array([standing_command, 0.0 * standing_command, 0.0 * standing_command])
 
     def receive(self, values: Array) -> bool:
-        """False if its update would fail, for which the controller manager deactivates it."""
+        """Takes a command, and ignores one that is empty or not finite.
+
+        Returns False for one of the wrong length, for which the real controller manager deactivates the controller.
+        """
         if not len(values) or not np.isfinite(values).all():
             return True
         if len(values) == len(self.command):
@@ -38,7 +41,7 @@ class StreamController:
         return self.command is values
 
     def update(self) -> Array:
-        """The position, velocity and acceleration for one period ahead."""
+        """Returns the position, velocity and acceleration for one period ahead, with shape (3, joints)."""
         self.elapsed += self._period
         self._history[:-1], self._history[-1] = self._history[1:], self.command
         # Relative to the command, so that a steady one is met exactly.

@@ -14,7 +14,7 @@ from mcp_robot.model.geometry.transforms import Array
 
 SUCCESSFUL, INVALID_GOAL, PATH_TOLERANCE_VIOLATED, GOAL_TOLERANCE_VIOLATED = 0, -1, -4, -5
 _FLOAT32_EPSILON = 1.19e-7
-# Rows: position, velocity and acceleration of each power of time, up to the fifth.
+# The rows give the position, velocity and acceleration of each power of time, up to the fifth.
 _FACTORS = np.array([[math.perm(power, order) for power in range(6)] for order in range(3)], dtype=float)
 _EXPONENTS = np.maximum(np.arange(6) - np.arange(3)[:, None], 0)
 
@@ -36,20 +36,23 @@ class GoalEnding:
 
 @dataclass
 class ArmGoal:
-    """Tolerances are per joint, in the controller's order; zero is unchecked, and so is a goal time of zero."""
+    """Tolerances are per joint, in the controller's order. A tolerance or a `goal_time` of zero is not checked."""
 
     joint_names: list[str]
     points: list[TrajectoryPoint]
     path_tolerance: Array
     goal_tolerance: Array
     goal_time: float = 0.0
-    # Seconds from its arrival to its stamp, which may be past.
+    # The goal's stamp is this many seconds after its arrival. It is negative for a stamp in the past.
     starts_in: float = 0.0
     ending: GoalEnding | None = None
 
 
 def _coefficients(start: TrajectoryPoint, end: TrajectoryPoint) -> Array:
-    """Linear, cubic or quintic, by what both ends carry."""
+    """Returns a segment's polynomial in seconds since `start`, with shape (6, joints) and the lowest power first.
+
+    It is linear, cubic or quintic, depending on which derivatives both ends have.
+    """
     span, coefficients = end.time - start.time, np.zeros((6, len(end.positions)))
     p0, rise = start.positions, end.positions - start.positions
     if not (len(start.velocities) and len(end.velocities)):
@@ -82,7 +85,7 @@ class TrajectoryController:
         self.elapsed, self.scaling = 0.0, 1.0
         self.desired = np.zeros((3, len(joint_names)))
         self._points: list[TrajectoryPoint] = []
-        # The command of the goal before, until the new one has had its first cycle.
+        # This holds the previous goal's command until the new goal has had its first cycle.
         self._standing: Array | None = None
         self._segment, self._polynomial = 0, np.zeros((6, len(joint_names)))
         self._interpolates, self._from_the_command = True, False
@@ -97,13 +100,13 @@ class TrajectoryController:
         self.end(GoalEnding("aborted", INVALID_GOAL, "The simulation was reset."), positions)
 
     def set_active(self, active: bool, standing_command: Array) -> None:
-        """Either way, the last position command stands."""
+        """Activates or deactivates the controller. Either change aborts the goal, and holds `standing_command`."""
         if active != self.active:
             self.end(GoalEnding("aborted", INVALID_GOAL, "The controller was deactivated."), standing_command)
         self.active = active
 
     def rejection(self, names: list[str], points: list[TrajectoryPoint], starts_in: float = 0.0) -> str | None:
-        """Limits, distance from the current state and NaN are not among the reasons."""
+        """Returns why a goal is rejected, or None. Limits, a distant start and NaN are not among the reasons."""
         if not self.active:
             return "the controller is inactive"
         if sorted(names) != sorted(self.joint_names):
@@ -125,10 +128,10 @@ class TrajectoryController:
         return None
 
     def start(self, goal: ArmGoal, positions: Array, velocities: Array) -> None:
-        """The old goal is dropped with no blending.
+        """Starts a goal, and drops the old one with no blending.
 
-        A first point that is still ahead is approached from the measured state. If it is past, the
-        command jumps to wherever the trajectory is by now, unless the path tolerance forbids that.
+        A first point that is still ahead is approached from the measured state. If it is past, the command jumps to
+        wherever the trajectory is by now, unless the path tolerance forbids that.
         """
         self.end(GoalEnding("aborted", INVALID_GOAL, "The goal was replaced by a new one."), None)
         order = [goal.joint_names.index(name) for name in self.joint_names]
@@ -152,7 +155,7 @@ class TrajectoryController:
         self.goals_accepted += 1
 
     def end(self, ending: GoalEnding, hold_at: Array | None) -> None:
-        """Holding is an immediate setpoint at the measured position, with no ramp."""
+        """Ends the goal. If `hold_at` is given, the setpoint jumps to those positions with no ramp."""
         if self.goal is not None:
             self.goal.ending, self.goal = ending, None
         if hold_at is not None:
@@ -167,7 +170,10 @@ class TrajectoryController:
         return self._points[-1].time - self.elapsed + 1e-9 if self.goal else 0.0
 
     def update(self, period: float, positions: Array, velocities: Array, exact: bool = False) -> Array:
-        """The position, velocity and acceleration for one period ahead. An `exact` robot needs no tolerances."""
+        """Returns the position, velocity and acceleration for one period ahead, with shape (3, joints).
+
+        `positions` and `velocities` are measured. The path tolerance is not checked for an `exact` robot.
+        """
         goal = self.goal
         if goal is None:
             return self.desired

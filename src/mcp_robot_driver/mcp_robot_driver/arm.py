@@ -31,7 +31,8 @@ class ServoArm(ControlledRobot):
         self._recent: deque[tuple[int, Array]] = deque(maxlen=_VELOCITY_WINDOW)
         self._goals: dict[str, int] | None = None
         self._wall_offset_ns = time.time_ns() - time.monotonic_ns()
-        # One use of the bus at a time. It is not `lock`, which commands must get while the bus is slow.
+        # This allows one use of the bus at a time. It is separate from `lock`, which commands must get while the bus is
+        # slow.
         self._turn = threading.Lock()
 
     def stamp_ns(self, monotonic: float) -> int:
@@ -47,7 +48,7 @@ class ServoArm(ControlledRobot):
         return self._servos.positions(np.array([steps[name] for name in self._servos.names]))
 
     def _measure(self, positions: Array, load: int) -> float:
-        """Returns the seconds since the last time."""
+        """Updates the arm's state from a reading. Returns the seconds since the previous reading."""
         before_ns, self.time_ns = self.time_ns, self.stamp_ns(time.monotonic())
         self._recent.append((self.time_ns, positions))
         first_ns, first = self._recent[0]
@@ -68,7 +69,10 @@ class ServoArm(ControlledRobot):
         return dict(zip(self._servos.names, self._servos.goals(command), strict=True))
 
     def tick(self) -> None:
-        """Raises a DeviceError if a reply is lost, and the goals then stay where they are."""
+        """Sends the goals, reads the servos and computes the next goals.
+
+        A lost reply raises a DeviceError, and leaves the goals as they are.
+        """
         with self._turn:
             gripper = self.robot.gripper.joint if self.robot.gripper else None
             steps, load = self._bus.call("exchange", self._goals, gripper)
@@ -78,9 +82,9 @@ class ServoArm(ControlledRobot):
                     self._goals = self._next_goals(min(seconds, _LONGEST_STEP_PERIODS * self.period))
 
     def hold(self) -> None:
-        """Powers it where it is. A gripper that is powered already goes on squeezing."""
+        """Turns the torque on, holding the arm where it is. A gripper that is powered already goes on squeezing."""
         with self._turn:
-            # Powered, it has been told nothing since but certified goals. Its supply may have been off, though.
+            # An arm that we powered has had only certified goals since. Its power supply may have been off, though.
             if self.takes_goals and self._bus.call("is_powered"):
                 return
             slack = [*np.ceil(self.robot.tracking_at_rest / STEP).astype(int).tolist(), _ANY_SLACK]
@@ -92,7 +96,7 @@ class ServoArm(ControlledRobot):
                 self.takes_goals = True
 
     def let_go(self, why: str) -> None:
-        """The servos keep their last goals by themselves."""
+        """Stops sending and taking goals. The servos hold their last goals by themselves."""
         with self.lock:
             self.takes_goals, self._goals = False, None
             self._recent.clear()

@@ -11,7 +11,7 @@ from mcp_robot_lerobot.environment import find_environment
 from mcp_robot_lerobot.operator import Operator
 from mcp_robot_nodes.drivers.findings import Finding
 
-# Each servo's registers by name, or None if it is silent.
+# This maps each servo's name to its registers, or to None if the servo is silent.
 type Survey = dict[str, dict[str, int] | None]
 
 
@@ -51,7 +51,10 @@ class Bus(DeviceProcess):
         return None
 
     def connect(self) -> tuple[str, Survey]:
-        """The port whose servos hold this calibration, which tells an arm from its leader."""
+        """Opens the port whose servos hold this calibration, which tells an arm from its leader.
+
+        Raises NoArm if none does.
+        """
         findings = []
         for port in sorted(glob.glob(self._pattern)):  # noqa: PTH207
             if not os.access(port, os.R_OK | os.W_OK):

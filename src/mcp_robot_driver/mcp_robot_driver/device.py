@@ -1,4 +1,4 @@
-"""The near side of a process in LeRobot's environment that owns a bus or a camera."""
+"""Talks to a process in LeRobot's environment that owns a servo bus or a camera."""
 
 import threading
 from typing import Any
@@ -14,9 +14,7 @@ class DeviceError(Exception):
 
 
 class DeviceProcess:
-    """Calls the class Device of LeRobot's worker `name`. The first call starts the process, and so does the first
-    after it has ended.
-    """
+    """Calls the class Device of LeRobot's worker `name`. A call starts the process if there is none."""
 
     def __init__(self, environment: Environment, name: str, *arguments: str) -> None:
         self.environment, self._command = environment, environment.serving(name, "Device", *arguments)

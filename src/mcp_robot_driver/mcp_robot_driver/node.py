@@ -94,7 +94,7 @@ class DriverNode(ManagedNode):
                 self._lose(f"the arm has stopped answering on {port}")
 
     def _drive(self) -> str:
-        """Until the arm has been silent for the time-out. Returns the last error."""
+        """Runs the control loop until the arm has been silent for the time-out. Returns the last error."""
         due, failing_since = time.monotonic(), None
         while not self._ended.wait(due - time.monotonic()):
             began = time.monotonic()

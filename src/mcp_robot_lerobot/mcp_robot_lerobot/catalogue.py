@@ -1,4 +1,4 @@
-"""What a LeRobot offers, as workers/discover.py finds it."""
+"""The commands and types that an installation of LeRobot offers, as workers/discover.py finds them."""
 
 from pydantic import BaseModel
 
@@ -29,7 +29,7 @@ class Catalogue(BaseModel):
     commands: list[LeRobotCommand]
     extras: dict[str, list[str]]
     registries: dict[str, list[Registered]]
-    # Names of options whose value is one mapping, and of those that hold further options.
+    # `mappings` names the options whose value is one mapping, and `sections` those that hold further options.
     mappings: set[str]
     sections: set[str]
     training_fields: set[str]

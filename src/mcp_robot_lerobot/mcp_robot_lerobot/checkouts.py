@@ -13,7 +13,7 @@ _SKIPPED = ("node_modules", "site-packages", "__pycache__")
 
 
 def find_checkouts(roots: Iterable[Path], max_depth: int) -> Iterator[Path]:
-    """The nearest first."""
+    """Yields the checkouts up to `max_depth` folders below `roots`, the shallowest first."""
     level = [root.resolve() for root in roots]
     seen: set[Path] = set()
     for _ in range(max_depth + 1):
@@ -32,7 +32,7 @@ def find_checkouts(roots: Iterable[Path], max_depth: int) -> Iterator[Path]:
 
 
 def commit_of(checkout: Path | None) -> str | None:
-    """Read from its files, as git would run whatever the checkout's own configuration names."""
+    """Returns the checkout's commit, read from its files. Git would run whatever the checkout's settings name."""
     if checkout is None:
         return None
     git = checkout / ".git"

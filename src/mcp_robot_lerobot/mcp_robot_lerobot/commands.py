@@ -46,7 +46,10 @@ class Commands:
         return self._invocation(command.target, command.name, self._arguments(command, asked), asked)
 
     def help(self, name: str, given: Mapping[str, Any]) -> Invocation:
-        """Only the choices of type count, as they select which options are shown."""
+        """Builds a call of --help.
+
+        Of the given options only those that choose a type count, as they select what is shown.
+        """
         command = self._catalogue.command(name)
         if not command.uses_draccus:
             # It may have no parser, and then it would simply run.
@@ -115,7 +118,7 @@ class Commands:
         return list(options.flattened(content, self._catalogue.mappings))
 
     def _uploads_turned_off(self, keys: list[str], pairs: list[Pair]) -> list[Pair]:
-        """LeRobot uploads unless it is told not to."""
+        """Returns the options that turn uploads off, where the caller has not set them. LeRobot uploads by default."""
         sections = [name for name in ("policy", "reward_model") if any(key.startswith(f"{name}.") for key in keys)]
         sections += ["trackio"] if "trackio" in self._catalogue.training_fields else []
         off = [f"{name}.push_to_hub" for name in sections]

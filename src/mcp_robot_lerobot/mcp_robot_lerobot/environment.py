@@ -12,13 +12,13 @@ from mcp_robot_lerobot.operator import Operator
 
 WORKERS = Path(__file__).parent / "workers"
 READY_FILE = "mcp-robot.ready"
-# They would put the stack's own libraries before LeRobot's.
+# These variables would put the stack's own libraries before LeRobot's.
 _OURS = re.compile(r"PYTHON\w*|VIRTUAL_ENV|AMENT_\w+|COLCON_\w+|CMAKE_PREFIX_PATH|(OMP|OPENBLAS)_NUM_THREADS")
 _LIBRARIES_BEFORE_ROS = "MCP_ROBOT_USER_LIBRARY_PATH"
 
 
 def managed_folder() -> Path:
-    """Where `setup --lerobot` puts its environment."""
+    """Returns the folder in which `setup --lerobot` puts its environment."""
     data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share").expanduser()
     return Path(os.environ.get("MCP_ROBOT_MANAGED_LEROBOT") or data / "mcp-robot" / "lerobot")
 
@@ -40,7 +40,7 @@ def clean_variables() -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Environment:
-    """With a `checkout`, its source is used in place of whatever LeRobot the Python has."""
+    """A Python that has LeRobot. With a `checkout`, that source is used in place of the installed LeRobot."""
 
     python: Path
     checkout: Path | None = None
@@ -78,7 +78,10 @@ def operators_checkout(operator: Operator) -> Path | None:
 
 
 def find_environment(operator: Operator, checkout: Path | None = None) -> Environment:
-    """`checkout` replaces the operator's."""
+    """Returns the environment that the operator names, else the checkout's own, else the one that set-up made.
+
+    A given `checkout` is used in place of the operator's.
+    """
     checkout = checkout or operators_checkout(operator)
     if checkout and not is_checkout(checkout):
         raise refusal("unavailable", f"{checkout} is no checkout of LeRobot: it lacks pyproject.toml or src/lerobot.")

@@ -27,7 +27,7 @@ class LeRobotExample(BaseModel):
 
 
 def list_examples(checkout: Path | None, category: str | None = None) -> list[LeRobotExample]:
-    """A release from PyPI has none."""
+    """Lists a checkout's examples. A release from PyPI has none."""
     if checkout is None:
         return []
     places = (file.relative_to(checkout / "examples") for file in sorted((checkout / "examples").rglob("*.py")))
@@ -49,7 +49,7 @@ def find_example(checkout: Path | None, path: str) -> Path:
 
 
 def require_permitted_example(operator: Operator, file: Path) -> bool:
-    """Returns whether it reads its options with draccus."""
+    """Refuses an example that needs a permission which the operator has not given. Returns whether it uses draccus."""
     operator.require_code_allowed_in(file.parent)
     lines = file.read_text(encoding="utf-8", errors="replace").splitlines()
     source = "\n".join(line for line in lines if not line.lstrip().startswith("#"))

@@ -1,4 +1,4 @@
-"""The job that makes a dataset of episodes: ORDER-AS-JSON. The dataset appears whole, or not at all."""
+"""Makes a dataset of episodes, given an Order as JSON. The dataset appears whole, or not at all."""
 
 import fcntl
 import io
@@ -52,7 +52,7 @@ def require_vacant(root: Path) -> None:
 
 @contextmanager
 def _scratch_beside(root: Path) -> Iterator[Path]:
-    """Also clears away those of exports that were killed, which no longer hold their locks."""
+    """Makes a locked scratch folder beside `root`. It also deletes those of killed exports, whose locks are free."""
     root.parent.mkdir(parents=True, exist_ok=True)
     for left in root.parent.glob(f".*{_PARTIAL}/lock"):
         with suppress(OSError), left.open() as lock:
@@ -102,7 +102,10 @@ def _source(demonstration: Demonstration) -> dict[str, Any]:
 def _usable(
     order: Order, chosen: list[Demonstration], skipped: dict[str, str]
 ) -> Iterator[tuple[Demonstration, Frames]]:
-    """One at a time, as their pictures would not all fit in memory."""
+    """Yields the usable episodes one at a time, as their pictures would not all fit in memory.
+
+    The rest go in `skipped`.
+    """
     cameras = shared_cameras(chosen) if order.cameras else ()
     for number, demonstration in enumerate(chosen):
         print(f"episode {number}/{len(chosen)} [exported]", end="\r", file=sys.stderr, flush=True)
@@ -156,7 +159,7 @@ def export(order: Order) -> dict[str, Any]:
             os.fsync(descriptor)
             os.close(descriptor)
         require_vacant(root)
-        # It fails if a dataset has appeared there since.
+        # The rename fails if a dataset has appeared there since the check.
         folder.rename(root)
     relabelled = sum(source["relabelled"] for source in sources)
     return {"root": str(root), "episodes": len(sources), "relabelled": relabelled, "skipped": skipped}

@@ -35,7 +35,7 @@ DRIVE_A_ROBOT = (
     "teleoperate",
 )
 
-# Each applies to a key unless its value is false or null.
+# Each rule applies to an option whose name matches, unless the option's value is false or null.
 _RULES: tuple[tuple[Permission, str, str], ...] = (
     ("remote_code", r".*(trust_remote_code|discover_packages_path|hub_path|command).*", "runs foreign code"),
     ("uploads", r"(.*\.)?(push\w*|\w*_to_hub|upload\w*|space_id|recording_repo_id)|wandb\.enable", "uploads"),
@@ -44,8 +44,9 @@ _RULES: tuple[tuple[Permission, str, str], ...] = (
 )
 _HARMLESS_VALUES = {"job.target": "local"}
 _ROBOT_ENVIRONMENTS = ("gym_manipulator",)
-# edit-dataset moves what stands in its output's place to NAME_old, and first deletes that. With each operation is
-# the ending of its default output, and whether it is an edit in place that does so, or one that is not.
+# edit-dataset moves whatever is at its output's path to NAME_old, after deleting any older NAME_old. Each operation
+# has the suffix of its default output, and True if it does this when editing in place, or False if it does so
+# otherwise.
 _BACKING_UP = {
     "delete_episodes": ("", True),
     "remove_feature": ("", True),
@@ -100,7 +101,7 @@ def _check_place(places: Places, key: str, value: Any) -> None:
 
 
 def require_no_backup_lost(places: Places, given: Mapping[str, Any]) -> None:
-    """For edit-dataset."""
+    """Refuses a run of edit-dataset that would delete an earlier backup."""
     if str(given.get("operation.type")) not in _BACKING_UP or not (repo_id := given.get("repo_id")):
         return
     ending, if_in_place = _BACKING_UP[given["operation.type"]]
@@ -114,7 +115,10 @@ def require_no_backup_lost(places: Places, given: Mapping[str, Any]) -> None:
 
 
 def require_permitted_options(operator: Operator, places: Places, pairs: Iterable[Pair], abbreviates: bool) -> None:
-    """argparse, unlike draccus, takes the beginning of an option's name for the whole."""
+    """Refuses options that need a permission which the operator has not given, or that name a protected path.
+
+    `abbreviates` is for argparse, which unlike draccus accepts the beginning of an option's name for the whole.
+    """
     for key, value in _leaves(pairs):
         if value is False or (value is None and not abbreviates) or _HARMLESS_VALUES.get(key, NotImplemented) == value:
             continue

@@ -26,7 +26,10 @@ def _start_worker(environment: Environment, offline: bool) -> WorkerProcess:
 
 
 class Policies:
-    """`checkpoint` is called while waiting, and may raise to give up. It is for one thread at a time."""
+    """Loads and runs policies, for one thread at a time.
+
+    `checkpoint` is called while waiting, and may raise to give up.
+    """
 
     def __init__(self, robot: RobotModel, home: Path, rng: DeterministicRNG, checkpoint: Callable[[], None]) -> None:
         self._robot, self._home, self._rng, self._checkpoint = robot, home, rng, checkpoint

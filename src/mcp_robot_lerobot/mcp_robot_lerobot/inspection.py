@@ -1,4 +1,4 @@
-"""What a dataset's or a checkpoint's files say of it."""
+"""Summarises a dataset or a checkpoint from its metadata files."""
 
 from typing import Any
 

@@ -35,7 +35,10 @@ def _pip(folder: Path, *arguments: str) -> None:
 
 
 def _make(folder: Path) -> None:
-    """PyPI's torch brings 4 GB of CUDA, so a machine with no NVIDIA driver gets conda-forge's where it can."""
+    """Makes the environment anew.
+
+    PyPI's torch brings 4 GB of CUDA, so a machine with no NVIDIA driver gets conda-forge's if it has micromamba.
+    """
     shutil.rmtree(folder, ignore_errors=True)
     entries = re.split(r"^(?=\S)", REQUIREMENTS.read_text(), flags=re.MULTILINE)
     if shutil.which("micromamba") and not Path("/proc/driver/nvidia").exists():
@@ -61,7 +64,7 @@ def ensure(folder: Path) -> None:
 
 
 def _check_out(root: Path, ref: str) -> None:
-    """Git refuses to overwrite changes, so nothing of the user's is lost."""
+    """Clones LeRobot if need be, and switches to `ref`. Git refuses to overwrite changes, so the user loses nothing."""
     if not is_checkout(root):
         _run("git", "clone", "--", UPSTREAM, root)
     _run("git", "-C", root, "fetch", "--", UPSTREAM, ref)

@@ -1,4 +1,7 @@
-"""Leads a job's process group, and ends it once standard input closes, as it does however the server ends."""
+"""Runs a job as the leader of its process group, and ends the group when standard input closes.
+
+The server holds the other end of that pipe, so the job ends however the server does.
+"""
 
 import os
 import signal

@@ -25,7 +25,7 @@ ID_PREFIX = "job-"
 LOG_BYTES = 64_000
 MOST_RUNNING = 8
 _MOST_KEPT = 100
-# As tqdm prints it.
+# This matches the count in a progress bar of tqdm.
 _COUNT = re.compile(rb"(\d+)/(\d+) \[")
 
 
@@ -38,7 +38,7 @@ class Invocation:
 
 
 class Log:
-    """The end of a stream."""
+    """Keeps the last `limit` bytes of a stream, and the latest count of a progress bar in it."""
 
     def __init__(self, stream: IO[bytes], limit: int) -> None:
         self._data = b""
@@ -68,7 +68,7 @@ class Job:
         self.returncode: int | None = None
         self.timed_out = self._cancelled = False
         self.ended: Future[None] = Future()
-        # So that a waiter who gives up does not cancel it.
+        # A running future cannot be cancelled by a waiter who gives up.
         self.ended.set_running_or_notify_cancel()
         self._lock = threading.Lock()
         self._process = process = subprocess.Popen(
@@ -135,7 +135,7 @@ class Job:
 class Jobs:
     def __init__(self) -> None:
         self._jobs: dict[str, Job] = {}
-        # Those that drive a robot, each with its request's place in the order of requests.
+        # These jobs drive a robot. Each has its request's place in the order of requests.
         self._driving: dict[Job, Arrival] = {}
         self._stops = StopOrder()
 
@@ -157,7 +157,7 @@ class Jobs:
         return job
 
     def stop(self, by: Arrival) -> None:
-        """Ends each job that drives a robot and was asked for before that stop. From any thread."""
+        """Ends each job that drives a robot and was asked for before the stop `by`. Any thread may call it."""
         self._stops.note(by)
         self._cancel_the_void()
 

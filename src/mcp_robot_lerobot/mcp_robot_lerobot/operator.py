@@ -21,11 +21,11 @@ class OperatorFile(Contract):
 
 
 class Operator:
-    """Read anew for each call, so that a change needs no restart."""
+    """The operator's settings. They are read anew for each call, so that a change needs no restart."""
 
     def __init__(self, home: Path, said: OperatorFile) -> None:
         self.home, self.said, self.file = home, said, home / "lerobot.yaml"
-        # What this call has made use of.
+        # These are the permissions that this call has used.
         self.granted: set[Permission] = set()
 
     @classmethod
@@ -37,12 +37,12 @@ class Operator:
             raise refusal("unavailable", f"The operator's settings for LeRobot are wrong: {error}") from None
 
     def path(self, text: str) -> Path:
-        """Links are kept, as an environment's python is one."""
+        """Returns a path relative to the home folder. It does not resolve links, as an environment's python is one."""
         return self.home / Path(text).expanduser()
 
     @property
     def work_folder(self) -> Path:
-        """Where relative paths lead, and commands run."""
+        """The folder in which commands run, and from which their relative paths start."""
         folder = self.home / "lerobot"
         folder.mkdir(exist_ok=True)
         return folder

@@ -36,7 +36,10 @@ def meaning(value: Any) -> Any:
 
 
 def flattened(options: Mapping[Any, Any], whole: Collection[str] = (), prefix: str = "") -> Iterator[Pair]:
-    """Mappings under the names in `whole` stay in one piece."""
+    """Yields nested options as pairs of a dotted key and a value.
+
+    A mapping whose name is in `whole` stays in one piece.
+    """
     for name, given in options.items():
         key, value = f"{prefix}{name}", meaning(given)
         if isinstance(value, dict) and key.rpartition(".")[2] not in whole:
@@ -46,7 +49,7 @@ def flattened(options: Mapping[Any, Any], whole: Collection[str] = (), prefix: s
 
 
 def parsed(arguments: Sequence[str]) -> list[Pair]:
-    """A flag with no value is true, and one with several has a list."""
+    """Parses command-line arguments into pairs. A flag with no value is true, and one with several has a list."""
     found: list[tuple[str, list[str]]] = []
     for argument in arguments:
         if argument.startswith("--") or argument == "-h":
@@ -83,7 +86,10 @@ def _for_draccus(key: str, value: Any) -> str:
 
 
 def for_draccus(pairs: Sequence[Pair]) -> list[str]:
-    """LeRobot takes the first of two for some options and the last for others, so none may be given twice."""
+    """Returns the arguments for a draccus command, and refuses an option that has two different values.
+
+    LeRobot would take the first value for some options and the last for others.
+    """
     values: dict[str, Any] = {}
     for key, value in pairs:
         if values.setdefault(_checked(key), value) != value:
@@ -92,7 +98,7 @@ def for_draccus(pairs: Sequence[Pair]) -> list[str]:
 
 
 def for_argparse(pairs: Sequence[Pair]) -> list[str]:
-    """Null is a flag without a value."""
+    """Returns the arguments for an argparse command. A value of None gives a bare flag."""
     return [
         f"--{_checked(key)}" + ("" if value is None else f"={value if isinstance(value, str) else _json(key, value)}")
         for key, value in pairs

@@ -1,4 +1,4 @@
-"""Where the agent may have files written. A download beside code or settings would let it run its own code."""
+"""Decides where the agent may have files written. A download beside code or settings would let it run its own code."""
 
 import json
 import os
@@ -13,9 +13,9 @@ from mcp_robot_lerobot.operator import Operator
 
 _REPO_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 _SYSTEM = ("/bin", "/boot", "/dev", "/etc", "/lib", "/proc", "/sbin", "/sys", "/usr", "/var/spool")
-# In a checkout, the build folder and the source that it links to.
+# In a checkout, these are the build folder and the source that it links to.
 _OUR_PACKAGES = Path(__file__).parents[2], Path(__file__).resolve().parents[2]
-# What a stack keeps in its home, or may come to. Each stands with any ending too, as in journal.sqlite3-wal.
+# A stack may keep these in its home. Each name also counts with any suffix, as in journal.sqlite3-wal.
 STACK_FILES = (
     "demo.gif",
     "emergency_stop",
@@ -38,7 +38,7 @@ def is_repo_id(text: str) -> bool:
 
 
 def require_repo_id(text: str) -> str:
-    """LeRobot joins it to a folder."""
+    """Refuses anything but a plain repository id, because LeRobot makes it part of a path."""
     if not is_repo_id(text):
         raise refusal("malformed", f"{text!r} is not a repository's id, such as owner/name.")
     return text
@@ -53,7 +53,7 @@ class Places:
             code += [environment.python.parent.parent, *([environment.checkout] if environment.checkout else [])]
         self._protected = [folder.resolve() for folder in code]
         self._stack_files = [(operator.home / name).resolve() for name in STACK_FILES]
-        # The folders that a command has been given, in which alone it may replace what exists.
+        # These are the folders that a command was given. It may replace existing data only in them.
         self.named: list[Path] = []
 
     def resolve(self, text: str) -> Path:
@@ -69,7 +69,7 @@ class Places:
         return not is_ours and any(name.startswith(".") or name == "bin" for name in top)
 
     def _is_a_stacks(self, path: Path) -> bool:
-        """Of this home or of any other."""
+        """True if the path touches a stack's own files, in this home folder or in any other."""
         return any(path.is_relative_to(own) or own.is_relative_to(path) for own in self._stack_files) or any(
             _STACK_FILE.fullmatch(part.name)
             and (part.parent == self._operator.home or os.access(part.parent / "runtime" / "doorway.lock", os.F_OK))
@@ -77,7 +77,7 @@ class Places:
         )
 
     def fence(self) -> str:
-        """For the job's own process, which also judges the paths that LeRobot derives."""
+        """Returns the rules as JSON for workers/launch.py, which applies them to the paths that LeRobot derives."""
         stack = {"home": self._operator.home, "stack_file": _STACK_FILE.pattern, "stack_files": self._stack_files}
         return json.dumps(stack | {"named": self.named, "datasets": lerobot_home().resolve()}, default=str)
 
@@ -96,7 +96,7 @@ class Places:
         return path
 
     def for_a_dataset(self, text: str) -> Path:
-        """LeRobot downloads into a root that lacks a dataset, over whatever is there."""
+        """Returns a writable path that is empty or holds a dataset. LeRobot would download over anything else there."""
         path = self.writable(text)
         if path.name == "meta":
             raise refusal("not_permitted", f"A dataset in {path} could make {path.parent} pass for one.")

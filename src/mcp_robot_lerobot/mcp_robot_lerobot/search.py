@@ -10,12 +10,12 @@ _WORDS = {
     "language_conditioned": r"language|instruction|\bvla\b",
     "simulation": r"\bsim(ulat\w+)?\b|mujoco|isaac|libero",
 }
-# Of a dataset that is quick to try.
+# A dataset of fewer bytes than this is quick to try.
 _DEMO_BYTES = 2e9
 
 
 def _squeezed(text: str) -> str:
-    """So that so101 is found in SO-101."""
+    """Drops case and punctuation, so that so101 is found in SO-101."""
     return re.sub(r"[\W_]", "", text.lower())
 
 
@@ -37,7 +37,7 @@ class Found(BaseModel):
 
 
 def _found(entry: dict[str, Any]) -> Found:
-    """LeRobot writes a dataset's metadata into its card, whose beginning is its description."""
+    """Reads one result. LeRobot writes a dataset's metadata into its card, whose beginning is the Hub's description."""
     card, tags = entry["description"] or "", entry["tags"] or []
     episodes = re.search(r'"total_episodes":\s*(\d+)', card)
     return Found(
@@ -81,7 +81,10 @@ class Wanted(BaseModel):
         )
 
     def among(self, entries: list[dict[str, Any]]) -> list[Found]:
-        """In the Hub's order, but for LeRobot's format coming first."""
+        """Returns the entries that match, in the Hub's order.
+
+        With `prefer_lerobot`, those in LeRobot's format come first.
+        """
         texts = (
             " ".join([e["id"], *(e["tags"] or ()), e["description"] or ""]).lower().replace("_", " ") for e in entries
         )

@@ -74,7 +74,7 @@ class Workbench:
         return answer["result"]
 
     async def catalogue(self) -> Catalogue:
-        """Found again once anything has been installed or checked out."""
+        """Returns what LeRobot offers. It is cached until anything is installed or checked out."""
         environment = self.environment
         folders = [*environment.site_packages, *([environment.checkout / ".git"] if environment.checkout else [])]
         key = environment, [folder.stat().st_mtime_ns for folder in folders if folder.exists()]

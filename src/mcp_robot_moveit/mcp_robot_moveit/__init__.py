@@ -1,1 +1,1 @@
-"""A mapper that has moveit_py search for its paths. Only the worker process imports MoveIt."""
+"""A mapper that searches for paths with moveit_py. Only the worker process imports MoveIt."""

@@ -10,7 +10,7 @@ PLANNING_SECONDS = 5.0
 
 
 def _urdf(robot: RobotModel) -> str:
-    """With the profile's limits, and URLs that MoveIt can open where the meshes are in no ROS package."""
+    """Returns the URDF with the profile's limits, and with file URLs so that meshes need be in no ROS package."""
     root = robot.urdf.resolved()
     for mesh in root.findall("link/collision/geometry/mesh"):
         mesh.set("filename", f"file://{mesh.get('filename')}")

@@ -1,4 +1,4 @@
-"""One search with all of its scene, so that MoveIt keeps no state that could fall out of step with ours."""
+"""Describes one search with its whole scene, so that MoveIt keeps no state that could differ from ours."""
 
 import numpy as np
 
@@ -13,7 +13,8 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.geofence import FENCE
 from mcp_robot.planning.motion_planning.clearance import Clearance
 
-# A box's corner grows by the root of 3, and must not reach a start or a goal that is only just clear.
+# Obstacles grow by this share of their margin, so that they do not reach a start or a goal that is only just clear. A
+# box's corner moves out by the root of 3 times the padding.
 _PADDING_SHARE = 0.9
 
 
@@ -67,7 +68,7 @@ def _every_joint(robot: RobotModel, arm: Array, state: RobotState) -> dict[str, 
 
 
 def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
-    """MoveIt knows no margins, so each obstacle is grown by the least distance that must be kept from it."""
+    """MoveIt knows no margins, so each obstacle grows by most of the distance to be kept from it."""
     collision_scene, paddings = clearance.collision_scene, dict[str, float]()
     robot, snapshot, held = collision_scene.robot, collision_scene.snapshot, collision_scene.snapshot.held_object
     least: dict[tuple[str, str], float] = {}

@@ -1,4 +1,4 @@
-"""A problem's scene as MoveIt's message."""
+"""Converts a problem's scene to MoveIt's PlanningScene message."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from mcp_robot_ros.messages import header, xyz
 
 
 def _collision_object(obstacle: Obstacle) -> Any:
-    # Its dimensions come in the same order as our sizes.
+    # A SolidPrimitive's dimensions come in the same order as our sizes.
     parts = obstacle.primitives
     return msg.CollisionObject(
         header=header(0, obstacle.frame),

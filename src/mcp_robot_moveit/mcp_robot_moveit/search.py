@@ -1,4 +1,4 @@
-"""The mapper's side of the worker. It trusts no path that comes back."""
+"""Asks MoveIt's process for a path, and checks each path that comes back with our own collision model."""
 
 import itertools
 import os
@@ -17,13 +17,16 @@ from mcp_robot_moveit.configuration import PLANNING_SECONDS, parameters
 from mcp_robot_moveit.problem import describe
 
 _ANSWER_SECONDS = PLANNING_SECONDS + 30.0
-# MoveIt checks meshes, not their hulls, and keeps no distance between links. So ask less of its path than of our own.
+# MoveIt checks meshes, not their hulls, and keeps no distance between links. So its paths need less padding than ours.
 _PADDING_SHARE = 0.1
 _STRAIGHT = 1e-6
 
 
 def usable_corners(clearance: Clearance, start: Array, goal: Array, waypoints: list[list[float]]) -> list[Array] | None:
-    """Of another planner's path, with our own ends and in our turn of each continuous joint. None if it is not free."""
+    """Returns the corners of another planner's path, as joint positions, or None if the path is not free.
+
+    Its ends are replaced by `start` and `goal`, and each continuous joint is put in the turn nearest the corner before.
+    """
     robot, corners = clearance.collision_scene.robot, [start]
     for point in (*np.array(waypoints[1:-1]), goal):
         point = robot.nearest(point, corners[-1])
@@ -37,7 +40,7 @@ def usable_corners(clearance: Clearance, start: Array, goal: Array, waypoints: l
 
 
 class MoveItSearch:
-    """A worker that has failed is replaced at the next search."""
+    """Searches for a path with MoveIt. A worker that has failed is replaced at the next search."""
 
     def __init__(self, robot: RobotModel, namespace: str) -> None:
         self._robot, self._namespace = robot, f"{namespace.rstrip('/')}/moveit"

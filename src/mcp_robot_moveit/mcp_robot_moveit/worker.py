@@ -1,4 +1,4 @@
-"""The process that MoveIt runs in. Its plan() keeps Python's lock, and would silence a node's heartbeats."""
+"""The process that MoveIt runs in. MoveIt's plan() holds Python's global lock, which would stop a node's heartbeats."""
 
 import json
 import tempfile
@@ -22,7 +22,7 @@ class _MoveIt:
         except ImportError as error:
             raise ConfigError(_NOT_INSTALLED.format(error)) from None
 
-        # Its config_dict is written under the node's bare name, which matches no node in a namespace.
+        # MoveItPy writes a config_dict under the node's bare name, which matches no node in a namespace.
         with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
             json.dump({"/**": {"ros__parameters": parameters}}, file, ensure_ascii=False)
             file.flush()
@@ -33,16 +33,18 @@ class _MoveIt:
                 provide_planning_service=False,
             )
         self._monitor, self._arm = self._moveit.get_planning_scene_monitor(), self._moveit.get_planning_component(GROUP)
-        # Its scene is to be the problem's, and nobody else's.
+        # The scene must come from the problem alone, and not from any topic.
         self._monitor.stop_scene_monitor()
         self._monitor.stop_state_monitor()
 
     def solve(self, problem: Problem) -> list[list[float]] | None:
+        """Returns the path's waypoints, with the joints in the order of `problem.goal`, or None if there is no path."""
         from moveit.core.robot_state import RobotState
 
         from mcp_robot_moveit.scene import planning_scene
 
-        # Twice: the monitor copies the world from its parent scene before it gives that the message.
+        # The scene is sent twice, because the monitor copies the world from its parent scene before it updates that
+        # parent.
         scene = planning_scene(problem)
         if not all(self._monitor.new_planning_scene_message(scene) for _ in range(2)):
             raise RuntimeError("MoveIt did not take the scene")

@@ -18,12 +18,12 @@ from mcp_robot_ros.convert import from_message, to_message
 from mcp_robot_ros.deadlines import Deadline, result_within
 from mcp_robot_ros.endpoints import Action, Service
 
-# Discovery gives no event to wait on.
+# DDS discovery gives no event to wait on, so it is polled at this period, in seconds.
 _DISCOVERY_POLL = 0.01
 _DISCOVERY_WAIT = 2.0
 _BACKLOG_SECONDS = 1.0
 LONGEST_COMPUTATION = 600.0
-# Only a hung node takes this long: it is a day, for a slow pace.
+# A motion may take a day at a slow simulated pace. Only a hung node takes longer.
 LONGEST_MOTION = 86_400.0
 
 
@@ -32,6 +32,7 @@ def unavailable(name: str, why: str) -> Refusal:
 
 
 def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
+    """Polls `condition`. Returns False if it is still false after `timeout` seconds."""
     deadline = Deadline(timeout)
     while not condition():
         if deadline.has_passed:
@@ -61,7 +62,7 @@ def _await(future: Future[Any], name: str, timeout: float) -> Any:
 
 
 def call_service(client: Any, name: str, request: Any, timeout: float) -> Any:
-    """For any ROS service."""
+    """Calls any ROS service. Refuses if the server is absent or takes over `timeout` seconds."""
     if not wait_until(client.service_is_ready, min(timeout, _DISCOVERY_WAIT)):
         raise unavailable(name, "is not running")
     reply, pending = _promise(), client.call_async(request)
@@ -73,6 +74,8 @@ def call_service(client: Any, name: str, request: Any, timeout: float) -> Any:
 
 
 class ServiceClient[Call: Contract, Result: Contract]:
+    """Calls one of our services with a contract. The violations of a reply are raised as a Refusal."""
+
     def __init__(self, node: Node, service: Service[Call, Result], group: Any = None) -> None:
         self.service = service
         self._client = node.create_client(service.ros_type, service.name, callback_group=group)
@@ -81,7 +84,7 @@ class ServiceClient[Call: Contract, Result: Contract]:
         return bool(self._client.service_is_ready())
 
     def send(self, call: Call) -> Callable[[], bool]:
-        """From any thread, without waiting. Returns a way to ask whether it has been answered."""
+        """Sends the call without waiting, from any thread. Returns a function that says whether it was answered."""
         pending = self._client.call_async(to_message(call, self.service.ros_type.Request))
         return lambda: bool(pending.done())
 
@@ -135,7 +138,7 @@ class Goal:
         self.accepted.set_result(handle.accepted)
 
     def end(self, reply: Any) -> None:
-        """On the executor. A server that was given up for lost may still answer, too late."""
+        """Records the goal's ending, on the executor. Only the first counts, as a lost server may still answer late."""
         if not self.ended.done():
             self.ended.set_result(reply)
 
@@ -148,7 +151,7 @@ class Goal:
         self._node.executor.create_task(request)
 
     def abandon(self, why: Refusal | None = None) -> None:
-        """Cancels it, and ends the wait for it without the server's answer."""
+        """Cancels the goal, and ends the wait for it without the server's answer."""
         self.cancel()
         why = why or refusal("unavailable", "The call was abandoned.")
         self._node.executor.create_task(self.end, ServerLost(why.violations))
@@ -171,6 +174,8 @@ class Goal:
 
 
 class ActionClient[Call: Contract, Result: Contract]:
+    """Sends goals to one of our actions. The violations of a result are raised as a Refusal."""
+
     def __init__(self, node: Node, action: Action[Call, Result]) -> None:
         self._node, self._action = node, action
         self._client = rclpy.action.ActionClient(node, action.ros_type, action.name)
@@ -191,7 +196,10 @@ class ActionClient[Call: Contract, Result: Contract]:
         self._server_pid = server.pid
 
     def doubt_open_goals(self) -> None:
-        """DDS drops a result for a client that it has forgotten. One that came before then is only unread."""
+        """Abandons the open goals that are still unanswered a second after this process has thawed.
+
+        DDS drops a result for a client that it has forgotten. The second lets results that came earlier be read.
+        """
         goals = list(self.open_goals)
         why = unavailable(self._action.name, "may have answered while its client was frozen")
 

@@ -30,7 +30,7 @@ def _wire_text(text: str) -> str:
 
 
 def _converters(annotation: Any) -> tuple[_Convert, _Convert]:
-    """To the wire, and back to plain data."""
+    """Returns two functions for a field of this type: one to its ROS value, and one from that to plain data."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
         return _converters(arguments[0])
@@ -64,7 +64,7 @@ def _to_data(message: Any, contract: type[Contract]) -> dict[str, Any]:
 
 
 def to_message(value: Contract, ros_type: Any = None) -> Any:
-    """`ros_type` is for requests and goals, which have no message of their own."""
+    """Converts a contract to its message. Give `ros_type` for a request or a goal, which has no message of its own."""
     fields = {name: out(getattr(value, name)) for name, (out, _) in _fields(type(value)).items()}
     return (ros_type or message_type(type(value)))(**fields)
 

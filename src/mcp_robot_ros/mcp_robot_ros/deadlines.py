@@ -1,4 +1,4 @@
-"""Deadlines that a busy machine stretches, in a simulation. Simulated time waits, so being late does no harm there."""
+"""Deadlines that grow with the machine's load in a simulation, where time waits and being late does no harm."""
 
 import math
 import os
@@ -11,13 +11,16 @@ from pathlib import Path
 
 _CORES = len(os.sched_getaffinity(0))
 _MOST_STRETCH = 30
-# Seconds after a freeze for which no deadline is stretched. The other nodes have given this one up meanwhile.
+# No deadline is stretched for this many seconds after a freeze, as the other nodes have given this one up.
 _AFTER_A_FREEZE = 5.0
 _is_simulated, _thawed, _asking = False, -math.inf, threading.Lock()
 
 
 def notice_freezes() -> None:
-    """Before any thread is started. A blocked SIGCONT still thaws the process, and then waits to be asked for."""
+    """Lets this module notice that the process was suspended. Call it before any thread is started.
+
+    It blocks SIGCONT. That signal still resumes the process, and then stays pending until it is looked for.
+    """
     signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCONT})
 
 
@@ -30,13 +33,13 @@ def _was_just_frozen() -> bool:
 
 
 def allow_for_load(is_simulated: bool) -> None:
-    """For the whole process, as that runs one node."""
+    """Turns the stretching of deadlines on or off for the whole process, which runs one node."""
     global _is_simulated
     _is_simulated = is_simulated
 
 
 def stretch() -> int:
-    """How many times longer than on an idle machine any work may take just now. On hardware that is no excuse."""
+    """Returns how many times longer work may take now than on an idle machine. On hardware it is always 1."""
     if not _is_simulated or _was_just_frozen():
         return 1
     last_minute, _, _, tasks, _ = Path("/proc/loadavg").read_text().split()
@@ -45,6 +48,7 @@ def stretch() -> int:
 
 
 def is_over(seconds: float, limit: float) -> bool:
+    """True if `seconds` exceeds `limit`, even after the limit is stretched for the load."""
     return seconds > limit and seconds > limit * stretch()
 
 
@@ -53,7 +57,7 @@ class Deadline:
         self._began, self._seconds = time.monotonic(), seconds
 
     def left(self) -> float:
-        """Ask again after waiting so long, as it may have been stretched by then."""
+        """Returns the seconds left. Ask again after waiting them out, as the deadline may have been stretched."""
         waited = time.monotonic() - self._began
         return self._seconds * (1 if waited < self._seconds else stretch()) - waited
 
@@ -63,7 +67,7 @@ class Deadline:
 
 
 def result_within[T](future: Future[T], seconds: float) -> T:
-    """Raises a TimeoutError."""
+    """Waits for the future's result. Raises a TimeoutError once `seconds`, stretched for the load, have passed."""
     deadline = Deadline(seconds)
     while not future.done() and (left := deadline.left()) > 0.0:
         wait([future], left)
@@ -71,7 +75,7 @@ def result_within[T](future: Future[T], seconds: float) -> T:
 
 
 def patient_clock() -> Callable[[], float]:
-    """Seconds that pass more slowly by the stretch."""
+    """Returns a monotonic clock, in seconds, that runs slower by the factor that `stretch` gives."""
     last = seconds = time.monotonic()
 
     def now() -> float:

@@ -11,7 +11,7 @@ from typing import NoReturn
 
 
 def or_exit(job: Callable[[], None]) -> Callable[[], None]:
-    """For a thread that listens: a node that lived on without it would be deaf to a stop."""
+    """Wraps a thread's job so that an exception ends the process. A node without its listener would miss a stop."""
 
     def run() -> None:
         try:
@@ -24,7 +24,7 @@ def or_exit(job: Callable[[], None]) -> Callable[[], None]:
 
 
 class Ending:
-    """Comes with SIGINT, SIGTERM or SIGHUP, or when a job that was started here returns."""
+    """The end of the process. It comes with SIGINT, SIGTERM or SIGHUP, or when a job given to `after` returns."""
 
     def __init__(self) -> None:
         self.failed = False
@@ -54,7 +54,7 @@ class Ending:
         return bool(select.select([self._wake], [], [], seconds)[0])
 
     def exit(self) -> NoReturn:
-        """At once: a normal exit would wait for threads that still read a socket or stdin."""
+        """Exits at once. A normal exit would wait for threads that still read a socket or stdin."""
         sys.stdout.flush()
         sys.stderr.flush()
         os._exit(int(self.failed))

@@ -24,7 +24,7 @@ _LOG_DEPTH = 200
 
 @dataclass(frozen=True)
 class Service[Call: Contract, Result: Contract]:
-    """The ROS type has the name of the call's contract. Every reply is a result or violations."""
+    """A service. Its ROS type has the name of the call's contract, and each reply holds a result or violations."""
 
     name: str
     call: type[Call]
@@ -37,7 +37,10 @@ class Service[Call: Contract, Result: Contract]:
 
 @dataclass(frozen=True)
 class Topic[Message: Contract]:
-    """Keeps its last message for late subscribers. A log keeps many for slow ones, and none for late ones."""
+    """A topic that keeps its last message for late subscribers.
+
+    With `is_log` it instead queues many messages for slow subscribers, and keeps none for late ones.
+    """
 
     name: str
     message: type[Message]
@@ -50,7 +53,7 @@ class Topic[Message: Contract]:
 
 @dataclass(frozen=True)
 class Action[Call: Contract, Result: Contract]:
-    """Like a service. Its results are published on a topic too."""
+    """An action, typed as a service is. Each result is also published on the topic `output`."""
 
     name: str
     call: type[Call]
@@ -70,9 +73,9 @@ class Action[Call: Contract, Result: Contract]:
         return Topic(f"{self.node}/{self.topic}", self.result)
 
 
-# Wall seconds for which a stop is awaited; generous, because a slow pace stretches it.
+# A stop is awaited for this many wall seconds. That is generous, because a slow pace stretches a stop.
 STOP_TIMEOUT = 60.0
-# For an answer that needs frames. A software renderer takes seconds for its first.
+# An answer that needs camera frames may take this many seconds. A software renderer is slow with its first.
 CAMERA_TIMEOUT = 90.0
 
 RUN = Action("orchestrator/run", calls.Run, RunResult)
@@ -110,7 +113,7 @@ HALT = Service("adapter/stop", calls.Control, Status)
 HALT_CONTROLLER = Service("adapter/stop_controller", calls.Control, Status)
 EMERGENCY_STOP = Service("adapter/emergency_stop", calls.Control, Status)
 RESET_ROBOT = Service("adapter/reset_twin", calls.Control, Status)
-# The operator's. No tool calls these.
+# Only the operator calls these four. No tool does.
 ARM = Service("adapter/arm", calls.Control, Status)
 DISARM = Service("adapter/disarm", calls.Control, Status)
 RESET = Service("adapter/reset", calls.Control, Status)
@@ -130,7 +133,8 @@ RUN_EVENTS = Topic("orchestrator/events", RunEvent, is_log=True)
 COMMANDS = Topic("commands", Command, is_log=True)
 FLUSH = Service("learner/flush", calls.Flush, RecorderStatus)
 
-# Of the stack's own driver. The adapter asks for the first as the operator arms, and the operator for the second.
+# The stack's own driver serves these. The adapter calls the first when the operator arms, and the operator calls the
+# second.
 HOLD = Service("driver/hold", calls.Control, Status)
 RELAX = Service("driver/relax", calls.Control, Status)
 

@@ -15,13 +15,15 @@ SENSOR_QOS = best_effort(10)
 
 @dataclass(frozen=True)
 class Sample[T]:
+    """`stamp_ns` is the message's own stamp. `received` is when it arrived, in seconds of the monotonic clock."""
+
     value: T
     stamp_ns: int
     received: float
 
 
 class Fresh:
-    """Gets samples that are current. For any other it raises a KeyError with the source's name."""
+    """Looks up a source's sample. If that is missing or too old, it raises a KeyError with the source's name."""
 
     def __init__(self, samples: dict[str, Sample[Any]], not_before_ns: int, max_age: float) -> None:
         self._samples, self._not_before_ns, self._max_age = samples, not_before_ns, max_age
@@ -48,7 +50,7 @@ class Latest:
         self._changed = threading.Condition()
 
     def put(self, stamp_ns: int, values: dict[str, Any], renew: bool = False) -> None:
-        """With `renew`, it is news even under the same stamp."""
+        """Stores a value for each source. With `renew`, a value counts as new even if its stamp has not changed."""
         now = time.monotonic()
         with self._changed:
             for source, value in values.items():
@@ -62,7 +64,10 @@ class Latest:
         return self._samples.get(source)
 
     def wait[T](self, not_before_ns: int, read: Callable[[Fresh], T], seconds: float | None = None) -> T:
-        """Calls `read` again and again until it meets no missing sample, by default for one time-out."""
+        """Calls `read` until every sample that it asks for is fresh and stamped `not_before_ns` or later.
+
+        It refuses with stale_state after `seconds`, which default to one time-out.
+        """
         fresh, seconds = (
             Fresh(self._samples, not_before_ns, self._timeout),
             self._timeout if seconds is None else seconds,

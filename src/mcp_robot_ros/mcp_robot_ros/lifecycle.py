@@ -29,7 +29,7 @@ from mcp_robot_ros.transitions import guard_transitions
 from mcp_robot_ros.waitset_executor import WaitSetExecutor
 
 _BEATS_PER_TIMEOUT = 4
-# Of the time-out: a node assumes that it has been given up a little before it can have been.
+# A node assumes that it was given up after this share of the time-out, a little before the manager can do so.
 _SILENCE_SHARE = 0.9
 DISCOVERY_SECONDS = 20.0
 
@@ -77,12 +77,12 @@ class ManagedNode(LifecycleNode):
         self.disarm(f"the {self.get_name()} node was deactivated")
 
     def disarm(self, reason: str) -> None:
-        """Returns once the robot is at rest."""
+        """Asks the adapter to disarm, and returns once the robot is at rest. A node outside the graph does nothing."""
         if self._disarm:
             self._disarm(Control(reason=reason), STOP_TIMEOUT)
 
     def ask_to_disarm(self, reason: str) -> Callable[[], bool]:
-        """Without waiting. Returns a way to ask whether it is done."""
+        """Asks the adapter to disarm, without waiting. Returns a function that says whether that is done."""
         assert self._disarm is not None
         is_done = self._disarm.send(Control(reason=reason))
         self.get_logger().warning(f"Stopping the robot: {reason}")
@@ -98,10 +98,13 @@ class ManagedNode(LifecycleNode):
         """Asks running work to end. It runs on the executor, so it must not wait."""
 
     def finish(self) -> None:
-        """Waits for that work before the process ends, while the executor still runs."""
+        """Waits for the work that `deactivate` asked to end.
+
+        It runs as the process ends, while the executor still spins.
+        """
 
     def of_driver(self, name: str) -> str:
-        """Where a topic, action or service that the profile or the scene names is found."""
+        """Adds the stack's `prefix` to the name of a topic, action or service from the profile or the scene."""
         return self.settings.prefix + name
 
     def until_cleanup(self, destroy: Callable[[], object]) -> None:
@@ -123,7 +126,7 @@ class ManagedNode(LifecycleNode):
         self.until_cleanup(lambda: self.destroy_subscription(subscription))
 
     def broadcast(self, ros_type: Any, topic: str, qos: Any) -> Any:
-        """A publisher from `configure` until clean-up, which is silent unless the node is active."""
+        """Makes a publisher that lasts from `configure` until clean-up, and is silent unless the node is active."""
         publisher = self.create_lifecycle_publisher(ros_type, topic, qos)
         self.until_cleanup(lambda: self.destroy_lifecycle_publisher(publisher))
         return publisher
@@ -131,6 +134,10 @@ class ManagedNode(LifecycleNode):
     def serve[C: Contract, R: Contract](
         self, service: Service[C, R], handler: Callable[[C], R], inline: bool = False, fast: bool = False
     ) -> None:
+        """Serves `handler`, on a new thread for each request.
+
+        An `inline` handler runs on the executor instead, and a `fast` one on the wait set's thread.
+        """
         self._servers.service(service, handler, inline or fast, self._waitset.group if fast else None)
 
     def serve_action[C: Contract, R: Contract](
@@ -140,7 +147,7 @@ class ManagedNode(LifecycleNode):
         self._servers.action(action, handler, output)
 
     def needs[C: Contract, R: Contract](self, service: Service[C, R], fast: bool = False) -> ServiceClient[C, R]:
-        """A client whose server must exist before this node can become active."""
+        """Makes a client whose server must exist before this node can become active."""
         client = ServiceClient(self, service, self._waitset.group if fast else None)
         self._needed[service.name] = client.is_ready
         return client
@@ -168,7 +175,7 @@ class ManagedNode(LifecycleNode):
         )
 
     def was_silent_since(self, moment: float) -> bool:
-        """Whether the manager may have taken this node for lost since then, as after a freeze."""
+        """True if the manager may have taken this node for lost since `moment` on the monotonic clock."""
         silent_now = is_over(time.monotonic() - self._last_beat, _SILENCE_SHARE * self.settings.timeout)
         return silent_now or self._last_silence > moment
 
@@ -188,7 +195,7 @@ class ManagedNode(LifecycleNode):
         self._heartbeats.publish(to_message(health))
 
     def _transition(self, during: str, step: Callable[[], None], success: str, failure: str) -> Any:
-        """rclpy would turn an exception here into an error state without a word."""
+        """Runs one transition, and logs and reports its failure. rclpy would swallow the exception without a word."""
         self.state, self.fault = during, None
         self._beat()
         try:
@@ -246,7 +253,7 @@ class ManagedNode(LifecycleNode):
         return self._transition("shuttingdown", step, "finalized", "finalized")
 
     def close(self) -> None:
-        """From the main thread, as the process ends."""
+        """Ends the node's work. The main thread calls it as the process ends."""
         was_active, self.state = self.active, "finalized"
         if was_active:
             self.deactivate()

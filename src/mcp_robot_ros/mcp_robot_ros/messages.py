@@ -1,4 +1,4 @@
-"""Small parts of standard messages."""
+"""Helpers that build and read standard ROS messages."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ from mcp_robot.model.geometry.transforms import Array, to_matrix
 
 
 def split_seconds(nanoseconds: int) -> dict[str, int]:
-    """The fields of a Time or a Duration."""
+    """Returns the `sec` and `nanosec` fields of a Time or a Duration."""
     return dict(zip(("sec", "nanosec"), divmod(nanoseconds, 1_000_000_000), strict=True))
 
 
@@ -28,7 +28,7 @@ def header(stamp_ns: int, frame: str = "") -> Any:
 
 
 def xyz(kind: Any, values: Any) -> Any:
-    """A point, vector or quaternion."""
+    """Builds a Point, Vector3 or Quaternion from values in the order x, y, z, w."""
     return kind(**dict(zip("xyzw", map(float, values), strict=False)))
 
 
@@ -37,7 +37,7 @@ def duration(seconds: float) -> Any:
 
 
 def trajectory_message(trajectory: Trajectory, stamp_ns: int = 0) -> Any:
-    """A zero stamp starts it when it arrives, whatever the clocks say."""
+    """Builds a JointTrajectory. With a zero stamp, the controller starts it on arrival, whatever the clocks say."""
     size = len(trajectory.joint_names)
     points = [
         JointTrajectoryPoint(
@@ -52,6 +52,7 @@ def trajectory_message(trajectory: Trajectory, stamp_ns: int = 0) -> Any:
 
 
 def matrix_from(source: str, position: Any, rotation: Any) -> Array:
+    """Returns the 4x4 transform of a position and a quaternion. A refusal of bad values names `source`."""
     try:
         pose = Pose(
             position=(position.x, position.y, position.z), orientation=(rotation.x, rotation.y, rotation.z, rotation.w)

@@ -17,7 +17,7 @@ from mcp_robot_ros.lifecycle import ManagedNode
 
 @contextmanager
 def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = None) -> Iterator[N]:
-    """The executor gets a thread of its own, so that the node can still stop the robot while the process ends."""
+    """Makes a node and spins it on a thread of its own, so that it can still stop the robot while the process ends."""
     notice_freezes()
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     executor, node = SingleThreadedExecutor(), make_node()
@@ -36,7 +36,7 @@ def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = 
     finally:
         if isinstance(node, ManagedNode):
             node.close()
-        # As a task, because a bare wake-up does not make spin_once return.
+        # This is sent as a task, because a bare wake-up does not make spin_once return.
         executor.create_task(ended.set)
         thread.join()
         if isinstance(node, ManagedNode):
@@ -47,7 +47,7 @@ def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = 
 
 
 def activate_itself(node: ManagedNode) -> None:
-    """For the nodes that no manager looks after. Transitions belong on the executor."""
+    """Configures and activates a node that no manager looks after. The transitions run on the executor."""
     done = threading.Event()
 
     def bring_up() -> None:
@@ -61,7 +61,7 @@ def activate_itself(node: ManagedNode) -> None:
 
 
 def run(make_node: Callable[[], ManagedNode], autostart: bool = False) -> NoReturn:
-    """A node's `main`: spins until SIGINT or SIGTERM."""
+    """Serves as a node's `main`. It spins the node until SIGINT, SIGTERM or SIGHUP."""
     ending = Ending()
     with spinning(make_node) as node:
         if autostart:

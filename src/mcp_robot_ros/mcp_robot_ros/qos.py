@@ -1,12 +1,13 @@
-"""Qualities of service."""
+"""The QoS profiles that the nodes share."""
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 
 def latched(depth: int = 1) -> QoSProfile:
+    """A late subscriber still gets the last `depth` messages."""
     return QoSProfile(depth=depth, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 
 
 def best_effort(depth: int) -> QoSProfile:
-    """Such a subscriber matches any publisher, and never holds one up."""
+    """A best-effort subscriber matches any publisher, and never holds one up."""
     return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)

@@ -1,4 +1,4 @@
-"""The parameters of another program's node."""
+"""Reads the parameters of another program's node."""
 
 from collections.abc import Callable
 from typing import Any
@@ -11,7 +11,7 @@ from mcp_robot_ros.lifecycle import ManagedNode
 
 
 class RemoteParameters:
-    """From `configure` until clean-up. `owner` is the node's full name."""
+    """Its clients last from `configure` until clean-up. `owner` is the other node's full name."""
 
     def __init__(self, node: ManagedNode, owner: str) -> None:
         self._node, self.owner, self._timeout = node, owner, node.settings.response_timeout
@@ -25,14 +25,17 @@ class RemoteParameters:
 
     @property
     def has_a_namesake(self) -> bool:
-        """Then either node may answer."""
+        """True if two nodes have the owner's name, in which case either may answer."""
         return bool(self._node.count_services(self._list.srv_name) > 1)
 
     def _call(self, client: Any, request: Any) -> Any:
         return call_service(client, client.srv_name, request, self._timeout)
 
     def read(self, is_wanted: Callable[[str], bool]) -> dict[str, Any]:
-        """They are listed first, as one unknown name makes a node answer with none. Raises a Refusal."""
+        """Returns the parameters whose names are wanted, or raises a Refusal.
+
+        It lists the names first, because a node that is asked for one unknown name returns no values at all.
+        """
         names = sorted(filter(is_wanted, self._call(self._list, ListParameters.Request()).result.names))
         values = self._call(self._get, GetParameters.Request(names=names)).values
         return dict(zip(names, map(parameter_value_to_python, values), strict=False))

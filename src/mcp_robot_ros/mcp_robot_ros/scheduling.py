@@ -8,14 +8,14 @@ from pathlib import Path
 
 # These nodes watch or drive a real robot, which goes on while they are late.
 PUNCTUAL = ("adapter", "wasm_controller", "driver")
-# Low among real-time priorities: ros2_control's own loop runs at 50. Zero is normal scheduling.
+# These are low among real-time priorities: ros2_control's own loop runs at 50. Zero is normal scheduling.
 NORMAL, BESIDE_THE_LOOP, LOOP = 0, 5, 10
 _NICEST = 19
 _ALL_CORES = os.sched_getaffinity(0)
 
 
 def set_priority(priority: int, thread_id: int = 0, inherited: bool = False) -> bool:
-    """Of the calling thread by default. Returns whether that is now real-time.
+    """Sets the priority of a thread, by default the calling one. Returns whether a real-time priority was granted.
 
     Only with `inherited` do the threads and processes that it starts get it too.
     """
@@ -42,22 +42,23 @@ def _all_threads() -> list[int]:
 
 
 def set_priority_of_the_other_threads(priority: int) -> None:
-    """Among them are those of DDS, through which every message passes."""
+    """Sets the priority of every other thread, including those of DDS, through which every message passes."""
     for thread_id in _all_threads():
         if thread_id != threading.get_native_id():
             set_priority(priority, thread_id)
 
 
 def watch_in_real_time() -> None:
-    """For a whole process that must watch a real robot however busy the machine is, where that is permitted."""
+    """Gives the whole process real-time priority where that is permitted, so that it watches a robot under any load."""
     set_priority_of_the_other_threads(BESIDE_THE_LOOP)
     set_priority(BESIDE_THE_LOOP, inherited=True)
 
 
 def give_way_to_the_watchers() -> None:
-    """Where real time is not permitted, the only way to put those first is to put this process last.
+    """Gives this process the lowest priority, unless real-time scheduling is permitted.
 
-    A new client has every node do discovery at once, which fills two cores for longer than the time-out.
+    Without real time, that is the only way to put the nodes that watch the robot first. A new client makes every node
+    do discovery at once, which fills two cores for longer than the time-out.
     """
     if set_priority(BESIDE_THE_LOOP):
         set_priority(NORMAL)
@@ -85,9 +86,10 @@ def _python_threads() -> list[int]:
 
 @contextmanager
 def on_one_core() -> Iterator[None]:
-    """For the calling loop and the Python threads below it. No longer than needed, as a busy core then stalls them.
+    """Pins the calling loop, and the Python threads of lower priority, to one core.
 
-    Python's lock knows no priorities. On one core, a thread cannot even ask for it while a higher one has work.
+    Python's global lock knows no priorities, but on one core a thread cannot even ask for it while a higher one has
+    work. Keep this brief, as the threads cannot escape a busy core.
     """
     cores = sorted(_ALL_CORES)
     for thread_id in (0, *filter(_is_below_the_loop, _python_threads())):

@@ -19,12 +19,12 @@ from mcp_robot.history.storage import storage_problem
 from mcp_robot_ros.convert import from_message, to_message
 from mcp_robot_ros.endpoints import Action, Service
 
-# Seconds for which a finished goal's result is kept. Jazzy's default, 900, makes each status message grow.
+# A finished goal's result is kept for this many seconds. Jazzy's default, 900, makes each status message grow.
 RESULT_TIMEOUT = 10
 
 
 def as_refusal(node: Node | None, error: Exception) -> Refusal:
-    """The one place where an exception becomes a code."""
+    """Turns any exception into a refusal with a code. An unexpected one is logged with its traceback."""
     if isinstance(error, Refusal):
         return error
     if isinstance(error, ValidationError):
@@ -37,7 +37,7 @@ def as_refusal(node: Node | None, error: Exception) -> Refusal:
 
 
 def on_thread(node: Node, work: Callable[[], Any]) -> Future:
-    """For a callback to await, which leaves the executor free."""
+    """Runs `work` on a new thread. A callback awaits the returned future, which leaves the executor free."""
     future, executor = Future(), node.executor
     # Completing it from a task wakes the executor, which a bare set_result would not.
     threading.Thread(target=lambda: executor.create_task(future.set_result, work()), daemon=True).start()
@@ -45,7 +45,7 @@ def on_thread(node: Node, work: Callable[[], Any]) -> Future:
 
 
 class GoalContext:
-    """What an action's handler may do besides returning."""
+    """Lets an action's handler send feedback and hear of a cancel."""
 
     def __init__(self, handle: Any, feedback_type: Any) -> None:
         self.id = bytes(handle.goal_id.uuid).hex()
@@ -105,7 +105,7 @@ class Servers:
     def action[C: Contract, R: Contract](
         self, action: Action[C, R], handler: Callable[[C, GoalContext], R], output: Any
     ) -> None:
-        """`output` publishes each result."""
+        """Serves `handler` as an action, with a thread for each goal. The publisher `output` gets each result."""
         contexts: dict[bytes, GoalContext] = {}
 
         def accept(handle: Any) -> None:

@@ -12,7 +12,8 @@ Mode = Literal["physics", "kinematic", "hardware"]
 Planner = Literal["built-in", "moveit"]
 
 _LEAST_PATIENCE = 1.0
-# Of the time-out, for computing and jitter: a goal leaves the old one's path this long after it should have arrived.
+# This share of the time-out is kept for computing and jitter. A new goal leaves the old goal's path that long after it
+# should have arrived.
 SPARE_SHARE = 0.15
 
 
@@ -47,7 +48,7 @@ class Settings(Contract):
 
     @property
     def identity(self) -> dict[str, str]:
-        """What names this stack to the operator."""
+        """The settings by which the operator can tell this stack from others."""
         return self.model_dump(include={"robot", "mode", "home", "command"})
 
     @property
@@ -65,7 +66,7 @@ class Settings(Contract):
 
     @property
     def wants_realtime(self) -> bool:
-        """Faster than that, real-time threads would leave a small machine no time for heartbeats."""
+        """True up to a pace of 1. Any faster, real-time threads would leave a small machine no time for heartbeats."""
         return 0.0 < self.pace <= 1.0
 
     def load_robot(self) -> RobotModel:

@@ -1,4 +1,4 @@
-"""Stands before rclpy's change_state service, whose callbacks can neither wait nor refuse."""
+"""Lets a node bring the robot to rest before a lifecycle transition. rclpy's own callbacks cannot wait."""
 
 from collections.abc import Callable
 from typing import Any

@@ -16,6 +16,8 @@ from mcp_robot_ros.rclpy_internals import WaitSet, take_serialized
 
 
 class _NotForTheExecutor(CallbackGroup):
+    """A callback group that rclpy's executor never serves."""
+
     def can_execute(self, entity: Any) -> bool:
         return False
 
@@ -35,7 +37,7 @@ class Polled:
         self.subscription = node.create_subscription(ros_type, topic, lambda _: None, qos, callback_group=self._group)
 
     def newest(self) -> Any:
-        """None until one has come."""
+        """Returns the newest message, or None until one has come."""
         with self._taking:
             # Only the last is decoded, or a topic that is faster than its decoding would never be caught up with.
             data = None
@@ -47,7 +49,7 @@ class Polled:
 
 
 class WaitSetExecutor:
-    """Endpoints are added while it is stopped, and must outlast its running."""
+    """Serves the endpoints in `group`. Add them while it is stopped, and destroy none while it runs."""
 
     def __init__(self, node: Node) -> None:
         self._node, self.group = node, _NotForTheExecutor()

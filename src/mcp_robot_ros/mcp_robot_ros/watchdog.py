@@ -16,14 +16,15 @@ from mcp_robot_ros.qos import latched
 from mcp_robot_ros.scheduling import PUNCTUAL
 
 _QOS = latched(100)
-# Seconds past the time-out for which any other node may be late, as long as its process runs. Then it has hung.
+# A node that need not be punctual may be this many seconds past the time-out while its process runs. After that it has
+# hung.
 _LATEST_ON_HARDWARE, _LATEST_IN_SIMULATION = 2.0, 60.0
 # A listener that keeps up hears every other node this often within one time-out.
 _BEATS_OF_A_WITNESS = 3
 
 
 def _is_running(pid: int) -> bool:
-    """Neither dead nor frozen."""
+    """True if the process is neither dead nor suspended."""
     try:
         return Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0] in (b"R", b"S", b"D")
     except OSError:
@@ -31,7 +32,7 @@ def _is_running(pid: int) -> bool:
 
 
 class Watchdog:
-    """Of the nodes that were active when last heard. The callbacks run one at a time, and must not block."""
+    """Watches the nodes that were active when last heard. The callbacks run one at a time, and must not block."""
 
     def __init__(
         self,
@@ -53,7 +54,7 @@ class Watchdog:
         return name in self._deadlines
 
     def expect(self, name: str) -> None:
-        """For a node that must be there, but may not have been discovered yet."""
+        """Starts a deadline for a node that must be there, but may not have been discovered yet."""
         with self.lock:
             self._deadlines.setdefault(name, time.monotonic() + self._settings.response_timeout)
 
@@ -75,7 +76,10 @@ class Watchdog:
             known.pop(name, None)
 
     def _has_missed_its_turns(self, name: str) -> bool:
-        """Unless another node was heard meanwhile, it may be this listener that is behind."""
+        """True if another node has been heard several times since this one.
+
+        Otherwise this listener may be the late one.
+        """
         return max(self._heard_since[name].values(), default=0) >= _BEATS_OF_A_WITNESS
 
     def _is_only_late(self, name: str, seconds: float) -> bool:

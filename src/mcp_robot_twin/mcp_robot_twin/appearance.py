@@ -1,4 +1,4 @@
-"""Lights, a sky, cameras, a marker and the URDF's visual meshes. None of it touches the physics."""
+"""Adds lights, a sky, cameras, a marker and the URDF's visual meshes to the model. None of it affects the physics."""
 
 import math
 from typing import Any
@@ -27,7 +27,7 @@ def _numbers(element: Any, key: str, default: str) -> list[float]:
 
 
 def _add_visual(spec: Any, link: str, name: str, visual: Any) -> None:
-    # Through coal's loader, because MuJoCo reads no COLLADA.
+    # The mesh goes through coal's loader, because MuJoCo reads no COLLADA.
     source = visual.find("geometry/mesh")
     mesh = coal.MeshLoader().load(source.get("filename"), np.array(_numbers(source, "scale", "1 1 1")))
     faces = [

@@ -112,7 +112,7 @@ class Broadcasters:
         if faults.is_active("nan"):
             rows[simulation.joint_names.index(faults.joint)][1] = math.nan
         if faults.is_active("shuffled"):
-            # As some drivers do: an order of their own, and NaN for what they do not measure.
+            # Some drivers list the joints in an order of their own, and give NaN for what they do not measure.
             turn = simulation.time_ns // 20_000_000 % len(rows)
             rows = [[name, position, math.nan, math.nan] for name, position, _, _ in (rows[turn:] + rows[:turn])[::-1]]
         names, positions, velocities, efforts = map(list, zip(*(row for row in rows if row[0] in joints), strict=True))

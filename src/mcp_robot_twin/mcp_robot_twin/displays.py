@@ -1,4 +1,4 @@
-"""The twin's side of its cameras and its viewer. Each has a thread that talks to a drawing process."""
+"""Publishes the twin's cameras and feeds its viewer. Each of the two has a thread that talks to a render process."""
 
 import io
 import threading
@@ -17,7 +17,7 @@ from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header
 from mcp_robot_twin.render_process import RenderProcess, back_ends
 
-# The newest stamp, and MuJoCo's positions at that time.
+# This returns the newest stamp in nanoseconds, and MuJoCo's qpos at that time.
 type Posture = Callable[[], tuple[int, Array]]
 
 _CAMERA_PERIOD = 0.05
@@ -96,7 +96,7 @@ class Displays:
             self._diagnostics.publish(DiagnosticArray(status=statuses))
 
     def _film_with(self, back_end: str) -> bool:
-        """Whether the back end worked until the end."""
+        """Publishes frames until the displays are closed. Returns False if the OpenGL back end fails before that."""
         drawer = None
         drawn: dict[tuple[Camera, Stream], tuple[bytes, Any]] = {}
         while not self._closed.wait(_CAMERA_PERIOD):

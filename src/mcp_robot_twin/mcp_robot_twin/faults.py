@@ -49,7 +49,7 @@ class Faults:
 
     @property
     def bump(self) -> float:
-        """An outside force on the tool, along x."""
+        """The outside force on the tool, in newtons along the world's x axis."""
         return _BUMP_NEWTONS if self.is_active("bump") else 0.0
 
     @property
@@ -70,14 +70,14 @@ class Faults:
         return self.is_active("program_stop") and self._stopped_for >= _STOPPER_SECONDS
 
     def take_moved_object(self) -> tuple[str, float]:
-        """The object's name and how far it moves. That ends the fault."""
+        """Returns the object's name and how many metres it moves, and clears the fault."""
         name, distance = self.joint, self._armed.size
         self.clear()
         return name, distance
 
     def tick(self, controller: TrajectoryController | StreamController, motions_begun: int, positions: Array) -> None:
         due = motions_begun > self._motions_before and controller.elapsed >= self._armed.after
-        # These two need no motion.
+        # These two faults begin without a motion, unless they have a delay.
         due = due or (self._armed.fault in ("program_stop", "offset") and not self._armed.after)
         if self._begun or self._armed.fault == "none" or not due:
             return
@@ -94,7 +94,10 @@ class Faults:
         return self._reference
 
     def distort(self, wanted: Array, period: float) -> Array:
-        """What the motors really follow, given the controller's position, velocity and acceleration."""
+        """Returns what the motors really follow.
+
+        Both it and `wanted` are position, velocity and acceleration: (3, joints).
+        """
         if self.is_active("program_stop"):
             self._stopped_for += period
             if 0.0 < self._stopped_for - self._armed.seconds <= self._armed.size / _JOG_SPEED:

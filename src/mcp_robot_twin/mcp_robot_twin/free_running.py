@@ -20,7 +20,7 @@ from mcp_robot_twin.twin import Twin
 
 _STATE_PERIOD = 0.01
 _LOOK_AROUND_SECONDS = 1.0
-# So that a command does not wait for the physics to give up Python's lock.
+# Threads switch this often, in seconds, so that a command does not wait for the physics to release Python's lock.
 _SWITCH_INTERVAL = 0.0005
 
 
@@ -45,7 +45,10 @@ class FreeTwin(Twin):
         self._description = self.broadcast(String, "robot_description", LATCHED)
 
     def _is_the_only_twin(self) -> bool:
-        """By an abstract socket's name, which reaches as far as loopback and ends with its process."""
+        """Claims the controller's name by binding an abstract socket. Returns False if another twin has claimed it.
+
+        The claim is seen by every process that shares our loopback, and it ends with this process.
+        """
         place = f"{self.context.get_domain_id()} {self.resolve_topic_name(self._status)}"
         claim = socket.socket(socket.AF_UNIX)
         self.until_cleanup(claim.close)
@@ -56,7 +59,10 @@ class FreeTwin(Twin):
         return True
 
     def has_company(self) -> bool:
-        """Discovery has no deadline, so another robot may be found only after the start."""
+        """True if another robot serves the same controller.
+
+        Discovery has no deadline, so this may show only after the start.
+        """
         return self.active and self.count_publishers(self._status) > 1
 
     def activate(self) -> None:
@@ -65,7 +71,7 @@ class FreeTwin(Twin):
         self._resting = threading.Event()
         self._loop = threading.Thread(target=or_exit(self._run), name="physics", daemon=True)
         self._loop.start()
-        # As a real robot's loop is, where that is permitted.
+        # The loop runs in real time where that is permitted, as a real robot's does.
         sys.setswitchinterval(_SWITCH_INTERVAL)
         set_priority_of_the_other_threads(LOOP)
         set_priority(LOOP)

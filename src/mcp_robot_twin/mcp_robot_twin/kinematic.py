@@ -15,7 +15,7 @@ from mcp_robot_twin.simulation import Simulation
 _SENSING_RANGE = 0.05
 _TOUCHING = 1e-6
 _MAX_ADVANCES = 200
-# A jump is followed in steps this long, to find what the fingers push on the way.
+# A jump is followed in steps of this many seconds, to find what the fingers push on the way.
 _PUSH_STEP = 0.02
 _GLIDE_NS = 20_000_000
 
@@ -76,7 +76,7 @@ class KinematicSimulation(Simulation):
         mujoco.mj_kinematics(self.model, self.data)
 
     def _nearest(self, link: str, name: str) -> tuple[float, Array]:
-        """The signed distance, and the nearest point of the link, then of the object."""
+        """Returns the signed distance, and the nearest points of the link and the object as six world coordinates."""
         model, found = self.model, [(_SENSING_RANGE, np.zeros(6))]
         links = next((links for links in self.robot.finger_links if link in links), (link,))
         ours = np.flatnonzero(np.isin(model.geom_bodyid, [model.body(one).id for one in links]))
@@ -100,7 +100,7 @@ class KinematicSimulation(Simulation):
         self._move(self._fingers, self._finger_positions(self.robot.stroke.position_for(width)))
 
     def _contact_width(self, finger: str, name: str, width: float) -> float | None:
-        """The opening at which one closing finger meets an object."""
+        """Returns the opening, in metres, at which one closing finger meets an object, or None if it misses."""
         # A swinging finger's tip is further out than its pad, so it takes shorter steps.
         per_metre = 0.5 if self.robot.fixed_finger else 1.0 if self.robot.stroke.is_linkage else 2.0
         for _ in range(_MAX_ADVANCES):
@@ -112,7 +112,10 @@ class KinematicSimulation(Simulation):
         return None
 
     def _pinch(self, name: str, start: float) -> tuple[float, Array] | None:
-        """The opening at which the fingers would stop on an object, and where they would have slid that to."""
+        """Returns the opening at which the fingers would stop on an object, and its 4x4 pose after they slid it.
+
+        It is None if a finger misses the object.
+        """
         gripper, fixed, frame = self.robot.require_gripper(), self.robot.fixed_finger, self._frame(self._objects[name])
         contacts = [self._contact_width(finger, name, start) for finger in gripper.fingers if finger != fixed]
         if len(met := [contact for contact in contacts if contact is not None]) < len(contacts):

@@ -24,7 +24,7 @@ SERVO_DAMPING_TIME = 0.02
 _FINGER_STIFFNESS = 20_000.0
 _FINGER_DAMPING = 100.0
 _ARMATURE = 0.1
-# For a robot with no arm whose URDF gives none.
+# A joint gets at least this torque, in N m, if its URDF gives none. That is for the wheels of a robot with no arm.
 _WHEEL_TORQUE = 1.0
 _CONTACT_SOLREF = (0.006, 1.0)
 _CONTACT_SOLIMP = (0.95, 0.99, 0.001, 0.5, 2.0)
@@ -32,9 +32,9 @@ _RIGID_IMPEDANCE = 0.9999
 # Two flat fingertips meet a surface at their corners.
 _POINTS_OF_A_TOUCH = 8
 _TOUCH_IMPEDANCE = 0.5
-# With more, MuJoCo's friction lifts a sliding tool off the surface. The servos damp the contact anyway.
+# With more damping, MuJoCo's friction lifts a sliding tool off the surface. The servos damp the contact anyway.
 _TOUCH_DAMPING_TIME = 0.001
-# In metres: the pads' resistance to twisting, and a round object's to rolling.
+# These are the pads' resistance to twisting and a round object's to rolling, both in metres.
 _TORSIONAL_FRICTION = 0.005
 _ROLLING_FRICTION = 0.002
 _GEOM_TYPES = {
@@ -53,12 +53,12 @@ def wxyz(pose: Pose) -> list[float]:
 
 
 def finger_joints(robot: RobotModel) -> dict[str, tuple[float, float]]:
-    """The driven joint and then its followers, each with its multiplier and offset."""
+    """Returns the gripper's driven joint and then those that mimic it, each with its multiplier and offset."""
     return robot.urdf.followers_of(robot.gripper.joint) if robot.gripper else {}
 
 
 def _add_meshes(spec: Any, robot: RobotModel) -> None:
-    """The same hulls as the verifier's. MuJoCo itself reads neither COLLADA nor STL as text."""
+    """Adds the same convex hulls that the verifier uses. MuJoCo itself reads neither COLLADA nor STL as text."""
     names: dict[tuple[Path, tuple[float, ...], int], str] = {}
     for entry in robot.urdf.collisions():
         if entry.mesh is None:
@@ -72,7 +72,7 @@ def _add_meshes(spec: Any, robot: RobotModel) -> None:
 
 
 def _make_possible(tensor: ElementTree.Element) -> None:
-    """Descriptions give tiny links such tensors as all ones, which MuJoCo refuses."""
+    """Repairs an inertia tensor that MuJoCo would refuse. URDFs give tiny links such tensors as all ones."""
     matrix = [[float(tensor.get(f"i{min(a, b)}{max(a, b)}", 0.0)) for a in "xyz"] for b in "xyz"]
     if np.any(matrix) and np.linalg.eigvalsh(matrix)[0] <= 1e-14:
         tensor.attrib |= {"ixy": "0", "ixz": "0", "iyz": "0"}
@@ -107,7 +107,7 @@ def _robot_spec(robot: RobotModel) -> Any:
 
 
 def _add_servos(spec: Any, robot: RobotModel) -> None:
-    """Each servo's force is its control less stiffness times position and, for fingers, damping times velocity."""
+    """Adds a servo to each joint. Its force is control - stiffness * position, less damping * velocity for fingers."""
     fingers, stroke = finger_joints(robot), robot.stroke
     for name, described in robot.urdf.joints.items():
         joint = spec.joint(name)
@@ -117,7 +117,8 @@ def _add_servos(spec: Any, robot: RobotModel) -> None:
         # know of it, and would throw a held object about whenever the arm's acceleration changed.
         joint.armature = _ARMATURE + TIMESTEP * SERVO_DAMPING_TIME * stiffness
         if name in fingers:
-            # Those figures are at each pad, which may be at the end of a lever. All the joints share the work.
+            # The fingers' constants hold at each pad, which may be at the end of a lever. All the joints share the
+            # work.
             lever = stroke.width_per_unit / stroke.pads / (fingers[name][0] or 1.0)
             at_the_joint = np.array([_FINGER_STIFFNESS, _FINGER_DAMPING, _ARMATURE]) * lever**2
             stiffness, damping, joint.armature = (at_the_joint * (stroke.pads / len(fingers))).tolist()
@@ -155,7 +156,7 @@ def _add_object(spec: Any, robot: RobotModel, item: SceneObject, color: Sequence
 
 
 def _let_it_roll(spec: Any, robot: RobotModel) -> None:
-    """A plane gives a wheel steadier contacts than a box does. Fixed spheres stand for casters, so they slide."""
+    """Makes the ground a plane, which gives a wheel steadier contacts than a box. Casters (spheres) slide."""
     ground = spec.body(object_body(GROUND)).geoms[0]
     ground.type, ground.pos = mujoco.mjtGeom.mjGEOM_PLANE, (0.0, 0.0, ground.size[2])
     wheels = [robot.urdf.joints[name].child for name in robot.base.wheels] if robot.base else []

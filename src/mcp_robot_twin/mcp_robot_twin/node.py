@@ -38,7 +38,10 @@ class SteppedTwin(Twin):
             self.publish()
 
     def _has_come(self, command: Floats) -> bool:
-        """A topic and a service keep no order between them, so a step can overtake its command."""
+        """True if the streamed `command` has arrived.
+
+        A step can overtake it, as a topic and a service keep no mutual order.
+        """
         simulation = self.simulation
         if simulation.stream_controller.active:
             return self.manager.last_command == command

@@ -1,4 +1,4 @@
-"""What a camera makes of MuJoCo's ideal picture: its lens's distortion, and a depth sensor's noise and holes."""
+"""Turns MuJoCo's ideal picture into a camera's, with the lens's distortion and a depth sensor's noise and holes."""
 
 import math
 import zlib
@@ -17,13 +17,13 @@ _EDGE = 0.03
 
 
 class Optics:
-    """`size` and `field_of_view` are of the ideal picture that has to be drawn."""
+    """`size` (width, height) and `field_of_view` (vertical, in radians) are those of the ideal picture."""
 
     def __init__(self, camera: Camera) -> None:
         self._camera, self.size, focal = camera, camera.resolution, camera.lens.fy
         self._map: Any = None
         if camera.intrinsics:
-            # Drawn finer than it is seen, as a depth is taken from the nearest pixel.
+            # The picture is drawn at twice the resolution, because a depth is taken from the nearest pixel.
             focal *= 2
             offsets = ray_grid(camera.intrinsics, *camera.resolution)[..., :2] * focal
             half = np.ceil(np.abs(offsets).max(axis=(0, 1))) + 1
@@ -37,7 +37,10 @@ class Optics:
         return self._bent(ideal, cv2.INTER_LINEAR)
 
     def millimetres(self, ideal: Any, state: Array) -> Any:
-        """The same state gives the same noise."""
+        """Turns ideal depths in metres into 16-bit millimetres, with 0 for a hole.
+
+        The same `state` gives the same noise.
+        """
         depth, rng = self._bent(ideal, cv2.INTER_NEAREST), np.random.default_rng(zlib.crc32(state.tobytes()))
         at_an_edge = cv2.morphologyEx(depth, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > _EDGE
         holes = (depth > _RANGE) | (rng.random(depth.shape) < np.where(at_an_edge, _HOLES_AT_EDGES, _HOLES_ANYWHERE))

@@ -13,7 +13,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.model import SERVO_DAMPING_TIME, TIMESTEP
 from mcp_robot_twin.simulation import Simulation
 
-# Its index, its first row among the constraints, and its two bodies.
+# A contact is its index, its first row among the constraints, and its two bodies.
 type _Contact = tuple[int, int, int, int]
 
 _STEP_NS = round(TIMESTEP * 1e9)
@@ -54,7 +54,7 @@ class PhysicsSimulation(Simulation):
         self._update_sensors()
 
     def _arm_command(self) -> Array:
-        """The positions, velocities and accelerations that the motors follow."""
+        """Returns the positions, velocities and accelerations that the motors follow, with shape (3, joints)."""
         positions, velocities = self.arm_state_near(self.arm_controller.desired[0])
         controller = self.stream_controller if self.stream_controller.active else self.arm_controller
         self.faults.tick(controller, self.motions_begun, positions)
@@ -68,14 +68,14 @@ class PhysicsSimulation(Simulation):
         return self.faults.distort(command, TIMESTEP)
 
     def _finger_command(self) -> tuple[float, float, float]:
-        """A position, a velocity and the most force."""
+        """Returns the position, the velocity and the force limit for the driven finger's joint."""
         position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
         if self.faults.is_active("slip"):
             return self.robot.stroke.position_for(self.robot.max_width), 0.0, force
         return position, velocity, force
 
     def _finger_shares(self) -> Array:
-        """What each joint of the gripper exerts for one unit of the effort that its controller is given."""
+        """Returns what each joint of the gripper exerts for one unit of the effort that its controller is given."""
         slope = self.robot.stroke.slope_at(float(self.data.qpos[self._position_index[self._fingers[0]]]))
         return np.asarray(abs(slope) / self.robot.effort_per_newton * self._finger_weights)
 
@@ -100,7 +100,7 @@ class PhysicsSimulation(Simulation):
         data.xfrc_applied[self._tool, 0] = self.faults.bump
         if self.vehicle:
             self.vehicle.drive(wanted, TIMESTEP)
-        # As in a real arm's own controller: feed the model's dynamics forward, and servo away the rest.
+        # A real arm's own controller does the same: it feeds the model's dynamics forward, and servos away the rest.
         self._acceleration[self._velocity_index] = wanted[2]
         mujoco.mj_mulM(model, data, self._inertial, self._acceleration)
         forward = (self._inertial + data.qfrc_bias)[self._velocity_index]

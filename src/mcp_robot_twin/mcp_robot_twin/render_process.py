@@ -1,4 +1,4 @@
-"""The near side of a drawing process."""
+"""Starts and talks to the process that draws the twin, which is display.py."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ from mcp_robot.runtime.worker_process import WorkerError, WorkerProcess
 
 
 def back_ends() -> list[str]:
-    """Of OpenGL, in the order in which to try them."""
+    """Returns MuJoCo's OpenGL back ends, in the order in which to try them."""
     chosen = os.environ.get("MUJOCO_GL")
     return [chosen] if chosen else ["egl", "osmesa", *(["glfw"] if os.environ.get("DISPLAY") else [])]
 

@@ -81,7 +81,7 @@ class Simulation(ControlledRobot):
             self.vehicle.time_ns = self.time_ns
 
     def run_free(self) -> None:
-        """From now on its time is the wall clock's."""
+        """Makes the simulation follow the wall clock from now on."""
         self._pass(max(time.time_ns() - self.time_ns, 0))
         self._wall_offset_ns = self.time_ns - time.monotonic_ns()
 
@@ -91,7 +91,7 @@ class Simulation(ControlledRobot):
 
     @contextmanager
     def present(self) -> Iterator[Self]:
-        """Locks it, and has one that runs free catch up, so that a command takes effect when it came."""
+        """Locks the simulation. One that runs free first catches up, so that a command takes effect when it came."""
         with self.lock:
             if self._wall_offset_ns is not None:
                 behind_ns = time.monotonic_ns() + self._wall_offset_ns - self.time_ns
@@ -106,7 +106,7 @@ class Simulation(ControlledRobot):
         return self.faults.goal_delay
 
     def move_object(self, name: str, distance: float) -> None:
-        """At once, along the scene's y axis."""
+        """Moves an object at once by `distance` metres along the scene's y axis."""
         body = self.model.body(self._objects[name])
         if body.jntnum[0]:
             self.data.joint(body.jntadr[0]).qpos[1] += distance
@@ -125,7 +125,7 @@ class Simulation(ControlledRobot):
 
     @abstractmethod
     def wrench(self) -> Array:
-        """What the surroundings exert on the hand, at the tool's origin and along its axes."""
+        """Returns the force (N) and torque (N m) that the surroundings exert on the hand, in the tool's frame."""
 
     @property
     def positions(self) -> Array:

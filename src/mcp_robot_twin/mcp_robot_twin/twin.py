@@ -1,4 +1,4 @@
-"""What the simulated robot serves, however its time passes."""
+"""The base of the twin's nodes. It serves what a simulated robot does, whether it is stepped or runs free."""
 
 from pathlib import Path
 from typing import Any
@@ -24,7 +24,7 @@ from mcp_robot_twin.vehicles.wheels import WheeledBase
 
 
 def _front_of(node: ManagedNode, simulation: Simulation, link: Link, parameters: Parameters) -> Front[Any] | None:
-    """Only a robot that has the part needs Nav2's or MAVROS's messages."""
+    """Returns the vehicle's ROS interface, if any. The imports are here, as only a vehicle needs those messages."""
     if isinstance(body := simulation.vehicle, WheeledBase):
         from mcp_robot_twin.vehicles.nav2 import Nav2
 
@@ -39,12 +39,12 @@ def _front_of(node: ManagedNode, simulation: Simulation, link: Link, parameters:
 class Twin(ManagedNode):
     def __init__(self) -> None:
         super().__init__("twin")
-        # All on the executor, so that goals and steps take effect in the order in which they came.
+        # These run on the executor, so that goals and steps take effect in the order in which they came.
         self.serve(endpoints.QUERY_TWIN, self._query, inline=True)
         self.serve(endpoints.INJECT_FAULT, self._inject_fault, inline=True)
 
     def build(self, link: Link, with_stop_signals: bool, parameters: Parameters | None = None) -> None:
-        """For `configure`."""
+        """Builds the simulation and its endpoints. A subclass calls it from `configure`."""
         robot = self.settings.load_robot()
         kind = KinematicSimulation if robot.exact else PhysicsSimulation
         self.simulation = simulation = kind(robot, load_scene(Path(self.settings.scene), robot, with_unknown=True))

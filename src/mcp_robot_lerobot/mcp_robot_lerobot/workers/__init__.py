@@ -1,1 +1,1 @@
-"""Scripts that run in LeRobot's environment. Each stands alone, as none of our packages is there."""
+"""Code that runs in LeRobot's environment. Each file stands alone, as none of our packages is there."""

@@ -19,7 +19,7 @@ class Device:
             camera.disconnect()
 
     def open(self, device: int | str, width: int, height: int) -> None:
-        """Some sources cannot be told any size, not even the one that they have."""
+        """Opens the camera, and sets its size only if that differs. Some sources refuse any size, even their own."""
         for size in ({}, {"width": width, "height": height}):
             self.close()
             self._camera = OpenCVCamera(OpenCVCameraConfig(index_or_path=device, **size))
@@ -28,7 +28,7 @@ class Device:
                 return
 
     def frame(self) -> tuple[float, bytes]:
-        """When the next frame came by the monotonic clock, and its JPEG."""
+        """Waits for the next frame. Returns when it came, in seconds of the monotonic clock, and its JPEG."""
         pixels = self._camera.async_read(timeout_ms=_FRAME_TIMEOUT_MS)
         age = time.perf_counter() - self._camera.latest_timestamp
         return time.monotonic() - age, cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()

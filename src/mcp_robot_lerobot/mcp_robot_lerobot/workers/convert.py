@@ -1,4 +1,4 @@
-"""Converts a dataset from v2.1 to v3.0, and keeps the original as NAME_old: ARGUMENTS-AS-JSON.
+"""Converts a dataset from v2.1 to v3.0, and keeps the original as NAME_old. Its one argument is JSON.
 
 LeRobot's converter deletes NAME_v30, and even NAME if NAME_old exists. So it is given a link in a folder of its own.
 """

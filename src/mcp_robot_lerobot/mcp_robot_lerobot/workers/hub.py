@@ -1,4 +1,7 @@
-"""Reads from the Hub: TASK ARGUMENTS-AS-JSON. Each repository is resolved to one commit, and read only at that."""
+"""Reads from the Hugging Face Hub: `hub.py TASK ARGUMENTS-AS-JSON`.
+
+Each repository is resolved to one commit, and is read only at that commit.
+"""
 
 import itertools
 import json

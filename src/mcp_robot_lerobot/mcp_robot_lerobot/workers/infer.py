@@ -19,7 +19,7 @@ class FrozenPolicy:
     def load(self, folder: str) -> None:
         self._config = config = PreTrainedConfig.from_pretrained(folder)
         if hasattr(config, "pretrained_backbone_weights"):
-            # The checkpoint has them, and they would be downloaded all the same.
+            # The checkpoint has the backbone's weights, but LeRobot would download them all the same.
             config.pretrained_backbone_weights = None
         self._policy = get_policy_class(config.type).from_pretrained(folder, config=config, strict=True)
         self._policy.eval().requires_grad_(False)
@@ -31,6 +31,7 @@ class FrozenPolicy:
         return torch.from_numpy(np.array(picture)).permute(2, 0, 1).float() / 255
 
     def run(self, asked: dict[str, Any]) -> list[list[float]]:
+        """Returns one chunk of actions, with shape (steps, action size), in the policy's own units."""
         observation = {key: torch.tensor(values, dtype=torch.float32) for key, values in asked["vectors"].items()}
         observation |= {key: self._picture(*picture) for key, picture in asked["pictures"].items()}
         torch.manual_seed(asked["seed"])
@@ -41,6 +42,7 @@ class FrozenPolicy:
             if self._config.n_obs_steps == 1:
                 actions = list(self._policy.predict_action_chunk(batch)[0].split(1))
             else:
-                # Only this way in fills its history, here with the one observation.
+                # Only select_action fills the policy's history of observations, here with copies of the one
+                # observation.
                 actions = [self._policy.select_action(dict(batch)) for _ in range(self._config.n_action_steps)]
             return [self._after(action).flatten().tolist() for action in actions]

@@ -24,7 +24,7 @@ _SURVEYED = (
 
 
 def _insisting(step: Callable[[], Any]) -> Any:
-    """For steps that do no harm twice."""
+    """Retries a step after a lost packet. It is only for steps that do no harm when repeated."""
     for _ in range(_TRIES - 1):
         with suppress(ConnectionError):
             return step()
@@ -43,7 +43,7 @@ class Device:
             robot.bus.disconnect(disable_torque=False)
 
     def open(self, port: str) -> dict[str, dict[str, int] | None]:
-        """Only reads. For each servo, its registers, or None if it does not answer."""
+        """Opens the port, and writes to no register. Returns each servo's registers, or None for a silent servo."""
         self.close()
         where = {"id": self._calibration.stem, "calibration_dir": self._calibration.parent}
         self._robot = make_robot_from_config(self._config(port=port, disable_torque_on_disconnect=False, **where))
@@ -60,7 +60,10 @@ class Device:
         return dict(_insisting(lambda: self._robot.bus.sync_read(register, normalize=False)))
 
     def exchange(self, goals: dict[str, int] | None, gripper: str | None) -> tuple[dict[str, int], int]:
-        """The positions, and the gripper's load in thousandths of its stall torque."""
+        """Writes any goals.
+
+        Returns the positions in encoder steps, and the gripper's load in thousandths of stall torque.
+        """
         bus = self._robot.bus
         if goals:
             bus.sync_write("Goal_Position", goals, normalize=False)
@@ -72,11 +75,14 @@ class Device:
         return all(self.read("Torque_Enable").values())
 
     def hold(self, slack: dict[str, int]) -> dict[str, int]:
-        """Returns the goals. A powered servo keeps its own if it is within `slack` of it, so that it does not sag."""
+        """Turns the torque on where the arm is, and returns the goals in encoder steps.
+
+        A powered servo that is within `slack` steps of its goal keeps that goal, so that it does not sag.
+        """
         bus, powered = self._robot.bus, self.read("Torque_Enable")
         if any(mode and powered[name] for name, mode in self.read("Operating_Mode").items()):
             raise RuntimeError("a powered servo is not in position mode; switch the arm off and on")
-        # LeRobot's gains and its cap on the grip, without its cycling of the torque.
+        # This sets LeRobot's gains and its cap on the grip, without turning the torque off meanwhile as LeRobot would.
         bus.torque_disabled = lambda *_: nullcontext()
         _insisting(self._robot.configure)
         goals, positions = self.read("Goal_Position"), self.read("Present_Position")

@@ -1,6 +1,7 @@
-"""Writes a dataset through LeRobot's API and reads it back: ROOT. Its input is pickles of plain values.
+"""Writes a dataset through LeRobot's API into the folder that is its argument, and reads it back.
 
-The first describes the dataset, and the last is None. Each other is an episode, with its float32 columns as bytes.
+Its input is pickles of plain values. The first describes the dataset, and the last is None. Each other is an episode,
+with its float32 columns as bytes.
 """
 
 import io

@@ -1,4 +1,4 @@
-"""All that a user of LeRobot has: a port with an arm on it, its calibration, and webcams."""
+"""Emulates the hardware of a LeRobot user: a serial port with an arm on it, its calibration file, and webcams."""
 
 import json
 import os
@@ -29,7 +29,10 @@ _LONGEST_CATCH_UP_NS = 100_000_000
 
 
 class Emulator:
-    """`profile` is the robot's, pointed at this port. `mountings` are how the servos really sit, if not as it says."""
+    """Writes `profile`, a copy of the robot's that uses this port.
+
+    `mountings` say how the servos really sit, where that is to differ from the profile.
+    """
 
     def __init__(
         self, robot: RobotModel, scene: Path, folder: Path, mountings: Mapping[str, Mounting] | None = None
@@ -74,7 +77,7 @@ class Emulator:
             self.port.symlink_to(os.ttyname(self._terminal[1]))
 
     def unplug(self) -> None:
-        """The USB cable. The servos keep their power."""
+        """Pulls out the USB cable. The servos keep their power."""
         with self.simulation.lock:
             self.port.unlink(missing_ok=True)
             ends, self._terminal = self._terminal, ()

@@ -19,7 +19,7 @@ from mcp_robot_twin.servos.protocol import Servo
 
 _STEPS_PER_RADIAN = 4096 / math.tau
 _LAG, _TOP_SPEED = 0.03, 4.7
-# Radians of play either way.
+# Each joint has this many radians of play either way.
 _BACKLASH = 0.004
 _LEFT_OVER_STEPS = 300
 # A jaw that is this many radians from its goal is blocked.
@@ -52,7 +52,7 @@ class ServoSimulation(PhysicsSimulation):
         self.power_cycle()
 
     def put_at(self, positions: Array) -> None:
-        """As a hand does with a limp arm."""
+        """Puts the joints at `positions`, in radians with the gripper last, as a person does with a limp arm."""
         self._motors, self._joints = positions.copy(), positions.copy()
 
     def power_cycle(self) -> None:
@@ -61,7 +61,7 @@ class ServoSimulation(PhysicsSimulation):
             servo[protocol.TORQUE_ENABLE], servo[protocol.GOAL] = 0, servo[protocol.POSITION] - _LEFT_OVER_STEPS
 
     def calibration(self) -> dict[str, dict[str, int]]:
-        """As LeRobot's file has it."""
+        """Returns the servos' calibration in the format of LeRobot's file."""
         keys = {
             "id": protocol.ID,
             "homing_offset": protocol.HOMING_OFFSET,
@@ -74,7 +74,10 @@ class ServoSimulation(PhysicsSimulation):
         }
 
     def sense(self) -> None:
-        """Each encoder is on its joint, past the play."""
+        """Updates the position and load registers.
+
+        Each encoder reads the joint itself, on the far side of the backlash.
+        """
         finger, _, torque = self.finger_state()
         steps = np.rint((np.append(self.arm_state()[0], finger) - self._offsets) * self._scale + self._middles)
         for servo, step in zip(self.servos, steps.astype(int).tolist(), strict=True):

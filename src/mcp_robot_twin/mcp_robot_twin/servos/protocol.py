@@ -3,11 +3,11 @@
 import random
 from collections.abc import Iterator
 
-# Each register's address and size.
+# Each register is its address and its size in bytes.
 MODEL, ID, MIN_POSITION, MAX_POSITION, MAX_TORQUE, HOMING_OFFSET = (3, 2), (5, 1), (9, 2), (11, 2), (16, 2), (31, 2)
 PROTECTIVE_TORQUE, PROTECTION_TIME, OVERLOAD_TORQUE = (34, 1), (35, 1), (36, 1)
 TORQUE_ENABLE, GOAL, POSITION, LOAD = (40, 1), (42, 2), (56, 2), (60, 2)
-# The bit that holds a sign.
+# These registers are signed, with the sign in this bit.
 _SIGNS = {HOMING_OFFSET: 11, LOAD: 10, GOAL: 15}
 _PING, _READ, _WRITE, _SYNC_READ, _SYNC_WRITE = 1, 2, 3, 0x82, 0x83
 _HEADER = b"\xff\xff"
@@ -39,7 +39,10 @@ class Servo:
         return self._strained_for >= self[PROTECTION_TIME] / 100
 
     def share_of_torque(self, is_blocked: bool, seconds: float) -> float:
-        """The most that it exerts. Held over `OVERLOAD_TORQUE` for long, it falls back until it is free."""
+        """Returns the share of its stall torque that the servo may exert.
+
+        After a long time blocked above `OVERLOAD_TORQUE`, it falls back to `PROTECTIVE_TORQUE` until it is free.
+        """
         is_strained = is_blocked and self[MAX_TORQUE] / 10 > self[OVERLOAD_TORQUE]
         self._strained_for = self._strained_for + seconds if is_strained else 0.0
         return self[PROTECTIVE_TORQUE] / 100 if self.is_overloaded else self[MAX_TORQUE] / 1000
@@ -78,7 +81,7 @@ class Wire:
                 yield servo.status(*data[:2]) if instruction == _READ else servo.status()
 
     def hear(self, received: bytes) -> bytes:
-        """Returns what the servos answer."""
+        """Takes bytes from the serial port, and returns the servos' replies to the packets that are complete."""
         self._pending, replies = self._pending + received, []
         while (start := self._pending.find(_HEADER)) >= 0 and len(packet := self._pending[start + 2 :]) > 1:
             if len(packet) < (end := packet[1] + 2):

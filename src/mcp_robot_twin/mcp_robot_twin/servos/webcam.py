@@ -14,7 +14,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot_twin.render_process import RenderProcess
 
 _PERIOD = 1 / 15
-# A posture that has changed by less looks the same.
+# A posture that has changed by less than this looks the same, and is not drawn again.
 _VISIBLE = 1e-4
 
 

@@ -1,4 +1,4 @@
-"""Four rotors in an X, whose thrust is all that moves the drone. They lag, and have a most."""
+"""A quadrotor in an X, moved by its rotors' thrust. Each rotor lags its command, and has a limit."""
 
 import math
 from typing import Any
@@ -12,7 +12,7 @@ from mcp_robot_twin.vehicles.autopilot import MANUAL, OFFBOARD, Autopilot, Setpo
 from mcp_robot_twin.vehicles.body import VehicleBody
 
 _ARM, _DRAG_LEVER = 0.2, 0.02
-# Takes the four thrusts to the whole thrust, and the torques about x, y and z.
+# This matrix maps the four thrusts to the total thrust and the torques about x, y and z.
 _MIXING = np.array([[1, 1, 1, 1], [1, -1, -1, 1], [-1, -1, 1, 1], [1, -1, 1, -1]]) * [
     [1.0],
     [_ARM],
@@ -24,7 +24,7 @@ _THRUST_TO_WEIGHT = 2.0
 _MOTOR_LAG = 0.015
 _ATTITUDE_GAIN, _RATE_GAIN = np.array([12.0, 12.0, 4.0]), np.array([35.0, 35.0, 12.0])
 _MOST_TILT = math.radians(45.0)
-# Per second, for each kilogram.
+# Air drag slows the drone by this share of its velocity each second.
 _DRAG = 0.05
 _GUST = 4.0
 
@@ -83,7 +83,7 @@ class Airframe(VehicleBody):
         x, y, _ = lift @ rotation / np.linalg.norm(lift)
         errors = np.array([-y, x, math.remainder(setpoint.yaw - self.yaw, math.tau)])
         torque = self._inertia * _RATE_GAIN * (_ATTITUDE_GAIN * errors + setpoint.yaw_rate * UP - spin)
-        # Turning gives way to staying level.
+        # The yaw torque is limited, so that enough thrust is left for staying level.
         torque[2] = np.clip(torque[2], *(np.array([-0.3, 0.3]) * self._mass * GRAVITY * _DRAG_LEVER))
         thrusts = _UNMIXING @ np.append(self._mass * lift @ rotation[:, 2], torque)
         return np.asarray(np.clip(thrusts, 0.0, _THRUST_TO_WEIGHT * self._mass * GRAVITY / 4))

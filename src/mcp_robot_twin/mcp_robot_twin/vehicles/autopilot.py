@@ -14,7 +14,7 @@ _STREAM_SECONDS, _LONGEST_GAP = 1.0, 0.5
 _MODE_DELAY = 0.1
 _SPIN_UP, _LAND_DETECTION, _AUTO_DISARM = 1.0, 0.5, 2.0
 _BRAKING = 3.0
-# It says that it is in the air for so long before its thrust can lift it.
+# PX4 reports being in the air this many seconds before its thrust can lift the drone.
 _THRUST_RAMP = 1.0
 
 
@@ -83,7 +83,10 @@ class Autopilot:
             self.airborne, self._touched_at = False, math.inf
 
     def _own_setpoint(self, position: Array, velocity: Array, yaw: float, period: float) -> Setpoint:
-        """It brakes from wherever the mode began, and in Land it descends meanwhile."""
+        """Returns the setpoint outside offboard mode.
+
+        It brakes from where the mode began, and in Land it also descends.
+        """
         held = self._held or Setpoint(position, yaw, velocity)
         change = np.array([0.0, 0.0, -self._rotors.landing_speed * (self.mode == LAND)]) - held.velocity
         change *= min(_BRAKING * period / max(float(np.linalg.norm(change)), 1e-9), 1.0)
@@ -93,7 +96,7 @@ class Autopilot:
         return self._held
 
     def update(self, now: float, position: Array, velocity: Array, yaw: float, period: float) -> Setpoint | None:
-        """None while the motors give no thrust."""
+        """Advances by `period` seconds. Returns the setpoint to follow, or None while the motors give no thrust."""
         self._command(now)
         self._detect(now, float(velocity[2]))
         self.battery = max(self.battery - self.armed * period / self._rotors.endurance, 0.0)

@@ -1,4 +1,4 @@
-"""What the simulation needs of whatever carries the robot about."""
+"""The base of the simulated vehicles: a wheeled base or a drone."""
 
 from abc import ABC, abstractmethod
 from typing import Any
@@ -14,7 +14,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import frame_at, yaw_of
 from mcp_robot_twin.model import wxyz
 
-# These need no motion to begin.
+# These faults begin without a motion, unless they have a delay.
 _AT_ONCE = ("pilot", "battery", "ignored_mode", "silence", "indoors")
 
 
@@ -33,7 +33,7 @@ class VehicleBody(ABC):
         self.inject(InjectFault(fault="none"))
 
     def seconds_at(self, stamp_ns: int) -> float:
-        """Since the last reset, so that each run rounds its times alike."""
+        """Returns the seconds from the last reset to a stamp. Counted so, times round alike in each run."""
         return (stamp_ns - self._reset_ns) / 1e9
 
     @property
@@ -72,11 +72,11 @@ class VehicleBody(ABC):
 
     @property
     def rates(self) -> tuple[Array, Array]:
-        """Its velocity in the map, and its spin about its own axes."""
+        """Its linear velocity in the map (m/s), and its angular velocity about its own axes (rad/s)."""
         return np.array(self._data.qvel[self._rates][:3]), np.array(self._data.qvel[self._rates][3:])
 
     def put(self, place: Array, velocity: Array) -> None:
-        """For a twin with no dynamics. Both are x, y, z and yaw in the map."""
+        """Sets the state of a twin with no dynamics. `place` and `velocity` are both x, y, z and yaw in the map."""
         self._data.qpos[self._pose] = *place[:3], *wxyz(to_pose(frame_at(place)))
         self._data.qvel[self._rates] = *velocity[:3], 0.0, 0.0, velocity[3]
 
@@ -91,12 +91,15 @@ class VehicleBody(ABC):
 
     @abstractmethod
     def renew(self) -> None:
-        """The last command has come again."""
+        """Treats the last command as if it had just come again, which restarts its time-out."""
 
     @abstractmethod
     def drive(self, wanted: Array, period: float) -> None:
-        """Before a step of the physics. `wanted` holds the positions and velocities for every joint's servo."""
+        """Acts before a step of the physics.
+
+        `wanted` is every servo's position, velocity and acceleration: (3, joints).
+        """
 
     @abstractmethod
     def glide(self, period: float) -> None:
-        """Instead of the physics."""
+        """Moves the vehicle by `period` seconds of its command, in place of the physics."""

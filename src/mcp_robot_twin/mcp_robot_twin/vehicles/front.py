@@ -1,4 +1,4 @@
-"""What every vehicle's driver shows in ROS."""
+"""The base of a simulated vehicle's ROS interface. It publishes the odometry."""
 
 import time
 from abc import ABC, abstractmethod
@@ -19,7 +19,7 @@ from mcp_robot_twin.vehicles.body import VehicleBody
 
 
 class Front[Body: VehicleBody](ABC):
-    """Its methods are called with the simulation locked. In lockstep nothing is slow, so that runs repeat."""
+    """Its methods are called with the simulation locked. A stepped twin delays no message, so that runs repeat."""
 
     def __init__(self, node: ManagedNode, simulation: Simulation, body: Body, link: Link) -> None:
         self._node, self._simulation, self._body, self._link = node, simulation, body, link

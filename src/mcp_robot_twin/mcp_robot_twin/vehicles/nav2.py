@@ -24,7 +24,7 @@ from mcp_robot_twin.vehicles.wheels import WheeledBase
 from nav2_msgs.action import NavigateToPose
 from tf2_msgs.msg import TFMessage
 
-# As after a while of driving, the odometry's frame is not the map.
+# The odometry's frame is offset from the map, as it is after a while of driving.
 _ODOM, _ODOM_IN_MAP = "odom", frame_at(np.array([0.4, -0.25, 0.0, 0.3]))
 _LOCALISER_PERIOD, _WHEELS_PERIOD, _DATED_AHEAD_NS = 0.1, 0.04, 1_000_000_000
 
@@ -74,7 +74,7 @@ class Nav2(Front[WheeledBase]):
                 self._body.navigator.end("canceled")
 
     def _report(self) -> None:
-        """As in Jazzy, a result never has a text."""
+        """Sends the results of goals that have ended. As in Jazzy, a result never has a text."""
         for key, (_, goal, _) in list(self._server.running.items()):
             if goal.status:
                 self._server.finish(key, goal.status == "succeeded", NavigateToPose.Result(error_code=goal.code))
@@ -89,7 +89,7 @@ class Nav2(Front[WheeledBase]):
             correction = transform_message(now_ns + _DATED_AHEAD_NS, base.map_frame, _ODOM, to_pose(_ODOM_IN_MAP))
             yield self._transforms, TFMessage(transforms=[correction])
         if self._simulation.runs_free and self._is_due("wheels", _WHEELS_PERIOD):
-            # For a real Nav2 beside it.
+            # A real Nav2 that runs beside the twin needs this transform.
             pose, frame = (
                 to_pose(inverse(_ODOM_IN_MAP) @ to_matrix(self._body.pose)),
                 self._body.robot.profile.base_frame,

@@ -24,11 +24,11 @@ NO_PROGRESS, GOAL_OCCUPIED, NO_PATH = 105, 206, 208
 _PERIOD = 0.05
 _CELL = 0.1
 _BEYOND = 3.0
-# From the robot's centre: nearer is lethal, and further is free of cost.
+# An obstacle within the first distance of the robot's centre is lethal, and one beyond the second costs nothing.
 _RADIUS, _INFLATION = 0.35, 0.9
 _ROBOT_HEIGHT = 1.5
 _LOOK_AHEAD = 0.4
-# More than the base may do, as when Nav2 is tuned for another robot.
+# It asks for this many times the base's speed limits, as a Nav2 that is tuned for another robot would.
 _HASTE = 1.3
 _PROGRESS, _PATIENCE = 0.05, 10.0
 _NEIGHBOURS = [(x, y, math.hypot(x, y)) for x in (-1, 0, 1) for y in (-1, 0, 1) if x or y]
@@ -52,7 +52,7 @@ def _distances(item: SceneObject, points: Array) -> Array:
 
 
 class Navigator:
-    """`command` is its latest speed and rate of turn, and `commands` counts them."""
+    """`command` is its latest speed (m/s) and rate of turn (rad/s), and `commands` counts those that it has given."""
 
     def __init__(self, body: VehicleBody, base: Base, obstacles: Sequence[SceneObject]) -> None:
         self._body, self._base = body, base
@@ -132,6 +132,7 @@ class Navigator:
 
 
 def _cheapest(costs: list[list[float]], first: _Cell, last: _Cell) -> list[_Cell]:
+    """Returns the cells of the cheapest path from `first` to `last`, found by A*."""
     waiting: list[tuple[float, float, _Cell, _Cell]] = [(0.0, 0.0, first, first)]
     parents: dict[_Cell, _Cell] = {}
     while last not in parents:

@@ -13,9 +13,9 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.vehicles.body import VehicleBody
 from mcp_robot_twin.vehicles.navigator import Navigator
 
-# Radians that a wheel's servo may get ahead of it. That is twice what its full torque takes.
+# A wheel's setpoint may get this many radians ahead of the wheel. That is twice the error that gives full torque.
 _WIND_UP = 0.008
-# Of the wheels' drives.
+# The wheels' drives smooth their commands with this time constant.
 _SMOOTHING_SECONDS = 0.02
 
 
@@ -30,7 +30,7 @@ class WheeledBase(VehicleBody):
         hubs, axes = (np.array([values[wheel.id] for wheel in wheels]) for values in (data.xanchor, data.xaxis))
         if hubs[0, 1] <= hubs[1, 1] or np.abs(axes[:, 1]).min() < 0.99:
             raise ConfigError(f"{robot.path}: wheels must be the left one and then the right one, turning about y")
-        # Takes the speed and the rate of turn to the wheels' rates.
+        # This matrix maps the speed (m/s) and the rate of turn (rad/s) to the two wheels' rates (rad/s).
         self._gearing = (
             np.column_stack([np.ones(2), -hubs[:, 1]]) * (axes[:, 1] / (hubs[:, 2] - robot.ground_height))[:, None]
         )
