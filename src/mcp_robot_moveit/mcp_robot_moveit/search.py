@@ -50,7 +50,9 @@ class MoveItSearch:
         command = [sys.executable, "-m", "mcp_robot_moveit.worker"]
         variables = os.environ | {"ROS_SECURITY_ENCLAVE_OVERRIDE": self._namespace}
         self._worker = WorkerProcess("MoveIt's process", command, variables, timeout=_ANSWER_SECONDS)
-        self._ask("start", self._namespace, parameters(self._robot))
+        if missing := self._ask("start", self._namespace, parameters(self._robot)):
+            self.close()
+            raise ConfigError(missing)
 
     def _ask(self, method: str, *arguments: object) -> Any:
         try:

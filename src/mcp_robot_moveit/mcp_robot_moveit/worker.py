@@ -4,7 +4,6 @@ import json
 import tempfile
 from typing import Any
 
-from mcp_robot.errors import ConfigError
 from mcp_robot.runtime.worker_process import serve
 from mcp_robot_moveit.configuration import GROUP
 from mcp_robot_moveit.problem import Problem
@@ -16,11 +15,12 @@ _NOT_INSTALLED = (
 
 
 class _MoveIt:
-    def start(self, namespace: str, parameters: dict[str, Any]) -> None:
+    def start(self, namespace: str, parameters: dict[str, Any]) -> str | None:
+        """Returns what to install if MoveIt is missing. That is no fault, so it gets no traceback in the log."""
         try:
             from moveit.planning import MoveItPy
         except ImportError as error:
-            raise ConfigError(_NOT_INSTALLED.format(error)) from None
+            return _NOT_INSTALLED.format(error)
 
         # MoveItPy writes a config_dict under the node's bare name, which matches no node in a namespace.
         with tempfile.NamedTemporaryFile("w", suffix=".yaml", encoding="utf-8") as file:
@@ -36,6 +36,7 @@ class _MoveIt:
         # The scene must come from the problem alone, and not from any topic.
         self._monitor.stop_scene_monitor()
         self._monitor.stop_state_monitor()
+        return None
 
     def solve(self, problem: Problem) -> list[list[float]] | None:
         """Returns the path's waypoints, with the joints in the order of `problem.goal`, or None if there is no path."""
