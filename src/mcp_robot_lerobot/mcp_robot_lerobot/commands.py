@@ -9,12 +9,12 @@ from typing import Any
 import yaml
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.description.bounded_yaml import load_bounded
 from mcp_robot.description.files import read_bytes
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.file_limits import MAX_YAML_BYTES, TooLarge
 from mcp_robot_lerobot import guard, options
 from mcp_robot_lerobot.catalogue import Catalogue, LeRobotCommand
+from mcp_robot_lerobot.draccus_yaml import load_bounded
 from mcp_robot_lerobot.environment import Environment
 from mcp_robot_lerobot.examples import require_permitted_example
 from mcp_robot_lerobot.jobs import Invocation

@@ -8,8 +8,8 @@ from typing import Any
 import yaml
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.description.bounded_yaml import load_bounded
 from mcp_robot.model.parts.file_limits import TooLarge
+from mcp_robot_lerobot.draccus_yaml import load_bounded
 
 type Pair = tuple[str, Any]
 

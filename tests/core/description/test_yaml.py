@@ -81,7 +81,8 @@ def test_a_profile_can_tighten_a_limit_but_not_loosen_it(tmp_path):
     ("encoding", "newline"), [("utf-8-sig", "\n"), ("utf-16", "\r\n"), ("utf-16-be", "\n"), ("utf-8", " \t\r\n")]
 )
 def test_a_profile_is_the_same_robot_however_and_wherever_it_is_saved(tmp_path, encoding, newline):
-    path = written(tmp_path, PROFILE.replace("\n", newline), "at_rest: 0.001", "at_rest:\xa01e-3", encoding)
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    path = written(tmp_path, mark + PROFILE.replace("\n", newline), "at_rest: 0.001", "at_rest:\xa01e-3", encoding)
     assert RobotModel(path).digest == bodies_of().robot.digest
 
 

@@ -1,6 +1,5 @@
 """Reads the files that users write."""
 
-import json
 import re
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -24,16 +23,6 @@ def read_bytes(path: Path, limit: int = MAX_MESH_BYTES) -> bytes:
 def plain_text(text: str) -> str:
     """The same whatever its byte-order mark, line ends and trailing blanks."""
     return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))).rstrip()
-
-
-def read_text(path: Path, limit: int) -> str:
-    data = read_bytes(path, limit)
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}, line {line}: this is not UTF-8 or UTF-16 text. Save it as UTF-8.") from None
-    return plain_text(text)
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from mcp_robot.description.files import read_text
+from mcp_robot.description.files import read_bytes
 from mcp_robot.description.xml_file import parse_xml
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.file_limits import MAX_XML_BYTES
@@ -23,7 +23,7 @@ def package_name(folder: Path) -> str | None:
     """From its package.xml, since a clone's folder often has another name."""
     if not (manifest := folder / "package.xml").is_file():
         return None
-    return parse_xml(manifest, read_text(manifest, MAX_XML_BYTES)).findtext("name", "").strip()
+    return parse_xml(manifest, read_bytes(manifest, MAX_XML_BYTES)).findtext("name", "").strip()
 
 
 def enclosing_package(file: Path) -> dict[str, Path]:

@@ -3,13 +3,12 @@
 Clients send numbers, flags and lists as text, and people paste messages as ROS prints them.
 """
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any
 
-import yaml
-
-from mcp_robot.description.bounded_yaml import BoundedLoader
+from mcp_robot.description.yaml_parser import YAML_ERRORS, compose, construct
 from mcp_robot.errors import ConfigError
 
 type Schema = dict[str, Any]
@@ -17,13 +16,6 @@ type Schema = dict[str, Any]
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,3})?", re.IGNORECASE)
 _LONGEST_NUMBER = 40
 _NUMERIC = {"number", "integer"}
-
-
-class _TextLoader(BoundedLoader):
-    """Leaves every value as text, for the schema to settle. YAML would take 010 for eight."""
-
-
-_TextLoader.yaml_implicit_resolvers = {}
 
 
 def _choices(schema: Schema, definitions: Schema) -> Iterator[Schema]:
@@ -49,9 +41,11 @@ def _from_text(text: str, choices: list[Schema], kinds: set[str]) -> Any:
         return word == "true"
     if kinds & {"array", "object"}:
         try:
-            # `ros2 topic echo` ends each message with a line of dashes.
-            parsed = _TextLoader(text.strip().removesuffix("---"), "an argument").get_single_data()
-        except (yaml.YAMLError, ConfigError, TypeError, ValueError):
+            # `ros2 topic echo` ends each message with a line of dashes. Values stay text, for the schema to settle.
+            root = compose(text.strip().removesuffix("---"), "an argument", types={})
+            # A key that is a list, which JSON cannot hold, fails here.
+            parsed = root and json.loads(json.dumps(construct(root)))
+        except (ConfigError, *YAML_ERRORS):
             return text
         return parsed if isinstance(parsed, list | dict) else text
     return text

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
-from mcp_robot.description.files import read_text
+from mcp_robot.description.files import read_bytes
 from mcp_robot.description.packages import Packages
-from mcp_robot.description.xml_file import EXPANDED, parse_xml
+from mcp_robot.description.xml_file import EXPANDED, parse_xml, xml_text
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts import file_limits
 from mcp_robot.model.parts.file_limits import MAX_XML_BYTES, MIB, TooLarge, require_within
@@ -48,7 +48,7 @@ def _expanded(path: Path, text: str, arguments: Mapping[str, str], packages: Pac
 
 
 def read_description(path: Path, arguments: Mapping[str, str], packages: Packages) -> ExpandedXml:
-    root = parse_xml(path, text := read_text(path, MAX_XML_BYTES))
+    root, text = parse_xml(path, data := read_bytes(path, MAX_XML_BYTES)), xml_text(data)
     if path.suffix == ".xacro" or any("xacro}" in element.tag for element in root.iter()):
         return _expanded(path, text, arguments, packages)
     return ExpandedXml(text, root)

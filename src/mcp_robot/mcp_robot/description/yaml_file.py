@@ -8,45 +8,30 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
 from pydantic import BaseModel, RootModel, ValidationError
 from pydantic_core import ErrorDetails
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from mcp_robot.description.bounded_yaml import BoundedLoader
-from mcp_robot.description.files import did_you_mean, read_text
+from mcp_robot.description.files import did_you_mean
 from mcp_robot.description.spellings import as_meant
+from mcp_robot.description.yaml_parser import FLOAT, INT, PROFILE_TYPES, YAML_ERRORS, compose, construct, read_yaml_text
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.parts.file_limits import MAX_PARTS, MAX_YAML_BYTES
+from mcp_robot.model.parts.file_limits import MAX_PARTS
 from mcp_robot.model.parts.units import spelling_hint
 
 type Place = Sequence[str | int]
 
-_INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
 _MOST_MISTAKES_TOLD = 50
 
 
-class _Loader(BoundedLoader):
-    """Its numbers are decimal. YAML 1.1 takes 1e-3 for text, 010 for eight and 1:30 for ninety."""
-
-
-_Loader.yaml_implicit_resolvers = {
-    first: [entry for entry in entries if entry[0] not in (_INT, _FLOAT)]
-    for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
-}
-_Loader.add_implicit_resolver(_INT, re.compile(r"[-+]?[0-9]+$"), list("-+0123456789"))
-_Loader.add_implicit_resolver(
-    _FLOAT, re.compile(r"[-+]?(([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|\.inf|\.nan)$", re.I), list("-+.0123456789")
-)
-_Loader.add_constructor(_INT, lambda _, node: int(node.value))
-
-
-def _children(node: yaml.Node) -> list[yaml.Node]:
-    if isinstance(node, yaml.MappingNode):
+def _children(node: Node) -> list[Node]:
+    if isinstance(node, MappingNode):
         return [entry for pair in node.value for entry in pair]
-    return list(node.value) if isinstance(node, yaml.SequenceNode) else []
+    return list(node.value) if isinstance(node, SequenceNode) else []
 
 
-def _nodes(node: yaml.Node, seen: set[int]) -> Iterator[yaml.Node]:
+def _nodes(node: Node, seen: set[int]) -> Iterator[Node]:
     if id(node) not in seen:
         seen.add(id(node))
         yield node
@@ -54,29 +39,29 @@ def _nodes(node: yaml.Node, seen: set[int]) -> Iterator[yaml.Node]:
             yield from _nodes(child, seen)
 
 
-def _require_no_decimal_comma(node: yaml.Node) -> None:
+def _require_no_decimal_comma(node: Node) -> None:
     """[0,5, 2] would pass for three numbers. [0,5,2] is taken for them, as none of its commas has a blank."""
     pairs = list(itertools.pairwise(_children(node)))
     tight = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
     for first, second in tight if len(tight) < len(pairs) else ():
-        if first.tag == _INT and second.tag in (_INT, _FLOAT) and re.fullmatch(r"\d+(e.*)?", second.value):
+        if first.tag == INT and second.tag in (INT, FLOAT) and re.fullmatch(r"\d+(e.*)?", second.value):
             text = f"{first.value},{second.value}"
             problem = f"{text} looks like a decimal comma.{spelling_hint(text)} For two numbers, add a blank after it."
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=first.start_mark)
+            raise MarkedYAMLError(problem=problem, problem_mark=first.start_mark)
 
 
-def _require_distinct_keys(node: yaml.Node) -> None:
-    """PyYAML would let the later of two limits win in silence."""
+def _require_distinct_keys(node: Node) -> None:
+    """ruamel.yaml's own check skips a mapping that has a merge key, where the later of two limits would win."""
     first_lines: dict[str, int] = {}
-    for key in _children(node)[::2] if isinstance(node, yaml.MappingNode) else ():
-        if isinstance(key, yaml.ScalarNode):
+    for key in _children(node)[::2] if isinstance(node, MappingNode) else ():
+        if isinstance(key, ScalarNode):
             if key.value in first_lines:
                 problem = f"{key.value!r} is given twice, first on line {first_lines[key.value]}. Remove one."
-                raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                raise MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             first_lines[key.value] = key.start_mark.line + 1
 
 
-def require_no_slip(root: yaml.Node) -> None:
+def require_no_slip(root: Node) -> None:
     """Raises a YAMLError for what is valid YAML, but not what was meant."""
     for node in _nodes(root, set()):
         _require_no_decimal_comma(node)
@@ -132,29 +117,29 @@ def _syntax_hint(problem: str) -> str:
 class YamlFile:
     def __init__(self, path: Path) -> None:
         # Text that was copied from a web page has no-break spaces for its indents, and after its colons.
-        text = re.sub(r"(?m)(^|(?<=[:,-]))[ \xa0]+", lambda run: " " * len(run[0]), read_text(path, MAX_YAML_BYTES))
+        text = re.sub(r"(?m)(^|(?<=[:,-]))[ \xa0]+", lambda run: " " * len(run[0]), read_yaml_text(path))
         self.path = path
         try:
-            self._root: yaml.Node | None = (loader := _Loader(text, path)).get_single_node()
+            self._root = compose(text, path, PROFILE_TYPES)
             if self._root is None:
                 raise ConfigError(f"{path} is empty")
             require_no_slip(self._root)
             # As JSON, where a strict model accepts a list for a tuple.
-            self._json = json.dumps(loader.construct_document(self._root), default=str)
-        except yaml.MarkedYAMLError as error:
+            self._json = json.dumps(construct(self._root), default=str)
+        except MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
             raise ConfigError(f"{path}{line}: {error.problem}{_syntax_hint(str(error.problem))}") from error
-        except (yaml.YAMLError, TypeError, ValueError, RecursionError) as error:
+        except YAML_ERRORS as error:
             raise ConfigError(f"{path} cannot be read as plain YAML: {error}") from error
 
-    def _find(self, place: Place) -> tuple[yaml.Node, yaml.Node]:
+    def _find(self, place: Place) -> tuple[Node, Node]:
         """The key and the value of as much of the place as the file has."""
         node = marked = self._root
         assert node is not None and marked is not None
         for step in place:
-            if isinstance(node, yaml.MappingNode):
+            if isinstance(node, MappingNode):
                 marked, node = next((pair for pair in node.value[::-1] if pair[0].value == step), (marked, node))
-            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int) and step < len(node.value):
+            elif isinstance(node, SequenceNode) and isinstance(step, int) and step < len(node.value):
                 marked = node = node.value[step]
         return marked, node
 

@@ -7,13 +7,13 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import yaml
 from PIL import Image
 
 from mcp_robot.contracts.calls import Look
 from mcp_robot.contracts.perception import Sighting
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.description.scene_file import is_complete
+from mcp_robot.description.yaml_parser import as_yaml
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array, angle_between, to_pose
 from mcp_robot.model.kinematics import Kinematics
@@ -111,7 +111,7 @@ def _report(found: Calibration, guess: View, views: int, with_lens: bool) -> Non
     print(f"# {error}")
     print(f"# It is {moved * 1000:.1f} mm and {math.degrees(turned):.2f} degrees from where the profile has it.")
     print(f"# Give camera {guess.camera.name} these keys, and remove any look_at.")
-    print(yaml.safe_dump(keys, default_flow_style=None, sort_keys=False, width=math.inf), end="")
+    print(as_yaml(keys), end="")
 
 
 def run(arguments: argparse.Namespace) -> int:

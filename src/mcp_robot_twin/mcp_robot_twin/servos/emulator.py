@@ -11,9 +11,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-import yaml
-
 from mcp_robot.description.scene_file import load_scene
+from mcp_robot.description.yaml_parser import as_yaml
 from mcp_robot.model.parts.lerobot_arm import Mounting
 from mcp_robot.model.robot import RobotModel
 from mcp_robot_ros.ending import or_exit
@@ -59,7 +58,7 @@ class Emulator:
         profile = robot.profile.but(lerobot=arm, default_scene=str(scene), **files).model_dump(
             mode="json", exclude_defaults=True
         )
-        self.profile.write_text(yaml.safe_dump(profile, sort_keys=False, default_flow_style=None), encoding="utf-8")
+        self.profile.write_text(as_yaml(profile), encoding="utf-8")
         make_drawer = partial(RenderProcess, str(robot.path), str(scene), "camera", back_ends()[0])
         self._webcams = [Webcam(pipe, name, make_drawer, lambda: self._posture) for name, pipe in pipes.items()]
         self._terminal: tuple[int, ...] = ()

@@ -7,40 +7,71 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
+from ruamel.yaml.constructor import SafeConstructor
 
 from mcp_robot.contracts.perception import Lens
-from mcp_robot.description.bounded_yaml import BoundedLoader
-from mcp_robot.description.files import read_text
 from mcp_robot.description.profile_generator.layout import JointRoles
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.description.yaml_file import require_no_slip
+from mcp_robot.description.yaml_parser import (
+    BOOL,
+    FLOAT,
+    INT,
+    PROFILE_TYPES,
+    TEXT,
+    YAML_ERRORS,
+    compose,
+    construct,
+    read_yaml_text,
+)
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.cameras import require_whole
-from mcp_robot.model.parts.file_limits import MAX_YAML_BYTES
 from mcp_robot.model.parts.units import spelling_hint
 
 _PARAMETERS, LIMITS_KEY = "ros__parameters", "joint_limits"
+# ROS reads numbers as C does, so 010 is eight, and it takes y and n for true and false.
+_ROS_TYPES = PROFILE_TYPES | {
+    BOOL: f"{PROFILE_TYPES[BOOL]}|y|Y|n|N",
+    INT: "[-+]?(0[0-7]*|[1-9][0-9]*|0[xX][0-9a-fA-F]+)",
+}
 
 
-class _Loader(BoundedLoader):
-    """With the two tags that xacro and MoveIt's launch files understand."""
+def _merged(earlier: Any, later: Any) -> Any:
+    if not (isinstance(earlier, dict) and isinstance(later, dict)):
+        return later
+    return earlier | {key: _merged(earlier.get(key), value) for key, value in later.items()}
 
 
-_Loader.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
-_Loader.add_constructor("!radians", lambda _, node: float(node.value))
+class _Constructor(SafeConstructor):
+    """As in ROS, every key is text, sections of the same name are merged, and of two values the later counts."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        for key, _ in node.value:
+            if key.tag in (BOOL, INT, FLOAT):
+                key.tag = TEXT
+        return super().construct_mapping(node, deep=True)
+
+    def check_mapping_key(self, node: Any, key_node: Any, mapping: Any, key: Any, value: Any) -> bool:
+        mapping[key] = _merged(mapping.get(key), value)
+        return False
+
+
+_Constructor.add_constructor(INT, lambda _, node: int(re.sub(r"^([-+]?)0(?=\d)", r"\g<1>0o", node.value), 0))
+# xacro and MoveIt's launch files understand these two tags.
+_Constructor.add_constructor("!degrees", lambda _, node: math.radians(float(node.value)))
+_Constructor.add_constructor("!radians", lambda _, node: float(node.value))
 
 
 def read_ros_yaml(path: Path) -> dict[Any, Any]:
+    text = read_yaml_text(path)
     try:
-        text = read_text(path, MAX_YAML_BYTES)
-        if (root := (loader := _Loader(text, path)).get_single_node()) is None:
+        if (root := compose(text, path, _ROS_TYPES)) is None:
             return {}
         # ROS merges the sections of a node that is named twice, but a repeated limit is lost.
         if LIMITS_KEY in text:
             require_no_slip(root)
-        return mapping_in(loader.construct_document(root))
-    except (yaml.YAMLError, TypeError, ValueError) as error:
+        return mapping_in(construct(root, _Constructor))
+    except YAML_ERRORS as error:
         raise ConfigError(f"{path} cannot be read as YAML: {error}") from error
 
 
@@ -49,7 +80,7 @@ def mapping_in(value: object) -> dict[Any, Any]:
 
 
 def number_in(path: Path, what: str, value: Any) -> float:
-    """PyYAML takes 1e1 for text."""
+    """Takes a number in quotes too."""
     try:
         if math.isfinite(number := float(value)):
             return number
