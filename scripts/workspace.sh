@@ -23,7 +23,7 @@ build_fingerprint() {
   (
     cd "$ROOT"
     environment_fingerprint
-    cat src/mcp_robot/mcp_robot/kernels/{,planning/}*.py
+    cat src/mcp_robot/mcp_robot/kernels/{*.py,*.cpp,planning/*.py}
     find config launch -type f -not -name '*.pyc' | LC_ALL=C sort
     find src colcon.meta -type f \( -name '*.msg' -o -name '*.srv' -o -name '*.action' -o -name package.xml \
       -o -name CMakeLists.txt -o -name setup.py -o -name setup.cfg -o -name colcon.meta \) -print0 | LC_ALL=C sort -z | xargs -0 sha256sum

@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.native import OutTable, OutVec, Table, Vec, exported, inner
+from mcp_robot.kernels.scratch import zeros
 from mcp_robot.kernels.vectors import dot, read
 
 _MOST_SWEEPS = 30
@@ -20,7 +19,7 @@ def row_dot(table: Table, first: int, other: Table, second: int) -> float:
 
 @inner
 def solve_symmetric(matrix: OutTable, values: OutVec) -> None:
-    """For a positive definite matrix, which it spoils. The solution replaces the values."""
+    """Solves matrix @ x = values and writes x into `values`. The matrix must be positive definite, and is spoilt."""
     size = len(values)
     for pivot in range(size):
         for row in range(pivot + 1, size):
@@ -62,8 +61,11 @@ def orthogonalise(rows: OutTable, turns: OutTable) -> None:
 
 @exported
 def spline_slopes(knots: Vec, points: Table, at_rest: bool, slopes: OutTable) -> None:
-    """Of the cubic spline through the points. Its ends have no slope if `at_rest`, and else a steady curvature."""
-    last, upper = len(knots) - 1, np.zeros(len(knots))
+    """Writes the slopes (n, d) of the cubic spline through `points` (n, d) at `knots` (n,).
+
+    Its ends have no slope if `at_rest`. Otherwise the first and last pieces have a constant second derivative.
+    """
+    last, upper = len(knots) - 1, zeros((len(knots),))
     for k in range(last + 1):
         before = knots[k] - knots[k - 1] if k else 0.0
         after = knots[k + 1] - knots[k] if k < last else 0.0
@@ -88,7 +90,7 @@ def spline_slopes(knots: Vec, points: Table, at_rest: bool, slopes: OutTable) ->
 
 @exported
 def quaternion(matrix: Table) -> tuple[float, float, float, float]:
-    """Of a rotation's two, the one whose largest component is positive."""
+    """Returns a rotation matrix's unit quaternion (x, y, z, w), with its largest component positive."""
     (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = read(matrix, 0, 0), read(matrix, 1, 0), read(matrix, 2, 0)
     # Row i is the quaternion times four times its own component i.
     rows = (
@@ -107,7 +109,7 @@ def quaternion(matrix: Table) -> tuple[float, float, float, float]:
 
 @exported
 def turn_each(matrix: Table, vectors: Vec, out: OutVec) -> None:
-    """Vectors in space, one after another."""
+    """Multiplies n vectors by a (3, 3) matrix. `vectors` and `out` are flat, with the shape (3 * n,)."""
     for first in range(0, len(vectors) - 2, 3):
         for row in range(3):
             out[first + row] = dot(read(matrix, row, 0), (vectors[first], vectors[first + 1], vectors[first + 2]))

@@ -2,20 +2,19 @@
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.epa import WORK_SHAPE
 from mcp_robot.kernels.forward_kinematics import tool_jacobian, twist
 from mcp_robot.kernels.gjk import move_bodies, separate
 from mcp_robot.kernels.native import Block, OutBlock, OutTable, OutVec, Table, Vec, exported, inner
 from mcp_robot.kernels.pairs import FIRST, FLOOR, MARGIN, MAY_TOUCH, SECOND, by_lag, by_reach, fastest_point
 from mcp_robot.kernels.polynomials import evaluate
+from mcp_robot.kernels.scratch import empty
 
 # Less slack than this counts as none, which keeps the steps from shrinking for ever.
 RESOLUTION = 2e-5
 # A row of state for each pair. SPEED_SLACK is finite only for pairs that are cleared as slow touches.
 SLACK, SPEED_SLACK, MEASURE_BELOW, _CLOSING, _QUICKENING, STATE_WIDTH = 0, 1, 2, 3, 4, 5
-# How far the sweep has got.
+# These entries of the cursor say how far the sweep has got.
 CELL, TIME, LEAST_SLACK, TIGHTEST = 0, 1, 2, 3
 _SPEED_RESOLUTION = 5e-4
 # With this much slack, a cheap lower bound on the distance serves as well as the exact one.
@@ -39,7 +38,10 @@ def _bound_rates(pairs: Table, speeds: Vec, accelerations: Vec, state: OutTable)
 
 @inner
 def _advance(state: OutTable, most: float) -> tuple[float, bool]:
-    """The time for which every pair is cleared, up to `most`, and whether they are cleared beyond that."""
+    """Uses up slack for as long as every pair is cleared, up to `most` seconds.
+
+    Returns that time, and whether the pairs are cleared beyond it.
+    """
     cleared_for = math.inf
     for pair in range(len(state)):
         for slack, rate in ((SLACK, _CLOSING), (SPEED_SLACK, _QUICKENING)):
@@ -73,8 +75,8 @@ def sweep(
 ) -> bool:
     """Goes on from the cursor for a while. Returns true as soon as some pair's slack is under the resolution."""
     size, effort = positions.shape[2], 0
-    joints, work, jacobian = np.empty((len(chain), 4, 4)), np.empty(WORK_SHAPE), np.empty((6, size))
-    x, rates, scratch = np.empty(size), np.empty(size), np.empty(positions.shape[1])
+    joints, work, jacobian = empty((len(chain), 4, 4)), empty(WORK_SHAPE), empty((6, size))
+    x, rates, scratch = empty((size,)), empty((size,)), empty((positions.shape[1],))
     while cursor[CELL] < end_cell and effort < _EFFORT:
         cell = int(cursor[CELL])
         _bound_rates(pairs, speeds[cell], accelerations[cell], state)
@@ -100,7 +102,7 @@ def sweep(
                 enough = max(needed + _EXACT_RANGE, 0.0)
                 distance = separate(shapes, points, frames, first, second, -math.inf, enough, work)[0]
                 slack, speed_slack = distance - needed, math.inf
-                # Just outside the margin too, so that a slow approach is not measured in ever smaller steps.
+                # This applies just outside the margin too, or a slow approach would take ever smaller steps.
                 if pairs[pair, MAY_TOUCH] and slack < needed / 4:
                     spare = contact_speed - fastest_point(shapes, pairs, joints, frames, pair, linear, angular, rates)
                     if spare > (_SPEED_RESOLUTION if slack < RESOLUTION else 20 * _SPEED_RESOLUTION):
@@ -116,7 +118,8 @@ def sweep(
 
 @exported
 def point_speeds(chain: Table, shapes: Table, pairs: Table, x: Vec, rates: Vec, frames: OutBlock, out: OutVec) -> None:
-    joints, jacobian = np.empty((len(chain), 4, 4)), np.empty((6, len(x)))
+    """Writes into `out` (pairs,) a bound in m/s on the speed of each pair's first body, at `x` and `rates`."""
+    joints, jacobian = empty((len(chain), 4, 4)), empty((6, len(x)))
     move_bodies(chain, shapes, x, joints, frames)
     tool_jacobian(chain, joints, jacobian)
     for pair in range(len(pairs)):

@@ -24,6 +24,7 @@ def _series(coefficients: tuple[float, ...], square: float) -> float:
 
 @exported
 def sin_cos(angle: float) -> tuple[float, float]:
+    """Returns the sine and the cosine of an angle in radians."""
     turns = math.floor(angle * (2 / math.pi) + 0.5)
     rest = angle - turns * _HALF_PI_HIGH - turns * _HALF_PI_LOW
     sine, cosine = rest * _series(_SINE, rest * rest), _series(_COSINE, rest * rest)
@@ -36,7 +37,7 @@ def sin_cos(angle: float) -> tuple[float, float]:
 def atan2(y: float, x: float) -> float:
     tangent = min(abs(x), abs(y)) / max(abs(x), abs(y), 1e-300)
     for _ in range(2):
-        # That of half the angle.
+        # This gives the tangent of half the angle.
         tangent /= 1.0 + math.sqrt(1.0 + tangent * tangent)
     angle = 4.0 * tangent * _series(_ARCTANGENT, tangent * tangent)
     angle = math.pi / 2 - angle if abs(y) > abs(x) else angle

@@ -3,10 +3,9 @@
 A *chain* has a row for each joint, after its parent's. Row 0 is the base, and the last row the tool, which is fixed.
 """
 
-import numpy as np
-
 from mcp_robot.kernels.elementary import sin_cos
 from mcp_robot.kernels.native import Block, OutBlock, OutTable, Table, Vec, exported, inner
+from mcp_robot.kernels.scratch import empty
 from mcp_robot.kernels.vectors import V, add, column, cross, dot, read, rotated, scale, set_column, sub
 
 # The placement in the parent's frame is four columns of three. A joint's value is MULTIPLIER * x[COORDINATE] + OFFSET.
@@ -23,7 +22,7 @@ def _turned(a: V, axis: V, sine: float, cosine: float) -> V:
 
 @inner
 def straightened(chain: Table, joint: int, x: float) -> V:
-    """The coordinate as that joint follows it, and the first two derivatives of that."""
+    """Returns the coordinate as the joint follows it, with its first and second derivatives by `x`."""
     if not chain[joint, MAX_WIDTH]:
         return x, 1.0, 0.0
     within, bend, slope, curvature = min(max(x, 0.0), chain[joint, MAX_WIDTH]), 0.0, 0.0, 0.0
@@ -36,6 +35,7 @@ def straightened(chain: Table, joint: int, x: float) -> V:
 
 @inner
 def place_joints(chain: Table, x: Vec, frames: OutBlock) -> None:
+    """Writes each joint's pose in the base frame, at the coordinates `x`, into `frames` (joints, 4, 4)."""
     for which in range(4):
         set_column(frames, 0, which, (1.0 * (which == 0), 1.0 * (which == 1), 1.0 * (which == 2)))
     for joint in range(1, len(chain)):
@@ -56,7 +56,10 @@ def place_joints(chain: Table, x: Vec, frames: OutBlock) -> None:
 
 @inner
 def tool_jacobian(chain: Table, frames: Block, jacobian: OutTable) -> None:
-    """For as many coordinates as it has columns."""
+    """Writes the tool point's Jacobian (6, n) for the first n coordinates.
+
+    The linear rows come before the angular ones, and both are along the base's axes.
+    """
     for row in range(6):
         for coordinate in range(jacobian.shape[1]):
             jacobian[row, coordinate] = 0.0
@@ -74,7 +77,7 @@ def tool_jacobian(chain: Table, frames: Block, jacobian: OutTable) -> None:
 
 @inner
 def twist(jacobian: Table, rates: Vec, first_row: int) -> V:
-    """The linear or the angular part."""
+    """Returns the tool's linear velocity in m/s if `first_row` is 0, or its angular velocity in rad/s if it is 3."""
     total = 0.0, 0.0, 0.0
     for k in range(jacobian.shape[1]):
         total = add(
@@ -90,6 +93,6 @@ def joint_frames(chain: Table, x: Vec, frames: OutBlock) -> None:
 
 @exported
 def jacobian_at(chain: Table, x: Vec, jacobian: OutTable) -> None:
-    frames = np.empty((len(chain), 4, 4))
+    frames = empty((len(chain), 4, 4))
     place_joints(chain, x, frames)
     tool_jacobian(chain, frames, jacobian)

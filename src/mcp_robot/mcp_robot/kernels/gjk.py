@@ -5,11 +5,10 @@ Every value is the gap across one plane. So it is never more than the true dista
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.epa import WORK_SHAPE, least_overlap
 from mcp_robot.kernels.forward_kinematics import place_joints
 from mcp_robot.kernels.native import Block, Ints, OutBlock, OutTable, OutVec, Table, Vec, exported, inner
+from mcp_robot.kernels.scratch import empty
 from mcp_robot.kernels.support import HALF, IN_JOINT, JOINT, RADIUS, nearest_difference, skin
 from mcp_robot.kernels.vectors import (
     ZERO,
@@ -42,7 +41,7 @@ def place_body(shapes: Table, joints: Block, body: int, frames: OutBlock) -> Non
 
 @inner
 def move_bodies(chain: Table, shapes: Table, x: Vec, joints: OutBlock, frames: OutBlock) -> None:
-    """Those that are fixed stay as `frames` has them."""
+    """Writes the poses of the joints and the moving bodies in the base frame. Fixed bodies keep theirs."""
     place_joints(chain, x, joints)
     for body in range(len(shapes)):
         if shapes[body, JOINT]:
@@ -57,14 +56,14 @@ def outside_of_box(shapes: Table, body: int, local: V) -> V:
 
 @inner
 def thickness(shapes: Table, frames: Block, body: int, normal: V) -> float:
-    """How far a body's bounding box or sphere, whichever is less, reaches along a unit normal."""
+    """Returns how far a body's bounding box or sphere, whichever is less, reaches along a unit normal."""
     x, y, z = unrotated(frames, body, normal)
     return min(dot((abs(x), abs(y), abs(z)), read(shapes, body, HALF)), shapes[body, RADIUS])
 
 
 @inner
 def _on_edge(a: V, b: V) -> tuple[V, bool]:
-    """The nearest point to the origin on the line, and whether it is between the two."""
+    """Returns the point of the line through a and b that is nearest the origin, and whether it is between them."""
     edge = sub(b, a)
     share = -dot(a, edge) / dot(edge, edge)
     return add(a, scale(edge, share)), 0.0 < share < 1.0
@@ -86,7 +85,10 @@ def _encloses(a: V, b: V, c: V, d: V) -> bool:
 
 @inner
 def _nearest_with(simplex: OutTable, count: int, newest: V) -> tuple[V, int]:
-    """The point nearest the origin among the parts that have the newest corner. Only that part is kept."""
+    """Finds the simplex's vertex, edge or face that has the newest corner and is nearest the origin.
+
+    It keeps only that part, and returns the nearest point and the number of corners kept.
+    """
     if count == 3 and _encloses(read(simplex, 0, 0), read(simplex, 1, 0), read(simplex, 2, 0), newest):
         return ZERO, 0
     nearest, one, other = newest, -1, -1
@@ -142,7 +144,10 @@ def _search(
 def separate(
     shapes: Table, points: Table, frames: Block, first: int, second: int, too_near: float, enough: float, work: OutTable
 ) -> tuple[float, V]:
-    """The distance and the direction to the second. It is exact between `too_near` and `enough`, and else a bound."""
+    """Returns two bodies' signed distance in metres, and the direction to the second in the base frame.
+
+    The distance is exact between `too_near` and `enough`, and a lower bound elsewhere.
+    """
     offset = sub(column(frames, first, 3), column(frames, second, 3))
     outside = outside_of_box(shapes, second, unrotated(frames, second, offset))
     length = norm(outside)
@@ -166,12 +171,15 @@ def place_all(shapes: Table, joints: Block, frames: OutBlock) -> None:
 
 @exported
 def separation(shapes: Table, points: Table, frames: Block, first: int, second: int) -> tuple[float, V]:
-    return separate(shapes, points, frames, first, second, -math.inf, math.inf, np.empty(WORK_SHAPE))
+    return separate(shapes, points, frames, first, second, -math.inf, math.inf, empty(WORK_SHAPE))
 
 
 @exported
 def distances(shapes: Table, points: Table, frames: Block, first: Ints, second: Ints, out: OutVec) -> None:
-    """`out` comes with the distance for each pair below which it must be exact."""
-    work = np.empty(WORK_SHAPE)
+    """Writes each pair's signed distance in metres into `out` (pairs,).
+
+    On entry, `out` holds the distance below which each result must be exact.
+    """
+    work = empty(WORK_SHAPE)
     for pair in range(len(out)):
         out[pair] = separate(shapes, points, frames, first[pair], second[pair], -math.inf, max(out[pair], 0.0), work)[0]

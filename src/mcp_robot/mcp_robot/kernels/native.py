@@ -8,10 +8,10 @@ import subprocess
 import sys
 import sysconfig
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, cast, get_args
+from typing import Annotated, Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,22 +20,24 @@ from mcp_robot.errors import ConfigError
 
 NAME = "mcp_robot_kernels"
 
-# Arrays by their dimensions. An argument of the second group is written to.
-Vec = Annotated[NDArray[np.float64], 1, "float64", False]
-Table = Annotated[NDArray[np.float64], 2, "float64", False]
-Block = Annotated[NDArray[np.float64], 3, "float64", False]
-Ints = Annotated[NDArray[np.intp], 1, "intp", False]
-OutVec = Annotated[NDArray[np.float64], 1, "float64", True]
-OutTable = Annotated[NDArray[np.float64], 2, "float64", True]
-OutBlock = Annotated[NDArray[np.float64], 3, "float64", True]
+# Each alias gives an array's number of dimensions, the type of its elements, and whether the kernel writes to it.
+Vec = Annotated[NDArray[np.float64], 1, float, False]
+Table = Annotated[NDArray[np.float64], 2, float, False]
+Block = Annotated[NDArray[np.float64], 3, float, False]
+Ints = Annotated[NDArray[np.intp], 1, int, False]
+OutVec = Annotated[NDArray[np.float64], 1, float, True]
+OutTable = Annotated[NDArray[np.float64], 2, float, True]
+OutBlock = Annotated[NDArray[np.float64], 3, float, True]
 
-# The build puts its own here, which is given each function and whether Python may call it.
-compiler: Callable[[Any, bool], Any] | None = None
+# The build sets this. It is called with each kernel, and with whether Python may call that kernel.
+register: Callable[[Any, bool], None] | None = None
 
 
 @cache
 def library_path() -> Path:
-    sources = hashlib.sha256(b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.rglob("*.py"))))
+    """Returns where the library for exactly this source is, or will be once it is built."""
+    files = sorted(file for file in Path(__file__).parent.rglob("*") if file.suffix in (".py", ".cpp"))
+    sources = hashlib.sha256(b"".join(file.read_bytes() for file in files))
     default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcp-robot"
     name = f"kernels-{sources.hexdigest()[:16]}-numpy{np.__version__}{sysconfig.get_config_var('EXT_SUFFIX')}"
     from_the_wheel = Path(sysconfig.get_path("platlib")) / "mcp_robot.libs" / name
@@ -67,25 +69,19 @@ def _library() -> ModuleType:
 
 
 def inner[F: Callable[..., Any]](function: F) -> F:
-    """Only kernels call it. It allocates nothing."""
-    return cast(F, compiler(function, False)) if compiler else function
+    """Marks a function that only kernels call."""
+    if register:
+        register(function, False)
+    return function
 
 
 def exported[F: Callable[..., Any]](function: F) -> F:
-    """The compiled code checks no types, so this wrapper does. Lengths are the caller's to keep."""
-    if compiler:
-        return cast(F, compiler(function, True))
-    compiled = getattr(_library(), function.__name__)
-    hints = [get_args(hint)[1:] for name, hint in function.__annotations__.items() if name != "return"]
-    arrays = [(index, hint[0], np.dtype(hint[1]), hint[2]) for index, hint in enumerate(hints) if hint]
+    """Replaces a function with its compiled form, which takes positional arguments only.
 
-    @wraps(function)
-    def call(*given: Any) -> Any:
-        arguments = list(given)
-        for index, dimensions, dtype, is_written in arrays:
-            array = arguments[index] = np.ascontiguousarray(given[index], dtype)
-            if array.ndim != dimensions or (is_written and array is not given[index]):
-                raise TypeError(f"argument {index} of {function.__name__} is not a plain {dimensions}-D {dtype} array")
-        return compiled(*arguments)
-
-    return cast(F, call)
+    A call checks each array's type and number of dimensions against the annotations, and converts those that are only
+    read. Nothing checks lengths or indices, so the caller must get the shapes right.
+    """
+    if register:
+        register(function, True)
+        return function
+    return cast(F, getattr(_library(), function.__name__))

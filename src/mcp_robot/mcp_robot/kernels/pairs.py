@@ -29,7 +29,10 @@ def by_lag(pairs: Table, pair: int, rates: Vec) -> float:
 def fastest_point(
     shapes: Table, pairs: Table, joints: Block, frames: Block, pair: int, linear: V, angular: V, rates: Vec
 ) -> float:
-    """Of a part of the hand, or what it holds, when the tool has that twist."""
+    """Bounds the speed in m/s of a pair's first body, which is part of the hand or is held by it.
+
+    `linear` and `angular` are the tool's twist, along the base's axes.
+    """
     body = int(pairs[pair, FIRST])
     centre = add(linear, cross(angular, sub(column(frames, body, 3), column(joints, len(joints) - 1, 3))))
     by_fingers = pairs[pair, REACH + len(rates) - 1] * abs(rates[-1])

@@ -1,21 +1,21 @@
 """Which body each of many points belongs to."""
 
-import numpy as np
-
 from mcp_robot.kernels.epa import WORK_SHAPE
 from mcp_robot.kernels.gjk import outside_of_box, separate
 from mcp_robot.kernels.native import OutBlock, OutVec, Table, Vec, exported
+from mcp_robot.kernels.scratch import empty
 from mcp_robot.kernels.support import BOX, KIND
 from mcp_robot.kernels.vectors import column, norm, read, set_column, sub, unrotated
 
 
 @exported
 def first_within(shapes: Table, points: Table, frames: OutBlock, padding: Vec, cloud: Table, out: OutVec) -> None:
-    """The first body within a point's tolerance and that body's padding, or -1.
+    """Writes for each point the first body within its tolerance plus that body's padding, or -1.
 
-    A row of the cloud is a point and its tolerance. The last shape is a point, which stands for each in turn.
+    A row of `cloud` (n, 4) is a point in the base frame and its tolerance, in metres. The last shape is a point, which
+    stands for each in turn.
     """
-    work, probe = np.empty(WORK_SHAPE), len(shapes) - 1
+    work, probe = empty(WORK_SHAPE), len(shapes) - 1
     for row in range(len(cloud)):
         point, out[row] = read(cloud, row, 0), -1.0
         set_column(frames, probe, 3, point)

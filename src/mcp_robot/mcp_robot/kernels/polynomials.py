@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.native import Block, OutTable, OutVec, Vec, exported, inner
+from mcp_robot.kernels.scratch import empty
 
 _TOLERANCE = 1e-12
 _MOST_SPLITS = 48
@@ -12,7 +11,7 @@ _MOST_SPLITS = 48
 
 @inner
 def evaluate(points: Block, segment: int, share: float, out: OutVec, work: OutVec) -> None:
-    """De Casteljau's algorithm, for each coordinate of one segment."""
+    """Evaluates a segment of `points` (segments, degree + 1, d) at a share from 0 to 1, as De Casteljau does."""
     for coordinate in range(points.shape[2]):
         for k in range(points.shape[1]):
             work[k] = points[segment, k, coordinate]
@@ -24,7 +23,10 @@ def evaluate(points: Block, segment: int, share: float, out: OutVec, work: OutVe
 
 @inner
 def _halve(stack: OutTable, top: int, size: int) -> None:
-    """The later half stays, and the earlier one goes on top. After the coefficients come the start and the length."""
+    """Splits the piece on top of the stack. Its later half stays, and the earlier half goes above it.
+
+    A row holds `size` coefficients, then the piece's start and its duration.
+    """
     for left in range(size):
         stack[top + 1, left] = stack[top, 0]
         for k in range(size - left - 1):
@@ -35,9 +37,12 @@ def _halve(stack: OutTable, top: int, size: int) -> None:
 
 @exported
 def greatest(times: Vec, points: Block, sign: float, values: OutVec, when: OutVec) -> None:
-    """Of each coordinate times the sign, over the whole curve. A NaN anywhere gives NaN."""
+    """Writes the maximum of each coordinate times `sign` into `values` (d,), and its time into `when` (d,).
+
+    `points` has the shape (segments, degree + 1, d), and `times` (segments + 1,). A NaN anywhere gives NaN.
+    """
     size = points.shape[1]
-    stack = np.empty((_MOST_SPLITS + 1, size + 2))
+    stack = empty((_MOST_SPLITS + 1, size + 2))
     for coordinate in range(points.shape[2]):
         # The first and last coefficients are values that the curve really takes.
         best, at, total = sign * points[0, 0, coordinate], times[0], 0.0

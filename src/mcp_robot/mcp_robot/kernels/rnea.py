@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.forward_kinematics import (
     AXIS,
     COORDINATE,
@@ -14,6 +12,7 @@ from mcp_robot.kernels.forward_kinematics import (
     straightened,
 )
 from mcp_robot.kernels.native import Block, OutTable, Table, Vec, exported, inner
+from mcp_robot.kernels.scratch import empty, zeros
 from mcp_robot.kernels.vectors import V, add, column, cross, dot, read, rotated, scale, sub, unrotated, write
 
 GRAVITY = 9.81
@@ -66,8 +65,11 @@ def _load(inertias: Table, frames: Block, joint: int, work: OutTable) -> None:
 def inverse_dynamics(
     chain: Table, inertias: Table, x: Table, rates: Table, accelerations: Table, out: OutTable
 ) -> None:
-    """One row of results for each row of coordinates. `out` starts as zeros."""
-    frames, work, tool = np.empty((len(chain), 4, 4)), np.zeros((len(chain), _WORK_WIDTH)), len(chain) - 1
+    """Writes a row of results for each row of `x`, `rates` and `accelerations` (samples, coordinates).
+
+    The results are in SI units, along the base's axes. `out` must start as zeros.
+    """
+    frames, work, tool = empty((len(chain), 4, 4)), zeros((len(chain), _WORK_WIDTH)), len(chain) - 1
     for row in range(len(x)):
         place_joints(chain, x[row], frames)
         for joint in range(len(chain)):
@@ -107,10 +109,13 @@ def spare_loads(
     results: OutTable,
     spare: OutTable,
 ) -> float:
-    """For each row of shares of the travel, the velocity and the acceleration: the results, and what is left of each
-    limit either way. The limits are the arm's torques, and then perhaps the tool's accelerations. Returns the least.
+    """Returns the least that is left of any limit at some states along a ray, or NaN if a load is NaN.
+
+    A row of `shares` (states, 3) scales the travel, the velocity and the acceleration. The limits are the arm's
+    torques, which the tool's accelerations may follow. `results` gets the inverse dynamics, and `spare` (states, 2 *
+    limits) what is left of each limit in both directions.
     """
-    joints, states = len(start), np.zeros((3, len(shares), len(start) + 1))
+    joints, states = len(start), zeros((3, len(shares), len(start) + 1))
     for row in range(len(shares)):
         states[0, row, joints] = width
         for k in range(joints):

@@ -8,18 +8,19 @@ from mcp_robot.kernels.epa import WORK_SHAPE
 from mcp_robot.kernels.gjk import outside_of_box, place_body, separate, thickness
 from mcp_robot.kernels.native import Block, OutTable, OutVec, Table, Vec, exported, inner
 from mcp_robot.kernels.pairs import FIRST, MARGIN, SECOND, by_lag, by_reach
+from mcp_robot.kernels.scratch import empty
 from mcp_robot.kernels.support import HALF
 from mcp_robot.kernels.vectors import V, add, column, dot, norm, read, rotated, scale, sub, unrotated
 
 # A row for each pair and segment that no plane settles. FASTEST is the furthest that any point of the body travels.
 SEGMENT, PAIR, FIRST_GAP, LAST_GAP, SAG, LAG, FASTEST, FAR_GAP, UNSETTLED_WIDTH = range(9)
-# For one tick, beyond the first segment. What they leave unproven counts as blocked, which slows the arm.
+# These limit one tick's work beyond the first segment. What they leave unproven counts as blocked, which slows the arm.
 _MOST_BOX_PLANES, _MOST_EXACT_PLANES, MOST_UNSETTLED = 2000, 60, 8
 
 
 @inner
 def _relative(frames: Block, first: int, second: int, which: int) -> V:
-    """An axis or the centre of the first body, in the second's frame."""
+    """Returns an axis or the centre of the first body, in the second's frame."""
     ours = column(frames, first, which)
     return unrotated(frames, second, sub(ours, column(frames, second, 3)) if which == 3 else ours)
 
@@ -37,7 +38,10 @@ def _box_gap(shapes: Table, frames: Block, first: int, second: int, normal: V) -
 
 @inner
 def _box_gaps(shapes: Table, near: Block, far: Block, first: int, second: int) -> tuple[float, float]:
-    """Across a plane that faces the first's centre. With that inside the second's box, there is none."""
+    """Returns the gaps in metres at both ends of a segment, across a plane that faces the first body's centre.
+
+    If that centre is inside the second body's box, there is no such plane, and both are minus infinity.
+    """
     outside = outside_of_box(
         shapes, second, scale(add(_relative(near, first, second, 3), _relative(far, first, second, 3)), 0.5)
     )
@@ -49,7 +53,7 @@ def _box_gaps(shapes: Table, near: Block, far: Block, first: int, second: int) -
 
 @inner
 def _travel(shapes: Table, near: Block, far: Block, first: int, second: int, normal: V) -> tuple[float, float]:
-    """The most that a corner of the first's box moves along a normal in the second's frame, and in any direction."""
+    """Bounds how far a corner of the first's box moves along a normal in the second's frame, and in any direction."""
     along = 0.0
     centre = sub(_relative(far, first, second, 3), _relative(near, first, second, 3))
     furthest = norm(centre)
@@ -64,7 +68,7 @@ def _travel(shapes: Table, near: Block, far: Block, first: int, second: int, nor
 
 @inner
 def _sag_of(levers: Table, row: int, joints: Table, turning: Table, travel: Vec) -> float:
-    """A bound on the second derivative of a point's place over the whole ray, divided by eight."""
+    """Bounds the second derivative of a point's position over the whole ray, and divides that by eight."""
     total = 0.0
     for i in range(len(travel)):
         for j in range(len(travel) if joints[row, i] else 0):
@@ -91,7 +95,7 @@ def unsettled(
 
     `joints` has the chain's frames at one end after another. `gaps` are bounds at the start, which it improves.
     """
-    due, sags, needs, count = np.empty(len(pairs), np.intp), np.empty(len(pairs)), np.empty(len(pairs)), 0
+    due, sags, needs, count = empty((len(pairs),), np.intp), empty((len(pairs),)), empty((len(pairs),)), 0
     for pair in range(len(pairs)):
         reach, needs[pair] = 0.0, pairs[pair, MARGIN] + by_lag(pairs, pair, rates)
         for joint in range(len(travel)):
@@ -99,7 +103,7 @@ def unsettled(
         if not gaps[pair] - reach >= needs[pair]:
             due[count], count = pair, count + 1
             sags[pair] = _sag_of(levers, pair, carriers, turning, travel) / (segments * segments)
-    near, far, work = np.empty((len(shapes), 4, 4)), np.empty((len(shapes), 4, 4)), np.empty(WORK_SHAPE)
+    near, far, work = empty((len(shapes), 4, 4)), empty((len(shapes), 4, 4)), empty(WORK_SHAPE)
     rows, exact, per_end = 0, 0, len(joints) // (segments + 1)
     for segment in range(segments if count else 0):
         if segment and (segment + 1) * count > _MOST_BOX_PLANES:
@@ -112,7 +116,7 @@ def unsettled(
         for pair in due[:count]:
             first, second, needed = int(pairs[pair, FIRST]), int(pairs[pair, SECOND]), needs[pair] + sags[pair]
             first_gap, last_gap = _box_gaps(shapes, near, far, first, second)
-            gaps[pair] = max(gaps[pair], first_gap) if first_gap > 0.0 and not segment else gaps[pair]
+            gaps[pair] = max(gaps[pair], first_gap) if first_gap > 0.0 and not segment else gaps[pair]  # type: ignore[assignment]
             if first_gap >= needed and last_gap >= needed:
                 continue
             if segment and (exact >= _MOST_EXACT_PLANES or rows >= MOST_UNSETTLED):

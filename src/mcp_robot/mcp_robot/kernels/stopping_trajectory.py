@@ -2,10 +2,9 @@
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.forward_kinematics import place_joints
 from mcp_robot.kernels.native import Block, OutBlock, OutVec, Table, Vec, exported, inner
+from mcp_robot.kernels.scratch import empty
 from mcp_robot.kernels.vectors import column, norm, sub
 
 # The rows of the joints' limits.
@@ -23,7 +22,10 @@ def _room(limits: Table, position: Vec, joint: int, direction: float) -> float:
 
 @inner
 def _keep_within(values: OutVec, caps: Vec, together: bool) -> tuple[bool, bool]:
-    """Whether any value changed, and whether by more than rounding."""
+    """Limits the values to their caps, by one common factor if `together`.
+
+    Returns whether any value changed, and whether by more than rounding.
+    """
     share, is_changed, is_felt = 1.0, False, False
     for joint in range(len(values)):
         size = abs(values[joint])
@@ -39,8 +41,11 @@ def _keep_within(values: OutVec, caps: Vec, together: bool) -> tuple[bool, bool]
 def clamp(
     limits: Table, position: Vec, velocity: Vec, period: float, horizon: float, together: bool, wanted: OutVec
 ) -> tuple[bool, bool, bool]:
-    """Says which limits were felt: speed, position, acceleration. No joint uses up its room within the horizon."""
-    caps, change = np.empty(len(wanted)), np.empty(len(wanted))
+    """Limits the joint velocities in `wanted`, so that no joint uses up its range within `horizon` seconds.
+
+    Returns whether the limits on speed, position and acceleration each changed them.
+    """
+    caps, change = empty((len(wanted),)), empty((len(wanted),))
     by_speed = _keep_within(wanted, limits[SPEED], together)[1]
     for joint in range(len(wanted)):
         caps[joint] = _room(limits, position, joint, wanted[joint]) / horizon
@@ -84,7 +89,8 @@ def place_along(
     for i in range(len(travel)):
         for j in range(len(travel)):
             sag += travel[i] * turning[i, j] * tool_reach[j] * travel[j] / 8
-    segments, x = min(max(math.ceil(math.sqrt(sag / _AIMED_SAG)), 1), MOST_SEGMENTS), np.full(len(ray) + 1, width)
+    segments, x = min(max(math.ceil(math.sqrt(sag / _AIMED_SAG)), 1), MOST_SEGMENTS), empty((len(ray) + 1,))
+    x[-1] = width
     for end in range(segments + 1):
         for k in range(len(ray)):
             x[k] = start[k] + ray[k] / segments * end
@@ -94,7 +100,10 @@ def place_along(
 
 @exported
 def tool_way(frames: Block, segments: int, ticks: int, sag: float, box: Table) -> tuple[float, float]:
-    """The most that the tool covers in the time of one segment, and the share of the ray that is inside the box."""
+    """Returns the most metres that the tool covers in one segment's time, and the share of the ray inside the box.
+
+    `box` (2, 3) holds the lower and the upper corner, in the base frame.
+    """
     per_end, fastest, free = len(frames) // (segments + 1), 0.0, math.inf
     first = column(frames, per_end - 1, 3)
     for segment in range(segments):

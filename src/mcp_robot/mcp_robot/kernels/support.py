@@ -54,7 +54,7 @@ def _furthest(shapes: Table, points: Table, frames: Block, body: int, direction:
 
 @inner
 def nearest_difference(shapes: Table, points: Table, frames: Block, first: int, second: int, normal: V) -> V:
-    """Of all vectors from a point of the first body to one of the second, the least along a unit normal."""
+    """Returns the vector from a point of the first body to one of the second that is least along a unit normal."""
     return sub(
         _furthest(shapes, points, frames, second, scale(normal, -1.0)), _furthest(shapes, points, frames, first, normal)
     )

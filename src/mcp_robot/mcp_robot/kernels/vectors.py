@@ -51,7 +51,7 @@ def write(table: Table, row: int, first: int, a: V) -> None:
 
 @inner
 def column(frames: Block, index: int, which: int) -> V:
-    """An axis of a frame, or as column 3 its origin."""
+    """Returns a frame's x, y or z axis if `which` is 0, 1 or 2, and its origin if it is 3."""
     return frames[index, 0, which], frames[index, 1, which], frames[index, 2, which]
 
 

@@ -9,14 +9,15 @@ from mcp_robot.kernels.forward_kinematics import tool_jacobian, twist
 from mcp_robot.kernels.gjk import move_bodies, separate
 from mcp_robot.kernels.native import OutBlock, OutVec, Table, Vec, exported
 from mcp_robot.kernels.pairs import FIRST, FLOOR, MARGIN, MAY_TOUCH, SECOND, by_lag, by_reach, fastest_point
+from mcp_robot.kernels.scratch import empty
 from mcp_robot.kernels.vectors import norm
 
 HAIR = 1e-4
 _EXACT_RANGE = 0.04
-# Shares of the room and of the contact speed that a plan may use.
+# A plan may use these shares of the room and of the contact speed.
 _ROOM_SHARE, _SPEED_SHARE = 0.6, 0.75
 _CRAWL = 0.005
-# Of the line's unproven pieces. It is far beyond what halving down to a hair needs.
+# This limits the line's unproven pieces. It is far beyond what halving down to a hair needs.
 _MOST_PIECES = 40
 
 
@@ -24,14 +25,17 @@ _MOST_PIECES = 40
 def is_free(
     chain: Table, shapes: Table, points: Table, pairs: Table, keep: Vec, start: Vec, end: Vec, frames: OutBlock
 ) -> bool:
-    """Whether a straight line of the coordinates keeps each pair about that far apart.
+    """Returns whether a straight line of the coordinates keeps each pair about `keep` (pairs,) metres apart.
 
     It looks at the end, then at the middle of each piece that is left, with only the pairs not yet cleared there.
     """
-    joints, work, x, travel = np.empty((len(chain), 4, 4)), np.empty(WORK_SHAPE), end.copy(), end - start
-    # For each piece: its ends, and its list of pairs, which is kept in the row of its depth.
-    pieces, listed = np.empty((_MOST_PIECES, 3)), np.empty((_MOST_PIECES + 1, len(pairs) + 1), np.intp)
-    closing = np.empty(len(pairs))
+    joints, work = empty((len(chain), 4, 4)), empty(WORK_SHAPE)
+    x, travel = empty((len(end),)), empty((len(end),))
+    for k in range(len(end)):
+        travel[k] = end[k] - start[k]
+    # A piece has two ends and a depth. Its pairs are in the row of `listed` for that depth, after their count.
+    pieces, listed = empty((_MOST_PIECES, 3)), empty((_MOST_PIECES + 1, len(pairs) + 1), np.intp)
+    closing = empty((len(pairs),))
     for pair in range(len(pairs)):
         closing[pair], listed[0, pair + 1] = by_reach(pairs, pair, travel), pair
     listed[0, 0], top = len(pairs), 0
@@ -90,7 +94,7 @@ def speed_caps(
     caps: OutVec,
 ) -> None:
     """Lowers each cap on the progress along a path to what the tool's speed, tracking margins and contacts allow."""
-    joints, work, jacobian = np.empty((len(chain), 4, 4)), np.empty(WORK_SHAPE), np.empty((6, path.shape[1]))
+    joints, work, jacobian = empty((len(chain), 4, 4)), empty(WORK_SHAPE), empty((6, path.shape[1]))
     for row in range(len(path)):
         move_bodies(chain, shapes, path[row], joints, frames)
         tool_jacobian(chain, joints, jacobian)

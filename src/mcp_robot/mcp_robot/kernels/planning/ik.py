@@ -2,12 +2,11 @@
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.algebra import orthogonalise, row_dot, solve_symmetric
 from mcp_robot.kernels.elementary import atan2
 from mcp_robot.kernels.forward_kinematics import place_joints, tool_jacobian
 from mcp_robot.kernels.native import Block, OutTable, OutVec, Table, Vec, exported, inner
+from mcp_robot.kernels.scratch import empty, zeros
 from mcp_robot.kernels.vectors import ZERO, V, add, column, cross, dot, norm, read, scale, sub
 
 TOLERANCE = 1e-7
@@ -18,7 +17,7 @@ _MOST_STALLS = 4
 
 @inner
 def turn_between(frames: Block, index: int, targets: Block) -> V:
-    """The rotation vector, along the base's axes, that takes a frame's axes to those of the one target."""
+    """Returns the rotation vector in radians, along the base's axes, that turns a frame into `targets[0]`."""
     sine, trace = ZERO, 0.0
     for which in range(3):
         ours, theirs = column(frames, index, which), column(targets, 0, which)
@@ -77,8 +76,8 @@ def descend(
     `turn_weight` is the metres that count as much as one radian, and `damping` is per square metre of error.
     """
     joints, tool = bounds.shape[1], len(chain) - 1
-    frames, jacobian = np.empty((len(chain), 4, 4)), np.empty((6, joints))
-    error, work = np.empty((1, 6)), np.empty((8, max(joints, 6)))
+    frames, jacobian = empty((len(chain), 4, 4)), empty((6, joints))
+    error, work = empty((1, 6)), empty((8, max(joints, 6)))
     best, stalled = math.inf, 0
     while True:
         place_joints(chain, x, frames)
@@ -101,17 +100,21 @@ def descend(
 def damped_motion(
     chain: Table, position: Vec, twist: Vec, singular: float, motion: OutVec
 ) -> tuple[float, float, float]:
-    """The least motion of the arm's joints for the tool's twist, damped in directions whose gain is under `singular`.
+    """Writes the least joint motion for the tool's twist (6,), damped in directions with a gain under `singular`.
 
     Returns the least gain, the share of the twist that damping takes, and the largest part of it that is not met.
     """
-    joints, frames, x = len(position), np.empty((len(chain), 4, 4)), np.zeros(len(position) + 1)
-    jacobian, outputs, gains = np.empty((6, joints)), np.eye(6), np.empty(6)
+    joints, frames, x = len(position), empty((len(chain), 4, 4)), zeros((len(position) + 1,))
+    jacobian, seen, outputs, gains = empty((6, joints)), empty((6, joints)), zeros((6, 6)), empty((6,))
     for k in range(joints):
         x[k], motion[k] = position[k], 0.0
     place_joints(chain, x, frames)
     tool_jacobian(chain, frames, jacobian)
-    seen, least, lost, whole, missed = jacobian.copy(), math.inf, 0.0, 1e-300, 0.0
+    for row in range(6):
+        outputs[row, row] = 1.0
+        for k in range(joints):
+            seen[row, k] = jacobian[row, k]
+    least, lost, whole, missed = math.inf, 0.0, 1e-300, 0.0
     orthogonalise(seen, outputs)
     for row in range(6):
         gains[row] = row_dot(seen, row, seen, row)

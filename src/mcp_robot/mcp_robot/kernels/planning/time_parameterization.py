@@ -5,16 +5,15 @@ At each point, x is the square of the speed along the path, and u the accelerati
 
 import math
 
-import numpy as np
-
 from mcp_robot.kernels.native import OutTable, OutVec, Table, Vec, exported, inner
+from mcp_robot.kernels.scratch import empty, zeros
 
 
 @inner
 def _constraints(
     tangents: Table, bends: Table, limits: Vec, point: int, length: float, most_next: float, rows: OutTable
 ) -> None:
-    """Rows of a, b and c, for a * u + b * x <= c. The joints' limits hold at both ends of the step."""
+    """Writes rows (a, b, c) that mean a * u + b * x <= c. The joints' limits hold at both ends of the step."""
     for joint in range(len(limits)):
         for side in range(4):
             end, sign, row = side // 2, 1.0 - 2.0 * (side % 2), 4 * joint + side
@@ -27,7 +26,7 @@ def _constraints(
 
 @inner
 def _most_x(rows: Table, most: float) -> float:
-    """For which some u meets every row. Each upper bound on u is set against each lower one."""
+    """Returns the greatest x for which some u meets every row, by setting each upper bound on u against each lower."""
     for one in range(len(rows)):
         if rows[one, 0] == 0.0 and rows[one, 1] > 0.0:
             most = min(most, rows[one, 2] / rows[one, 1])
@@ -40,8 +39,12 @@ def _most_x(rows: Table, most: float) -> float:
 
 @exported
 def fastest_speeds(along: Vec, tangents: Table, bends: Table, caps: Vec, limits: Vec, speeds: OutVec) -> None:
-    """From rest to rest."""
-    last, rows, most = len(along) - 1, np.empty((4 * len(limits) + 2, 3)), np.zeros(len(along))
+    """Writes the greatest speed along the path at each of its n points, from rest to rest.
+
+    `along` and `caps` (n,) are the path parameter and the limit on its rate. `tangents` and `bends` (n, joints) are the
+    path's first and second derivatives, and `limits` (joints,) the greatest accelerations.
+    """
+    last, rows, most = len(along) - 1, empty((4 * len(limits) + 2, 3)), zeros((len(along),))
     for point in range(last - 1, -1, -1):
         _constraints(tangents, bends, limits, point, along[point + 1] - along[point], most[point + 1], rows)
         most[point] = _most_x(rows, caps[point] * caps[point])
