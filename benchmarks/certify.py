@@ -11,6 +11,7 @@ from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.prediction import followed_curve
 from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.support import core
+from tests.support.pinocchio_model import PinocchioModel
 from tests.support.shapes import coal_shape
 
 COUNT = 100
@@ -41,7 +42,7 @@ def _sampler(bodies, snapshot):
     It is timed both pair by pair and with a broad phase, and the faster counts. Its set-up and the
     evaluation of the curve are not timed, and it checks nothing but collisions.
     """
-    collision_scene, model = CollisionScene(bodies, snapshot), bodies.kinematics.model
+    collision_scene, model = CollisionScene(bodies, snapshot), PinocchioModel(bodies.kinematics).model
     geometry = pin.GeometryModel()
     for index, body in enumerate(collision_scene.bodies):
         shape = coal_shape(body.shape)
@@ -71,7 +72,9 @@ def run(count):
     sample, ours, theirs = _sampler(bodies, snapshot), [], []
     for chunk in _motions(bodies, snapshot, count):
         curve = followed_curve(snapshot, chunk)
-        configurations = list(map(bodies.kinematics.configuration, curve.at_each(np.arange(0.0, _SECONDS, 0.001))))
+        configurations = list(
+            map(PinocchioModel(bodies.kinematics).configuration, curve.at_each(np.arange(0.0, _SECONDS, 0.001)))
+        )
         began = time.perf_counter()
         verdict = verify_chunk(bodies, snapshot, chunk)
         ours.append(time.perf_counter() - began)

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from benchmarks.report import row, spread
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from tests.support.core import CONFIG
 from tests.support.failover import MOTIONS, NODES, OnRos2Control, OnTheTwin, lose
 from tests.support.hardware import LOOPBACK, on_a_twin
@@ -29,7 +29,7 @@ def _on_ros2_control(folder):
     (scene := folder / "scene.yaml").write_text("format: 1\ncomplete: true\nobjects: []\n")
     options, robot = (
         ("--robot", "panda", "--driver", file, "--scene", scene),
-        RobotModel(CONFIG / "robots" / "panda.yaml", driver=file),
+        LoadedRobot(CONFIG / "robots" / "panda.yaml", driver=file),
     )
     with closing(Real(folder, robot, options, _DOMAIN)) as driver:
         driver.start()

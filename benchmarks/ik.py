@@ -9,6 +9,7 @@ from benchmarks.peers import roboplan
 from benchmarks.report import quantiles, row
 from mcp_robot.planning.motion_planning.ik import InverseKinematics
 from tests.support.core import READY, bodies_of
+from tests.support.pinocchio_model import PinocchioModel
 
 COUNT = 10_000
 _DISTANCE, _ANGLE = 1e-4, 1e-3
@@ -17,19 +18,19 @@ _BATCH = 100
 _PEER_STEPS = (0.25, 0.5, 1.0)
 
 
-def _tool_pose(kinematics, data, positions):
-    pin.framesForwardKinematics(kinematics.model, data, kinematics.configuration(np.append(positions, 0.0)))
-    return data.oMf[kinematics.tool].copy()
+def _tool_pose(judge, positions):
+    pin.framesForwardKinematics(judge.model, judge.data, judge.configuration(np.append(positions, 0.0)))
+    return judge.data.oMf[judge.tool].copy()
 
 
 def run(count):
     kinematics, rng = bodies_of().kinematics, np.random.default_rng(0)
-    robot, data = kinematics.robot, kinematics.model.createData()
+    robot, judge = kinematics.robot, PinocchioModel(kinematics)
 
     def is_right(pose, positions):
         if positions is None or not ((robot.lower <= positions) & (positions <= robot.upper)).all():
             return False
-        error = pose.actInv(_tool_pose(kinematics, data, positions))
+        error = pose.actInv(_tool_pose(judge, positions))
         return np.linalg.norm(error.translation) <= _DISTANCE and np.linalg.norm(pin.log3(error.rotation)) <= _ANGLE
 
     def solve(target):
@@ -37,7 +38,7 @@ def run(count):
         solution = next(InverseKinematics(kinematics, target).solutions(READY, rng), None)
         return time.perf_counter() - began, solution
 
-    poses = [_tool_pose(kinematics, data, q) for q in rng.uniform(robot.lower, robot.upper, (count, len(READY)))]
+    poses = [_tool_pose(judge, q) for q in rng.uniform(robot.lower, robot.upper, (count, len(READY)))]
     ours, theirs = [], {step: [] for step in _PEER_STEPS}
     with roboplan(robot) as ask:
         for first in range(0, count, _BATCH):

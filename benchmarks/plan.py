@@ -14,10 +14,10 @@ from benchmarks.problems import problems_in
 from benchmarks.report import quantiles, row
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.geometry.transforms import to_matrix
 from mcp_robot.model.prediction import followed_curve
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.mapper import map_motion
 from mcp_robot.planning.motion_planning.search import connect
@@ -133,10 +133,10 @@ def _report(ours, theirs):
 
 def _with_other_margins(problems):
     """A goal inside the margin is always refused, so the margin decides how many can be solved."""
-    robot = RobotModel(CONFIG / "robots" / "panda.yaml", exact=True)
+    robot = LoadedRobot(CONFIG / "robots" / "panda.yaml", exact=True)
     robot.safety = robot.safety.but(clearance=_LEAST_CLEARANCE)
     for name, bodies in (
-        ("a clearance of 1 mm", CollisionModel(robot)),
+        ("a clearance of 1 mm", load_collision_model(robot)),
         ("physics mode's room for tracking", bodies_of()),
     ):
         refusals = Counter(_ours(bodies, problem).refusal.partition(",")[0] for problem in problems)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.report import row
-from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.controllers.examples import examples_for
 from mcp_robot_ros.scheduling import LOOP, set_priority
 from tests.support.core import bodies_of

@@ -12,8 +12,8 @@ import yaml
 
 from benchmarks.report import row
 from mcp_robot.description.profile_generator.package_search import find_packages
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.xacro_file import read_description
-from mcp_robot.model.robot import RobotModel
 from tests.support.commanded import commanded
 from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK
@@ -96,7 +96,7 @@ def _armed_robot(folder, clones):
         _step(home, "doctor", "doctor", *options)
         with running(home, "--mode", "hardware", *options, **_NETWORK) as stack:
             _step(home, "arm", "arm")
-            yield stack, RobotModel(profile, driver=CONFIG / "drivers" / "universal_robots.yaml")
+            yield stack, LoadedRobot(profile, driver=CONFIG / "drivers" / "universal_robots.yaml")
 
 
 def _set_off(stack, speed):

@@ -5,11 +5,11 @@ import json
 import pytest
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot_bridge.tools import lerobot_tools, robot_tools
 from tests.support.core import CONFIG, codes
 
-TOOLS = robot_tools(RobotModel(CONFIG / "robots" / "panda.yaml"))
+TOOLS = robot_tools(LoadedRobot(CONFIG / "robots" / "panda.yaml"))
 POSE = {"x": 0.4, "y": 0, "z": 0.3}
 DOWN = POSE | {"orientation": [1, 0, 0, 0]}
 POINT = {"positions": [0.5], "time_from_start": 1.25}
@@ -81,7 +81,7 @@ def test_efforts_in_a_pasted_trajectory_are_not_dropped_in_silence():
 
 @pytest.mark.parametrize("path", sorted((CONFIG / "robots").glob("*.yaml")), ids=lambda path: path.stem)
 def test_no_schema_is_so_long_that_a_client_strips_its_descriptions(path):
-    for name, tool in (robot_tools(RobotModel(path)) | lerobot_tools()).items():
+    for name, tool in (robot_tools(LoadedRobot(path)) | lerobot_tools()).items():
         assert len(json.dumps(tool.listing().input_schema, separators=(",", ":"))) < 4000, name
 
 

@@ -9,22 +9,13 @@ from pydantic import Field
 
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import Pose, RobotState, SceneObject
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.parts.profile import Profile
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG, FrozenClock, StableHasher
 from tests.core.safety.checks.support import turned
-from tests.support.core import (
-    READY,
-    ROOT,
-    bodies_of,
-    move_chunk,
-    plan_of,
-    scene_objects,
-    snapshot_of,
-    thing,
-)
+from tests.support.core import READY, ROOT, bodies_of, move_chunk, plan_of, scene_objects, snapshot_of, thing
 
 HASH = StableHasher().hash
 WALL = thing("wall", "box", (0.3, 0.02, 0.7), (0.45, 0.15, 0.35))
@@ -55,7 +46,7 @@ def test_a_new_key_of_a_profile_changes_no_digest_until_it_is_used():
         plugins: tuple[str, ...] = ()
 
     def digest_with(**keys):
-        robot = RobotModel(bodies_of().robot.path)
+        robot = LoadedRobot(bodies_of().robot.path)
         robot.profile = Later(**dict(robot.profile), **keys)
         return robot.digest
 

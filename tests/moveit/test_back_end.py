@@ -12,10 +12,10 @@ import pytest
 
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import to_matrix
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.mapper import map_motion
 from mcp_robot.planning.motion_planning.clearance import Clearance
@@ -25,17 +25,7 @@ from mcp_robot_moveit.configuration import parameters
 from mcp_robot_moveit.problem import describe
 from mcp_robot_moveit.search import MoveItSearch, usable_corners
 from tests.core.safety.checks.support import turned
-from tests.support.core import (
-    CONFIG,
-    READY,
-    after_plan,
-    bodies_of,
-    codes,
-    plan_of,
-    scene_objects,
-    snapshot_of,
-    thing,
-)
+from tests.support.core import CONFIG, READY, after_plan, bodies_of, codes, plan_of, scene_objects, snapshot_of, thing
 from tests.support.needs import needs_package
 
 WALL = thing("wall", "box", (0.3, 0.02, 0.7), (0.45, 0.2, 0.35))
@@ -95,7 +85,7 @@ def test_the_problem_has_the_scene_what_is_held_and_the_pairs_that_we_check():
 def test_the_parameters_hold_the_profiles_limits_and_no_way_to_a_controller(tmp_path):
     profile = (CONFIG / "robots" / "panda.yaml").read_text().replace("panda_joint1,", "panda_joint1, upper: 1.0,")
     (tmp_path / "tight.yaml").write_text(profile)
-    robot = RobotModel(tmp_path / "tight.yaml")
+    robot = LoadedRobot(tmp_path / "tight.yaml")
     given = parameters(robot)
     assert pin.buildModelFromXML(given["robot_description"]).upperPositionLimit[0] == 1.0
     group = ElementTree.fromstring(given["robot_description_semantic"]).find("group")

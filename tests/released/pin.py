@@ -12,7 +12,7 @@ from collections import defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot_bridge.tools import lerobot_tools, robot_tools
 from tests.support.core import CONFIG, ROOT
 from tests.support.stack import running
@@ -30,7 +30,7 @@ def without_descriptions(node):
 
 def pin_tools(file):
     """One line for each form of a tool, with the robots that are offered that form."""
-    offered = {path.stem: robot_tools(RobotModel(path)) for path in sorted((CONFIG / "robots").glob("*.yaml"))}
+    offered = {path.stem: robot_tools(LoadedRobot(path)) for path in sorted((CONFIG / "robots").glob("*.yaml"))}
     forms = defaultdict(list)
     for robot, tools in (offered | {None: lerobot_tools()}).items():
         for name, tool in tools.items():

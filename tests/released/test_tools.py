@@ -8,7 +8,7 @@ import jsonschema
 import pytest
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot_bridge.schemas import or_a_rejection, schema_of
 from mcp_robot_bridge.tools import lerobot_tools, robot_tools
 from tests.support.core import CONFIG, codes
@@ -59,7 +59,7 @@ def names_in(schema, place=""):
 
 @cache
 def tools_of(robot):
-    return robot_tools(RobotModel(CONFIG / "robots" / f"{robot}.yaml")) if robot else lerobot_tools()
+    return robot_tools(LoadedRobot(CONFIG / "robots" / f"{robot}.yaml")) if robot else lerobot_tools()
 
 
 def test_every_bundled_body_and_lerobot_are_pinned():

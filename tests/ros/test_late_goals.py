@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.safety.execution.controller_progress import Feedback
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot_control.trajectory_controller import ArmGoal, TrajectoryController, TrajectoryPoint
@@ -27,7 +27,7 @@ UNCHECKED = np.zeros(7)
 
 @pytest.fixture(scope="module")
 def bodies():
-    return CollisionModel(RobotModel(CONFIG / "robots" / "panda.yaml", latency=0.2))
+    return load_collision_model(LoadedRobot(CONFIG / "robots" / "panda.yaml", latency=0.2))
 
 
 class Rig:

@@ -7,8 +7,8 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Bool
 
 from franka_msgs.msg import FrankaRobotState
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.parts.drivers import StopSignal
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
 from mcp_robot_ros import waitset_executor
 from tests.support.core import CONFIG
@@ -29,7 +29,7 @@ def test_only_the_newest_of_frankas_states_is_decoded(monkeypatch):
         until_cleanup=closers.append,
     )
     StopSignals(
-        node, RobotModel(CONFIG / "robots" / "panda.yaml", driver=CONFIG / "drivers" / "franka.yaml"), reasons.append
+        node, LoadedRobot(CONFIG / "robots" / "panda.yaml", driver=CONFIG / "drivers" / "franka.yaml"), reasons.append
     )
     eventually(lambda: reasons, "the stop")
     for close in reversed(closers):

@@ -6,8 +6,8 @@ import numpy as np
 import yaml
 from scipy.spatial.transform import Rotation
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.mounts import mount_of
-from mcp_robot.model.robot import RobotModel
 from tests.support.cameras import BARREL, MARKER, profile_with
 from tests.support.hardware import LOOPBACK, PATIENT, free_twin
 from tests.support.stack import running
@@ -20,7 +20,7 @@ def calibration_errors(folder, seed, lens_is_known, *options):
     rng = np.random.default_rng(seed)
     believed = _BELIEVED | ({} if lens_is_known else {"info_topic": None})
     guessed = profile_with(folder / "believed.yaml", parts=[MARKER], **believed)
-    robot = RobotModel(guessed)
+    robot = LoadedRobot(guessed)
     turn = Rotation.from_matrix(mount_of(robot, robot.cameras[0])[1][:3, :3]) * Rotation.from_rotvec(
         rng.normal(0, 0.05, 3)
     )
@@ -47,6 +47,6 @@ def calibration_errors(folder, seed, lens_is_known, *options):
         done = stack.operator("calibrate-camera", "--speed", "0.9", *options)
     assert done.returncode == 0, done.stderr
     found = yaml.safe_load(done.stdout)
-    RobotModel(profile_with(folder / "corrected.yaml", look_at=None, **found))
+    LoadedRobot(profile_with(folder / "corrected.yaml", look_at=None, **found))
     angle = (Rotation.from_quat(found["orientation"]) * turn.inv()).magnitude()
     return math.dist(found["position"], position), math.degrees(angle), done.stdout

@@ -7,12 +7,12 @@ import numpy as np
 
 from mcp_robot.contracts.planning import ActionChunk, Request, Subgoal, TrajectoryChunk
 from mcp_robot.contracts.world import Pose, RobotState, SceneObject
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
-from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.curve import flat_trajectory
 from mcp_robot.model.geometry.transforms import to_pose
 from mcp_robot.model.prediction import after
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.runtime.determinism import FrozenClock
 from mcp_robot.runtime.ids import take_snapshot
@@ -24,7 +24,7 @@ READY = np.array([0.0, -0.785, 0.0, -2.356, 0.0, 1.571, 0.785])
 
 @cache
 def bodies_of(name="panda", exact=False):
-    return CollisionModel(RobotModel(CONFIG / "robots" / f"{name}.yaml", exact))
+    return load_collision_model(LoadedRobot(CONFIG / "robots" / f"{name}.yaml", exact))
 
 
 def scene_objects(bodies, scene="tabletop"):

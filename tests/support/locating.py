@@ -8,8 +8,8 @@ import mujoco
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_twin.physics import PhysicsSimulation
@@ -20,7 +20,7 @@ class Truth:
 
     def __init__(self, stack, camera, state):
         settings = StackDescription.read(Home(stack.home)).settings
-        robot = RobotModel(Path(settings.robot))
+        robot = LoadedRobot(Path(settings.robot))
         self.simulation = simulation = PhysicsSimulation(
             robot, load_scene(Path(settings.scene), robot, with_unknown=True)
         )

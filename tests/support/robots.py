@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.safety.monitors.tracking import TrajectoryMonitor
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot_bringup.cli import build_parser
@@ -30,7 +30,7 @@ def drafted(folder, reference, arguments=None, tool_frame=None, options=()):
     words += [*(("--tool-frame", tool_frame) if tool_frame else ()), *map(str, options)]
     (output := folder / "drafted.yaml").unlink(missing_ok=True)
     init.run(build_parser().parse_args(["init", *words, "--output", str(output)]))
-    return CollisionModel(RobotModel(output))
+    return load_collision_model(LoadedRobot(output))
 
 
 def carry_out(bodies, simulation, **step):

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import yaml
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot_twin.servos import protocol
 from mcp_robot_twin.servos.emulator import Emulator
 from tests.support.cameras import profile_with, write
@@ -26,7 +26,7 @@ def emulated(folder, profile=SO101, scene=BARE_DESK, mountings=None):
     # A servo answers within milliseconds, whatever the test's own threads are doing.
     sys.setswitchinterval(0.0005)
     try:
-        with closing(Emulator(RobotModel(profile), scene, folder, mountings)) as emulator:
+        with closing(Emulator(LoadedRobot(profile), scene, folder, mountings)) as emulator:
             yield emulator
     finally:
         sys.setswitchinterval(before)

@@ -2,8 +2,8 @@
 
 import yaml
 
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 
 BAR = '<origin xyz="0.15 0 0"/><geometry><box size="0.2 0.04 0.04"/></geometry>'
 _MASS = '<inertial><mass value="0.3"/><inertia ixx="0.001" iyy="0.001" izz="0.001" ixy="0" ixz="0" iyz="0"/></inertial>'
@@ -45,4 +45,4 @@ def written(folder, *arms, name="small", commanded=("left_yaw", "left_elbow"), *
 
 
 def small(folder, *arms, **keys):
-    return CollisionModel(RobotModel(written(folder, *arms, **keys)))
+    return load_collision_model(LoadedRobot(written(folder, *arms, **keys)))

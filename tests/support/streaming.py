@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from mcp_robot.contracts.control import Controller
-from mcp_robot.controllers.abi import IMPORTS, PERIOD_NS
+from mcp_robot.contracts.control import PERIOD_NS, Controller
+from mcp_robot.controllers.abi import IMPORTS
 from mcp_robot.controllers.examples import examples_for
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.rehearsal import admitted

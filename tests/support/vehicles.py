@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mcp_robot.contracts.control import PERIOD_NS
 from mcp_robot.contracts.world import VehicleState
-from mcp_robot.controllers.abi import PERIOD_NS
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.rehearsal import admitted
 from mcp_robot.model.geometry.transforms import to_pose

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from mcp_robot.description.packages import locate
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from tests.support.hardware import PATIENT, on_a_twin
 from tests.support.robots import URDFS
 from tests.support.small_arms import arm, written
@@ -65,7 +65,7 @@ def test_init_takes_the_description_that_a_robot_publishes(tmp_path):
         assert publisher.stdout.readline() == b"published\n"
         result = command(tmp_path, "init", "--live", topic, "--output", str(tmp_path / "live.yaml"), **network)
     assert result.returncode == 0, result.stderr
-    assert RobotModel(tmp_path / "live.yaml").urdf.path == tmp_path / "live.urdf"
+    assert LoadedRobot(tmp_path / "live.yaml").urdf.path == tmp_path / "live.urdf"
 
 
 @pytest.mark.parametrize(

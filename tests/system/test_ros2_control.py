@@ -11,8 +11,8 @@ import yaml
 from control_msgs.action import FollowJointTrajectory
 from mcp_robot.contracts.calls import Control, GetPlan
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.geometry.curve import Curve
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.messages import nanoseconds
 from tests.support.commanded import commanded
@@ -46,7 +46,7 @@ def rig(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("driver")
     (file := folder / "driver.yaml").write_text(yaml.safe_dump(DRIVER))
     options, domain = ("--robot", "ur5_pal", "--driver", file, "--scene", "empty"), 40 + os.getpid() % 15
-    driver = request.param(folder, RobotModel(CONFIG / "robots" / "ur5_pal.yaml", driver=file), options, domain)
+    driver = request.param(folder, LoadedRobot(CONFIG / "robots" / "ur5_pal.yaml", driver=file), options, domain)
     try:
         with running(
             folder / "stack", "--mode", "hardware", "--domain", domain, *options, *PATIENT, **LOOPBACK

@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 import yaml
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.servo_calibration import Servos, find_calibration
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.lerobot_arm import Mounting
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_driver.bus import Bus, NoArm
 from mcp_robot_twin.servos import protocol
 from tests.support.checkpoints import in_lerobot
@@ -53,7 +53,7 @@ def test_doctor_finds_a_wrong_direction_and_a_wrong_zero_and_its_fix_is_right(em
         arguments, env=environment(tmp_path), stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as doctor:
         said = ""
-        for count, pose in enumerate(RobotModel(SO101).profile.lerobot.poses, 1):
+        for count, pose in enumerate(LoadedRobot(SO101).profile.lerobot.poses, 1):
             while said.count("press Enter") < count:
                 said += (letter := doctor.stdout.read(1))
                 assert letter, said
@@ -74,7 +74,7 @@ def test_lerobots_own_readings_convert_to_the_true_angles(emulator, tmp_path, dr
     (file := tmp_path / "arm.json").write_text(json.dumps(calibration))
     pose_by_hand(emulator, [0.7, -0.4, 0.3, 1.1, -2.0, 0.5])
     servos = Servos(
-        RobotModel(changed_profile(emulator, calibration=str(file), joints={n: dict(m) for n, m in MOUNTINGS.items()}))
+        LoadedRobot(changed_profile(emulator, calibration=str(file), joints={n: dict(m) for n, m in MOUNTINGS.items()}))
     )
     for units, values in in_lerobot("observe", emulator.port, file).items():
         np.testing.assert_allclose(servos.from_lerobot(np.array(values), units), joints_of(emulator), atol=0.002)
@@ -87,7 +87,7 @@ def test_a_silent_servo_no_power_and_another_arms_calibration_are_told_apart(emu
         return str(raised.value)
 
     servos = emulator.simulation.servos
-    with closing(Bus(RobotModel(emulator.profile), tmp_path)) as bus:
+    with closing(Bus(LoadedRobot(emulator.profile), tmp_path)) as bus:
         servos[1][protocol.HOMING_OFFSET] += 1
         assert "the calibration in shoulder_lift is not" in finding()
         servos[1][protocol.HOMING_OFFSET] -= 1
@@ -117,13 +117,13 @@ def test_the_calibration_is_found_where_lerobot_keeps_it(emulator, tmp_path, mon
     for file in files:
         file.parent.mkdir(parents=True)
     files[0].write_text("{}")
-    assert find_calibration(RobotModel(unnamed)) == files[0]
+    assert find_calibration(LoadedRobot(unnamed)) == files[0]
     with pytest.raises(ConfigError, match="but the robot has shoulder_pan"):
-        Servos(RobotModel(unnamed))
+        Servos(LoadedRobot(unnamed))
     files[1].touch()
     with pytest.raises(ConfigError, match="one of: old, new"):
-        find_calibration(RobotModel(unnamed))
-    assert find_calibration(RobotModel(changed_profile(emulator, calibration="new"))) == files[1]
+        find_calibration(LoadedRobot(unnamed))
+    assert find_calibration(LoadedRobot(changed_profile(emulator, calibration="new"))) == files[1]
 
 
 @pytest.mark.parametrize(

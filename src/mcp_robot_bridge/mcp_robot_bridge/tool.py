@@ -13,8 +13,8 @@ from pydantic_core import CoreSchema, core_schema
 
 from mcp_robot.contracts.limits import MAX_MAGNITUDE, require_at_most, require_bounded
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
-from mcp_robot.description.files import did_you_mean
 from mcp_robot.description.spellings import as_meant
+from mcp_robot.errors import did_you_mean
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.stop_calls import StopKind
 from mcp_robot_bridge.intake import Receipt

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.provenance import Setup
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.description import find_file
 
 
@@ -21,7 +21,7 @@ def _file(kind: str, recorded: str, given: str | None) -> Path:
         raise ConfigError(f"the journal names {recorded}, which is not here. Give its place with --{kind}.") from None
 
 
-def robot_of(setup: Setup, robot: str | None, driver: str | None) -> RobotModel:
+def robot_of(setup: Setup, robot: str | None, driver: str | None) -> LoadedRobot:
     """Loads the recorded robot. `robot` and `driver` are the user's options, which replace the recorded files."""
     driver_file = _file("driver", setup.driver, driver) if setup.driver else None
-    return RobotModel(_file("robot", setup.robot, robot), setup.exact, setup.latency, driver_file)
+    return LoadedRobot(_file("robot", setup.robot, robot), setup.exact, setup.latency, driver_file)

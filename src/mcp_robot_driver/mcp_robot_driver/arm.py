@@ -6,9 +6,9 @@ from collections import deque
 
 import numpy as np
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.servo_calibration import STEP
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_control.controlled import ControlledRobot
 from mcp_robot_control.trajectory_controller import INVALID_GOAL, GoalEnding
 from mcp_robot_driver.bus import Bus
@@ -22,7 +22,7 @@ _ANY_SLACK = 2**16
 
 
 class ServoArm(ControlledRobot):
-    def __init__(self, robot: RobotModel, bus: Bus) -> None:
+    def __init__(self, robot: LoadedRobot, bus: Bus) -> None:
         super().__init__(robot, robot.arm.control_period, _STALL_SECONDS)
         self._bus, self._servos, self._joints = bus, bus.servos, len(robot.joint_names)
         self.takes_goals = False

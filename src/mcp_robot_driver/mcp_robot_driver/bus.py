@@ -4,8 +4,8 @@ import glob
 import os
 from pathlib import Path
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.servo_calibration import Servos
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_driver.device import DeviceError, DeviceProcess
 from mcp_robot_lerobot.environment import find_environment
 from mcp_robot_lerobot.operator import Operator
@@ -22,7 +22,7 @@ class NoArm(Exception):
 
 
 class Bus(DeviceProcess):
-    def __init__(self, robot: RobotModel, home: Path) -> None:
+    def __init__(self, robot: LoadedRobot, home: Path) -> None:
         arm, self.servos = robot.require_lerobot(), Servos(robot)
         super().__init__(find_environment(Operator.of(home)), "servo_bus", arm.module, arm.type, str(self.servos.file))
         # Only the port itself is a pattern, not the folder that the profile is in.

@@ -9,9 +9,9 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from sensor_msgs.msg import CompressedImage
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.cameras import Camera, is_compressed
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_driver.device import DeviceError, DeviceProcess
 from mcp_robot_lerobot.environment import Environment
 from mcp_robot_nodes.world.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC
@@ -22,7 +22,7 @@ from mcp_robot_ros.messages import header
 _IDLE_SECONDS, _RETRY_SECONDS = 0.02, 1.0
 
 
-def sources_of(robot: RobotModel) -> dict[Camera, int | str]:
+def sources_of(robot: LoadedRobot) -> dict[Camera, int | str]:
     cameras, sources = {camera.name: camera for camera in robot.cameras}, robot.require_lerobot().cameras
     for name in sources:
         if name not in cameras or not is_compressed(cameras[name].topic):
@@ -34,7 +34,7 @@ def sources_of(robot: RobotModel) -> dict[Camera, int | str]:
 
 class CameraPublishers:
     def __init__(
-        self, node: ManagedNode, robot: RobotModel, environment: Environment, stamp_ns: Callable[[float], int]
+        self, node: ManagedNode, robot: LoadedRobot, environment: Environment, stamp_ns: Callable[[float], int]
     ) -> None:
         self._node, self._stamp_ns, self._closed = node, stamp_ns, threading.Event()
         self._diagnostics = node.broadcast(DiagnosticArray, node.of_driver(DIAGNOSTICS_TOPIC), DIAGNOSTICS_QOS)

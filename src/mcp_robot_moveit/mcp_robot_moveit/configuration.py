@@ -3,13 +3,13 @@
 from typing import Any
 from xml.etree import ElementTree
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 
 GROUP = "arm"
 PLANNING_SECONDS = 5.0
 
 
-def _urdf(robot: RobotModel) -> str:
+def _urdf(robot: LoadedRobot) -> str:
     """Returns the URDF with the profile's limits, and with file URLs so that meshes need be in no ROS package."""
     root = robot.urdf.resolved()
     for mesh in root.findall("link/collision/geometry/mesh"):
@@ -26,7 +26,7 @@ def _urdf(robot: RobotModel) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def _srdf(robot: RobotModel) -> str:
+def _srdf(robot: LoadedRobot) -> str:
     root = ElementTree.Element("robot", name=robot.urdf.name)
     group = ElementTree.SubElement(root, "group", name=GROUP)
     for name in robot.joint_names:
@@ -34,7 +34,7 @@ def _srdf(robot: RobotModel) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-def parameters(robot: RobotModel) -> dict[str, Any]:
+def parameters(robot: LoadedRobot) -> dict[str, Any]:
     return {
         "robot_description": _urdf(robot),
         "robot_description_semantic": _srdf(robot),

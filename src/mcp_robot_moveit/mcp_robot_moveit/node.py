@@ -9,7 +9,7 @@ from mcp_robot_ros.process import run
 class MoveItMapper(Mapper):
     def configure(self) -> None:
         super().configure()
-        self.search = search = MoveItSearch(self.bodies.robot, self.get_namespace())
+        self.search = search = MoveItSearch(self.robot, self.get_namespace())
         self.until_cleanup(search.close)
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.runtime.worker_process import WorkerError, WorkerProcess
 from mcp_robot_moveit.configuration import PLANNING_SECONDS, parameters
@@ -42,7 +42,7 @@ def usable_corners(clearance: Clearance, start: Array, goal: Array, waypoints: l
 class MoveItSearch:
     """Searches for a path with MoveIt. A worker that has failed is replaced at the next search."""
 
-    def __init__(self, robot: RobotModel, namespace: str) -> None:
+    def __init__(self, robot: LoadedRobot, namespace: str) -> None:
         self._robot, self._namespace = robot, f"{namespace.rstrip('/')}/moveit"
         self._start()
 

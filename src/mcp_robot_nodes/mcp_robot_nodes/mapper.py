@@ -2,7 +2,7 @@
 
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.planning import TrajectoryChunks
-from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.planning.mapper import map_motion
 from mcp_robot.planning.motion_planning.search import Search, find_path
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
@@ -14,7 +14,8 @@ from mcp_robot_ros.tier import TierNode
 class Mapper(TierNode[MapMotion, TrajectoryChunks]):
     def configure(self) -> None:
         self.search: Search = find_path
-        self.bodies = CollisionModel(self.settings.load_robot())
+        self.robot = self.settings.load_robot()
+        self.bodies = load_collision_model(self.robot)
         self._rng = DeterministicRNG(DeterminismConfig(seed=self.settings.seed))
 
     def compute(self, call: MapMotion) -> TrajectoryChunks:

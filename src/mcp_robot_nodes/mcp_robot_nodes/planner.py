@@ -4,7 +4,7 @@ from pathlib import Path
 
 from mcp_robot.contracts.calls import PlanActions
 from mcp_robot.contracts.planning import ActionChunks
-from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.planning.planner import plan_actions
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
 from mcp_robot_lerobot.inference import Policies
@@ -20,7 +20,7 @@ class Planner(TierNode[PlanActions, ActionChunks]):
         self.serve_in_turn(endpoints.INFER, lambda call: self._policies.infer(call))
 
     def configure(self) -> None:
-        self._bodies = CollisionModel(self.settings.load_robot())
+        self._bodies = load_collision_model(self.settings.load_robot())
         rng = DeterministicRNG(DeterminismConfig(seed=self.settings.seed))
         self._policies: Policies = Policies(self._bodies.robot, Path(self.settings.home), rng, self.checkpoint)
         self.until_cleanup(self._policies.close)

@@ -10,7 +10,7 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.deployment import TAPE_PAGE_ROWS, Deployment
 from mcp_robot.controllers.rehearsal import admitted, rehearse
 from mcp_robot.controllers.sandbox.instance import Parameters
-from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.safety.authority.certificates import Certificates
 from mcp_robot.safety.authority.interlock import require_armed
 from mcp_robot.safety.authority.leases import Leases
@@ -33,7 +33,7 @@ class Verifier(TierNode[Verify, Verdict]):
         self.serve(endpoints.HOLD_LEASE, self._hold_lease)
 
     def configure(self) -> None:
-        self._bodies = CollisionModel(self.settings.load_robot())
+        self._bodies = load_collision_model(self.settings.load_robot())
         self._certificates = Certificates(self._bodies, patient_clock())
 
     def deactivate(self) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from mcp_robot.contracts.base import Contract
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 
 Mode = Literal["physics", "kinematic", "hardware"]
 Planner = Literal["built-in", "moveit"]
@@ -69,8 +69,8 @@ class Settings(Contract):
         """True up to a pace of 1. Any faster, real-time threads would leave a small machine no time for heartbeats."""
         return 0.0 < self.pace <= 1.0
 
-    def load_robot(self) -> RobotModel:
-        return RobotModel(
+    def load_robot(self) -> LoadedRobot:
+        return LoadedRobot(
             Path(self.robot),
             exact=self.mode == "kinematic",
             latency=self.timeout if self.on_hardware else 0.0,

@@ -7,11 +7,11 @@ import coal
 import mujoco
 import numpy as np
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import to_pose
 from mcp_robot.model.mounts import mount_of
 from mcp_robot.model.parts.cameras import Marker
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.world.perception.marker import card_picture
 from mcp_robot_twin.model import wxyz
 from mcp_robot_twin.optics import Optics
@@ -52,7 +52,7 @@ def _add_visual(spec: Any, link: str, name: str, visual: Any) -> None:
     )
 
 
-def _add_cameras(spec: Any, robot: RobotModel) -> None:
+def _add_cameras(spec: Any, robot: LoadedRobot) -> None:
     sizes = [(640, 480)]
     for camera in robot.cameras:
         (link, in_link), optics = mount_of(robot, camera), Optics(camera)
@@ -63,7 +63,7 @@ def _add_cameras(spec: Any, robot: RobotModel) -> None:
     spec.visual.global_.offwidth, spec.visual.global_.offheight = np.max(sizes, axis=0).tolist()
 
 
-def _add_marker(spec: Any, robot: RobotModel, marker: Marker) -> None:
+def _add_marker(spec: Any, robot: LoadedRobot, marker: Marker) -> None:
     picture, (link, in_link) = card_picture(marker), mount_of(robot, marker)
     texture = spec.add_texture(
         name="marker", type=mujoco.mjtTexture.mjTEXTURE_2D, width=len(picture), height=len(picture)
@@ -74,7 +74,7 @@ def _add_marker(spec: Any, robot: RobotModel, marker: Marker) -> None:
     card.type, card.size, card.material = mujoco.mjtGeom.mjGEOM_BOX, np.divide(marker.card, 2), "marker"
 
 
-def dress(spec: Any, robot: RobotModel) -> Any:
+def dress(spec: Any, robot: LoadedRobot) -> Any:
     try:
         links = robot.urdf.resolved("visual").findall("link")
     except ConfigError:

@@ -5,14 +5,7 @@ from collections.abc import Iterator
 from functools import partial, reduce
 from typing import Any
 
-from geometry_msgs.msg import (
-    Point,
-    PoseStamped,
-    Quaternion,
-    Vector3,
-    Wrench,
-    WrenchStamped,
-)
+from geometry_msgs.msg import Point, PoseStamped, Quaternion, Vector3, Wrench, WrenchStamped
 from geometry_msgs.msg import Pose as PoseMessage
 from sensor_msgs.msg import JointState
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import mujoco
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.worker_process import serve
 from mcp_robot_twin.appearance import dress
 from mcp_robot_twin.model import build_spec
@@ -19,7 +19,7 @@ from mcp_robot_twin.optics import Optics
 
 
 class _Cameras:
-    def __init__(self, robot: RobotModel, model: Any) -> None:
+    def __init__(self, robot: LoadedRobot, model: Any) -> None:
         self._model, self._data = model, mujoco.MjData(model)
         self._optics = {camera.name: Optics(camera) for camera in robot.cameras}
         self._renderers = {name: mujoco.Renderer(model, *optics.size[::-1]) for name, optics in self._optics.items()}
@@ -54,7 +54,7 @@ class _Viewer:
 
 
 def _open(purpose: str, profile: str, scene: str) -> _Cameras | _Viewer:
-    robot = RobotModel(Path(profile))
+    robot = LoadedRobot(Path(profile))
     model = dress(build_spec(robot, load_scene(Path(scene), robot, with_unknown=True)), robot).compile()
     return _Cameras(robot, model) if purpose == "camera" else _Viewer(model)
 

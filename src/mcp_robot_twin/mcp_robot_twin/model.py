@@ -9,13 +9,13 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import Pose, SceneObject
-from mcp_robot.description.disabled_pairs import unchecked_pairs
+from mcp_robot.description.collision_loader import unchecked_pairs
 from mcp_robot.description.meshes import convex_parts
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import GROUND, SceneItem
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.shapes import inertia, solids
 from mcp_robot.model.geometry.transforms import GRAVITY, to_pose
-from mcp_robot.model.robot import RobotModel
 
 TIMESTEP = 0.002
 # A joint's servo reaches its torque limit at this error, in radians.
@@ -52,12 +52,12 @@ def wxyz(pose: Pose) -> list[float]:
     return [pose.orientation[3], *pose.orientation[:3]]
 
 
-def finger_joints(robot: RobotModel) -> dict[str, tuple[float, float]]:
+def finger_joints(robot: LoadedRobot) -> dict[str, tuple[float, float]]:
     """Returns the gripper's driven joint and then those that mimic it, each with its multiplier and offset."""
     return robot.urdf.followers_of(robot.gripper.joint) if robot.gripper else {}
 
 
-def _add_meshes(spec: Any, robot: RobotModel) -> None:
+def _add_meshes(spec: Any, robot: LoadedRobot) -> None:
     """Adds the same convex hulls that the verifier uses. MuJoCo itself reads neither COLLADA nor STL as text."""
     names: dict[tuple[Path, tuple[float, ...], int], str] = {}
     for entry in robot.urdf.collisions():
@@ -79,7 +79,7 @@ def _make_possible(tensor: ElementTree.Element) -> None:
         tensor.attrib |= {f"i{axis * 2}": repr(max(matrix[i][i], 1e-9)) for i, axis in enumerate("xyz")}
 
 
-def _robot_spec(robot: RobotModel) -> Any:
+def _robot_spec(robot: LoadedRobot) -> Any:
     root = robot.urdf.resolved()
     for settings in root.findall("mujoco"):
         root.remove(settings)
@@ -106,7 +106,7 @@ def _robot_spec(robot: RobotModel) -> Any:
     return spec
 
 
-def _add_servos(spec: Any, robot: RobotModel) -> None:
+def _add_servos(spec: Any, robot: LoadedRobot) -> None:
     """Adds a servo to each joint. Its force is control - stiffness * position, less damping * velocity for fingers."""
     fingers, stroke = finger_joints(robot), robot.stroke
     for name, described in robot.urdf.joints.items():
@@ -135,7 +135,7 @@ def _add_servos(spec: Any, robot: RobotModel) -> None:
             coupling.solimp[:2], spec.joint(name).limited = _RIGID_IMPEDANCE, mujoco.mjtLimited.mjLIMITED_FALSE
 
 
-def _add_object(spec: Any, robot: RobotModel, item: SceneObject, color: Sequence[float]) -> None:
+def _add_object(spec: Any, robot: LoadedRobot, item: SceneObject, color: Sequence[float]) -> None:
     body = spec.worldbody.add_body(name=object_body(item.name), pos=item.pose.position, quat=wxyz(item.pose))
     if item.movable:
         body.add_freejoint()
@@ -155,7 +155,7 @@ def _add_object(spec: Any, robot: RobotModel, item: SceneObject, color: Sequence
         )
 
 
-def _let_it_roll(spec: Any, robot: RobotModel) -> None:
+def _let_it_roll(spec: Any, robot: LoadedRobot) -> None:
     """Makes the ground a plane, which gives a wheel steadier contacts than a box. Casters (spheres) slide."""
     ground = spec.body(object_body(GROUND)).geoms[0]
     ground.type, ground.pos = mujoco.mjtGeom.mjGEOM_PLANE, (0.0, 0.0, ground.size[2])
@@ -168,7 +168,7 @@ def _let_it_roll(spec: Any, robot: RobotModel) -> None:
             geom.condim, geom.priority = 1, 3
 
 
-def build_spec(robot: RobotModel, items: Sequence[SceneItem]) -> Any:
+def build_spec(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
     spec = _robot_spec(robot)
     option = spec.option
     option.timestep, option.gravity = TIMESTEP, (0.0, 0.0, -GRAVITY)
@@ -189,7 +189,7 @@ def build_spec(robot: RobotModel, items: Sequence[SceneItem]) -> Any:
     return spec
 
 
-def _give_to_the_touch(model: Any, robot: RobotModel, items: Sequence[SceneItem]) -> None:
+def _give_to_the_touch(model: Any, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
     """Makes a touch no stiffer than the profile says. The bare servos are up to eight times as stiff."""
     tool = model.body(robot.gripper.fingers[0] if robot.gripper else robot.arm.tool_frame)
     # MuJoCo's stiffness is for each point of contact, and relative to the body's mean inverse mass.
@@ -200,7 +200,7 @@ def _give_to_the_touch(model: Any, robot: RobotModel, items: Sequence[SceneItem]
         model.geom_solimp[geoms, :2] = _TOUCH_IMPEDANCE
 
 
-def build_model(robot: RobotModel, items: Sequence[SceneItem]) -> Any:
+def build_model(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
     try:
         model = build_spec(robot, items).compile()
     except ValueError as error:

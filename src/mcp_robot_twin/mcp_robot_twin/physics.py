@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.calls import InjectFault
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.model import SERVO_DAMPING_TIME, TIMESTEP
 from mcp_robot_twin.simulation import Simulation
 
@@ -21,7 +21,7 @@ _SETTLING_STEPS = 500
 
 
 class PhysicsSimulation(Simulation):
-    def __init__(self, robot: RobotModel, items: Sequence[SceneItem]) -> None:
+    def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
         super().__init__(robot, items)
         model = self.model
         self._stiffness, self._finger_damping = -model.actuator_biasprm[:, 1], -model.actuator_biasprm[:, 2]

@@ -10,9 +10,9 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import Pose
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.geometry.transforms import Array, to_pose, transform
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_control.controlled import ControlledRobot
 from mcp_robot_twin.controller_stopper import ControllerStopper
 from mcp_robot_twin.faults import Faults
@@ -26,7 +26,7 @@ _STALL_SECONDS = 0.03
 
 
 class Simulation(ControlledRobot):
-    def __init__(self, robot: RobotModel, items: Sequence[SceneItem]) -> None:
+    def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
         super().__init__(robot, TIMESTEP, _STALL_SECONDS)
         # It stands in for a driver that may be faster than its own step.
         self.update_rate = max(self.update_rate, round(1 / robot.arm.control_period))

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.controllers.interfaces import JointPosition, ToolTwist
-from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.collision_scene import CollisionScene
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
 from mcp_robot.safety.filters.arm.safety_filter import SafetyFilter
 from mcp_robot.safety.filters.arm.stopping_trajectory import StoppingTrajectory
@@ -91,7 +91,7 @@ def test_the_tool_keeps_its_speed_limit():
 def test_the_tool_stays_in_the_workspace_and_can_leave_its_edge(tmp_path):
     profile = tmp_path / "boxed.yaml"
     profile.write_text((CONFIG / "robots" / "panda.yaml").read_text().replace("upper: [1.2,", "upper: [0.45,"))
-    safety = filter_at(bodies=CollisionModel(RobotModel(profile)))
+    safety = filter_at(bodies=load_collision_model(LoadedRobot(profile)))
     path, causes = twist(safety, 80, 1.0, 0, 0)
     assert "workspace" in causes and 0.44 < tool_points(path)[:, 0].max() < 0.45
     assert twist(safety, 20, -0.02, 0, 0)[1] <= {"acceleration"}
@@ -101,7 +101,7 @@ def test_weak_motors_get_gentler_commands_and_stops(tmp_path):
     profile = tmp_path / "weak.yaml"
     text = (CONFIG / "robots" / "panda.yaml").read_text()
     profile.write_text(text.replace("joint1, acceleration: 15.0", "joint1, acceleration: 15.0, torque: 2.0"))
-    safety = filter_at(bodies=CollisionModel(RobotModel(profile)))
+    safety = filter_at(bodies=load_collision_model(LoadedRobot(profile)))
     path, causes = drive(safety, 50, [1, *STILL[1:]])
     path = list(path)
     while safety.velocity.any():

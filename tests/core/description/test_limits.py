@@ -7,11 +7,11 @@ import pytest
 
 from mcp_robot.contracts.limits import MAX_OBJECTS
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts import file_limits
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_lerobot import options
 from tests.support.core import bodies_of, codes
 from tests.support.small_arms import arm, small, written
@@ -56,9 +56,9 @@ def test_a_full_scene_that_uses_aliases_is_read(tmp_path):
 def test_a_profile_a_driver_and_an_srdf(tmp_path):
     (file := tmp_path / "bomb.yaml").write_text(ALIASES)
     for read in (
-        lambda: RobotModel(file),
-        lambda: RobotModel(Path("/dev/zero")),
-        lambda: RobotModel(bodies_of().robot.path, driver=file),
+        lambda: LoadedRobot(file),
+        lambda: LoadedRobot(Path("/dev/zero")),
+        lambda: LoadedRobot(bodies_of().robot.path, driver=file),
     ):
         with pytest.raises(ConfigError, match="too_large"):
             read()
@@ -100,4 +100,4 @@ def test_a_mesh(tmp_path):
     os.truncate(mesh, file_limits.MAX_MESH_BYTES + 1)
     forearm = '<collision><geometry><mesh filename="huge.obj"/></geometry></collision>'
     with pytest.raises(ConfigError, match=r"huge\.obj: too_large"):
-        RobotModel(written(tmp_path, arm("left", forearm=forearm))).urdf.collisions()
+        LoadedRobot(written(tmp_path, arm("left", forearm=forearm))).urdf.collisions()

@@ -2,9 +2,9 @@
 
 import pytest
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import RobotModel
 from tests.support.core import CONFIG, bodies_of
 
 PANDA = bodies_of().robot
@@ -14,7 +14,7 @@ TEXT = PANDA.urdf.path.read_text()
 def robot_with(folder, text, encoding="utf-8", name="mön robot.urdf"):
     (folder / name).write_bytes(text.encode(encoding))
     (folder / "robot.yaml").write_text((CONFIG / "robots" / "panda.yaml").read_text().replace(PANDA.profile.urdf, name))
-    return RobotModel(folder / "robot.yaml")
+    return LoadedRobot(folder / "robot.yaml")
 
 
 @pytest.mark.parametrize("name", ["mön robot.urdf", "mön robot.xacro"])

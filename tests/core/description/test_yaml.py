@@ -6,9 +6,9 @@ import jsonschema
 import pytest
 import yaml
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import RobotModel
 from tests.support.core import CONFIG, bodies_of
 
 PROFILE = (CONFIG / "robots" / "panda.yaml").read_text()
@@ -58,7 +58,7 @@ def written(tmp_path, text, old="", new="", encoding="utf-8"):
 )
 def test_a_bad_profile_names_its_cause(tmp_path, old, new, cause):
     with pytest.raises(ConfigError, match=cause) as raised:
-        RobotModel(written(tmp_path, PROFILE, old, new))
+        LoadedRobot(written(tmp_path, PROFILE, old, new))
     assert "my fïle.yaml" in str(raised.value)
     # These are about a whole part, about another file, or go unnoticed until a later line.
     if not any(word in new for word in ("bed", "missing.urdf", "parts: [", "17")):
@@ -69,11 +69,11 @@ def test_a_limit_that_the_urdf_lacks_fails_configuration(tmp_path):
     urdf = bodies_of().robot.urdf.path.read_text()
     (tmp_path / "robot.urdf").write_text(urdf.replace('velocity="2.175"', 'velocity="0"', 1))
     with pytest.raises(ConfigError, match="panda_joint1 has no velocity limit"):
-        RobotModel(written(tmp_path, PROFILE, bodies_of().robot.profile.urdf, "robot.urdf"))
+        LoadedRobot(written(tmp_path, PROFILE, bodies_of().robot.profile.urdf, "robot.urdf"))
 
 
 def test_a_profile_can_tighten_a_limit_but_not_loosen_it(tmp_path):
-    robot = RobotModel(written(tmp_path, PROFILE, "acceleration: 15.0}", "acceleration: 15.0, velocity: 1, upper: 9}"))
+    robot = LoadedRobot(written(tmp_path, PROFILE, "acceleration: 15.0}", "acceleration: 15.0, velocity: 1, upper: 9}"))
     assert (robot.velocity[0], robot.upper[0]) == (1.0, 2.8973)
 
 
@@ -83,7 +83,7 @@ def test_a_profile_can_tighten_a_limit_but_not_loosen_it(tmp_path):
 def test_a_profile_is_the_same_robot_however_and_wherever_it_is_saved(tmp_path, encoding, newline):
     mark = "\ufeff" if encoding == "utf-16-be" else ""
     path = written(tmp_path, mark + PROFILE.replace("\n", newline), "at_rest: 0.001", "at_rest:\xa01e-3", encoding)
-    assert RobotModel(path).digest == bodies_of().robot.digest
+    assert LoadedRobot(path).digest == bodies_of().robot.digest
 
 
 @pytest.mark.parametrize(
@@ -130,7 +130,7 @@ def test_what_has_one_reading_gives_the_same_scene(tmp_path, old, new):
 
 def test_what_has_one_reading_gives_the_same_robot(tmp_path):
     text = PROFILE.replace("kind: arm", "kind: Arm").replace("tool_speed: 1.7", "tool_speed: '1.7'")
-    assert RobotModel(written(tmp_path, text)).digest == bodies_of().robot.digest
+    assert LoadedRobot(written(tmp_path, text)).digest == bodies_of().robot.digest
 
 
 @pytest.mark.parametrize("kind", ["robot", "scene", "driver"])

@@ -8,6 +8,7 @@ from mcp_robot.kernels import rnea
 from mcp_robot.model.geometry.transforms import angle_between
 from mcp_robot.planning.motion_planning.ik import InverseKinematics
 from tests.support.core import READY, bodies_of
+from tests.support.pinocchio_model import PinocchioModel
 
 ROBOTS = ["panda", "ur5", "so101", "talos", "ur5_pal"]
 
@@ -21,32 +22,32 @@ def states_of(robot):
 
 @pytest.mark.parametrize("name", ROBOTS)
 def test_frames_and_the_jacobian(name):
-    kinematics = bodies_of(name).kinematics
-    model, data = kinematics.model, kinematics.model.createData()
+    theirs = PinocchioModel(kinematics := bodies_of(name).kinematics)
+    model, data = theirs.model, theirs.data
     for x, _, _ in states_of(kinematics.robot):
-        q = kinematics.configuration(x)
-        jacobian = pin.computeFrameJacobian(model, data, q, kinematics.tool, pin.LOCAL_WORLD_ALIGNED)
+        q = theirs.configuration(x)
+        jacobian = pin.computeFrameJacobian(model, data, q, theirs.tool, pin.LOCAL_WORLD_ALIGNED)
         np.testing.assert_allclose(kinematics.tool_jacobian(x), jacobian @ kinematics.coupling, atol=1e-10)
         pin.framesForwardKinematics(model, data, q)
-        expected = [frame.homogeneous for frame in (*data.oMi, data.oMf[kinematics.tool])]
+        expected = [frame.homogeneous for frame in (*data.oMi, data.oMf[theirs.tool])]
         np.testing.assert_allclose(kinematics.joint_frames(x), expected, atol=1e-10)
 
 
 @pytest.mark.parametrize("name", ROBOTS)
 def test_torques_and_the_motion_of_the_tool(name):
-    kinematics = bodies_of(name).kinematics
-    model, data, coupling = kinematics.model, kinematics.model.createData(), kinematics.coupling
+    theirs = PinocchioModel(kinematics := bodies_of(name).kinematics)
+    model, data, coupling = theirs.model, theirs.data, kinematics.coupling
     straightened = np.polynomial.Polynomial([0.0, 1.0, *kinematics.robot.stroke.bend])
     for x, rates, accelerations in states_of(kinematics.robot):
         (ours,) = kinematics.dynamics(kinematics.inertias, x[None], rates[None], accelerations[None])
         slopes, bends = np.ones(len(x)), np.zeros(len(x))
         slopes[-1], bends[-1] = straightened.deriv()(x[-1]), straightened.deriv(2)(x[-1])
         motion = coupling @ (slopes * rates), coupling @ (slopes * accelerations + bends * rates**2)
-        state = kinematics.configuration(x), *motion
+        state = theirs.configuration(x), *motion
         torques = pin.rnea(model, data, *state) @ coupling * slopes
         np.testing.assert_allclose(ours[rnea.TORQUES :], torques, atol=1e-7)
         pin.forwardKinematics(model, data, *state)
-        tool = model, data, kinematics.tool, pin.LOCAL_WORLD_ALIGNED
+        tool = model, data, theirs.tool, pin.LOCAL_WORLD_ALIGNED
         motion = [*pin.getFrameVelocity(*tool).linear, *pin.getFrameClassicalAcceleration(*tool).linear]
         np.testing.assert_allclose(ours[rnea.VELOCITY : rnea.TORQUES], motion, atol=1e-8)
 

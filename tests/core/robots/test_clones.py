@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 import yaml
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import RobotModel
 from tests.support.core import bodies_of, plan_of, snapshot_of
 from tests.support.robots import drafted
 from tests.support.small_arms import arm
@@ -86,7 +86,7 @@ def test_a_plain_urdf_finds_its_meshes_even_if_it_was_expanded_elsewhere(clones,
 def test_the_same_clones_in_another_folder_give_the_same_ids(clones, tmp_path_factory):
     robot = clones.draft()
     copy = shutil.copytree(clones.work.parent, tmp_path_factory.mktemp("elsewhere") / "copy")
-    assert RobotModel(copy / "profiles" / robot.path.name).digest == robot.digest
+    assert LoadedRobot(copy / "profiles" / robot.path.name).digest == robot.digest
 
 
 def test_a_package_far_away_is_asked_for_and_then_taken(clones, tmp_path_factory):
@@ -97,7 +97,7 @@ def test_a_package_far_away_is_asked_for_and_then_taken(clones, tmp_path_factory
     robot = clones.draft("--packages", far.parent)
     shutil.rmtree(far)
     with pytest.raises(ConfigError, match=r"line \d+: there is no folder .*/a/b\. Correct it"):
-        RobotModel(robot.path)
+        LoadedRobot(robot.path)
     with pytest.raises(ConfigError, match=r"--packages: there is no package\.xml in"):
         clones.draft("--packages", far.parent)
 
@@ -196,10 +196,10 @@ def test_an_srdf_may_disable_a_links_pairs_by_default(clones):
     write(clones.work / "arm.srdf", f"<robot>{text}</robot>")
     write(robot.path, robot.path.read_text() + "srdf: arm.srdf\n")
     others = {"left_upper", "left_tool", "eye_optical_frame"}
-    assert RobotModel(robot.path).ignored_pairs == {frozenset(("left_fore", link)) for link in others}
+    assert LoadedRobot(robot.path).ignored_pairs == {frozenset(("left_fore", link)) for link in others}
     shutil.copy(clones.plain("x"), clones.work / "arm.srdf")
     with pytest.raises(ConfigError, match="is not an SRDF"):
-        _ = RobotModel(robot.path).ignored_pairs
+        _ = LoadedRobot(robot.path).ignored_pairs
 
 
 def test_a_cameras_calibration_gives_a_camera_at_its_optical_frame(clones):
@@ -283,7 +283,7 @@ def test_a_mesh_that_git_lfs_has_not_fetched_is_named(clones):
 def test_arguments_for_xacro_may_stand_anywhere(clones):
     output = clones.work / "robot.yaml"
     result = command(clones.work, "init", "model:=a1", clones.xacro, "--output", output, "model:=a2")
-    assert result.returncode == 0 and RobotModel(output).urdf.arguments == {"model": "a2"}, result.stderr
+    assert result.returncode == 0 and LoadedRobot(output).urdf.arguments == {"model": "a2"}, result.stderr
 
 
 def test_an_srdfs_posture_that_collides_is_left_out_and_another_is_taken_as_it_is_spelt(tmp_path):

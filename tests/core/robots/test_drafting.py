@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import RobotModel
 from tests.support.core import plan_of, snapshot_of
 from tests.support.robots import URDFS, carry_out, drafted
 from tests.support.streaming import PlacedSimulation, measure
@@ -87,7 +87,7 @@ def test_xacro_with_arguments_odd_names_and_missing_limits(tmp_path, xacro):
     assert robot.acceleration == pytest.approx([0.25, 0.5], abs=0.02)
     digest = robot.digest
     (tmp_path / "link.xacro").write_text(LINK.replace("0.05 0.05", "0.06 0.05"), encoding="utf-8")
-    assert RobotModel(robot.path).digest != digest
+    assert LoadedRobot(robot.path).digest != digest
 
 
 @pytest.mark.parametrize(

@@ -2,15 +2,15 @@
 
 import pytest
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.drivers import StopSignal
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import type_of
 from tests.support.core import CONFIG
 
 
 def driven(robot, driver):
-    return RobotModel(CONFIG / "robots" / f"{robot}.yaml", driver=CONFIG / "drivers" / driver)
+    return LoadedRobot(CONFIG / "robots" / f"{robot}.yaml", driver=CONFIG / "drivers" / driver)
 
 
 def test_the_vendors_settings_replace_the_twins_and_leave_the_limits():
@@ -18,7 +18,7 @@ def test_the_vendors_settings_replace_the_twins_and_leave_the_limits():
     assert ur5.arm.controller_name == "scaled_joint_trajectory_controller" and ur5.arm.tool_speed == 1.0
     assert (panda.arm.streaming, panda.arm.wrench_topic) == (None, None)
     assert panda.gripper.controller_name == "franka_gripper" and panda.max_width == pytest.approx(0.08)
-    assert panda.digest != RobotModel(CONFIG / "robots" / "panda.yaml").digest
+    assert panda.digest != LoadedRobot(CONFIG / "robots" / "panda.yaml").digest
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_twin.kinematic import KinematicSimulation
 from tests.support.core import after_tasks, bodies_of, codes, plan_of, scene_objects, snapshot_of, thing
@@ -149,7 +149,7 @@ def test_a_drafted_gripper_counts_on_its_weakest_grip_to_hold_and_its_strongest_
 def test_a_gripper_that_may_be_stronger_than_a_profile_can_say_grips_nothing_fragile(hands):
     profile = hands("sliding_shut_upwards").robot.path
     (strong := profile.with_name("strong.yaml")).write_text(profile.read_text().replace("force: 40.0", "force: 100.0"))
-    table, _, egg, _ = scene_objects(bodies := CollisionModel(RobotModel(strong)))
+    table, _, egg, _ = scene_objects(bodies := load_collision_model(LoadedRobot(strong)))
     with pytest.raises(Refusal, match="may squeeze with more than 100 N"):
         plan_of(bodies, snapshot_of(bodies, [table, egg.but(max_force=200.0)]), "pick up the egg")
 
@@ -188,14 +188,14 @@ def test_a_wrong_gripper_is_named(hands, change, cause):
     assert change[0] in text
     (wrong := path.with_name("wrong.yaml")).write_text(text.replace(*change))
     with pytest.raises(ConfigError, match=cause):
-        RobotModel(wrong)
+        LoadedRobot(wrong)
 
 
 def test_a_linkage_follows_its_urdf_whatever_width_per_unit_says(hands):
     robot = hands("pivoting").robot
     text = robot.path.read_text().replace("    closed_position", "    width_per_unit: 0.5\n    closed_position")
     (stated := robot.path.with_name("stated.yaml")).write_text(text)
-    assert RobotModel(stated).stroke == robot.stroke and robot.stroke.width_per_unit < 0.0
+    assert LoadedRobot(stated).stroke == robot.stroke and robot.stroke.width_per_unit < 0.0
 
 
 def test_fingers_whose_limits_are_in_millimetres_are_refused(tmp_path):

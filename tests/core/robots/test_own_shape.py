@@ -4,11 +4,10 @@ import mujoco
 import pytest
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.description.disabled_pairs import disabled_pairs
+from mcp_robot.description.collision_loader import disabled_pairs, load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import GROUND, SceneItem
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.doctor.files import check_files, check_shapes
 from mcp_robot_twin.model import build_model, object_body
 from tests.core.safety.checks.support import judge, only
@@ -39,7 +38,7 @@ def test_the_ur5s_wrist_stays_out_of_its_forearm_though_the_srdf_allows_it():
     goal = [*ur5.robot.start_positions[:3], *BENT_BACK.values(), 0.0]
     assert "forearm_link" in only(judge(ur5, [0, 5], [ur5.robot.start_positions, goal]), "self_collision").bodies
     assert set(violation.bodies) <= touching_in_the_twin(ur5.robot, BENT_BACK)
-    (finding,) = check_shapes(ur5)
+    (finding,) = check_shapes(ur5.robot)
     assert " and ".join(sorted(violation.bodies)) in finding.problem and finding.code is None
 
 
@@ -55,24 +54,24 @@ def test_a_disabled_pair_that_overlaps_at_the_start_does_not_hold_the_arm_fast_a
     pair = ["left_upper", "right_fore"]
     bodies = small(tmp_path, arm("left"), arm("right", 0.45), ignore_collisions=[pair], posture={"right_yaw": -1.1})
     assert judge(bodies, [0, 9], [[0.7, 0], [0.69, 0]]).violations == ()
-    (finding,) = check_shapes(bodies)
+    (finding,) = check_shapes(bodies.robot)
     assert "nothing keeps them apart: left_upper and right_fore" in finding.problem
 
 
 @pytest.mark.parametrize("name", ["panda", "ur5", "so101", "talos", "tiago"])
 def test_each_bundled_robot_is_clear_of_itself_at_its_named_targets(name):
     bodies = bodies_of(name)
-    assert [finding.problem for finding in check_files(bodies, ()) if finding.code] == []
+    assert [finding.problem for finding in check_files(bodies.robot, bodies, ()) if finding.code] == []
     assert touching_in_the_twin(bodies.robot, {}, scene_objects(bodies, "empty")) == set()
 
 
 def test_a_damaged_survey_in_the_cache_is_made_anew(tmp_path, monkeypatch):
     ur5 = bodies_of("ur5")
     monkeypatch.setenv("MCP_ROBOT_CACHE", str(tmp_path))
-    assert CollisionModel(RobotModel(ur5.robot.path)).self_pairs == ur5.self_pairs
+    assert load_collision_model(LoadedRobot(ur5.robot.path)).self_pairs == ur5.self_pairs
     (file,) = (tmp_path / "pairs").iterdir()
     file.write_bytes(file.read_bytes()[:40])
-    assert CollisionModel(RobotModel(ur5.robot.path)).self_pairs == ur5.self_pairs
+    assert load_collision_model(LoadedRobot(ur5.robot.path)).self_pairs == ur5.self_pairs
 
 
 @pytest.mark.parametrize("shape", [BAR, '<geometry><mesh filename="flat.obj"/></geometry><material name="red"/>'])
@@ -83,7 +82,7 @@ def test_a_visual_shape_stands_in_for_a_missing_collision_shape(tmp_path, shape)
     assert violation.bodies == ("left_fore", "post")
     assert judge(bodies, [0, 5], [[0.7, 0], [0.3, 1.0]], objects=[POST]).violations == ()
     assert "left_fore" in touching_in_the_twin(bodies.robot, {"left_yaw": 0.0}, [POST])
-    (finding,) = check_shapes(bodies)
+    (finding,) = check_shapes(bodies.robot)
     assert "left_fore, so the visual shape stands in" in finding.problem
 
 

@@ -8,11 +8,11 @@ import pytest
 
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.description import meshes
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_scene import separation
 from mcp_robot.model.geometry.transforms import to_matrix
 from mcp_robot.model.objects.grasp import Fingers
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.continuous_collision import RESOLUTION
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_twin.kinematic import KinematicSimulation
@@ -105,4 +105,4 @@ def test_a_pose_keeps_its_tilt_and_turns_with_the_base_unless_an_orientation_is_
 def test_a_wrong_gripper_is_named(tmp_path, change, cause):
     (tmp_path / "wrong.yaml").write_text((CONFIG / "robots" / "so101.yaml").read_text().replace(*change))
     with pytest.raises(ConfigError, match=cause):
-        RobotModel(tmp_path / "wrong.yaml")
+        LoadedRobot(tmp_path / "wrong.yaml")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.support.core import CONFIG, bodies_of, codes, move_chunk, plan_of, scene_objects, snapshot_of, thing
 from tests.support.small_arms import arm, small
@@ -16,8 +16,8 @@ from tests.support.small_arms import arm, small
 READY = {"skill": "go_to", "target": "ready"}
 PARKED = [0.0, -1.79, 1.64, 1.2, 0.0]
 SO101 = bodies_of("so101")
-ON_THE_BUS = CollisionModel(
-    RobotModel(CONFIG / "robots" / "so101.yaml", latency=0.05, driver=CONFIG / "drivers" / "lerobot.yaml")
+ON_THE_BUS = load_collision_model(
+    LoadedRobot(CONFIG / "robots" / "so101.yaml", latency=0.05, driver=CONFIG / "drivers" / "lerobot.yaml")
 )
 
 

@@ -3,9 +3,9 @@
 import pytest
 import yaml
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import RobotModel
 from tests.support.core import CONFIG, bodies_of
 
 
@@ -34,7 +34,7 @@ TIAGO, DRONE = profile_of("tiago"), profile_of("quadrotor")
 def test_a_body_that_cannot_be_kept_safe_is_refused(tmp_path, parts, words):
     (file := tmp_path / "robot.yaml").write_text(yaml.safe_dump(TIAGO | {"parts": parts}))
     with pytest.raises(ConfigError, match=words):
-        RobotModel(file)
+        LoadedRobot(file)
 
 
 def test_a_vehicles_scene_may_be_as_large_as_its_ground(tmp_path):

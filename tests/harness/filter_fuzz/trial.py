@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mcp_robot.controllers.abi import PERIOD_NS
+from mcp_robot.contracts.control import PERIOD_NS
 from tests.harness.filter_fuzz import controllers
 from tests.harness.filter_fuzz.referee import Referee
 from tests.harness.filter_fuzz.worlds import cluttered_world, open_world

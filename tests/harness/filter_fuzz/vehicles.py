@@ -9,11 +9,11 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.control import Controller
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import SceneItem
-from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.shapes import top
 from mcp_robot.model.parts.vehicles import Fence
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.physics import PhysicsSimulation
 from tests.support.core import CONFIG, plan_of, scene_objects, thing
 from tests.support.streaming import read
@@ -31,9 +31,9 @@ _IMPORTS = """(import "command" "set" (func $set (param i32 f64) (result i32)))
 
 @cache
 def fenced_in(name):
-    robot, reach = RobotModel(CONFIG / "robots" / f"{name}.yaml"), _REACH[name]
+    robot, reach = LoadedRobot(CONFIG / "robots" / f"{name}.yaml"), _REACH[name]
     robot.vehicle = robot.vehicle.but(fence=Fence(lower=(-reach, -reach), upper=(reach, reach)))
-    return CollisionModel(robot)
+    return load_collision_model(robot)
 
 
 @cache

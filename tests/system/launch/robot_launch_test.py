@@ -11,7 +11,7 @@ from action_msgs.msg import GoalStatusArray
 from ament_index_python import get_package_share_path
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import LATCHED
 from tests.support.core import CONFIG
 from tests.support.needs import is_installed
@@ -28,7 +28,7 @@ def generate_test_description():
     (driver := HOME / "driver.yaml").write_text(DRIVER)
     options = {"robot": "ur5", "driver": str(driver), "scene": "empty", "timeout": "1"}
     if is_installed("controller_manager"):
-        robot = mock_hardware(RobotModel(CONFIG / "robots" / "ur5.yaml", driver=driver), HOME)
+        robot = mock_hardware(LoadedRobot(CONFIG / "robots" / "ur5.yaml", driver=driver), HOME)
     else:
         words = [f"--{name}={value}" for name, value in (options | {"domain": DOMAIN}).items()]
         robot = [launch.actions.ExecuteProcess(cmd=[sys.executable, "-m", "mcp_robot_bringup", "twin", *words])]

@@ -8,6 +8,9 @@ from mcp_robot.contracts.base import Contract, Floats, Vector
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Pose, Snapshot
 
+# One tick of a controller, in seconds and in nanoseconds.
+PERIOD = 0.01
+PERIOD_NS = 10_000_000
 Interface = Literal["joint_velocity", "joint_position", "tool_twist", "body_twist"]
 StopReason = Literal[
     "requested",

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-PERIOD = 0.01
-PERIOD_NS = 10_000_000
 # A tick has this much fuel. One unit pays for about one instruction, or one byte that is copied.
 FUEL = 100_000
 MEMORY_BYTES = 4 * 2**20

@@ -5,7 +5,7 @@ from collections import deque
 
 import numpy as np
 
-from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel

@@ -11,10 +11,9 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import place_of
+from mcp_robot.safety.filters.arm.joints import SPEED_SHARE, joint_range
 from mcp_robot.safety.filters.vehicle import filter as travel
 
-# Commands are limited to this share of the joint and tool speed limits. The rest allows for the servos' overshoot.
-SPEED_SHARE = 0.95
 _TOOL_STATE = (
     ("tool_", "xyz", "m"),
     ("tool_q", "xyzw", "1"),
@@ -40,11 +39,7 @@ class Channel:
     upper: float = math.inf
 
 
-def joint_range(robot: RobotModel) -> tuple[Array, Array]:
     """Returns lower and upper positions far enough inside the limits that tracking error cannot carry a joint past."""
-    return robot.lower + robot.tracking_at_rest, robot.upper - robot.tracking_at_rest
-
-
 def _twist(linear: list[float], angular: list[float]) -> list[Channel]:
     return [
         Channel(f"{part}_{axis}", unit, 0.0 - speed, speed)

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mcp_robot.contracts.control import Controller, ControllerStatus, StopReason, Tape, Tuning
+from mcp_robot.contracts.control import PERIOD, Controller, ControllerStatus, StopReason, Tape, Tuning
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import state_channels, state_values
 from mcp_robot.controllers.record import Record
 from mcp_robot.controllers.sandbox.instance import Crash, Output, Parameters, Sandbox

@@ -5,8 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mcp_robot.contracts.control import Interface
-from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.contracts.control import PERIOD, Interface
 from mcp_robot.kernels.planning.ik import damped_motion
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from mcp_robot.contracts.control import StopReason
+from mcp_robot.contracts.control import PERIOD, StopReason
 from mcp_robot.contracts.violations import Refusal, Violation
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import state_values
 from mcp_robot.controllers.deployment import Deployment
 from mcp_robot.controllers.rate import Overruns

@@ -5,11 +5,10 @@ from typing import cast
 
 import numpy as np
 
-from mcp_robot.contracts.control import SHORTEST_REHEARSAL, Controller, Rehearsal
+from mcp_robot.contracts.control import PERIOD, SHORTEST_REHEARSAL, Controller, Rehearsal
 from mcp_robot.contracts.limits import require_at_most
 from mcp_robot.contracts.violations import Code, Violation
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.deployment import Deployment, first_state
 from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.steering import STEERINGS

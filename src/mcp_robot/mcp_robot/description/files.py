@@ -1,8 +1,6 @@
 """Reads the files that users write."""
 
 import re
-from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
 
 from mcp_robot.errors import ConfigError
@@ -25,5 +23,3 @@ def plain_text(text: str) -> str:
     return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))).rstrip()
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    return "".join(f" Did you mean {match!r}?" for match in get_close_matches(word.lower(), list(known), 1))

@@ -1,17 +1,24 @@
 """Tries pairs of links in many seeded postures, to find those that cannot be kept apart by a margin."""
 
 import copy
+from typing import Literal
 
 import numpy as np
 
 from mcp_robot.contracts.world import Pose, RobotState, Snapshot
-from mcp_robot.description.disabled_pairs import Finding, Pair
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.posture import driver_of
 from mcp_robot.model.robot import RobotModel
+
+type Pair = tuple[str, str]
+# A `nested` pair is nearly always within its margin, and `never` says that no posture makes a pair overlap.
+# A `coarse` pair overlaps where the robot starts, so its shapes cannot be true, and checking them would hold it fast.
+type Reason = Literal["adjacent", "rigid", "fingers", "nested", "never", "coarse"]
+# These two are checked. The first overlaps in some postures, and the second in none that was tried.
+type Finding = Reason | Literal["collides", "unproven"]
 
 _POSTURES = 2000
 # Of each joint's postures, this share is at each of its limits, where links are likeliest to meet.

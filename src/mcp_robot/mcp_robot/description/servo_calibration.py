@@ -10,11 +10,11 @@ from pydantic import Field, RootModel, model_validator
 
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.policy import Units
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.yaml_file import read_yaml
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.lerobot_arm import Mounting
-from mcp_robot.model.robot import RobotModel
 
 _STEPS = 4096
 STEP = math.tau / _STEPS
@@ -40,7 +40,7 @@ def lerobot_home() -> Path:
     return Path(os.environ.get("HF_LEROBOT_HOME") or hub / "lerobot").expanduser()
 
 
-def find_calibration(robot: RobotModel) -> Path:
+def find_calibration(robot: LoadedRobot) -> Path:
     """The profile names a file or LeRobot's id for the arm. If it does neither, there must be only one."""
     arm = robot.require_lerobot()
     root = Path(os.environ.get("HF_LEROBOT_CALIBRATION") or lerobot_home() / "calibration").expanduser() / "robots"
@@ -64,7 +64,7 @@ class Servos:
     An arm's joint is at zero in the middle of its calibrated range. A gripper is at its URDF's lower limit when closed.
     """
 
-    def __init__(self, robot: RobotModel) -> None:
+    def __init__(self, robot: LoadedRobot) -> None:
         arm, self.file = robot.require_lerobot(), find_calibration(robot)
         self.names = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
         self.motors = read_yaml(self.file, RootModel[dict[str, Motor]]).root

@@ -13,7 +13,7 @@ from mcp_robot.description.xacro_file import read_description
 from mcp_robot.description.xml_file import blank_lines_before
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.link_tree import LinkTree
+from mcp_robot.model.link_tree import SHAPE_SIZES, LinkTree, canonical_number, solids_of
 from mcp_robot.model.parts.file_limits import (
     MAX_BYTES_OF_ALL_MESHES,
     MAX_LINKS,
@@ -21,13 +21,6 @@ from mcp_robot.model.parts.file_limits import (
     MAX_SHAPES,
     require_within,
 )
-
-
-def _canonical(word: str) -> str:
-    try:
-        return repr(float(word) + 0.0)
-    except ValueError:
-        return word
 
 
 def _placeless(key: str, text: str) -> str:
@@ -44,20 +37,6 @@ class Collision:
     shape: str
     size: tuple[float, ...]
     mesh: Path | None = None
-
-
-_SIZES = {"box": ("size",), "cylinder": ("length", "radius"), "sphere": ("radius",), "mesh": ("scale",)}
-
-
-def _has_volume(visual: ElementTree.Element) -> bool:
-    """Some descriptions mark a frame with a shape of no size."""
-    shape = visual.find("geometry/*")
-    sizes = () if shape is None else (shape.get(key, "") for key in _SIZES.get(shape.tag, ()))
-    return shape is not None and not any(set(map(_canonical, text.split())) == {"0.0"} for text in sizes)
-
-
-def _solids(link: ElementTree.Element) -> list[ElementTree.Element]:
-    return link.findall("collision") or list(filter(_has_volume, link.findall("visual")))
 
 
 class Urdf(LinkTree):
@@ -77,10 +56,10 @@ class Urdf(LinkTree):
         self.stand_ins = tuple(
             link.get("name", "")
             for link in self._root.findall("link")
-            if link.find("collision") is None and _solids(link)
+            if link.find("collision") is None and solids_of(link)
         )
         require_within(
-            path, sum(len(_solids(link)) for link in self._root.findall("link")), MAX_SHAPES, "collision shapes"
+            path, sum(len(solids_of(link)) for link in self._root.findall("link")), MAX_SHAPES, "collision shapes"
         )
         try:
             require_no_mistake(text.lstrip())
@@ -88,7 +67,7 @@ class Urdf(LinkTree):
             where = ", once expanded" if self.is_xacro else f", line {blank_lines_before(text) + mistake.line}"
             raise ConfigError(f"{path}{where}: {mistake}") from None
         self.name = self._root.get("name", "")
-        super().__init__(path, self._root)
+        super().__init__(str(path), self._root)
 
     def remove_shapes(self, links: Collection[str]) -> None:
         for link in (link for link in self._root.findall("link") if link.get("name") in links):
@@ -114,7 +93,7 @@ class Urdf(LinkTree):
             (
                 element.tag,
                 len(element),
-                [(key, *map(_canonical, _placeless(key, text).split())) for key, text in sorted(element.items())],
+                [(key, *map(canonical_number, _placeless(key, text).split())) for key, text in sorted(element.items())],
             )
             for element in self._root.iter()
         ]
@@ -130,11 +109,13 @@ class Urdf(LinkTree):
 
     def _collision(self, link: str, element: ElementTree.Element) -> Collision:
         shape, place = element.find("geometry/*"), f"a collision of {link}"
-        if shape is None or shape.tag not in _SIZES:
-            raise ConfigError(f"{self.path}: a collision of {link} is not one of: {', '.join(_SIZES)}")
+        if shape is None or shape.tag not in SHAPE_SIZES:
+            raise ConfigError(f"{self.path}: a collision of {link} is not one of: {', '.join(SHAPE_SIZES)}")
         is_mesh, count = shape.tag == "mesh", 3 if shape.tag in ("box", "mesh") else 1
         size = [
-            value for key in _SIZES[shape.tag] for value in self._numbers(shape, key, "1 1 1" * is_mesh, count, place)
+            value
+            for key in SHAPE_SIZES[shape.tag]
+            for value in self._numbers(shape, key, "1 1 1" * is_mesh, count, place)
         ]
         mesh = self._mesh_file(link, shape) if is_mesh else None
         return Collision(link, self._origin(element, place), shape.tag, tuple(size), mesh)
@@ -153,7 +134,7 @@ class Urdf(LinkTree):
 
     def collisions(self) -> list[Collision]:
         links = self._root.findall("link")
-        entries = [self._collision(link.get("name", ""), entry) for link in links for entry in _solids(link)]
+        entries = [self._collision(link.get("name", ""), entry) for link in links for entry in solids_of(link)]
         size = sum(entry.mesh.stat().st_size for entry in entries if entry.mesh)
         require_within(self.path, size, MAX_BYTES_OF_ALL_MESHES, "bytes of collision meshes", "Simplify them.")
         return entries
@@ -165,7 +146,7 @@ class Urdf(LinkTree):
         """A copy with only one kind of geometry, collision or visual, and absolute paths to its meshes."""
         root = copy.deepcopy(self._root)
         for link in root.findall("link"):
-            for element in _solids(link) if geometry == "collision" else ():
+            for element in solids_of(link) if geometry == "collision" else ():
                 element.tag, element[:] = "collision", [child for child in element if child.tag != "material"]
             for element in link.findall("visual" if geometry == "collision" else "collision"):
                 link.remove(element)

@@ -13,10 +13,9 @@ from pydantic_core import ErrorDetails
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from mcp_robot.description.files import did_you_mean
 from mcp_robot.description.spellings import as_meant
 from mcp_robot.description.yaml_parser import FLOAT, INT, PROFILE_TYPES, YAML_ERRORS, compose, construct, read_yaml_text
-from mcp_robot.errors import ConfigError
+from mcp_robot.errors import ConfigError, did_you_mean
 from mcp_robot.model.parts.file_limits import MAX_PARTS
 from mcp_robot.model.parts.units import spelling_hint
 

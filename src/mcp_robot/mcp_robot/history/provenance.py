@@ -12,9 +12,9 @@ import mcp_robot
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.planning import TrajectoryChunks
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 
-_LIBRARIES = ("numpy", "numba", "pin", "coal", "wasmtime")
+_LIBRARIES = ("numpy", "numba", "coal", "wasmtime")
 
 
 class Setup(Contract):
@@ -84,7 +84,7 @@ def this_platform() -> str:
     return ", ".join(parts)
 
 
-def setup_of(robot: RobotModel, seed: int, mapper: str) -> Setup:
+def setup_of(robot: LoadedRobot, seed: int, mapper: str) -> Setup:
     return Setup(
         robot=os.fspath(robot.path),
         driver=os.fspath(robot.driver or ""),

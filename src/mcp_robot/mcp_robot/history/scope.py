@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.runtime.determinism import StableHasher
 
 
@@ -22,7 +22,7 @@ class Scope:
         return f"the {self.robot} in {self.mode} mode" + f" with the scene {self.scene}" * bool(self.scene)
 
 
-def scope_of(robot: RobotModel, mode: str, address: str, scene: Path, objects: Iterable[SceneObject]) -> Scope:
+def scope_of(robot: LoadedRobot, mode: str, address: str, scene: Path, objects: Iterable[SceneObject]) -> Scope:
     """Returns the scope of a stack. The `address` tells real robots of one model apart.
 
     Limits and margins stay out of the fingerprint, so that a retry after they were tuned does not move twice.

@@ -2,31 +2,23 @@
 
 import copy
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from pathlib import Path
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
-import pinocchio as pin
 
 from mcp_robot.contracts.limits import MAX_OBJECTS
-from mcp_robot.contracts.world import Clutter, RobotState, SceneObject, Shape
-from mcp_robot.description.disabled_pairs import unchecked_pairs
-from mcp_robot.description.meshes import convex_parts
-from mcp_robot.description.urdf import Collision
-from mcp_robot.errors import ConfigError
-from mcp_robot.kernels import forward_kinematics
+from mcp_robot.contracts.world import Clutter, RobotState, SceneObject
+from mcp_robot.kernels.forward_kinematics import AXIS, COORDINATE, MULTIPLIER, OFFSET, PARENT, SLIDES
 from mcp_robot.kernels.support import CLUSTER_POINTS
 from mcp_robot.model.geometry.convex import Convex, hull, primitive
 from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.shapes import Solid, outline, solids
+from mcp_robot.model.geometry.shapes import outline, solids
 from mcp_robot.model.geometry.transforms import Array, to_matrix, transform
-from mcp_robot.model.kinematics import Kinematics, on_grid
-from mcp_robot.model.mounts import mount_of
+from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.objects.clutter import boxes_of
-from mcp_robot.model.parts.units import LONGEST
 from mcp_robot.model.robot import RobotModel
 
 _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
@@ -34,14 +26,14 @@ _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A convex shape whose bounding box is centred on `placement`, in the frame of a Pinocchio joint."""
+    """A convex shape whose bounding box is centred on `placement`, in the frame of a joint of the kinematic tree."""
 
     name: str
     role: Literal["link", "hand", "finger", "held", "object"]
     shape: Convex
     joint: int
     placement: Array
-    # No point of the body moves faster than reach @ |rates of Pinocchio's joints|.
+    # No point of the body moves faster than reach @ |rates of the tree's joints|.
     reach: Array
     object: SceneObject | None = None
     # For a box of clutter, which has no `object`.
@@ -64,38 +56,43 @@ class Body:
         return np.asarray(dot(hull if len(hull) else _CORNERS * self.half_extents, frame[:3, :3].T) + frame[:3, 3])
 
 
-class CollisionModel:
-    """The robot's bodies, and the pairs of them that must not collide."""
+@dataclass(frozen=True, eq=False)
+class LinkShape:
+    """A convex piece of a link. Its box is centred on `middle` (3,), in the link's frame `origin` (4, 4)."""
 
-    def __init__(self, robot: RobotModel, every_pair: bool = False) -> None:
-        self.robot = robot
-        self.kinematics = kinematics = Kinematics(robot)
-        model = kinematics.model
-        # moves[j, i]: joint value i moves whatever is fixed to joint j.
-        self.moves = np.zeros((model.njoints, model.nv), dtype=bool)
-        for joint in range(1, model.njoints):
-            self.moves[joint] = self.moves[model.parents[joint]]
-            self.moves[joint, model.joints[joint].idx_v] = True
+    link: str
+    shape: Convex
+    origin: Array
+    middle: Array
+
+
+class CollisionModel:
+    """The robot's bodies, and the pairs of them that must not collide. `digest` names the files that it came from."""
+
+    def __init__(self, robot: RobotModel, shapes: Sequence[LinkShape], digest: str) -> None:
+        self.robot, self._shapes, self.digest = robot, shapes, digest
+        self.kinematics = Kinematics(robot)
+        # moves[j, i - 1] says whether joint i moves whatever is fixed to joint j.
+        self.moves = np.zeros((len(parents := self.kinematics.parents), len(parents) - 1), dtype=bool)
+        for joint in range(1, len(parents)):
+            self.moves[joint] = self.moves[parents[joint]]
+            self.moves[joint, joint - 1] = True
         self._steepest, self._straight_width = robot.stroke.steepest, robot.stroke.straightened(robot.max_width)
-        self._hulls: dict[tuple[Path, tuple[float, ...]], list[tuple[Convex, Array]]] = {}
         self._standing = lru_cache(maxsize=2 * MAX_OBJECTS)(self._of_object)
         self.of_clutter = lru_cache(maxsize=32)(self._of_clutter)
-        card = [Collision(*mount_of(robot, robot.marker), "box", robot.marker.card)] if robot.marker else []
-        self._entries = (*robot.urdf.collisions(), *card)
-        self.links = self._links()
         self._with_kinematics = lru_cache(maxsize=8)(self._moved)
-        if not self.links:
-            raise ConfigError(f"{self.robot.urdf.path} has no collision geometry")
+        self.links = self._links()
         self.self_pairs = [
             (i, j) for (i, a), (j, b) in itertools.combinations(enumerate(self.links), 2) if a.joint != b.joint
         ]
-        # The survey behind this needs the bodies as they are so far.
-        unchecked = set() if every_pair else set(map(frozenset, unchecked_pairs(robot, self)))
-        names = [body.name for body in self.links]
+
+    def leave_unchecked(self, pairs: Iterable[tuple[str, str]]) -> None:
+        """Takes pairs of links out of `self_pairs`. Only the loader calls it, before the model is used."""
+        unchecked, names = set(map(frozenset, pairs)), [body.name for body in self.links]
         self.self_pairs = [(i, j) for i, j in self.self_pairs if frozenset((names[i], names[j])) not in unchecked]
 
     def _links(self) -> tuple[Body, ...]:
-        return tuple(body for entry in self._entries for body in self._link_bodies(entry))
+        return tuple(map(self._link_body, self._shapes))
 
     def as_in(self, state: RobotState) -> "CollisionModel":
         """With the joints that are not commanded where that state has them."""
@@ -110,87 +107,62 @@ class CollisionModel:
 
     def reach(self, joint: int, centre: Array, radius: float) -> Array:
         """Sweeps a bounding sphere through each joint in turn, from the body down to the base."""
-        model = self.kinematics.model
-        reach = np.zeros(model.nv)
+        reach = np.zeros(self.moves.shape[1])
         while joint:
-            column, limit = model.joints[joint].idx_v, model.joints[joint].idx_q
-            row = self.kinematics.chain[joint]
-            axis = row[forward_kinematics.AXIS : forward_kinematics.AXIS + 3]
-            if not row[forward_kinematics.SLIDES]:
+            column, row = joint - 1, self.kinematics.chain[joint]
+            axis = row[AXIS : AXIS + 3]
+            if not row[SLIDES]:
                 on_axis = axis * (dot(axis, centre))
                 radius += norm(centre - on_axis)
                 centre, reach[column] = on_axis, radius
             else:
-                lower, upper = model.lowerPositionLimit[limit], model.upperPositionLimit[limit]
+                lower, upper = self.kinematics.slide_range(joint)
                 radius += (upper - lower) / 2
                 centre, reach[column] = centre + axis * (upper + lower) / 2, 1.0
             centre, joint = (
-                dot(np.append(centre, 1.0), row[: forward_kinematics.AXIS].reshape(4, 3)),
-                model.parents[joint],
+                dot(np.append(centre, 1.0), row[:AXIS].reshape(4, 3)),
+                self.kinematics.parents[joint],
             )
         return reach
 
     def _in_the_gripper(self, joint: int) -> bool:
-        return bool(
-            joint and self.kinematics.chain[joint, forward_kinematics.COORDINATE] == len(self.robot.joint_names)
-        )
+        return bool(joint and self.kinematics.chain[joint, COORDINATE] == len(self.robot.joint_names))
 
     def _closing_speed(self, joint: int, centre: Array, radius: float) -> float:
         """Unlike `reach`, this sees that the turns of a parallel linkage cancel, so that its pad only slides."""
         rows, joints = self.kinematics.chain, list[int]()
         while self._in_the_gripper(joint):
             joints.insert(0, joint)
-            joint = int(rows[joint, forward_kinematics.PARENT])
+            joint = int(rows[joint, PARENT])
         # `spin` is that of the link so far, in its own frame. `skew` bounds the rest, whose direction is not fixed.
         speed, spin, skew = 0.0, np.zeros(3), 0.0
         for row in rows[joints]:
-            *axes, origin = row[: forward_kinematics.AXIS].reshape(4, 3)
+            *axes, origin = row[:AXIS].reshape(4, 3)
             axis, multiplier = (
-                row[forward_kinematics.AXIS : forward_kinematics.AXIS + 3],
-                float(row[forward_kinematics.MULTIPLIER]),
+                row[AXIS : AXIS + 3],
+                float(row[MULTIPLIER]),
             )
             speed += (norm(spin) + skew) * norm(origin)
             spin = dot(np.array(axes), spin)
-            if row[forward_kinematics.SLIDES]:
-                travel = np.abs(
-                    row[forward_kinematics.OFFSET] + multiplier * np.array([0.0, self._straight_width])
-                ).max()
+            if row[SLIDES]:
+                travel = np.abs(row[OFFSET] + multiplier * np.array([0.0, self._straight_width])).max()
                 speed += abs(multiplier) + (norm(spin) + skew) * float(travel)
             else:
                 along = axis * dot(axis, spin)
                 spin, skew = along + axis * multiplier, skew + norm(spin - along)
         return (speed + (norm(spin) + skew) * (norm(centre) + radius)) * self._steepest
 
-    def _link_bodies(self, entry: Collision) -> Iterator[Body]:
-        model = self.kinematics.model
-        frame = model.frames[model.getFrameId(entry.link, pin.FrameType.BODY)]
-        in_the_hand = frame.parentJoint == self.kinematics.tool_joint or self._in_the_gripper(frame.parentJoint)
+    def _link_body(self, piece: LinkShape) -> Body:
+        joint, link_pose = self.kinematics.links[piece.link]
+        in_the_hand = joint == self.kinematics.tool_joint or self._in_the_gripper(joint)
         role: Literal["link", "hand", "finger"] = "hand" if in_the_hand else "link"
-        if any(entry.link in links for links in self.robot.finger_links):
+        if any(piece.link in links for links in self.robot.finger_links):
             role = "finger"
-        for shape, middle in self._shapes(entry):
-            placement = dot(on_grid(frame.placement.homogeneous), entry.origin, transform(middle))
-            reach = self.reach(frame.parentJoint, placement[:3, 3], shape.radius)
-            closing = self._closing_speed(frame.parentJoint, placement[:3, 3], shape.radius)
-            yield Body(entry.link, role, shape, frame.parentJoint, placement, reach, closing=closing)
-
-    def _shapes(self, entry: Collision) -> list[tuple[Convex, Array]]:
-        if entry.mesh is None:
-            return [(primitive(Solid(cast(Shape, entry.shape), entry.size, np.eye(4))), np.zeros(3))]
-        # A mesh is only a surface: a small object wholly inside it would count as clear.
-        key = entry.mesh, entry.size
-        if key not in self._hulls:
-            parts = convex_parts(entry.mesh, self.robot.profile.sliced_meshes.get(entry.mesh.name, 1))
-            try:
-                self._hulls[key] = [hull(points * entry.size) for points in parts]
-            except (ValueError, RuntimeError) as error:
-                raise ConfigError(f"{entry.mesh} has no convex hull; is it flat? {error}") from error
-            if (across := 2 * max(shape.radius for shape, _ in self._hulls[key])) >= LONGEST:
-                raise ConfigError(
-                    f"{self.robot.urdf.path}: {entry.mesh.name} is {across:.0f} m across, which looks like "
-                    'millimetres. Give its <mesh> scale="0.001 0.001 0.001".'
-                )
-        return self._hulls[key]
+        placement = dot(link_pose, piece.origin, transform(piece.middle))
+        sphere = joint, placement[:3, 3], piece.shape.radius
+        return Body(
+            piece.link, role, piece.shape, joint, placement, self.reach(*sphere), closing=self._closing_speed(*sphere)
+        )
 
     def of_object(self, item: SceneObject, in_tool: Array | None = None) -> list[Body]:
         """An object where it stands, or held at a transform in the tool's frame."""
@@ -215,5 +187,5 @@ class CollisionModel:
         frame = to_matrix(item.pose)
         corners = dot(_CORNERS * outline(item).half_extents, frame[:3, :3].T) + frame[:3, 3]
         shape, middle = hull(np.unique([*corners, *corners + travel], axis=0))
-        still = np.zeros(self.kinematics.model.nv)
+        still = np.zeros(self.moves.shape[1])
         return Body(item.name, "object", shape, 0, transform(middle), still, item)

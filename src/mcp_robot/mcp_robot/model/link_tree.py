@@ -4,13 +4,11 @@ import math
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
-from mcp_robot.description.files import did_you_mean
-from mcp_robot.errors import ConfigError
+from mcp_robot.errors import ConfigError, did_you_mean
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import Array, from_rpy, inverse, rotation_about, to_rpy, transform
 
@@ -40,28 +38,82 @@ def _link_at(joint: ElementTree.Element, end: str) -> str:
     return "" if element is None else element.get("link", "")
 
 
+def canonical_number(word: str) -> str:
+    """The same text for every spelling of one number. Any other word is left as it is."""
+    try:
+        return repr(float(word) + 0.0)
+    except ValueError:
+        return word
+
+
+SHAPE_SIZES = {"box": ("size",), "cylinder": ("length", "radius"), "sphere": ("radius",), "mesh": ("scale",)}
+
+
+def _has_volume(visual: ElementTree.Element) -> bool:
+    """Some descriptions mark a frame with a shape of no size."""
+    shape = visual.find("geometry/*")
+    sizes = () if shape is None else (shape.get(key, "") for key in SHAPE_SIZES.get(shape.tag, ()))
+    return shape is not None and not any(set(map(canonical_number, text.split())) == {"0.0"} for text in sizes)
+
+
+def solids_of(link: ElementTree.Element) -> list[ElementTree.Element]:
+    """A link's collision elements. If it has none, its visual ones stand in."""
+    return link.findall("collision") or list(filter(_has_volume, link.findall("visual")))
+
+
 class LinkTree:
-    def __init__(self, path: Path, root: ElementTree.Element) -> None:
-        self.path, self._root = path, root
+    """Made from the parsed XML of a URDF, which `source` names in errors. `joints` has those that can move."""
+
+    def __init__(self, source: str, root: ElementTree.Element) -> None:
+        self.source, self._root = source, root
         self._index()
         for name, element in self._elements.items():
             for link in (_link_at(element, end) for end in ("parent", "child")):
                 if link not in self.links:
                     raise ConfigError(
-                        f"{path}: joint {name}: there is no link {link!r}.{did_you_mean(link, self.links)}"
+                        f"{source}: joint {name}: there is no link {link!r}.{did_you_mean(link, self.links)}"
                     )
             if name in self.joints and not any(self._axis(name)):
-                raise ConfigError(f"{path}: the axis of {name} is zero. Give it a direction, such as 0 0 1.")
+                raise ConfigError(f"{source}: the axis of {name} is zero. Give it a direction, such as 0 0 1.")
+
+    def require_one_tree(self) -> None:
+        """Every link must hang on the root by exactly one chain of joints."""
+        for name, element in self._elements.items():
+            if (other := self._parents[child := _link_at(element, "child")][0]) != name:
+                raise ConfigError(f"{self.source}: {child} is the child of both {name} and {other}. Remove one.")
+        for link in self.links:
+            if not self.joints_above(link) and link != self.root_link:
+                raise ConfigError(f"{self.source}: no joint leads from {self.root_link} to {link}. Add a fixed one.")
+
+    @property
+    def solid_links(self) -> list[str]:
+        """The links that have a shape to collide with."""
+        return [link.get("name", "") for link in self._root.findall("link") if solids_of(link)]
+
+    def children_of(self, link: str) -> list[tuple[str, str]]:
+        """Each joint that hangs on a link, with its child link, in the order of the joints' names."""
+        return sorted((joint, child) for child, (joint, parent) in self._parents.items() if parent == link)
+
+    def inertia_of(self, link: str) -> tuple[float, Array, Array]:
+        """The mass in kg, its centre (3,) and the tensor (3, 3) about that centre, both in the link's frame."""
+        inertial, place = self._links[link].find("inertial"), f"the inertial of {link}"
+        if inertial is None:
+            return 0.0, np.zeros(3), np.zeros((3, 3))
+        frame, keys = self._origin(inertial, place), [f"i{min(a, b)}{max(a, b)}" for a in "xyz" for b in "xyz"]
+        tensor = np.reshape([self._numbers(inertial.find("inertia"), key, "0", 1, place) for key in keys], (3, 3))
+        (mass,) = self._numbers(inertial.find("mass"), "value", "0", 1, place)
+        return mass, frame[:3, 3], dot(frame[:3, :3], tensor, frame[:3, :3].T)
 
     def require_leaders(self) -> None:
         for name, joint in self.joints.items():
             if joint.mimics and joint.mimics not in self._elements:
                 advice = did_you_mean(joint.mimics, self.joints)
-                raise ConfigError(f"{self.path}: {name} mimics {joint.mimics!r}, which is no joint.{advice}")
+                raise ConfigError(f"{self.source}: {name} mimics {joint.mimics!r}, which is no joint.{advice}")
 
     def _index(self) -> None:
         self._elements = {joint.get("name", ""): joint for joint in self._root.findall("joint")}
-        self.links = tuple(link.get("name", "") for link in self._root.findall("link"))
+        self._links = {link.get("name", ""): link for link in self._root.findall("link")}
+        self.links = tuple(self._links)
         self._parents = {
             _link_at(joint, "child"): (joint.get("name", ""), _link_at(joint, "parent"))
             for joint in self._root.findall("joint")
@@ -81,7 +133,7 @@ class LinkTree:
 
         mimic = element.find("mimic")
         if (kind := element.get("type")) not in ("revolute", "continuous", "prismatic"):
-            raise ConfigError(f"{self.path}: joint {element.get('name')} is of type {kind!r}, which is not supported")
+            raise ConfigError(f"{self.source}: joint {element.get('name')} is of type {kind!r}, which is not supported")
         continuous = kind == "continuous"
         return UrdfJoint(
             lower=-math.inf if continuous else number("limit", "lower"),
@@ -133,7 +185,8 @@ class LinkTree:
         axis = np.array(self._axis(joint))
         return np.asarray(axis / norm(axis))
 
-    def _placement(self, joint: str, position: float) -> Array:
+    def placement(self, joint: str, position: float) -> Array:
+        """The pose (4, 4) of a joint's child link in its parent link, with the joint at that position."""
         origin = self._origin(self._elements[joint], f"the origin of {joint}")
         if not position:
             return origin
@@ -151,7 +204,7 @@ class LinkTree:
         }
         between = self.joints_between(link, frame)
         ends = (
-            [self._placement(joint, values.get(joint, 0.0)) for joint in self.joints_above(end) if joint in between]
+            [self.placement(joint, values.get(joint, 0.0)) for joint in self.joints_above(end) if joint in between]
             for end in (frame, link)
         )
         start, end = (dot(np.eye(4), *placements) for placements in ends)
@@ -163,7 +216,7 @@ class LinkTree:
         while link in self._parents:
             joint, link = self._parents[link]
             if joint in joints:
-                raise ConfigError(f"{self.path}: the joints form a loop at {joint}")
+                raise ConfigError(f"{self.source}: the joints form a loop at {joint}")
             joints.insert(0, joint)
         return joints
 
@@ -185,7 +238,7 @@ class LinkTree:
         with suppress(ValueError):
             if len(values := [float(word) for word in text.split()]) == count and np.isfinite(values).all():
                 return values
-        raise ConfigError(f"{self.path}: {key} in {place} must be {count} numbers, not {text!r}")
+        raise ConfigError(f"{self.source}: {key} in {place} must be {count} numbers, not {text!r}")
 
     def _origin(self, element: ElementTree.Element, place: str) -> Array:
         xyz, rpy = (self._numbers(element.find("origin"), key, "0 0 0", 3, place) for key in ("xyz", "rpy"))

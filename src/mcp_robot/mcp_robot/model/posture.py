@@ -27,7 +27,7 @@ def driver_of(robot: RobotModel, joint: str) -> str | None:
 
 def idle_joints(robot: RobotModel) -> list[str]:
     """Those that carry a shape, the tool or a camera. A vehicle's wheels and rotors spin within their own outline."""
-    links = [*(entry.link for entry in robot.urdf.collisions()), *_frames(robot)]
+    links = [*robot.urdf.solid_links, *_frames(robot)]
     carrying = {name for link in links for name in robot.urdf.joints_above(link)}
     carrying.difference_update(robot.base.wheels if robot.base else ())
     return [

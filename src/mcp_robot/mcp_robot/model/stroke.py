@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mcp_robot.contracts.base import Floats
-from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
 from mcp_robot.kernels.forward_kinematics import BEND_TERMS
 from mcp_robot.model.geometry.deterministic_math import cos, dot
 from mcp_robot.model.geometry.transforms import Array, inverse
+from mcp_robot.model.link_tree import LinkTree
 from mcp_robot.model.parts.profile import Gripper
 
 _SAMPLES = np.linspace(0.0, 1.0, 33).tolist()
@@ -107,7 +107,7 @@ class Stroke:
 class _Pads:
     """Follows the point of each moving finger that is at the tool point when the gripper is closed."""
 
-    def __init__(self, urdf: Urdf, gripper: Gripper, tool_frame: str, fingers: Sequence[str]) -> None:
+    def __init__(self, urdf: LinkTree, gripper: Gripper, tool_frame: str, fingers: Sequence[str]) -> None:
         self._urdf, self._gripper, self._tool_frame = urdf, gripper, tool_frame
         self._points = {finger: inverse(self._pose(finger, gripper.closed_position))[:, 3] for finger in fingers}
 
@@ -140,7 +140,7 @@ def _fitted(pads: _Pads, gripper: Gripper, opened: float, fixed_finger: str) -> 
     )
 
 
-def find_stroke(urdf: Urdf, gripper: Gripper, tool_frame: str) -> Stroke:
+def find_stroke(urdf: LinkTree, gripper: Gripper, tool_frame: str) -> Stroke:
     joint, closed = urdf.joints[gripper.joint], gripper.closed_position
     opened = gripper.open_position
     if opened is None:

@@ -25,6 +25,6 @@ def local_pipeline(bodies: CollisionModel, seed: int = 0, infer: Callable[[Infer
         encode=lambda call: ActionChunks(chunks=encode(robot, call.chunks, call.snapshot)),
         map_motion=lambda call: map_motion(bodies, DeterministicRNG(config), call),
         verify=lambda call: verify(bodies, call.snapshot, call.chunks),
-        robot_digest=robot.digest,
+        robot_digest=bodies.digest,
         determinism=config,
     )

@@ -9,7 +9,7 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
 from mcp_robot.model.geometry.shapes import bottom
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, shifted, to_matrix, to_pose, transform
-from mcp_robot.model.objects.grasp import Fingers, Pinch
+from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE, Fingers, Pinch
 from mcp_robot.model.objects.supports import moved
 from mcp_robot.model.prediction import with_robot
 from mcp_robot.model.reading import Reading
@@ -23,8 +23,6 @@ LEAST_GRIP = 0.02
 # Fingers that are slower than STALLED (m/s) and press harder than _SQUEEZE (N) have stopped on something. A gripper
 # that does not enforce its force must press with the share _SERVOS_SQUEEZE of its `max_force`.
 STALLED, _SQUEEZE, _SERVOS_SQUEEZE = 0.001, 0.5, 0.25
-# Fingers within this distance (m) of a width count as being at that width.
-WIDTH_TOLERANCE = 0.001
 
 
 class Squeeze:

@@ -6,11 +6,11 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.contracts.execution import Activity, RunResult
 from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.channels import Channel, command_channels, state_channels
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import in_map

@@ -12,6 +12,7 @@ from PIL import Image
 from mcp_robot.contracts.calls import Look
 from mcp_robot.contracts.perception import Sighting
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import is_complete
 from mcp_robot.description.yaml_parser import as_yaml
 from mcp_robot.errors import ConfigError
@@ -19,7 +20,6 @@ from mcp_robot.model.geometry.transforms import Array, angle_between, to_pose
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.mounts import mount_of
 from mcp_robot.model.parts.cameras import Camera, Marker
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.world.perception.calibration import Calibration, Observation, calibrate
 from mcp_robot.world.perception.images import decoded
 from mcp_robot.world.perception.marker import card_picture, find_corners
@@ -53,7 +53,7 @@ def _write_card(marker: Marker, file: Path) -> None:
     _say(f"Print {file} at its actual size. The black pattern must be {marker.size * 1000:g} mm across.")
 
 
-def _fixed_camera(robot: RobotModel, name: str | None) -> Camera:
+def _fixed_camera(robot: LoadedRobot, name: str | None) -> Camera:
     fixed = {camera.name: camera for camera in robot.cameras if mount_of(robot, camera)[0] == robot.profile.base_frame}
     if (camera := fixed.get(name or next(iter(fixed), ""))) is None:
         raise ConfigError(f"--camera must name a fixed camera. The profile has: {', '.join(fixed) or 'none'}.")

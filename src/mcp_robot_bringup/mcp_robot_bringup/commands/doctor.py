@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.doctor.files import check_files
 from mcp_robot_bringup.doctor.measuring import measure
@@ -19,20 +19,20 @@ from mcp_robot_ros.process import activate_itself, spinning
 
 def run(arguments: argparse.Namespace) -> int:
     stack = StackDescription.from_arguments(arguments, Home())
-    bodies = CollisionModel(stack.settings.load_robot())
+    bodies = load_collision_model(robot := stack.settings.load_robot())
     own_driver = stack.settings.has_own_driver
     if arguments.poses and (arguments.offline or not own_driver):
         raise ConfigError("--poses reads the servos, so it needs --driver lerobot and no --offline")
-    if arguments.measure and (arguments.offline or not bodies.robot.has_arm):
+    if arguments.measure and (arguments.offline or not robot.has_arm):
         raise ConfigError("--measure moves an arm, so it needs one, and no --offline")
     if arguments.measure and running_stack(Home()):
         raise ConfigError("--measure starts a stack of its own. End the running one first.")
     if own_driver and not arguments.offline and running_stack(Home()):
         raise ConfigError("the running stack has the arm's port. End it first, or give --offline.")
-    findings = list(check_files(bodies, load_scene(Path(stack.settings.scene), bodies.robot), own_driver))
+    findings = list(check_files(robot, bodies, load_scene(Path(stack.settings.scene), robot), own_driver))
     print(f"Checking {stack.settings.robot}, with the scene {stack.settings.scene}", flush=True)
     if own_driver and not arguments.offline:
-        findings += check_servos(bodies, stack.settings, arguments.poses)
+        findings += check_servos(robot, bodies, stack.settings, arguments.poses)
     elif not arguments.offline:
         print(f"against the robot in ROS domain {stack.network.domain}, namespace {stack.settings.prefix}", flush=True)
         stack.network.enter()

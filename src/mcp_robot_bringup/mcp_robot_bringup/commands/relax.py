@@ -5,8 +5,8 @@ from contextlib import closing
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.description import find_file
 from mcp_robot_bringup.home import Home
@@ -16,7 +16,7 @@ from mcp_robot_driver.device import DeviceError
 from mcp_robot_ros import endpoints
 
 
-def _over_the_bus(home: Home, robot: RobotModel) -> None:
+def _over_the_bus(home: Home, robot: LoadedRobot) -> None:
     with closing(Bus(robot, home.path)) as bus:
         try:
             bus.connect()
@@ -34,7 +34,7 @@ def run(arguments: argparse.Namespace) -> int:
             node.health()
             node.call(endpoints.RELAX, Control(), endpoints.STOP_TIMEOUT)
     elif arguments.robot:
-        _over_the_bus(home, RobotModel(find_file("robot", arguments.robot)))
+        _over_the_bus(home, LoadedRobot(find_file("robot", arguments.robot)))
     else:
         raise ConfigError(f"no stack is running in {home.path}, so name the arm's profile with --robot")
     print("The torque is off.")

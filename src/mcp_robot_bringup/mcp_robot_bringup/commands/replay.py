@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from functools import cache
 
 from mcp_robot.contracts.execution import Plan
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.history.provenance import Setup
 from mcp_robot.history.replay.findings import ReplayResult
 from mcp_robot.history.replay.journal import Replay
@@ -36,7 +37,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     @cache
     def load(setup: Setup) -> CollisionModel:
-        return CollisionModel(robot_of(setup, arguments.robot, arguments.driver))
+        return load_collision_model(robot_of(setup, arguments.robot, arguments.driver))
 
     def bodies_for(setup: Setup) -> CollisionModel:
         # These fields do not affect the robot's model. They are cleared so that they cause no cache miss.

@@ -3,16 +3,16 @@
 import argparse
 from pathlib import Path
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.provenance import Setup
 from mcp_robot.history.report.page import page_of
 from mcp_robot.history.report.records import runs_named
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.recorded_robots import robot_of
 
 
-def _robot(setup: Setup | None, arguments: argparse.Namespace) -> tuple[RobotModel | None, str]:
+def _robot(setup: Setup | None, arguments: argparse.Namespace) -> tuple[LoadedRobot | None, str]:
     """Returns the robot of a recorded run, or None, and any note that the page needs about its charts and limits."""
     if setup is None:
         return None, "There are no charts, as the journal does not say which robot this was."

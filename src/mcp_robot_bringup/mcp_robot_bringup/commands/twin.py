@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from mcp_robot.description.profile_generator.ros_files import node_parameters
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.report.words import printable
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.description import StackDescription, absolute_namespace, names_own_driver, require_a_screen
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.parameters import own_arguments
@@ -29,7 +29,7 @@ def _how_to_join(arguments: argparse.Namespace, stack: StackDescription) -> str:
     return f"ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST {stack.settings.command} {words}"
 
 
-def _rehearsed(file: Path, robot: RobotModel) -> dict[str, dict[str, Any]]:
+def _rehearsed(file: Path, robot: LoadedRobot) -> dict[str, dict[str, Any]]:
     """Reads the controllers' parameters from a ros2_control YAML file, which must have the arm's controller.
 
     A controller that the file lacks would run with its defaults, so the rehearsal would not test its settings.

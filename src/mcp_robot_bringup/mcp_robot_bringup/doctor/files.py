@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mcp_robot.description.disabled_pairs import disabled_pairs
+from mcp_robot.description.collision_loader import disabled_pairs
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
@@ -56,9 +57,8 @@ def check_posture(
     )
 
 
-def check_shapes(bodies: CollisionModel) -> Iterator[Finding]:
+def check_shapes(robot: LoadedRobot) -> Iterator[Finding]:
     """Warns wherever the collision model differs from the robot's own URDF and SRDF."""
-    robot = bodies.robot
     if links := robot.urdf.stand_ins:
         problem = f"The URDF has no collision shape for {', '.join(links)}, so the visual shape stands in."
         yield Finding(problem, "Give a link a <collision> if the hull of its visual shape is too coarse.", None)
@@ -74,9 +74,10 @@ def check_shapes(bodies: CollisionModel) -> Iterator[Finding]:
         )
 
 
-def check_files(bodies: CollisionModel, items: Sequence[SceneItem], own_driver: bool = False) -> Iterator[Finding]:
-    robot = bodies.robot
-    yield from check_shapes(bodies)
+def check_files(
+    robot: LoadedRobot, bodies: CollisionModel, items: Sequence[SceneItem], own_driver: bool = False
+) -> Iterator[Finding]:
+    yield from check_shapes(robot)
     for name, positions in robot.arm.named_targets.items():
         yield from obstruction(bodies, items, np.array(positions), f"At the target {name}")
     yield from check_scene([item.object for item in items])

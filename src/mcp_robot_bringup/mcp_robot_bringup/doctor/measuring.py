@@ -10,9 +10,9 @@ from control_msgs.msg import JointTrajectoryControllerState
 from mcp_robot.contracts.calls import Control, GetSnapshot
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.description.profile_generator.tracking_identification import Following, measure_following
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
@@ -31,7 +31,7 @@ _OUT, _BACK = 0.2, 1.0
 _ARMING_SECONDS = 60.0
 
 
-def _ask_the_operator(robot: RobotModel) -> None:
+def _ask_the_operator(robot: LoadedRobot) -> None:
     question = (
         f"The {robot.profile.name} will be armed. Each joint will move by {_STEPS['rad']:g} rad or {_STEPS['m']:g} m, "
         "and back at its full acceleration.\nKeep a hand on the robot's own emergency stop. Type yes to begin: "
@@ -57,7 +57,7 @@ def _move_each_joint(node: BridgeNode) -> None:
             raise refusal("no_path", f"{name} could not be measured. {why} Put the arm where it has more room.")
 
 
-def _samples(robot: RobotModel, states: list[bytes]) -> tuple[Array, Array, Array]:
+def _samples(robot: LoadedRobot, states: list[bytes]) -> tuple[Array, Array, Array]:
     """Returns the times, commanded positions and measured positions in serialised controller states.
 
     The times have shape (samples,), in seconds from the first. The positions have shape (samples, joints), in the
@@ -87,7 +87,7 @@ def _record(node: BridgeNode) -> list[bytes]:
     return states.copy()
 
 
-def _print(robot: RobotModel, found: Following) -> None:
+def _print(robot: LoadedRobot, found: Following) -> None:
     lags = ", ".join(f"{name} {lag * 1000:.0f}" for name, lag in zip(robot.joint_names, found.lags, strict=True))
     print(f"\nMilliseconds behind the command: {lags}. With a reserve, give the arm:\n")
     print(f"tracking: {{at_rest: {found.tracking.at_rest:g}, per_speed: {found.tracking.per_speed:g}}}")

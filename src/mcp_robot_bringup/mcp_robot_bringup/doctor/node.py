@@ -12,7 +12,6 @@ import numpy as np
 from mcp_robot.contracts.violations import Code, Refusal
 from mcp_robot.description.scene_file import is_complete, load_scene
 from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.reading import Reading
 from mcp_robot.world.perception.frame_stamps import FrameStamps
 from mcp_robot_bringup.doctor.commanders import check_commanders
@@ -40,7 +39,7 @@ class Doctor(ManagedNode):
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
         self._items, self._sensors = load_scene(Path(self.settings.scene), robot), Sensors(self, robot)
-        self._inspection = Inspection(self, Kinematics(robot), self._sensors, StopSignals(self, robot))
+        self._inspection = Inspection(self, robot, self._sensors, StopSignals(self, robot))
         self._frame_stamps = {camera.name: FrameStamps() for camera in robot.cameras}
         for camera in robot.cameras:
             hear, topic = partial(self._on_frame, camera.name), self.of_driver(camera.topic)

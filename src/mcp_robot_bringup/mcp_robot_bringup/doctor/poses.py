@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.lerobot_arm import KnownPose
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_driver.bus import Bus
 from mcp_robot_nodes.drivers.findings import Finding
 
@@ -24,7 +24,7 @@ def _confirmed(bus: Bus, pose: KnownPose) -> Array:
     return bus.servos.positions(np.array([steps[name] for name in bus.servos.names]))
 
 
-def check_poses(robot: RobotModel, bus: Bus) -> Iterator[Finding]:
+def check_poses(robot: LoadedRobot, bus: Bus) -> Iterator[Finding]:
     servos, poses = bus.servos, robot.require_lerobot().poses
     if any(len(pose.positions) != len(servos.names) for pose in poses):
         raise ConfigError(f"{robot.path}: each of lerobot.poses needs a position for {', '.join(servos.names)}")

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.description.servo_calibration import Servos
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.doctor.files import check_posture
 from mcp_robot_bringup.doctor.poses import check_poses
 from mcp_robot_driver.bus import Bus, NoArm
@@ -21,7 +21,7 @@ from mcp_robot_nodes.drivers.findings import Finding
 from mcp_robot_ros.settings import Settings
 
 
-def _ranges(robot: RobotModel, servos: Servos) -> Iterator[Finding]:
+def _ranges(robot: LoadedRobot, servos: Servos) -> Iterator[Finding]:
     for joint, (name, lower, upper) in enumerate(zip(robot.joint_names, *servos.ranges, strict=False)):
         if max(lower - robot.lower[joint], robot.upper[joint] - upper) > robot.tracking_at_rest[joint]:
             problem = f"{name} was calibrated from {lower:.2f} to {upper:.2f} rad, and will stop short of its limits."
@@ -30,7 +30,7 @@ def _ranges(robot: RobotModel, servos: Servos) -> Iterator[Finding]:
             )
 
 
-def _cameras(robot: RobotModel, bus: Bus) -> Iterator[Finding]:
+def _cameras(robot: LoadedRobot, bus: Bus) -> Iterator[Finding]:
     for camera, source in sources_of(robot).items():
         with closing(DeviceProcess(bus.environment, "camera")) as device:
             try:
@@ -41,8 +41,7 @@ def _cameras(robot: RobotModel, bus: Bus) -> Iterator[Finding]:
                 yield Finding(f"Camera {camera.name} gives no picture: {error}", fix, None)
 
 
-def check_servos(bodies: CollisionModel, settings: Settings, with_poses: bool) -> Iterator[Finding]:
-    robot = bodies.robot
+def check_servos(robot: LoadedRobot, bodies: CollisionModel, settings: Settings, with_poses: bool) -> Iterator[Finding]:
     try:
         bus = Bus(robot, Path(settings.home))
     except (ConfigError, Refusal) as error:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE
 from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
-from mcp_robot.world.grasp_estimation import WIDTH_TOLERANCE
 from mcp_robot_nodes.adapter.clocks import Clock
 from mcp_robot_nodes.adapter.execution import Plant
 

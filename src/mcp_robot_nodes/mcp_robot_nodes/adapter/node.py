@@ -10,8 +10,8 @@ from mcp_robot.contracts.control import ControllerStatus
 from mcp_robot.contracts.execution import Joined, Outcome, Status
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.safety.authority.interlock import Interlock, require_armed
 from mcp_robot_nodes.adapter.clocks import Clock, Lockstep, WallClock
 from mcp_robot_nodes.adapter.controller_handover import ControllerHandover
@@ -90,7 +90,7 @@ class Adapter(ManagedNode):
         sensors, self._tracker = Sensors(self, robot), Tracker(self, robot)
         self._plant = plant = Plant(
             settings=self.settings,
-            bodies=CollisionModel(robot),
+            bodies=load_collision_model(robot),
             controllers=ControllerClients(
                 self, robot, lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
             ),

@@ -45,7 +45,7 @@ class RealRobot:
         self._tidying = threading.RLock()
         self.has_stopped_itself = self._owes_a_switch = False
         self._signals = StopSignals(node, robot, self._on_stop_signal)
-        self._inspection = Inspection(node, plant.bodies.kinematics, sensors, self._signals)
+        self._inspection = Inspection(node, plant.bodies.robot, sensors, self._signals)
         self._watch = DriverWatch(node, robot, self._inspection, sensors, ownership, disarm) if robot.has_arm else None
 
     def check_the_driver(self, thoroughly: bool) -> None:

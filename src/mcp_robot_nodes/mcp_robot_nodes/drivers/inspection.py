@@ -7,7 +7,7 @@ from std_msgs.msg import String
 
 from controller_manager_msgs.srv import ListControllers
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.findings import IS_IT_RUNNING, Finding
 from mcp_robot_nodes.drivers.published_description import check_description
 from mcp_robot_nodes.drivers.ros2_control.controller_settings import SETTINGS, gripper_findings, trajectory_findings
@@ -27,9 +27,8 @@ def _joints_of(interfaces: list[str]) -> list[str]:
 
 
 class Inspection:
-    def __init__(self, node: ManagedNode, kinematics: Kinematics, sensors: Sensors, signals: StopSignals) -> None:
-        self._node, self._kinematics, self._sensors, self._signals = node, kinematics, sensors, signals
-        self._robot = robot = kinematics.robot
+    def __init__(self, node: ManagedNode, robot: RobotModel, sensors: Sensors, signals: StopSignals) -> None:
+        self._node, self._robot, self._sensors, self._signals = node, robot, sensors, signals
         self._manager = node.of_driver(robot.arm.controller_manager)
         self._list = node.create_client(ListControllers, f"{self._manager}/list_controllers")
         node.until_cleanup(lambda: node.destroy_client(self._list))
@@ -145,7 +144,7 @@ class Inspection:
 
     def _description_findings(self) -> list[Finding]:
         if self.description not in (None, self._compared[0]):
-            self._compared = self.description, list(check_description(self._kinematics, self.description or ""))
+            self._compared = self.description, list(check_description(self._robot, self.description or ""))
         return self._compared[1]
 
     def _joints(self, controller: str, interfaces: list[str], streams: bool) -> Iterator[Finding]:

@@ -1,12 +1,14 @@
 """The profile against the description that the robot itself publishes."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
-import pinocchio as pin
 
-from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.description.xml_file import parse_xml
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.link_tree import LinkTree
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.findings import Finding
 
 _REDRAFT = "Point the profile's `urdf` at the robot's own description, which init --live saves."
@@ -14,41 +16,42 @@ _POSTURES = 20
 _ROUNDING = 1e-6
 
 
-def _tool_point(model: pin.Model, joints: list[pin.JointModel], positions: Array, base: str, tool: str) -> Array:
-    data, q = model.createData(), pin.neutral(model)
-    for joint, position in zip(joints, positions, strict=True):
-        q[joint.idx_q : joint.idx_q + joint.nq] = position if joint.nq == 1 else (np.cos(position), np.sin(position))
-    pin.framesForwardKinematics(model, data, q)
-    origin, end = (data.oMf[model.getFrameId(link, pin.FrameType.BODY)] for link in (base, tool))
-    return np.array(origin.actInv(end).translation)
+def _parsed(text: str) -> LinkTree:
+    root = parse_xml(Path("robot_description"), text)
+    # A driver may hang the robot on a free joint, which says nothing about the arm.
+    for joint in (*root.findall("joint[@type='floating']"), *root.findall("joint[@type='planar']")):
+        joint.set("type", "fixed")
+    (tree := LinkTree("robot_description", root)).require_one_tree()
+    return tree
 
 
-def check_description(kinematics: Kinematics, text: str) -> Iterator[Finding]:
-    robot = kinematics.robot
+def check_description(robot: RobotModel, text: str) -> Iterator[Finding]:
     try:
-        model = pin.buildModelFromXML(text)
-    except (ValueError, RuntimeError):
+        published = _parsed(text)
+    except (ConfigError, ValueError):
         yield Finding("robot_description is not a URDF that can be read.", "Correct it; check_urdf says how.", None)
         return
     base, tool = robot.profile.base_frame, robot.tool_link
-    missing = [name for name in robot.joint_names if not model.existJointName(name)]
-    if missing := missing + [link for link in (base, tool) if not model.existBodyName(link)]:
+    missing = [name for name in robot.joint_names if name not in published.joints]
+    if missing := missing + [link for link in (base, tool) if link not in published.links]:
         yield Finding(f"robot_description has no {', '.join(missing)}, so it was not compared.", _REDRAFT, None)
         return
-    joints = [model.joints[model.getJointId(name)] for name in robot.joint_names]
-    for index, (name, joint) in enumerate(zip(robot.joint_names, joints, strict=True)):
-        limits = [("velocity", robot.velocity[index], model.velocityLimit[joint.idx_v] or np.inf, 1.0)]
-        if joint.nq == 1:
-            limits.append(("lower", robot.lower[index], model.lowerPositionLimit[joint.idx_q], -1.0))
-            limits.append(("upper", robot.upper[index], model.upperPositionLimit[joint.idx_q], 1.0))
+    for index, name in enumerate(robot.joint_names):
+        joint = published.joints[name]
+        limits = (
+            ("velocity", robot.velocity[index], joint.velocity or np.inf, 1.0),
+            ("lower", robot.lower[index], joint.lower, -1.0),
+            ("upper", robot.upper[index], joint.upper, 1.0),
+        )
         for key, ours, theirs, outwards in limits:
-            if outwards * (ours - theirs) > _ROUNDING:
+            if outwards * ours > outwards * theirs + _ROUNDING:
                 problem = f"The {key} limit of {name} is {ours:g} in the profile, but {theirs:g} in robot_description."
                 yield Finding(problem, f"Give that joint `{key}: {theirs:g}`.", "position_limit")
     lower, upper = np.maximum(robot.lower, -np.pi), np.minimum(robot.upper, np.pi)
-    gap = max(
-        np.linalg.norm(kinematics.link_pose(tool, np.append(q, 0.0))[:3, 3] - _tool_point(model, joints, q, base, tool))
-        for q in np.random.default_rng(0).uniform(lower, upper, (_POSTURES, len(joints)))
-    )
+    gap = 0.0
+    for positions in np.random.default_rng(0).uniform(lower, upper, (_POSTURES, len(lower))).tolist():
+        posture = robot.profile.posture | dict(zip(robot.joint_names, positions, strict=True))
+        one, other = (tree.pose_of(tool, base, posture)[:3, 3] for tree in (robot.urdf, published))
+        gap = max(gap, float(np.linalg.norm(one - other)))
     if gap > robot.safety.pose_tolerance:
         yield Finding(f"robot_description puts {tool} up to {gap * 1000:.1f} mm from where the profile does.", _REDRAFT)

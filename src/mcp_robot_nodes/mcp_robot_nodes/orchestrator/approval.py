@@ -70,8 +70,8 @@ class Approval:
         return now
 
     def _answer_to(self, question: Question) -> Decide:
-        response_timeout = self._settings.approval_timeout
-        deadline = time.monotonic() + response_timeout
+        seconds = self._settings.approval_timeout
+        deadline = time.monotonic() + seconds
         with self._tiers.questions.opened(self._goal.id, question) as answer:
             while time.monotonic() < deadline:
                 if self._is_stopped():
@@ -82,5 +82,5 @@ class Approval:
                     return answer.result()
         if answer.done():
             return answer.result()
-        message = f"Nobody approved it within {response_timeout:g} s, which counts as no."
-        raise refusal("not_permitted", message, limit=response_timeout, unit="s")
+        message = f"Nobody approved it within {seconds:g} s, which counts as no."
+        raise refusal("not_permitted", message, limit=seconds, unit="s")

@@ -11,11 +11,11 @@ from mcp_robot.contracts.control import Rehearsal
 from mcp_robot.contracts.execution import RunResult, Status
 from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_bounded
 from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.history.journal import FILE_NAME, Journal
 from mcp_robot.history.provenance import setup_of
 from mcp_robot.history.scope import Scope, scope_of
-from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.safety.authority.stop_order import StopOrder
 from mcp_robot_nodes.orchestrator.deployments import Deployer, retune
@@ -76,7 +76,7 @@ class Orchestrator(ManagedNode):
         self._tiers.setup = setup_of(self._tiers.robot, self.settings.seed, self.settings.planner)
         self._tiers.kinematics = Kinematics(self._tiers.robot)
         if self.settings.asks_approval:
-            self._tiers.bodies = CollisionModel(self._tiers.robot)
+            self._tiers.bodies = load_collision_model(self._tiers.robot)
         path, limit_bytes = Path(self.settings.home) / FILE_NAME, self.settings.journal_limit * 1e9
         self._tiers.journal = self._journal = Journal(path, self._scope(), limit_bytes)
         self.until_cleanup(self._journal.close)

@@ -57,7 +57,7 @@ class PolicyRun:
         policy = steps[0].policy.but(weights=loaded.weights, task=label.task)
         request = ids.on_grid(call.request.but(steps=(steps[0].but(policy=policy),)))
         self._policy, self._speed, self._cameras = request.steps[0].policy or policy, request.speed, loaded.cameras
-        self._pilot = ChunkScheduler(self._tiers.kinematics, self._policy)
+        self._scheduler = ChunkScheduler(self._tiers.kinematics, self._policy)
         self._first = self._now = self._tiers.snapshot(moves)
         self._plan_id = self._dispatcher.pipeline.id_of(request, self._first, "policy in a closed loop")
         if call.dry_run:
@@ -114,7 +114,7 @@ class PolicyRun:
     def _from_rest(self, actions: Actions, certify: bool) -> tuple[Move, TrajectoryChunk | None, Verdict]:
         refused: tuple[Violation, ...] = ()
         for share in _SLOWER:
-            move = self._pilot.move(actions, self._now.robot, self._elapsed(self._now), self._speed * share)
+            move = self._scheduler.move(actions, self._now.robot, self._elapsed(self._now), self._speed * share)
             if move.leg is None:
                 return move, None, Verdict()
             verdict = self._verdict(chunk := self._chunk(move.leg, joins=False), self._now, certify)
@@ -127,10 +127,10 @@ class PolicyRun:
 
     def _turn(self) -> PolicyStop | None:
         """Runs the policy from rest until the arm rests again. Returns why the run ends, or None if it goes on."""
-        if reason := self._pilot.reason_to_end(self._now.robot, self._elapsed(self._now)):
+        if reason := self._scheduler.reason_to_end(self._now.robot, self._elapsed(self._now)):
             return reason
         actions = self._infer(self._now)
-        if not self._cameras and self._pilot.has_settled(actions, self._now.robot):
+        if not self._cameras and self._scheduler.has_settled(actions, self._now.robot):
             return "settled"
         self._now = self._tiers.snapshot(True)
         if self._observations == 1:
@@ -181,8 +181,8 @@ class PolicyRun:
             self._sent.append(chunk)
             goal.ended.add_done_callback(lambda _: invitations.put(None))
             try:
-                while splice_window := invitations.get(timeout=LONGEST_MOTION):
-                    move = self._answer(move, *splice_window) or move
+                while invitation := invitations.get(timeout=LONGEST_MOTION):
+                    move = self._answer(move, *invitation) or move
             except Exception as error:
                 trouble = error
                 goal.cancel()
@@ -214,19 +214,19 @@ class PolicyRun:
         ahead = robot.arm.delay + 2 * self._certifying_seconds + spare + INTERVAL
         return time.monotonic() - invited_at + ahead if robot.on_hardware else 0.0
 
-    def _answer(self, running: Move, splice_window: Any, invited_at: float) -> Move | None:
+    def _answer(self, running: Move, invitation: Any, invited_at: float) -> Move | None:
         """Answers the adapter's splice window with the policy's next chunk.
 
         Returns the move that took over. With None, the running move goes on to its stop.
         """
         assert running.leg is not None
         tiers = self._tiers
-        self._now = now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=splice_window.stamp_ns))
-        if self._pilot.reason_to_end(now.robot, self._elapsed(now)) is None:
+        self._now = now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=invitation.stamp_ns))
+        if self._scheduler.reason_to_end(now.robot, self._elapsed(now)) is None:
             actions = self._infer(now)
-            observed = splice_window.elapsed + (now.stamp_ns - splice_window.stamp_ns) / 1e9
+            observed = invitation.elapsed + (now.stamp_ns - invitation.stamp_ns) / 1e9
             under_way = UnderWay(running.leg, observed, self._lead(invited_at))
-            move = self._pilot.move(actions, now.robot, self._elapsed(now), self._speed, under_way)
+            move = self._scheduler.move(actions, now.robot, self._elapsed(now), self._speed, under_way)
             if move.leg and (
                 certificate := self._verdict(chunk := self._chunk(move.leg, joins=True), now).certificate_id
             ):
@@ -269,6 +269,6 @@ class PolicyRun:
                 joined=sum(chunk.joins for chunk in self._sent),
                 dropped=self._dropped,
                 seconds=max(last.stamp_ns - self._first.stamp_ns, 0) / 1e9 if last else 0.0,
-                goal_distance=self._pilot.distance(state) if state else None,
+                goal_distance=self._scheduler.distance(state) if state else None,
             ),
         )

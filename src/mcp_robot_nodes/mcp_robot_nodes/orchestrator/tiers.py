@@ -5,12 +5,12 @@ from contextlib import suppress
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import Snapshot
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.history.journal import Journal
 from mcp_robot.history.provenance import Setup
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.reading import reading_of
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.interlock import require_armed
 from mcp_robot.safety.monitors.rest import Settling, is_at_rest
 from mcp_robot_nodes.orchestrator.questions import Questions
@@ -23,7 +23,7 @@ _LOOK_NS = 20_000_000
 class Tiers:
     """The orchestrator's clients of the other nodes, and what it loads once it is configured."""
 
-    robot: RobotModel
+    robot: LoadedRobot
     kinematics: Kinematics
     # This is loaded only if approval is asked for, because its meshes take time and memory.
     bodies: CollisionModel

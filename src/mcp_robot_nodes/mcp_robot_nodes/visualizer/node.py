@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import pinocchio as pin
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from geometry_msgs.msg import Quaternion, Transform, TransformStamped, Vector3
 from std_msgs.msg import Header, String
@@ -18,10 +17,10 @@ from mcp_robot.contracts.planning import TrajectoryChunks
 from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import Snapshot
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import to_pose
 from mcp_robot.model.kinematics import Kinematics, coordinates
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.visualizer.markers import Markers
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServiceClient
@@ -37,7 +36,7 @@ _FRAME_SECONDS = 0.1
 _LEVELS = {"estopped": DiagnosticStatus.ERROR, "disarmed": DiagnosticStatus.WARN}
 
 
-def _description(robot: RobotModel) -> str:
+def _description(robot: LoadedRobot) -> str:
     """Returns the URDF with file URLs for its meshes, which rviz2 can open even if they are in no ROS package."""
     try:
         root = robot.urdf.resolved("visual")
@@ -118,11 +117,11 @@ class Visualizer(ManagedNode):
     def _links(self, snapshot: Snapshot) -> Any:
         kinematics, header = self._kinematics, self._header()
         joints, transforms = kinematics.joint_frames(coordinates(snapshot.robot)), []
-        for frame in kinematics.model.frames:
-            if frame.type == pin.FrameType.BODY and frame.name != header.frame_id:
-                pose = to_pose(joints[frame.parentJoint] @ frame.placement.homogeneous)
+        for link, (joint, in_joint) in kinematics.links.items():
+            if link != header.frame_id:
+                pose = to_pose(joints[joint] @ in_joint)
                 placed = Transform(translation=xyz(Vector3, pose.position), rotation=xyz(Quaternion, pose.orientation))
-                transforms.append(TransformStamped(header=header, child_frame_id=frame.name, transform=placed))
+                transforms.append(TransformStamped(header=header, child_frame_id=link, transform=placed))
         return TFMessage(transforms=transforms)
 
     def _diagnosis(self) -> Any:

@@ -7,16 +7,15 @@ from contextlib import suppress
 from pathlib import Path
 
 from mcp_robot.contracts import calls
-from mcp_robot.contracts.control import ControllerStatus, Tape
+from mcp_robot.contracts.control import PERIOD, ControllerStatus, Tape
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.deployment import Deployment, first_state
 from mcp_robot.controllers.loop import reason_for
 from mcp_robot.controllers.recording import Recording
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.controllers.steering import STEERINGS
-from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.model.vehicles.map_frame import in_base, in_map
 from mcp_robot.runtime.ids import recording_key
 from mcp_robot.safety.authority.interlock import EmergencyLatch, require_armed
@@ -75,7 +74,7 @@ class WasmController(ManagedNode):
             )
             outlets |= {"vehicle": driver_type(robot)(*wiring)} if robot.vehicle else {}
             self._plant = StreamParts(
-                bodies=CollisionModel(robot),
+                bodies=load_collision_model(robot),
                 outlets=outlets,
                 tracker=Tracker(self, robot),
                 period=PERIOD / self.settings.pace if self.settings.pace else 0.0,

@@ -10,9 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.bunching import Bunching
 from mcp_robot.controllers.deployment import Deployment
 from mcp_robot.controllers.loop import reason_for

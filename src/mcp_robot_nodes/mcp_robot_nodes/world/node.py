@@ -10,8 +10,8 @@ from mcp_robot.contracts.calls import AddObject, Detect, GetSnapshot, RemoveObje
 from mcp_robot.contracts.perception import Detections
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose, Snapshot
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.scene_file import is_complete, load_scene
-from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.objects.supports import can_roll
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.monitors.rest import is_at_rest
@@ -47,7 +47,7 @@ class World(ManagedNode):
 
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
-        items, bodies = load_scene(scene := Path(self.settings.scene), robot), CollisionModel(robot)
+        items, bodies = load_scene(scene := Path(self.settings.scene), robot), load_collision_model(robot)
         self._is_complete, self._look_failed = is_complete(scene, robot), False
         self._depth_cameras = [camera for camera in robot.cameras if camera.depth_topic]
         self._model, history = (

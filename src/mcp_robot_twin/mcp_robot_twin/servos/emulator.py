@@ -11,10 +11,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.description.yaml_parser import as_yaml
 from mcp_robot.model.parts.lerobot_arm import Mounting
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_ros.ending import or_exit
 from mcp_robot_ros.scheduling import LOOP, set_priority
 from mcp_robot_twin.render_process import RenderProcess, back_ends
@@ -34,7 +34,7 @@ class Emulator:
     """
 
     def __init__(
-        self, robot: RobotModel, scene: Path, folder: Path, mountings: Mapping[str, Mounting] | None = None
+        self, robot: LoadedRobot, scene: Path, folder: Path, mountings: Mapping[str, Mounting] | None = None
     ) -> None:
         arm, items = robot.require_lerobot(), load_scene(scene, robot, with_unknown=True)
         self.simulation = ServoSimulation(robot, items, arm.joints if mountings is None else mountings)

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.lerobot_arm import Mounting
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.model import TIMESTEP
 from mcp_robot_twin.physics import PhysicsSimulation
 from mcp_robot_twin.servos import protocol
@@ -31,7 +31,7 @@ _BEYOND_THE_URDF, _JAW_STEPS = 0.08, 1480
 class ServoSimulation(PhysicsSimulation):
     """It starts limp, with goals left over from earlier use. A limp joint stays put, as if its gears held it."""
 
-    def __init__(self, robot: RobotModel, items: Sequence[SceneItem], mountings: Mapping[str, Mounting]) -> None:
+    def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem], mountings: Mapping[str, Mounting]) -> None:
         super().__init__(robot, items)
         self.names = (*robot.joint_names, robot.require_gripper().joint)
         self.servos = [Servo(number) for number in range(1, len(self.names) + 1)]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from mcp_robot.contracts.world import VehicleState
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.geometry.transforms import GRAVITY, UP, Array
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.vehicles.autopilot import MANUAL, OFFBOARD, Autopilot, Setpoint, acceleration_for
 from mcp_robot_twin.vehicles.body import VehicleBody
 
@@ -30,7 +30,7 @@ _GUST = 4.0
 
 
 class Airframe(VehicleBody):
-    def __init__(self, robot: RobotModel, model: Any, data: Any) -> None:
+    def __init__(self, robot: LoadedRobot, model: Any, data: Any) -> None:
         super().__init__(robot, model, data)
         assert robot.rotors is not None
         self._rotors, self._mass = robot.rotors, float(model.body_subtreemass[self.body])

@@ -9,8 +9,8 @@ import numpy as np
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.calls import Fault, InjectFault
 from mcp_robot.contracts.world import Pose, VehicleState
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.geometry.transforms import Array, to_pose, vector
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import frame_at, yaw_of
 from mcp_robot_twin.model import wxyz
 
@@ -21,7 +21,7 @@ _AT_ONCE = ("pilot", "battery", "ignored_mode", "silence", "indoors")
 class VehicleBody(ABC):
     """A fault begins `after` seconds into its next motion. `last_command` tells a step that its command has come."""
 
-    def __init__(self, robot: RobotModel, model: Any, data: Any) -> None:
+    def __init__(self, robot: LoadedRobot, model: Any, data: Any) -> None:
         self.robot, self._model, self._data = robot, model, data
         self.body = model.body(robot.profile.base_frame).id
         joint = model.body_jntadr[self.body]

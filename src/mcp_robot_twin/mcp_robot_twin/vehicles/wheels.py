@@ -7,9 +7,9 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_twin.vehicles.body import VehicleBody
 from mcp_robot_twin.vehicles.navigator import Navigator
 
@@ -20,7 +20,7 @@ _SMOOTHING_SECONDS = 0.02
 
 
 class WheeledBase(VehicleBody):
-    def __init__(self, robot: RobotModel, model: Any, data: Any, obstacles: Sequence[SceneObject]) -> None:
+    def __init__(self, robot: LoadedRobot, model: Any, data: Any, obstacles: Sequence[SceneObject]) -> None:
         super().__init__(robot, model, data)
         assert robot.base is not None and robot.ground_height is not None
         self._base, self._joints = robot.base, [list(robot.urdf.joints).index(name) for name in robot.base.wheels]

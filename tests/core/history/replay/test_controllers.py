@@ -5,8 +5,8 @@ from contextlib import closing
 import pytest
 
 from mcp_robot.contracts.calls import Run
+from mcp_robot.contracts.control import PERIOD_NS
 from mcp_robot.contracts.execution import RunResult
-from mcp_robot.controllers.abi import PERIOD_NS
 from mcp_robot.controllers.deployment import Deployment, first_state
 from mcp_robot.controllers.entries import Ended
 from mcp_robot.controllers.noted_loop import NotedLoop

@@ -10,11 +10,11 @@ import pytest
 import mcp_robot
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.planning import Request
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.journal import FILE_NAME, Journal
 from mcp_robot.history.provenance import Provenance, Remapping, setup_of, this_code
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning import local
 from mcp_robot.planning.answers import noting
 from mcp_robot.planning.pipeline import BUILT_IN
@@ -105,16 +105,16 @@ def test_any_edit_to_the_core_makes_another_release(tmp_path, monkeypatch):
     ours = this_code()
     monkeypatch.setattr(mcp_robot, "__file__", str(copy / "__init__.py"))
     assert this_code.__wrapped__() == ours
-    with (copy / "controllers" / "filter" / "safety_filter.py").open("a") as file:
+    with (copy / "safety" / "filters" / "arm" / "safety_filter.py").open("a") as file:
         file.write("MARGIN = 1")
     assert this_code.__wrapped__() != ours
 
 
 @pytest.mark.parametrize(("factor", "verdict", "tier"), [(1.0, "same", ""), (0.9, "differs", "mapper")])
 def test_a_changed_profile_is_named_and_differs_only_where_it_matters(home, factor, verdict, tier):
-    robot = RobotModel(CONFIG / "robots" / "panda.yaml")
+    robot = LoadedRobot(CONFIG / "robots" / "panda.yaml")
     robot.acceleration, robot.digest = robot.acceleration * factor, "f" * 64
-    (finding,) = findings_of(home, CollisionModel(robot))
+    (finding,) = findings_of(home, load_collision_model(robot))
     assert (finding.verdict, finding.tier) == (verdict, tier)
     assert [change.split()[1] for change in finding.changes] == ["profile"]
 

@@ -5,11 +5,11 @@ import pytest
 
 from mcp_robot.contracts.planning import Subgoal, Trajectory
 from mcp_robot.controllers.bunching import Bunching
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.profile_generator.tracking_identification import measure_following
-from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.geometry.curve import Curve, beginning_at
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.execution.controller_progress import ControllerProgress, Feedback
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.world.perception.frame_stamps import FrameStamps
@@ -20,7 +20,7 @@ OFFSET = 0.0008
 
 @pytest.fixture(scope="module")
 def bodies():
-    return CollisionModel(RobotModel(CONFIG / "robots" / "panda.yaml", latency=0.2))
+    return load_collision_model(LoadedRobot(CONFIG / "robots" / "panda.yaml", latency=0.2))
 
 
 def resting(bodies, offset):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import yaml
 
-from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from tests.core.safety.checks.support import judge, margin, only, posture_at, turned
 from tests.support.core import CONFIG, READY
 
@@ -22,7 +22,7 @@ def fenced(tmp_path):
     profile = yaml.safe_load((CONFIG / "robots" / "panda.yaml").read_text())
     profile["parts"][0]["workspace"]["upper"][1] = 0.25
     (tmp_path / "fenced.yaml").write_text(yaml.safe_dump(profile))
-    return CollisionModel(RobotModel(tmp_path / "fenced.yaml", exact=True))
+    return load_collision_model(LoadedRobot(tmp_path / "fenced.yaml", exact=True))
 
 
 def test_the_tool_may_not_leave_the_workspace_between_waypoints(fenced):

@@ -6,8 +6,8 @@ from sensor_msgs.msg import CameraInfo, Image
 
 from mcp_robot.contracts.perception import Lens
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.world.perception.lens import project, rays
 from mcp_robot_nodes.world.history import JointHistory
 from mcp_robot_nodes.world.views import view_of
@@ -78,7 +78,7 @@ def test_frames_that_do_not_fit_are_refused(fault, cause):
 )
 def test_a_camera_that_is_not_determined_is_refused(tmp_path, change, cause):
     with pytest.raises(ConfigError, match=cause):
-        RobotModel(profile_with(tmp_path / "robot.yaml", **change))
+        LoadedRobot(profile_with(tmp_path / "robot.yaml", **change))
 
 
 def test_a_frame_gets_the_joints_of_its_own_time():

@@ -7,12 +7,12 @@ import pytest
 
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import Clutter
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import is_complete
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import to_matrix
 from mcp_robot.model.objects.clutter import enclosing
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.state_staleness import changes
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 from mcp_robot.safety.verifier.verify import verify
@@ -147,7 +147,7 @@ def test_something_graspable_may_not_overlap_the_operators_objects(position, siz
     [({}, False, 0.0, True), ({}, True, 0.0, False), ({}, False, 0.2, False), ({"complete": True}, False, 0.2, True)],
 )
 def test_when_depth_is_consulted(tmp_path, said, hides, latency, expected):
-    robot = RobotModel(PANDA.robot.path, latency=latency)
+    robot = LoadedRobot(PANDA.robot.path, latency=latency)
     scene = {
         "format": 1,
         "objects": [{"name": "a", "shape": "sphere", "size": [1], "position": [3, 0, 0], "unknown": hides}],

@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from importlib.resources import files
 
-from mcp_robot.contracts.control import Interface
-from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.contracts.control import PERIOD, Interface
 from mcp_robot.controllers.channels import state_channels
 from mcp_robot.model.robot import RobotModel
 

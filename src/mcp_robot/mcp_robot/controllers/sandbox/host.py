@@ -5,8 +5,9 @@ Python and this module talk through its memory. A controller is linked to its fu
 
 import numpy as np
 
+from mcp_robot.contracts.control import PERIOD_NS
 from mcp_robot.contracts.limits import MAX_PARAMETER_BYTES
-from mcp_robot.controllers.abi import METRICS_PER_TICK, PERIOD_NS
+from mcp_robot.controllers.abi import METRICS_PER_TICK
 from mcp_robot.controllers.sandbox.elementary import FUNCTIONS
 
 NAME = "mcp_robot_host"

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mcp_robot.contracts.control import Interface
+from mcp_robot.contracts.control import PERIOD, Interface
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.controllers.steering.base import Steering
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose

@@ -6,24 +6,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from mcp_robot.description.files import did_you_mean
+from mcp_robot.description.link_shapes import with_every_pair
 from mcp_robot.description.profile_generator.layout import find_layout
 from mcp_robot.description.profile_generator.neighbours import find_neighbours
 from mcp_robot.description.profile_generator.survey import survey
 from mcp_robot.description.profile_generator.text import Draft
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.urdf import Urdf
-from mcp_robot.errors import ConfigError
+from mcp_robot.errors import ConfigError, did_you_mean
 from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.robot import RobotModel
 
 
-def _bodies(draft: Draft) -> CollisionModel:
+def _loaded(draft: Draft) -> tuple[LoadedRobot, CollisionModel]:
     """With every pair of links, as the SRDF's are judged by the start posture, which is not known yet."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "draft.yaml"
         path.write_text(replace(draft, reference=str(draft.urdf.path.absolute()), folder=None).text(), encoding="utf-8")
         try:
-            return CollisionModel(RobotModel(path), every_pair=True)
+            return (robot := LoadedRobot(path)), with_every_pair(robot)
         except ConfigError as error:
             # The user never sees that file.
             raise ConfigError(re.sub(rf"^{re.escape(str(path))}(, line \d+)?", "its profile", str(error))) from error
@@ -45,4 +45,4 @@ def draft_profile(
     urdf.require_leaders()
     layout = find_layout(urdf, tool_frame)
     draft = Draft(urdf, reference, folder, layout, find_neighbours(urdf, layout, use, is_at_home))
-    return replace(draft, found=survey(_bodies(draft), draft.targets))
+    return replace(draft, found=survey(*_loaded(draft), draft.targets))

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pinocchio as pin
 
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.world import RobotState, Snapshot
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
+from mcp_robot.kernels.rnea import TORQUES
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import Array, Mask, to_pose
@@ -53,7 +54,7 @@ def _postures(bodies: CollisionModel) -> Array:
 
 
 def _inseparable(collision_scene: CollisionScene, near: Mask) -> dict[tuple[str, str], str]:
-    parents, found = collision_scene.kinematics.model.parents, {}
+    parents, found = collision_scene.kinematics.parents, {}
     for pair in collision_scene.everything.tolist():
         first, second = (
             int(collision_scene.joints[side[pair]]) for side in (collision_scene.first, collision_scene.second)
@@ -76,8 +77,10 @@ def _in_the_gripper(collision_scene: CollisionScene, near: Array) -> dict[tuple[
     return dict(sorted(found.items()))
 
 
-def _blocked(collision_scene: CollisionScene, margins: Array, targets: Mapping[str, Floats]) -> dict[str, str]:
-    robot, found = collision_scene.robot, {}
+def _blocked(
+    robot: LoadedRobot, collision_scene: CollisionScene, margins: Array, targets: Mapping[str, Floats]
+) -> dict[str, str]:
+    found = {}
     for name, positions in targets.items():
         distances = collision_scene.distances(
             collision_scene.place(np.append(positions, robot.max_width)), collision_scene.everything, np.abs(margins)
@@ -90,16 +93,17 @@ def _blocked(collision_scene: CollisionScene, margins: Array, targets: Mapping[s
 
 def _dynamics(bodies: CollisionModel, x: Array) -> tuple[Array, Array]:
     """The torque that holds each joint against gravity, and the inertia that each joint feels."""
-    kinematics = bodies.kinematics
-    model, data, to_arm = kinematics.model, kinematics.model.createData(), kinematics.coupling[:, :-1]
-    q = kinematics.configuration(x)
-    holding = np.abs(pin.computeGeneralizedGravity(model, data, q) @ to_arm)
-    return holding, np.diag(pin.crba(model, data, q)) @ to_arm**2
+    kinematics, joints = bodies.kinematics, len(bodies.robot.joint_names)
+    # The first row stands still, and each other one accelerates one joint.
+    accelerations = np.eye(joints + 1, len(x), -1)
+    rows = kinematics.dynamics(kinematics.inertias, np.tile(x, (joints + 1, 1)), 0.0 * accelerations, accelerations)
+    torques = rows[:, TORQUES : TORQUES + joints]
+    return np.abs(torques[0]), np.diag(torques[1:] - torques[0])
 
 
-def survey(bodies: CollisionModel, targets: Mapping[str, Floats]) -> Survey:
+def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Floats]) -> Survey:
     """The target `ready` is the start if it is clear and can be held."""
-    robot, kinematics = bodies.robot, bodies.kinematics
+    kinematics = bodies.kinematics
     postures = np.pad(_postures(bodies), ((0, 0), (0, 1)), constant_values=robot.max_width)
     if preferred := targets.get("ready"):
         postures[0, :-1] = preferred
@@ -125,14 +129,14 @@ def survey(bodies: CollisionModel, targets: Mapping[str, Floats]) -> Survey:
             collision_scene, margins + _NEAR
         )
         checked = [tuple(sorted(collision_scene.names(pair))) not in inseparable for pair in collision_scene.everything]
-        blocked = _blocked(collision_scene, np.where(checked, margins, -np.inf), targets)
+        blocked = _blocked(robot, collision_scene, np.where(checked, margins, -np.inf), targets)
         # Links of a compact wrist may never be further apart than this, and yet never meet.
         snug = ((room < exact_below).mean(axis=0) >= _NEARLY_ALWAYS) & (room >= margins + _NEAR)
         clear = (room >= exact_below) | snug | np.logical_not(checked)
         if not (free := np.asarray(clear.all(axis=1))).any():
             worst = " and ".join(collision_scene.names(collision_scene.everything[clear.sum(axis=0).argmin()]))
             raise ConfigError(
-                f"{robot.urdf.path}: in each of {len(postures)} postures some links are too close, most often {worst}. "
+                f"{robot.urdf.source}: in each of {len(postures)} postures some links are too close, most often {worst}. "
                 "Check their collision geometry, or write the profile yourself with them in ignore_collisions."
             )
     holding, inertias = np.array([_dynamics(bodies, x) for x in postures]).transpose(1, 0, 2)
@@ -140,7 +144,7 @@ def survey(bodies: CollisionModel, targets: Mapping[str, Floats]) -> Survey:
     if not (free & held.all(axis=1)).any():
         weakest = robot.joint_names[int(held[free].sum(axis=0).argmin())]
         raise ConfigError(
-            f"{robot.urdf.path}: in no posture that is free of collision can the motors hold it with "
+            f"{robot.urdf.source}: in no posture that is free of collision can the motors hold it with "
             f"{_STARTING_TORQUE_SHARE:.0%} of their effort. Check the masses, and the effort of {weakest}."
         )
     free &= held.all(axis=1)

@@ -61,7 +61,7 @@ class Replay:
                 yield ReplayResult(f"policy run {run_id}", "skipped", "its chunks depend on torch, and on the clock")
 
     def _judged(self, subject: str, setup: Setup, difference: Difference | None, detail: str) -> ReplayResult:
-        changes = changes_since(setup, self._bodies_for(setup).robot.digest)
+        changes = changes_since(setup, self._bodies_for(setup).digest)
         if difference is None:
             return ReplayResult(subject, "same", detail, changes=changes)
         tier, detail = difference

@@ -14,6 +14,8 @@ from mcp_robot.model.geometry.shapes import outline
 from mcp_robot.model.geometry.transforms import Array, angle_between, shifted, to_matrix
 from mcp_robot.model.objects.supports import moved
 
+# Fingers within this of a width are at that width.
+WIDTH_TOLERANCE = 0.001
 _TOUCHING = 1e-5
 _MAX_ADVANCES = 60
 # A contact whose normal is further than 60 degrees from the motion is a graze, not a grip or a push.

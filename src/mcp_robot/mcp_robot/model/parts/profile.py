@@ -216,6 +216,10 @@ class Profile(Contract):
     def parts_of[T](self, kind: type[T]) -> tuple[T, ...]:
         return tuple(part for part in self.parts if isinstance(part, kind))
 
+    def part[T](self, kind: type[T]) -> T | None:
+        """The first part of that kind, if there is one."""
+        return next(iter(self.parts_of(kind)), None)
+
     def loosened(self) -> Self:
         """For finding out how an arm follows. One joint moves at a time, so no lag takes it off its path."""
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.kernels import forward_kinematics
+from mcp_robot.kernels.forward_kinematics import AXIS, SLIDES
 from mcp_robot.model.collision_model import Body, CollisionModel
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import UP, inverse, rotation_about, to_pose, transform
@@ -43,14 +43,9 @@ def fence_walls(bodies: CollisionModel, snapshot: Snapshot, moving: Sequence[Bod
 
 def _furthest(bodies: CollisionModel, body: Body) -> float:
     """That any point of it can be from the base, in any posture."""
-    model, joint, distance = bodies.kinematics.model, body.joint, norm(body.placement[:3, 3]) + body.radius
+    tree, joint, distance = bodies.kinematics, body.joint, norm(body.placement[:3, 3]) + body.radius
     while joint:
-        row, index = bodies.kinematics.chain[joint], model.joints[joint].idx_q
-        travel = max(abs(model.lowerPositionLimit[index]), abs(model.upperPositionLimit[index]))
-        distance, joint = (
-            distance
-            + norm(row[forward_kinematics.AXIS - 3 : forward_kinematics.AXIS])
-            + (travel if row[forward_kinematics.SLIDES] else 0.0),
-            model.parents[joint],
-        )
+        row = tree.chain[joint]
+        travel = max(map(abs, tree.slide_range(joint))) if row[SLIDES] else 0.0
+        distance, joint = distance + norm(row[AXIS - 3 : AXIS]) + travel, tree.parents[joint]
     return float(distance)

@@ -5,7 +5,8 @@ import itertools
 import numpy as np
 
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.kernels import forward_kinematics, rnea
+from mcp_robot.kernels import rnea
+from mcp_robot.kernels.forward_kinematics import AXIS, CHAIN_WIDTH, COORDINATE, MULTIPLIER, PARENT, SLIDES
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics, coordinates
 from mcp_robot.model.objects.payload import with_payload
@@ -20,19 +21,19 @@ _EXTREMES = np.array(list(itertools.product((-1.0, 1.0), (-1.0, -0.5, 0.0, 0.5, 
 
 def _on_a_carriage(kinematics: Kinematics, inertias: Array) -> tuple[Array, Array]:
     """The chain and its inertias behind three more joints, with the last coordinates: two slides and a turn."""
-    carriage = np.zeros((4, forward_kinematics.CHAIN_WIDTH))
-    carriage[1:, : forward_kinematics.AXIS], carriage[1:, forward_kinematics.AXIS : forward_kinematics.AXIS + 3] = (
+    carriage = np.zeros((4, CHAIN_WIDTH))
+    carriage[1:, :AXIS], carriage[1:, AXIS : AXIS + 3] = (
         np.eye(4, 3).ravel(),
         np.eye(3),
     )
     (
-        carriage[1:3, forward_kinematics.SLIDES],
-        carriage[1:, forward_kinematics.PARENT],
-        carriage[1:, forward_kinematics.MULTIPLIER],
+        carriage[1:3, SLIDES],
+        carriage[1:, PARENT],
+        carriage[1:, MULTIPLIER],
     ) = 1.0, np.arange(3), 1.0
-    carriage[1:, forward_kinematics.COORDINATE] = kinematics.coupling.shape[1] + np.arange(3)
+    carriage[1:, COORDINATE] = kinematics.coupling.shape[1] + np.arange(3)
     carried = kinematics.chain[1:].copy()
-    carried[:, forward_kinematics.PARENT] += 3
+    carried[:, PARENT] += 3
     return np.vstack([carriage, carried]), np.vstack([np.zeros((3, rnea.INERTIA_WIDTH)), inertias])
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mcp_robot.kernels import forward_kinematics
+from mcp_robot.kernels.forward_kinematics import AXIS, COORDINATE, PARENT, SLIDES
 from mcp_robot.kernels.planning import ik
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array, Mask
@@ -95,11 +95,9 @@ class InverseKinematics:
         """Returns, for each joint, how far (m) the arm beyond it moves at most per radian or metre of that joint."""
         rows, levers = self._kinematics.chain, np.zeros(len(self._kinematics.robot.joint_names))
         joint, length = len(rows) - 1, _WRIST_LEVER
-        while parent := int(rows[joint, forward_kinematics.PARENT]):
-            length += norm(rows[joint, forward_kinematics.AXIS - 3 : forward_kinematics.AXIS])
-            levers[int(rows[parent, forward_kinematics.COORDINATE])] = (
-                1.0 if rows[parent, forward_kinematics.SLIDES] else length
-            )
+        while parent := int(rows[joint, PARENT]):
+            length += norm(rows[joint, AXIS - 3 : AXIS])
+            levers[int(rows[parent, COORDINATE])] = 1.0 if rows[parent, SLIDES] else length
             joint = parent
         return levers
 

@@ -11,10 +11,10 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.shapes import bottom, is_inside, surface_heights
+from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles.map_frame import frame_at, place_of
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.world.grasp_estimation import WIDTH_TOLERANCE
 
 _RESTING_GAP = 0.004
 _PLACEMENT_TOLERANCE = 0.02

@@ -5,8 +5,8 @@ from collections import deque
 
 import numpy as np
 
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.model.geometry.deterministic_math import norm, norms
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.posture import posture_changes, posture_of

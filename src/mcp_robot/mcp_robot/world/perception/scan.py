@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.kernels.forward_kinematics import AXIS
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.shapes import top
 from mcp_robot.model.geometry.transforms import Array, Mask
@@ -74,9 +75,7 @@ class Scan:
 
     @property
     def arm_length(self) -> float:
-        kinematics = self.bodies.kinematics
-        offsets = (*(joint.translation for joint in kinematics.model.jointPlacements), kinematics.tool_offset[:3, 3])
-        return sum(float(np.linalg.norm(offset)) for offset in offsets)
+        return sum(float(np.linalg.norm(offset)) for offset in self.bodies.kinematics.chain[:, AXIS - 3 : AXIS])
 
     def _reach(self) -> float:
         box = self.bodies.robot.arm.workspace

@@ -8,11 +8,11 @@ from std_msgs.msg import Float64MultiArray
 
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.calls import StepTwin
+from mcp_robot.contracts.control import PERIOD_NS
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.controllers.abi import PERIOD_NS
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel

@@ -18,6 +18,7 @@ from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.planning import Travel
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose, Snapshot, VehicleState
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import norm
@@ -198,5 +199,5 @@ class LandingDriver(MavrosDriver):
 
 
 def drone_rescuer(node: ManagedNode, robot: RobotModel) -> Callable[[], None]:
-    link = LandingDriver(node, CollisionModel(robot), Sensors(node, robot), None, None)
+    link = LandingDriver(node, load_collision_model(robot), Sensors(node, robot), None, None)
     return lambda: threading.Thread(target=link.rescue, name="rescue", daemon=True).start()

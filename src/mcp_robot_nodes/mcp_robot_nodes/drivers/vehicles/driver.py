@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.calls import StepTwin
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import VehicleState
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel

@@ -17,10 +17,10 @@ from geometry_msgs.msg import Point, Vector3
 from mavros_msgs.msg import PositionTarget
 from mavros_msgs.srv import CommandBool, SetMode
 from mcp_robot.contracts.base import Floats
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import VehicleState
-from mcp_robot.controllers.abi import PERIOD
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel

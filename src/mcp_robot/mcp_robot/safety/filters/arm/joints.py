@@ -4,13 +4,14 @@ from itertools import compress
 
 import numpy as np
 
-from mcp_robot.controllers.abi import PERIOD
-from mcp_robot.controllers.channels import SPEED_SHARE, joint_range
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.kernels import stopping_trajectory
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
 
+# Commands keep to this share of the joint and tool speed limits. The rest is for the servos' overshoot.
+SPEED_SHARE = 0.95
 # Of the acceleration limits, for commands and braking. Acceleration can jump from tick to tick, and the
 # servos then overshoot: more with a payload that they do not know, and most on a body that rocks on its feet.
 _FREE_SHARE, _CARRYING_SHARE, _STANDING_SHARE = 0.8, 0.5, 0.15
@@ -44,3 +45,8 @@ class JointLimits:
     def allowance(self, ray: StoppingTrajectory) -> Allowance:
         share = stopping_trajectory.share_in_range(self._table, ray.start, ray.travel)
         return UNLIMITED if share == 1.0 else Allowance(ray.share_that_stops_within(share), "position")
+
+
+def joint_range(robot: RobotModel) -> tuple[Array, Array]:
+    """Far enough inside the limits that tracking error cannot carry a joint past one."""
+    return robot.lower + robot.tracking_at_rest, robot.upper - robot.tracking_at_rest

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint

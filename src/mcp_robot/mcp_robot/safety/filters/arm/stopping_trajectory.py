@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from mcp_robot.controllers.abi import PERIOD
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.model.geometry.transforms import Array
 
 

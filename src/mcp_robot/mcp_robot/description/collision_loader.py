@@ -1,7 +1,7 @@
-"""Which pairs of links go unchecked, of those that the SRDF and `ignore_collisions` disable.
+"""Makes a robot's collision model, and settles which of the pairs that its files disable really go unchecked.
 
 Published SRDFs disable pairs that can collide, so each must have a reason. Finding those takes a survey of many
-postures, which is kept in the cache. The twin reads it there, and loads no kinematics library.
+postures, which is kept in the cache.
 """
 
 import hashlib
@@ -10,29 +10,21 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
 
 from pydantic import TypeAdapter
 
 from mcp_robot import __version__
+from mcp_robot.description.link_shapes import with_every_pair
+from mcp_robot.description.pair_survey import Finding, Pair, Reason, survey_pairs
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.kernels.native import library_path
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.posture import driver_of
-from mcp_robot.model.robot import RobotModel
-
-if TYPE_CHECKING:
-    from mcp_robot.model.collision_model import CollisionModel
-
-type Pair = tuple[str, str]
-# A `nested` pair is nearly always within its margin, and `never` says that no posture makes a pair overlap.
-# A `coarse` pair overlaps where the robot starts, so its shapes cannot be true, and checking them would hold it fast.
-type Reason = Literal["adjacent", "rigid", "fingers", "nested", "never", "coarse"]
-# These two are checked. The first overlaps in some postures, and the second in none that was tried.
-type Finding = Reason | Literal["collides", "unproven"]
 
 _STORED: TypeAdapter[list[tuple[Pair, Finding]]] = TypeAdapter(list[tuple[Pair, Finding]])
 
 
-def _by_structure(robot: RobotModel, one: str, other: str, shaped: set[str]) -> Reason | None:
+def _by_structure(robot: LoadedRobot, one: str, other: str, shaped: set[str]) -> Reason | None:
     urdf = robot.urdf
     between = urdf.joints_between(one, other)
     moving = [name for name in between if name in urdf.joints]
@@ -44,23 +36,21 @@ def _by_structure(robot: RobotModel, one: str, other: str, shaped: set[str]) -> 
     return "fingers" if drivers.isdisjoint(robot.joint_names) else None
 
 
-def _cache_file(robot: RobotModel) -> Path:
-    sources = (Path(__file__).with_name(name).read_bytes() for name in ("disabled_pairs.py", "pair_survey.py"))
+def _cache_file(robot: LoadedRobot) -> Path:
+    sources = (Path(__file__).with_name(name).read_bytes() for name in ("collision_loader.py", "pair_survey.py"))
     key = hashlib.sha256(b"".join((*sources, f"{__version__} {library_path().name} {robot.digest}".encode())))
     # Not beside the kernels, which a wheel keeps in its own folder.
     cache = os.environ.get("MCP_ROBOT_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcp-robot"
     return Path(cache).expanduser() / "pairs" / f"{key.hexdigest()[:32]}.json"
 
 
-def _surveyed(robot: RobotModel, pairs: list[Pair], bodies: "CollisionModel | None") -> dict[Pair, Finding]:
+def _surveyed(robot: LoadedRobot, pairs: list[Pair], bodies: CollisionModel | None) -> dict[Pair, Finding]:
     file = _cache_file(robot)
     with suppress(OSError, ValueError):
         if list(found := dict(_STORED.validate_json(file.read_bytes()))) == pairs:
             return found
-    from mcp_robot.description.pair_survey import survey_pairs
-    from mcp_robot.model.collision_model import CollisionModel
 
-    found = survey_pairs(bodies or CollisionModel(robot, every_pair=True), pairs)
+    found = survey_pairs(bodies or with_every_pair(robot), pairs)
     # Without a cache, it is only slower.
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -69,7 +59,7 @@ def _surveyed(robot: RobotModel, pairs: list[Pair], bodies: "CollisionModel | No
     return found
 
 
-def disabled_pairs(robot: RobotModel, bodies: "CollisionModel | None" = None) -> dict[Pair, Finding]:
+def disabled_pairs(robot: LoadedRobot, bodies: CollisionModel | None = None) -> dict[Pair, Finding]:
     """With those of a link whose visual shape stands in, as no SRDF says anything of that. `bodies` saves time."""
     shaped = {entry.link for entry in robot.urdf.collisions()}
     if robot.marker:
@@ -82,5 +72,11 @@ def disabled_pairs(robot: RobotModel, bodies: "CollisionModel | None" = None) ->
     return {pair: reason or found[pair] for pair, reason in reasons.items()}
 
 
-def unchecked_pairs(robot: RobotModel, bodies: "CollisionModel | None" = None) -> list[Pair]:
+def unchecked_pairs(robot: LoadedRobot, bodies: CollisionModel | None = None) -> list[Pair]:
     return [pair for pair, finding in disabled_pairs(robot, bodies).items() if finding not in ("collides", "unproven")]
+
+
+def load_collision_model(robot: LoadedRobot) -> CollisionModel:
+    bodies = with_every_pair(robot)
+    bodies.leave_unchecked(unchecked_pairs(robot, bodies))
+    return bodies

@@ -1,0 +1,103 @@
+"""Whether a profile fits its URDF. Each function raises a ConfigError with the profile's line."""
+
+import math
+
+from mcp_robot.description.urdf import Urdf
+from mcp_robot.description.yaml_file import YamlFile
+from mcp_robot.errors import ConfigError, did_you_mean
+from mcp_robot.model.parts.cameras import Camera, Marker
+from mcp_robot.model.parts.profile import Arm, Gripper, Profile
+from mcp_robot.model.parts.units import as_degrees, as_millimetres, is_in_degrees
+from mcp_robot.model.parts.vehicles import Base
+from mcp_robot.model.robot import RobotModel, joint_limits
+from mcp_robot.model.stroke import find_stroke
+
+# In metres. A wider opening shows that the URDF is in millimetres.
+_WIDEST_GRIPPER = 3.0
+
+
+def _in_si(value: float, unit: str) -> str:
+    return as_degrees(value) if unit == "rad" else as_millimetres(value)
+
+
+def check_names(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
+    joints, links = list[str](), list[str]()
+    if arm := profile.part(Arm):
+        joints += [joint.name for joint in arm.joints]
+        links.append(arm.tool_origin.link if arm.tool_origin else arm.tool_frame)
+    joints += profile.posture
+    if gripper := profile.part(Gripper):
+        joints += [gripper.joint, *gripper.mimic]
+        links += gripper.fingers
+    if base := profile.part(Base):
+        joints += base.wheels
+    links += [*profile.shapeless_links, *(link for pair in profile.ignore_collisions for link in pair)]
+    mounted: tuple[Camera | Marker, ...] = (*profile.parts_of(Camera), *profile.parts_of(Marker))
+    links += [part.link for part in mounted if part.link is not None and not (arm and part.link == arm.tool_frame)]
+    meshes = sorted({mesh.name for mesh in urdf.collision_meshes()}) if profile.sliced_meshes else []
+    kinds = (
+        ("movable joint", joints, list(urdf.joints)),
+        ("link", links, list(urdf.links)),
+        ("collision mesh", list(profile.sliced_meshes), meshes),
+    )
+    for kind, names, known in kinds:
+        for name in names:
+            if name not in known:
+                advice = did_you_mean(name, known) or f" It has: {', '.join(known)}"
+                raise file.error_about(name, f"the URDF has no {kind} {name!r}.{advice}")
+    urdf.require_one_tree()
+    if profile.base_frame != urdf.root_link:
+        raise file.error(["base_frame"], f"base_frame must be the URDF's root link, {urdf.root_link!r}")
+
+
+def check_limits(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
+    """Every commanded joint has all its limits, in SI units."""
+    for name, given in urdf.joints.items():
+        # The reach of a link is bounded by the travel of each slide that carries it.
+        if given.unit == "m" and not math.isfinite(given.upper - given.lower):
+            raise ConfigError(f"{urdf.path}: the prismatic joint {name} needs a <limit> with both lower and upper.")
+    for joint in (joint for arm in profile.parts_of(Arm) for joint in arm.joints):
+        given = urdf.joints[joint.name]
+        for limit in (joint.lower, joint.upper):
+            # Beyond the URDF's it would be ignored, and the joint would go where its owner has forbidden.
+            if limit and is_in_degrees(limit) and (given.is_continuous or not given.lower <= limit <= given.upper):
+                raise file.error_about(joint.name, f"a limit of {joint.name}: {_in_si(limit, given.unit)}.")
+        limits = dict(zip(("lower", "upper", "velocity", "torque"), joint_limits(joint, given), strict=True))
+        for name, limit in limits.items():
+            if math.isnan(limit):
+                raise file.error_about(joint.name, f"{joint.name} has no {name} limit, here or in the URDF")
+        if math.isinf(limits["lower"]) != math.isinf(limits["upper"]):
+            raise file.error_about(joint.name, f"{joint.name} is continuous, so give both lower and upper, or neither")
+
+
+def check_stroke(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
+    """The gripper's joint opens its fingers, and by a likely width."""
+    if (arm := profile.part(Arm)) and (gripper := profile.part(Gripper)):
+        try:
+            width = find_stroke(urdf, gripper, arm.tool_frame).max_width
+        except ConfigError as error:
+            raise file.error_about(gripper.joint, str(error)) from None
+        if width >= _WIDEST_GRIPPER:
+            problem = f"the gripper opens to {as_millimetres(width)}. Correct the limits of {gripper.joint}."
+            raise file.error_about(gripper.joint, problem)
+
+
+def check_targets(file: YamlFile, robot: RobotModel) -> None:
+    """The named targets and the posture are within the joints' limits."""
+
+    def require_within(place: tuple[str | int, ...], joint: str, position: float, lower: float, upper: float) -> None:
+        is_foreign = is_in_degrees(position) and math.isinf(upper)
+        if position < lower or position > upper or is_foreign:
+            unit = robot.urdf.joints[joint].unit
+            converted = math.radians(position) if unit == "rad" else position / 1000
+            hint = f" {_in_si(position, unit)}." if abs(position) > math.tau and lower <= converted <= upper else ""
+            where = "" if is_foreign else f", outside {lower:g} to {upper:g}"
+            raise file.error(place, f"{place[-1]!r} puts {joint} at {position:g}{where}.{hint}")
+
+    for name, positions in robot.arm.named_targets.items():
+        targets = ("parts", robot.profile.parts.index(robot.arm), "named_targets")
+        for entry in zip(robot.joint_names, positions, robot.lower, robot.upper, strict=True):
+            require_within((*targets, name), *entry)
+    for name, position in robot.profile.posture.items():
+        joint = robot.urdf.joints[name]
+        require_within(("posture", name), name, position, joint.lower, joint.upper)
