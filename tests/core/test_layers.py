@@ -10,6 +10,10 @@ from tests.support.core import ROOT
 CORE = ROOT / "src" / "mcp_robot" / "mcp_robot"
 
 
+CORE_ORDER = (
+    *("errors", "contracts", "runtime", "kernels", "model", "safety"),
+    *("description", "world", "controllers", "planning", "learning", "history"),
+)
 # A package may import only from the layers below its own.
 LAYERS = ("", "interfaces lerobot", "ros", "nodes bridge", "control moveit", "twin driver", "bringup")
 
@@ -27,8 +31,6 @@ def imports_of(path):
     ("path", "forbidden"),
     [
         (CORE, r"rclpy|\w+_msgs|mcp_robot_"),
-        (CORE / "safety", r"mcp_robot\.planning"),
-        (CORE / "model", r"mcp_robot\.(planning|safety)"),
         (CORE / "controllers", r"mcp_robot\.planning"),
         (ROOT / "tests" / "harness" / "filter_fuzz" / "referee.py", r"mcp_robot|pinocchio|coal|tests\.support"),
         (CORE / "planning", r"(time|datetime|random|threading|secrets|uuid)$"),
@@ -37,8 +39,6 @@ def imports_of(path):
     ],
     ids=[
         "the core has no ROS",
-        "the verifier shares no planning code",
-        "the model is below both",
         "the filter shares no planning code",
         "referee",
         "tiers are pure",
@@ -48,6 +48,14 @@ def imports_of(path):
 )
 def test_imports(path, forbidden):
     assert [name for name in imports_of(path) if re.match(forbidden, name)] == []
+
+
+def test_the_cores_packages_import_only_those_before_them():
+    assert {path.stem for path in CORE.iterdir() if not path.name.startswith("_")} == set(CORE_ORDER)
+    for index, package in enumerate(CORE_ORDER):
+        path = CORE / package if (CORE / package).is_dir() else CORE / f"{package}.py"
+        imported = {name.split(".")[1] for name in imports_of(path) if name.startswith("mcp_robot.")}
+        assert imported <= set(CORE_ORDER[: index + 1]), package
 
 
 @pytest.mark.parametrize(

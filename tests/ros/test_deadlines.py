@@ -9,7 +9,8 @@ import psutil
 import pytest
 
 from mcp_robot.contracts.stack import NodeHealth
-from mcp_robot_ros import deadlines, endpoints
+from mcp_robot.runtime import deadlines
+from mcp_robot_ros import endpoints
 from mcp_robot_ros.convert import to_message
 from mcp_robot_ros.settings import Settings
 from mcp_robot_ros.watchdog import Watchdog

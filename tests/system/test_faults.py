@@ -1,4 +1,4 @@
-"""With each of the twin's faults, the arm ends at rest and the result tells the truth."""
+"""Faults of the sensors' messages, and one of the motors. tests/core/safety/test_execution.py has the others."""
 
 import pytest
 
@@ -19,23 +19,9 @@ def assert_truthful(stack, result, code):
         assert list(result["state"]["positions"].values()) == pytest.approx(twin.positions, abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("fault", "details", "joints"),
-    [
-        ("lag", {"seconds": 0.05}, {"panda_joint1", "panda_joint3"}),
-        ("lag", {"seconds": 2.0}, {"panda_joint1", "panda_joint3"}),
-        ("blocked_joint", {"joint": "panda_joint3"}, {"panda_joint3"}),
-        ("false_success", {}, {"panda_joint1", "panda_joint3"}),
-    ],
-)
-def test_an_arm_that_does_not_follow_is_stopped(stack, agent, fault, details, joints):
-    stack.inject(fault, after=0.5, **details)
-    result = agent("move_to_joints", **MOVE)
-    assert_truthful(stack, result, "tracking_error")
-    *strayed, remaining = result["violations"]
-    assert joints <= {violation["joint"] for violation in strayed}
-    assert all(0.5 <= violation["time"] <= 0.56 for violation in strayed)
-    assert remaining["value"] == pytest.approx(1.5 - stack.twin().positions[0], abs=1e-4)
+def test_an_arm_that_reports_success_too_early_is_stopped(stack, agent):
+    stack.inject("false_success", after=0.5)
+    assert_truthful(stack, agent("move_to_joints", **MOVE), "tracking_error")
     stack.inject("none")
     agent.do("move_to_joints", **MOVE)
 
@@ -61,29 +47,6 @@ def test_shuffled_joint_states_without_velocities_are_matched_by_name(stack, age
     assert list(state["positions"].values()) == pytest.approx(stack.twin().positions, abs=1e-5)
     assert state["positions"]["panda_joint3"] == pytest.approx(-0.8, abs=1e-4)
     agent.task("put the cube in the bin")
-
-
-def test_an_arm_that_is_sped_up_in_mid_move_is_held(stack, agent):
-    stack.inject("speed_scaling", size=1.5, after=0.5)
-    result = agent("move_to_joints", **MOVE)
-    assert (result["status"], result["violations"][0]["code"]) == ("failed", "velocity_limit")
-    assert result["outcomes"][0]["stop_method"] == "held" and stack.is_at_rest()
-
-
-def test_an_unexpected_force_stops_the_arm(stack, agent):
-    stack.inject("bump", after=0.5)
-    result = agent("move_to_joints", **MOVE)
-    assert_truthful(stack, result, "force_limit")
-    assert result["violations"][0]["value"] == pytest.approx(30.0, abs=0.5)
-
-
-def test_a_lost_grasp_stops_the_arm(stack, agent):
-    agent.task("pick up the cube")
-    stack.inject("slip", after=0.5)
-    result = agent("move_to_joints", **MOVE)
-    assert_truthful(stack, result, "grasp_failed")
-    assert "held" not in result["state"]["gripper"]
-    assert stack.truth("cube").pose.position[2] < 0.05
 
 
 def test_the_fingers_may_touch_the_table_slowly_but_not_press_on_it(stack, agent):

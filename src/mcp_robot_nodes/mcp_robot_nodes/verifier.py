@@ -11,12 +11,12 @@ from mcp_robot.controllers.deployment import TAPE_PAGE_ROWS, Deployment
 from mcp_robot.controllers.rehearsal import admitted, rehearse
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.runtime.deadlines import patient_clock
 from mcp_robot.safety.authority.certificates import Certificates
 from mcp_robot.safety.authority.interlock import require_armed
 from mcp_robot.safety.authority.leases import Leases
 from mcp_robot.safety.verifier.verify import verify
 from mcp_robot_ros import endpoints
-from mcp_robot_ros.deadlines import patient_clock
 from mcp_robot_ros.process import run
 from mcp_robot_ros.tier import TierNode
 

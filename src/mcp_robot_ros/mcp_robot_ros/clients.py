@@ -14,8 +14,8 @@ from unique_identifier_msgs.msg import UUID
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.runtime.deadlines import Deadline, result_within
 from mcp_robot_ros.convert import from_message, to_message
-from mcp_robot_ros.deadlines import Deadline, result_within
 from mcp_robot_ros.endpoints import Action, Service
 
 # DDS discovery gives no event to wait on, so it is polled at this period, in seconds.

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from mcp_robot.contracts.violations import refusal
-from mcp_robot_ros.deadlines import Deadline, is_over
+from mcp_robot.runtime.deadlines import Deadline, is_over
 from mcp_robot_ros.qos import best_effort
 
 SENSOR_QOS = best_effort(10)

@@ -16,9 +16,9 @@ from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.stack import NodeHealth, StackHealth
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.deadlines import allow_for_load, is_over
 from mcp_robot_ros.clients import ActionClient, ServiceClient, wait_until
 from mcp_robot_ros.convert import from_message, message_type, to_message
-from mcp_robot_ros.deadlines import allow_for_load, is_over
 from mcp_robot_ros.discovery import SHORTEST_FORGETTING
 from mcp_robot_ros.endpoints import DISARM, HEALTH, HEARTBEATS, STOP_TIMEOUT, Action, Service, Topic
 from mcp_robot_ros.qos import latched

@@ -12,9 +12,6 @@ Mode = Literal["physics", "kinematic", "hardware"]
 Planner = Literal["built-in", "moveit"]
 
 _LEAST_PATIENCE = 1.0
-# This share of the time-out is kept for computing and jitter. A new goal leaves the old goal's path that long after it
-# should have arrived.
-SPARE_SHARE = 0.15
 
 
 class Settings(Contract):

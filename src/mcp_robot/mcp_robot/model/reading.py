@@ -57,3 +57,8 @@ def reading_of(robot: RobotModel, snapshot: Snapshot) -> Reading:
         vehicle=state.vehicle,
         posture=posture_of(state),
     )
+
+
+def state_of(reading: Reading) -> VehicleState:
+    assert reading.vehicle is not None
+    return reading.vehicle

@@ -9,9 +9,9 @@ from mcp_robot.contracts.calls import Stream
 from mcp_robot.contracts.control import ControllerStatus
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.safety.authority.ownership import Stop
+from mcp_robot.safety.execution.clocks import Clock
 from mcp_robot.safety.monitors.rest import Settling
-from mcp_robot_nodes.adapter.clocks import Clock
-from mcp_robot_nodes.adapter.ownership import Stop
 from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import VehicleSupervisor
 from mcp_robot_nodes.drivers.ros2_control.switching import Switch
 from mcp_robot_nodes.drivers.sensors import Sensors

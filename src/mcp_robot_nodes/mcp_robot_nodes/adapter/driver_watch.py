@@ -8,7 +8,7 @@ from rclpy.exceptions import InvalidHandle
 
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.robot import RobotModel
-from mcp_robot_nodes.adapter.ownership import Ownership
+from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot_nodes.drivers.inspection import Inspection
 from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_ros.ending import or_exit

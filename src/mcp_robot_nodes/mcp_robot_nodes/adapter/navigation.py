@@ -20,8 +20,8 @@ from mcp_robot.contracts.world import VehicleState
 from mcp_robot.model.geometry.deterministic_math import cos, sin
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.vehicles import Base
-from mcp_robot_nodes.adapter.execution import Plant
-from mcp_robot_nodes.adapter.travel import Steered
+from mcp_robot.safety.execution.travel_executor import SteeredExecutor
+from mcp_robot_nodes.adapter.plant import Plant
 from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
 from mcp_robot_nodes.drivers.vehicles.nav2_driver import speed_and_turn, twist_type
 from mcp_robot_ros.clients import Goal, wait_until
@@ -93,27 +93,28 @@ class Nav2Client:
         return bool(self._client.server_is_ready())
 
 
-class Navigation(Steered[VehicleDriver]):
+class NavigationExecutor(SteeredExecutor[VehicleDriver]):
     def __init__(
-        self, navigator: Nav2Client, plant: Plant, link: VehicleDriver, redemption: Redemption, stop: threading.Event
+        self, plant: Plant, stop: threading.Event, redemption: Redemption, driver: VehicleDriver, navigator: Nav2Client
     ) -> None:
-        super().__init__(plant, link, redemption, stop)
+        super().__init__(plant, stop, redemption, driver)
         self._navigator = navigator
 
-    def _set_off(self) -> None:
-        self._goal = self._navigator.send(self._travel, lambda: not self._plant.is_taken_over())
+    def start(self) -> None:
+        super().start()
+        self._goal = self._navigator.send(self._travel, lambda: not self.context.is_taken_over())
 
     def _wanted(self, state: VehicleState) -> Array | None:
-        settings, goal, navigation = self._plant.settings, self._goal, self._link.navigation
-        if not (settings.on_hardware or self._has_sent):
+        on_hardware, goal, navigation = self.context.bodies.robot.on_hardware, self._goal, self._driver.navigation
+        if not (on_hardware or self._has_sent):
             return np.zeros(4)
-        if not goal.ended.done() if settings.on_hardware else navigation:
+        if not goal.ended.done() if on_hardware else navigation:
             if not self._navigator.is_there:
                 raise refusal("unavailable", "Nav2 has gone.")
             speed, turn = self._navigator.latest(navigation)
             return np.array([speed, 0.0, 0.0, turn])
         # Its code can be zero whatever has happened.
-        if (ending := goal.ended.result(settings.response_timeout)).status == GoalStatus.STATUS_SUCCEEDED:
+        if (ending := goal.ended.result(self.context.timeouts.response)).status == GoalStatus.STATUS_SUCCEEDED:
             return None
         number = ending.result.error_code
         code, cause = _CAUSES.get(number, ("unavailable", "its log says why"))
@@ -121,10 +122,8 @@ class Navigation(Steered[VehicleDriver]):
         message = f"The navigation {what}, with error code {number}: {ending.result.error_msg or cause}."
         raise Refusal([Violation(code=code, message=message), *self._held_back()])
 
-    def _wind_up(self) -> None:
+    def come_to_rest(self, has_arrived: bool) -> None:
         """The braking does not wait for Nav2, to which nobody listens from here on."""
         self._goal.cancel()
-        super()._wind_up()
-        wait_until(
-            lambda: self._goal.ended.done() or not self._navigator.is_there, self._plant.settings.response_timeout
-        )
+        super().come_to_rest(has_arrived)
+        wait_until(lambda: self._goal.ended.done() or not self._navigator.is_there, self.context.timeouts.response)

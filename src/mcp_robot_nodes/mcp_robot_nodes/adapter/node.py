@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from mcp_robot.contracts.calls import Control, Execute, GetHealth, Join, QueryTwin, Redeem, Stream
+from mcp_robot.contracts.calls import Control, Execute, GetHealth, Join, QueryTwin, Redeem, StepTwin, Stream
 from mcp_robot.contracts.control import ControllerStatus
 from mcp_robot.contracts.execution import Joined, Outcome, Status
 from mcp_robot.contracts.violations import Refusal, refusal
@@ -13,13 +13,17 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.errors import ConfigError
 from mcp_robot.safety.authority.interlock import Interlock, require_armed
-from mcp_robot_nodes.adapter.clocks import Clock, Lockstep, WallClock
+from mcp_robot.safety.authority.ownership import Ownership
+from mcp_robot.safety.execution.clocks import Clock, Lockstep, WallClock
+from mcp_robot.safety.execution.context import Timeouts
+from mcp_robot.safety.execution.executor import execute
+from mcp_robot.safety.execution.executors import executor_for
+from mcp_robot.safety.execution.letting_go import let_go
+from mcp_robot.safety.execution.splice_window import Offer, SpliceWindow, too_late
+from mcp_robot.safety.execution.trajectory_executor import TrajectoryExecutor
 from mcp_robot_nodes.adapter.controller_handover import ControllerHandover
-from mcp_robot_nodes.adapter.execution import Execution, Plant
-from mcp_robot_nodes.adapter.letting_go import let_go
-from mcp_robot_nodes.adapter.ownership import Ownership
+from mcp_robot_nodes.adapter.plant import Plant
 from mcp_robot_nodes.adapter.real_robot import RealRobot
-from mcp_robot_nodes.adapter.splice_window import Offer, SpliceWindow, too_late
 from mcp_robot_nodes.adapter.stop_line import listen_for_stops, with_bridges_caught_up
 from mcp_robot_nodes.adapter.vehicle_supervisors import supervisor_type
 from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import AdapterParts
@@ -89,7 +93,7 @@ class Adapter(ManagedNode):
         robot = self.settings.load_robot()
         sensors, self._tracker = Sensors(self, robot), Tracker(self, robot)
         self._plant = plant = Plant(
-            settings=self.settings,
+            timeouts=Timeouts(self.settings.timeout, self.settings.response_timeout),
             bodies=load_collision_model(robot),
             controllers=ControllerClients(
                 self, robot, lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
@@ -198,11 +202,13 @@ class Adapter(ManagedNode):
 
             if redemption.chunk.action.travel:
                 return self._supervisor.travel(redemption, stop, progress)
-            self._splice_window = SpliceWindow(
-                lambda time, at_ns: goal.feedback(elapsed=time, invites=True, stamp_ns=at_ns)
-            )
-            execution = Execution(self._plant, redemption, self._clock_from(first.stamp_ns), first, stop)
-            return execution.run(progress, self._splice_window, call.invite_at)
+            executor = executor_for(self._plant, stop, redemption, self._clock_from(first.stamp_ns), first)
+            if isinstance(executor, TrajectoryExecutor):
+                self._splice_window = SpliceWindow(
+                    lambda time, at_ns: goal.feedback(elapsed=time, invites=True, stamp_ns=at_ns)
+                )
+                executor.invite_a_successor(self._splice_window, call.invite_at)
+            return execute(executor, progress)
 
     def _join(self, call: Join) -> Joined:
         splice_window, redemption = self._splice_window, None
@@ -233,7 +239,10 @@ class Adapter(ManagedNode):
     def _clock_from(self, start_ns: int) -> Clock:
         if self.settings.on_hardware:
             return WallClock(self._plant.sensors, start_ns)
-        return Lockstep(self._step_twin, self.settings, start_ns)
+        return Lockstep(self._step, 0.0 if self.settings.mode == "kinematic" else self.settings.pace, start_ns)
+
+    def _step(self, duration_ns: int) -> int:
+        return self._step_twin(StepTwin(duration_ns=duration_ns), 2 * self.settings.response_timeout).stamp_ns
 
     def _halt(self, call: Control | None = None, only_controllers: bool = False) -> Status:
         self._ownership.halt(endpoints.STOP_TIMEOUT, call.arrival if call else None, only_controllers)

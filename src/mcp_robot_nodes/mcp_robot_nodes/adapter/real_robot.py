@@ -8,9 +8,9 @@ from pathlib import Path
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.safety.authority.interlock import Interlock
+from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot_nodes.adapter.driver_watch import DriverWatch
-from mcp_robot_nodes.adapter.execution import Plant
-from mcp_robot_nodes.adapter.ownership import Ownership
+from mcp_robot_nodes.adapter.plant import Plant
 from mcp_robot_nodes.drivers.inspection import Inspection
 from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals

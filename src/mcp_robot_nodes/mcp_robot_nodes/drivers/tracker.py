@@ -5,8 +5,7 @@ from pathlib import Path
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.model.vehicles.map_frame import in_base
-from mcp_robot.safety.authority.state_staleness import displacement
+from mcp_robot.safety.monitors.scene import with_moved_objects
 from mcp_robot_nodes.drivers.object_poses import ObjectPoses
 from mcp_robot_ros.latest import Latest
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -28,9 +27,4 @@ class Tracker:
         if not self.names:
             return None
         not_before_ns, seconds = (0, 0.0) if self._robot.on_hardware else (stamp_ns, None)
-        poses = self._latest.wait(not_before_ns, self._poses.read, seconds)
-        before = [item for item in known.objects if item.name in poses and item.name != known.robot.held]
-        now = in_base(known.robot.vehicle, tuple(item.but(pose=poses[item.name]) for item in before))
-        tolerance = self._robot.safety.pose_tolerance
-        moved = {new.name: new for old, new in zip(before, now, strict=True) if displacement(old, new) > tolerance}
-        return known.but(id="", objects=tuple(moved.get(item.name, item) for item in known.objects)) if moved else None
+        return with_moved_objects(self._robot, known, self._latest.wait(not_before_ns, self._poses.read, seconds))

@@ -19,12 +19,12 @@ from mcp_robot.learning.labels import asked
 from mcp_robot.planning.policy.chunk_scheduler import ChunkScheduler, Move, UnderWay
 from mcp_robot.planning.policy.chunk_smoothing import INTERVAL, SmoothedChunk
 from mcp_robot.runtime import ids
+from mcp_robot.safety.execution.trajectory_progress import SPARE_SHARE
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
 from mcp_robot_nodes.orchestrator.tiers import Tiers
 from mcp_robot_ros.clients import LONGEST_MOTION, Goal, ServerLost
 from mcp_robot_ros.endpoints import CAMERA_TIMEOUT, STOP_TIMEOUT
 from mcp_robot_ros.servers import GoalContext
-from mcp_robot_ros.settings import SPARE_SHARE
 
 # A chunk from rest is tried at these fractions of the speed, because near an object only a slow one passes.
 _SLOWER = (1.0, 0.4, 0.1)

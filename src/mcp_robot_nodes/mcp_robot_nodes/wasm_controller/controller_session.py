@@ -9,8 +9,8 @@ from mcp_robot.contracts.control import ControllerStatus, Lease, StopReason
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.deployment import Deployment
+from mcp_robot.runtime.deadlines import is_over
 from mcp_robot_ros.clients import ServiceClient
-from mcp_robot_ros.deadlines import is_over
 
 _LAPSED = Violation(code="not_permitted", message="The verifier did not renew the lease in time.")
 

@@ -136,7 +136,8 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
         if not (free := np.asarray(clear.all(axis=1))).any():
             worst = " and ".join(collision_scene.names(collision_scene.everything[clear.sum(axis=0).argmin()]))
             raise ConfigError(
-                f"{robot.urdf.source}: in each of {len(postures)} postures some links are too close, most often {worst}. "
+                f"{robot.urdf.source}: in each of {len(postures)} postures some links are too close, "
+                f"most often {worst}. "
                 "Check their collision geometry, or write the profile yourself with them in ignore_collisions."
             )
     holding, inertias = np.array([_dynamics(bodies, x) for x in postures]).transpose(1, 0, 2)

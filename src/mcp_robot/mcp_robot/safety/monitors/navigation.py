@@ -12,6 +12,7 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import tilt_of
 from mcp_robot.safety.filters.vehicle.motion_models import MotionModel
+from mcp_robot.safety.monitors.base import Monitor
 from mcp_robot.safety.monitors.tracking import lost_grasp, tracking_errors
 
 # Radians, which the clearance covers at an arm's length.
@@ -19,7 +20,7 @@ _ARM_SWAY = 0.02
 _MOST_TILT = 0.1
 
 
-class NavigationMonitor:
+class NavigationMonitor(Monitor):
     def __init__(
         self, robot: RobotModel, motion_model: MotionModel, first: Reading, held: str | None, period: float
     ) -> None:

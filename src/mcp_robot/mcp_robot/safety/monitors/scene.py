@@ -1,18 +1,21 @@
 """Watches the rest of a running chunk's path for objects that are added to it, or that move into it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
 from mcp_robot.model.collision_scene import separation
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.shapes import bottom
 from mcp_robot.model.prediction import with_joints_at, with_object_shifted
+from mcp_robot.model.reading import Reading
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import in_base, in_map
 from mcp_robot.safety.authority.state_staleness import displacement
+from mcp_robot.safety.monitors.base import Monitor
 from mcp_robot.safety.verifier.allowed_collisions import top_of
 from mcp_robot.safety.verifier.continuous_collision import Sweep
 from mcp_robot.safety.verifier.explain import collision
@@ -22,6 +25,15 @@ from mcp_robot.safety.verifier.motion import Motion
 _CELLS_PER_LOOK = 60
 # This much of the path is swept at once, however fine its cells. It is several times as long as a stop.
 _NEAR_SECONDS = 1.5
+
+
+def with_moved_objects(robot: RobotModel, known: Snapshot, poses: Mapping[str, Pose]) -> Snapshot | None:
+    """`known` with the new pose, given in the map, of each object that has moved and is not held. None if none has."""
+    before = [item for item in known.objects if item.name in poses and item.name != known.robot.held]
+    now = in_base(known.robot.vehicle, tuple(item.but(pose=poses[item.name]) for item in before))
+    tolerance = robot.safety.pose_tolerance
+    moved = {new.name: new for old, new in zip(before, now, strict=True) if displacement(old, new) > tolerance}
+    return known.but(id="", objects=tuple(moved.get(item.name, item) for item in known.objects)) if moved else None
 
 
 class _RemainingPath:
@@ -60,7 +72,7 @@ class _RemainingPath:
         ]
 
 
-class SceneMonitor:
+class SceneMonitor(Monitor):
     """`scene` is the newest that it has been shown."""
 
     def __init__(self, motion: Motion) -> None:
@@ -103,7 +115,7 @@ class SceneMonitor:
             if self._moved_by(item) > safety.clearance and name not in self._meant_to_move:
                 self._unswept[name], self._has_news = item, True
 
-    def check(self, time: float) -> list[Violation]:
+    def check(self, time: float, reading: Reading | None = None) -> list[Violation]:
         """The near part of the path is swept as soon as something changes, and the far part a little at each call."""
         if self._has_news or (self._unswept and self._far is None):
             objects, self._has_news = list(self._unswept.values()), False

@@ -8,6 +8,7 @@ from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.state_staleness import drifted
+from mcp_robot.safety.monitors.base import Monitor
 from mcp_robot.safety.monitors.force import unexpected_force
 from mcp_robot.safety.verifier.motion import Motion
 
@@ -39,7 +40,7 @@ def lost_grasp(held: str, time: float, first: Reading, reading: Reading) -> list
     return [Violation(code="grasp_failed", message=message, bodies=(held,), time=time)]
 
 
-class TrajectoryMonitor:
+class TrajectoryMonitor(Monitor):
     def __init__(self, motion: Motion, first: Reading) -> None:
         self._motion, self._robot = motion, motion.robot
         self._first = first

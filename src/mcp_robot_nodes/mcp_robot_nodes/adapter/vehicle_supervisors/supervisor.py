@@ -10,8 +10,8 @@ from mcp_robot.contracts.execution import Outcome, Redemption
 from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot_nodes.adapter.execution import Plant
-from mcp_robot_nodes.adapter.ownership import Ownership
+from mcp_robot.safety.authority.ownership import Ownership
+from mcp_robot_nodes.adapter.plant import Plant
 from mcp_robot_ros.clients import ServiceClient
 from mcp_robot_ros.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -33,12 +33,12 @@ class AdapterParts:
 
 
 class VehicleSupervisor:
-    def __init__(self, house: AdapterParts) -> None:
-        self._house = house
+    def __init__(self, adapter: AdapterParts) -> None:
+        self._adapter = adapter
 
     def _keep_watch(self, *duties: Callable[[], None]) -> None:
         """There are many ways to be locked out, and not all of them pass this node."""
-        node, closed = self._house.node, threading.Event()
+        node, closed = self._adapter.node, threading.Event()
 
         def rounds() -> None:
             while not closed.wait(_ROUND_SECONDS):

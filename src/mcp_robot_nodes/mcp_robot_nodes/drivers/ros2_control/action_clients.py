@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from concurrent.futures import wait
-from dataclasses import dataclass
 from typing import Any
 
 import rclpy.action
@@ -15,49 +14,38 @@ from control_msgs import action as actions
 from control_msgs.msg import JointTolerance
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.recording import Command
-from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.runtime.deadlines import result_within
+from mcp_robot.safety.execution.drivers import AT_ONCE, ControllerFeedback, Rejected, Takeover, Withheld, tolerances_for
 from mcp_robot_nodes.drivers.ros2_control.gripper_actions import grip_goal, gripper_actions
 from mcp_robot_ros.clients import Goal, wait_until
-from mcp_robot_ros.deadlines import result_within
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import duration, nanoseconds, trajectory_message
 from mcp_robot_ros.qos import latched
 
-# The controller checks nothing unless told to. These back up our own, far tighter, monitor.
-_CONTROLLER_TOLERANCE = 0.2
-_GOAL_TIME_TOLERANCE = 2.0
 
+class ActionGoal(Goal):
+    """`statuses` gives the controller's newest list of its goals, as it came."""
 
-class Rejected(Refusal):
-    """The controller goes on with whatever it was doing."""
-
-
-class Withheld(Rejected):
-    """The goal was not sent, as it could no longer have arrived in time."""
-
-
-@dataclass(frozen=True)
-class Takeover:
-    """How a goal replaces a running one. It begins at `stamp_ns`, and copies that one until `deadline_ns`.
-
-    Both are of the driver's clock. By our monotonic one, it must leave by `send_by`, and it has surely been in time
-    if its acceptance is heard by `answer_by`. The defaults are for lockstep, where nothing is late.
-    """
-
-    stamp_ns: int = 0
-    deadline_ns: int = 0
-    send_by: float = math.inf
-    answer_by: float = math.inf
-    path_tolerance: Array | None = None
-
-
-_AT_ONCE = Takeover()
-
-
-class ControllerGoal(Goal):
     accepted_at = round_trip = 0.0
+    statuses: Callable[[], bytes | None]
+
+    @property
+    def has_ended(self) -> bool:
+        return self.ended.done()
+
+    def came_in_time(self, takeover: Takeover) -> bool:
+        """If only the answer was late, the controller's own stamp of the acceptance shows that."""
+        if self.accepted_at <= takeover.answer_by:
+            return True
+        statuses = deserialize_message(data, GoalStatusArray).status_list if (data := self.statuses()) else ()
+        return any(
+            takeover.stamp_ns <= nanoseconds(entry.goal_info.stamp) <= takeover.deadline_ns
+            for entry in statuses
+            if bytes(entry.goal_info.goal_id.uuid) == self.id.bytes
+        )
 
     def abandoned(self) -> str | None:
         """Why the trajectory controller gave it up, if it has. A cancel carries the code of success."""
@@ -97,17 +85,6 @@ class ControllerClients:
     def _on_statuses(self, statuses: bytes) -> None:
         self._statuses = statuses
 
-    def came_in_time(self, goal: ControllerGoal, takeover: Takeover) -> bool:
-        """If only the answer was late, the controller's own stamp of the acceptance shows that."""
-        if goal.accepted_at <= takeover.answer_by:
-            return True
-        statuses = deserialize_message(self._statuses, GoalStatusArray).status_list if self._statuses else ()
-        return any(
-            takeover.stamp_ns <= nanoseconds(entry.goal_info.stamp) <= takeover.deadline_ns
-            for entry in statuses
-            if bytes(entry.goal_info.goal_id.uuid) == goal.id.bytes
-        )
-
     def missing(self) -> list[str]:
         return [name for name, client in self._clients.items() if not client.server_is_ready()]
 
@@ -116,9 +93,9 @@ class ControllerClients:
         controller: str,
         message: Any,
         on_feedback: Callable[[Any], None] | None = None,
-        takeover: Takeover = _AT_ONCE,
+        takeover: Takeover = AT_ONCE,
         on_overdue: Callable[[], None] | None = None,
-    ) -> ControllerGoal:
+    ) -> ActionGoal:
         settings, client, has_left = self._node.settings, self._clients[controller], False
         if not wait_until(client.server_is_ready, settings.timeout):
             raise refusal("unavailable", f"The controller {controller} is not running.")
@@ -128,7 +105,7 @@ class ControllerClients:
             has_left = self._may_send() and time.monotonic() <= takeover.send_by
             return has_left
 
-        sent_at, goal = time.monotonic(), ControllerGoal(self._node, client, message, on_feedback, may_send)
+        sent_at, goal = time.monotonic(), ActionGoal(self._node, client, message, on_feedback, may_send)
         if on_overdue and math.isfinite(takeover.answer_by):
             has_answered = wait([goal.accepted], takeover.answer_by - sent_at).done
             if not has_answered and has_left:
@@ -144,37 +121,36 @@ class ControllerClients:
         if not accepted:
             text = f"The controller {controller} rejected the goal. It may be inactive; its log says why."
             raise Rejected([Violation(code="unavailable", message=text)])
-        goal.accepted_at = time.monotonic()
+        goal.accepted_at, goal.statuses = time.monotonic(), lambda: self._statuses
         goal.round_trip = goal.accepted_at - sent_at
         return goal
 
     def follow(
         self,
         trajectory: Trajectory,
-        takeover: Takeover = _AT_ONCE,
-        on_feedback: Callable[[Any], None] | None = None,
+        takeover: Takeover = AT_ONCE,
+        on_feedback: Callable[[ControllerFeedback], None] | None = None,
         on_overdue: Callable[[], None] | None = None,
-    ) -> ControllerGoal:
+    ) -> ActionGoal:
         """`on_overdue` is called if a takeover's deadline passes while the goal is on its way."""
-        robot, stamp_ns, limits = self._robot, takeover.stamp_ns, takeover.path_tolerance
-        if limits is None:
-            # A drive that is behind by its delay is that far from its command at full speed.
-            limits = _CONTROLLER_TOLERANCE + robot.velocity * (robot.arm.delay if robot.on_hardware else 0.0)
+        robot, stamp_ns = self._robot, takeover.stamp_ns
+        on_the_path, at_the_goal, in_time = tolerances_for(robot, takeover)
 
         def tolerances(values: Array) -> list[Any]:
             return [JointTolerance(name=n, position=v) for n, v in zip(robot.joint_names, values.tolist(), strict=True)]
 
         message = actions.FollowJointTrajectory.Goal(
             trajectory=trajectory_message(trajectory, stamp_ns),
-            path_tolerance=tolerances(limits),
-            # Until the arm has arrived, a cancel must still be able to set the command to where it stands.
-            goal_tolerance=tolerances(limits if takeover.path_tolerance is None else robot.tracking_at_rest),
-            goal_time_tolerance=duration(_GOAL_TIME_TOLERANCE),
+            path_tolerance=tolerances(on_the_path),
+            goal_tolerance=tolerances(at_the_goal),
+            goal_time_tolerance=duration(in_time),
         )
 
         def hear(feedback: Any) -> None:
             if on_feedback:
-                on_feedback(feedback)
+                seconds = nanoseconds(feedback.desired.time_from_start) / 1e9
+                positions = dict(zip(feedback.joint_names, feedback.actual.positions, strict=False))
+                on_feedback(ControllerFeedback(nanoseconds(feedback.header.stamp), seconds, positions))
             if robot.on_hardware:
                 self._record_setpoint(feedback)
 
@@ -191,7 +167,7 @@ class ControllerClients:
             )
             self._record(Command(kind="setpoints", sent_ns=stamp_ns, start_ns=stamp_ns, trajectory=point))
 
-    def grip(self, width: float, force: float, squeezes: bool = False) -> ControllerGoal:
+    def grip(self, width: float, force: float, squeezes: bool = False) -> ActionGoal:
         joint, position = self._robot.require_gripper().joint, self._robot.stroke.position_for(width)
         sent_ns, goal = self._now_ns(), self._send(*grip_goal(self._robot, width, force, squeezes))
         point = Trajectory(joint_names=(joint,), times=(0.0,), positions=(position,))

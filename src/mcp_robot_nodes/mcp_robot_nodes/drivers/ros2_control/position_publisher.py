@@ -16,11 +16,11 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.runtime.deadlines import Deadline
 from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
 from mcp_robot_nodes.drivers.ros2_control.switching import Switch, command_topic
 from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_ros.clients import ServiceClient, wait_until
-from mcp_robot_ros.deadlines import Deadline
 from mcp_robot_ros.lifecycle import ManagedNode
 
 _RECORDED_TOGETHER = 10

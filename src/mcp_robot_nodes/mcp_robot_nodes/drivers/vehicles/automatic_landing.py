@@ -23,17 +23,17 @@ from mcp_robot.description.scene_file import load_scene
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array, vector
-from mcp_robot.model.reading import Reading
+from mcp_robot.model.reading import Reading, state_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.landing import landing_spot, no_way_down, obstacle_below, seconds_aside
 from mcp_robot.model.vehicles.map_frame import place_of, with_vehicle_at
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.safety.execution.drivers import TICK
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
 from mcp_robot.safety.filters.vehicle.follower import RouteFollower
 from mcp_robot.safety.monitors.navigation import NavigationMonitor
 from mcp_robot.world.world_model import WorldModel
 from mcp_robot_nodes.drivers.sensors import Sensors
-from mcp_robot_nodes.drivers.vehicles.driver import TICK, state_of
 from mcp_robot_nodes.drivers.vehicles.mavros_driver import CONFIRMATION, HOLD, LAND, OFFBOARD, MavrosDriver
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServiceClient, call_service, wait_until
@@ -45,7 +45,7 @@ from mcp_robot_ros.qos import latched
 _ATTEMPTS = 3
 
 
-class LandingDriver(MavrosDriver):
+class AutomaticLanding(MavrosDriver):
     """It keeps the latest scene itself, as the node that is lost may be the one that knows it."""
 
     def __init__(self, node: ManagedNode, bodies: CollisionModel, *others: Any) -> None:
@@ -107,7 +107,7 @@ class LandingDriver(MavrosDriver):
                 self.hold()
             if self.claim.exists():
                 self._get_over_clear_ground()
-                self.land(lambda: False)
+                self.land()
         except Refusal as refused:
             if refused.violations[0].code == "stale_state":
                 self._land_blind()
@@ -199,5 +199,5 @@ class LandingDriver(MavrosDriver):
 
 
 def drone_rescuer(node: ManagedNode, robot: RobotModel) -> Callable[[], None]:
-    link = LandingDriver(node, load_collision_model(robot), Sensors(node, robot), None, None)
+    link = AutomaticLanding(node, load_collision_model(robot), Sensors(node, robot), None, None)
     return lambda: threading.Thread(target=link.rescue, name="rescue", daemon=True).start()

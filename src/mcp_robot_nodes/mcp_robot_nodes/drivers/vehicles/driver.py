@@ -12,28 +12,22 @@ from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.contracts.world import VehicleState
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.runtime.deadlines import Deadline
+from mcp_robot.safety.execution.drivers import TICK
 from mcp_robot.safety.monitors.rest import Settling, still_travelling
 from mcp_robot_nodes.drivers.vehicles.odometry import VehicleSensors
 from mcp_robot_ros.clients import ServiceClient, wait_until
-from mcp_robot_ros.deadlines import Deadline
 from mcp_robot_ros.latest import Latest
 from mcp_robot_ros.lifecycle import ManagedNode
 
 if TYPE_CHECKING:
     from mcp_robot_nodes.drivers.sensors import Sensors
 
-TICK = 0.02
 _RECORDED_TOGETHER = 10
 _TWIST = ("linear_x", "linear_y", "linear_z", "angular_z")
-
-
-def state_of(reading: Reading) -> VehicleState:
-    assert reading.vehicle is not None
-    return reading.vehicle
 
 
 class VehicleDriver(ABC):

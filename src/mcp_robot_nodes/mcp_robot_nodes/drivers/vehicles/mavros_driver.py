@@ -22,11 +22,11 @@ from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import VehicleState
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.reading import Reading
+from mcp_robot.model.reading import Reading, state_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import place_of
 from mcp_robot.safety.authority.interlock import require_armed
-from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver, state_of
+from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
 from mcp_robot_nodes.drivers.vehicles.hover import Hover
 from mcp_robot_nodes.drivers.vehicles.mavros_state import SETPOINTS, STATE, FlightSensors, rotors_of
 from mcp_robot_ros.clients import wait_until
@@ -47,6 +47,14 @@ _NOTICING_SHARE = 0.6
 
 def taken_over(mode: str) -> str:
     return f"a pilot or a failsafe changed the flight mode to {mode}"
+
+
+def has_stopped_landing(reading: Reading) -> bool:
+    return not state_of(reading).motors_on or state_of(reading).mode != LAND
+
+
+def not_landed(seconds: float) -> Refusal:
+    return refusal("tracking_error", f"It has not landed and stopped its motors within {seconds:.0f} s.")
 
 
 class MavrosDriver(VehicleDriver):
@@ -234,7 +242,7 @@ class MavrosDriver(VehicleDriver):
                 if state.airborne:
                     self._wait_in_the_air(state)
                 else:
-                    self.land(lambda: False)
+                    self.land()
         finally:
             self._still = None
 
@@ -254,24 +262,28 @@ class MavrosDriver(VehicleDriver):
     def _await_the_hold(self) -> None:
         self.await_rest(self._hovers_at, self._seconds_to_stop)
 
-    def land(self, must_stop: Callable[[], bool]) -> bool:
-        """Whether it is down, with its motors off. Otherwise it holds."""
-        if (state := self._present_state()).motors_on:
-            self._require_mode(state.mode, OFFBOARD, HOLD, LAND)
-            self._enter(LAND, state)
-            self.end_hover()
-            self._still, seconds = None, 2 * self._rotors.seconds_to_land(state.pose.position[2]) + _MOTORS_OFF
+    def begin_landing(self) -> float:
+        """Returns how many seconds it may take."""
+        if not (state := self._present_state()).motors_on:
+            return 0.0
+        self._require_mode(state.mode, OFFBOARD, HOLD, LAND)
+        self._enter(LAND, state)
+        self.end_hover()
+        self._still = None
+        return 2 * self._rotors.seconds_to_land(state.pose.position[2]) + _MOTORS_OFF
 
-            def has_ended(reading: Reading) -> bool:
-                now = state_of(reading)
-                return not now.motors_on or now.mode != LAND or (now.airborne and must_stop())
+    def land(self) -> bool:
+        """A landing that nothing interrupts. Returns as `end_landing` does."""
+        if (seconds := self.begin_landing()) and not self.wait(None, seconds, has_stopped_landing):
+            raise not_landed(seconds)
+        return self.end_landing()
 
-            if not self.wait(None, seconds, has_ended):
-                raise refusal("tracking_error", f"It has not landed and stopped its motors within {seconds:.0f} s.")
+    def end_landing(self) -> bool:
+        """Whether it is down, with its motors off. If it is still in the air, it now holds."""
         if state_of(self.read()).motors_on and (state := self._present_state()).motors_on:
             self._require_mode(state.mode, LAND)
             if not state.airborne:
-                return self.land(lambda: False)
+                return self.land()
             self._wait_in_the_air(state)
             self._await_the_hold()
             return False

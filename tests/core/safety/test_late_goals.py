@@ -1,7 +1,6 @@
 """The adapter's braking and joining goals reach the twin's controller ever later, and each command is looked at."""
 
 from collections import deque
-from concurrent.futures import Future
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,13 +8,13 @@ import pytest
 
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.robot_loader import LoadedRobot
+from mcp_robot.safety.execution import trajectory_progress as course_module
+from mcp_robot.safety.execution.context import Timeouts
 from mcp_robot.safety.execution.controller_progress import Feedback
+from mcp_robot.safety.execution.drivers import ControllerFeedback
+from mcp_robot.safety.execution.trajectory_progress import ReportedProgress
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot_control.trajectory_controller import ArmGoal, TrajectoryController, TrajectoryPoint
-from mcp_robot_nodes.adapter import trajectory_progress as course_module
-from mcp_robot_nodes.adapter.trajectory_progress import ReportedProgress
-from mcp_robot_ros.messages import duration, header
-from mcp_robot_ros.settings import Settings
 from tests.core.safety.checks.support import turned
 from tests.support.core import CONFIG, READY, move_chunk, snapshot_of
 
@@ -40,8 +39,8 @@ class Rig:
         self.controller.reset(READY)
         self._drive = deque([READY], maxlen=round(lag / PERIOD) + 1)
         motion, clock = Motion(bodies, snapshot_of(bodies), chunk), SimpleNamespace(elapsed=0.0)
-        self.course = ReportedProgress(motion, clock, Settings(timeout=0.2), Feedback(round(EPOCH * 1e9), 0.0))
-        self.sent = SimpleNamespace(round_trip=ROUND_TRIP, ended=Future())
+        self.course = ReportedProgress(motion, clock, Timeouts(0.2, 1.0), Feedback(round(EPOCH * 1e9), 0.0))
+        self.sent = SimpleNamespace(round_trip=ROUND_TRIP, has_ended=False)
         self.first = self.deliver(chunk.trajectory, round(EPOCH * 1e9), UNCHECKED)
 
     @property
@@ -74,12 +73,8 @@ class Rig:
         self.course.on_feedback(self._unheard.pop(0))
 
     def _feedback(self):
-        return SimpleNamespace(
-            header=header(round((EPOCH + self.now) * 1e9)),
-            joint_names=self.robot.joint_names,
-            desired=SimpleNamespace(time_from_start=duration(self.controller.elapsed)),
-            actual=SimpleNamespace(positions=self._drive[0].tolist()),
-        )
+        positions = dict(zip(self.robot.joint_names, self._drive[0].tolist(), strict=True))
+        return ControllerFeedback(round((EPOCH + self.now) * 1e9), round(self.controller.elapsed, 9), positions)
 
     def braking(self):
         return next(self.course.brakings(None, self.sent), None)

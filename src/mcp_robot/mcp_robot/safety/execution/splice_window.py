@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from mcp_robot.contracts.calls import Join
 from mcp_robot.contracts.execution import Joined, Redemption
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot_ros.deadlines import Deadline, result_within
+from mcp_robot.runtime.deadlines import Deadline, result_within
 
 # A stop gives no signal here, so a wait looks for one this often.
 _LOOK_SECONDS = 0.005

@@ -7,27 +7,27 @@ from contextlib import suppress
 from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE
+from mcp_robot.safety.execution.clocks import Clock
+from mcp_robot.safety.execution.context import ExecutionContext
 from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
-from mcp_robot_nodes.adapter.clocks import Clock
-from mcp_robot_nodes.adapter.execution import Plant
 
 # In metres. The fingers open only this far, as nothing checks what is beside them.
 _OPENING = 0.01
 
 
-def let_go(plant: Plant, clock_from: Callable[[int], Clock], stop: threading.Event) -> None:
+def let_go(context: ExecutionContext, clock_from: Callable[[int], Clock], stop: threading.Event) -> None:
     """Returns once the fingers are measured to be open, and what they held has had time to fall."""
-    robot, first = plant.bodies.robot, plant.sensors.read()
+    robot, first = context.bodies.robot, context.sensors.read()
     gripper, clock = robot.require_gripper(), clock_from(first.stamp_ns)
     width = min(first.gripper_width + _OPENING, robot.max_width)
-    goal = plant.controllers.grip(width, gripper.default_force)
+    goal = context.controllers.grip(width, gripper.default_force)
     while not stop.is_set() and clock.elapsed < _OPENING / gripper.speed + SETTLING_LIMIT:
         clock.tick(stop)
-    reached = plant.sensors.read(clock.now.now_ns).gripper_width
+    reached = context.sensors.read(clock.now.now_ns).gripper_width
     if reached < width - WIDTH_TOLERANCE:
-        goal.cancel_and_wait(plant.settings.response_timeout)
+        goal.cancel_and_wait(context.timeouts.response)
         message = f"The gripper stopped at {reached:.4f} m instead of {width:.4f} m."
         raise refusal("tracking_error", message, value=reached, limit=width, unit="m")
     # The fingers are open, whether or not the world node is there to learn of it.
     with suppress(Refusal):
-        plant.snapshot(GetSnapshot(not_before_ns=clock.now.now_ns, commanded_width=width))
+        context.snapshot(GetSnapshot(not_before_ns=clock.now.now_ns, commanded_width=width))

@@ -4,7 +4,6 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -12,20 +11,21 @@ from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.execution.braking import brake, brake_later
+from mcp_robot.safety.execution.clocks import Clock
+from mcp_robot.safety.execution.context import Timeouts
 from mcp_robot.safety.execution.controller_progress import (
     FASTEST_RATE_TO_BRAKE,
     ControllerProgress,
     Feedback,
     overspeed,
 )
+from mcp_robot.safety.execution.drivers import ControllerFeedback, ControllerGoal, Takeover
 from mcp_robot.safety.execution.path_tolerance import path_tolerance
 from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot_nodes.adapter.clocks import Clock
-from mcp_robot_nodes.drivers.ros2_control.action_clients import ControllerGoal, Takeover
-from mcp_robot_ros.messages import nanoseconds
-from mcp_robot_ros.settings import SPARE_SHARE, Settings
 
+# Of the time-out, for computing and jitter: a goal leaves the old one's path this long after it should have arrived.
+SPARE_SHARE = 0.15
 _ROUNDING = 1e-6
 _BRAKING_ATTEMPTS = 3
 _LOOK_SECONDS = 0.005
@@ -49,9 +49,9 @@ class Braking:
 class TrajectoryProgress:
     """Of a simulated robot, which is exactly as far as its clock."""
 
-    def __init__(self, motion: Motion, clock: Clock, settings: Settings, start: Feedback) -> None:
+    def __init__(self, motion: Motion, clock: Clock, timeouts: Timeouts, start: Feedback) -> None:
         """At `start`, which is about now, the chunk is so far along: zero, unless it joins another."""
-        self._motion, self._clock, self._settings = motion, clock, settings
+        self._motion, self._clock, self._timeouts = motion, clock, timeouts
         self._began = clock.elapsed - start.seconds
         gripper = motion.robot.gripper
         # Fingers that find nothing close further than was planned.
@@ -61,7 +61,7 @@ class TrajectoryProgress:
     def elapsed(self) -> float:
         return self._clock.elapsed - self._began
 
-    def on_feedback(self, feedback: Any) -> None:
+    def on_feedback(self, feedback: ControllerFeedback) -> None:
         pass
 
     def handover(self, goal: ControllerGoal, joining: Trajectory, at: float, shared: float) -> Handover | None:
@@ -100,17 +100,17 @@ class TrajectoryProgress:
 class ReportedProgress(TrajectoryProgress):
     """Of a real robot, which gets each command late and may be slowed or paused by its operator."""
 
-    def __init__(self, motion: Motion, clock: Clock, settings: Settings, start: Feedback) -> None:
-        super().__init__(motion, clock, settings, start)
+    def __init__(self, motion: Motion, clock: Clock, timeouts: Timeouts, start: Feedback) -> None:
+        super().__init__(motion, clock, timeouts, start)
         self._progress = ControllerProgress(motion.robot, motion.curve, start)
         self._heard = 0.0
         self._clock_offsets: deque[float] = deque(maxlen=_CLOCK_OFFSETS_KEPT)
         # The time into the chunk of the newest report, and the positions that the controller measured then.
         self._actual = 0.0, np.full(len(motion.robot.joint_names), np.nan)
 
-    def on_feedback(self, feedback: Any) -> None:
-        report = Feedback(nanoseconds(feedback.header.stamp), nanoseconds(feedback.desired.time_from_start) / 1e9)
-        actual = dict(zip(feedback.joint_names, feedback.actual.positions, strict=False))
+    def on_feedback(self, feedback: ControllerFeedback) -> None:
+        report = Feedback(feedback.stamp_ns, feedback.seconds)
+        actual = feedback.positions
         self._actual = report.seconds, np.array([actual.get(name, np.nan) for name in self._motion.robot.joint_names])
         self._heard = time.monotonic()
         self._clock_offsets.append(report.stamp_ns / 1e9 - self._heard)
@@ -122,7 +122,7 @@ class ReportedProgress(TrajectoryProgress):
 
     def _way_there(self, goal: ControllerGoal) -> float:
         """Seconds from sending a goal to hearing of the cycle that takes it up, if nothing delays it."""
-        return min(goal.round_trip, self._settings.timeout) + self._motion.robot.arm.control_period
+        return min(goal.round_trip, self._timeouts.silence) + self._motion.robot.arm.control_period
 
     def _takeover(self, goal: ControllerGoal, new: Trajectory, stamp_ns: int, shared: float, rate: float) -> Takeover:
         robot, (seconds, actual) = self._motion.robot, self._actual
@@ -131,19 +131,19 @@ class ReportedProgress(TrajectoryProgress):
         return Takeover(
             stamp_ns=stamp_ns,
             deadline_ns=deadline_ns,
-            send_by=last_moment - SPARE_SHARE * self._settings.timeout / 2,
+            send_by=last_moment - SPARE_SHARE * self._timeouts.silence / 2,
             answer_by=self._heard_at(deadline_ns),
             path_tolerance=path_tolerance(robot, self._motion.curve, seconds, rate, actual, new),
         )
 
     def handover(self, goal: ControllerGoal, joining: Trajectory, at: float, shared: float) -> Handover | None:
         """A new goal is timed by the clock, so a controller that is slowed or paused would jump."""
-        if (report := self._progress.steady()) is None or goal.ended.done() or not at <= report.seconds + _ROUNDING:
+        if (report := self._progress.steady()) is None or goal.has_ended or not at <= report.seconds + _ROUNDING:
             return None
-        if time.monotonic() - self._heard_at(report.stamp_ns) > self._settings.timeout:
+        if time.monotonic() - self._heard_at(report.stamp_ns) > self._timeouts.silence:
             return None
         start = Feedback(report.stamp_ns, max(report.seconds - at, 0.0))
-        stamp_ns, spare = start.stamp_ns - round(start.seconds * 1e9), SPARE_SHARE * self._settings.timeout
+        stamp_ns, spare = start.stamp_ns - round(start.seconds * 1e9), SPARE_SHARE * self._timeouts.silence
         if time.monotonic() + self._way_there(goal) + spare > self._heard_at(stamp_ns) + shared:
             return None
         return start, self._takeover(goal, joining, stamp_ns, shared, 1.0)
@@ -151,7 +151,7 @@ class ReportedProgress(TrajectoryProgress):
     def locate(self, reading: Reading, goal: ControllerGoal | None) -> float:
         if goal is None or self._motion.chunk.trajectory is None:
             return self.elapsed
-        if goal.ended.done() and goal.abandoned() is None:
+        if goal.has_ended and goal.abandoned() is None:
             self._progress.end(reading.stamp_ns)
         return self._progress.locate(reading)
 
@@ -159,12 +159,12 @@ class ReportedProgress(TrajectoryProgress):
         if self._motion.chunk.trajectory is not None:
             return self._progress.window(reading.stamp_ns)[0] - self._motion.chunk.duration
         # A gripper may take its time to begin, so still fingers mean nothing until it has answered.
-        unanswered = goal is not None and not goal.ended.done()
+        unanswered = goal is not None and not goal.has_ended
         return super().overdue(reading, goal) - (self.overtime + SETTLING_LIMIT if unanswered else 0.0)
 
     def faults(self, goal: ControllerGoal) -> list[Violation]:
-        response_timeout = self._settings.response_timeout
-        if not goal.ended.done() and time.monotonic() - max(self._heard, goal.accepted_at) > response_timeout:
+        response_timeout = self._timeouts.response
+        if not goal.has_ended and time.monotonic() - max(self._heard, goal.accepted_at) > response_timeout:
             message = f"The trajectory controller has sent no feedback for {response_timeout:g} s."
             return [Violation(code="stale_state", message=message, limit=response_timeout, unit="s")]
         return super().faults(goal) + self._progress.too_fast()
@@ -175,13 +175,13 @@ class ReportedProgress(TrajectoryProgress):
 
     def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
         """They keep to the command's own path. An arm that falls further behind that is held by the controller."""
-        timeout, motion = self._settings.timeout, self._motion
+        timeout, motion = self._timeouts.silence, self._motion
         for attempt in range(_BRAKING_ATTEMPTS):
             latest, deadline = self._progress.latest(), time.monotonic() + timeout
-            while latest is None and not goal.ended.done() and time.monotonic() < deadline:
+            while latest is None and not goal.has_ended and time.monotonic() < deadline:
                 time.sleep(_LOOK_SECONDS)
                 latest = self._progress.latest()
-            if latest is None or goal.ended.done():
+            if latest is None or goal.has_ended:
                 return
             (stamp_ns, seconds), rate = latest
             if (age := time.monotonic() - self._heard_at(stamp_ns)) > timeout or rate > FASTEST_RATE_TO_BRAKE:

@@ -2,24 +2,20 @@
 
 import threading
 import time
+from collections.abc import Callable
 
-from mcp_robot.contracts.calls import StepTwin
-from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.runtime.determinism import FrozenClock
-from mcp_robot_nodes.drivers.sensors import Sensors
-from mcp_robot_ros.clients import ServiceClient
-from mcp_robot_ros.settings import Settings
-
-# The monitor's period.
-TICK = 0.02
+from mcp_robot.safety.execution.drivers import TICK, SensorSource
 
 
 class Lockstep:
-    """The twin advances only when it is asked to, so runs repeat bit for bit."""
+    """The twin advances only when it is asked to, so runs repeat bit for bit.
 
-    def __init__(self, step: ServiceClient[StepTwin, TwinTime], settings: Settings, start_ns: int) -> None:
-        self._step, self._timeout = step, settings.response_timeout
-        self._pace = 0.0 if settings.mode == "kinematic" else settings.pace
+    `step` advances it by so many nanoseconds, and returns its new stamp. At a `pace` of zero, no tick waits.
+    """
+
+    def __init__(self, step: Callable[[int], int], pace: float, start_ns: int) -> None:
+        self._step, self._pace = step, pace
         self._start, self.now = FrozenClock(start_ns), FrozenClock(start_ns)
         self._due = time.monotonic()
         self.ticks = 0
@@ -30,8 +26,8 @@ class Lockstep:
 
     def tick(self, hurry: threading.Event, seconds: float = TICK) -> None:
         """Advances, and then keeps to the pace unless `hurry` is set."""
-        stepped = self._step(StepTwin(duration_ns=max(round(seconds * 1e9), 1)), 2 * self._timeout)
-        self.now, self.ticks = self.now.advanced(stepped.stamp_ns - self.now.now_ns), self.ticks + 1
+        stamp_ns = self._step(max(round(seconds * 1e9), 1))
+        self.now, self.ticks = self.now.advanced(stamp_ns - self.now.now_ns), self.ticks + 1
         if self._pace:
             # Time that was lost is not made up in a burst.
             self._due = max(self._due + seconds / self._pace, time.monotonic() - TICK)
@@ -41,7 +37,7 @@ class Lockstep:
 class WallClock:
     """A real robot waits for nobody. Its stamps are only compared with each other, as its clock may be another."""
 
-    def __init__(self, sensors: Sensors, start_ns: int) -> None:
+    def __init__(self, sensors: SensorSource, start_ns: int) -> None:
         self._sensors, self.now = sensors, FrozenClock(start_ns)
         self._began = self._due = time.monotonic()
         self.ticks = 0

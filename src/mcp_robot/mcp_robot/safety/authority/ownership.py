@@ -8,8 +8,8 @@ from typing import Literal
 
 from mcp_robot.contracts.calls import Arrival
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.runtime.deadlines import Deadline
 from mcp_robot.safety.authority.stop_order import StopOrder
-from mcp_robot_ros.deadlines import Deadline
 
 type Use = Literal["moving", "controller"]
 

@@ -1,0 +1,35 @@
+"""What an execution listens to and asks, besides its driver."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mcp_robot.contracts.calls import GetSnapshot
+from mcp_robot.contracts.violations import Refusal
+from mcp_robot.contracts.world import Snapshot
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.safety.execution.drivers import ControllerDriver, SensorSource
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """In seconds: the silence after which a sensor is lost, and the wait for an answer that takes work."""
+
+    silence: float
+    response: float
+
+
+@dataclass(frozen=True)
+class ExecutionContext:
+    bodies: CollisionModel
+    timeouts: Timeouts
+    sensors: SensorSource
+    controllers: ControllerDriver
+    snapshot: Callable[[GetSnapshot], Snapshot]
+    # The scene at a stamp, if it is no longer the given one: an object has come or gone, or a tracked one has moved.
+    scene_change: Callable[[Snapshot, int], Snapshot | None]
+    # Raises a Refusal once the robot may no longer move.
+    require_armed: Callable[[], None]
+    # Whether someone else has stopped the arm, so that braking would only start it again.
+    is_taken_over: Callable[[], bool]
+    # Turns any error into a refusal, and logs those that were not expected.
+    report_failure: Callable[[Exception], Refusal]

@@ -1,0 +1,18 @@
+"""Which executor carries out each kind of command to the joints. A vehicle's supervisor picks that of a travel."""
+
+import threading
+
+from mcp_robot.contracts.execution import Redemption
+from mcp_robot.model.reading import Reading
+from mcp_robot.safety.execution.clocks import Clock
+from mcp_robot.safety.execution.context import ExecutionContext
+from mcp_robot.safety.execution.joint_executor import GripExecutor, JointExecutor
+from mcp_robot.safety.execution.trajectory_executor import TrajectoryExecutor
+
+_BY_KIND = {"move": TrajectoryExecutor, "grip": GripExecutor, "wait": JointExecutor}
+
+
+def executor_for(
+    context: ExecutionContext, stop: threading.Event, redemption: Redemption, clock: Clock, first: Reading
+) -> JointExecutor:
+    return _BY_KIND[redemption.chunk.action.kind](context, stop, redemption, clock, first)
