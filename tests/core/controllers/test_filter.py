@@ -47,7 +47,7 @@ def tool_points(path, bodies=PANDA):
 
 
 def gap_to(name, safety):
-    snapshot = safety.surroundings.snapshot
+    snapshot = safety.constraint.snapshot
     collision_scene = CollisionScene(PANDA, snapshot)
     pairs = np.array([pair for pair in collision_scene.everything if collision_scene.names(pair)[1] == name])
     frames = collision_scene.place(np.append(safety.position, snapshot.robot.gripper_width))
@@ -146,7 +146,7 @@ def test_starting_again_and_again_does_not_creep_into_contact():
     safety = filter_at(above_table(z=0.016), [floor], width=0.0)
     for _ in range(160):
         twist(safety, 5, 0, 0, -0.001)
-        safety.see(safety.surroundings)
+        safety.see(safety.constraint)
     assert 0.002 < gap_to("floor", safety) < 0.004
 
 

@@ -40,7 +40,7 @@ def test_a_weak_arm_presses_no_harder_than_its_motors_bear():
     start = np.array(low.robot.positions)
     safety = SafetyFilter(so101, CollisionConstraint(so101, low), start, 0.0 * start)
     _, causes = drive(safety, 600, [0, 0, -0.05, 0, 0, 0], ToolTwist(so101.kinematics))
-    force = np.linalg.norm(safety.surroundings.spring_force(safety.position))
+    force = np.linalg.norm(safety.constraint.spring_force(safety.position))
     assert "contact_force" in causes and 0.5 < force < 1.5 / 0.18
 
 

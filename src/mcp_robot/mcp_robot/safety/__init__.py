@@ -1,1 +1,1 @@
-"""Tier 5 and the rules that tier 6 runs by. Nothing here imports from planning."""
+"""The trusted code, which judges, authorises, sends, watches and stops. README.md has the reading order."""

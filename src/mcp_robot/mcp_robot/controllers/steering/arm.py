@@ -42,7 +42,7 @@ class ArmSteering(Steering[CollisionConstraint]):
 
     @property
     def scenery(self) -> CollisionConstraint:
-        return self.filter.surroundings
+        return self.filter.constraint
 
     def see(self, scenery: CollisionConstraint) -> None:
         self.filter.see(scenery)
@@ -55,7 +55,7 @@ class ArmSteering(Steering[CollisionConstraint]):
 
     def check(self, time: float, reading: Reading, tool: Array, wrench: Array | None) -> list[Violation]:
         self._force = self._watch.outside_force(wrench)
-        return self._watch.check(time, reading, tool, self._force, self.filter.surroundings)
+        return self._watch.check(time, reading, tool, self._force, self.filter.constraint)
 
     def steer(self, commands: Array, causes: set[str]) -> None:
         wanted = self._converter.wanted(commands, self.filter, causes)
@@ -85,7 +85,7 @@ class ArmSteering(Steering[CollisionConstraint]):
     def modelled(self, before: Reading, delay: float) -> Reading:
         safety = self.filter
         positions = safety.position - safety.velocity * delay
-        wrench = np.concatenate([safety.surroundings.spring_force(positions) + self._weight, np.zeros(3)])
+        wrench = np.concatenate([safety.constraint.spring_force(positions) + self._weight, np.zeros(3)])
         return replace(
             before,
             positions=positions,

@@ -26,9 +26,9 @@ _ACCELERATION_MEMORY = 5
 
 
 class StreamMonitor:
-    def __init__(self, robot: RobotModel, surroundings: CollisionConstraint, position: Array, first: Reading) -> None:
-        self._robot, self._first, self._held = robot, first, surroundings.snapshot.held_object
-        self._weight = weight_of_payload(surroundings.snapshot)
+    def __init__(self, robot: RobotModel, constraint: CollisionConstraint, position: Array, first: Reading) -> None:
+        self._robot, self._first, self._held = robot, first, constraint.snapshot.held_object
+        self._weight = weight_of_payload(constraint.snapshot)
         remembered = _TICKS_BEHIND + 1 + math.ceil(robot.latency / PERIOD)
         self._sent = deque([position] * remembered, maxlen=remembered)
         self._tool_points: deque[Array] = deque(maxlen=_ACCELERATION_MEMORY)
@@ -41,15 +41,13 @@ class StreamMonitor:
         return 0.0 if wrench is None else norm(wrench[:3] - self._weight)
 
     def check(
-        self, time: float, reading: Reading, tool: Array, force: float, surroundings: CollisionConstraint
+        self, time: float, reading: Reading, tool: Array, force: float, constraint: CollisionConstraint
     ) -> list[Violation]:
         self._tool_points.append(tool[:3, 3])
         grasp = lost_grasp(self._held.name, time, self._first, reading) if self._held else []
         footing = drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
-        footing += posture_changes(
-            self._robot, posture_of(surroundings.snapshot.robot), reading.posture, under_way=True
-        )
-        return self._force(time, force, surroundings) + grasp + footing + self._tracking(time, reading)
+        footing += posture_changes(self._robot, posture_of(constraint.snapshot.robot), reading.posture, under_way=True)
+        return self._force(time, force, constraint) + grasp + footing + self._tracking(time, reading)
 
     def _tracking(self, time: float, reading: Reading) -> list[Violation]:
         robot, halfway = self._robot, (self._sent[-1] + self._sent[-2]) / 2
@@ -61,8 +59,8 @@ class StreamMonitor:
         piece, _, errors = nearest_place(sent, bounds, positions)
         return tracking_errors(robot, time, errors, bounds[piece])
 
-    def _force(self, time: float, force: float, surroundings: CollisionConstraint) -> list[Violation]:
-        touched = surroundings.contact_force_limit() if force > FORCE_NOISE else None
+    def _force(self, time: float, force: float, constraint: CollisionConstraint) -> list[Violation]:
+        touched = constraint.contact_force_limit() if force > FORCE_NOISE else None
         limit = self._robot.safety.unexpected_force if touched is None else touched
         if force > limit and self._held and len(self._tool_points) > 2:
             accelerations = np.diff(np.array(self._tool_points), 2, axis=0) / (PERIOD * PERIOD)

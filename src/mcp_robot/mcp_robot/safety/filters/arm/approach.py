@@ -1,4 +1,4 @@
-"""How fast two bodies may pass each other within one segment of a passage."""
+"""How fast two bodies may pass each other within one segment of a stopping trajectory."""
 
 import math
 from dataclasses import dataclass
@@ -50,7 +50,7 @@ class Approach:
             return min(self.first_gap, self.last_gap)
         return self.first_gap - (0.0 if self.closing <= 0.0 else self.closing * self.closing / (16 * self.sag))
 
-    def share_that_keeps_clear(self, passage: SweptSegments, segment: int, margin: float, lag: float) -> float:
+    def share_that_keeps_clear(self, swept: SweptSegments, segment: int, margin: float, lag: float) -> float:
         """`lag` is what the margin grows by at full speed. Either pass slowly enough, or stop short."""
         room = self.lowest - margin - (RESERVE if self.closing > _NOT_CLOSING else 0.0)
         if room >= lag:
@@ -58,18 +58,18 @@ class Approach:
         by_passing = room / lag if room > 0.0 else 0.0
         spare = self.first_gap - margin - RESERVE - lag
         fraction = spare / self.closing if spare > 0.0 else 0.0
-        return max(by_passing, passage.ray.share_that_stops_within((segment + fraction) / passage.segments))
+        return max(by_passing, swept.stopping.share_that_stops_within((segment + fraction) / swept.segments))
 
-    def touching(self, passage: SweptSegments, touch: Touch, fastest_point: float) -> Allowance:
+    def touching(self, swept: SweptSegments, touch: Touch, fastest_point: float) -> Allowance:
         """`fastest_point` is the furthest that any point of the body travels in the segment."""
-        by_speed = _CONTACT_SPEED_SHARE * touch.speed * passage.seconds / max(fastest_point, 1e-12)
+        by_speed = _CONTACT_SPEED_SHARE * touch.speed * swept.seconds / max(fastest_point, 1e-12)
         by_force = math.inf
         if not self.closing <= _NOT_CLOSING:
             force = max(touch.force, -self.first_gap * touch.stiffness)
             most = min(_CONTACT_FORCE_SHARE * touch.max_force, touch.bearable)
             room = max(self.first_gap, 0.0) + (most - force) / touch.stiffness
             room = min(room, self.first_gap + touch.depth)
-            seconds = max(_PRESSING_SECONDS + _PRESSING_LATENCIES * touch.latency, passage.ray.seconds)
-            wanted = self.closing / passage.seconds * seconds
+            seconds = max(_PRESSING_SECONDS + _PRESSING_LATENCIES * touch.latency, swept.stopping.seconds)
+            wanted = self.closing / swept.seconds * seconds
             by_force = room / wanted if room > 0.0 else 0.0
         return tightest(Allowance(by_speed, "contact_speed"), Allowance(by_force, "contact_force"))

@@ -1,4 +1,4 @@
-"""Proves that a passage keeps every pair of bodies apart, or finds how slow it must be for that.
+"""Proves that a stop keeps every pair of bodies apart, or finds how slow it must be for that.
 
 A plane that separates two convex bodies at both ends of a segment separates them all along it, but
 for the sag. Cheap planes between bounding boxes settle most pairs; the rest get the exact one.
@@ -100,35 +100,35 @@ class CollisionConstraint:
                 deepest.setdefault(self._collision_scene.names(self._pairs[index])[1], normal * min(gap, 0.0))
         return np.asarray(sum(deepest.values(), np.zeros(3)) * self._robot.arm.stiffness)
 
-    def allowance(self, passages: SweptSegmentCache, passage: SweptSegments, force: float) -> Allowance:
-        ray, segments, collision_scene = passage.ray, passage.segments, self._collision_scene
-        self._move_to(ray.start)
-        self._rates[:-1], limit = ray.velocity, UNLIMITED
+    def allowance(self, segment_cache: SweptSegmentCache, swept: SweptSegments, force: float) -> Allowance:
+        stopping, segments, collision_scene = swept.stopping, swept.segments, self._collision_scene
+        self._move_to(stopping.start)
+        self._rates[:-1], limit = stopping.velocity, UNLIMITED
         pairs = (
             collision_scene.shapes,
             collision_scene.points,
             self._table,
             self._levers,
             self._joints,
-            passages.turning,
+            segment_cache.turning,
         )
-        along = passage.joints, segments, passage.travel, self._rates
+        along = swept.joints, segments, swept.travel, self._rates
         count, proven = separating_planes.unsettled(*pairs, *along, self._gaps, self._unsettled)
         for segment, index, first_gap, last_gap, sag, lag, fastest, far_gap in self._unsettled[:count].tolist():
-            if segment and ray.share_that_stops_within(segment / segments) >= limit.share:
+            if segment and stopping.share_that_stops_within(segment / segments) >= limit.share:
                 break
             approach = Approach(first_gap, last_gap, sag)
-            share = approach.share_that_keeps_clear(passage, int(segment), float(self._margin[int(index)]), lag)
+            share = approach.share_that_keeps_clear(swept, int(segment), float(self._margin[int(index)]), lag)
             if share < limit.share:
-                touching = self._touching(passage, int(index), approach, fastest, force)
-                limit = tightest(limit, self._explain(passage, int(index), approach, share, touching, lag, far_gap))
+                touching = self._touching(swept, int(index), approach, fastest, force)
+                limit = tightest(limit, self._explain(swept, int(index), approach, share, touching, lag, far_gap))
         self._raise_margins()
         if proven < segments:
-            limit = tightest(limit, Allowance(ray.share_that_stops_within(proven / segments), "proximity"))
+            limit = tightest(limit, Allowance(stopping.share_that_stops_within(proven / segments), "proximity"))
         return limit
 
     def _touching(
-        self, passage: SweptSegments, index: int, approach: Approach, fastest: float, force: float
+        self, swept: SweptSegments, index: int, approach: Approach, fastest: float, force: float
     ) -> Allowance | None:
         if not self._may_touch[index]:
             return None
@@ -138,11 +138,11 @@ class CollisionConstraint:
             self._bearable = bearable_press(self._collision_scene.kinematics, self._inertias, x)
         limits = safety.contact_speed, safety.contact_depth, max_force
         touch = Touch(*limits, stiffness, force, self._robot.latency, self._bearable)
-        return approach.touching(passage, touch, fastest + 4 * approach.sag)
+        return approach.touching(swept, touch, fastest + 4 * approach.sag)
 
     def _explain(
         self,
-        passage: SweptSegments,
+        swept: SweptSegments,
         index: int,
         approach: Approach,
         share: float,
@@ -153,11 +153,11 @@ class CollisionConstraint:
         """For a pair that cannot keep its margin at full speed. `gap` is its distance at the segment's far end."""
         if touching:
             share = max(share, touching.share)
-            if approach.closing <= self._robot.safety.contact_speed * passage.seconds:
+            if approach.closing <= self._robot.safety.contact_speed * swept.seconds:
                 return Allowance(share, touching.cause)
         least = float(self._margin[index]) + RESERVE
         # So slow an approach is stopped by the margin's growth with speed, before it reaches the margin itself.
-        creeping_in = passage.ray.ticks <= 2 and gap < approach.first_gap - _NOISE / 10
+        creeping_in = swept.stopping.ticks <= 2 and gap < approach.first_gap - _NOISE / 10
         least += lag if creeping_in else 0.0
         if gap >= least:
             return Allowance(share, "proximity")

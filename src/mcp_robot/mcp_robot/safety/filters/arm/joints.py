@@ -42,9 +42,9 @@ class JointLimits:
     def can_change(self, velocity: Array, to: Array) -> bool:
         return bool((np.abs(to - velocity) <= self._largest_change).all())
 
-    def allowance(self, ray: StoppingTrajectory) -> Allowance:
-        share = stopping_trajectory.share_in_range(self._table, ray.start, ray.travel)
-        return UNLIMITED if share == 1.0 else Allowance(ray.share_that_stops_within(share), "position")
+    def allowance(self, stopping: StoppingTrajectory) -> Allowance:
+        share = stopping_trajectory.share_in_range(self._table, stopping.start, stopping.travel)
+        return UNLIMITED if share == 1.0 else Allowance(stopping.share_that_stops_within(share), "position")
 
 
 def joint_range(robot: RobotModel) -> tuple[Array, Array]:

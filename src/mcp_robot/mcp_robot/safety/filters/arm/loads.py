@@ -92,19 +92,23 @@ class Loads:
         """The share of an acceleration that can be borne."""
         return self._allowance(_NOW, position, velocity, velocity, acceleration)
 
-    def braking_allowance(self, ray: StoppingTrajectory) -> Allowance:
-        if not ray.ticks:
+    def braking_allowance(self, stopping: StoppingTrajectory) -> Allowance:
+        if not stopping.ticks:
             return UNLIMITED
-        length = sum(map(abs, ray.travel.tolist()))
+        length = sum(map(abs, stopping.travel.tolist()))
         steps = min(math.ceil(length / _SAMPLE_TRAVEL), _MOST_SAMPLES - 1) if length > _NEGLIGIBLE_TRAVEL else 0
-        return self._allowance(_braking_samples(steps), ray.start, ray.travel, ray.velocity, ray.acceleration)
+        return self._allowance(
+            _braking_samples(steps), stopping.start, stopping.travel, stopping.velocity, stopping.acceleration
+        )
 
-    def bearable(self, ray: StoppingTrajectory) -> tuple[StoppingTrajectory, Allowance]:
+    def bearable(self, stopping: StoppingTrajectory) -> tuple[StoppingTrajectory, Allowance]:
         """The same command with a stop that is gentle enough. If there is none, the allowance says why."""
-        allowance = self.braking_allowance(ray)
-        if allowance is UNLIMITED or ray.ticks > 0.9 * allowance.share * _LONGEST_STOP_TICKS:
-            return ray, allowance
-        gentler = StoppingTrajectory(ray.start, ray.velocity, math.ceil(ray.ticks / (0.9 * allowance.share)))
+        allowance = self.braking_allowance(stopping)
+        if allowance is UNLIMITED or stopping.ticks > 0.9 * allowance.share * _LONGEST_STOP_TICKS:
+            return stopping, allowance
+        gentler = StoppingTrajectory(
+            stopping.start, stopping.velocity, math.ceil(stopping.ticks / (0.9 * allowance.share))
+        )
         return gentler, self.braking_allowance(gentler)
 
 

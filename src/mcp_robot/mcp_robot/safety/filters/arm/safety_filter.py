@@ -24,25 +24,25 @@ class SafetyFilter:
     """It holds for one grip. The stop from a `velocity` that it begins with is assumed, not proven."""
 
     def __init__(
-        self, bodies: CollisionModel, surroundings: CollisionConstraint, position: Array, velocity: Array
+        self, bodies: CollisionModel, constraint: CollisionConstraint, position: Array, velocity: Array
     ) -> None:
-        snapshot = surroundings.snapshot
+        snapshot = constraint.snapshot
         self.limits = JointLimits(bodies.robot, carrying=snapshot.robot.held is not None)
         self.loads = Loads(bodies.kinematics, snapshot)
-        self._passages = SweptSegmentCache(bodies, snapshot.robot.gripper_width)
+        self._segment_cache = SweptSegmentCache(bodies, snapshot.robot.gripper_width)
         self.velocity = velocity
         self._braking = StoppingTrajectory.braking_at(
             position - velocity * PERIOD, velocity, self.limits.acceleration
         ).remainder()
-        self.see(surroundings)
+        self.see(constraint)
 
     @property
     def position(self) -> Array:
         return self._braking.start
 
-    def see(self, surroundings: CollisionConstraint) -> None:
-        surroundings.begin_at(self.position)
-        self.surroundings = surroundings
+    def see(self, constraint: CollisionConstraint) -> None:
+        constraint.begin_at(self.position)
+        self.constraint = constraint
 
     def brake(self) -> None:
         self._take(self._braking)
@@ -51,23 +51,23 @@ class SafetyFilter:
         """Advances one tick, as near to the wanted velocity as is safe. `force` is that measured on the tool."""
         causes: set[str] = set()
         velocity = self.limits.clamp(self._braking, self.velocity, wanted, together, causes)
-        ray, limit = self._bearable(velocity, causes)
-        if ray is not None and ray.ticks:
-            passage = self._passages.along(ray)
+        stopping, limit = self._bearable(velocity, causes)
+        if stopping is not None and stopping.ticks:
+            swept = self._segment_cache.along(stopping)
             limit = tightest(
-                self.limits.allowance(ray),
-                self._passages.tool_allowance(passage),
-                self.surroundings.allowance(self._passages, passage, force),
+                self.limits.allowance(stopping),
+                self._segment_cache.tool_allowance(swept),
+                self.constraint.allowance(self._segment_cache, swept, force),
             )
             if limit is not UNLIMITED:
-                ray = self._if_reachable(ray.slowed(limit.share))
+                stopping = self._if_reachable(stopping.slowed(limit.share))
         if limit is not UNLIMITED:
             causes.add(limit.cause)
-        self._take(ray or self._braking)
+        self._take(stopping or self._braking)
         return Filtered(causes, limit if limit.bodies else None)
 
-    def _take(self, ray: StoppingTrajectory) -> None:
-        self.velocity, self._braking = ray.velocity, ray.remainder()
+    def _take(self, stopping: StoppingTrajectory) -> None:
+        self.velocity, self._braking = stopping.velocity, stopping.remainder()
 
     def _change_allowance(self, velocity: Array) -> Allowance:
         return self.loads.allowance(self.position, self.velocity, (velocity - self.velocity) / PERIOD)
@@ -80,15 +80,15 @@ class SafetyFilter:
         if change is not UNLIMITED:
             causes.add(change.cause)
             velocity = self.velocity + (velocity - self.velocity) * change.share
-        ray, braking = self.loads.bearable(
+        stopping, braking = self.loads.bearable(
             StoppingTrajectory.braking_at(self.position, velocity, self.limits.acceleration)
         )
-        return ray if braking is UNLIMITED else None, braking
+        return stopping if braking is UNLIMITED else None, braking
 
-    def _if_reachable(self, ray: StoppingTrajectory) -> StoppingTrajectory | None:
+    def _if_reachable(self, stopping: StoppingTrajectory) -> StoppingTrajectory | None:
         reachable = (
-            self.limits.can_change(self.velocity, ray.velocity)
-            and self._change_allowance(ray.velocity) is UNLIMITED
-            and self.loads.braking_allowance(ray) is UNLIMITED
+            self.limits.can_change(self.velocity, stopping.velocity)
+            and self._change_allowance(stopping.velocity) is UNLIMITED
+            and self.loads.braking_allowance(stopping) is UNLIMITED
         )
-        return ray if reachable else None
+        return stopping if reachable else None

@@ -47,7 +47,7 @@ class StoppingTrajectory:
 
 @dataclass(frozen=True)
 class Allowance:
-    """The share of a ray's speed that one rule permits. A collision also has the gap that it would leave."""
+    """The share of a command's speed that one rule permits. A collision also has the gap that it would leave."""
 
     share: float
     cause: str = ""

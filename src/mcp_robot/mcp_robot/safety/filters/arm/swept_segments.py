@@ -1,4 +1,4 @@
-"""A ray cut into a few segments, with the robot placed at the ends of each.
+"""A stopping trajectory cut into a few segments, with the robot placed at the ends of each.
 
 Within a segment every point of the robot moves almost straight. Its distance from the chord, the
 *sag*, is at most an eighth of its second derivative, which the joints' travel and reach bound.
@@ -31,7 +31,7 @@ class SweptSegmentCache:
         self._box = np.array([np.add(robot.arm.workspace.lower, inset), np.subtract(robot.arm.workspace.upper, inset)])
         self._tool_speed = _TOOL_SPEED_SHARE * robot.arm.tool_speed
 
-    def along(self, ray: StoppingTrajectory) -> "SweptSegments":
+    def along(self, stopping: StoppingTrajectory) -> "SweptSegments":
         chain = self.kinematics.chain
         travel, joints = (
             np.empty(len(self._coupling)),
@@ -39,26 +39,30 @@ class SweptSegmentCache:
         )
         robot = chain, self._coupling, self.turning, self._tool_reach
         segments, sag = stopping_trajectory.place_along(
-            *robot, ray.start, ray.travel, self.gripper_width, travel, joints
+            *robot, stopping.start, stopping.travel, self.gripper_width, travel, joints
         )
-        return SweptSegments(ray, segments, joints[: (segments + 1) * len(chain)], travel, sag)
+        return SweptSegments(stopping, segments, joints[: (segments + 1) * len(chain)], travel, sag)
 
-    def tool_allowance(self, passage: "SweptSegments") -> Allowance:
-        ray = passage.ray
+    def tool_allowance(self, swept: "SweptSegments") -> Allowance:
+        stopping = swept.stopping
         fastest, free = stopping_trajectory.tool_way(
-            passage.joints, passage.segments, ray.ticks, passage.tool_sag, self._box
+            swept.joints, swept.segments, stopping.ticks, swept.tool_sag, self._box
         )
-        by_speed = Allowance(self._tool_speed * passage.seconds / max(fastest, 1e-12), "tool_speed")
+        by_speed = Allowance(self._tool_speed * swept.seconds / max(fastest, 1e-12), "tool_speed")
         return (
-            by_speed if free >= 1.0 else tightest(by_speed, Allowance(ray.share_that_stops_within(free), "workspace"))
+            by_speed
+            if free >= 1.0
+            else tightest(by_speed, Allowance(stopping.share_that_stops_within(free), "workspace"))
         )
 
 
 class SweptSegments:
-    """`joints` has the chain's frames at one end after another. `travel` is each joint's over the whole ray."""
+    """`joints` has the chain's frames at one end after another. `travel` is each joint's over the whole stop."""
 
-    def __init__(self, ray: StoppingTrajectory, segments: int, joints: Array, travel: Array, tool_sag: float) -> None:
-        self.ray, self.joints, self.travel, self.tool_sag = ray, joints, travel, tool_sag
+    def __init__(
+        self, stopping: StoppingTrajectory, segments: int, joints: Array, travel: Array, tool_sag: float
+    ) -> None:
+        self.stopping, self.joints, self.travel, self.tool_sag = stopping, joints, travel, tool_sag
         self.segments = segments
-        # For one segment at the ray's first velocity.
-        self.seconds = ray.seconds / self.segments
+        # For one segment at the stop's first velocity.
+        self.seconds = stopping.seconds / self.segments

@@ -10,7 +10,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.vehicles import mobile_base_zmp
 from mcp_robot.model.vehicles.landing import SPARE, landing_spot, obstacle_below
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
-from mcp_robot.safety.filters.vehicle.motion_models import gait_of
+from mcp_robot.safety.filters.vehicle.motion_models import motion_model_of
 from mcp_robot.safety.verifier.checks.vehicles.tip_over import tipping, tucking
 
 # Of the limit on speed. The rest is for the overshoot of the vehicle's own controller.
@@ -47,7 +47,7 @@ class VehicleFilter:
         self.turn_acceleration = self._share * vehicle.turn_acceleration
         self._run_on = vehicle.delay + vehicle.command_timeout + robot.latency + period
         self._keeps_a_way_down = robot.rotors is not None and not is_on_its_way_down
-        self.motion_model = gait_of(vehicle, state)
+        self.motion_model = motion_model_of(vehicle, state)
         if moving:
             self.motion_model.velocity = self.motion_model.from_twist(np.array(state.velocity) * (self.speeds > 0.0))
         # The barrier that held back the latest command, if any.
@@ -103,7 +103,7 @@ class VehicleFilter:
         return None
 
     def step(self, wanted: Array, causes: set[str]) -> None:
-        """Advances one tick, as near to a velocity of the gait's as is safe."""
+        """Advances one tick, as near to a velocity of the motion model's as is safe."""
         velocity = self._within_limits(wanted, causes)
         normals, room = self.obstacle_map.planes(self.motion_model.place)
         self.held_by = self.obstacle_map.overlap(room)

@@ -151,7 +151,7 @@ class Multirotor(MotionModel):
         return np.array(state.pose.position)
 
 
-def gait_of(vehicle: Vehicle, state: VehicleState) -> MotionModel:
+def motion_model_of(vehicle: Vehicle, state: VehicleState) -> MotionModel:
     if isinstance(vehicle, Rotors):
         return Multirotor(vehicle, state)
     assert isinstance(vehicle, Base)
