@@ -82,8 +82,8 @@ def lose(stack, node, how, during, robot=None):
         run = client(tool, **arguments)
         assert run["status"] == "running", run
         eventually(lambda: samples[-1][1][0] > 0.1, "a steady speed")
-        os.kill(pid, signal.SIGKILL if how == "kill" else signal.SIGSTOP)
         lost_at = time.time()
+        os.kill(pid, signal.SIGKILL if how == "kill" else signal.SIGSTOP)
         try:
             eventually(lambda: all(abs(s[2][0]) < 1e-3 for s in samples[-30:]), "the arm to rest")
             at_rest = robot.state()

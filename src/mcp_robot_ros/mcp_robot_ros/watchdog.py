@@ -18,7 +18,7 @@ from mcp_robot_ros.scheduling import PUNCTUAL
 _QOS = latched(100)
 # A node that need not be punctual may be this many seconds past the time-out while its process runs. After that it has
 # hung.
-_LATEST_ON_HARDWARE, _LATEST_IN_SIMULATION = 2.0, 60.0
+LATEST_ON_HARDWARE, _LATEST_IN_SIMULATION = 2.0, 60.0
 # A listener that keeps up hears every other node this often within one time-out.
 _BEATS_OF_A_WITNESS = 3
 
@@ -86,7 +86,7 @@ class Watchdog:
         on_hardware = self._settings.on_hardware
         if name not in self._pids or (on_hardware and name in PUNCTUAL and self._has_missed_its_turns(name)):
             return False
-        return seconds < (_LATEST_ON_HARDWARE if on_hardware else _LATEST_IN_SIMULATION) and _is_running(
+        return seconds < (LATEST_ON_HARDWARE if on_hardware else _LATEST_IN_SIMULATION) and _is_running(
             self._pids[name]
         )
 

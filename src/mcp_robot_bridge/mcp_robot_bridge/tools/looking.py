@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.control import PERIOD
-from mcp_robot.contracts.execution import Activity, RunResult
+from mcp_robot.contracts.execution import Activity, RunResult, Status
 from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
@@ -19,6 +19,7 @@ from mcp_robot_bridge.results import ApprovalView, ObjectView, StateView
 from mcp_robot_bridge.steps import skills_of
 from mcp_robot_bridge.tool import Arguments, Result, Session, has_an_arm, tool
 from mcp_robot_ros import endpoints
+from mcp_robot_ros.watchdog import LATEST_ON_HARDWARE
 
 _OF_A_VEHICLE = {"kind", "fence", "ceiling", "speed", "climb_rate", "acceleration", "turn_rate", "tolerance"}
 _MOST_VIOLATIONS = 10
@@ -159,13 +160,23 @@ class StatusView(Result):
     warnings: list[str] | None = None
 
 
+async def status_of(node: BridgeNode) -> Status:
+    """A node that is only late has not disarmed the robot, so it gets as long as the manager gives it."""
+    try:
+        return await node.call(endpoints.GET_STATUS, calls.Control(), 2 * node.settings.timeout)
+    except Refusal:
+        if not (node.health and node.health.ready):
+            raise
+    return await node.call(endpoints.GET_STATUS, calls.Control(), LATEST_ON_HARDWARE + 2 * node.settings.response_timeout)
+
+
 @tool("Read the status", "reads")
 async def get_status(session: Session, _: Arguments) -> StatusView:
     """Whether the robot is idle, moving, under a controller, disarmed or estopped, each node's health, and the
     last outcome."""
     node = session.node
     try:
-        status = await node.call(endpoints.GET_STATUS, calls.Control(), 2 * node.settings.timeout)
+        status = await status_of(node)
     except Refusal as refused:
         # The health of the nodes matters most when one of them cannot answer.
         return StatusView(state="disarmed", reason=str(refused), mode=node.settings.mode, nodes=node.nodes())
