@@ -84,7 +84,7 @@ class _LaunchedStack:
             return [TimerAction(period=LEASE_SECONDS, actions=[self._node(node, restarted=True)])]
 
         may_have_to_land = node.name == "adapter" and self._stack.settings.load_robot().rotors
-        response_timeout = {"sigkill_timeout": str(LANDING_SECONDS)} if may_have_to_land else {}
+        time_to_end = {"sigkill_timeout": str(LANDING_SECONDS)} if may_have_to_land else {}
         return LifecycleNode(
             package=node.package,
             executable=node.name,
@@ -96,7 +96,7 @@ class _LaunchedStack:
             prefix=_PREFIX,
             output="screen",
             on_exit=replace,
-            **response_timeout,
+            **time_to_end,
         )
 
     def _viewers(self) -> list[Any]:

@@ -1,15 +1,11 @@
 """Tier 5: the safety chip. It judges chunks and controllers, and issues their certificates and leases."""
 
-from collections.abc import Iterator
-
 from mcp_robot.contracts.calls import Control, GetSnapshot, GetTape, HoldLease, Redeem, Rehearse, Verify
-from mcp_robot.contracts.control import Lease, Rehearsal, Tape
+from mcp_robot.contracts.control import Lease, Rehearsal
 from mcp_robot.contracts.execution import Redemption, Status, Verdict
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.controllers.deployment import TAPE_PAGE_ROWS, Deployment
-from mcp_robot.controllers.rehearsal import admitted, rehearse
-from mcp_robot.controllers.sandbox.instance import Parameters
+from mcp_robot.controllers.rehearser import Rehearser
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.runtime.deadlines import patient_clock
 from mcp_robot.safety.authority.certificates import Certificates
@@ -35,6 +31,8 @@ class Verifier(TierNode[Verify, Verdict]):
     def configure(self) -> None:
         self._bodies = load_collision_model(self.settings.load_robot())
         self._certificates = Certificates(self._bodies, patient_clock())
+        self._rehearser = Rehearser(self._bodies, lambda: self._measure()[1], self.checkpoint)
+        self.until_cleanup(self._rehearser.close)
 
     def deactivate(self) -> None:
         self._certificates.void_all()
@@ -57,28 +55,14 @@ class Verifier(TierNode[Verify, Verdict]):
         status = self._get_interlock(Control(), self.settings.response_timeout)
         return status, self._get_snapshot(GetSnapshot(not_before_ns=status.stamp_ns))
 
-    def _pages(self, first: Tape) -> Iterator[Tape]:
-        page, rows = first, 0
-        yield page
-        while not page.is_last:
-            self.checkpoint()
-            rows += TAPE_PAGE_ROWS
-            page = self._get_tape(GetTape(first_row=rows))
-            if page.lease_id != first.lease_id:
-                raise refusal("stale_state", "The controller was replaced while its new parameters were rehearsed.")
-            yield page
-
     def _rehearse(self, call: Rehearse) -> Rehearsal:
         if call.controller:
-            snapshot = self._measure()[1]
-            controller, retunes, deployment = call.controller, None, admitted(self._bodies, snapshot, call.controller)
+            controller, retunes, rehearsal = call.controller, None, self._rehearser.of_controller(call.controller)
         else:
-            parameters, first = Parameters.parse(call.parameters), self._get_tape(GetTape(first_row=0))
-            controller, retunes = first.controller.but(parameters=call.parameters), first.lease_id
-            deployment = Deployment.played_back(self._bodies, self._pages(first))
-            deployment.retune(parameters)
-            snapshot = self._measure()[1]
-        rehearsal = rehearse(self._bodies, snapshot, deployment, self.checkpoint)
+            tape, rehearsal = self._rehearser.of_parameters(
+                call.parameters, lambda row: self._get_tape(GetTape(first_row=row))
+            )
+            controller, retunes = tape.controller.but(parameters=call.parameters), tape.lease_id
         if call.certify and not rehearsal.violations:
             return rehearsal.but(lease_id=self._leases.issue(controller, retunes))
         return rehearsal

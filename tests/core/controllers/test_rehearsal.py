@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from mcp_robot.contracts.control import TAPE_PAGE_ROWS
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.controllers.deployment import TAPE_PAGE_ROWS, Deployment, first_state
+from mcp_robot.controllers.deployment import Deployment, first_state
 from mcp_robot.controllers.examples import examples_for
 from mcp_robot.controllers.rehearsal import admitted, rehearse
 from mcp_robot.controllers.sandbox.instance import Parameters

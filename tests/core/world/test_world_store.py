@@ -19,7 +19,7 @@ def store(tmp_path):
 
 
 def restarted(store, hand, *operators):
-    store.save(hand.model.beliefs(), hand.model.undeclared.cloud)
+    store.save(hand.model.beliefs(), hand.model.occupancy.cloud)
     (hand := Hand(*operators)).model.restore(*store.load("mcp-robot"))
     return hand
 
@@ -32,7 +32,7 @@ def moved_block():
 
 
 def test_what_was_declared_moved_and_seen_is_known_again(store):
-    (hand := moved_block()).model.undeclared.add(np.array([[0.3, -0.3, 0.05, 0.005]]))
+    (hand := moved_block()).model.occupancy.add(np.array([[0.3, -0.3, 0.05, 0.005]]))
     before, now = hand.at(0.3, 0.08, 0.0), restarted(store, hand, BLOCK).at(0.3, 0.08, 0.0)
     assert now == before and now.clutter and now.find("vase").added_by_agent
     assert now.find("block").pose.position == pytest.approx((0.5, -0.2, 0.02), abs=1e-4)

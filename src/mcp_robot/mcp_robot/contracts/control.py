@@ -8,6 +8,8 @@ from mcp_robot.contracts.base import Contract, Floats, Vector
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Pose, Snapshot
 
+# A page of the tape has few enough rows that sending it does not hold up a tick.
+TAPE_PAGE_ROWS = 200
 # One tick of a controller, in seconds and in nanoseconds.
 PERIOD = 0.01
 PERIOD_NS = 10_000_000

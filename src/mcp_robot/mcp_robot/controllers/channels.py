@@ -38,8 +38,9 @@ class Channel:
     lower: float = -math.inf
     upper: float = math.inf
 
-
     """Returns lower and upper positions far enough inside the limits that tracking error cannot carry a joint past."""
+
+
 def _twist(linear: list[float], angular: list[float]) -> list[Channel]:
     return [
         Channel(f"{part}_{axis}", unit, 0.0 - speed, speed)

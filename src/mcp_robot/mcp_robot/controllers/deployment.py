@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mcp_robot.contracts.control import PERIOD, Controller, ControllerStatus, StopReason, Tape, Tuning
+from mcp_robot.contracts.control import PERIOD, TAPE_PAGE_ROWS, Controller, ControllerStatus, StopReason, Tape, Tuning
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.channels import state_channels, state_values
@@ -16,9 +16,6 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import reading_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.ids import controller_id
-
-# A page of the tape has few enough rows that sending it does not hold up a tick.
-TAPE_PAGE_ROWS = 200
 
 
 def first_state(robot: RobotModel, snapshot: Snapshot) -> Array:
@@ -90,12 +87,13 @@ class Deployment:
         )
 
     @classmethod
-    def played_back(cls, bodies: CollisionModel, pages: Iterable[Tape]) -> "Deployment":
+    def played_back(
+        cls, bodies: CollisionModel, pages: Iterable[Tape], copy: "Deployment | None" = None
+    ) -> "Deployment":
         """Returns a copy of a running controller, down to its memory, by replaying its tape.
 
-        Only a running controller has a tape, so no tick fails.
+        Only a running controller has a tape, so no tick fails. `copy` has been played the pages before these.
         """
-        copy = None
         size = len(state_channels(bodies.robot))
         for page in pages:
             for state in np.frombuffer(page.states).reshape(-1, size):

@@ -23,7 +23,7 @@ _MOST_WAITING = 60_000
 class Recording:
     """Writes entries on a thread of its own, so that `note` never waits.
 
-    It writes until the folder holds `most_bytes`, and calls `complain` if that limit or a disk error stops it.
+    It writes until the folder holds `most_bytes`, and calls `complain` if that limit or the disk stops it.
     """
 
     def __init__(self, home: Path, name: str, most_bytes: float, complain: Callable[[str], None]) -> None:
@@ -33,7 +33,9 @@ class Recording:
         self._writer = threading.Thread(target=self._write, name="recording", daemon=True)
 
     def note(self, entry: Callable[[], Entry]) -> None:
-        self._is_open = self._is_open and self._entries.qsize() < _MOST_WAITING
+        if self._is_open and self._entries.qsize() >= _MOST_WAITING:
+            self._is_open = False
+            self._complain(f"The disk cannot keep up with {self._path}, so the rest of this run is not recorded.")
         if self._is_open:
             self._entries.put(entry)
 

@@ -38,14 +38,14 @@ def _label(summary: Summary, hindsight: bool, was_named: bool) -> Label:
 
 
 def select(
-    shelf: EpisodeStore, layout: Layout, ids: Sequence[str] | None, hindsight: bool
+    store: EpisodeStore, layout: Layout, ids: Sequence[str] | None, hindsight: bool
 ) -> tuple[list[Demonstration], dict[str, str]]:
     """Returns the demonstrations, and by id the reason why each other episode is skipped.
 
     Without `hindsight`, an episode that did not succeed is used only if `ids` names it, and keeps its own label.
     """
     chosen, skipped = [], {}
-    for path in shelf.files() if ids is None else shelf.named(ids):
+    for path in store.files() if ids is None else store.named(ids):
         try:
             summary = read_summary(path)
             if summary.layout != layout:

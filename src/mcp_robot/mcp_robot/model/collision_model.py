@@ -70,7 +70,7 @@ class CollisionModel:
     """The robot's bodies, and the pairs of them that must not collide. `digest` names the files that it came from."""
 
     def __init__(self, robot: RobotModel, shapes: Sequence[LinkShape], digest: str) -> None:
-        self.robot, self._shapes, self.digest = robot, shapes, digest
+        self.robot, self.shapes, self.digest = robot, shapes, digest
         self.kinematics = Kinematics(robot)
         # moves[j, i - 1] says whether joint i moves whatever is fixed to joint j.
         self.moves = np.zeros((len(parents := self.kinematics.parents), len(parents) - 1), dtype=bool)
@@ -92,7 +92,7 @@ class CollisionModel:
         self.self_pairs = [(i, j) for i, j in self.self_pairs if frozenset((names[i], names[j])) not in unchecked]
 
     def _links(self) -> tuple[Body, ...]:
-        return tuple(map(self._link_body, self._shapes))
+        return tuple(map(self._link_body, self.shapes))
 
     def as_in(self, state: RobotState) -> "CollisionModel":
         """With the joints that are not commanded where that state has them."""

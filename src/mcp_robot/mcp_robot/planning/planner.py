@@ -45,13 +45,13 @@ _GENTLE_SHARE = 0.4
 _MAX_DEAD_ENDS = 12
 
 
-def _options(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+def _options(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """Yields the skill's options, each preceded by the recovery move and the weighing that it may need."""
-    nothing = Option((), situation.snapshot)
-    for way_out in ways_out(situation) if subgoal.skill in _MOVING_THE_ARM else (nothing,):
-        freed = replace(situation, snapshot=way_out.after)
+    nothing = Option((), context.snapshot)
+    for way_out in ways_out(context) if subgoal.skill in _MOVING_THE_ARM else (nothing,):
+        freed = replace(context, snapshot=way_out.after)
         weighing = gripper.weigh(freed) if subgoal.skill in _CARRYING else Option((), way_out.after)
-        options = SKILLS[subgoal.skill](replace(situation, snapshot=weighing.after), subgoal)
+        options = SKILLS[subgoal.skill](replace(context, snapshot=weighing.after), subgoal)
         for option in options:
             yield Option(
                 (*way_out.chunks, *weighing.chunks, *option.chunks), option.after, way_out.label + option.label
@@ -74,8 +74,8 @@ def plan_actions(
         if index == len(subgoals):
             return ()
         subgoal, first_refusal = subgoals[index], None
-        situation = PlanningContext(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
-        for option in _options(situation, subgoal):
+        context = PlanningContext(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
+        for option in _options(context, subgoal):
             label = f"{choices}/{index}:{option.label}" if option.label else choices
             if label in avoid:
                 continue

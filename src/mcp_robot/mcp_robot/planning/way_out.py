@@ -31,11 +31,11 @@ _MOST_WAYS = 4
 
 
 class _Start:
-    def __init__(self, situation: PlanningContext) -> None:
-        self._robot, snapshot = situation.bodies.robot, situation.snapshot
+    def __init__(self, context: PlanningContext) -> None:
+        self._robot, snapshot = context.bodies.robot, context.snapshot
         self._positions, self._collision_scene = (
             np.array(snapshot.robot.positions),
-            CollisionScene(situation.bodies, snapshot),
+            CollisionScene(context.bodies, snapshot),
         )
         self._lowest_held = snapshot.held_object.pose.position[2] if snapshot.held_object else np.inf
         self._contacts = AllowedCollisions(self._collision_scene, self._lowest_held)
@@ -107,17 +107,17 @@ class _Start:
         return math.floor(_SPEED_SHARE * self._robot.safety.contact_speed / fastest * 1e4) / 1e4
 
 
-def ways_out(situation: PlanningContext) -> Iterator[Option]:
+def ways_out(context: PlanningContext) -> Iterator[Option]:
     """Yields the options for a recovery move. An arm that needs none gets one option, with no chunks."""
-    if not situation.bodies.robot.has_arm or not (trouble := ", and ".join((start := _Start(situation)).troubles)):
-        yield Option((), situation.snapshot)
+    if not context.bodies.robot.has_arm or not (trouble := ", and ".join((start := _Start(context)).troubles)):
+        yield Option((), context.snapshot)
         return
     if not (ends := list(itertools.islice(start.ends(), _MOST_WAYS))):
         message = f"{trouble}, and no straight way out is free. Have the operator move the arm clear."
         raise refusal("position_limit" if start.beyond.any() else "self_collision", message)
     for index, end in enumerate(ends):
-        speed, positions = min(situation.speed, start.speed(end)), tuple(end.tolist())
+        speed, positions = min(context.speed, start.speed(end)), tuple(end.tolist())
         chunk = ActionChunk(
             kind="move", summary=f"ease out, as {trouble}", joint_positions=positions, linear=True, speed=speed
         )
-        yield Option((chunk,), with_joints_at(situation.bodies, situation.snapshot, end), f"out{index}")
+        yield Option((chunk,), with_joints_at(context.bodies, context.snapshot, end), f"out{index}")

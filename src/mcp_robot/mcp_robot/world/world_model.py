@@ -48,7 +48,7 @@ class WorldModel:
         self._displaced: dict[str, tuple[Clutter, ...]] = {}
         self._stored_load: SceneObject | None = None
         self._was_restored, self._squeeze = False, Squeeze(self._bodies.robot)
-        self._load, self.undeclared = LoadSensing(self._bodies), Occupancy(self._bodies)
+        self._load, self.occupancy = LoadSensing(self._bodies), Occupancy(self._bodies)
         self.unseen = Unseen()
 
     @property
@@ -112,7 +112,7 @@ class WorldModel:
 
     def _predict(self, item: SceneObject) -> None:
         self._objects[item.name] = item.but(measured=False, top_seen=False, missing=False)
-        seen = self.undeclared.clutter(self.claims)
+        seen = self.occupancy.clutter(self.claims)
         if item.name not in self._tracked:
             self._displaced[item.name] = tuple(group for group in seen if group.under != item.name)
 
@@ -135,7 +135,7 @@ class WorldModel:
     def correct(self, item: SceneObject) -> None:
         """Stores an object as a camera has found it. If it is the operator's, the points inside it are forgotten."""
         if not item.added_by_agent and item.measured and item != self._objects[item.name]:
-            self.undeclared.forget(item)
+            self.occupancy.forget(item)
         self._objects[item.name] = item
 
     @property
@@ -173,11 +173,11 @@ class WorldModel:
         return in_base(state.vehicle, tuple(self._objects.values()))
 
     def _clutter(self) -> tuple[Clutter, ...]:
-        return *self.undeclared.clutter(self.claims), *self.unseen.clutter
+        return *self.occupancy.clutter(self.claims), *self.unseen.clutter
 
     def _take_up(self, item: SceneObject, in_tool: Array) -> None:
         if item.added_by_agent:
-            self.undeclared.forget(self._objects[item.name])
+            self.occupancy.forget(self._objects[item.name])
         self._objects[item.name], self._carried = item.but(measured=False, missing=False), (item.name, in_tool)
         self._displaced.pop(item.name, None)
 
@@ -256,9 +256,9 @@ class WorldModel:
         if beliefs.held and beliefs.grasp and any(item.name == beliefs.held for item in kept):
             self._carried = beliefs.held, to_matrix(beliefs.grasp)
         self._squeeze.commanded_width, self._load.tare, self._was_restored = beliefs.commanded_width, beliefs.tare, True
-        self.undeclared.restore(cloud)
+        self.occupancy.restore(cloud)
         moved = {belief.object.name for belief in beliefs.objects if belief.was_moved}
-        seen = self.undeclared.clutter(self.claims)
+        seen = self.occupancy.clutter(self.claims)
         self._displaced = {i.name: tuple(g for g in seen if g.under != i.name) for i in kept if i.name in moved}
 
     def _state(self, reading: Reading, tool: Array) -> RobotState:

@@ -82,8 +82,8 @@ class Episodes(Result):
     warnings: list[str] | None = None
 
 
-def _listed(shelf: EpisodeStore, recorder: RecorderStatus, asked: ListArguments) -> Episodes:
-    files, warnings = shelf.files(), [recorder.problem] if recorder.problem else []
+def _listed(store: EpisodeStore, recorder: RecorderStatus, asked: ListArguments) -> Episodes:
+    files, warnings = store.files(), [recorder.problem] if recorder.problem else []
     found: list[EpisodeView] = []
     for path in reversed(files):
         try:
@@ -131,8 +131,8 @@ async def export_dataset(session: Session, arguments: ExportArguments) -> Export
     workbench, layout = session.lerobot, Layout.of(session.node.robot)
     environment, root = workbench.environment, workbench.places.writable(arguments.root)
     export.require_vacant(root)
-    shelf, _ = await _flushed(session)
-    chosen, skipped = await asyncio.to_thread(select, shelf, layout, arguments.episodes, arguments.hindsight)
+    store, _ = await _flushed(session)
+    chosen, skipped = await asyncio.to_thread(select, store, layout, arguments.episodes, arguments.hindsight)
     order = export.Order(
         home=session.node.settings.home,
         root=str(root),

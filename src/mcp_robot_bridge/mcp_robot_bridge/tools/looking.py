@@ -167,7 +167,9 @@ async def status_of(node: BridgeNode) -> Status:
     except Refusal:
         if not (node.health and node.health.ready):
             raise
-    return await node.call(endpoints.GET_STATUS, calls.Control(), LATEST_ON_HARDWARE + 2 * node.settings.response_timeout)
+    return await node.call(
+        endpoints.GET_STATUS, calls.Control(), LATEST_ON_HARDWARE + 2 * node.settings.response_timeout
+    )
 
 
 @tool("Read the status", "reads")

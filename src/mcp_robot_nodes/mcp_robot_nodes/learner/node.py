@@ -127,8 +127,8 @@ class Learner(ManagedNode):
             name: CompressedImage if kind is Image else kind for kind, _, name in sensors
         }
         types = {topic: message_type_of(kind) for topic, kind in written.items()}
-        shelf, limit = EpisodeStore(Path(settings.home)), round(settings.disk_limit * 1e9)
-        recorder = Recorder(shelf, robot, settings.mode, cameras, types, limit, self.get_logger().warning)
+        store, limit = EpisodeStore(Path(settings.home)), round(settings.disk_limit * 1e9)
+        recorder = Recorder(store, robot, settings.mode, cameras, types, limit, self.get_logger().warning)
         self._writer: WriterThread = WriterThread(recorder, partial(_decoded, RunEvent))
         self.until_cleanup(self._writer.close)
         self._restamper = Restamper() if settings.on_hardware and cameras else None

@@ -29,7 +29,7 @@ class WriterThread:
         self._bytes_in = self._bytes_out = 0
         self._cuts: deque[str] = deque(maxlen=1)
         self._closed = threading.Event()
-        self._thread = threading.Thread(target=or_exit(self._run), name="scribe", daemon=True)
+        self._thread = threading.Thread(target=or_exit(self._run), name="writer", daemon=True)
         self._thread.start()
 
     def hear_event(self, data: bytes) -> None:

@@ -69,13 +69,13 @@ class WasmController(ManagedNode):
         self._robot = robot = self.settings.load_robot()
         if robot.interfaces:
             wiring = self, robot, Sensors(self, robot), self._step_twin, self._record
-            outlets: dict[str, PositionPublisher | VehicleDriver] = (
+            drivers: dict[str, PositionPublisher | VehicleDriver] = (
                 {"arm": PositionPublisher(*wiring)} if robot.arm.streaming else {}
             )
-            outlets |= {"vehicle": driver_type(robot)(*wiring)} if robot.vehicle else {}
-            self._plant = StreamParts(
+            drivers |= {"vehicle": driver_type(robot)(*wiring)} if robot.vehicle else {}
+            self._parts = StreamParts(
                 bodies=load_collision_model(robot),
-                outlets=outlets,
+                drivers=drivers,
                 tracker=Tracker(self, robot),
                 period=PERIOD / self.settings.pace if self.settings.pace else 0.0,
                 longest_gap=self.settings.timeout * _GAP_SHARE if robot.on_hardware else None,
@@ -123,7 +123,7 @@ class WasmController(ManagedNode):
         # Compiling can take seconds, and at real-time priority it would keep the executor from its core.
         with normal_priority():
             state = first_state(self._robot, lease.snapshot)
-            deployment = Deployment(self._plant.bodies, lease.controller, state, recording_key(call.lease_id))
+            deployment = Deployment(self._parts.bodies, lease.controller, state, recording_key(call.lease_id))
         session = ControllerSession(call.lease_id, deployment, self._hold)
         self._sessions.add(session)
         try:
@@ -154,7 +154,7 @@ class WasmController(ManagedNode):
             if stop := session.must_stop if self.active else ("requested", ()):
                 session.deployment.end(*stop)
                 return None
-            self._stream = StreamThread(self._plant, session, snapshot)
+            self._stream = StreamThread(self._parts, session, snapshot)
             return self._stream
 
     def _accompany(self, session: ControllerSession, stream: StreamThread, goal: GoalContext) -> None:
@@ -162,7 +162,7 @@ class WasmController(ManagedNode):
 
         A real robot's tracked objects are looked at more often than that, between the renewals.
         """
-        tracker, term = self._plant.tracker, self.settings.response_timeout / _RENEWALS_PER_TERM
+        tracker, term = self._parts.tracker, self.settings.response_timeout / _RENEWALS_PER_TERM
         looks, due = bool(tracker.names) and self._robot.on_hardware, time.monotonic() + term
         while not session.ended.is_set():
             has_news = session.news.wait(TICKS_PER_LOOK * PERIOD if looks else term)
@@ -186,12 +186,12 @@ class WasmController(ManagedNode):
         # The held object stays as it began, because the loop itself notices if the grip is lost. In a simulation, the
         # loop also follows the tracked objects itself.
         known = stream.snapshot
-        its_own = {known.robot.held, *(() if self._robot.on_hardware else self._plant.tracker.names)}
+        its_own = {known.robot.held, *(() if self._robot.on_hardware else self._parts.tracker.names)}
         kept = {item.name: item for item in known.objects if item.name in its_own}
         now = known.but(objects=tuple(kept.get(item.name, item) for item in in_base(known.robot.vehicle, in_map(now))))
         if changed_objects(known, now, self._robot.safety.pose_tolerance):
             with normal_priority():
-                scenery = stream.steering.scenery_of(self._plant.bodies, now)
+                scenery = stream.steering.scenery_of(self._parts.bodies, now)
             stream.see(session, scenery)
 
     def _conclude(self, session: ControllerSession) -> ControllerStatus:

@@ -48,7 +48,7 @@ class StreamParts:
 
     bodies: CollisionModel
     # The key is the name of the part: "arm" or "vehicle".
-    outlets: dict[str, PositionPublisher | VehicleDriver]
+    drivers: dict[str, PositionPublisher | VehicleDriver]
     tracker: Tracker
     # This is the wall time of one tick, in seconds. Zero means as fast as possible.
     period: float
@@ -64,24 +64,24 @@ class StreamParts:
 
 
 class StreamThread:
-    def __init__(self, plant: StreamParts, session: ControllerSession, snapshot: Snapshot) -> None:
+    def __init__(self, parts: StreamParts, session: ControllerSession, snapshot: Snapshot) -> None:
         """Starts the stream. It raises a Refusal only if nothing was sent to the robot."""
-        self._plant, self.session, self._began = plant, session, time.monotonic()
+        self._parts, self.session, self._began = parts, session, time.monotonic()
         self.steering = STEERINGS[session.deployment.controller.interface]
-        self._outlet, scenery = plant.outlets[self.steering.part], self.steering.scenery_of(plant.bodies, snapshot)
-        self._reading: Reading | None = self._outlet.read_at_rest(snapshot.stamp_ns)
-        self._recording = plant.recording(session.deployment.key)
+        self._driver, scenery = parts.drivers[self.steering.part], self.steering.scenery_of(parts.bodies, snapshot)
+        self._reading: Reading | None = self._driver.read_at_rest(snapshot.stamp_ns)
+        self._recording = parts.recording(session.deployment.key)
         first = self._reading
         if snapshot.robot.commanded and self.steering.part == "arm":
-            first = replace(first, positions=np.array(from_the_command(plant.bodies, snapshot).robot.positions))
-        self._loop = NotedLoop(plant.bodies, scenery, first, session.deployment, self._recording.note)
-        self._bunching = Bunching(plant.bodies.robot) if self.steering.part == "arm" else None
+            first = replace(first, positions=np.array(from_the_command(parts.bodies, snapshot).robot.positions))
+        self._loop = NotedLoop(parts.bodies, scenery, first, session.deployment, self._recording.note)
+        self._bunching = Bunching(parts.bodies.robot) if self.steering.part == "arm" else None
         self._jobs: queue.SimpleQueue[tuple[Callable[[], object], Future[bool]]] = queue.SimpleQueue()
-        self._sent_at, self._deceleration = 0.0, DecelerationMeter(plant.bodies.robot)
+        self._sent_at, self._deceleration = 0.0, DecelerationMeter(parts.bodies.robot)
         self._admission = threading.Lock()
         self._latching: threading.Thread | None = None
         self.has_begun, self.ended = False, threading.Event()
-        self._outlet.open()
+        self._driver.open()
         self._recording.start()
         threading.Thread(target=self._run, name="stream", daemon=True).start()
 
@@ -106,7 +106,7 @@ class StreamThread:
             if not successor.must_stop:
                 self._loop.replace(successor.deployment)
                 self.session, replaced = successor, self.session
-                replaced.end(self._outlet.stamp_ns)
+                replaced.end(self._driver.stamp_ns)
 
         return self.between_ticks(replace) and self.session is successor
 
@@ -131,7 +131,7 @@ class StreamThread:
                 done.set_result(running)
 
     def _fail(self, error: Exception) -> None:
-        violations = self._plant.report_failure(error).violations
+        violations = self._parts.report_failure(error).violations
         self._loop.deployment.end(reason_for(violations[0]), violations)
 
     def _next_position(self) -> Array | None:
@@ -139,7 +139,7 @@ class StreamThread:
         if deployment.stop_reason is None:
             if stop := self.session.must_stop:
                 deployment.end(*stop)
-            elif self._plant.latch.is_latched:
+            elif self._parts.latch.is_latched:
                 deployment.end("estopped")
         try:
             self._do_jobs(deployment)
@@ -154,20 +154,20 @@ class StreamThread:
         position, deployment = self._next_position(), self._loop.deployment
         if deployment.sandbox.wants_estop and self._latching is None:
             # Writing to the disk must not hold up the braking.
-            self._latching = threading.Thread(target=self._plant.latch_emergency_stop)
+            self._latching = threading.Thread(target=self._parts.latch_emergency_stop)
             self._latching.start()
         if self._reading and deployment.stop_reason:
             self._deceleration.hear(self._reading)
         if position is None:
             return False
-        now, longest_gap = time.monotonic(), self._plant.longest_gap
+        now, longest_gap = time.monotonic(), self._parts.longest_gap
         gap, self._sent_at = now - (self._sent_at or now), now
         # In lockstep the robot waits for a busy machine, so only the tick's own cost makes an overrun.
         overran = time.thread_time() - processor > PERIOD if longest_gap is None else gap > 2 * PERIOD
         if longest_gap is not None and self._bunching and self._reading:
             overran |= self._bunching.has_leapt(self._reading, position)
         self._loop.timed(time.perf_counter() - began, overran)
-        if self._plant.was_silent_since(self._began):
+        if self._parts.was_silent_since(self._began):
             # The manager has declared this node lost, so something else may control the arm by now.
             deployment.end("lost_lease", [_FROZEN])
             raise Refusal([_FROZEN])
@@ -175,9 +175,9 @@ class StreamThread:
             message = f"No command could be sent for {gap:.3f} s, so the robot stops, and none follows."
             deployment.end("overruns")
             raise refusal("unavailable", message, value=gap, limit=longest_gap, unit="s")
-        self._outlet.send(position)
+        self._driver.send(position)
         try:
-            self._reading = self._reading and self._outlet.read()
+            self._reading = self._reading and self._driver.read()
             if self._reading and not deployment.stop_reason:
                 self._look_in_lockstep(deployment.tick, self._reading)
         except Refusal as stale:
@@ -190,37 +190,37 @@ class StreamThread:
 
         A simulation waits, so every run sees an object move in the same tick. A real robot cannot wait.
         """
-        plant = self._plant
-        is_due = not plant.bodies.robot.on_hardware and tick % TICKS_PER_LOOK == 0
-        if is_due and (scene := plant.tracker.moved(self.snapshot, reading.stamp_ns)):
-            self._loop.see(self.steering.scenery_of(plant.bodies, scene))
+        parts = self._parts
+        is_due = not parts.bodies.robot.on_hardware and tick % TICKS_PER_LOOK == 0
+        if is_due and (scene := parts.tracker.moved(self.snapshot, reading.stamp_ns)):
+            self._loop.see(self.steering.scenery_of(parts.bodies, scene))
 
     def _run(self) -> None:
-        realtime = set_priority(self._plant.priority)
+        realtime = set_priority(self._parts.priority)
         try:
-            self._outlet.begin(self._loop.steering.command, lambda: bool(self.session.must_stop))
-            rate, self.has_begun = Rate(self._plant.period), True
+            self._driver.begin(self._loop.steering.command, lambda: bool(self.session.must_stop))
+            rate, self.has_begun = Rate(self._parts.period), True
             self.session.news.set()
             with on_one_core() if realtime else nullcontext():
                 while self._tick():
                     record, error = self._loop.deployment.record, rate.wait()
                     record.realtime = realtime
                     record.period_errors.append(error)
-            self._outlet.close()
-            was_stopped = isinstance(self._outlet, PositionPublisher) and self._outlet.has_stopped_itself
+            self._driver.close()
+            was_stopped = isinstance(self._driver, PositionPublisher) and self._driver.has_stopped_itself
             self.session.stop_method = "braked" if self._deceleration.within_limits and not was_stopped else "held"
         except Exception as error:
             self._fail(error)
             self.session.stop_method = "held"
-            if isinstance(self._outlet, PositionPublisher) and not self._plant.was_silent_since(self._began):
+            if isinstance(self._driver, PositionPublisher) and not self._parts.was_silent_since(self._began):
                 with suppress(Refusal):
-                    self._outlet.break_off()
+                    self._driver.break_off()
         finally:
-            self._outlet.record()
+            self._driver.record()
             if self._latching:
                 self._latching.join()
             self._recording.close(_WRITING_TIMEOUT)
             with self._admission:
                 self.ended.set()
             self._do_jobs(self._loop.deployment)
-            self.session.end(self._outlet.stamp_ns)
+            self.session.end(self._driver.stamp_ns)

@@ -27,7 +27,7 @@ class Memory:
 
     def save(self) -> None:
         """Writes the model if it has changed. If that fails, the model stays in use and each later call tries again."""
-        beliefs, cloud = self._model.beliefs(), self._model.undeclared.cloud
+        beliefs, cloud = self._model.beliefs(), self._model.occupancy.cloud
         try:
             if not (self._saved and self._saved[0] == beliefs and self._saved[1] is cloud):
                 self._store.save(beliefs, cloud)

@@ -40,7 +40,7 @@ class Watched:
         if covered:
             depth[covered] = np.nan
         scan = Scan(PANDA, self.snapshot(), View(**vars(view) | {"raw_depth": depth}))
-        scan.update(self.model.undeclared, self.model.claims)
+        scan.update(self.model.occupancy, self.model.claims)
         return scan
 
     def covers(self, point):

@@ -40,7 +40,7 @@ class _Open:
 class Recorder:
     def __init__(
         self,
-        shelf: EpisodeStore,
+        store: EpisodeStore,
         robot: RobotModel,
         mode: str,
         cameras: tuple[str, ...],
@@ -48,7 +48,7 @@ class Recorder:
         limit_bytes: int,
         warn: Callable[[str], object],
     ) -> None:
-        self._shelf, self._robot, self._mode, self._cameras = shelf, robot, mode, cameras
+        self._store, self._robot, self._mode, self._cameras = store, robot, mode, cameras
         self._types, self._limit, self._warn = types, limit_bytes, warn
         self._open: dict[str, _Open] = {}
         self._reasons: dict[str, str] = {}
@@ -63,7 +63,7 @@ class Recorder:
         return any(episode.ended_at and episode.ended_at < ended_before for episode in self._open.values())
 
     def status(self) -> RecorderStatus:
-        used = self._shelf.used_bytes()
+        used = self._store.used_bytes()
         return RecorderStatus(
             used_bytes=used, limit_bytes=self._limit, unrecorded=self._unrecorded, problem=self._problem
         )
@@ -76,7 +76,7 @@ class Recorder:
     def recover(self) -> None:
         """Recovers unfinished files. One that cannot be recovered yet, as on a full disk, is tried again next time."""
         in_use = {episode.writer.draft for episode in self._open.values()}
-        for draft in sorted(set(self._shelf.folder.glob(f"*{UNFINISHED}")) - in_use):
+        for draft in sorted(set(self._store.folder.glob(f"*{UNFINISHED}")) - in_use):
             try:
                 recover(draft, self._reasons.get(draft.name, _CRASHED))
             except (OSError, ConfigError) as error:
@@ -114,12 +114,12 @@ class Recorder:
             start_ns=event.stamp_ns,
             start_state=state_vector(self._robot, event.snapshot.robot) if event.snapshot else (),
         )
-        self._others_bytes = self._shelf.used_bytes() - sum(episode.writer.size for episode in self._open.values())
+        self._others_bytes = self._store.used_bytes() - sum(episode.writer.size for episode in self._open.values())
         try:
             if self._is_full():
                 raise OSError(self._limit_reached)
-            self._shelf.folder.mkdir(exist_ok=True)
-            writer = EpisodeWriter(self._shelf.path_for(summary), summary, self._types)
+            self._store.folder.mkdir(exist_ok=True)
+            writer = EpisodeWriter(self._store.path_for(summary), summary, self._types)
             self._open[summary.id] = _Open(summary, writer, event.snapshot)
         except OSError as error:
             self._unrecorded += 1
@@ -127,7 +127,7 @@ class Recorder:
 
     @property
     def _limit_reached(self) -> str:
-        return f"{self._shelf.folder} is at its limit of {self._limit / 1e9:g} GB. Free some, or raise --disk-limit."
+        return f"{self._store.folder} is at its limit of {self._limit / 1e9:g} GB. Free some, or raise --disk-limit."
 
     def _is_full(self) -> bool:
         return self._others_bytes + sum(episode.writer.size for episode in self._open.values()) >= self._limit

@@ -25,22 +25,20 @@ def load_offset(robot: RobotModel, holding: Snapshot) -> Floats:
     return tuple((np.round(offset - across * dot(offset, across), 4) + 0.0).tolist())
 
 
-def weigh(situation: PlanningContext) -> Option:
+def weigh(context: PlanningContext) -> Option:
     """Lifts the held object just off its support, if the verifier will not let it go further unweighed."""
-    snapshot, held = situation.snapshot, situation.snapshot.held_object
-    if held is None or not must_be_weighed(situation.bodies.robot, held):
+    snapshot, held = context.snapshot, context.snapshot.held_object
+    if held is None or not must_be_weighed(context.bodies.robot, held):
         return Option((), snapshot)
     lifted = shifted(to_matrix(snapshot.robot.tool_pose), UP * WEIGHING_LIFT)
-    return Option(
-        (situation.straight(f"weigh {held.name}", lifted),), with_held_weighed(with_tool_at(snapshot, lifted))
-    )
+    return Option((context.straight(f"weigh {held.name}", lifted),), with_held_weighed(with_tool_at(snapshot, lifted)))
 
 
-def set_width(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, snapshot = situation.bodies.robot, situation.snapshot
+def set_width(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    robot, snapshot = context.bodies.robot, context.snapshot
     width = robot.max_width if subgoal.skill == "open" else subgoal.width or robot.min_width
     require_width(robot, width)
-    after = after_grip(situation.bodies, snapshot, width, subgoal.force)
+    after = after_grip(context.bodies, snapshot, width, subgoal.force)
     chunk = ActionChunk(kind="grip", summary=f"set the gripper to {width:g} m", width=width, force=subgoal.force)
     if after.robot.held:
         chunk = chunk.but(summary=f"grasp {after.robot.held}", effect="grasp", object=after.robot.held)

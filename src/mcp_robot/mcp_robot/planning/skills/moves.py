@@ -17,49 +17,49 @@ from mcp_robot.planning.skills.base import Option, PlanningContext, tool_frame
 from mcp_robot.safety.verifier.command_validation import require_known_joints, require_well_formed_trajectory
 
 
-def _to_joints(situation: PlanningContext, summary: str, positions: Array) -> Option:
-    chunk = ActionChunk(kind="move", summary=summary, joint_positions=tuple(positions.tolist()), speed=situation.speed)
-    return Option((chunk,), with_joints_at(situation.bodies, situation.snapshot, positions))
+def _to_joints(context: PlanningContext, summary: str, positions: Array) -> Option:
+    chunk = ActionChunk(kind="move", summary=summary, joint_positions=tuple(positions.tolist()), speed=context.speed)
+    return Option((chunk,), with_joints_at(context.bodies, context.snapshot, positions))
 
 
-def go_to(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    positions = situation.bodies.robot.arm.named_targets[subgoal.target or ""]
-    yield _to_joints(situation, f"go to {subgoal.target}", np.array(positions))
+def go_to(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    positions = context.bodies.robot.arm.named_targets[subgoal.target or ""]
+    yield _to_joints(context, f"go to {subgoal.target}", np.array(positions))
 
 
-def move_to_joints(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot = situation.bodies.robot
+def move_to_joints(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    robot = context.bodies.robot
     require_known_joints(robot, subgoal.joint_names, all_of_them=False)
     # A joint that is left out stays where it is. It is clipped, as it may be measured just beyond its limit.
-    positions = np.clip(situation.snapshot.robot.positions, robot.lower, robot.upper)
+    positions = np.clip(context.snapshot.robot.positions, robot.lower, robot.upper)
     positions[[robot.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
-    yield _to_joints(situation, "move to joint positions", positions)
+    yield _to_joints(context, "move to joint positions", positions)
 
 
-def _swivelled(situation: PlanningContext, goal: Array) -> Array:
+def _swivelled(context: PlanningContext, goal: Array) -> Array:
     """Returns `goal` rotated about the vertical by as much as the arm's first joint will turn to get there.
 
     An arm with fewer than six joints cannot undo that rotation at its wrist.
     """
-    state = situation.snapshot.robot
-    pivot = situation.bodies.kinematics.joint_frames(coordinates(state))[1, :3, 3]
+    state = context.snapshot.robot
+    pivot = context.bodies.kinematics.joint_frames(coordinates(state))[1, :3, 3]
     now, then = (atan2(y - pivot[1], x - pivot[0]) for x, y, _ in (state.tool_pose.position, goal[:3, 3]))
     return transform(goal[:3, 3], dot(rotation_about(UP, then - now), goal[:3, :3]))
 
 
-def move_to_pose(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    orientation = subgoal.orientation or situation.snapshot.robot.tool_pose.orientation
+def move_to_pose(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    orientation = subgoal.orientation or context.snapshot.robot.tool_pose.orientation
     tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
     poses = {"": tool}
-    if not subgoal.orientation and len(situation.bodies.robot.joint_names) < FULL_FREEDOM:
-        poses = {"kept": tool, "swivelled": _swivelled(situation, tool)}
+    if not subgoal.orientation and len(context.bodies.robot.joint_names) < FULL_FREEDOM:
+        poses = {"kept": tool, "swivelled": _swivelled(context, tool)}
     for label, pose in poses.items():
-        chunk = situation.move(f"move to {list(subgoal.position)}", pose, linear=subgoal.linear)
-        yield Option((chunk,), with_tool_at(situation.snapshot, pose), label)
+        chunk = context.move(f"move to {list(subgoal.position)}", pose, linear=subgoal.linear)
+        yield Option((chunk,), with_tool_at(context.snapshot, pose), label)
 
 
-def move_above(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    snapshot = situation.snapshot
+def move_above(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    snapshot = context.snapshot
     target, held = snapshot.find(subgoal.target or ""), snapshot.held_object
     if target is held:
         raise refusal("not_permitted", f"The hand cannot move above {target.name} while it holds it.")
@@ -67,7 +67,7 @@ def move_above(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]
         raise refusal("ambiguous", f"The gripper will not be holding {subgoal.object}; pick it up first.")
     tool = to_matrix(snapshot.robot.tool_pose)
     height = (
-        top(target) + (subgoal.distance or situation.stand_off) + (max(tool[2, 3] - bottom(held), 0.0) if held else 0.0)
+        top(target) + (subgoal.distance or context.stand_off) + (max(tool[2, 3] - bottom(held), 0.0) if held else 0.0)
     )
     # What is held keeps its attitude. An empty hand points down.
     level = np.array([tool[0, 1], tool[1, 1], 0.0]) if abs(tool[2, 1]) < 0.99 else np.array([0.0, 1.0, 0.0])
@@ -76,19 +76,19 @@ def move_above(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]
         pose = transform(
             [*target.pose.position[:2], height], dot(rotation_about(UP, quarter_turns * math.pi / 2), rotation)
         )
-        chunk = situation.move(f"move above {target.name}", pose)
+        chunk = context.move(f"move above {target.name}", pose)
         yield Option((chunk,), with_tool_at(snapshot, pose), f"turn{quarter_turns}")
 
 
-def follow_trajectory(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, trajectory = situation.bodies.robot, subgoal.trajectory
+def follow_trajectory(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    robot, trajectory = context.bodies.robot, subgoal.trajectory
     assert trajectory is not None
     require_well_formed_trajectory(robot, trajectory)
     last = dict(zip(trajectory.joint_names, trajectory.positions[-len(robot.joint_names) :], strict=True))
-    after = with_joints_at(situation.bodies, situation.snapshot, np.array([last[name] for name in robot.joint_names]))
+    after = with_joints_at(context.bodies, context.snapshot, np.array([last[name] for name in robot.joint_names]))
     yield Option((ActionChunk(kind="move", summary="follow the given trajectory", trajectory=trajectory),), after)
 
 
-def wait(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+def wait(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     seconds = subgoal.seconds or 0.0
-    yield Option((ActionChunk(kind="wait", summary=f"wait {seconds:g} s", seconds=seconds),), situation.snapshot)
+    yield Option((ActionChunk(kind="wait", summary=f"wait {seconds:g} s", seconds=seconds),), context.snapshot)

@@ -31,11 +31,11 @@ _SHALLOWER = (0.0, 0.004, 0.008)
 _HIGHEST_LIFT = MAX_DROP - 0.001
 
 
-def pick(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, snapshot = situation.bodies.robot, situation.snapshot
+def pick(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    robot, snapshot = context.bodies.robot, context.snapshot
     gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
     if snapshot.robot.held == item.name:
-        yield from set_width(situation, Subgoal(skill="grip", force=subgoal.force))
+        yield from set_width(context, Subgoal(skill="grip", force=subgoal.force))
         return
     if snapshot.robot.held:
         raise refusal(
@@ -58,65 +58,63 @@ def pick(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
         message = f"{item.name} is {width:.4f} m across, and the fingers fit around {widest:.4f} m at most."
         raise refusal("unreachable", message, bodies=(item.name,), value=width, limit=widest, unit="m")
 
-    hand, found = HandClearance(situation.bodies, snapshot), False
+    hand, found = HandClearance(context.bodies, snapshot), False
     for index, grasp in enumerate(candidates):
         beside = grasp.width / 2 + _ROOM_AT_A_FIXED_FINGER if robot.fixed_finger else 0.0
         placed = dot(shifted(grasp.tool, -beside * grasp.tool[:3, 1]), across.T)
         placed = shifted(placed, -dot(placed[:3, :3], robot.stroke.pad_point(grasp.width)))
-        if fit := _fit(situation, hand, item, Grasp(placed, grasp.width)):
+        if fit := _fit(context, hand, item, Grasp(placed, grasp.width)):
             found = True
-            yield _option(situation, item, subgoal.force, Grasp(fit[0], grasp.width), fit[1], f"grasp{index}")
+            yield _option(context, item, subgoal.force, Grasp(fit[0], grasp.width), fit[1], f"grasp{index}")
     if not found:
         raise hand.blocked(f"grasp {item.name}")
 
 
-def _closes_on(situation: PlanningContext, item: SceneObject, tool: Array, opening: float) -> bool:
+def _closes_on(context: PlanningContext, item: SceneObject, tool: Array, opening: float) -> bool:
     """True if the fingers would close on the object. A tilted grasp of a long object can lie beside it, in the air."""
-    there = with_tool_at(with_robot(situation.snapshot, gripper_width=opening), tool)
-    pinch = Fingers(situation.bodies, there).pinch()
+    there = with_tool_at(with_robot(context.snapshot, gripper_width=opening), tool)
+    pinch = Fingers(context.bodies, there).pinch()
     return pinch is not None and pinch.object.name == item.name
 
 
-def _fit(
-    situation: PlanningContext, hand: HandClearance, item: SceneObject, grasp: Grasp
-) -> tuple[Array, float] | None:
+def _fit(context: PlanningContext, hand: HandClearance, item: SceneObject, grasp: Grasp) -> tuple[Array, float] | None:
     """Returns a 4x4 tool pose and a gripper opening (m) with which the hand can approach the grasp, or None."""
-    current, approach = situation.snapshot.robot.gripper_width, grasp.tool[:3, 2]
-    roomy = min(grasp.width + 2 * _GOOD_ROOM, situation.bodies.robot.max_width)
+    current, approach = context.snapshot.robot.gripper_width, grasp.tool[:3, 2]
+    roomy = min(grasp.width + 2 * _GOOD_ROOM, context.bodies.robot.max_width)
     openings = [*([current] if current >= roomy - 1e-4 else []), roomy, grasp.width + 2 * _LEAST_ROOM]
     for shallower in _SHALLOWER[: 1 if item.shape == "sphere" else None]:
         tool = shifted(grasp.tool, -approach * shallower)
         # A linkage's pads advance as they close.
-        if situation.bodies.robot.stroke.is_linkage and not hand.fits(tool, openings[-1], gripped=item.name):
+        if context.bodies.robot.stroke.is_linkage and not hand.fits(tool, openings[-1], gripped=item.name):
             continue
         for opening in openings:
-            way_in = (shifted(tool, -approach * back * situation.stand_off) for back in (0.0, 0.3, 1.0))
-            if all(hand.fits(pose, opening) for pose in way_in) and _closes_on(situation, item, tool, opening):
+            way_in = (shifted(tool, -approach * back * context.stand_off) for back in (0.0, 0.3, 1.0))
+            if all(hand.fits(pose, opening) for pose in way_in) and _closes_on(context, item, tool, opening):
                 return tool, opening
     return None
 
 
 def _option(
-    situation: PlanningContext, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str
+    context: PlanningContext, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str
 ) -> Option:
-    name, snapshot, robot = item.name, situation.snapshot, situation.bodies.robot
+    name, snapshot, robot = item.name, context.snapshot, context.bodies.robot
     holding = with_robot(with_tool_at(snapshot, grasp.tool), gripper_width=grasp.width, held=name)
     if robot.fixed_finger or robot.stroke.is_linkage:
         # Where the object ends up, and how far the fingers close, depend on their swing.
-        holding = after_grip(situation.bodies, with_robot(holding, gripper_width=opening, held=None), 0.0, None)
+        holding = after_grip(context.bodies, with_robot(holding, gripper_width=opening, held=None), 0.0, None)
     grip = ActionChunk(
         kind="grip", summary=f"grasp {name}", width=robot.min_width, force=force, effect="grasp", object=name
     )
     if holding.held_object:
         grip = grip.but(load_offset=load_offset(robot, holding))
-    lift = min(situation.stand_off, _HIGHEST_LIFT)
-    weighing, lifted = weigh(replace(situation, snapshot=holding)), shifted(grasp.tool, UP * lift)
+    lift = min(context.stand_off, _HIGHEST_LIFT)
+    weighing, lifted = weigh(replace(context, snapshot=holding)), shifted(grasp.tool, UP * lift)
     chunks = [
-        situation.move(f"approach {name}", shifted(grasp.tool, -grasp.tool[:3, 2] * situation.stand_off)),
-        situation.straight(f"reach for {name}", grasp.tool),
+        context.move(f"approach {name}", shifted(grasp.tool, -grasp.tool[:3, 2] * context.stand_off)),
+        context.straight(f"reach for {name}", grasp.tool),
         grip,
         *weighing.chunks,
-        situation.straight(f"lift {name}", lifted),
+        context.straight(f"lift {name}", lifted),
     ]
     if weighing.chunks and force is None:
         chunks.insert(-1, grip.but(summary=f"grip {name} for its weight", effect="regrip"))

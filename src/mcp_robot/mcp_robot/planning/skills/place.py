@@ -51,12 +51,12 @@ OPEN_BY = (0.02, 0.008)
 _TURNS = (0.0, math.pi / 2, -math.pi / 2, math.pi)
 
 
-def _release_gap(situation: PlanningContext, site: ReleaseSite, landing: Landing) -> float:
+def _release_gap(context: PlanningContext, site: ReleaseSite, landing: Landing) -> float:
     """Returns the height (m) above its resting place at which to release the object.
 
     The weaker the object and its supports, the lower that is, down to the least distance that the mapper allows.
     """
-    robot = situation.bodies.robot
+    robot = context.bodies.robot
     nearest = 1.1 * HAIR + fragile_gap(robot, landing.item) * (site.strength(landing) < robot.safety.contact_force)
     return max(min(_FALL_SHARE * site.harmless_drop(landing), _RELEASE_GAP), nearest)
 
@@ -76,9 +76,9 @@ def _too_weak(site: ReleaseSite, landing: Landing, gap: float) -> list[Violation
     return [Violation(code="force_limit", message=message, bodies=(item.name,))]
 
 
-def _must_be_felt(situation: PlanningContext, site: ReleaseSite, landing: Landing) -> bool:
+def _must_be_felt(context: PlanningContext, site: ReleaseSite, landing: Landing) -> bool:
     """True if only the wrench could confirm that the object is down, and pressing on it would do no harm."""
-    robot, item, (support,) = situation.bodies.robot, landing.item, landing.supports
+    robot, item, (support,) = context.bodies.robot, landing.item, landing.supports
     will_be_seen = item.measured or any(camera.depth_topic for camera in robot.cameras)
     is_firm = not (support.movable or support.missing) and site.strength(landing) >= robot.safety.contact_force
     return robot.can_weigh and is_firm and not (will_be_seen and support.counts_as_support)
@@ -108,21 +108,21 @@ def _attitudes(robot: RobotModel, item: SceneObject, to_tool: Array) -> dict[str
     return {"": level} | ({"leaning": as_held} if leans else {})
 
 
-def _candidates(situation: PlanningContext, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
+def _candidates(context: PlanningContext, subgoal: Subgoal, site: ReleaseSite, item: SceneObject) -> list[Spot]:
     """Returns the spots to try. With no target named, an object just above its support is put down right there."""
     here = site.landing(item) if subgoal.target is None else None
     if here is None or here.drop > 2 * WEIGHING_LIFT or here.margin() <= 0.0:
-        return spots(situation.snapshot, item, subgoal.relation, subgoal.target)
+        return spots(context.snapshot, item, subgoal.relation, subgoal.target)
     point = here.item.pose.position - UP * outline(item).extent(to_matrix(here.item.pose)[2, :3])
     return [Spot(point, here.supports[0], is_beneath=True)]
 
 
-def place(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, snapshot, item = situation.bodies.robot, situation.snapshot, situation.snapshot.held_object
+def place(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    robot, snapshot, item = context.bodies.robot, context.snapshot, context.snapshot.held_object
     if item is None or item.name != subgoal.object:
         raise refusal("not_permitted", f"The gripper will not be holding {subgoal.object} by then.")
     site = ReleaseSite(robot.safety, snapshot, item.name)
-    candidates = _candidates(situation, subgoal, site, item)
+    candidates = _candidates(context, subgoal, site, item)
     task = f"put {item.name} {(subgoal.relation or 'down').replace('_', ' ')} {subgoal.target or ''}".strip()
     if not candidates:
         raise refusal("unreachable", f"There is no surface on which to {task}.", bodies=(item.name,))
@@ -130,7 +130,7 @@ def place(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
     attitudes = _attitudes(robot, item, to_tool)
     half_heights = {name: outline(item).extent(rotation[2]) for name, rotation in attitudes.items()}
-    hand = HandClearance(situation.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
+    hand = HandClearance(context.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
     may_fall = item.max_force is None and candidates[0].support.wall is not None
     width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
     openings = [min(width + extra, robot.max_width) for extra in (math.inf, *OPEN_BY)]
@@ -148,16 +148,16 @@ def place(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
         tried.add(label)
         there = item.but(pose=to_pose(resting))
         landing = Landing(there, 0.0, (spot.support,), ())
-        gap, feels = drop + _release_gap(situation, site, landing), not drop and _must_be_felt(situation, site, landing)
+        gap, feels = drop + _release_gap(context, site, landing), not drop and _must_be_felt(context, site, landing)
         if hazards := site.hazards(moved(there, UP * gap), feels) or _taken(site, moved(there, UP * gap), spot):
             first_hazards = first_hazards or _too_weak(site, landing, gap - drop) or hazards
             if not any(other.support.counts_as_support for other in candidates):
                 break
             continue
         found, tool = True, dot(shifted(resting, UP * gap), to_tool)
-        option = _option(situation, subgoal, spot, resting, tool, opening)
+        option = _option(context, subgoal, spot, resting, tool, opening)
         *carrying, release, retreat = option.chunks
-        feeling = [_touch_down(situation, there, spot.support)] if feels else []
+        feeling = [_touch_down(context, there, spot.support)] if feels else []
         yield Option((*carrying, *feeling, release, retreat), option.after, label)
     if first_hazards and not found:
         raise Refusal(
@@ -167,11 +167,11 @@ def place(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
         raise hand.blocked(task)
 
 
-def _touch_down(situation: PlanningContext, resting: SceneObject, support: SceneObject) -> ActionChunk:
-    robot = situation.bodies.robot
+def _touch_down(context: PlanningContext, resting: SceneObject, support: SceneObject) -> ActionChunk:
+    robot = context.bodies.robot
     depth = _PRESS_SHARE * min(robot.safety.contact_depth, robot.safety.contact_force / robot.arm.stiffness)
     summary, pressed = f"feel for {support.name} with {resting.name}", shifted(to_matrix(resting.pose), -UP * depth)
-    return situation.straight(summary, pressed, pose_of_held=True, effect="touch_down", contacts=(support.name,))
+    return context.straight(summary, pressed, pose_of_held=True, effect="touch_down", contacts=(support.name,))
 
 
 def _taken(site: ReleaseSite, released: SceneObject, spot: Spot) -> list[Violation]:
@@ -189,22 +189,22 @@ def _taken(site: ReleaseSite, released: SceneObject, spot: Spot) -> list[Violati
 
 
 def _option(
-    situation: PlanningContext, subgoal: Subgoal, spot: Spot, resting: Array, tool: Array, opening: float
+    context: PlanningContext, subgoal: Subgoal, spot: Spot, resting: Array, tool: Array, opening: float
 ) -> Option:
-    snapshot, name = situation.snapshot, subgoal.object or ""
+    snapshot, name = context.snapshot, subgoal.object or ""
     # The goals are the object's, so that a chunk mapped again uses the grasp as it was measured.
     released = to_matrix(with_tool_at(snapshot, tool).find(name).pose)
     rim = top(spot.support) - spot.point[2]
-    away = shifted(tool, -tool[:3, 2] * situation.stand_off)
+    away = shifted(tool, -tool[:3, 2] * context.stand_off)
     placement = Placement(object=name, relation="at", position=vector(resting[:3, 3]))
     if subgoal.relation != "next_to":
         placement = placement.but(relation="in" if spot.support.wall else "on", target=spot.support.name)
-    above = shifted(released, UP * max(situation.stand_off, rim + situation.stand_off / 2))
+    above = shifted(released, UP * max(context.stand_off, rim + context.stand_off / 2))
     chunks = (
-        situation.move(f"carry {name} over {spot.support.name}", above, pose_of_held=True),
-        situation.straight(f"lower {name}", released, pose_of_held=True, contacts=(spot.support.name,)),
+        context.move(f"carry {name} over {spot.support.name}", above, pose_of_held=True),
+        context.straight(f"lower {name}", released, pose_of_held=True, contacts=(spot.support.name,)),
         ActionChunk(kind="grip", summary=f"release {name}", width=opening, effect="release", object=name),
-        situation.straight("retreat", away, placement=placement),
+        context.straight("retreat", away, placement=placement),
     )
     emptied = with_robot(with_object_at(snapshot, name, to_pose(resting)), held=None, gripper_width=opening)
     return Option(chunks[spot.is_beneath :], with_tool_at(emptied, away))

@@ -17,22 +17,22 @@ from mcp_robot.planning.skills.gripper import set_width
 
 
 class _Rollout:
-    def __init__(self, situation: PlanningContext, policy: Policy) -> None:
-        self._situation, self._policy, self._bodies = situation, policy, situation.bodies
-        self.pilot = ChunkScheduler(self._bodies.kinematics, policy)
+    def __init__(self, context: PlanningContext, policy: Policy) -> None:
+        self._situation, self._policy, self._bodies = context, policy, context.bodies
+        self.scheduler = ChunkScheduler(self._bodies.kinematics, policy)
         self.chunks: list[ActionChunk] = []
-        self.snapshot, self._elapsed, self._ordinal = situation.snapshot, 0.0, 0
+        self.snapshot, self._elapsed, self._ordinal = context.snapshot, 0.0, 0
 
     def _next(self, snapshot: Snapshot, elapsed: float, under_way: UnderWay | None) -> Move:
         if self._situation.infer is None:
             raise refusal("unavailable", "This planner has no policy back end.")
-        if self.pilot.reason_to_end(snapshot.robot, elapsed):
+        if self.scheduler.reason_to_end(snapshot.robot, elapsed):
             return Move(None)
         actions = self._situation.infer(Infer(policy=self._policy, ordinal=self._ordinal, state=snapshot.robot))
         self._ordinal += 1
-        if self.pilot.has_settled(actions, snapshot.robot):
+        if self.scheduler.has_settled(actions, snapshot.robot):
             return Move(None)
-        return self.pilot.move(actions, snapshot.robot, elapsed, self._situation.speed, under_way)
+        return self.scheduler.move(actions, snapshot.robot, elapsed, self._situation.speed, under_way)
 
     def _ride(self, move: Move, leg: SmoothedChunk) -> Move:
         """Joins legs into one trajectory until the arm rests. Returns the last move that was made."""
@@ -62,11 +62,11 @@ class _Rollout:
                 self.chunks, self.snapshot = [*self.chunks, *option.chunks], option.after
 
 
-def follow_policy(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+def follow_policy(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     assert subgoal.policy is not None
-    rollout, tolerance = _Rollout(situation, subgoal.policy), subgoal.policy.tolerance
+    rollout, tolerance = _Rollout(context, subgoal.policy), subgoal.policy.tolerance
     rollout.run()
-    if (distance := rollout.pilot.distance(rollout.snapshot.robot) or 0.0) > tolerance:
+    if (distance := rollout.scheduler.distance(rollout.snapshot.robot) or 0.0) > tolerance:
         message = f"The policy would end {distance:.4g} m from its goal; the tolerance is {tolerance:g}."
         raise refusal("unreachable", message, value=distance, limit=tolerance, unit="m")
     yield Option(

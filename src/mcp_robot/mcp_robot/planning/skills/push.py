@@ -27,8 +27,8 @@ _TILTS = (0.0, math.radians(30), math.radians(45))
 _SPEED_SHARE = 0.6
 
 
-def push(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, snapshot = situation.bodies.robot, situation.snapshot
+def push(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    robot, snapshot = context.bodies.robot, context.snapshot
     gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
     if snapshot.robot.held:
         raise refusal("not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before pushing.")
@@ -44,42 +44,42 @@ def push(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     distance, centre = subgoal.distance or _DEFAULT_DISTANCE, np.array(item.pose.position)
     goal = centre + direction * distance
     behind = centre - direction * (extent(item, direction) + _RUN_UP)
-    closed, across = with_robot(snapshot, gripper_width=situation.bodies.robot.min_width), np.cross(UP, direction)
+    closed, across = with_robot(snapshot, gripper_width=context.bodies.robot.min_width), np.cross(UP, direction)
     across *= 1.0 if dot(across, to_matrix(snapshot.robot.tool_pose)[:3, 1]) >= 0.0 else -1.0
     # The first choice is the object's middle, with the hand clear of its top. If it would tip, lower ones follow.
     heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
 
-    hand, found, tipping = HandClearance(situation.bodies, closed), set[str](), list[Violation]()
+    hand, found, tipping = HandClearance(context.bodies, closed), set[str](), list[Violation]()
     for tilt, side, height in itertools.product(_TILTS, (1.0, -1.0), heights):
         start = tool_frame(np.array([*behind[:2], height]), direction * sin(tilt) - UP * cos(tilt), side * across)
         label, probe = f"side{side:+.0f}tilt{tilt:.1f}", _RUN_UP + 2 * extent(item, direction)
         if label in found or not hand.fits(start, 0.0):
             continue
         there = with_tool_at(closed, start)
-        if (contact := Fingers(situation.bodies, there).push(direction * probe)) is None or contact.name != item.name:
+        if (contact := Fingers(context.bodies, there).push(direction * probe)) is None or contact.name != item.name:
             continue
-        if tips := Pushed(situation.bodies, there, item, direction).tipping():
+        if tips := Pushed(context.bodies, there, item, direction).tipping():
             tipping = tipping or tips
             continue
         if not hand.fits(shifted(start, direction * (probe - norm(contact.travel))), 0.0, but_for_the_fingers=True):
             continue
         end = shifted(start, direction * (probe - norm(contact.travel) + distance))
         clear = shifted(end, -direction * _BACK_OFF)
-        speed = robot.safety.contact_speed * _SPEED_SHARE * min(2 * situation.speed, 1.0)
+        speed = robot.safety.contact_speed * _SPEED_SHARE * min(2 * context.speed, 1.0)
         chunks = (
-            situation.move(f"approach {item.name}", shifted(start, UP * situation.stand_off)),
-            ActionChunk(kind="grip", summary="close the gripper", width=situation.bodies.robot.min_width),
-            situation.straight(f"lower behind {item.name}", start),
-            situation.move(f"push {item.name}", end, linear=True, tool_speed=speed, effect="push", object=item.name),
-            situation.straight("back off", clear),
-            situation.straight(
+            context.move(f"approach {item.name}", shifted(start, UP * context.stand_off)),
+            ActionChunk(kind="grip", summary="close the gripper", width=context.bodies.robot.min_width),
+            context.straight(f"lower behind {item.name}", start),
+            context.move(f"push {item.name}", end, linear=True, tool_speed=speed, effect="push", object=item.name),
+            context.straight("back off", clear),
+            context.straight(
                 "retreat",
-                shifted(clear, UP * situation.stand_off),
+                shifted(clear, UP * context.stand_off),
                 placement=Placement(object=item.name, relation="at", position=vector(goal)),
             ),
         )
         after = with_tool_at(
-            with_object_shifted(closed, item.name, goal - centre), shifted(clear, UP * situation.stand_off)
+            with_object_shifted(closed, item.name, goal - centre), shifted(clear, UP * context.stand_off)
         )
         found.add(label)
         yield Option(chunks, after, label)

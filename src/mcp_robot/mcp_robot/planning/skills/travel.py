@@ -23,29 +23,29 @@ _FURTHEST_STEPS = 200
 _SPARE = 0.25
 
 
-def _here(situation: PlanningContext, subgoal: Subgoal) -> Array:
-    state = situation.snapshot.robot.vehicle
+def _here(context: PlanningContext, subgoal: Subgoal) -> Array:
+    state = context.snapshot.robot.vehicle
     assert state is not None
-    if objections := situation.bodies.robot.require_vehicle().objections(state, cast(TravelSkill, subgoal.skill)):
+    if objections := context.bodies.robot.require_vehicle().objections(state, cast(TravelSkill, subgoal.skill)):
         raise Refusal(objections)
     return place_of(state)
 
 
-def _to(situation: PlanningContext, subgoal: Subgoal, summary: str, here: Array, goal: Array, yaw: float) -> Option:
+def _to(context: PlanningContext, subgoal: Subgoal, summary: str, here: Array, goal: Array, yaw: float) -> Option:
     travel = Travel(
         skill=cast(TravelSkill, subgoal.skill),
         start=vector(here[:3]),
         goal=vector(goal),
         yaw=turn_between(0.0, yaw if subgoal.yaw is None else subgoal.yaw),
     )
-    chunk = ActionChunk(kind="travel", summary=summary, speed=situation.speed, travel=travel)
-    return Option((chunk,), after_travel(situation.snapshot, travel))
+    chunk = ActionChunk(kind="travel", summary=summary, speed=context.speed, travel=travel)
+    return Option((chunk,), after_travel(context.snapshot, travel))
 
 
-def _beside(situation: PlanningContext, name: str, here: Array) -> tuple[Array, float]:
+def _beside(context: PlanningContext, name: str, here: Array) -> tuple[Array, float]:
     """Returns a clear point at the robot's height, near both it and the object, and the yaw (rad) facing the object."""
-    obstacle_map = ObstacleMap(situation.bodies, situation.snapshot)
-    target = next(item for item in in_map(situation.snapshot) if item.name == name)
+    obstacle_map = ObstacleMap(context.bodies, context.snapshot)
+    target = next(item for item in in_map(context.snapshot) if item.name == name)
     centre, spots = np.array([*target.pose.position[:2], here[2]]), []
     for side in range(_SIDES):
         outwards, distance = np.array([cos(side * math.tau / _SIDES), sin(side * math.tau / _SIDES), 0.0]), 0.0
@@ -60,24 +60,24 @@ def _beside(situation: PlanningContext, name: str, here: Array) -> tuple[Array, 
     return spot, atan2(centre[1] - spot[1], centre[0] - spot[0]) if norm(centre - spot) else float(here[3])
 
 
-def go(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+def go(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """Travels to a target, which it then faces, or to a position, where it keeps its heading.
 
     A given yaw overrides either heading. A position of only x and y keeps the current height.
     """
-    here = _here(situation, subgoal)
+    here = _here(context, subgoal)
     if subgoal.target:
-        yield _to(situation, subgoal, f"go to {subgoal.target}", here, *_beside(situation, subgoal.target, here))
+        yield _to(context, subgoal, f"go to {subgoal.target}", here, *_beside(context, subgoal.target, here))
         return
     goal = np.array([*subgoal.position, here[2]][:3])
-    yield _to(situation, subgoal, f"go to {list(subgoal.position)}", here, goal, float(here[3]))
+    yield _to(context, subgoal, f"go to {list(subgoal.position)}", here, goal, float(here[3]))
 
 
-def take_off(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    here, altitude = _here(situation, subgoal), _DEFAULT_ALTITUDE if subgoal.altitude is None else subgoal.altitude
-    yield _to(situation, subgoal, f"take off to {altitude:g} m", here, np.append(here[:2], altitude), float(here[3]))
+def take_off(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    here, altitude = _here(context, subgoal), _DEFAULT_ALTITUDE if subgoal.altitude is None else subgoal.altitude
+    yield _to(context, subgoal, f"take off to {altitude:g} m", here, np.append(here[:2], altitude), float(here[3]))
 
 
-def land(situation: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    here, height = _here(situation, subgoal), ObstacleMap(situation.bodies, situation.snapshot).landed_height
-    yield _to(situation, subgoal, "land", here, np.append(here[:2], height), float(here[3]))
+def land(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    here, height = _here(context, subgoal), ObstacleMap(context.bodies, context.snapshot).landed_height
+    yield _to(context, subgoal, "land", here, np.append(here[:2], height), float(here[3]))

@@ -63,7 +63,7 @@ def _shows_its_top(scan: Scan, item: SceneObject) -> bool | None:
     points[:, 2] = top(item)
     _, pixels, _ = view.seeing(points)
     heights = (view.rays[pixels] * view.depth[pixels][:, None]) @ view.pose[2, :3] + view.pose[2, 3] - top(item)
-    on_it = (np.abs(heights) <= error) & scan.undeclared[pixels]
+    on_it = (np.abs(heights) <= error) & scan.occupancy[pixels]
     if (heights < -error).sum() > _TOP_LACKING * len(points):
         return False
     if on_it.sum() < _TOP_SHOWN * len(points):

@@ -82,7 +82,7 @@ class Scan:
         return max(self.arm_length, float(np.abs([box.lower, box.upper]).max())) + _BEYOND_THE_LINKS
 
     @cached_property
-    def undeclared(self) -> Mask:
+    def occupancy(self) -> Mask:
         """The mask of pixels within reach that show neither the robot nor the operator's objects, without noise."""
         depth = np.pad(np.where((self._owners == NOBODY) & self._in_reach, self.view.depth, np.nan), 1, "constant")
         rows, columns = np.nonzero(depth > 0.0)
@@ -94,7 +94,7 @@ class Scan:
     @property
     def loose(self) -> Mask:
         """The mask of pixels that show neither the robot nor a fixed object of the operator's."""
-        return self.undeclared | without_specks(self._movable)
+        return self.occupancy | without_specks(self._movable)
 
     @cached_property
     def loose_cloud(self) -> Array:
@@ -102,7 +102,7 @@ class Scan:
 
     @cached_property
     def not_the_robot(self) -> Mask:
-        return self.undeclared | self._operators
+        return self.occupancy | self._operators
 
     @cached_property
     def _free_until(self) -> Array:
@@ -163,8 +163,8 @@ class Scan:
     def update(self, memory: Occupancy, claims: Sequence[SceneObject]) -> Mask:
         """Forgets the points that are now seen to be free, and adds new ones. Returns the mask of the new pixels."""
         memory.keep(~self.sees_through(memory.cloud[:, :3]))
-        is_new = self.undeclared.copy()
-        is_new[self.undeclared] = memory.lacks(self.view.cloud(self.undeclared), claims)
+        is_new = self.occupancy.copy()
+        is_new[self.occupancy] = memory.lacks(self.view.cloud(self.occupancy), claims)
         news = _thinned(self.view.cloud(is_new := without_specks(is_new)))
         memory.add(np.vstack([news, *self._beneath(news)]))
         return is_new

@@ -26,7 +26,7 @@ def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
 
     The agent's word is not enough for one of its own objects: a camera must have seen something there.
     """
-    seen = {group.under for group in model.undeclared.clutter(model.claims)}
+    seen = {group.under for group in model.occupancy.clutter(model.claims)}
     return [
         item
         for item in snapshot.objects
@@ -48,9 +48,9 @@ def survey(scan: Scan, model: WorldModel, is_complete: bool) -> None:
             if found.pose != item.pose:
                 scan = Scan(scan.bodies, scan.snapshot.but(objects=tuple(objects.values())), scan.view)
     if is_complete and not model.has_lost_an_object:
-        model.undeclared.keep(np.zeros(len(model.undeclared.cloud), dtype=bool))
+        model.occupancy.keep(np.zeros(len(model.occupancy.cloud), dtype=bool))
         return
-    news = scan.update(model.undeclared, model.claims)
+    news = scan.update(model.occupancy, model.claims)
     if not is_complete:
         placed = [item for item in objects.values() if model.seen_before_moving(item.name) is not None]
         bodies = [(body, body.placement, _AROUND_A_PLACED_OBJECT) for i in placed for body in scan.bodies.of_object(i)]
