@@ -13,10 +13,10 @@ from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.controllers.rehearsal import admitted, rehearse
+from mcp_robot.history.answers import noting
 from mcp_robot.history.journal import FILE_NAME, Journal
 from mcp_robot.history.provenance import Provenance, setup_of
 from mcp_robot.history.replay.journal import Replay
-from mcp_robot.planning.answers import noting
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.support import core, streaming

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from mcp_robot.contracts.control import DEFAULT_DURATION, DEFAULT_REHEARSAL, Interface
+from mcp_robot.contracts.control import DEFAULT_DURATION, DEFAULT_REHEARSAL, PERIOD, Interface
 from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_LOOPS, MAX_PARAMETER_BYTES
 from mcp_robot.controllers import abi
 from mcp_robot.controllers.channels import command_channels, state_channels
@@ -79,7 +79,7 @@ def controller_guide(robot: RobotModel) -> str:
     return f"""# Writing a controller for the {robot.profile.name}
 
 A controller is a WebAssembly module in text form (WAT) that exports `process(tick: i64)`. It is
-called {1 / abi.PERIOD:g} times a second with the tick's number, from 0. It reads the state and sets commands.
+called {1 / PERIOD:g} times a second with the tick's number, from 0. It reads the state and sets commands.
 Globals and memory last from tick to tick. Commands do not: a channel that is not set stands still.
 
 1. Put the robot in place with the other tools; a drone must be in the air. Nothing else moves while a controller runs.

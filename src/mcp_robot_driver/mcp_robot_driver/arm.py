@@ -24,6 +24,7 @@ _ANY_SLACK = 2**16
 class ServoArm(ControlledRobot):
     def __init__(self, robot: LoadedRobot, bus: Bus) -> None:
         super().__init__(robot, robot.arm.control_period, _STALL_SECONDS)
+        self._stall_torque = robot.require_lerobot().stall_torque
         self._bus, self._servos, self._joints = bus, bus.servos, len(robot.joint_names)
         self.takes_goals = False
         self.positions, self.velocities = np.zeros((2, len(self._servos.names)))
@@ -56,7 +57,7 @@ class ServoArm(ControlledRobot):
         moves = np.ptp([earlier for _, earlier in self._recent], axis=0) > 1.5 * STEP
         self.positions = positions
         self.velocities = np.where(moves, (positions - first) * 1e9 / max(self.time_ns - first_ns, 1), 0.0)
-        self.grip_torque = abs(load) / 1000 * self.robot.require_lerobot().stall_torque
+        self.grip_torque = abs(load) / 1000 * self._stall_torque
         return (self.time_ns - before_ns) / 1e9
 
     def _next_goals(self, seconds: float) -> dict[str, int]:

@@ -10,10 +10,10 @@ import numpy as np
 from mcp_robot.contracts.calls import Infer
 from mcp_robot.contracts.policy import Actions, LoadedPolicy, Policy
 from mcp_robot.contracts.violations import Code, Refusal, refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.learning.fit import check_policy
 from mcp_robot.learning.fit.report import Fit
 from mcp_robot.learning.layout import ACTION, GOAL, STATE, state_vector
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.determinism import DeterministicRNG
 from mcp_robot.runtime.worker_process import MethodError, WorkerError, WorkerProcess
 from mcp_robot_lerobot.environment import Environment, find_environment
@@ -31,7 +31,7 @@ class Policies:
     `checkpoint` is called while waiting, and may raise to give up.
     """
 
-    def __init__(self, robot: RobotModel, home: Path, rng: DeterministicRNG, checkpoint: Callable[[], None]) -> None:
+    def __init__(self, robot: LoadedRobot, home: Path, rng: DeterministicRNG, checkpoint: Callable[[], None]) -> None:
         self._robot, self._home, self._rng, self._checkpoint = robot, home, rng, checkpoint
         self._loaded: tuple[str, Environment, Fit, WorkerProcess] | None = None
 

@@ -20,9 +20,9 @@ class Planner(TierNode[PlanActions, ActionChunks]):
         self.serve_in_turn(endpoints.INFER, lambda call: self._policies.infer(call))
 
     def configure(self) -> None:
-        self._bodies = load_collision_model(self.settings.load_robot())
+        self._bodies = load_collision_model(robot := self.settings.load_robot())
         rng = DeterministicRNG(DeterminismConfig(seed=self.settings.seed))
-        self._policies: Policies = Policies(self._bodies.robot, Path(self.settings.home), rng, self.checkpoint)
+        self._policies: Policies = Policies(robot, Path(self.settings.home), rng, self.checkpoint)
         self.until_cleanup(self._policies.close)
 
     def compute(self, call: PlanActions) -> ActionChunks:

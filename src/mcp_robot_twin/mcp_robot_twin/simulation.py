@@ -26,6 +26,8 @@ _STALL_SECONDS = 0.03
 
 
 class Simulation(ControlledRobot):
+    robot: LoadedRobot
+
     def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
         super().__init__(robot, TIMESTEP, _STALL_SECONDS)
         # It stands in for a driver that may be faster than its own step.

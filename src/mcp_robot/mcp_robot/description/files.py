@@ -21,5 +21,3 @@ def read_bytes(path: Path, limit: int = MAX_MESH_BYTES) -> bytes:
 def plain_text(text: str) -> str:
     """The same whatever its byte-order mark, line ends and trailing blanks."""
     return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))).rstrip()
-
-

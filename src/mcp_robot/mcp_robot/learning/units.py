@@ -3,9 +3,9 @@
 import numpy as np
 
 from mcp_robot.contracts.policy import Units
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.servo_calibration import Servos
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
 
 
 class Conversion:
@@ -14,7 +14,7 @@ class Conversion:
     An array's last axis is the joints, and may lack the gripper.
     """
 
-    def __init__(self, robot: RobotModel, units: Units) -> None:
+    def __init__(self, robot: LoadedRobot, units: Units) -> None:
         servos, self.units = Servos(robot), units
         self.file, self.ranges = servos.file, servos.ranges
         self.zero, one = servos.from_lerobot(np.outer((0.0, 1.0), np.ones(len(servos.names))), units)

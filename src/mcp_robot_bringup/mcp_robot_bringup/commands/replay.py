@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     def with_policies(setup: Setup, plan: Plan) -> Pipeline:
         open_policies.close()
         bodies, rng = bodies_for(setup), DeterministicRNG(DeterminismConfig(seed=setup.seed))
-        policies = Policies(bodies.robot, home, rng, no_checkpoint)
+        policies = Policies(robot_of(setup, arguments.robot, arguments.driver), home, rng, no_checkpoint)
         open_policies.callback(policies.close)
         for step in plan.request.steps:
             if step.policy:

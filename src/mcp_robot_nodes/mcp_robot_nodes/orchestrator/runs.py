@@ -7,10 +7,10 @@ from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult
 from mcp_robot.contracts.planning import Request
 from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
 from mcp_robot.contracts.world import RobotState, Snapshot
+from mcp_robot.history.answers import noting
 from mcp_robot.history.journal import Journal
 from mcp_robot.history.provenance import Answer, Provenance
 from mcp_robot.learning.labels import Label, asked
-from mcp_robot.planning.answers import noting
 from mcp_robot.planning.resuming import actions_left, first_unfinished
 from mcp_robot.planning.weighing import way_back_down
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher

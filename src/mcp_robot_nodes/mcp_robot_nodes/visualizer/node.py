@@ -65,7 +65,8 @@ class Visualizer(ManagedNode):
         self.subscribe_to(endpoints.VERIFY.output, lambda verdict: setattr(self, "_verdict", verdict))
 
     def configure(self) -> None:
-        self._kinematics = Kinematics(self.settings.load_robot())
+        self._robot = self.settings.load_robot()
+        self._kinematics = Kinematics(self._robot)
         self._markers = Markers(self._kinematics)
         self._description = self.broadcast(String, "visualizer/robot_description", _LATCHED)
         # This avoids `tf`, where a second source for the robot's frames would disturb whoever uses them.
@@ -75,7 +76,7 @@ class Visualizer(ManagedNode):
         self._layers = {name: self.broadcast(MarkerArray, f"visualizer/{name}", _LATCHED) for name in names}
 
     def activate(self) -> None:
-        self._description.publish(String(data=_description(self._kinematics.robot)))
+        self._description.publish(String(data=_description(self._robot)))
         self._resting, self._drawn = threading.Event(), {}
         self._drawing = threading.Thread(target=or_exit(self._draw_frames), daemon=True)
         self._drawing.start()

@@ -13,10 +13,10 @@ from mcp_robot.contracts.planning import Request
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
+from mcp_robot.history.answers import noting
 from mcp_robot.history.journal import FILE_NAME, Journal
 from mcp_robot.history.provenance import Provenance, Remapping, setup_of, this_code
 from mcp_robot.planning import local
-from mcp_robot.planning.answers import noting
 from mcp_robot.planning.pipeline import BUILT_IN
 from tests.core.history.replay.support import alter_journal, another_commit, findings_of
 from tests.support.core import CONFIG, bodies_of, scene_objects, snapshot_of

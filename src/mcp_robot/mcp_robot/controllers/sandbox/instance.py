@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 import wasmtime
 
-from mcp_robot.contracts.control import Controller, StopReason
+from mcp_robot.contracts.control import PERIOD, PERIOD_NS, Controller, StopReason
 from mcp_robot.contracts.limits import MAX_PARAMETER_BYTES, require_at_most
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.controllers import abi
@@ -46,7 +46,7 @@ class Crash(Exception):
         return Violation(
             code="bad_command" if self.reason == "bad_command" else "trap",
             message=f"The controller failed in {when}{where}: {self}.",
-            time=(self._tick or 0) * abi.PERIOD,
+            time=(self._tick or 0) * PERIOD,
         )
 
 
@@ -134,7 +134,7 @@ class Sandbox:
         """Runs one tick on the `state` vector. It may raise a Crash, after which it must not be called again."""
         shared, store = self._shared, self._store
         self._states[:], self._commands[:] = state, np.nan
-        self._now_ns[0], self._metrics_count[0] = tick * abi.PERIOD_NS, 0
+        self._now_ns[0], self._metrics_count[0] = tick * PERIOD_NS, 0
         self._flags[0] &= host.ESTOP
         store.set_fuel(abi.FUEL + host.CALLER_FUEL)
         try:

@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 from mcp_robot.contracts.execution import Margin, Plan
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.history.answers import noting
 from mcp_robot.history.provenance import Answer, Provenance
-from mcp_robot.planning.answers import noting
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.runtime.determinism import FrozenClock
 from mcp_robot.runtime.ids import command_digest, take_snapshot

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from mcp_robot.contracts.policy import Units
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.learning.checkpoint import Checkpoint, find_checkpoint
 from mcp_robot.learning.fit.features import check_features
@@ -11,10 +12,9 @@ from mcp_robot.learning.fit.files import check_files
 from mcp_robot.learning.fit.report import Fit
 from mcp_robot.learning.fit.statistics import check_statistics
 from mcp_robot.learning.units import Conversion
-from mcp_robot.model.robot import RobotModel
 
 
-def check_policy(robot: RobotModel, folder: Path, fps: float | None = None, units: Units | None = None) -> Fit:
+def check_policy(robot: LoadedRobot, folder: Path, fps: float | None = None, units: Units | None = None) -> Fit:
     """Checks the checkpoint in a folder against the robot. `fps` and `units` are what the caller assumes of it."""
     if not folder.is_dir():
         raise refusal("unknown_name", f"There is no folder {folder}.")

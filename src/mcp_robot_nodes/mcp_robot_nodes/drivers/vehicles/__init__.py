@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.parts.vehicles import Rotors
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
 from mcp_robot_ros.lifecycle import ManagedNode
 
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
 
 
-def driver_type(robot: RobotModel) -> type["VehicleDriver"]:
+def driver_type(robot: LoadedRobot) -> type["VehicleDriver"]:
     if isinstance(robot.require_vehicle(), Rotors):
         from mcp_robot_nodes.drivers.vehicles.mavros_driver import MavrosDriver
 
@@ -22,7 +22,7 @@ def driver_type(robot: RobotModel) -> type["VehicleDriver"]:
     return Nav2Driver
 
 
-def rescuer(node: ManagedNode, robot: RobotModel) -> Callable[[], None]:
+def rescuer(node: ManagedNode, robot: LoadedRobot) -> Callable[[], None]:
     """What the manager does when the adapter is lost. That does not block."""
     if robot.base:
         return GoalCanceller(node, node.of_driver(robot.base.navigator)).cancel_without_waiting

@@ -19,12 +19,12 @@ from mcp_robot.contracts.planning import Travel
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose, Snapshot, VehicleState
 from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array, vector
 from mcp_robot.model.reading import Reading, state_of
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.landing import landing_spot, no_way_down, obstacle_below, seconds_aside
 from mcp_robot.model.vehicles.map_frame import place_of, with_vehicle_at
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
@@ -198,6 +198,6 @@ class AutomaticLanding(MavrosDriver):
         return obstacle_below(self._obstacle_map(state), place_of(state)[:3], rotors.tracking - gone) is None
 
 
-def drone_rescuer(node: ManagedNode, robot: RobotModel) -> Callable[[], None]:
+def drone_rescuer(node: ManagedNode, robot: LoadedRobot) -> Callable[[], None]:
     link = AutomaticLanding(node, load_collision_model(robot), Sensors(node, robot), None, None)
     return lambda: threading.Thread(target=link.rescue, name="rescue", daemon=True).start()
