@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.parts.vehicles import Rotors
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
 from mcp_robot_ros.lifecycle import ManagedNode
 
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
 
 
-def driver_type(robot: LoadedRobot) -> type["VehicleDriver"]:
+def driver_type(robot: RobotModel) -> type["VehicleDriver"]:
     if isinstance(robot.require_vehicle(), Rotors):
         from mcp_robot_nodes.drivers.vehicles.mavros_driver import MavrosDriver
 
