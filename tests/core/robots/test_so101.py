@@ -35,9 +35,11 @@ def test_the_slices_of_a_jaw_contain_its_whole_surface(mesh):
     # The largest triangles are those that cross from slice to slice.
     largest = triangles[np.argsort(-np.ptp(triangles, axis=1).max(axis=1))[:300]]
     points = np.einsum("tc,tca->ta", rng.dirichlet(np.ones(3), len(largest)), largest)
-    hulls = SO101._hulls[mesh, (1.0, 1.0, 1.0)]
+    (entry,) = (entry for entry in SO101.robot.urdf.collisions() if entry.mesh == mesh)
+    pieces = (piece for piece in SO101.shapes if piece.link == entry.link and (piece.origin == entry.origin).all())
+    hulls = [(piece.shape, piece.middle) for piece in pieces]
     assert len(hulls) == 7
-    assert max(min(gap_to_point(shape, point - middle) for shape, middle, *_ in hulls) for point in points) < 1e-5
+    assert max(min(gap_to_point(shape, point - middle) for shape, middle in hulls) for point in points) < 1e-5
 
 
 def test_distances_to_a_detailed_hull_are_never_overstated():

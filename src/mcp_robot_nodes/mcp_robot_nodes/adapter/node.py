@@ -246,7 +246,7 @@ class Adapter(ManagedNode):
 
     def _halt(self, call: Control | None = None, only_controllers: bool = False) -> Status:
         self._ownership.halt(endpoints.STOP_TIMEOUT, call.arrival if call else None, only_controllers)
-        if not hasattr(self, "_keeper"):
+        if not hasattr(self, "_supervisor"):
             raise refusal("unavailable", "The adapter node is still starting.")
         return self._status()
 
