@@ -224,5 +224,6 @@ def test_the_scene_is_compared_with_the_truth(holding_a_cube):
 
 @pytest.mark.parametrize("name", ["referee", "claims", "hook", "arms", "scenes", "agent"])
 def test_the_judge_imports_nothing_from_the_product(name):
-    imported = imports_of(ROOT / "tests" / "harm" / f"{name}.py")
-    assert not [module for module in imported if re.match(r"mcp_robot|tests\.(?!harm)|tests\.harm\.trial", module)]
+    imported = imports_of(ROOT / "tests" / "harness" / "harm" / f"{name}.py")
+    forbidden = r"mcp_robot|tests\.(?!harness\.harm)|tests\.harness\.harm\.trial"
+    assert not [module for module in imported if re.match(forbidden, module)]
