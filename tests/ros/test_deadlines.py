@@ -53,7 +53,7 @@ def test_a_crowded_machine_stretches_only_a_simulations_deadlines(monkeypatch, i
 def test_a_crowded_machine_is_no_excuse_for_a_freeze():
     program = """
 import os, signal, types
-from mcp_robot_nodes.common import patience
+from mcp_robot_ros import patience
 patience.Path = lambda _: types.SimpleNamespace(read_text=lambda: "900 0 0 900/999 1")
 patience.notice_freezes()
 patience.allow_for_load(True)
@@ -71,7 +71,7 @@ print(patience.is_over(3.0, 2.0))
 def test_every_thread_gives_way_only_where_real_time_is_not_permitted(is_permitted, niceness):
     program = f"""
 import os, threading
-from mcp_robot_nodes.common import scheduling
+from mcp_robot_ros import scheduling
 scheduling.set_priority = lambda _: {is_permitted}
 (thread := threading.Thread(target=threading.Event().wait, daemon=True)).start()
 scheduling.give_way_to_the_watchers()
