@@ -53,13 +53,13 @@ def test_a_crowded_machine_stretches_only_a_simulations_deadlines(monkeypatch, i
 def test_a_crowded_machine_is_no_excuse_for_a_freeze():
     program = """
 import os, signal, types
-from mcp_robot_ros import patience
-patience.Path = lambda _: types.SimpleNamespace(read_text=lambda: "900 0 0 900/999 1")
-patience.notice_freezes()
-patience.allow_for_load(True)
-print(patience.is_over(3.0, 2.0))
+from mcp_robot.runtime import deadlines
+deadlines.Path = lambda _: types.SimpleNamespace(read_text=lambda: "900 0 0 900/999 1")
+deadlines.notice_freezes()
+deadlines.allow_for_load(True)
+print(deadlines.is_over(3.0, 2.0))
 os.kill(os.getpid(), signal.SIGSTOP)
-print(patience.is_over(3.0, 2.0))
+print(deadlines.is_over(3.0, 2.0))
 """
     with subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE, text=True) as node:
         eventually(lambda: psutil.Process(node.pid).status() == psutil.STATUS_STOPPED, "the freeze")
