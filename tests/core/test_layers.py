@@ -12,7 +12,7 @@ CORE = ROOT / "src" / "mcp_robot" / "mcp_robot"
 
 CORE_ORDER = (
     *("errors", "contracts", "runtime", "kernels", "model", "safety"),
-    *("description", "world", "controllers", "planning", "learning", "history"),
+    *("description", "world", "controllers", "planning", "learning", "history", "api"),
 )
 # A package may import only from the layers below its own.
 LAYERS = ("", "interfaces lerobot", "ros", "nodes bridge", "control moveit", "twin driver", "bringup")
@@ -51,7 +51,7 @@ def test_imports(path, forbidden):
 
 
 def test_the_cores_packages_import_only_those_before_them():
-    assert {path.stem for path in CORE.iterdir() if not path.name.startswith("_")} == set(CORE_ORDER)
+    assert {path.stem for path in CORE.iterdir() if not path.name.startswith(("_", "py.typed"))} == set(CORE_ORDER)
     for index, package in enumerate(CORE_ORDER):
         path = CORE / package if (CORE / package).is_dir() else CORE / f"{package}.py"
         imported = {name.split(".")[1] for name in imports_of(path) if name.startswith("mcp_robot.")}

@@ -3,13 +3,10 @@
 import re
 import shlex
 
-import pytest
-
 from mcp_robot import __version__
-from mcp_robot.safety.verifier import verify
 from mcp_robot_bringup.cli import build_parser
 from scripts.reference import generated
-from tests.support.core import ROOT, bodies_of
+from tests.support.core import ROOT
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").rglob("*.md"))]
 ONLY_IN_A_CHECKOUT = ("test", "lint", "bench", "docs", "python", "colcon-test")
@@ -50,14 +47,3 @@ def test_there_is_one_version():
     files = [*ROOT.glob("src/*/package.xml"), *ROOT.glob("src/*/setup.py")]
     versions = {re.search(r'(?:<version>|    version=")([^<"]+)', file.read_text())[1] for file in files}
     assert versions == {__version__}
-
-
-def test_the_contributors_example_of_a_check_passes_its_test_only_once_it_is_registered(monkeypatch):
-    source, test = blocks(ROOT / "CONTRIBUTING.md", "python")[:2]
-    exec(source, check := {})
-    exec(test, tests := {})
-    (example,) = (value for name, value in tests.items() if name.startswith("test_"))
-    with pytest.raises(AssertionError):
-        example(bodies_of(exact=True))
-    monkeypatch.setattr(verify, "CHECKS", (*verify.CHECKS, check["KeepLevel"]()))
-    example(bodies_of(exact=True))

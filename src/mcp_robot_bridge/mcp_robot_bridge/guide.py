@@ -2,8 +2,7 @@
 
 from mcp_robot.contracts.violations import Code
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.planning.grammar import phrases_for
-from mcp_robot.planning.skill_registry import skills_of
+from mcp_robot.planning.skill_registry import phrases_of
 
 REMEDIES: dict[Code, str] = {
     "malformed": "An argument is unknown, missing, of the wrong length or not finite, or times do not increase.",
@@ -112,7 +111,7 @@ def instructions(robot: RobotModel) -> str:
 
 
 def manual(robot: RobotModel) -> str:
-    phrases = "\n".join(f"- {phrase}" for phrase in phrases_for(skills_of(robot)))
+    phrases = "\n".join(f"- {phrase}" for phrase in phrases_of(robot))
     sections = (_TRAVELLING if robot.vehicle else _SEEING) + _LEARNING * robot.has_arm
     remedies = "\n".join(f"- `{code}`: {remedy}" for code, remedy in REMEDIES.items())
     return f"""# Using the {robot.profile.name}

@@ -8,12 +8,13 @@ from typing import Any
 from mcp import MCPError
 from pydantic import Field
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import Decide, Run
 from mcp_robot.contracts.execution import Question, RunResult
 from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot_bridge.results import RunView
-from mcp_robot_bridge.tool import Arguments, Session, Text
+from mcp_robot_bridge.tool import Arguments, Session
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServerLost
 from mcp_robot_ros.convert import from_message

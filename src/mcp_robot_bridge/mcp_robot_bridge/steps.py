@@ -1,91 +1,24 @@
 """The structured steps that `submit_task` takes, with one schema for each skill."""
 
+import operator
+from collections.abc import Iterable
+from functools import cache, reduce
 from pathlib import Path
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field, create_model
 
+from mcp_robot.contracts.arguments import Positive, Text, Vector
 from mcp_robot.contracts.limits import MAX_SECONDS
-from mcp_robot.contracts.planning import Relation, Subgoal
 from mcp_robot.contracts.policy import DEFAULT_POLICY_DURATION, DEFAULT_TOLERANCE, MAX_FPS, Policy, Units
-from mcp_robot.learning.labels import reaching
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.planning import skill_registry
-from mcp_robot_bridge.tool import Arguments, Number, PathText, Positive, Quaternion, Text, Vector
+from mcp_robot.planning.skill_registry import offered_skills
+from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, reaching
+from mcp_robot_bridge.tool import Arguments, PathText
 
-Force = Annotated[Positive, Field(description="Newtons on each pad. Default: what the object needs.")]
-Yaw = Annotated[Number, Field(ge=-7.0, le=7.0, description="Radians from the map's x, anticlockwise. Default: keep.")]
-Beside = Annotated[Text, Field(description="An object, to stop beside and face.")]
 StatedUnits = Annotated[
     Units, Field(description="If LeRobot's own tools recorded its data: degrees, or range for -100 to 100.")
 ]
-
-
-class _Step(Arguments):
-    def subgoal(self) -> Subgoal:
-        fields = {name: tuple(value) if isinstance(value, list) else value for name, value in self}
-        return Subgoal.model_validate({name: value for name, value in fields.items() if value is not None})
-
-
-class _Moving(_Step):
-    gently: bool = False
-
-
-class Pick(_Moving):
-    skill: Literal["pick"]
-    object: Text
-    force: Force | None = None
-
-
-class Place(_Moving):
-    """Picks the object first if it is not held. Without relation and target, puts it straight down."""
-
-    skill: Literal["place"]
-    object: Text | None = Field(default=None, description="Default: what is held.")
-    relation: Relation | None = None
-    target: Text | None = None
-
-
-class MoveAbove(_Moving):
-    skill: Literal["move_above"]
-    target: Text
-    distance: Positive | None = Field(default=None, description="Metres above its top. Default: 0.1.")
-
-
-class Push(_Moving):
-    skill: Literal["push"]
-    object: Text
-    direction: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = Field(
-        default=None, description="[x, y]. Default: [1, 0]."
-    )
-    distance: Positive | None = Field(default=None, description="Metres. Default: 0.05.")
-
-
-class OpenOrClose(_Step):
-    skill: Literal["open", "close"]
-
-
-class Grip(_Step):
-    skill: Literal["grip"]
-    force: Force | None = None
-    width: Number | None = Field(default=None, description="Metres. Default: 0.")
-
-
-class Wait(_Step):
-    skill: Literal["wait"]
-    seconds: Annotated[Number, Field(ge=0.0)]
-
-
-class GoTo(_Moving):
-    skill: Literal["go_to"]
-    target: Text = Field(description="A named target.")
-
-
-class MoveToPose(_Moving):
-    skill: Literal["move_to_pose"]
-    position: Vector
-    orientation: Quaternion | None = None
-    linear: bool = False
 
 
 class PolicyFields(Arguments):
@@ -110,41 +43,23 @@ class FollowPolicy(PolicyFields):
     skill: Literal["policy"]
 
 
-class NavigateTo(_Moving):
-    """Give a position or a target."""
-
-    skill: Literal["navigate_to"]
-    position: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = None
-    target: Beside | None = None
-    yaw: Yaw | None = None
+def _is_a_step(skill: Skill) -> bool:
+    return not isinstance(skill, BuiltInSkill) or skill.is_a_step or skill.name == "policy"
 
 
-class Takeoff(_Moving):
-    skill: Literal["takeoff"]
-    altitude: Number | None = Field(default=None, description="Metres. Default: 1.5.")
+@cache
+def _model_of(skill: Skill) -> type[BaseModel]:
+    tag: Any = Literal[skill.name], ...
+    own_words = None if skill.Arguments is Skill.Arguments else vars(skill.Arguments).get("__doc__")
+    return create_model(type(skill).__name__, __base__=skill.Arguments, __doc__=own_words, skill=tag)
 
 
-class FlyTo(_Moving):
-    """Give a position or a target."""
-
-    skill: Literal["fly_to"]
-    position: Vector | None = None
-    target: Beside | None = None
-    yaw: Yaw | None = None
-
-
-class Land(_Step):
-    skill: Literal["land"]
-
-
-_AnyStep = (
-    Pick | Place | Push | OpenOrClose | Grip | MoveAbove | GoTo | MoveToPose | Wait | FollowPolicy
-    | NavigateTo | Takeoff | FlyTo | Land
-)  # fmt: skip
-Step = Annotated[_AnyStep, Field(discriminator="skill")]
+def step_type(skills: Iterable[Skill]) -> Any:
+    """Returns the type of a step of any of these skills, told apart by its `skill`."""
+    models = [FollowPolicy if skill.name == "policy" else _model_of(skill) for skill in skills if _is_a_step(skill)]
+    return Annotated[reduce(operator.or_, models), Field(discriminator="skill")]
 
 
 def skills_of(robot: RobotModel) -> list[str]:
     """Returns those of the robot's skills that can be given as a structured step."""
-    skills = (skill for kind in get_args(_AnyStep) for skill in get_args(kind.model_fields["skill"].annotation))
-    return [skill for skill in skills if skill in skill_registry.skills_of(robot)]
+    return [name for name, skill in offered_skills(robot).items() if _is_a_step(skill)]

@@ -11,7 +11,8 @@ import mcp_types
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
 from pydantic_core import CoreSchema, core_schema
 
-from mcp_robot.contracts.limits import MAX_MAGNITUDE, require_at_most, require_bounded
+from mcp_robot.contracts.arguments import StrictArguments
+from mcp_robot.contracts.limits import require_at_most, require_bounded
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
 from mcp_robot.description.spellings import as_meant
 from mcp_robot.errors import did_you_mean
@@ -25,13 +26,7 @@ from mcp_robot_bridge.stopper import Rest, Stopper
 from mcp_robot_lerobot.workbench import Workbench
 from mcp_robot_ros.clients import Goal
 
-Number = Annotated[float, Field(ge=-MAX_MAGNITUDE, le=MAX_MAGNITUDE)]
-# Requests are rounded to six places, so anything smaller would become zero.
-Positive = Annotated[float, Field(ge=1e-6, le=MAX_MAGNITUDE)]
-Text = Annotated[str, Field(min_length=1, max_length=256)]
 PathText = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]+$")]
-Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
-Quaternion = Annotated[list[Number], Field(min_length=4, max_length=4)]
 
 Effect = Literal["reads", "adds", "edits", "moves", "stops"]
 _MOST_ERRORS = 20
@@ -62,11 +57,13 @@ class AtMost:
         return schema | {keyword: self.limit} if keyword else schema
 
 
-class Arguments(BaseModel):
-    """A misspelt `speed` must not run at the default one, nor the text "NaN" pass for a number."""
-
-    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False, frozen=True)
+class Arguments(StrictArguments):
     takes_null: ClassVar[bool] = False
+
+    @classmethod
+    def for_robot(cls, robot: RobotModel) -> type["Arguments"]:
+        """Returns the arguments that the tool takes on this robot, which its plug-ins may add to."""
+        return cls
 
     @classmethod
     def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
@@ -146,7 +143,7 @@ class Tool:
     robot: RobotModel | None = None
 
     def for_robot(self, robot: RobotModel) -> "Tool":
-        return replace(self, robot=robot)
+        return replace(self, robot=robot, arguments=self.arguments.for_robot(robot))
 
     @property
     def is_lerobots(self) -> bool:

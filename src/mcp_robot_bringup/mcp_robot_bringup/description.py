@@ -12,13 +12,14 @@ from typing import Any, Literal
 from ament_index_python import get_package_prefix
 
 from mcp_robot.contracts.base import Contract
+from mcp_robot.description.bundled import config_folder, find_file
 from mcp_robot.description.scene_file import is_complete, load_scene
 from mcp_robot.description.yaml_file import read_yaml
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.drivers import Driver
 from mcp_robot.model.parts.ros_names import relative_name
 from mcp_robot_bringup.home import Home
-from mcp_robot_bringup.network import Network, config_folder
+from mcp_robot_bringup.network import Network
 from mcp_robot_bringup.parameters import ros_arguments, write_parameters
 from mcp_robot_ros.settings import Planner, Settings
 
@@ -49,14 +50,6 @@ def graph_nodes(on_hardware: bool, planner: Planner, own_driver: bool = False) -
         node for node in read_yaml(config_folder() / "graph.yaml", Graph).nodes if own_driver or not node.served_by
     ]
     return [node for node in nodes if not (on_hardware and node.simulated) and node.planner in (None, planner)]
-
-
-def find_file(kind: str, name_or_file: str, beside: Path = Path()) -> Path:
-    bundled = {file.stem: file for file in sorted((config_folder() / f"{kind}s").glob("*.yaml"))}
-    file = bundled.get(name_or_file, beside / Path(name_or_file).expanduser())
-    if not file.is_file():
-        raise ConfigError(f"there is no {kind} file {name_or_file!r}. The bundled {kind}s are: {', '.join(bundled)}.")
-    return file.resolve()
 
 
 def names_own_driver(arguments: argparse.Namespace) -> bool:

@@ -12,13 +12,13 @@ from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import LifecycleNode, Node
 
+from mcp_robot.description.bundled import config_folder
 from mcp_robot.errors import ConfigError
 from mcp_robot.safety.authority.hotline import Listener
 from mcp_robot_bringup.cli import limit_threads_and_plugins
 from mcp_robot_bringup.description import GraphNode, StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.leftovers import clear_leftovers
-from mcp_robot_bringup.network import config_folder
 from mcp_robot_bringup.options import stack_options
 from mcp_robot_bringup.supervisor import LANDING_SECONDS, Deaths
 from mcp_robot_ros.discovery import LEASE_SECONDS

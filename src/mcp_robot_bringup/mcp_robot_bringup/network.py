@@ -1,12 +1,10 @@
 """A stack's ROS environment variables. Every process that joins the stack adopts them, whatever its shell says."""
 
 import os
-from pathlib import Path
 from typing import Self
 
-from ament_index_python import get_package_share_path
-
 from mcp_robot.contracts.base import Contract
+from mcp_robot.description.bundled import config_folder
 from mcp_robot.errors import ConfigError
 
 # These domains' ports lie below Linux's ephemeral range, and they avoid the low domains that people choose.
@@ -27,16 +25,6 @@ _VARIABLES = (
     "ZENOH_",
 )
 _PROFILE = "FASTRTPS_DEFAULT_PROFILES_FILE"
-
-
-def config_folder() -> Path:
-    """Returns the folder of the bundled configuration.
-
-    When the code runs from a checkout, that is the checkout's own, so that edits take effect at once.
-    """
-    if ((package := Path(__file__).resolve().parents[1]) / "package.xml").is_file():
-        return (package / "config").resolve()
-    return Path(get_package_share_path("mcp_robot_bringup")) / "config"
 
 
 def shell_variables() -> dict[str, str]:

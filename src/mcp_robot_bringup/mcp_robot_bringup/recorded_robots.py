@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from mcp_robot.description.bundled import find_file
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.provenance import Setup
-from mcp_robot_bringup.description import find_file
 
 
 def _file(kind: str, recorded: str, given: str | None) -> Path:

@@ -18,3 +18,5 @@ bool gently
 Policy[<=1] policy
 float64[<=1] yaw
 float64[<=1] altitude
+# A JSON object with those arguments of a plug-in's skill that have no field above.
+string arguments

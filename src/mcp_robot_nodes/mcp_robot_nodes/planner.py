@@ -6,6 +6,7 @@ from mcp_robot.contracts.calls import PlanActions
 from mcp_robot.contracts.planning import ActionChunks
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.planning.planner import plan_actions
+from mcp_robot.planning.skill_registry import every_skill
 from mcp_robot.runtime.determinism import DeterminismConfig, DeterministicRNG
 from mcp_robot_lerobot.inference import Policies
 from mcp_robot_ros import endpoints
@@ -21,6 +22,8 @@ class Planner(TierNode[PlanActions, ActionChunks]):
 
     def configure(self) -> None:
         self._bodies = load_collision_model(robot := self.settings.load_robot())
+        # A plug-in that cannot be loaded keeps the stack from starting.
+        every_skill(robot)
         rng = DeterministicRNG(DeterminismConfig(seed=self.settings.seed))
         self._policies: Policies = Policies(robot, Path(self.settings.home), rng, self.checkpoint)
         self.until_cleanup(self._policies.close)

@@ -11,6 +11,7 @@ from mcp_robot.runtime.deadlines import patient_clock
 from mcp_robot.safety.authority.certificates import Certificates
 from mcp_robot.safety.authority.interlock import require_armed
 from mcp_robot.safety.authority.leases import Leases
+from mcp_robot.safety.verifier.plugin_checks import plugin_checks
 from mcp_robot.safety.verifier.verify import verify
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.process import run
@@ -30,6 +31,8 @@ class Verifier(TierNode[Verify, Verdict]):
 
     def configure(self) -> None:
         self._bodies = load_collision_model(self.settings.load_robot())
+        # A plug-in that cannot be loaded keeps the stack from starting.
+        plugin_checks(self._bodies.robot)
         self._certificates = Certificates(self._bodies, patient_clock())
         self._rehearser = Rehearser(self._bodies, lambda: self._measure()[1], self.checkpoint)
         self.until_cleanup(self._rehearser.close)

@@ -18,6 +18,7 @@ StopReason = Literal[
     "requested",
     "replaced",
     "max_duration",
+    "refused",
     "estopped",
     "disarmed",
     "trap",

@@ -9,25 +9,6 @@ from mcp_robot.contracts.policy import Policy
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Pose
 
-Skill = Literal[
-    "pick",
-    "place",
-    "move_above",
-    "push",
-    "open",
-    "close",
-    "grip",
-    "wait",
-    "go_to",
-    "move_to_pose",
-    "move_to_joints",
-    "follow_trajectory",
-    "policy",
-    "navigate_to",
-    "takeoff",
-    "fly_to",
-    "land",
-]
 TravelSkill = Literal["navigate_to", "takeoff", "fly_to", "land"]
 Relation = Literal["in", "on", "next_to"]
 
@@ -45,7 +26,7 @@ class Trajectory(Contract):
 
 
 class Subgoal(Contract):
-    skill: Skill
+    skill: str
     object: str | None = None
     relation: Relation | None = None
     target: str | None = None
@@ -64,6 +45,7 @@ class Subgoal(Contract):
     policy: Policy | None = None
     yaw: float | None = None
     altitude: float | None = None
+    arguments: str = ""
 
 
 class Subgoals(Contract):

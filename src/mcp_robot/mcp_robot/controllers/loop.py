@@ -96,7 +96,10 @@ class ControlLoop:
         if output.wants_estop:
             deployment.end("estopped")
         else:
-            self.steering.steer(output.commands, causes)
+            try:
+                self.steering.steer(output.commands, causes)
+            except Refusal as refused:
+                deployment.end("refused", refused.violations)
         deployment.record.ticked(self.steering.pose_of(reading, tool), wrench, output, causes)
 
     def _has_settled(self, reading: Reading | None) -> bool:

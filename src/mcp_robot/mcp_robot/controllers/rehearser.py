@@ -43,7 +43,8 @@ class Rehearser:
         command = [sys.executable, "-P", "-m", "mcp_robot.controllers.rehearsal_worker"]
         self._worker, bodies = WorkerProcess("Its process", command, os.environ), self._bodies
         # It gets the model itself, as the files may have been edited since they were read.
-        robot = RobotModel(bodies.robot.profile, bodies.robot.urdf, bodies.robot.exact, bodies.robot.latency)
+        ours = bodies.robot
+        robot = RobotModel(ours.profile, ours.urdf, ours.exact, ours.latency, ours.plugins)
         try:
             self._call("load", robot, bodies.shapes, bodies.digest, bodies.self_pairs)
         except Refusal:

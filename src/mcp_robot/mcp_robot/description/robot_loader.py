@@ -7,6 +7,7 @@ from pathlib import Path
 from mcp_robot.contracts.world import Pose
 from mcp_robot.description.files import read_bytes
 from mcp_robot.description.packages import locate
+from mcp_robot.description.plugins import ProfilePlugins
 from mcp_robot.description.profile_checks import check_limits, check_names, check_stroke, check_targets
 from mcp_robot.description.srdf import Srdf
 from mcp_robot.description.urdf import Urdf
@@ -27,6 +28,7 @@ class LoadedRobot(RobotModel):
     """
 
     urdf: Urdf
+    plugins: ProfilePlugins
 
     def __init__(
         self, path: Path, exact: bool = False, latency: float = 0.0, driver: Path | None = None, measuring: bool = False
@@ -43,7 +45,7 @@ class LoadedRobot(RobotModel):
         self._amend(profile, urdf)
         check_limits(self._file, profile, urdf)
         check_stroke(self._file, profile, urdf)
-        super().__init__(profile, urdf, exact, latency)
+        super().__init__(profile, urdf, exact, latency, ProfilePlugins(self._file, profile.plugins))
         check_targets(self._file, self)
 
     def _package(self, folder: str) -> Path:
@@ -86,5 +88,6 @@ class LoadedRobot(RobotModel):
         meshes = map(read_bytes, self.urdf.collision_meshes())
         contents = [hashlib.sha256(data).hexdigest() for data in (self.urdf.content(), *meshes)]
         contents += sorted(" ".join(sorted(pair)) for pair in self.ignored_pairs)
-        profile = self.profile.model_dump_json(exclude={"urdf", "srdf", "packages"}, exclude_defaults=True)
+        contents += self.plugins.digests
+        profile = self.profile.model_dump_json(exclude={"urdf", "srdf", "packages", "plugins"}, exclude_defaults=True)
         return StableHasher().hash((profile, self.exact, self.on_hardware, contents))

@@ -1,12 +1,15 @@
 """Labels a run with what it was asked to do, and in hindsight with what it measurably did, in the same words."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.shapes import is_inside
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.skill_registry import BUILT_IN, blaming, every_skill
+from mcp_robot.planning.skills.skill import Skill, numbers, reaching
 from mcp_robot.safety.monitors.postconditions import rests_on
 
 # A change smaller than these (m) does not count as an achievement.
@@ -22,49 +25,24 @@ class Label(Contract):
     goal: Floats = ()
 
 
-def _numbers(values: Sequence[float]) -> str:
-    return f"[{', '.join(f'{round(value, 3) + 0.0:.3f}' for value in values)}]"
+def _phrase(step: Subgoal, skills: Mapping[str, Skill]) -> str:
+    if (skill := skills.get(step.skill)) is None:
+        return " ".join(filter(None, (step.skill, step.object, step.target)))
+    with blaming(skill):
+        return str(skill.label(skill.arguments_of(step)))
 
 
-def reaching(position: Sequence[float]) -> str:
-    return f"move the tool to {_numbers(position)}"
+def asked(request: Request, robot: RobotModel | None = None) -> Label:
+    """Returns the label of what a request asks. Its goal is the position that the last step names, if any.
 
-
-def _going(step: Subgoal) -> str:
-    return f"go to {step.target or _numbers(step.position)}"
-
-
-def _phrase(step: Subgoal) -> str:
-    if policy := step.policy:
-        return policy.task or (reaching(policy.goal) if policy.goal else "run a policy")
-    where = f"{(step.relation or '').replace('_', ' ')} the {step.target}" if step.target else "down"
-    joints = ", ".join(
-        f"{name} to {value:.3f}" for name, value in zip(step.joint_names, step.joint_positions, strict=False)
-    )
-    return {
-        "pick": f"pick up the {step.object}",
-        "place": f"put {f'the {step.object}' if step.object else 'it'} {where}",
-        "push": f"push the {step.object}",
-        "move_above": f"move above the {step.target}",
-        "go_to": _going(step),
-        "move_to_pose": reaching(step.position),
-        "move_to_joints": f"move {joints}",
-        "grip": f"set the gripper to {step.width or 0.0:.3f} m",
-        "wait": f"wait {step.seconds or 0.0:g} s",
-        "follow_trajectory": "follow a trajectory",
-        "navigate_to": _going(step),
-        "fly_to": _going(step),
-        "takeoff": "take off" + ("" if step.altitude is None else f" to {step.altitude:g} m"),
-        "land": "land",
-    }.get(step.skill, f"{step.skill} the gripper")
-
-
-def asked(request: Request) -> Label:
-    """Returns the label of what a request asks. Its goal is the position that the last step names, if any."""
+    Without the robot, a plug-in's step has only its name and its objects.
+    """
+    skills = every_skill(robot) if robot else BUILT_IN
     last = request.steps[-1] if request.steps else None
     goal = (last.policy.goal if last.policy else last.position) if last else ()
     return Label(
-        task=request.instruction or " and ".join(map(_phrase, request.steps)), goal=(*goal, 0.0)[:3] if goal else ()
+        task=request.instruction or " and ".join(_phrase(step, skills) for step in request.steps),
+        goal=(*goal, 0.0)[:3] if goal else (),
     )
 
 
@@ -76,7 +54,7 @@ def _whereabouts(item: SceneObject, was: SceneObject, before: Snapshot, after: S
     for other in after.objects:
         if other is not item and other.name not in supports_before and rests_on(item, other):
             return f"put the {item.name} on the {other.name}"
-    return f"move the {item.name} to {_numbers(item.pose.position)}"
+    return f"move the {item.name} to {numbers(item.pose.position)}"
 
 
 def achieved(before: Snapshot, after: Snapshot) -> Label | None:
@@ -84,7 +62,7 @@ def achieved(before: Snapshot, after: Snapshot) -> Label | None:
     was, now = before.robot.vehicle, after.robot.vehicle
     if was and now and math.dist(was.pose.position, now.pose.position) > _TRAVELLED:
         verb = "land at" if was.airborne and not now.airborne else "go to"
-        return Label(task=f"{verb} {_numbers(now.pose.position[: 3 if now.airborne else 2])}", goal=now.pose.position)
+        return Label(task=f"{verb} {numbers(now.pose.position[: 3 if now.airborne else 2])}", goal=now.pose.position)
     earlier, held, tool = {item.name: item for item in before.objects}, after.robot.held, after.robot.tool_pose.position
     phrases = [
         _whereabouts(item, earlier[item.name], before, after)

@@ -1,7 +1,9 @@
 """A robot's parts, joints and limits. description/robot_loader.py makes one from its files."""
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +29,16 @@ def joint_limits(joint: JointSettings, given: UrdfJoint) -> tuple[float, float, 
     )
 
 
+class Plugins:
+    """The skills and checks that a profile adds. This one has none, and description/plugins.py has a profile's."""
+
+    def skills(self) -> Sequence[Any]:
+        return ()
+
+    def checks(self) -> Sequence[Any]:
+        return ()
+
+
 class RobotModel:
     """Each limit is an array (joints,) in the order of `joint_names`, in radians or metres, as `units` says.
 
@@ -34,7 +46,15 @@ class RobotModel:
     in seconds from a command being sent to its effect being seen, for a robot that does not wait for us.
     """
 
-    def __init__(self, profile: Profile, urdf: LinkTree, exact: bool = False, latency: float = 0.0) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        urdf: LinkTree,
+        exact: bool = False,
+        latency: float = 0.0,
+        plugins: Plugins | None = None,
+    ) -> None:
+        self.plugins = plugins or Plugins()
         self.profile, self.urdf, self.safety = profile, urdf, profile.safety
         self.exact, self.latency, self.on_hardware = exact, latency, latency > 0.0
         self.arm = profile.part(Arm) or Arm.absent(profile.base_frame)

@@ -3,30 +3,22 @@
 Every word must be accounted for. Open-ended language is the client's job.
 """
 
+import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from pydantic import ValidationError
 
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_SECONDS, MAX_STEPS, require_at_most
-from mcp_robot.contracts.planning import Relation, Request, Skill, Subgoal
+from mcp_robot.contracts.planning import Relation, Request, Subgoal
 from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning import grammar
-from mcp_robot.planning.skill_registry import require_skill, skills_of
+from mcp_robot.planning.skill_registry import BUILT_IN, blaming, every_skill, find_skill, phrases_of, subgoal_of
+from mcp_robot.planning.skills.skill import BuiltInSkill, Skill
 
-_NEEDS = {
-    "pick": ("object",),
-    "push": ("object",),
-    "move_above": ("target",),
-    "go_to": ("target",),
-    "wait": ("seconds",),
-    "move_to_pose": ("position",),
-    "move_to_joints": ("joint_names",),
-    "follow_trajectory": ("trajectory",),
-    "policy": ("policy",),
-}
+_DEEPEST_NESTING = 8
 # This joins the words of a name that would otherwise be read as grammar, as in "salt and pepper".
 _GLUE = "_"
 _LONGEST_UNKNOWN_NAME = 4
@@ -40,9 +32,8 @@ def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[
     require_at_most("The task", len(steps), MAX_STEPS, "steps")
     subgoals: list[Subgoal] = []
     held, handled_gently = snapshot.robot.held, False
-    for step in (_as_a_travel(robot, _as_spelt(robot, step)) for step in steps):
-        require_skill(robot, step.skill)
-        _require_complete(robot, snapshot, step)
+    for count, step in enumerate(_expanded(robot, snapshot, steps), 1):
+        require_at_most("The task", count, MAX_STEPS, "steps")
         if step.skill in _AT_AN_OBJECT and any(earlier.skill == "navigate_to" for earlier in subgoals):
             message = f"A base arrives too roughly to {step.skill} by a plan from before. Submit that once it is there."
             raise refusal("not_permitted", message)
@@ -62,6 +53,22 @@ def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[
     return tuple(subgoals)
 
 
+def _expanded(robot: RobotModel, snapshot: Snapshot, steps: Iterable[Subgoal], depth: int = 0) -> Iterator[Subgoal]:
+    """Checks each step, and replaces that of a skill which is made of others by theirs."""
+    require_at_most("A skill", depth, _DEEPEST_NESTING, "levels of skills within skills")
+    for step in (_as_a_travel(robot, _as_spelt(robot, step)) for step in steps):
+        skill = find_skill(robot, step.skill)
+        _require_complete(robot, snapshot, step)
+        with blaming(skill):
+            parts = skill.steps(skill.arguments_of(step), snapshot)
+            inner = [subgoal_of(robot, part) for part in itertools.islice(parts or (), MAX_STEPS + 1)]
+        if parts is None:
+            yield step
+        else:
+            slowed = (part.but(gently=part.gently or step.gently) for part in inner)
+            yield from _expanded(robot, snapshot, slowed, depth + 1)
+
+
 def _as_spelt(robot: RobotModel, step: Subgoal) -> Subgoal:
     """Corrects the case of a named target, which an SRDF may spell differently, if only one target matches."""
     alike = [name for name in robot.arm.named_targets if name.lower() == (step.target or "").lower()]
@@ -76,7 +83,7 @@ def _as_a_travel(robot: RobotModel, step: Subgoal) -> Subgoal:
 
 
 def _require_complete(robot: RobotModel, snapshot: Snapshot, step: Subgoal) -> None:
-    for field in _NEEDS.get(step.skill, ()):
+    for field in BUILT_IN[step.skill].required if step.skill in BUILT_IN else ():
         if getattr(step, field) in (None, ()):
             raise refusal("malformed", f"The skill {step.skill} needs {field}.")
     if step.skill in ("navigate_to", "fly_to") and (step.target is None) == (not step.position):
@@ -107,7 +114,11 @@ class _Reader:
         self._objects = [item.name for item in snapshot.objects]
         self._targets = list(robot.arm.named_targets)
         self._keys = {name: grammar.name_key(grammar.tokens(name)) for name in (*self._objects, *self._targets)}
-        self._it, self._phrases = snapshot.robot.held, grammar.phrases_for(skills_of(robot))
+        self._it, self._phrases = snapshot.robot.held, phrases_of(robot)
+        added = [skill for skill in every_skill(robot).values() if not isinstance(skill, BuiltInSkill)]
+        # The first match wins, so the more specific patterns come first.
+        self._patterns = [(skill, pattern) for skill in (*added, *BUILT_IN.values()) for pattern in skill.patterns()]
+        self._patterns += [(skill, pattern) for skill in BUILT_IN.values() for pattern in skill.loose_expressions]
         self._destinations = [*self._targets, *(self._objects if robot.vehicle else ())]
 
     def read(self, instruction: str) -> tuple[Subgoal, ...]:
@@ -150,12 +161,25 @@ class _Reader:
         return [clause for clause in clauses if clause]
 
     def _subgoal(self, clause: str) -> Subgoal:
-        for skill, pattern in grammar.GRAMMAR:
+        for skill, pattern in self._patterns:
             if match := re.fullmatch(pattern, clause):
-                return self._fill(skill, match, clause)
+                if isinstance(skill, BuiltInSkill):
+                    return self._fill(skill.name, match, clause)
+                return self._fill_a_plugins(skill, match, clause)
         raise self._not_understood(f"{clause!r} is not understood.")
 
-    def _fill(self, skill: Skill, match: re.Match[str], clause: str) -> Subgoal:
+    def _fill_a_plugins(self, skill: Skill, match: re.Match[str], clause: str) -> Subgoal:
+        slots = match.groupdict()
+        for slot in (slot for slot in ("object", "target") if slot in slots):
+            slots[slot] = self._name(slots[slot], "object", self._objects, clause)
+        try:
+            subgoal = skill.subgoal(skill.Arguments.model_validate(slots, strict=False))
+        except ValidationError as error:
+            raise malformed(error) from None
+        self._it = subgoal.object or self._it
+        return subgoal
+
+    def _fill(self, skill: str, match: re.Match[str], clause: str) -> Subgoal:
         slots = {name: text for name, text in match.groupdict().items() if text}
         fields: dict[str, object] = {}
         if "carried" in slots:

@@ -1,28 +1,10 @@
-"""The phrases that an instruction may use. Each must match a whole clause."""
+"""The words of an instruction, and the pieces from which the skills' patterns are made."""
 
 import re
+import string
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
-from mcp_robot.contracts.planning import Skill
-
-_PHRASES: tuple[tuple[Skill, str], ...] = (
-    ("pick", "pick up the OBJECT [with 20 N]"),
-    ("place", "put OBJECT|it in|on|next to the TARGET"),
-    ("place", "put it down"),
-    ("move_above", "move [10 cm] above the OBJECT"),
-    ("push", "push the OBJECT [5 cm] [left|right|forward|back]"),
-    ("open", "open the gripper"),
-    ("close", "close the gripper"),
-    ("grip", "grip with 20 N"),
-    ("wait", "wait 2 seconds"),
-    ("go_to", "go to NAMED_TARGET"),
-    ("navigate_to", "go to X, Y|the OBJECT"),
-    ("takeoff", "take off [to 2 m]"),
-    ("fly_to", "go to X, Y[, Z]|the OBJECT"),
-    ("land", "land"),
-)
-PHRASES = tuple(phrase for _, phrase in _PHRASES)
 CONNECTIVES = frozenset({"and", "then", ",", "finally", "first", "afterwards"})
 NEGATIONS = frozenset(
     {"not", "no", "never", "dont", "don't", "cannot", "can't", "without", "avoid", "except", "neither", "nor"}
@@ -42,53 +24,23 @@ DIRECTIONS = {
 _COUNTING = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 NUMBER_WORDS = {word: float(value) for value, word in enumerate(_COUNTING)} | {"a": 1.0, "half a": 0.5}
 
-_NUMBER = r"\d*\.?\d+"
-_SIGNED = rf"[-+]?{_NUMBER}"
+NUMBER = r"\d*\.?\d+"
+SIGNED = rf"[-+]?{NUMBER}"
 _COORDINATES = re.compile(
     rf" to (?:(?:the )?(?:point|position) )?(?:[(\[] )?"
-    rf"(?:x (?:= )?)?({_SIGNED})(?: m)? (?:, )?(?:y (?:= )?)?({_SIGNED})(?: m)?"
-    rf"(?: (?:, )?(?:z (?:= )?)?({_SIGNED})(?: m)?)?(?: [)\]])?(?= |$)"
+    rf"(?:x (?:= )?)?({SIGNED})(?: m)? (?:, )?(?:y (?:= )?)?({SIGNED})(?: m)?"
+    rf"(?: (?:, )?(?:z (?:= )?)?({SIGNED})(?: m)?)?(?: [)\]])?(?= |$)"
 )
 # This matches a point such as "to 2,3". If another number follows, the comma may be a decimal one, so it does not.
-_UNSPACED = re.compile(rf" to (?:[(\[] )?{_NUMBER}(?:,{_NUMBER}){{1,2}}(?! (?:, )?[-+.\d])(?= |$)")
-_FORCE = rf"(?:with|at|using) (?:a force of )?(?P<force>{_NUMBER}) ?(?:n|newtons?)(?: of)?(?: force)?"
-_LENGTH = rf"(?P<length>{_NUMBER}) ?(?P<length_unit>mm|cm|m|(?:milli|centi)?met)(?:res?|ers?)?"
-_DIRECTION = r"(?:to the )?(?P<direction>forward|backward|back|left|right)s?"
-_HAND = r"(?: (?:the |your )?(?:gripper|hand|fingers))?"
-_SELF = r"(?: (?:the )?(?:arm|robot|gripper|hand|tool))?"
-_PUT = r"(?:put|place|set|move|drop)"
-_RELATION = r"(?P<relation>in|into|in to|inside of|inside|on top of|on to|onto|on|next to|beside)"
+_UNSPACED = re.compile(rf" to (?:[(\[] )?{NUMBER}(?:,{NUMBER}){{1,2}}(?! (?:, )?[-+.\d])(?= |$)")
+FORCE = rf"(?:with|at|using) (?:a force of )?(?P<force>{NUMBER}) ?(?:n|newtons?)(?: of)?(?: force)?"
+LENGTH = rf"(?P<length>{NUMBER}) ?(?P<length_unit>mm|cm|m|(?:milli|centi)?met)(?:res?|ers?)?"
+DIRECTION = r"(?:to the )?(?P<direction>forward|backward|back|left|right)s?"
+HAND = r"(?: (?:the |your )?(?:gripper|hand|fingers))?"
+SELF = r"(?: (?:the )?(?:arm|robot|gripper|hand|tool))?"
+PUT = r"(?:put|place|set|move|drop)"
+RELATION = r"(?P<relation>in|into|in to|inside of|inside|on top of|on to|onto|on|next to|beside)"
 
-
-# The first match wins, so the more specific patterns come first.
-GRAMMAR: tuple[tuple[Skill, str], ...] = (
-    ("takeoff", rf"(?:take off|take-off|takeoff|lift off)(?: to(?: an? (?:altitude|height) of)? {_LENGTH})?"),
-    ("takeoff", rf"(?:take off|take-off|takeoff|lift off) to (?P<length>{_NUMBER})"),
-    ("land", r"land(?: here| the drone)?"),
-    ("go_to", rf"(?:go|move|drive|navigate|fly) to (?P<point>{_SIGNED}(?: {_SIGNED}){{1,2}})"),
-    ("fly_to", r"fly(?: back)? to (?P<target>.+)"),
-    ("navigate_to", r"(?:drive|navigate)(?: back)? to (?P<target>.+)"),
-    ("open", rf"open{_HAND}|let go"),
-    ("close", rf"close{_HAND}"),
-    ("grip", rf"(?:(?:grip|grasp|squeeze)(?: it)?|close{_HAND}) {_FORCE}"),
-    ("open", r"release(?: (?P<object>.+))?"),
-    (
-        "wait",
-        rf"(?:wait|pause)(?: for)? (?P<seconds>{_NUMBER}|{'|'.join(NUMBER_WORDS)}) ?"
-        r"(?P<time_unit>s|secs?|seconds?|ms|milliseconds?|minutes?)",
-    ),
-    ("move_above", rf"(?:move|go|hover){_SELF}(?: (?P<carried>it))?(?: {_LENGTH})? (?:above|over) (?P<target>.+)"),
-    ("pick", rf"(?:pick|lift) (?P<object>.+) up(?: {_FORCE})?"),
-    ("pick", rf"(?:pick up|pickup|pick|lift up|lift|grab|grasp|grip|take) (?P<object>.+?)(?: {_FORCE})?"),
-    ("place", rf"{_PUT} (?:down )?(?P<object>.+?) (?:down |back )?{_RELATION} (?P<target>.+)"),
-    ("place", rf"{_PUT} {_RELATION} (?P<target>.+)"),
-    ("place", r"(?:put|set) (?P<object>.+) down"),
-    ("place", r"(?:put|set) down (?P<object>.+)"),
-    ("push", rf"push (?P<object>.+?) {_DIRECTION}(?: by)? {_LENGTH}"),
-    ("push", rf"push (?P<object>.+?)(?:(?: by)? {_LENGTH})?(?: {_DIRECTION})?"),
-    ("go_to", rf"(?:go|move|return){_SELF}(?: back)? to (?P<target>.+?)(?: pose| position| target)?"),
-    ("go_to", r"(?:go|return)(?: back)? (?P<target>[^ ]+)"),
-)
 
 _TOKEN = re.compile(r"(?<!\w)[-+]?\.\d+|(?<!\w)-\d[\w.]*|\d+(?:[.,]\d+)+\w*|\w+(?:['-]\w+)*|\S")
 _PAUSES = frozenset(",.;:!?–—")
@@ -112,8 +64,16 @@ def without_commas_in_points(words: list[str]) -> list[str]:
     return _COORDINATES.sub(lambda found: " ".join([" to", *filter(None, found.groups())]), text).split()
 
 
-def phrases_for(skills: Collection[str]) -> list[str]:
-    return [phrase for skill, phrase in _PHRASES if skill in skills]
+def pattern_of(phrase: str) -> str:
+    """Returns the regular expression of a phrase such as "stack {object} on {target}". Articles may be left out."""
+    pattern = ""
+    for text, slot, _, _ in string.Formatter().parse(phrase):
+        for word in tokens(text):
+            if word in CONNECTIVES | NEGATIONS | GENTLY | COURTESIES:
+                raise ValueError(f"{word!r} has a meaning of its own in an instruction")
+            pattern += f"(?: {word})?" if word in ARTICLES else f" {re.escape(word)}"
+        pattern += f" (?P<{slot}>.+?)" if slot else ""
+    return pattern.removeprefix(" ")
 
 
 def name_key(words: Iterable[str]) -> str:

@@ -4,58 +4,32 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from mcp_robot.contracts.calls import Infer
-from mcp_robot.contracts.planning import ActionChunk, Skill, Subgoal
+from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.policy import Actions
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.planning.options import another_option_may_help
-from mcp_robot.planning.skills import gripper, moves, travel
-from mcp_robot.planning.skills.base import Option, PlanningContext, SkillFunction
-from mcp_robot.planning.skills.pick import pick
-from mcp_robot.planning.skills.place import place
-from mcp_robot.planning.skills.policy import follow_policy
-from mcp_robot.planning.skills.push import push
+from mcp_robot.planning.skill_registry import blaming, find_skill
+from mcp_robot.planning.skills import gripper
+from mcp_robot.planning.skills.base import Option, PlanningContext
 from mcp_robot.planning.way_out import ways_out
 
-SKILLS: dict[Skill, SkillFunction] = {
-    "pick": pick,
-    "place": place,
-    "push": push,
-    "open": gripper.set_width,
-    "close": gripper.set_width,
-    "grip": gripper.set_width,
-    "move_above": moves.move_above,
-    "go_to": moves.go_to,
-    "move_to_pose": moves.move_to_pose,
-    "move_to_joints": moves.move_to_joints,
-    "follow_trajectory": moves.follow_trajectory,
-    "wait": moves.wait,
-    "policy": follow_policy,
-    "navigate_to": travel.go,
-    "fly_to": travel.go,
-    "takeoff": travel.take_off,
-    "land": travel.land,
-}
-# These skills carry a held object along a path that the planner chooses.
-_CARRYING = ("place", "move_above", "go_to", "move_to_pose", "move_to_joints", "navigate_to")
-_MOVING_THE_ARM = ("pick", "place", "push", "move_above", "go_to", "move_to_pose", "move_to_joints")
 _GENTLE_SHARE = 0.4
 _MAX_DEAD_ENDS = 12
 
 
 def _options(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """Yields the skill's options, each preceded by the recovery move and the weighing that it may need."""
-    nothing = Option((), context.snapshot)
-    for way_out in ways_out(context) if subgoal.skill in _MOVING_THE_ARM else (nothing,):
+    nothing, skill = Option((), context.snapshot), find_skill(context.bodies.robot, subgoal.skill)
+    for way_out in ways_out(context) if skill.moves_the_arm else (nothing,):
         freed = replace(context, snapshot=way_out.after)
-        weighing = gripper.weigh(freed) if subgoal.skill in _CARRYING else Option((), way_out.after)
-        options = SKILLS[subgoal.skill](replace(context, snapshot=weighing.after), subgoal)
-        for option in options:
-            yield Option(
-                (*way_out.chunks, *weighing.chunks, *option.chunks), option.after, way_out.label + option.label
-            )
+        weighing = gripper.weigh(freed) if skill.carries else Option((), way_out.after)
+        with blaming(skill):
+            for option in skill.options(replace(context, snapshot=weighing.after), skill.arguments_of(subgoal)):
+                chunks = *way_out.chunks, *weighing.chunks, *option.chunks
+                yield Option(chunks, option.after, way_out.label + option.label)
 
 
 def plan_actions(

@@ -1,25 +1,104 @@
-"""Lists the skills that a robot has, given its parts."""
+"""The skills that there are: the built-in ones, and those of a robot's plug-ins."""
 
-from mcp_robot.contracts.planning import Skill
+import re
+import string
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from pydantic import ValidationError
+
+from mcp_robot.contracts.arguments import StrictArguments
+from mcp_robot.contracts.planning import Subgoal
+from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
+from mcp_robot.errors import ConfigError, failure_of
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.skills import gripper, moves, pick, place, policy, push, travel
+from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, Step
 
-OF_A_GRIPPER: tuple[Skill, ...] = ("pick", "place", "push", "open", "close", "grip")
-OF_AN_ARM: tuple[Skill, ...] = ("move_above", "go_to", "move_to_pose", "move_to_joints", "follow_trajectory", "policy")
-
-
-def skills_of(robot: RobotModel) -> tuple[Skill, ...]:
-    return (
-        *(OF_A_GRIPPER if robot.gripper else ()),
-        *(OF_AN_ARM if robot.has_arm else ()),
-        *(robot.vehicle.skills if robot.vehicle else ()),
-        "wait",
-    )
+_KINDS = (
+    *(pick.Pick, place.Place, push.Push, gripper.Open, gripper.Close, gripper.Grip),
+    *(moves.MoveAbove, moves.GoTo, moves.MoveToPose, moves.MoveToJoints, moves.FollowTrajectory, moves.Wait),
+    *(policy.FollowPolicy, travel.NavigateTo, travel.TakeOff, travel.FlyTo, travel.Land),
+)
+BUILT_IN: dict[str, BuiltInSkill] = {kind.name: kind() for kind in _KINDS}
 
 
-def require_skill(robot: RobotModel, skill: Skill) -> None:
-    if skill in OF_A_GRIPPER:
-        robot.require_gripper()
-    elif skill in OF_AN_ARM:
-        robot.require_arm()
-    elif skill != "wait":
-        robot.require_vehicle(skill)
+def _mistakes(skill: Skill, taken: dict[str, Skill]) -> Iterator[str]:
+    if not isinstance(skill, Skill):
+        yield "must derive from mcp_robot.Skill"
+    elif not re.fullmatch(r"[a-z][a-z0-9_]{0,39}", str(getattr(skill, "name", ""))):
+        yield "needs a `name` of at most 40 small letters, digits and underscores"
+    elif skill.name in taken:
+        yield f"has the name {skill.name!r}, which another skill has"
+    elif not (isinstance(skill.Arguments, type) and issubclass(skill.Arguments, StrictArguments)):
+        yield "needs its Arguments to derive from Skill.Arguments"
+    elif skill.needs not in ("arm", "gripper", "vehicle", None):
+        yield "needs `needs` to be arm, gripper, vehicle or None"
+    elif type(skill).steps is Skill.steps and type(skill).options is Skill.options:
+        yield "needs a method `steps` or `options`"
+    elif isinstance(skill.phrases, str):
+        yield "needs `phrases` to be a tuple. Put a comma after a single one"
+    else:
+        yield from _mistakes_in_phrases(skill)
+
+
+def _mistakes_in_phrases(skill: Skill) -> Iterator[str]:
+    try:
+        for pattern in skill.patterns():
+            re.compile(pattern)
+    except (ValueError, re.error) as error:
+        yield f"has a phrase that cannot be used: {error}"
+    for slot in (slot for phrase in skill.phrases for _, slot, _, _ in string.Formatter().parse(phrase) if slot):
+        if slot not in skill.Arguments.model_fields:
+            yield f"has {{{slot}}} in a phrase, but no such argument"
+
+
+def every_skill(robot: RobotModel) -> dict[str, Skill]:
+    """Returns them by name, with those for parts that the robot lacks. Raises a ConfigError for a faulty plug-in."""
+    skills = dict[str, Skill](BUILT_IN)
+    for skill in robot.plugins.skills():
+        for mistake in _mistakes(skill, skills):
+            raise ConfigError(f"the plug-in's skill {type(skill).__name__} {mistake}")
+        skills[skill.name] = skill
+    return skills
+
+
+def offered_skills(robot: RobotModel) -> dict[str, Skill]:
+    return {name: skill for name, skill in every_skill(robot).items() if skill.is_offered(robot)}
+
+
+def phrases_of(robot: RobotModel) -> list[str]:
+    return [phrase for skill in offered_skills(robot).values() for phrase in skill.phrases]
+
+
+def find_skill(robot: RobotModel, name: str) -> Skill:
+    """Raises a Refusal if there is no such skill, or if the robot lacks the part for it."""
+    if (skill := every_skill(robot).get(name)) is None:
+        raise unknown_name("skill", name, offered_skills(robot))
+    skill.require_part(robot)
+    return skill
+
+
+def subgoal_of(robot: RobotModel, step: Step) -> Subgoal:
+    """Reads a step as `submit_task` takes it."""
+    skill = find_skill(robot, str(step.get("skill")))
+    given = {
+        name: list(value) if isinstance(value, tuple) else value for name, value in step.items() if name != "skill"
+    }
+    try:
+        return skill.subgoal(skill.Arguments.model_validate(given))
+    except ValidationError as error:
+        raise malformed(error) from None
+
+
+@contextmanager
+def blaming(skill: Skill) -> Iterator[None]:
+    """Turns an error in a plug-in's code into a refusal that names it."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        if isinstance(error, Refusal) or isinstance(skill, BuiltInSkill):
+            raise
+        raise refusal(
+            "unavailable", f"The operator's skill {skill.name} has failed: {failure_of(skill, error)}"
+        ) from None

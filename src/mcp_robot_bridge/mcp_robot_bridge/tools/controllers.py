@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import Field, WithJsonSchema
 
 from mcp_robot.contracts import calls, control
+from mcp_robot.contracts.arguments import Positive
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_PARAMETER_BYTES, require_at_most
 from mcp_robot.contracts.violations import Violation, refusal
@@ -15,7 +16,7 @@ from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, Rehe
 from mcp_robot_bridge.results import StateView
 from mcp_robot_bridge.runs import MotionArguments, await_run
 from mcp_robot_bridge.schemas import Schema
-from mcp_robot_bridge.tool import Arguments, AtMost, Positive, Result, Session, tool
+from mcp_robot_bridge.tool import Arguments, AtMost, Result, Session, tool
 from mcp_robot_bridge.tools.stopping import Stopped
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import LONGEST_COMPUTATION

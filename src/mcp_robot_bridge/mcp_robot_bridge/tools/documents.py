@@ -5,6 +5,7 @@ import json
 import mcp_types
 from pydantic import Field
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import GetPlan
 from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_at_most
 from mcp_robot.contracts.violations import unknown_name
@@ -12,7 +13,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge import guide
 from mcp_robot_bridge.controller_guide import controller_guide
 from mcp_robot_bridge.results import plain
-from mcp_robot_bridge.tool import Arguments, Result, Session, Text, tool
+from mcp_robot_bridge.tool import Arguments, Result, Session, tool
 from mcp_robot_bridge.tools import looking
 from mcp_robot_ros import endpoints
 

@@ -8,6 +8,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import Flush
 from mcp_robot.contracts.policy import DEFAULT_FPS, MAX_FPS
 from mcp_robot.contracts.recording import RecorderStatus, Source
@@ -20,7 +21,7 @@ from mcp_robot.learning.labels import Label
 from mcp_robot.learning.layout import Layout
 from mcp_robot.learning.selection import select, shared_cameras
 from mcp_robot_bridge.job_results import JobView
-from mcp_robot_bridge.tool import Arguments, PathText, Result, Session, Text, has_an_arm, tool
+from mcp_robot_bridge.tool import Arguments, PathText, Result, Session, has_an_arm, tool
 from mcp_robot_lerobot import export
 from mcp_robot_lerobot.jobs import Invocation
 from mcp_robot_lerobot.places import require_repo_id

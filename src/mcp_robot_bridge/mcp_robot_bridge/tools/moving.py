@@ -4,13 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
+from mcp_robot.contracts.arguments import Force, Number, Quaternion, Text
 from mcp_robot.contracts.limits import MAX_JOINTS, MAX_POINTS
 from mcp_robot.contracts.planning import Subgoal, Trajectory
 from mcp_robot.contracts.violations import refusal
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.runs import MotionArguments, PlannedArguments, run_step
-from mcp_robot_bridge.steps import Force
-from mcp_robot_bridge.tool import Arguments, AtMost, Number, Quaternion, Session, Text, has_an_arm, tool
+from mcp_robot_bridge.tool import Arguments, AtMost, Session, has_an_arm, tool
 
 _FEW_JOINTS = AtMost("The list of joints", MAX_JOINTS, "entries")
 _ByJoint = Annotated[list[Number], _FEW_JOINTS]

@@ -8,9 +8,10 @@ import mcp_types
 from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
+from mcp_robot.contracts.arguments import Number, Text
 from mcp_robot.contracts.world import CameraImage
 from mcp_robot.world.perception.shown_size import shown_size
-from mcp_robot_bridge.tool import Arguments, Number, Result, Session, Text, tool
+from mcp_robot_bridge.tool import Arguments, Result, Session, tool
 from mcp_robot_ros import endpoints
 
 

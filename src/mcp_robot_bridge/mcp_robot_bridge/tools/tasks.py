@@ -1,23 +1,25 @@
 """Tools for whole tasks: plan, execute, wait."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, create_model
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS
 from mcp_robot.contracts.planning import Request
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.planning.grammar import PHRASES, phrases_for
+from mcp_robot.planning.skill_registry import BUILT_IN, every_skill, phrases_of
+from mcp_robot.planning.skills.skill import Skill
 from mcp_robot_bridge.controller_results import AnyRunView
 from mcp_robot_bridge.job_results import JobView, Progress, await_job
 from mcp_robot_bridge.policy_folders import policy_step
 from mcp_robot_bridge.results import ProgressView, RunView, StateView
 from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
 from mcp_robot_bridge.schemas import Schema, as_one_object
-from mcp_robot_bridge.steps import FollowPolicy, Step, skills_of
-from mcp_robot_bridge.tool import Arguments, AtMost, Session, Text, tool
+from mcp_robot_bridge.steps import FollowPolicy, skills_of, step_type
+from mcp_robot_bridge.tool import Arguments, AtMost, Session, tool
 from mcp_robot_lerobot.jobs import ID_PREFIX, State
 
 
@@ -25,21 +27,33 @@ def _of_an_instruction(phrases: Iterable[str]) -> str:
     return f"Phrases joined by 'and' or 'then', each perhaps with 'gently': {'; '.join(phrases)}."
 
 
+def _steps_of(skills: Iterable[Skill]) -> Any:
+    return Annotated[list[step_type(skills)], AtMost("The task", MAX_STEPS, "steps")] | None  # type: ignore[misc]
+
+
+_STEPS = Field(default=None, description="The same skills, structured. Give this or instruction.")
+
+
 class TaskArguments(PlannedArguments):
     instruction: Annotated[str, AtMost("The instruction", MAX_INSTRUCTION_BYTES, "bytes")] | None = Field(
-        default=None, description=_of_an_instruction(PHRASES)
+        default=None, description=_of_an_instruction(phrase for skill in BUILT_IN.values() for phrase in skill.phrases)
     )
-    steps: Annotated[list[Step], AtMost("The task", MAX_STEPS, "steps")] | None = Field(
-        default=None, description="The same skills, structured. Give this or instruction."
-    )
+    steps: _steps_of(BUILT_IN.values()) = _STEPS  # type: ignore[valid-type]
     execute: bool = Field(default=False, description="Also carry it out.")
+
+    @classmethod
+    def for_robot(cls, robot: RobotModel) -> type[Arguments]:
+        """Adds the steps of the robot's plug-ins. Those for a part that it lacks are refused later, with the reason."""
+        if len(skills := every_skill(robot)) == len(BUILT_IN):
+            return cls
+        return create_model(cls.__name__, __base__=cls, steps=(_steps_of(skills.values()), _STEPS))
 
     @classmethod
     def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
         skills, steps = skills_of(robot), schema["properties"]["steps"]
         offered = [step for step in steps["items"]["anyOf"] if step["properties"]["skill"]["enum"][0] in skills]
         steps["items"] = as_one_object(offered, "skill")
-        schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_for(skills))
+        schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_of(robot))
         return schema
 
 
@@ -48,9 +62,10 @@ async def submit_task(session: Session, arguments: TaskArguments) -> RunView:
     """Plans and certifies a task, such as "pick up the cube and put it in the bin", with the names from get_scene.
     Grasps, forces and collision-free paths are worked out for you. With execute=true it is also carried out;
     otherwise nothing moves until execute_plan."""
+    skills = every_skill(session.node.robot)
     steps = tuple(
         [
-            await policy_step(session, step) if isinstance(step, FollowPolicy) else step.subgoal()
+            await policy_step(session, step) if isinstance(step, FollowPolicy) else skills[step.skill].subgoal(step)
             for step in arguments.steps or ()
         ]
     )

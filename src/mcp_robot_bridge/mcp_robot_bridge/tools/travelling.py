@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
+from mcp_robot.contracts.arguments import Number, Yaw
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.results import RunView, VehicleView
 from mcp_robot_bridge.runs import MotionArguments, PlannedArguments, run_step
-from mcp_robot_bridge.steps import Yaw
-from mcp_robot_bridge.tool import Arguments, Number, Session, tool
+from mcp_robot_bridge.tool import Arguments, Session, tool
 from mcp_robot_bridge.tools.looking import snapshot
 
 

@@ -6,6 +6,7 @@ import queue
 import shlex
 from pathlib import Path
 
+from mcp_robot.description.bundled import config_folder
 from mcp_robot.description.packages import locate
 from mcp_robot.description.profile_generator.draft import draft_profile
 from mcp_robot.description.profile_generator.package_search import find_packages
@@ -13,7 +14,6 @@ from mcp_robot.description.profile_generator.text import Draft
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.report.words import printable
-from mcp_robot_bringup.network import config_folder
 
 _DESCRIPTION_SECONDS = 10.0
 

@@ -5,10 +5,10 @@ from contextlib import closing
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.description.bundled import find_file
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot_bringup.console import console
-from mcp_robot_bringup.description import find_file
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import running_stack
 from mcp_robot_driver.bus import Bus, NoArm

@@ -15,6 +15,8 @@ from mcp_robot.model.posture import Posture, displaced_frames
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles import mobile_base_zmp
 from mcp_robot.planning.motion_planning.clearance import Clearance
+from mcp_robot.planning.skill_registry import every_skill
+from mcp_robot.safety.verifier.plugin_checks import plugin_checks
 from mcp_robot.world.world_model import WorldModel
 from mcp_robot_bringup.doctor.scene import check_scene
 from mcp_robot_nodes.drivers.findings import Finding
@@ -77,6 +79,9 @@ def check_shapes(robot: LoadedRobot) -> Iterator[Finding]:
 def check_files(
     robot: LoadedRobot, bodies: CollisionModel, items: Sequence[SceneItem], own_driver: bool = False
 ) -> Iterator[Finding]:
+    # These raise an error for a plug-in that cannot be used.
+    every_skill(robot)
+    plugin_checks(robot)
     yield from check_shapes(robot)
     for name, positions in robot.arm.named_targets.items():
         yield from obstruction(bodies, items, np.array(positions), f"At the target {name}")

@@ -11,6 +11,7 @@ from mcp_robot.history.answers import noting
 from mcp_robot.history.journal import Journal
 from mcp_robot.history.provenance import Answer, Provenance
 from mcp_robot.learning.labels import Label, asked
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.resuming import actions_left, first_unfinished
 from mcp_robot.planning.weighing import way_back_down
 from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
@@ -31,14 +32,14 @@ def _may_let_go(request: Request) -> bool:
     return bool(request.instruction) or any(step.skill in ("place", "open", "grip") for step in request.steps)
 
 
-def _label(plan: Plan, ordinals: range) -> Label:
+def _label(robot: RobotModel, plan: Plan, ordinals: range) -> Label:
     """Returns the episode's task and goal for the part of a plan that one run carries out."""
     ends = (
         chunk.action.travel.goal if chunk.action.travel else chunk.tool_goal for chunk in plan.chunks[: ordinals.stop]
     )
     goals = list(filter(None, ends))
     part = " and ".join(plan.chunks[ordinal].action.summary for ordinal in ordinals)
-    task = asked(plan.request).task if len(ordinals) == len(plan.chunks) else part
+    task = asked(plan.request, robot).task if len(ordinals) == len(plan.chunks) else part
     return Label(task=task, goal=goals[-1] if goals else plan.snapshot.robot.tool_pose.position)
 
 
@@ -52,7 +53,7 @@ class Runner:
         if call.request is None:
             plan = find_plan(self._tiers.journal, call.plan_id or "")
         else:
-            self._dispatcher.events.intend("plan", asked(call.request))
+            self._dispatcher.events.intend("plan", asked(call.request, self._tiers.robot))
             snapshot = self._tiers.snapshot(call.execute and not call.dry_run, _may_let_go(call.request))
             self._state = snapshot.robot
             plan = self._plan(call.request, snapshot)
@@ -132,7 +133,7 @@ class Runner:
             self._dispatcher.require_still_valid(plan, range(len(done), wanted.stop), snapshot)
             return self._result(plan, "certified")
 
-        self._dispatcher.events.intend("plan", _label(plan, range(len(done), wanted.stop)))
+        self._dispatcher.events.intend("plan", _label(self._tiers.robot, plan, range(len(done), wanted.stop)))
         for ordinal in range(len(done), wanted.stop):
             try:
                 snapshot = self._tiers.snapshot(True)

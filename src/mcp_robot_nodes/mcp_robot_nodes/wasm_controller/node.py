@@ -20,6 +20,7 @@ from mcp_robot.model.vehicles.map_frame import in_base, in_map
 from mcp_robot.runtime.ids import recording_key
 from mcp_robot.safety.authority.interlock import EmergencyLatch, require_armed
 from mcp_robot.safety.authority.state_staleness import changed_objects
+from mcp_robot.safety.verifier.plugin_checks import plugin_checks
 from mcp_robot_nodes.drivers.ros2_control.position_publisher import PositionPublisher
 from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_nodes.drivers.tracker import Tracker
@@ -67,6 +68,8 @@ class WasmController(ManagedNode):
 
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
+        # A plug-in that cannot be loaded keeps the stack from starting.
+        plugin_checks(robot)
         if robot.interfaces:
             wiring = self, robot, Sensors(self, robot), self._step_twin, self._record
             drivers: dict[str, PositionPublisher | VehicleDriver] = (

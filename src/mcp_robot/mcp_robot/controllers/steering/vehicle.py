@@ -13,6 +13,7 @@ from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles.map_frame import frame_at
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.safety.filters.plugin_checks import require_no_check_of_travels
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
 from mcp_robot.safety.monitors.navigation import NavigationMonitor
 
@@ -29,6 +30,7 @@ class VehicleSteering(Steering[ObstacleMap]):
 
     def __init__(self, bodies: CollisionModel, scenery: ObstacleMap, first: Reading, moving: bool) -> None:
         assert first.vehicle is not None
+        require_no_check_of_travels(bodies.robot)
         position = np.array(first.vehicle.pose.position)
         violations = scenery.vehicle.objections(first.vehicle, None)
         if (cut := scenery.overlap(scenery.planes(position)[1])) is not None:

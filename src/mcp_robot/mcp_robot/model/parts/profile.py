@@ -188,6 +188,11 @@ class Profile(Contract):
         Annotated[Arm | Gripper | Camera | Marker | Stance | Base | Rotors, Field(discriminator="kind")], ...
     ] = Field(max_length=MAX_PARTS, description="Each says its `kind`.")
     safety: Safety = Field(default_factory=Safety, description="Margins and limits on contact.")
+    plugins: tuple[str, ...] = Field(
+        default=(),
+        max_length=MAX_PARTS,
+        description="Skills and checks of your own: installed modules, or `.py` files from the profile's folder.",
+    )
     lerobot: LeRobotArm | None = Field(default=None, description="For `--driver lerobot`.")
 
     @model_validator(mode="after")

@@ -1,19 +1,20 @@
 """The types and the hand's collision check that all skills share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from mcp_robot.contracts.calls import Infer
-from mcp_robot.contracts.planning import ActionChunk, Subgoal
+from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.policy import Actions
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
-from mcp_robot.model.geometry.transforms import Array, to_pose, transform
+from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose, transform
+from mcp_robot.model.prediction import with_tool_at
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
 # The straight moves near an object have this tool speed (m/s) at full speed.
@@ -46,11 +47,18 @@ class PlanningContext:
     def move(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
         return ActionChunk(kind="move", summary=summary, pose=to_pose(pose), speed=self.speed, **details)
 
+    def through(self, summary: str, poses: Sequence[Array], linear: bool = False, label: str = "") -> Option:
+        """Returns the option that takes the tool to each of these 4x4 poses in turn, with whatever it holds."""
+        chunks = tuple((self.straight if linear else self.move)(summary, pose) for pose in poses)
+        return Option(chunks, with_tool_at(self.snapshot, poses[-1]), label)
+
+    @property
+    def tool_pose(self) -> Array:
+        """Where the tool will be when this step begins, as a 4x4 pose in the base frame."""
+        return to_matrix(self.snapshot.robot.tool_pose)
+
     def straight(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
         return self.move(summary, pose, linear=True, tool_speed=_APPROACH_SPEED * self.speed, **details)
-
-
-type SkillFunction = Callable[[PlanningContext, Subgoal], Iterator[Option]]
 
 
 def tool_frame(position: Array, approach: Array, across: Array) -> Array:

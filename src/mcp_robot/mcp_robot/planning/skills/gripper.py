@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
+from pydantic import Field
 
+from mcp_robot.contracts.arguments import Force, Number, StrictArguments
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.world import Snapshot
@@ -11,7 +13,9 @@ from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix
 from mcp_robot.model.prediction import after_grip, with_held_weighed, with_tool_at
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.grammar import FORCE, HAND
 from mcp_robot.planning.skills.base import Option, PlanningContext
+from mcp_robot.planning.skills.skill import BuiltInSkill
 from mcp_robot.safety.verifier.command_validation import require_width
 from mcp_robot.safety.verifier.hold import WEIGHING_LIFT, must_be_weighed
 
@@ -35,6 +39,7 @@ def weigh(context: PlanningContext) -> Option:
 
 
 def set_width(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    """Opens the gripper, or closes it to a width or on whatever is between its pads."""
     robot, snapshot = context.bodies.robot, context.snapshot
     width = robot.max_width if subgoal.skill == "open" else subgoal.width or robot.min_width
     require_width(robot, width)
@@ -46,3 +51,34 @@ def set_width(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     elif snapshot.robot.held:
         chunk = chunk.but(summary=f"release {snapshot.robot.held}", effect="release", object=snapshot.robot.held)
     yield Option((chunk,), after)
+
+
+class _SetWidth(BuiltInSkill):
+    needs, moves_the_arm, carries = "gripper", False, False
+
+    def label(self, step: Subgoal) -> str:
+        return f"{self.name} the gripper"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        return set_width(context, subgoal)
+
+
+class Open(_SetWidth):
+    name, phrases = "open", ("open the gripper",)
+    expressions = (rf"open{HAND}|let go", r"release(?: (?P<object>.+))?")
+
+
+class Close(_SetWidth):
+    name, phrases, expressions = "close", ("close the gripper",), (rf"close{HAND}",)
+
+
+class Grip(_SetWidth):
+    name, phrases = "grip", ("grip with 20 N",)
+    expressions = (rf"(?:(?:grip|grasp|squeeze)(?: it)?|close{HAND}) {FORCE}",)
+
+    class Arguments(StrictArguments):
+        force: Force | None = None
+        width: Number | None = Field(default=None, description="Metres. Default: 0.")
+
+    def label(self, step: Subgoal) -> str:
+        return f"set the gripper to {step.width or 0.0:.3f} m"

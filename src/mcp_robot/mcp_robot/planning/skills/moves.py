@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
+from mcp_robot.contracts.arguments import Number, Positive, Quaternion, StrictArguments, Text, Vector
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
@@ -13,7 +16,9 @@ from mcp_robot.model.geometry.shapes import bottom, top
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, transform
 from mcp_robot.model.kinematics import FULL_FREEDOM, coordinates
 from mcp_robot.model.prediction import with_joints_at, with_tool_at
+from mcp_robot.planning.grammar import LENGTH, NUMBER, NUMBER_WORDS, SELF, SIGNED
 from mcp_robot.planning.skills.base import Option, PlanningContext, tool_frame
+from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments, numbers, reaching
 from mcp_robot.safety.verifier.command_validation import require_known_joints, require_well_formed_trajectory
 
 
@@ -22,18 +27,40 @@ def _to_joints(context: PlanningContext, summary: str, positions: Array) -> Opti
     return Option((chunk,), with_joints_at(context.bodies, context.snapshot, positions))
 
 
-def go_to(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    positions = context.bodies.robot.arm.named_targets[subgoal.target or ""]
-    yield _to_joints(context, f"go to {subgoal.target}", np.array(positions))
+class GoTo(BuiltInSkill):
+    name, required, phrases = "go_to", ("target",), ("go to NAMED_TARGET",)
+    # The decomposer makes a vehicle's travel of one that goes to a point.
+    expressions = (rf"(?:go|move|drive|navigate|fly) to (?P<point>{SIGNED}(?: {SIGNED}){{1,2}})",)
+    loose_expressions = (
+        rf"(?:go|move|return){SELF}(?: back)? to (?P<target>.+?)(?: pose| position| target)?",
+        r"(?:go|return)(?: back)? (?P<target>[^ ]+)",
+    )
+
+    class Arguments(MovingArguments):
+        target: Text = Field(description="A named target.")
+
+    def label(self, step: Subgoal) -> str:
+        return f"go to {step.target or numbers(step.position)}"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        positions = context.bodies.robot.arm.named_targets[subgoal.target or ""]
+        yield _to_joints(context, f"go to {subgoal.target}", np.array(positions))
 
 
-def move_to_joints(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot = context.bodies.robot
-    require_known_joints(robot, subgoal.joint_names, all_of_them=False)
-    # A joint that is left out stays where it is. It is clipped, as it may be measured just beyond its limit.
-    positions = np.clip(context.snapshot.robot.positions, robot.lower, robot.upper)
-    positions[[robot.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
-    yield _to_joints(context, "move to joint positions", positions)
+class MoveToJoints(BuiltInSkill):
+    name, required, is_a_step = "move_to_joints", ("joint_names",), False
+
+    def label(self, step: Subgoal) -> str:
+        goals = zip(step.joint_names, step.joint_positions, strict=False)
+        return f"move {', '.join(f'{name} to {value:.3f}' for name, value in goals)}"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        robot = context.bodies.robot
+        require_known_joints(robot, subgoal.joint_names, all_of_them=False)
+        # A joint that is left out stays where it is. It is clipped, as it may be measured just beyond its limit.
+        positions = np.clip(context.snapshot.robot.positions, robot.lower, robot.upper)
+        positions[[robot.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
+        yield _to_joints(context, "move to joint positions", positions)
 
 
 def _swivelled(context: PlanningContext, goal: Array) -> Array:
@@ -47,48 +74,93 @@ def _swivelled(context: PlanningContext, goal: Array) -> Array:
     return transform(goal[:3, 3], dot(rotation_about(UP, then - now), goal[:3, :3]))
 
 
-def move_to_pose(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    orientation = subgoal.orientation or context.snapshot.robot.tool_pose.orientation
-    tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
-    poses = {"": tool}
-    if not subgoal.orientation and len(context.bodies.robot.joint_names) < FULL_FREEDOM:
-        poses = {"kept": tool, "swivelled": _swivelled(context, tool)}
-    for label, pose in poses.items():
-        chunk = context.move(f"move to {list(subgoal.position)}", pose, linear=subgoal.linear)
-        yield Option((chunk,), with_tool_at(context.snapshot, pose), label)
+class MoveToPose(BuiltInSkill):
+    name, required = "move_to_pose", ("position",)
+
+    class Arguments(MovingArguments):
+        position: Vector
+        orientation: Quaternion | None = None
+        linear: bool = False
+
+    def label(self, step: Subgoal) -> str:
+        return reaching(step.position)
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        orientation = subgoal.orientation or context.snapshot.robot.tool_pose.orientation
+        tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
+        poses = {"": tool}
+        if not subgoal.orientation and len(context.bodies.robot.joint_names) < FULL_FREEDOM:
+            poses = {"kept": tool, "swivelled": _swivelled(context, tool)}
+        for label, pose in poses.items():
+            chunk = context.move(f"move to {list(subgoal.position)}", pose, linear=subgoal.linear)
+            yield Option((chunk,), with_tool_at(context.snapshot, pose), label)
 
 
-def move_above(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    snapshot = context.snapshot
-    target, held = snapshot.find(subgoal.target or ""), snapshot.held_object
-    if target is held:
-        raise refusal("not_permitted", f"The hand cannot move above {target.name} while it holds it.")
-    if subgoal.object not in (None, snapshot.robot.held):
-        raise refusal("ambiguous", f"The gripper will not be holding {subgoal.object}; pick it up first.")
-    tool = to_matrix(snapshot.robot.tool_pose)
-    height = (
-        top(target) + (subgoal.distance or context.stand_off) + (max(tool[2, 3] - bottom(held), 0.0) if held else 0.0)
-    )
-    # What is held keeps its attitude. An empty hand points down.
-    level = np.array([tool[0, 1], tool[1, 1], 0.0]) if abs(tool[2, 1]) < 0.99 else np.array([0.0, 1.0, 0.0])
-    rotation = tool[:3, :3] if held else tool_frame(UP, -UP, level / norm(level))[:3, :3]
-    for quarter_turns in (0, 1, -1, 2):
-        pose = transform(
-            [*target.pose.position[:2], height], dot(rotation_about(UP, quarter_turns * math.pi / 2), rotation)
+class MoveAbove(BuiltInSkill):
+    name, required, phrases = "move_above", ("target",), ("move [10 cm] above the OBJECT",)
+    expressions = (rf"(?:move|go|hover){SELF}(?: (?P<carried>it))?(?: {LENGTH})? (?:above|over) (?P<target>.+)",)
+
+    class Arguments(MovingArguments):
+        target: Text
+        distance: Positive | None = Field(default=None, description="Metres above its top. Default: 0.1.")
+
+    def label(self, step: Subgoal) -> str:
+        return f"move above the {step.target}"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        snapshot = context.snapshot
+        target, held = snapshot.find(subgoal.target or ""), snapshot.held_object
+        if target is held:
+            raise refusal("not_permitted", f"The hand cannot move above {target.name} while it holds it.")
+        if subgoal.object not in (None, snapshot.robot.held):
+            raise refusal("ambiguous", f"The gripper will not be holding {subgoal.object}; pick it up first.")
+        tool = to_matrix(snapshot.robot.tool_pose)
+        height = (
+            top(target)
+            + (subgoal.distance or context.stand_off)
+            + (max(tool[2, 3] - bottom(held), 0.0) if held else 0.0)
         )
-        chunk = context.move(f"move above {target.name}", pose)
-        yield Option((chunk,), with_tool_at(snapshot, pose), f"turn{quarter_turns}")
+        # What is held keeps its attitude. An empty hand points down.
+        level = np.array([tool[0, 1], tool[1, 1], 0.0]) if abs(tool[2, 1]) < 0.99 else np.array([0.0, 1.0, 0.0])
+        rotation = tool[:3, :3] if held else tool_frame(UP, -UP, level / norm(level))[:3, :3]
+        for quarter_turns in (0, 1, -1, 2):
+            pose = transform(
+                [*target.pose.position[:2], height], dot(rotation_about(UP, quarter_turns * math.pi / 2), rotation)
+            )
+            chunk = context.move(f"move above {target.name}", pose)
+            yield Option((chunk,), with_tool_at(snapshot, pose), f"turn{quarter_turns}")
 
 
-def follow_trajectory(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, trajectory = context.bodies.robot, subgoal.trajectory
-    assert trajectory is not None
-    require_well_formed_trajectory(robot, trajectory)
-    last = dict(zip(trajectory.joint_names, trajectory.positions[-len(robot.joint_names) :], strict=True))
-    after = with_joints_at(context.bodies, context.snapshot, np.array([last[name] for name in robot.joint_names]))
-    yield Option((ActionChunk(kind="move", summary="follow the given trajectory", trajectory=trajectory),), after)
+class FollowTrajectory(BuiltInSkill):
+    name, required, is_a_step = "follow_trajectory", ("trajectory",), False
+    moves_the_arm = carries = False
+
+    def label(self, step: Subgoal) -> str:
+        return "follow a trajectory"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        robot, trajectory = context.bodies.robot, subgoal.trajectory
+        assert trajectory is not None
+        require_well_formed_trajectory(robot, trajectory)
+        last = dict(zip(trajectory.joint_names, trajectory.positions[-len(robot.joint_names) :], strict=True))
+        after = with_joints_at(context.bodies, context.snapshot, np.array([last[name] for name in robot.joint_names]))
+        yield Option((ActionChunk(kind="move", summary="follow the given trajectory", trajectory=trajectory),), after)
 
 
-def wait(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    seconds = subgoal.seconds or 0.0
-    yield Option((ActionChunk(kind="wait", summary=f"wait {seconds:g} s", seconds=seconds),), context.snapshot)
+class Wait(BuiltInSkill):
+    name, needs, required, phrases = "wait", None, ("seconds",), ("wait 2 seconds",)
+    moves_the_arm = carries = False
+    expressions = (
+        rf"(?:wait|pause)(?: for)? (?P<seconds>{NUMBER}|{'|'.join(NUMBER_WORDS)}) ?"
+        r"(?P<time_unit>s|secs?|seconds?|ms|milliseconds?|minutes?)",
+    )
+
+    class Arguments(StrictArguments):
+        seconds: Annotated[Number, Field(ge=0.0)]
+
+    def label(self, step: Subgoal) -> str:
+        return f"wait {step.seconds or 0.0:g} s"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        seconds = subgoal.seconds or 0.0
+        yield Option((ActionChunk(kind="wait", summary=f"wait {seconds:g} s", seconds=seconds),), context.snapshot)

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mcp_robot.contracts.arguments import Force, Text
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import SceneObject
@@ -13,9 +14,11 @@ from mcp_robot.model.geometry.shapes import extent
 from mcp_robot.model.geometry.transforms import UP, Array, shifted, to_matrix
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.prediction import after_grip, with_robot, with_tool_at
+from mcp_robot.planning.grammar import FORCE
 from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext, tool_frame
 from mcp_robot.planning.skills.grasps import Grasp, closing_lines, grasps
 from mcp_robot.planning.skills.gripper import load_offset, set_width, weigh
+from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
 from mcp_robot.safety.verifier.release import MAX_DROP
 from mcp_robot.safety.verifier.sliding import burdens
 
@@ -31,43 +34,58 @@ _SHALLOWER = (0.0, 0.004, 0.008)
 _HIGHEST_LIFT = MAX_DROP - 0.001
 
 
-def pick(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, snapshot = context.bodies.robot, context.snapshot
-    gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
-    if snapshot.robot.held == item.name:
-        yield from set_width(context, Subgoal(skill="grip", force=subgoal.force))
-        return
-    if snapshot.robot.held:
-        raise refusal(
-            "not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before picking {item.name}."
-        )
-    if not item.graspable:
-        others = ", ".join(other.name for other in snapshot.objects if other.graspable) or "none"
-        raise refusal("not_permitted", f"{item.name} is not graspable. Graspable: {others}.", bodies=(item.name,))
-    if riders := list(burdens(snapshot, item)):
-        raise Refusal(riders)
-    # Grasps are found for a frame whose y is across the fingers.
-    across = tool_frame(np.zeros(3), UP, np.array(gripper.opens_along))
-    tool, widest = dot(to_matrix(snapshot.robot.tool_pose), across), robot.max_width - 2 * _LEAST_ROOM
-    candidates = grasps(item, tool, widest, gripper.grasp_depth)
-    if candidates and not (candidates := [grasp for grasp in candidates if grasp.width > robot.min_width]):
-        message = f"{item.name} is too narrow for fingers that close to {robot.min_width:.4f} m."
-        raise refusal("unreachable", message, bodies=(item.name,), limit=robot.min_width, unit="m")
-    if not candidates:
-        width = min(2 * extent(item, line) for line in closing_lines(item, tool) if abs(line[2]) < 0.9)
-        message = f"{item.name} is {width:.4f} m across, and the fingers fit around {widest:.4f} m at most."
-        raise refusal("unreachable", message, bodies=(item.name,), value=width, limit=widest, unit="m")
+class Pick(BuiltInSkill):
+    name, needs, required, carries = "pick", "gripper", ("object",), False
+    phrases = ("pick up the OBJECT [with 20 N]",)
+    loose_expressions = (
+        rf"(?:pick|lift) (?P<object>.+) up(?: {FORCE})?",
+        rf"(?:pick up|pickup|pick|lift up|lift|grab|grasp|grip|take) (?P<object>.+?)(?: {FORCE})?",
+    )
 
-    hand, found = HandClearance(context.bodies, snapshot), False
-    for index, grasp in enumerate(candidates):
-        beside = grasp.width / 2 + _ROOM_AT_A_FIXED_FINGER if robot.fixed_finger else 0.0
-        placed = dot(shifted(grasp.tool, -beside * grasp.tool[:3, 1]), across.T)
-        placed = shifted(placed, -dot(placed[:3, :3], robot.stroke.pad_point(grasp.width)))
-        if fit := _fit(context, hand, item, Grasp(placed, grasp.width)):
-            found = True
-            yield _option(context, item, subgoal.force, Grasp(fit[0], grasp.width), fit[1], f"grasp{index}")
-    if not found:
-        raise hand.blocked(f"grasp {item.name}")
+    class Arguments(MovingArguments):
+        object: Text
+        force: Force | None = None
+
+    def label(self, step: Subgoal) -> str:
+        return f"pick up the {step.object}"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        robot, snapshot = context.bodies.robot, context.snapshot
+        gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
+        if snapshot.robot.held == item.name:
+            yield from set_width(context, Subgoal(skill="grip", force=subgoal.force))
+            return
+        if snapshot.robot.held:
+            raise refusal(
+                "not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before picking {item.name}."
+            )
+        if not item.graspable:
+            others = ", ".join(other.name for other in snapshot.objects if other.graspable) or "none"
+            raise refusal("not_permitted", f"{item.name} is not graspable. Graspable: {others}.", bodies=(item.name,))
+        if riders := list(burdens(snapshot, item)):
+            raise Refusal(riders)
+        # Grasps are found for a frame whose y is across the fingers.
+        across = tool_frame(np.zeros(3), UP, np.array(gripper.opens_along))
+        tool, widest = dot(to_matrix(snapshot.robot.tool_pose), across), robot.max_width - 2 * _LEAST_ROOM
+        candidates = grasps(item, tool, widest, gripper.grasp_depth)
+        if candidates and not (candidates := [grasp for grasp in candidates if grasp.width > robot.min_width]):
+            message = f"{item.name} is too narrow for fingers that close to {robot.min_width:.4f} m."
+            raise refusal("unreachable", message, bodies=(item.name,), limit=robot.min_width, unit="m")
+        if not candidates:
+            width = min(2 * extent(item, line) for line in closing_lines(item, tool) if abs(line[2]) < 0.9)
+            message = f"{item.name} is {width:.4f} m across, and the fingers fit around {widest:.4f} m at most."
+            raise refusal("unreachable", message, bodies=(item.name,), value=width, limit=widest, unit="m")
+
+        hand, found = HandClearance(context.bodies, snapshot), False
+        for index, grasp in enumerate(candidates):
+            beside = grasp.width / 2 + _ROOM_AT_A_FIXED_FINGER if robot.fixed_finger else 0.0
+            placed = dot(shifted(grasp.tool, -beside * grasp.tool[:3, 1]), across.T)
+            placed = shifted(placed, -dot(placed[:3, :3], robot.stroke.pad_point(grasp.width)))
+            if fit := _fit(context, hand, item, Grasp(placed, grasp.width)):
+                found = True
+                yield _option(context, item, subgoal.force, Grasp(fit[0], grasp.width), fit[1], f"grasp{index}")
+        if not found:
+            raise hand.blocked(f"grasp {item.name}")
 
 
 def _closes_on(context: PlanningContext, item: SceneObject, tool: Array, opening: float) -> bool:

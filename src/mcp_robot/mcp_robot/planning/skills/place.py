@@ -5,8 +5,10 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from pydantic import Field
 
-from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
+from mcp_robot.contracts.arguments import Text
+from mcp_robot.contracts.planning import ActionChunk, Placement, Relation, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.kernels.planning.free_space import HAIR
@@ -26,7 +28,9 @@ from mcp_robot.model.geometry.transforms import (
 from mcp_robot.model.objects.supports import Landing, levelled, moved
 from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.grammar import PUT, RELATION
 from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext
+from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
 from mcp_robot.planning.skills.spots import Spot, spots
 from mcp_robot.safety.verifier.allowed_collisions import fragile_gap
 from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
@@ -117,54 +121,75 @@ def _candidates(context: PlanningContext, subgoal: Subgoal, site: ReleaseSite, i
     return [Spot(point, here.supports[0], is_beneath=True)]
 
 
-def place(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, snapshot, item = context.bodies.robot, context.snapshot, context.snapshot.held_object
-    if item is None or item.name != subgoal.object:
-        raise refusal("not_permitted", f"The gripper will not be holding {subgoal.object} by then.")
-    site = ReleaseSite(robot.safety, snapshot, item.name)
-    candidates = _candidates(context, subgoal, site, item)
-    task = f"put {item.name} {(subgoal.relation or 'down').replace('_', ' ')} {subgoal.target or ''}".strip()
-    if not candidates:
-        raise refusal("unreachable", f"There is no surface on which to {task}.", bodies=(item.name,))
+class Place(BuiltInSkill):
+    name, needs = "place", "gripper"
+    phrases = ("put OBJECT|it in|on|next to the TARGET", "put it down")
+    loose_expressions = (
+        rf"{PUT} (?:down )?(?P<object>.+?) (?:down |back )?{RELATION} (?P<target>.+)",
+        rf"{PUT} {RELATION} (?P<target>.+)",
+        r"(?:put|set) (?P<object>.+) down",
+        r"(?:put|set) down (?P<object>.+)",
+    )
 
-    to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
-    attitudes = _attitudes(robot, item, to_tool)
-    half_heights = {name: outline(item).extent(rotation[2]) for name, rotation in attitudes.items()}
-    hand = HandClearance(context.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
-    may_fall = item.max_force is None and candidates[0].support.wall is not None
-    width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
-    openings = [min(width + extra, robot.max_width) for extra in (math.inf, *OPEN_BY)]
-    rooms, tried = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,), set[str]()
-    ways = itertools.product((0.0, *_DROPS * may_fall), rooms, enumerate(candidates), _TURNS, attitudes)
-    for drop, room, (index, spot), turn, attitude in ways:
-        label = f"spot{index}turn{turn:.1f}drop{drop}{attitude}"
-        rotation = dot(rotation_about(UP, turn), attitudes[attitude])
-        resting = transform(spot.point + UP * half_heights[attitude], rotation)
-        tool = dot(shifted(resting, UP * (_RELEASE_GAP + drop)), to_tool)
-        if label in tried or not hand.fits(tool, width, room=room):
-            continue
-        if not (opening := next((o for o in openings if hand.fits(tool, o, room=room)), None)):
-            continue
-        tried.add(label)
-        there = item.but(pose=to_pose(resting))
-        landing = Landing(there, 0.0, (spot.support,), ())
-        gap, feels = drop + _release_gap(context, site, landing), not drop and _must_be_felt(context, site, landing)
-        if hazards := site.hazards(moved(there, UP * gap), feels) or _taken(site, moved(there, UP * gap), spot):
-            first_hazards = first_hazards or _too_weak(site, landing, gap - drop) or hazards
-            if not any(other.support.counts_as_support for other in candidates):
-                break
-            continue
-        found, tool = True, dot(shifted(resting, UP * gap), to_tool)
-        option = _option(context, subgoal, spot, resting, tool, opening)
-        *carrying, release, retreat = option.chunks
-        feeling = [_touch_down(context, there, spot.support)] if feels else []
-        yield Option((*carrying, *feeling, release, retreat), option.after, label)
-    if first_hazards and not found:
-        raise Refusal(
-            hazard.but(message=f"There is no safe way to {task}: {hazard.message}") for hazard in first_hazards
-        )
-    if not found:
-        raise hand.blocked(task)
+    class Arguments(MovingArguments):
+        """Picks the object first if it is not held. Without relation and target, puts it straight down."""
+
+        object: Text | None = Field(default=None, description="Default: what is held.")
+        relation: Relation | None = None
+        target: Text | None = None
+
+    def label(self, step: Subgoal) -> str:
+        where = f"{(step.relation or '').replace('_', ' ')} the {step.target}" if step.target else "down"
+        return f"put {f'the {step.object}' if step.object else 'it'} {where}"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        robot, snapshot, item = context.bodies.robot, context.snapshot, context.snapshot.held_object
+        if item is None or item.name != subgoal.object:
+            raise refusal("not_permitted", f"The gripper will not be holding {subgoal.object} by then.")
+        site = ReleaseSite(robot.safety, snapshot, item.name)
+        candidates = _candidates(context, subgoal, site, item)
+        task = f"put {item.name} {(subgoal.relation or 'down').replace('_', ' ')} {subgoal.target or ''}".strip()
+        if not candidates:
+            raise refusal("unreachable", f"There is no surface on which to {task}.", bodies=(item.name,))
+
+        to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
+        attitudes = _attitudes(robot, item, to_tool)
+        half_heights = {name: outline(item).extent(rotation[2]) for name, rotation in attitudes.items()}
+        hand = HandClearance(context.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
+        may_fall = item.max_force is None and candidates[0].support.wall is not None
+        width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
+        openings = [min(width + extra, robot.max_width) for extra in (math.inf, *OPEN_BY)]
+        rooms, tried = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,), set[str]()
+        ways = itertools.product((0.0, *_DROPS * may_fall), rooms, enumerate(candidates), _TURNS, attitudes)
+        for drop, room, (index, spot), turn, attitude in ways:
+            label = f"spot{index}turn{turn:.1f}drop{drop}{attitude}"
+            rotation = dot(rotation_about(UP, turn), attitudes[attitude])
+            resting = transform(spot.point + UP * half_heights[attitude], rotation)
+            tool = dot(shifted(resting, UP * (_RELEASE_GAP + drop)), to_tool)
+            if label in tried or not hand.fits(tool, width, room=room):
+                continue
+            if not (opening := next((o for o in openings if hand.fits(tool, o, room=room)), None)):
+                continue
+            tried.add(label)
+            there = item.but(pose=to_pose(resting))
+            landing = Landing(there, 0.0, (spot.support,), ())
+            gap, feels = drop + _release_gap(context, site, landing), not drop and _must_be_felt(context, site, landing)
+            if hazards := site.hazards(moved(there, UP * gap), feels) or _taken(site, moved(there, UP * gap), spot):
+                first_hazards = first_hazards or _too_weak(site, landing, gap - drop) or hazards
+                if not any(other.support.counts_as_support for other in candidates):
+                    break
+                continue
+            found, tool = True, dot(shifted(resting, UP * gap), to_tool)
+            option = _option(context, subgoal, spot, resting, tool, opening)
+            *carrying, release, retreat = option.chunks
+            feeling = [_touch_down(context, there, spot.support)] if feels else []
+            yield Option((*carrying, *feeling, release, retreat), option.after, label)
+        if first_hazards and not found:
+            raise Refusal(
+                hazard.but(message=f"There is no safe way to {task}: {hazard.message}") for hazard in first_hazards
+            )
+        if not found:
+            raise hand.blocked(task)
 
 
 def _touch_down(context: PlanningContext, resting: SceneObject, support: SceneObject) -> ActionChunk:

@@ -14,6 +14,7 @@ from mcp_robot.planning.policy.chunk_scheduler import ChunkScheduler, Move, Unde
 from mcp_robot.planning.policy.chunk_smoothing import INTERVAL, SmoothedChunk
 from mcp_robot.planning.skills.base import Option, PlanningContext
 from mcp_robot.planning.skills.gripper import set_width
+from mcp_robot.planning.skills.skill import BuiltInSkill, reaching
 
 
 class _Rollout:
@@ -62,13 +63,22 @@ class _Rollout:
                 self.chunks, self.snapshot = [*self.chunks, *option.chunks], option.after
 
 
-def follow_policy(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    assert subgoal.policy is not None
-    rollout, tolerance = _Rollout(context, subgoal.policy), subgoal.policy.tolerance
-    rollout.run()
-    if (distance := rollout.scheduler.distance(rollout.snapshot.robot) or 0.0) > tolerance:
-        message = f"The policy would end {distance:.4g} m from its goal; the tolerance is {tolerance:g}."
-        raise refusal("unreachable", message, value=distance, limit=tolerance, unit="m")
-    yield Option(
-        tuple(rollout.chunks) or (ActionChunk(kind="wait", summary="stay, as the policy does"),), rollout.snapshot
-    )
+class FollowPolicy(BuiltInSkill):
+    # The bridge has its step, as only the bridge can fetch a checkpoint.
+    name, required, is_a_step = "policy", ("policy",), False
+    moves_the_arm = carries = False
+
+    def label(self, step: Subgoal) -> str:
+        policy = step.policy
+        return (policy and (policy.task or (reaching(policy.goal) if policy.goal else ""))) or "run a policy"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        assert subgoal.policy is not None
+        rollout, tolerance = _Rollout(context, subgoal.policy), subgoal.policy.tolerance
+        rollout.run()
+        if (distance := rollout.scheduler.distance(rollout.snapshot.robot) or 0.0) > tolerance:
+            message = f"The policy would end {distance:.4g} m from its goal; the tolerance is {tolerance:g}."
+            raise refusal("unreachable", message, value=distance, limit=tolerance, unit="m")
+        yield Option(
+            tuple(rollout.chunks) or (ActionChunk(kind="wait", summary="stay, as the policy does"),), rollout.snapshot
+        )

@@ -5,7 +5,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+from pydantic import Field
 
+from mcp_robot.contracts.arguments import Point, Positive, Text
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.geometry.deterministic_math import cos, dot, norm, sin
@@ -13,7 +15,9 @@ from mcp_robot.model.geometry.shapes import bottom, extent, top
 from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix, vector
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.prediction import with_object_shifted, with_robot, with_tool_at
+from mcp_robot.planning.grammar import DIRECTION, LENGTH
 from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext, tool_frame
+from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
 from mcp_robot.safety.verifier.sliding import Pushed, burdens
 
 _DEFAULT_DISTANCE = 0.05
@@ -27,61 +31,77 @@ _TILTS = (0.0, math.radians(30), math.radians(45))
 _SPEED_SHARE = 0.6
 
 
-def push(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    robot, snapshot = context.bodies.robot, context.snapshot
-    gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
-    if snapshot.robot.held:
-        raise refusal("not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before pushing.")
-    if not item.pushable:
-        others = ", ".join(other.name for other in snapshot.objects if other.pushable) or "none"
-        raise refusal("not_permitted", f"{item.name} is not pushable. Pushable: {others}.", bodies=(item.name,))
-    if loaded := list(burdens(snapshot, item)):
-        raise Refusal(loaded)
-    direction = np.array([*(subgoal.direction or (1.0, 0.0)), 0.0])
-    if not direction.any():
-        raise refusal("malformed", "The direction of a push cannot be [0, 0].")
-    direction /= norm(direction)
-    distance, centre = subgoal.distance or _DEFAULT_DISTANCE, np.array(item.pose.position)
-    goal = centre + direction * distance
-    behind = centre - direction * (extent(item, direction) + _RUN_UP)
-    closed, across = with_robot(snapshot, gripper_width=context.bodies.robot.min_width), np.cross(UP, direction)
-    across *= 1.0 if dot(across, to_matrix(snapshot.robot.tool_pose)[:3, 1]) >= 0.0 else -1.0
-    # The first choice is the object's middle, with the hand clear of its top. If it would tip, lower ones follow.
-    heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
+class Push(BuiltInSkill):
+    name, needs, required, carries = "push", "gripper", ("object",), False
+    phrases = ("push the OBJECT [5 cm] [left|right|forward|back]",)
+    loose_expressions = (
+        rf"push (?P<object>.+?) {DIRECTION}(?: by)? {LENGTH}",
+        rf"push (?P<object>.+?)(?:(?: by)? {LENGTH})?(?: {DIRECTION})?",
+    )
 
-    hand, found, tipping = HandClearance(context.bodies, closed), set[str](), list[Violation]()
-    for tilt, side, height in itertools.product(_TILTS, (1.0, -1.0), heights):
-        start = tool_frame(np.array([*behind[:2], height]), direction * sin(tilt) - UP * cos(tilt), side * across)
-        label, probe = f"side{side:+.0f}tilt{tilt:.1f}", _RUN_UP + 2 * extent(item, direction)
-        if label in found or not hand.fits(start, 0.0):
-            continue
-        there = with_tool_at(closed, start)
-        if (contact := Fingers(context.bodies, there).push(direction * probe)) is None or contact.name != item.name:
-            continue
-        if tips := Pushed(context.bodies, there, item, direction).tipping():
-            tipping = tipping or tips
-            continue
-        if not hand.fits(shifted(start, direction * (probe - norm(contact.travel))), 0.0, but_for_the_fingers=True):
-            continue
-        end = shifted(start, direction * (probe - norm(contact.travel) + distance))
-        clear = shifted(end, -direction * _BACK_OFF)
-        speed = robot.safety.contact_speed * _SPEED_SHARE * min(2 * context.speed, 1.0)
-        chunks = (
-            context.move(f"approach {item.name}", shifted(start, UP * context.stand_off)),
-            ActionChunk(kind="grip", summary="close the gripper", width=context.bodies.robot.min_width),
-            context.straight(f"lower behind {item.name}", start),
-            context.move(f"push {item.name}", end, linear=True, tool_speed=speed, effect="push", object=item.name),
-            context.straight("back off", clear),
-            context.straight(
-                "retreat",
-                shifted(clear, UP * context.stand_off),
-                placement=Placement(object=item.name, relation="at", position=vector(goal)),
-            ),
-        )
-        after = with_tool_at(
-            with_object_shifted(closed, item.name, goal - centre), shifted(clear, UP * context.stand_off)
-        )
-        found.add(label)
-        yield Option(chunks, after, label)
-    if not found:
-        raise Refusal(tipping) if tipping else hand.blocked(f"push {item.name}")
+    class Arguments(MovingArguments):
+        object: Text
+        direction: Point | None = Field(default=None, description="[x, y]. Default: [1, 0].")
+        distance: Positive | None = Field(default=None, description="Metres. Default: 0.05.")
+
+    def label(self, step: Subgoal) -> str:
+        return f"push the {step.object}"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        robot, snapshot = context.bodies.robot, context.snapshot
+        gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
+        if snapshot.robot.held:
+            raise refusal("not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before pushing.")
+        if not item.pushable:
+            others = ", ".join(other.name for other in snapshot.objects if other.pushable) or "none"
+            raise refusal("not_permitted", f"{item.name} is not pushable. Pushable: {others}.", bodies=(item.name,))
+        if loaded := list(burdens(snapshot, item)):
+            raise Refusal(loaded)
+        direction = np.array([*(subgoal.direction or (1.0, 0.0)), 0.0])
+        if not direction.any():
+            raise refusal("malformed", "The direction of a push cannot be [0, 0].")
+        direction /= norm(direction)
+        distance, centre = subgoal.distance or _DEFAULT_DISTANCE, np.array(item.pose.position)
+        goal = centre + direction * distance
+        behind = centre - direction * (extent(item, direction) + _RUN_UP)
+        closed, across = with_robot(snapshot, gripper_width=context.bodies.robot.min_width), np.cross(UP, direction)
+        across *= 1.0 if dot(across, to_matrix(snapshot.robot.tool_pose)[:3, 1]) >= 0.0 else -1.0
+        # The first choice is the object's middle, with the hand clear of its top. If it would tip, lower ones follow.
+        heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
+
+        hand, found, tipping = HandClearance(context.bodies, closed), set[str](), list[Violation]()
+        for tilt, side, height in itertools.product(_TILTS, (1.0, -1.0), heights):
+            start = tool_frame(np.array([*behind[:2], height]), direction * sin(tilt) - UP * cos(tilt), side * across)
+            label, probe = f"side{side:+.0f}tilt{tilt:.1f}", _RUN_UP + 2 * extent(item, direction)
+            if label in found or not hand.fits(start, 0.0):
+                continue
+            there = with_tool_at(closed, start)
+            if (contact := Fingers(context.bodies, there).push(direction * probe)) is None or contact.name != item.name:
+                continue
+            if tips := Pushed(context.bodies, there, item, direction).tipping():
+                tipping = tipping or tips
+                continue
+            if not hand.fits(shifted(start, direction * (probe - norm(contact.travel))), 0.0, but_for_the_fingers=True):
+                continue
+            end = shifted(start, direction * (probe - norm(contact.travel) + distance))
+            clear = shifted(end, -direction * _BACK_OFF)
+            speed = robot.safety.contact_speed * _SPEED_SHARE * min(2 * context.speed, 1.0)
+            chunks = (
+                context.move(f"approach {item.name}", shifted(start, UP * context.stand_off)),
+                ActionChunk(kind="grip", summary="close the gripper", width=context.bodies.robot.min_width),
+                context.straight(f"lower behind {item.name}", start),
+                context.move(f"push {item.name}", end, linear=True, tool_speed=speed, effect="push", object=item.name),
+                context.straight("back off", clear),
+                context.straight(
+                    "retreat",
+                    shifted(clear, UP * context.stand_off),
+                    placement=Placement(object=item.name, relation="at", position=vector(goal)),
+                ),
+            )
+            after = with_tool_at(
+                with_object_shifted(closed, item.name, goal - centre), shifted(clear, UP * context.stand_off)
+            )
+            found.add(label)
+            yield Option(chunks, after, label)
+        if not found:
+            raise Refusal(tipping) if tipping else hand.blocked(f"push {item.name}")

@@ -2,19 +2,25 @@
 
 import math
 from collections.abc import Iterator
-from typing import cast
+from typing import Annotated, cast
 
 import numpy as np
+from pydantic import Field
 
+from mcp_robot.contracts.arguments import Number, Point, Text, Vector, Yaw
 from mcp_robot.contracts.planning import ActionChunk, Subgoal, Travel, TravelSkill
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.geometry.deterministic_math import atan2, cos, norm, sin
 from mcp_robot.model.geometry.transforms import Array, vector
 from mcp_robot.model.prediction import after_travel
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import in_map, place_of, turn_between
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.planning.grammar import LENGTH, NUMBER
 from mcp_robot.planning.skills.base import Option, PlanningContext
+from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments, numbers
 
+_Beside = Annotated[Text, Field(description="An object, to stop beside and face.")]
 _DEFAULT_ALTITUDE = 1.5
 _SIDES = 16
 _STEP = 0.05
@@ -60,24 +66,81 @@ def _beside(context: PlanningContext, name: str, here: Array) -> tuple[Array, fl
     return spot, atan2(centre[1] - spot[1], centre[0] - spot[0]) if norm(centre - spot) else float(here[3])
 
 
-def go(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    """Travels to a target, which it then faces, or to a position, where it keeps its heading.
+class _Travel(BuiltInSkill):
+    needs, moves_the_arm, carries = "vehicle", False, False
 
-    A given yaw overrides either heading. A position of only x and y keeps the current height.
-    """
-    here = _here(context, subgoal)
-    if subgoal.target:
-        yield _to(context, subgoal, f"go to {subgoal.target}", here, *_beside(context, subgoal.target, here))
-        return
-    goal = np.array([*subgoal.position, here[2]][:3])
-    yield _to(context, subgoal, f"go to {list(subgoal.position)}", here, goal, float(here[3]))
+    def is_offered(self, robot: RobotModel) -> bool:
+        return bool(robot.vehicle and self.name in robot.vehicle.skills)
+
+    def require_part(self, robot: RobotModel) -> None:
+        robot.require_vehicle(self.name)
 
 
-def take_off(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    here, altitude = _here(context, subgoal), _DEFAULT_ALTITUDE if subgoal.altitude is None else subgoal.altitude
-    yield _to(context, subgoal, f"take off to {altitude:g} m", here, np.append(here[:2], altitude), float(here[3]))
+class _Go(_Travel):
+    def label(self, step: Subgoal) -> str:
+        return f"go to {step.target or numbers(step.position)}"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        """Travels to a target, which it then faces, or to a position, where it keeps its heading.
+
+        A given yaw overrides either heading. A position of only x and y keeps the current height.
+        """
+        here = _here(context, subgoal)
+        if subgoal.target:
+            yield _to(context, subgoal, f"go to {subgoal.target}", here, *_beside(context, subgoal.target, here))
+            return
+        goal = np.array([*subgoal.position, here[2]][:3])
+        yield _to(context, subgoal, f"go to {list(subgoal.position)}", here, goal, float(here[3]))
 
 
-def land(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-    here, height = _here(context, subgoal), ObstacleMap(context.bodies, context.snapshot).landed_height
-    yield _to(context, subgoal, "land", here, np.append(here[:2], height), float(here[3]))
+class TakeOff(_Travel):
+    name, phrases = "takeoff", ("take off [to 2 m]",)
+    expressions = (
+        rf"(?:take off|take-off|takeoff|lift off)(?: to(?: an? (?:altitude|height) of)? {LENGTH})?",
+        rf"(?:take off|take-off|takeoff|lift off) to (?P<length>{NUMBER})",
+    )
+
+    class Arguments(MovingArguments):
+        altitude: Number | None = Field(default=None, description="Metres. Default: 1.5.")
+
+    def label(self, step: Subgoal) -> str:
+        return "take off" + ("" if step.altitude is None else f" to {step.altitude:g} m")
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        here, altitude = _here(context, subgoal), _DEFAULT_ALTITUDE if subgoal.altitude is None else subgoal.altitude
+        yield _to(context, subgoal, f"take off to {altitude:g} m", here, np.append(here[:2], altitude), float(here[3]))
+
+
+class Land(_Travel):
+    name, phrases, expressions = "land", ("land",), (r"land(?: here| the drone)?",)
+
+    def label(self, step: Subgoal) -> str:
+        return "land"
+
+    def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+        here, height = _here(context, subgoal), ObstacleMap(context.bodies, context.snapshot).landed_height
+        yield _to(context, subgoal, "land", here, np.append(here[:2], height), float(here[3]))
+
+
+class NavigateTo(_Go):
+    name, phrases, carries = "navigate_to", ("go to X, Y|the OBJECT",), True
+    expressions = (r"(?:drive|navigate)(?: back)? to (?P<target>.+)",)
+
+    class Arguments(MovingArguments):
+        """Give a position or a target."""
+
+        position: Point | None = None
+        target: _Beside | None = None
+        yaw: Yaw | None = None
+
+
+class FlyTo(_Go):
+    name, phrases = "fly_to", ("go to X, Y[, Z]|the OBJECT",)
+    expressions = (r"fly(?: back)? to (?P<target>.+)",)
+
+    class Arguments(MovingArguments):
+        """Give a position or a target."""
+
+        position: Vector | None = None
+        target: _Beside | None = None
+        yaw: Yaw | None = None

@@ -182,6 +182,11 @@ class Motion:
         return self._sampled(0.0)
 
     @cached_property
+    def tool_poses(self) -> Array:
+        """The tool's poses (samples, 4, 4) in the base frame, at most 25 ms and 0.07 rad of the joints apart."""
+        return np.array([self.kinematics.tool_pose(x) for x in self.samples()[0]])
+
+    @cached_property
     def tool_track(self) -> tuple[Array, Array]:
         """The tool's position and speed at each of `sample_times`."""
         return self.dynamics[:, POSITION:VELOCITY], norms(self.dynamics[:, VELOCITY:ACCELERATION])

@@ -12,6 +12,7 @@ from mcp_robot.safety.verifier.checks import CHECKS
 from mcp_robot.safety.verifier.checks.base import Check
 from mcp_robot.safety.verifier.command_validation import require_well_formed
 from mcp_robot.safety.verifier.motion import Checkpoint, Motion, no_checkpoint
+from mcp_robot.safety.verifier.plugin_checks import plugin_checks, run_plugin
 
 # Radians that even the briefest refused motion is followed for, to list all that is wrong with it.
 _ALWAYS_FOLLOWED = 50.0
@@ -50,12 +51,13 @@ def verify_chunk(
     motion = Motion(bodies, snapshot, chunk, checkpoint=checkpoint)
     violations: list[Violation] = []
     margins = []
-    for check in checks:
+    added = [check for check in plugin_checks(bodies.robot) if chunk.action.kind in check.kinds]
+    for check in (*checks, *added):
         # Only a motion that is refused already can be spared a check.
-        if check.follows_the_path and violations and _is_runaway(motion):
+        if (check.follows_the_path or check in added) and violations and _is_runaway(motion):
             continue
         checkpoint()
-        report = check.run(motion)
+        report = run_plugin(check, motion) if check in added else check.run(motion)
         violations += report.violations
         margins += [report.margin] if report.margin else []
     if violations:

@@ -1,7 +1,8 @@
 """Tools that discover and run LeRobot's commands and examples."""
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot_bridge.job_results import Started, Verbatim, start
-from mcp_robot_bridge.tool import Arguments, PathText, Session, Text, tool
+from mcp_robot_bridge.tool import Arguments, PathText, Session, tool
 from mcp_robot_bridge.tools.lerobot.arguments import LeRobotArguments, Options, Timeout, UseUv, Variables
 from mcp_robot_lerobot.catalogue import LeRobotCommand, Registered
 from mcp_robot_lerobot.checkouts import commit_of

@@ -5,9 +5,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.violations import refusal
 from mcp_robot_bridge.job_results import Started, start
-from mcp_robot_bridge.tool import PathText, Session, Text, tool
+from mcp_robot_bridge.tool import PathText, Session, tool
 from mcp_robot_bridge.tools.lerobot.arguments import LeRobotArguments, Timeout, UseUv, Variables
 from mcp_robot_lerobot.export import require_vacant
 from mcp_robot_lerobot.guard import harmless_variables

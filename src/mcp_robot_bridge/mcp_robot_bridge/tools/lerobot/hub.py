@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.description.servo_calibration import lerobot_home
 from mcp_robot.learning.checkpoint import Checkpoint, find_checkpoint, read_json
 from mcp_robot_bridge.job_results import Verbatim
-from mcp_robot_bridge.tool import PathText, Session, Text, tool
+from mcp_robot_bridge.tool import PathText, Session, tool
 from mcp_robot_bridge.tools.lerobot.arguments import LeRobotArguments, Timeout, UseUv
 from mcp_robot_lerobot.inspection import DatasetFacts, PolicyFacts, dataset_facts, policy_facts
 from mcp_robot_lerobot.places import Places, is_repo_id, require_repo_id

@@ -10,9 +10,10 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from mcp_robot import __version__
+from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot_bridge.job_results import Started, Verbatim, start
-from mcp_robot_bridge.tool import Arguments, PathText, Session, Text, tool
+from mcp_robot_bridge.tool import Arguments, PathText, Session, tool
 from mcp_robot_bridge.tools.lerobot.arguments import LeRobotArguments, Timeout
 from mcp_robot_lerobot import install
 from mcp_robot_lerobot.checkouts import commit_of, find_checkouts

@@ -1,7 +1,8 @@
 """Tools for the jobs of this server."""
 
+from mcp_robot.contracts.arguments import Text
 from mcp_robot_bridge.job_results import JobView, Verbatim
-from mcp_robot_bridge.tool import Arguments, Session, Text, tool
+from mcp_robot_bridge.tool import Arguments, Session, tool
 from mcp_robot_lerobot.workbench import ended
 
 

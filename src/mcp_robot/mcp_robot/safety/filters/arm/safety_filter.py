@@ -10,6 +10,7 @@ from mcp_robot.safety.filters.arm.joints import JointLimits
 from mcp_robot.safety.filters.arm.loads import Loads
 from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory, tightest
 from mcp_robot.safety.filters.arm.swept_segments import SweptSegmentCache
+from mcp_robot.safety.filters.plugin_checks import StreamChecks
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class SafetyFilter:
     ) -> None:
         snapshot = constraint.snapshot
         self.limits = JointLimits(bodies.robot, carrying=snapshot.robot.held is not None)
+        self._checks = StreamChecks(bodies)
         self.loads = Loads(bodies.kinematics, snapshot)
         self._segment_cache = SweptSegmentCache(bodies, snapshot.robot.gripper_width)
         self.velocity = velocity
@@ -48,7 +50,10 @@ class SafetyFilter:
         self._take(self._braking)
 
     def step(self, wanted: Array, together: bool, force: float) -> Filtered:
-        """Advances one tick, as near to the wanted velocity as is safe. `force` is that measured on the tool."""
+        """Advances one tick, as near to the wanted velocity as is safe. `force` is that measured on the tool.
+
+        If a plug-in's check refuses the command, it raises a Refusal and stays where it is.
+        """
         causes: set[str] = set()
         velocity = self.limits.clamp(self._braking, self.velocity, wanted, together, causes)
         stopping, limit = self._bearable(velocity, causes)
@@ -63,6 +68,8 @@ class SafetyFilter:
                 stopping = self._if_reachable(stopping.slowed(limit.share))
         if limit is not UNLIMITED:
             causes.add(limit.cause)
+        if stopping:
+            self._checks.require_passed(self.constraint.snapshot, stopping)
         self._take(stopping or self._braking)
         return Filtered(causes, limit if limit.bodies else None)
 

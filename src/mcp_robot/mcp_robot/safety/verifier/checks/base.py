@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -18,7 +19,7 @@ ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class Report:
-    violations: tuple[Violation, ...] = ()
+    violations: Sequence[Violation] = ()
     margin: Margin | None = None
 
 
@@ -28,6 +29,8 @@ class Check(ABC):
     kinds: ClassVar[tuple[str, ...]] = ("move",)
     # Its cost grows with the distance that the joints travel.
     follows_the_path: ClassVar[bool] = False
+    # A plug-in's check also judges each tick of a controller. If it is too slow for that, controllers are refused.
+    judges_controllers: ClassVar[bool] = True
 
     @abstractmethod
     def run(self, motion: Motion) -> Report: ...

@@ -1,0 +1,125 @@
+"""Loads, plans and certifies in this process, with no ROS."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import ValidationError
+
+from mcp_robot.contracts.execution import Plan, Verdict
+from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal, Trajectory
+from mcp_robot.contracts.violations import Refusal, malformed, refusal
+from mcp_robot.contracts.world import Snapshot, VehicleState
+from mcp_robot.description import scene_file
+from mcp_robot.description.bundled import find_file
+from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.description.robot_loader import LoadedRobot
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.geometry.transforms import to_pose
+from mcp_robot.model.reading import Reading
+from mcp_robot.planning.local import local_pipeline
+from mcp_robot.planning.skill_registry import every_skill, subgoal_of
+from mcp_robot.planning.skills.skill import Step
+from mcp_robot.safety.verifier import verify as verifier
+from mcp_robot.safety.verifier.plugin_checks import plugin_checks
+from mcp_robot.world.world_model import WorldModel
+
+type File = str | os.PathLike[str]
+
+# By mode: whether the robot is exactly where it is told to be, and its latency in seconds at the default time-out.
+_MODES = {"physics": (False, 0.0), "kinematic": (True, 0.0), "hardware": (False, 0.2)}
+
+
+@dataclass(frozen=True)
+class Robot:
+    """`model` has the joints' names and limits, and `bodies` the shapes that are kept apart."""
+
+    model: LoadedRobot
+    bodies: CollisionModel
+
+
+def load_robot(
+    robot: File, mode: Literal["physics", "kinematic", "hardware"] = "physics", driver: File | None = None
+) -> Robot:
+    """Loads a bundled robot by its name, or a profile. Raises a ConfigError for a mistake in its files."""
+    if mode not in _MODES:
+        raise ConfigError(f"there is no mode {mode!r}. The modes are: {', '.join(_MODES)}.")
+    driver_file = find_file("driver", os.fspath(driver)) if driver else None
+    model = LoadedRobot(find_file("robot", os.fspath(robot)), *_MODES[mode], driver_file)
+    every_skill(model)
+    plugin_checks(model)
+    return Robot(model, load_collision_model(model))
+
+
+def _numbers(what: str, values: ArrayLike, shape: tuple[int, ...]) -> tuple[float, ...]:
+    try:
+        array = np.asarray(values, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise refusal("malformed", f"{what} must be numbers of the shape {shape}: {error}") from None
+    if array.shape != shape:
+        raise refusal("malformed", f"{what} must have the shape {shape}, not {array.shape}.")
+    if not np.isfinite(array).all():
+        raise refusal("malformed", f"{what} must be finite.")
+    return tuple(array.ravel().tolist())
+
+
+def load_scene(scene: File, robot: Robot, positions: ArrayLike | None = None) -> Snapshot:
+    """Loads a bundled scene by its name, or a scene file, with the robot at rest in it and its gripper open.
+
+    `positions` (joints,) are in the profile's order, and by default its `start_target`. A vehicle is at the origin.
+    """
+    model = robot.model
+    items = scene_file.load_scene(find_file("scene", os.fspath(scene), Path()), model)
+    joints = model.start_positions
+    joints = joints if positions is None else np.array(_numbers("positions", positions, joints.shape))
+    vehicle = VehicleState(pose=to_pose(np.eye(4)), battery=1.0 if model.rotors else None) if model.vehicle else None
+    reading = Reading(0, joints, 0.0 * joints, gripper_width=model.max_width, vehicle=vehicle)
+    return WorldModel(robot.bodies, [item.object for item in items]).snapshot(reading, {})
+
+
+def plan(
+    robot: Robot, scene: Snapshot, task: str | Sequence[Step], speed: float = DEFAULT_SPEED, seed: int = 0
+) -> Plan:
+    """Plans and verifies an instruction, or steps as `submit_task` takes them. Raises a Refusal if it cannot."""
+    steps = () if isinstance(task, str) else tuple(subgoal_of(robot.model, step) for step in task)
+    try:
+        request = Request(instruction=task if isinstance(task, str) else None, steps=steps, speed=speed)
+    except ValidationError as error:
+        raise malformed(error) from None
+    return local_pipeline(robot.bodies, seed).plan(request, scene)
+
+
+def verify(
+    robot: Robot,
+    scene: Snapshot,
+    plan: Plan | None = None,
+    *,
+    times: ArrayLike = (),
+    positions: ArrayLike = (),
+    velocities: ArrayLike | None = None,
+    accelerations: ArrayLike | None = None,
+    joint_names: Sequence[str] | None = None,
+) -> Verdict:
+    """Judges a plan, or a trajectory that starts where the robot is. It is certified if there are no `violations`.
+
+    `times` (points,) are in seconds, and the other arrays (points, joints) are in the order of `joint_names`, which is
+    by default the profile's. Without velocities, a spline is fitted that starts and ends at rest.
+    """
+    if plan is not None:
+        if np.size(times):
+            raise TypeError("give either a plan or a trajectory")
+        return verifier.verify(robot.bodies, scene, plan.chunks)
+    names = robot.model.joint_names if joint_names is None else tuple(joint_names)
+    try:
+        seconds, shape = _numbers("times", times, (np.size(times),)), (np.size(times), len(names))
+        columns = {"positions": positions, "velocities": velocities, "accelerations": accelerations}
+        given = {key: _numbers(key, values, shape) for key, values in columns.items() if values is not None}
+        step = Subgoal(skill="follow_trajectory", trajectory=Trajectory(joint_names=names, times=seconds, **given))
+        return Verdict(margins=local_pipeline(robot.bodies).plan(Request(steps=(step,)), scene).margins)
+    except Refusal as refused:
+        return Verdict(violations=refused.violations)
