@@ -1,1 +1,1 @@
-"""Who may move the robot: certificates, leases, the interlock and stops."""
+"""Decides who may move the robot, by certificates, leases, the interlock and stops."""

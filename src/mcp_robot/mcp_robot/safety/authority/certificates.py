@@ -1,4 +1,4 @@
-"""One-use certificates: the only way for a command to reach the adapter."""
+"""One-use certificates are the only way for a command to reach the adapter."""
 
 import secrets
 import threading
@@ -14,6 +14,7 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.duration import chunk_duration
 from mcp_robot.safety.authority.state_staleness import changes
 
+# A certificate must be redeemed within this many seconds.
 LIFETIME = 5.0
 
 
@@ -25,7 +26,7 @@ class _Certificate:
 
 
 class Certificates:
-    """The command stays here, so its bytes cannot change between the verdict and the motors.
+    """Keeps each certified command, so that its bytes cannot change between the verdict and the motors.
 
     Certificates live in memory beside one loaded profile, and do not outlive it.
     """
@@ -36,7 +37,10 @@ class Certificates:
         self._lock = threading.Lock()
 
     def issue(self, chunk: TrajectoryChunk, snapshot: Snapshot) -> str:
-        """The adapter watches a chunk for its duration, so that is derived from the command and never believed."""
+        """Returns the id of a new certificate for a chunk that was verified in `snapshot`.
+
+        The adapter watches a chunk for its duration, so that is derived from the command and never taken on trust.
+        """
         chunk = chunk.but(duration=chunk_duration(self._bodies, snapshot, chunk.action, chunk.trajectory))
         certificate_id, now = secrets.token_hex(16), self._clock()
         with self._lock:
@@ -49,7 +53,10 @@ class Certificates:
             self._issued.clear()
 
     def redeem(self, certificate_id: str, measured: Snapshot, under_way: bool = False) -> Redemption:
-        """Any attempt spends the certificate."""
+        """Returns the certified command, unless it has expired or the `measured` world has changed since.
+
+        Any attempt spends the certificate. `under_way` says that the chunk is to join a moving arm.
+        """
         with self._lock:
             certificate = self._issued.pop(certificate_id, None)
         if certificate is None:

@@ -1,4 +1,4 @@
-"""A line to the processes of this user's stacks that needs neither ROS nor a disk.
+"""Carries messages to the processes of this user's stacks, with no need for ROS or a disk.
 
 Each listens on a Unix socket in Linux's abstract namespace. The kernel lists those, and drops one with its process.
 A frozen listener gets its message when it thaws.
@@ -38,7 +38,10 @@ def _group() -> str:
 
 
 def _reaches(group: str) -> bool:
-    """A caller that names a group keeps to it. No stack can hide from one that names none."""
+    """Returns whether a call to every stack goes to a stack of this `group`.
+
+    A caller that names a group reaches only that group. No stack can hide from a caller that names none.
+    """
     return not os.environ.get(GROUP_VARIABLE) or group == _group()
 
 
@@ -49,7 +52,7 @@ def _is_this_user(connection: socket.socket) -> bool:
 
 
 class Listener:
-    """Answers each message on a thread of its own, until it is closed. Both are plain data, as JSON has it."""
+    """Answers each message on a thread of its own, until it is closed. Messages and answers are JSON values."""
 
     def __init__(self, role: Role, home: Path, answer: Callable[[Any], Any]) -> None:
         self._answer, self._socket = answer, socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -72,7 +75,7 @@ class Listener:
 
 
 class Call:
-    """Sends one message at once to every listener with that role: of that home's stack, or else of `every_stack`."""
+    """Sends one message at once to each listener with a role: in the stack of `home`, or with `every_stack` in all."""
 
     def __init__(self, role: Role, home: Path, message: Any, every_stack: bool = False) -> None:
         listed = Path("/proc/net/unix").read_text(encoding="latin-1")
@@ -92,7 +95,7 @@ class Call:
         line.close()
 
     def answers(self, timeout: float) -> list[tuple[str, Any]]:
-        """For each listener, the key of its home and its answer, which is None if it gave none in time."""
+        """Returns each listener's home key and answer. The answer is None if none came within `timeout` seconds."""
         deadline, found = time.monotonic() + timeout, []
         with ExitStack() as lines:
             for stack, line in self._lines:

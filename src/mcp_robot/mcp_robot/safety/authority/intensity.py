@@ -1,4 +1,4 @@
-"""How fast and how hard a certified motion is, for deciding whether a person is asked. It is sampled, not proven."""
+"""Samples how fast and how hard a certified motion is, to decide whether a person is asked. It proves nothing."""
 
 import itertools
 from collections.abc import Sequence
@@ -19,7 +19,10 @@ _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 
 @dataclass(frozen=True)
 class Intensity:
-    """`speed` is of the fastest point of the robot or of what it holds: an elbow can swing while the tool rests."""
+    """The peak speed in m/s, and the peak forces of gripping and of pressing or pushing, in newtons.
+
+    `speed` is that of the fastest point of the robot or of what it holds, as an elbow can swing while the tool rests.
+    """
 
     speed: float
     grip: float
@@ -31,7 +34,7 @@ class Intensity:
 
 
 def _push_force(motion: Motion) -> float:
-    """On the roughest thing that it could stand on."""
+    """Returns the force in newtons that slides the pushed object, at the greatest friction in the scene."""
     if (push := motion.collision_scene.push) is None:
         return 0.0
     return max(item.friction for item in motion.snapshot.objects) * motion.snapshot.find(push.name).mass * GRAVITY

@@ -1,4 +1,4 @@
-"""Whether the robot may move at all. An emergency stop is latched in memory, and then in a file that outlasts it."""
+"""Decides whether the robot may move at all. An emergency stop is latched in memory, and then in a lasting file."""
 
 import os
 import threading
@@ -12,7 +12,7 @@ _NO_REASON = "no reason given"
 
 
 def plain_reason(given: object) -> str:
-    """Whatever was given as a stop's reason, as short and printable text."""
+    """Returns whatever was given as a stop's reason, as short and printable text."""
     text = given[:_LONGEST_REASON] if isinstance(given, str) else ""
     return "".join(character if character.isprintable() else " " for character in text)
 
@@ -27,7 +27,7 @@ class EmergencyLatch:
 
     @property
     def reason(self) -> str | None:
-        """None unless latched. A latch that cannot be read still holds."""
+        """The reason for the emergency stop, or None if it is not latched. A latch that cannot be read still holds."""
         try:
             return self._path.read_text(encoding="utf-8", errors="replace") or _NO_REASON
         except (FileNotFoundError, NotADirectoryError):
@@ -36,7 +36,7 @@ class EmergencyLatch:
             return f"{self._path} cannot be read: {error.strerror}"
 
     def latch(self, reason: str | None) -> None:
-        """The first reason stands."""
+        """Creates the latch file. If it exists already, its first reason stands."""
         try:
             with self._path.open("x", encoding="utf-8", errors="replace") as file:
                 file.write(reason or "")
@@ -46,7 +46,10 @@ class EmergencyLatch:
             pass
 
     def try_to_latch(self, reason: str | None) -> str | None:
-        """Says why, if the file could not be made. An empty one, as on a full disk, is a latch."""
+        """Returns None if the file exists afterwards, or else why not.
+
+        An empty file, as on a full disk, still latches.
+        """
         try:
             self.latch(reason)
         except OSError as error:
@@ -69,11 +72,11 @@ class Interlock:
         self._disarmed_because = disarmed_because
         self.disarmings = 0
         self._emergency: str | None = None
-        # Held while the file is written or removed. Neither a stop nor a status waits for it.
+        # This lock is held while the file is written or removed. Neither a stop nor a status waits for it.
         self._filing = threading.Lock()
 
     def status(self, state: Activity = "idle") -> Status:
-        """`state` is what the robot is doing, should it be armed."""
+        """Returns `estopped` or `disarmed` with the reason, or else `state`, which is what the robot is doing."""
         if emergency := self._latched_because():
             return Status(state="estopped", reason=emergency)
         if self._disarmed_because:
@@ -81,7 +84,10 @@ class Interlock:
         return Status(state=state)
 
     def _latched_because(self) -> str | None:
-        """A file that was once seen is remembered, so that losing the home folder clears nothing."""
+        """Returns the emergency stop's reason, if any.
+
+        A file that was once seen is remembered, so that losing the home folder clears nothing.
+        """
         if self._emergency in (None, _NO_REASON) and self._latch.is_latched:
             if not self._filing.acquire(blocking=False):
                 return _NO_REASON
@@ -91,7 +97,10 @@ class Interlock:
         return self._emergency
 
     def arm(self, command: str, disarmings: int) -> None:
-        """`disarmings` is the count from when the operator asked. A stop that came since then stands."""
+        """Arms the robot, unless the emergency stop is latched or it was disarmed after the operator asked.
+
+        `disarmings` is the count of disarmings at the time when the operator asked.
+        """
         if (status := self.status()).state == "estopped" or disarmings != self.disarmings:
             require_armed(status, command)
         self._disarmed_because = None
@@ -100,13 +109,13 @@ class Interlock:
         self._disarmed_because, self.disarmings = reason, self.disarmings + 1
 
     def emergency_stop(self, reason: str | None) -> None:
-        """Returns at once, and cannot fail. The file is written beside whatever the caller does next."""
+        """Latches the stop in memory at once, and cannot fail. Another thread writes the file."""
         if self._emergency in (None, _NO_REASON):
             self._emergency = reason or _NO_REASON
         threading.Thread(target=self.store, name="latch", daemon=True).start()
 
     def store(self) -> None:
-        """Returns once the file has been tried."""
+        """Tries to write the latch file if the emergency stop is set, and returns after the attempt."""
         with self._filing:
             if self._emergency:
                 self._latch.try_to_latch(self._emergency)
@@ -118,7 +127,7 @@ class Interlock:
 
 
 def require_armed(status: Status, command: str) -> None:
-    """`command` is how the operator runs mcp-robot."""
+    """Refuses if the robot is disarmed or emergency-stopped. `command` is how the operator runs mcp-robot."""
     if status.state == "estopped":
         raise refusal(
             "estopped", f"The emergency stop is latched ({status.reason}). The operator clears it with: {command} reset"

@@ -1,4 +1,4 @@
-"""Leases: the only way for a controller to reach the streaming node, and to go on running there."""
+"""A lease is the only way for a controller to reach the streaming node, and to go on running there."""
 
 import secrets
 import threading
@@ -22,7 +22,7 @@ class Grant:
 
 
 class Leases:
-    """The controller stays here, so its code cannot change between the rehearsal and the robot."""
+    """Keeps each leased controller, so that its code cannot change between the rehearsal and the robot."""
 
     def __init__(self, term: float, clock: Callable[[], float] = time.monotonic) -> None:
         self._term, self._clock = term, clock
@@ -41,7 +41,10 @@ class Leases:
             self._grants.clear()
 
     def hold(self, lease_id: str, claim: bool) -> Grant:
-        """A lease is claimed once, which leaves time to compile, and then renewed before each term ends."""
+        """Claims or renews a lease, and refuses one that is unknown or has expired.
+
+        A lease is claimed once, which leaves time to compile, and is then renewed before each term ends.
+        """
         with self._lock:
             grant, now = self._grants.get(lease_id), self._clock()
             if grant is None or grant.expires < now or grant.claimed == claim:

@@ -1,4 +1,4 @@
-"""Who has the robot: one chunk, or the controllers that take turns in one stream."""
+"""Gives the robot to one owner at a time: one chunk, or the controllers that take turns in one stream."""
 
 import threading
 import time
@@ -25,14 +25,17 @@ class Stop(threading.Event):
             callback()
 
     def then(self, callback: Callable[[], None]) -> None:
-        """It is called at once if the stop has been asked for already, and must bear being called twice."""
+        """Sets the callback for a stop. It is called at once if the stop is set already, and may be called twice."""
         self._callback = callback
         if self.is_set():
             callback()
 
 
 class Ownership:
-    """A stop that names the request that it came as spares what follows that. Any other ends everything."""
+    """Tracks who is moving the robot, and asks them to stop.
+
+    A stop that gives its own arrival spares the requests known to follow it. Any other stop ends everything.
+    """
 
     def __init__(self, require_armed: Callable[[], None]) -> None:
         self._require_armed = require_armed
@@ -47,7 +50,10 @@ class Ownership:
 
     @contextmanager
     def claim(self, use: Use, even_if_locked_out: bool = False, arrival: Arrival | None = None) -> Iterator[Stop]:
-        """The stop is set from the start if one has come since the request's `arrival`."""
+        """Takes the robot and yields the owner's Stop. Refuses if the robot is busy or locked out.
+
+        The Stop is set from the start if a stop has come since the request's `arrival`.
+        """
         stop, arrival = Stop(), arrival or Arrival(earliest_ns=time.monotonic_ns())
         if not even_if_locked_out:
             self._require_armed()
@@ -75,7 +81,7 @@ class Ownership:
         return stops
 
     def halt(self, timeout: float, by: Arrival | None = None, only_controllers: bool = False) -> None:
-        """Returns once the robot is at rest."""
+        """Asks the owners to stop, and returns once the robot is at rest. Refuses after `timeout` seconds."""
         stops = self.ask_to_stop(by, only_controllers)
         deadline = Deadline(timeout)
         with self._changed:

@@ -1,4 +1,4 @@
-"""Whether the world is still the one that a motion was judged in."""
+"""Checks whether the world is still the one that a motion was verified in."""
 
 import numpy as np
 
@@ -11,14 +11,17 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import drift_between, in_map
 from mcp_robot.safety.verifier.hold import lasting_grip
 
-# Radians by which two snapshots' rounding can turn an object that stands still in the map.
+# Rounding in two snapshots can turn an object that stands still in the map by this many radians.
 _ROUNDED_TURN = 5e-6
-# Of the grip force that a hold was judged with. The rest is for a real gripper's noise.
+# The grip must keep this share of the force that the hold was verified with. The rest is for a real gripper's noise.
 _GRIP_KEPT = 0.75
 
 
 def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.0) -> float:
-    """The furthest that any part of its surface has moved. Infinite if its shape, mass or limits have changed."""
+    """Returns a bound in metres on how far any part of an object's surface has moved.
+
+    It is infinite if the shape, mass or limits have changed. A turn of up to `ignored_turn` radians does not count.
+    """
     if before == now:
         return 0.0
     if before.as_declared().but(pose=now.pose) != now.as_declared():
@@ -31,7 +34,7 @@ def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.
 
 
 def changed_objects(before: Snapshot, now: Snapshot, tolerance: float) -> list[str]:
-    """Those that were added, removed or moved through the map by more than the tolerance."""
+    """Returns the names of the objects that were added, removed, or moved in the map by over `tolerance` metres."""
     was, are = ({item.name: item for item in in_map(snapshot)} for snapshot in (before, now))
     ignored_turn = _ROUNDED_TURN if now.robot.vehicle else 0.0
     return [
@@ -69,7 +72,10 @@ def _arm_changes(robot: RobotModel, before: Snapshot, now: Snapshot) -> list[Vio
 
 
 def changes(robot: RobotModel, before: Snapshot, now: Snapshot, under_way: bool = False) -> list[Violation]:
-    """An arm that is `under_way` is meant to have moved, with what it holds."""
+    """Returns each change since `before` that voids a certificate.
+
+    An arm that is `under_way` is meant to have moved, with what it holds.
+    """
     safety, carried = robot.safety, now.robot.held if under_way else None
     violations = [] if under_way else _arm_changes(robot, before, now)
     violations += drifted(robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")

@@ -1,4 +1,4 @@
-"""What a stop says on the hotline, to the adapter and to the bridges."""
+"""The messages that a stop sends on the hotline, to the adapter and to the bridges."""
 
 from pathlib import Path
 from typing import Literal
@@ -13,15 +13,18 @@ BRIDGE_SECONDS = 1.0
 
 
 def stop_adapters(home: Path, kind: StopKind, call: Control, every_stack: bool = False) -> Call:
-    """Each answers with its stack's identity and perhaps a `problem`, and but for `disarm` only once it is at rest."""
+    """Sends a stop to the adapters. Each answers with its stack's identity and perhaps a `problem`.
+
+    Except for `disarm`, it answers only once its robot is at rest.
+    """
     return Call("adapter", home, {"kind": kind, "call": call.model_dump()}, every_stack)
 
 
 def stop_jobs(home: Path, by: Arrival | None = None, every_stack: bool = False) -> Call:
-    """Each bridge ends those of its jobs that drive a robot."""
+    """Tells each bridge to end those of its jobs that drive a robot."""
     return Call("bridge", home, {"stop": (by or Arrival()).model_dump()}, every_stack)
 
 
 def let_bridges_catch_up(home: Path) -> None:
-    """Each reads what it has been sent so far. What it is sent afterwards is then known to follow every stop."""
+    """Has each bridge read what it was sent so far, so that later requests are known to follow every stop."""
     Call("bridge", home, {}).answers(BRIDGE_SECONDS)

@@ -1,4 +1,4 @@
-"""Which requests a stop has voided.
+"""Decides which requests a stop has voided.
 
 A request may be held up anywhere on its way: in a pipe, in a frozen bridge, in DDS or on a thread. So it carries the
 earliest time at which it can have been sent, and is void if any stop has taken effect since. The only exception is a
@@ -11,7 +11,8 @@ from dataclasses import dataclass
 
 from mcp_robot.contracts.calls import Arrival
 
-# An older stream's stop voids nothing that one of these does not: a request is in at most one of them.
+# Only the latest stops of this many streams are kept. A request is in at most one of them, so an older stream's stop
+# voids nothing more.
 _STREAMS_KEPT = 2
 
 
@@ -22,7 +23,11 @@ class _LastStop:
 
 
 class StopOrder:
-    """Note a stop and then look for work to end; register work and then ask `voids`. One of the two always sees it."""
+    """Remembers the latest stops, so that no request can race past one.
+
+    A stop calls `note` and then looks for work to end. New work registers itself and then asks `voids`. So at least one
+    of the two always sees the other.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

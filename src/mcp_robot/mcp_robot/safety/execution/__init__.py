@@ -1,1 +1,1 @@
-"""Tier 6: sends a certified command, watches it, and brings the robot to rest."""
+"""Sends a certified command, watches it, and brings the robot to rest. This is tier 6."""

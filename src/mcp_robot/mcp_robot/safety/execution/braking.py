@@ -1,4 +1,4 @@
-"""Stopping. A controller's cancel holds at once, so the adapter sends a slowing retiming of the path instead."""
+"""Computes braking trajectories. A controller's cancel holds at once, so the adapter slows along the path instead."""
 
 import math
 from collections import deque
@@ -15,8 +15,9 @@ from mcp_robot.safety.verifier.checks.stability import Stability
 from mcp_robot.safety.verifier.checks.torque import TorqueLimits
 from mcp_robot.safety.verifier.motion import Motion
 
+# The points of a braking trajectory are this many seconds apart.
 _STEP = 0.01
-# Shares of the acceleration limits. The hardest that the motors and the robot's balance allow is used.
+# Braking tries these shares of the acceleration limits, and uses the hardest that the motors and the balance allow.
 _EFFORTS = (0.8, 0.4, 0.2, 0.1)
 # The controller starts from the measured state; it gets up to this long to absorb the difference from the path.
 # The shorter the better, as the lead-in cuts across any bend.
@@ -24,12 +25,15 @@ _LEAD_IN_STEPS = 2
 # A speed is compared with the one before the last, as neighbours differ mostly by noise.
 _READINGS_COMPARED = 3
 
-# Times, positions and velocities.
+# These are the times, the positions and the velocities of a trajectory's points.
 type _Points = tuple[Array, Array, Array]
 
 
 def _along_path(curve: Curve, time: float, budget: Array, rate: float = 1.0) -> list[Array]:
-    """The velocity at each step, as the curve's own clock runs ever slower within a budget of acceleration."""
+    """Returns the velocity at each step of a stop along the curve, by time scaling from `rate` down to zero.
+
+    `budget` is the acceleration that each joint may use, in rad/s^2 or m/s^2.
+    """
     velocity, acceleration = curve.derivative, curve.derivative.derivative
     velocities = [velocity.at(time) * rate]
     while rate > 0.0 and time < curve.duration:
@@ -52,7 +56,7 @@ def _straight_on(velocity: Array, budget: Array) -> list[Array]:
 
 
 def _integrated(start: Array, rates: Array, planned: list[Array], lead_in: int) -> _Points:
-    """Times, positions and velocities from the measured state to rest.
+    """Returns the times, positions and velocities from the measured state to rest.
 
     Positions come from the velocities, not from the path. Each cubic between two points is then one
     steady acceleration, which cannot overshoot, and the small tracking error is kept, not jerked away.
@@ -64,7 +68,7 @@ def _integrated(start: Array, rates: Array, planned: list[Array], lead_in: int) 
 
 
 def _hardest(motion: Motion, stop_within: Callable[[Array], _Points], first_point: int) -> Trajectory:
-    """Of the stops within each budget of acceleration, the first that the motors and the robot's balance allow."""
+    """Returns the hardest stop that passes the torque and stability checks, or the hardest of all if none does."""
     robot, candidates = motion.robot, []
     for effort in _EFFORTS:
         times, points, rates = stop_within(effort * robot.acceleration)
@@ -83,7 +87,7 @@ def _state(motion: Motion, time: float, positions: Array, velocities: Array) -> 
 
 
 def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> Trajectory:
-    """A trajectory to rest from the arm's state at `time` into a motion.
+    """Returns a trajectory to rest from the arm's state at `time` seconds into a motion.
 
     It keeps to the certified path. An arm that has left the path, blocked or lagging, slows in
     the direction that it is really going.
@@ -101,7 +105,7 @@ def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> T
 
 
 def brake_later(motion: Motion, time: float, rate: float, lead: float) -> Trajectory:
-    """The path from `time` on, at `rate` times its pace for `lead` seconds, and then slowing to rest.
+    """Returns the path from `time` on, at `rate` times its pace for `lead` seconds, and then slowing to rest.
 
     Stamped with the moment at which the controller was at `time`, it takes over with no jump
     whenever it arrives within the lead. path_tolerance.py is for when it does not.
@@ -120,7 +124,7 @@ def brake_later(motion: Motion, time: float, rate: float, lead: float) -> Trajec
 
 
 class DecelerationMeter:
-    """Whether the measured joint speeds of a stop have changed within the acceleration limits."""
+    """Records whether the measured joint speeds of a stop have changed within the acceleration limits."""
 
     def __init__(self, robot: RobotModel) -> None:
         self._robot, self.within_limits = robot, True

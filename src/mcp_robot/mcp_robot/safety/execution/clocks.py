@@ -1,4 +1,4 @@
-"""The robot's time during one chunk. After a tick, `now` is the least stamp of the next reading."""
+"""Keeps the robot's time during one chunk. After a tick, `now` is the earliest stamp for the next reading."""
 
 import threading
 import time
@@ -35,7 +35,10 @@ class Lockstep:
 
 
 class WallClock:
-    """A real robot waits for nobody. Its stamps are only compared with each other, as its clock may be another."""
+    """Ticks in real time, for a real robot.
+
+    Its stamps are only compared with each other, as its clock may differ from ours.
+    """
 
     def __init__(self, sensors: SensorSource, start_ns: int) -> None:
         self._sensors, self.now = sensors, FrozenClock(start_ns)

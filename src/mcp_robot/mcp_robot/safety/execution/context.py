@@ -12,7 +12,7 @@ from mcp_robot.safety.execution.drivers import ControllerDriver, SensorSource
 
 @dataclass(frozen=True)
 class Timeouts:
-    """In seconds: the silence after which a sensor is lost, and the wait for an answer that takes work."""
+    """A sensor is lost after `silence` seconds. An answer that takes work may take `response` seconds."""
 
     silence: float
     response: float
@@ -25,11 +25,11 @@ class ExecutionContext:
     sensors: SensorSource
     controllers: ControllerDriver
     snapshot: Callable[[GetSnapshot], Snapshot]
-    # The scene at a stamp, if it is no longer the given one: an object has come or gone, or a tracked one has moved.
+    # Returns the scene at a stamp, or None unless an object has come or gone, or a tracked one has moved.
     scene_change: Callable[[Snapshot, int], Snapshot | None]
     # Raises a Refusal once the robot may no longer move.
     require_armed: Callable[[], None]
-    # Whether someone else has stopped the arm, so that braking would only start it again.
+    # Returns whether someone else has stopped the arm, so that braking would only start it again.
     is_taken_over: Callable[[], bool]
     # Turns any error into a refusal, and logs those that were not expected.
     report_failure: Callable[[Exception], Refusal]

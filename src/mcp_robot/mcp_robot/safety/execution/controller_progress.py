@@ -1,4 +1,4 @@
-"""How far a real controller has got with a trajectory. Its clock may be scaled, so only its own reports tell."""
+"""Tracks how far a real controller has got with a trajectory. Its clock may be scaled, so only its reports tell."""
 
 import math
 from collections import deque
@@ -13,7 +13,7 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.monitors.path import nearest_place
 
-# About a second of them: over longer, the controller's two clocks drift apart.
+# About a second of reports is kept. Over longer, the controller's two clocks drift apart.
 _REPORTS_KEPT = 20
 _CHORD_SECONDS = 0.005
 _FASTEST_RATE = 1.01
@@ -29,7 +29,7 @@ class Feedback(NamedTuple):
 
 
 def overspeed(robot: RobotModel, curve: Curve, time: float, reading: Reading) -> list[Violation]:
-    """Of an arm that has left its tracking bound: whether it is ahead of the curve at `time`, and gaining.
+    """Reports an arm that is ahead of the curve at `time` and gaining. Call it once the arm is out of its bound.
 
     That is a speed scaling above 1, which the sensors show sooner than the controller reports it.
     """
@@ -44,7 +44,10 @@ def overspeed(robot: RobotModel, curve: Curve, time: float, reading: Reading) ->
 
 
 class ControllerProgress:
-    """`start` is from before the trajectory was sent. One thread may report while another reads."""
+    """Estimates the time into the trajectory from the controller's feedback.
+
+    `start` is from before the trajectory was sent. One thread may report while another reads.
+    """
 
     def __init__(self, robot: RobotModel, curve: Curve, start: Feedback) -> None:
         self._robot, self._curve, self._start = robot, curve, start
@@ -53,7 +56,10 @@ class ControllerProgress:
         self._doubted: Feedback | None = None
 
     def report(self, report: Feedback) -> None:
-        """One that is out of line counts only if the next is too, as its stamp and time may be of different cycles."""
+        """Takes one report.
+
+        An outlier counts only if the next is one too, as its stamp and its time may be from different control cycles.
+        """
         if self._reports and report.stamp_ns <= (self._doubted or self._reports[-1]).stamp_ns:
             return
         if self._is_in_line(report):
@@ -73,15 +79,15 @@ class ControllerProgress:
         return abs(report.seconds - expected) <= 2 * self._robot.arm.control_period
 
     def end(self, stamp_ns: int) -> None:
-        """The controller says that it had reached the last point by then."""
+        """Notes that the controller had reached the last point by that stamp."""
         self._end = self._end or Feedback(stamp_ns, self._curve.duration)
 
     def latest(self) -> tuple[Feedback, float] | None:
-        """The newest report, and the seconds of trajectory that pass in a second. None while either is in doubt."""
+        """Returns the newest report, and the seconds of trajectory per second. It is None while either is in doubt."""
         return None if self._doubted else self._fitted()
 
     def _fitted(self) -> tuple[Feedback, float] | None:
-        """From as many of the newest reports as lie on one line. That takes two."""
+        """Fits a report and a rate to as many of the newest reports as lie on one line. It needs at least two."""
         if len(reports := list(self._reports)) < 2:
             return None
         stamp_ns, slack = reports[-1].stamp_ns, 2 * self._robot.arm.control_period
@@ -94,14 +100,14 @@ class ControllerProgress:
         return None
 
     def steady(self) -> Feedback | None:
-        """The newest report, if the controller has been neither slowed nor paused of late."""
+        """Returns the newest report, or None if the controller has ended or was slowed or paused of late."""
         starts = [report.stamp_ns / 1e9 - report.seconds for report in list(self._reports)]
         if self._end or (latest := self.latest()) is None:
             return None
         return latest[0] if max(starts) - min(starts) <= 2 * self._robot.arm.control_period else None
 
     def window(self, stamp_ns: int) -> tuple[float, float]:
-        """The earliest and the latest time of the trajectory that the arm may be at."""
+        """Returns the earliest and the latest time of the trajectory, in seconds, that the arm may be at."""
         arm, report = self._robot.arm, self._end or (self._reports[-1] if self._reports else self._start)
         since = (stamp_ns - report.stamp_ns) / 1e9
         # The controller may have been paused right after its report.
@@ -109,7 +115,7 @@ class ControllerProgress:
         return earliest - arm.control_period, report.seconds + max(since, 0.0) + arm.control_period
 
     def locate(self, reading: Reading) -> float:
-        """The time within the window at which the trajectory is nearest to the arm."""
+        """Returns the time within the window, in seconds, at which the trajectory is nearest to the arm."""
         curve = self._curve
         earliest, latest = np.clip(self.window(reading.stamp_ns), 0.0, curve.duration).tolist()
         times = np.linspace(earliest, latest, max(math.ceil((latest - earliest) / _CHORD_SECONDS), 1) + 1)
@@ -123,7 +129,7 @@ class ControllerProgress:
         return covered > _FASTEST_RATE * passed + 2 * self._robot.arm.control_period
 
     def too_fast(self) -> list[Violation]:
-        """The controller takes a speed scaling above 1, at which nothing has been proven. One report never shows it."""
+        """Reports a speed scaling above 1, for which nothing has been proven. One report alone never shows it."""
         reports = list(self._reports)
         # The first was taken on trust, so it counts only once two later ones bear it out.
         trusted = reports if len(reports) > 2 and self._is_in_line(reports[0]) else reports[1:]

@@ -11,7 +11,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 
-# The seconds between two looks at a moving robot.
+# A moving robot is checked once in this many seconds.
 TICK = 0.02
 # The controller checks nothing unless told to. These back up our own, far tighter, monitor.
 _CONTROLLER_TOLERANCE = 0.2
@@ -19,7 +19,7 @@ _GOAL_TIME_TOLERANCE = 2.0
 
 
 class Rejected(Refusal):
-    """The controller goes on with whatever it was doing."""
+    """A goal was not taken, so the controller goes on with whatever it was doing."""
 
 
 class Withheld(Rejected):
@@ -45,7 +45,7 @@ AT_ONCE = Takeover()
 
 
 def tolerances_for(robot: RobotModel, takeover: Takeover) -> tuple[Array, Array, float]:
-    """A trajectory goal's path tolerance (joints,), its goal tolerance (joints,) and its tolerance in seconds."""
+    """Returns a goal's path and goal tolerances, each (joints,) in rad or m, and its time tolerance in seconds."""
     if takeover.path_tolerance is not None:
         # Until the arm has arrived, a cancel must still be able to set the command to where it stands.
         return takeover.path_tolerance, robot.tracking_at_rest, _GOAL_TIME_TOLERANCE
@@ -74,7 +74,7 @@ class SensorSource(Protocol):
 class ControllerGoal(Protocol):
     """A command that a controller has accepted."""
 
-    # When the acceptance was heard, by the monotonic clock, and how many seconds after the goal had left.
+    # The acceptance was heard at this time of the monotonic clock, and this many seconds after the goal had left.
     accepted_at: float
     round_trip: float
 
@@ -82,13 +82,13 @@ class ControllerGoal(Protocol):
     def has_ended(self) -> bool: ...
 
     def abandoned(self) -> str | None:
-        """Why the trajectory controller gave it up, if it has."""
+        """Returns why the trajectory controller aborted the goal, or None if it has not."""
 
     def came_in_time(self, takeover: Takeover) -> bool:
-        """Whether the controller had it before the takeover's deadline."""
+        """Returns whether the controller had the goal before the takeover's deadline."""
 
     def cancel(self) -> None:
-        """Does not wait. The controller then holds the joints where they are measured to be."""
+        """Cancels the goal without waiting. The controller then holds the joints where they are measured to be."""
 
     def cancel_and_wait(self, timeout: float) -> None:
         """Returns once the controller has the request, so that what is sent next comes after it."""
@@ -104,21 +104,24 @@ class ControllerDriver(Protocol):
         on_feedback: Callable[[ControllerFeedback], None] | None = None,
         on_overdue: Callable[[], None] | None = None,
     ) -> ControllerGoal:
-        """`on_overdue` is called if the takeover's deadline passes while the goal is on its way."""
+        """Sends a trajectory. `on_overdue` is called if the takeover's deadline passes while the goal is on its way."""
 
     def grip(self, width: float, force: float, squeezes: bool = False) -> ControllerGoal:
-        """The fingers squeeze if they are to stop on something and keep pressing, with `force` newtons on each pad."""
+        """Moves the fingers to `width` metres, with `force` newtons on each pad.
+
+        `squeezes` says that they are to stop on something and keep pressing.
+        """
 
 
 class VehicleCommands(Protocol):
-    """The way to a base or a drone. A command is as filters/vehicle/motion_models.py lays it out."""
+    """The driver of a base or a drone. A command is laid out as in filters/vehicle/motion_models.py."""
 
-    # The stamp of the newest reading, and the ticks since `read_at_rest`.
+    # These are the stamp of the newest reading, and the number of ticks since `read_at_rest`.
     stamp_ns: int
     ticks: int
 
     def read_at_rest(self, not_before_ns: int) -> Reading:
-        """Begins a use. Raises a Refusal if the vehicle is moving."""
+        """Returns the first reading of a new motion. Raises a Refusal if the vehicle is moving."""
 
     def open(self) -> None:
         """Raises a Refusal if nothing listens to the commands. It sends none."""
@@ -134,7 +137,7 @@ class VehicleCommands(Protocol):
     def read(self) -> Reading: ...
 
     def await_rest(self, command: Array | None, seconds: float) -> None:
-        """Repeats the command until the vehicle rests, which may take so long besides the time for settling."""
+        """Repeats the command until the vehicle rests, which may take `seconds` besides the time for settling."""
 
     def hold(self) -> None:
         """Sends nothing more, and waits until the vehicle has stopped by itself."""

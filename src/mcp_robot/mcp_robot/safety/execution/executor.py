@@ -48,7 +48,7 @@ class Executor(ABC):
 
     chunk: TrajectoryChunk
     monitors: Sequence[Monitor]
-    # It is None unless the command was cut short.
+    # This is how the robot was stopped. It is None unless the command was cut short.
     stop_method: StopMethod | None = None
     # While this is false, the command goes on whatever stop is asked for.
     obeys_stops = True
@@ -66,7 +66,7 @@ class Executor(ABC):
 
     @abstractmethod
     def start(self) -> None:
-        """Raises a Refusal only if nothing will move."""
+        """Starts the command. Raises a Refusal only if nothing will move."""
 
     def engage(self) -> None:  # noqa: B027
         """Does whatever else must come before the first step. From here on, any error brings the robot to rest."""
@@ -81,15 +81,15 @@ class Executor(ABC):
 
     @abstractmethod
     def has_arrived(self, sample: Sample) -> bool:
-        """Whether the command has run to its end. If not, it prepares the next step."""
+        """Returns whether the command has run to its end. If it has not, this prepares the next step."""
 
     @abstractmethod
     def come_to_rest(self, has_arrived: bool) -> None:
-        """Returns once the sensors show that, and raises an error if they do not."""
+        """Brings the robot to rest. Returns once the sensors show rest, and raises an error if they do not."""
 
     @abstractmethod
     def measure(self, has_arrived: bool) -> RobotState | None:
-        """The state at the end, if the sensors give one. Whatever falls short of the command goes into `causes`."""
+        """Returns the state at the end, if the sensors give one. Any shortfall from the command goes into `causes`."""
 
     @property
     @abstractmethod
@@ -106,13 +106,13 @@ class Executor(ABC):
 
 
 def _watch(executor: Executor, progress: Callable[[float], None]) -> bool:
-    """Whether the command ran to its end."""
+    """Steps and monitors the command until it ends or must stop. Returns whether it ran to its end."""
     executor.engage()
     while not (executor.obeys_stops and executor.must_stop()):
         sample = executor.step()
         found = [violation for monitor in executor.monitors for violation in monitor.check(*sample)]
         if violations := executor.explain(found, sample):
-            # Of course a robot does not follow once someone else has stopped it.
+            # A robot that someone else has stopped cannot follow its command, so that is no fault.
             if not (executor.context.is_taken_over() and executor.must_stop()):
                 executor.causes.add(violations)
             return False
@@ -123,7 +123,7 @@ def _watch(executor: Executor, progress: Callable[[float], None]) -> bool:
 
 
 def execute(executor: Executor, progress: Callable[[float], None] = lambda _: None) -> Outcome:
-    """Returns once the robot is at rest. It raises a Refusal only if nothing has moved.
+    """Carries out a command, and returns once the robot is at rest. It raises a Refusal only if nothing has moved.
 
     `progress` is told the seconds into the command at each tick.
     """

@@ -1,4 +1,4 @@
-"""Which executor carries out each kind of command to the joints. A vehicle's supervisor picks that of a travel."""
+"""Picks the executor for each kind of command to the joints. A vehicle's supervisor picks that of a travel."""
 
 import threading
 

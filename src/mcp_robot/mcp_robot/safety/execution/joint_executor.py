@@ -27,7 +27,10 @@ _NEVER = threading.Event()
 
 
 class JointExecutor(Executor):
-    """It sends nothing itself, so it is the executor of a wait. `first` is the reading from before the start."""
+    """Executes a wait, as it sends nothing itself, and is the base class for grips and trajectories.
+
+    `first` is the reading from before the start.
+    """
 
     def __init__(
         self, context: ExecutionContext, stop: threading.Event, redemption: Redemption, clock: Clock, first: Reading
@@ -38,7 +41,7 @@ class JointExecutor(Executor):
         self._tracking, self._scene = TrajectoryMonitor(self._motion, first), SceneMonitor(self._motion)
         self._progress = self._progress_of(self._motion, Feedback(clock.now.now_ns, 0.0))
         self._settling, self._deceleration = Settling(self._robot), DecelerationMeter(self._robot)
-        # It is None once the sensors have failed to answer.
+        # The latest reading is None once the sensors have failed to answer.
         self._reading: Reading | None = first
         self._goal: ControllerGoal | None = None
         # An exact robot jumps to the end of its command, so there is nothing to stop, and nothing else to watch.
@@ -88,7 +91,7 @@ class JointExecutor(Executor):
             self.causes.add([Settling.UNCONFIRMED])
 
     def _begin_stopping(self) -> float:
-        """Returns how many seconds the stop should take."""
+        """Begins the stop, and returns how many seconds it should take."""
         return 0.0
 
     def _hold(self) -> None:
@@ -112,7 +115,7 @@ class JointExecutor(Executor):
                 return
 
     def _settled_world(self, end: Reading, was_cut_short: bool) -> Snapshot:
-        """Waits for whatever was released or pushed to lie still."""
+        """Waits for whatever was released or pushed to lie still, and returns the world as it is then."""
         clock, previous, snapshot = self._clock, self._before, self.context.snapshot
         now = snapshot(report_of(self._motion, end, was_cut_short).but(not_before_ns=clock.now.now_ns))
         disturbed, deadline = self.chunk.action.kind == "grip", clock.elapsed + SETTLING_LIMIT

@@ -1,4 +1,4 @@
-"""The operator's way to have the fingers let go, whatever the verifier would say of the object's fall."""
+"""Opens the fingers for the operator with no certificate, whatever the verifier would say of the object's fall."""
 
 import threading
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from mcp_robot.safety.execution.clocks import Clock
 from mcp_robot.safety.execution.context import ExecutionContext
 from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
 
-# In metres. The fingers open only this far, as nothing checks what is beside them.
+# The fingers open by only this many metres, as nothing checks what is beside them.
 _OPENING = 0.01
 
 

@@ -20,7 +20,7 @@ _LAG_RESERVE = 1.5
 def path_tolerance(
     robot: RobotModel, running: Curve, time: float, rate: float, actual: Array, goal: Trajectory
 ) -> Array:
-    """For each joint, how far it may be from the command of `goal`, which begins at time zero.
+    """Returns how far each joint may be, in rad or m, from the command of `goal`, which begins at time zero.
 
     The controller was `time` into `running`, at `rate` times its pace, when it measured the positions `actual`.
     Where one of those is NaN, the joint is taken to lag by the profile's whole `delay`.

@@ -20,7 +20,7 @@ def too_late() -> Refusal:
 
 @dataclass(frozen=True)
 class Offer:
-    """With no redemption, the invitation is declined."""
+    """A chunk that is offered to join the running one. With no redemption, it declines the invitation to join."""
 
     call: Join
     redemption: Redemption | None
@@ -28,7 +28,10 @@ class Offer:
 
 
 class SpliceWindow:
-    """`announce` is given the time into the running chunk, and the stamp of the state at that time."""
+    """The time during which the running chunk accepts one offer of a successor.
+
+    When it opens, `announce` is given the seconds into the running chunk, and the stamp of the state at that time.
+    """
 
     def __init__(self, announce: Callable[[float, int], None]) -> None:
         self._announce, self._changed = announce, threading.Condition()
@@ -49,7 +52,7 @@ class SpliceWindow:
         return result_within(offer.answer, timeout)
 
     def wait(self, seconds: float, stop: threading.Event) -> None:
-        """Until there is an offer. If none comes in that time, none is taken any more."""
+        """Waits for an offer or a stop, for `seconds` at most. No offer is accepted afterwards."""
         deadline = Deadline(seconds)
         with self._changed:
             while self._is_open and not stop.is_set() and not deadline.has_passed:

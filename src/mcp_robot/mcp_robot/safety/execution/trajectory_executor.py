@@ -24,12 +24,12 @@ class TrajectoryExecutor(JointExecutor):
     _goal: ControllerGoal
     _window: SpliceWindow | None = None
     _invite_at: float | None = None
-    # How the running goal took over from the one before it, and how the arm is being stopped.
+    # These say how the running goal took over from the one before it, and how the arm is being stopped.
     _takeover: Takeover | None = None
     _braking: Braking | None = None
 
     def invite_a_successor(self, window: SpliceWindow, at: float | None) -> None:
-        """Opens the window so many seconds into the trajectory, for a chunk that takes over from the moving arm."""
+        """Has the window open `at` seconds into the trajectory, for a chunk that takes over from the moving arm."""
         self._window, self._invite_at = window, at
 
     def start(self) -> None:
@@ -52,7 +52,10 @@ class TrajectoryExecutor(JointExecutor):
         return super().step()
 
     def _join(self, redemption: Redemption, call: Join) -> float:
-        """Raises Rejected if the running chunk, which ends at rest, goes on."""
+        """Replaces the running chunk with the joining one, and returns how many seconds into that the arm is.
+
+        If it raises Rejected, the running chunk goes on, and ends at rest.
+        """
         running, joining = self.chunk.trajectory, redemption.chunk.trajectory
         assert running and joining
         try:
@@ -86,7 +89,8 @@ class TrajectoryExecutor(JointExecutor):
             self._invite_at = None
             self._window.open(sample.time, sample.reading.stamp_ns)
             if not self._robot.on_hardware:
-                # So the next chunk joins at the same tick however long it takes, unless it takes too long.
+                # The twin waits here, so the next chunk joins at the same tick however long it takes, up to the
+                # time-out.
                 self._window.wait(self.context.timeouts.response, self.stop)
         return False
 
@@ -121,7 +125,7 @@ class TrajectoryExecutor(JointExecutor):
         return 0.0
 
     def _was_braked(self, braking: Braking) -> bool:
-        """Whether the controller took the braking in time and kept to it, and the sensors show no harder stop."""
+        """Returns whether the controller took the braking in time and kept to it, and no harder stop was measured."""
         if braking.begins_with_a_step or not self._deceleration.within_limits:
             return False
         return self._goal.abandoned() is None and self._goal.came_in_time(braking.takeover)

@@ -1,4 +1,4 @@
-"""How far a chunk has got, and how to brake from there."""
+"""Tracks how far a chunk has got, and gives the braking trajectory from there."""
 
 import time
 from collections import deque
@@ -24,21 +24,22 @@ from mcp_robot.safety.execution.path_tolerance import path_tolerance
 from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
 from mcp_robot.safety.verifier.motion import Motion
 
-# Of the time-out, for computing and jitter: a goal leaves the old one's path this long after it should have arrived.
+# This share of the time-out is kept for computing and jitter. A goal leaves the old one's path that long after it
+# should have arrived.
 SPARE_SHARE = 0.15
 _ROUNDING = 1e-6
 _BRAKING_ATTEMPTS = 3
 _LOOK_SECONDS = 0.005
-# About a second of reports.
+# The clock offsets of about a second of reports are kept.
 _CLOCK_OFFSETS_KEPT = 20
 
-# How far the joining chunk is at about this moment, and how its goal replaces the running one.
+# A handover says how far the joining chunk is at about this moment, and how its goal replaces the running one.
 type Handover = tuple[Feedback, Takeover]
 
 
 @dataclass(frozen=True)
 class Braking:
-    """It should be over in `seconds`. Under a speed scaling it `begins_with_a_step` in speed."""
+    """A braking trajectory that should be over in `seconds`. Under speed scaling it `begins_with_a_step` in speed."""
 
     trajectory: Trajectory
     seconds: float
@@ -47,10 +48,10 @@ class Braking:
 
 
 class TrajectoryProgress:
-    """Of a simulated robot, which is exactly as far as its clock."""
+    """The progress of a simulated robot, which is exactly as far along as its clock."""
 
     def __init__(self, motion: Motion, clock: Clock, timeouts: Timeouts, start: Feedback) -> None:
-        """At `start`, which is about now, the chunk is so far along: zero, unless it joins another."""
+        """`start` says how far along the chunk is at about this moment, which is zero unless it joins another."""
         self._motion, self._clock, self._timeouts = motion, clock, timeouts
         self._began = clock.elapsed - start.seconds
         gripper = motion.robot.gripper
@@ -65,22 +66,25 @@ class TrajectoryProgress:
         pass
 
     def handover(self, goal: ControllerGoal, joining: Trajectory, at: float, shared: float) -> Handover | None:
-        """To a chunk that copies this one from `at` for `shared` seconds. None if it is too late, or too early."""
+        """Returns the handover to a chunk that copies this one from `at` for `shared` seconds.
+
+        It is None if it is too late or too early for that.
+        """
         if not at <= self.elapsed + _ROUNDING or self.elapsed > at + shared:
             return None
         start = Feedback(self._clock.now.now_ns, max(self.elapsed - at, 0.0))
         return start, Takeover(start.stamp_ns - round(start.seconds * 1e9))
 
     def locate(self, reading: Reading, goal: ControllerGoal | None) -> float:
-        """The time into the chunk that the reading is to be judged by."""
+        """Returns the seconds into the chunk by which the reading is to be judged."""
         return self.elapsed
 
     def overdue(self, reading: Reading, goal: ControllerGoal | None) -> float:
-        """Seconds since it should have ended."""
+        """Returns the seconds since the chunk should have ended, which are negative before then."""
         return self.elapsed - self._motion.chunk.duration
 
     def faults(self, goal: ControllerGoal) -> list[Violation]:
-        """Of the trajectory controller."""
+        """Returns the faults of the trajectory controller, such as an aborted goal."""
         if (cause := goal.abandoned()) is None:
             return []
         return [Violation(code="tracking_error", message=f"The controller gave up: {cause}", time=self.elapsed)]
@@ -89,7 +93,10 @@ class TrajectoryProgress:
         return overspeed(self._motion.robot, self._motion.curve, self.elapsed, reading)
 
     def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
-        """Each is made when the one before was too late to send. With none left, the arm is better held."""
+        """Yields braking trajectories, each made when the one before was too late to send.
+
+        With none left, the arm is better held.
+        """
         time, curve = self.elapsed, self._motion.curve
         # Without sensors, the command is the best guess at the state.
         commanded = curve.at(time)[:-1], curve.derivative.at(time)[:-1]
@@ -98,14 +105,14 @@ class TrajectoryProgress:
 
 
 class ReportedProgress(TrajectoryProgress):
-    """Of a real robot, which gets each command late and may be slowed or paused by its operator."""
+    """The progress of a real robot, which gets each command late and may be slowed or paused by its operator."""
 
     def __init__(self, motion: Motion, clock: Clock, timeouts: Timeouts, start: Feedback) -> None:
         super().__init__(motion, clock, timeouts, start)
         self._progress = ControllerProgress(motion.robot, motion.curve, start)
         self._heard = 0.0
         self._clock_offsets: deque[float] = deque(maxlen=_CLOCK_OFFSETS_KEPT)
-        # The time into the chunk of the newest report, and the positions that the controller measured then.
+        # This holds the newest report's time into the chunk, and the positions that the controller measured then.
         self._actual = 0.0, np.full(len(motion.robot.joint_names), np.nan)
 
     def on_feedback(self, feedback: ControllerFeedback) -> None:
@@ -117,11 +124,14 @@ class ReportedProgress(TrajectoryProgress):
         self._progress.report(report)
 
     def _heard_at(self, stamp_ns: int) -> float:
-        """When a prompt message with that stamp reaches us. One that waited out a stall only looks fresh."""
+        """Returns when, by our monotonic clock, an undelayed message with that stamp reaches us.
+
+        A message's own time of arrival will not do, as one that waited out a stall only looks fresh.
+        """
         return stamp_ns / 1e9 - max(self._clock_offsets.copy())
 
     def _way_there(self, goal: ControllerGoal) -> float:
-        """Seconds from sending a goal to hearing of the cycle that takes it up, if nothing delays it."""
+        """Returns the seconds from sending a goal to hearing of the cycle that takes it up, if nothing delays it."""
         return min(goal.round_trip, self._timeouts.silence) + self._motion.robot.arm.control_period
 
     def _takeover(self, goal: ControllerGoal, new: Trajectory, stamp_ns: int, shared: float, rate: float) -> Takeover:
@@ -137,7 +147,7 @@ class ReportedProgress(TrajectoryProgress):
         )
 
     def handover(self, goal: ControllerGoal, joining: Trajectory, at: float, shared: float) -> Handover | None:
-        """A new goal is timed by the clock, so a controller that is slowed or paused would jump."""
+        """Also gives None if the controller is slowed or paused. A new goal is timed by the clock, so it would jump."""
         if (report := self._progress.steady()) is None or goal.has_ended or not at <= report.seconds + _ROUNDING:
             return None
         if time.monotonic() - self._heard_at(report.stamp_ns) > self._timeouts.silence:
@@ -174,7 +184,7 @@ class ReportedProgress(TrajectoryProgress):
         return self._progress.too_fast() or seen
 
     def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
-        """They keep to the command's own path. An arm that falls further behind that is held by the controller."""
+        """Yields brakings along the commanded path. The controller holds an arm that falls further behind that."""
         timeout, motion = self._timeouts.silence, self._motion
         for attempt in range(_BRAKING_ATTEMPTS):
             latest, deadline = self._progress.latest(), time.monotonic() + timeout

@@ -14,7 +14,10 @@ def _points(trajectory: Trajectory) -> np.ndarray:
 
 
 def shared_seconds(running: Trajectory, at: float, joining: Trajectory) -> float:
-    """For how long `joining` is a copy of `running` from its time `at` on."""
+    """Returns for how many seconds `joining` is an exact copy of `running` from its time `at` on.
+
+    It refuses if they share fewer than two points.
+    """
     times, theirs, ours = np.array(running.times) - at, _points(running), _points(joining)
     first = int(np.abs(times).argmin())
     count = min(len(times) - first, len(ours)) if theirs.shape[1] == ours.shape[1] else 0

@@ -71,7 +71,7 @@ class SteeredExecutor[Driver: VehicleCommands](TravelExecutor[Driver]):
 
     @abstractmethod
     def _wanted(self, state: VehicleState) -> Array | None:
-        """The velocity (4,) to ask the filter for, or None at the end."""
+        """Returns the velocity (4,) to ask the filter for, or None at the end."""
 
     def _held_back(self) -> list[Violation]:
         """Names whatever the filter is keeping the vehicle from."""

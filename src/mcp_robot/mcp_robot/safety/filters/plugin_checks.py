@@ -1,4 +1,4 @@
-"""Binds controllers by the checks that a profile's plug-ins add."""
+"""Applies the checks of a profile's plug-ins to controllers too."""
 
 import numpy as np
 
@@ -23,14 +23,14 @@ def _unbound(check: Check) -> Refusal:
 
 
 def require_no_check_of_travels(robot: RobotModel) -> None:
-    """A vehicle's controller has no route for such a check to judge."""
+    """Refuses a vehicle's controller if a plug-in checks travels, as a controller has no route for it to judge."""
     for check in plugin_checks(robot):
         if "travel" in check.kinds:
             raise _unbound(check)
 
 
 class StreamChecks:
-    """Shows the checks of moves each command of an arm's controller, together with the stop after it."""
+    """Runs the plug-ins' checks of moves on each command of an arm's controller, together with the stop after it."""
 
     def __init__(self, bodies: CollisionModel) -> None:
         self._bodies, self._checks = bodies, [check for check in plugin_checks(bodies.robot) if "move" in check.kinds]
@@ -41,7 +41,7 @@ class StreamChecks:
     def require_passed(self, snapshot: Snapshot, stopping: StoppingTrajectory) -> None:
         if not (self._checks and stopping.ticks):
             return
-        # An even braking for this long covers the same line as the ticks do.
+        # A constant deceleration for this long covers the same line as the ticks do.
         times, ends = (
             np.array([0.0, 2 * stopping.seconds]),
             np.array([stopping.start, stopping.start + stopping.travel]),

@@ -1,4 +1,4 @@
-"""What a monitor is."""
+"""The base class of the monitors, which watch a motion while it runs."""
 
 from abc import ABC, abstractmethod
 
@@ -7,8 +7,8 @@ from mcp_robot.model.reading import Reading
 
 
 class Monitor(ABC):
-    """It is shown each reading of one motion in turn. Any violation that it returns stops the robot."""
+    """A monitor is shown each reading of one motion in turn. Any violation that it returns stops the robot."""
 
     @abstractmethod
     def check(self, time: float, reading: Reading) -> list[Violation]:
-        """`time` is how far the motion has got, in seconds."""
+        """Returns what is wrong with a reading. `time` is how far the motion has got, in seconds."""

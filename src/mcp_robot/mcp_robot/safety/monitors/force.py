@@ -9,12 +9,17 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.hold import known_mass
 from mcp_robot.safety.verifier.motion import Motion
 
+# A force of up to this many newtons counts as the sensor's noise.
 FORCE_NOISE = 1.0
 _ACCELERATION_STEP = 0.01
 
 
 def excess_force(robot: RobotModel, time: float, force: float, limit: float, at_start: float) -> list[Violation]:
-    """An arm that began beyond the limit may ease off. One that began within it gets no allowance."""
+    """Returns a violation if `force` is over `limit`, in newtons.
+
+    An arm that began beyond the limit may ease off, so it is held to `at_start` plus the noise. One that began within
+    the limit gets no allowance.
+    """
     if force <= (at_start + FORCE_NOISE if at_start > limit else limit):
         return []
     tool = robot.arm.tool_frame
@@ -25,7 +30,7 @@ def excess_force(robot: RobotModel, time: float, force: float, limit: float, at_
 
 
 def _payload_force(motion: Motion, time: float) -> float:
-    """Its weight and its inertia."""
+    """Returns a bound in newtons on the force of the payload's weight and inertia at that time."""
     if not (mass := known_mass(motion.snapshot.held_object or motion.gripped)):
         return 0.0
     before, now, then = (
@@ -35,7 +40,10 @@ def _payload_force(motion: Motion, time: float) -> float:
 
 
 def unexpected_force(motion: Motion, time: float, reading: Reading, first: Reading) -> list[Violation]:
-    """Near what it may touch, the tool's limit is that of the weakest such body, as the wrench cannot tell which."""
+    """Checks the measured force on the tool against its limit, allowing for a payload of known mass.
+
+    Near bodies that the tool may touch, the limit is the weakest one's, as the wrench cannot tell which it touches.
+    """
     if reading.force <= FORCE_NOISE:
         return []
     collision_scene, contacts = motion.collision_scene, motion.contacts

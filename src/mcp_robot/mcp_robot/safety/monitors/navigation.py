@@ -15,7 +15,7 @@ from mcp_robot.safety.filters.vehicle.motion_models import MotionModel
 from mcp_robot.safety.monitors.base import Monitor
 from mcp_robot.safety.monitors.tracking import lost_grasp, tracking_errors
 
-# Radians, which the clearance covers at an arm's length.
+# The arm's joints may sway by this many radians, which the clearance covers at an arm's length.
 _ARM_SWAY = 0.02
 _MOST_TILT = 0.1
 
@@ -30,7 +30,7 @@ class NavigationMonitor(Monitor):
         self.largest_error = 0.0
 
     def check(self, time: float, reading: Reading) -> list[Violation]:
-        """Once for each tick."""
+        """Checks the tilt, the tracking, the arm's posture and the grasp. Call it exactly once in each tick."""
         robot, first = self._robot, self._first
         sway = np.abs(robot.nearest(reading.positions, first.positions) - first.positions)
         grasp = lost_grasp(self._held, time, first, reading) if self._held else []
@@ -47,7 +47,7 @@ class NavigationMonitor(Monitor):
         return [Violation(code="unstable", message=message, time=time, value=tilt, limit=_MOST_TILT, unit="rad")]
 
     def _tracking(self, time: float, reading: Reading) -> list[Violation]:
-        """It may be anywhere among its latest commands."""
+        """Measures the tracking error from the range of the latest commands, as the vehicle follows them late."""
         assert reading.vehicle is not None
         motion_model = self._motion_model
         self._expected.append(motion_model.expected)

@@ -1,4 +1,4 @@
-"""What is proven is a path. A real arm may be late on it, but not beside it."""
+"""Measures how far an arm is from its path. The proofs are about the path, so it may be late but not off it."""
 
 import numpy as np
 
@@ -7,7 +7,10 @@ from mcp_robot.model.geometry.transforms import Array
 
 
 def nearest_place(corners: Array, bounds: Array, positions: Array) -> tuple[int, float, Array]:
-    """The piece of a polyline that is nearest in units of each piece's bounds, the fraction of it, and the errors."""
+    """Returns the nearest piece of a polyline in joint space, the fraction along it, and each joint's error.
+
+    `corners` is (pieces + 1, joints). Distance is measured in units of `bounds`, which is (pieces, joints).
+    """
     if not bounds.shape == (len(corners) - 1, len(positions)) == corners[1:].shape or not len(bounds):
         raise ValueError("a polyline needs a piece, and bounds for each")
     return *nearest_piece(corners, bounds, positions, errors := np.empty(len(positions))), errors

@@ -1,4 +1,4 @@
-"""Whether a chunk did what it was for, judged from the world as measured afterwards."""
+"""Checks whether a chunk did what it was for, from the world as measured afterwards."""
 
 from collections.abc import Sequence
 
@@ -16,6 +16,7 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles.map_frame import frame_at, place_of
 from mcp_robot.safety.verifier.motion import Motion
 
+# In metres, an object rests on a surface within the first of these, and is at its spot within the second.
 _RESTING_GAP = 0.004
 _PLACEMENT_TOLERANCE = 0.02
 
@@ -68,7 +69,7 @@ def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Vio
 
 
 def has_touched_down(actions: Sequence[ActionChunk], outcomes: Sequence[Outcome]) -> bool:
-    """Whether the wrench felt a support just before the release with which these actions end."""
+    """Returns whether the force sensor felt a support just before the release with which these actions end."""
     index = len(actions) - 2
     if not 0 <= index < len(outcomes) or actions[index].effect != "touch_down":
         return False
@@ -76,9 +77,10 @@ def has_touched_down(actions: Sequence[ActionChunk], outcomes: Sequence[Outcome]
 
 
 def as_confirmed(outcome: Outcome, placement: Placement, now: Snapshot, was_felt: bool = False) -> Outcome:
-    """A placement's outcome, once the sensors have had their look. `was_felt` says that the wrench felt it touch down.
+    """Returns a placement's outcome, corrected by what the sensors show in `now`.
 
-    Until a sensor has measured the object, its pose is a prediction, which confirms nothing.
+    `was_felt` says that the force sensor felt the object touch down. Until a sensor has measured the object, its pose
+    is a prediction, which confirms nothing.
     """
     if misplaced := _misplacement(placement, now):
         return outcome.but(status="failed", violations=(misplaced,))

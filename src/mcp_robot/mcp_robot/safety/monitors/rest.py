@@ -1,4 +1,4 @@
-"""Whether the sensors show that the robot has come to rest."""
+"""Decides whether the sensors show that the robot has come to rest."""
 
 import numpy as np
 
@@ -8,10 +8,11 @@ from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 
-# Robot seconds that the arm, the fingers or a released object may take to come to rest.
+# The arm, the fingers or a released object may take this many seconds of the robot's clock to come to rest.
 SETTLING_LIMIT = 2.0
+# Fingers that are slower than this many m/s are at rest.
 FINGERS_STILL = 0.001
-# Waiting until the arm is this much stiller than the verifier demands leaves it where it was sent.
+# The arm has settled at this share of `rest_speed`. Waiting for that leaves it where it was sent.
 _STILLNESS = 0.02
 _STILL_READINGS = 2
 _VEHICLE_STILLNESS = 0.25
@@ -29,7 +30,10 @@ class Settling:
         self._readings_needed = _REAL_STILL_READINGS if robot.on_hardware else _STILL_READINGS
 
     def has_settled(self, reading: Reading, waited: float) -> bool:
-        """Give it each reading, with the seconds since the robot should have stopped. It refuses if it never does."""
+        """Returns whether enough readings in a row show rest. Refuses if the robot still moves after `SETTLING_LIMIT`.
+
+        Call it with each reading. `waited` is the seconds since the robot should have stopped.
+        """
         late = waited > SETTLING_LIMIT
         limit = self._rest_speed * (1.0 if late else self._stillness)
         still = np.abs(reading.velocities).max(initial=0.0) <= limit and abs(reading.gripper_speed) <= FINGERS_STILL
@@ -44,7 +48,7 @@ class Settling:
 
 
 def is_at_rest(robot: RobotModel, state: RobotState) -> bool:
-    """Its joints."""
+    """Returns whether every joint of the arm is within `rest_speed`. It does not look at a vehicle."""
     return max(map(abs, state.velocities), default=0.0) <= robot.safety.rest_speed
 
 

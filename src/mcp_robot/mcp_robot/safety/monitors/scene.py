@@ -21,14 +21,17 @@ from mcp_robot.safety.verifier.continuous_collision import Sweep
 from mcp_robot.safety.verifier.explain import collision
 from mcp_robot.safety.verifier.motion import Motion
 
-# Keeps one look at the path short, so that a very long one cannot delay a stop.
+# One call sweeps this many cells of the far path, so that a very long path cannot delay a stop.
 _CELLS_PER_LOOK = 60
 # This much of the path is swept at once, however fine its cells. It is several times as long as a stop.
 _NEAR_SECONDS = 1.5
 
 
 def with_moved_objects(robot: RobotModel, known: Snapshot, poses: Mapping[str, Pose]) -> Snapshot | None:
-    """`known` with the new pose, given in the map, of each object that has moved and is not held. None if none has."""
+    """Returns `known` with the new pose of each object that has moved and is not held, or None if none has.
+
+    `poses` are in the map frame.
+    """
     before = [item for item in known.objects if item.name in poses and item.name != known.robot.held]
     now = in_base(known.robot.vehicle, tuple(item.but(pose=poses[item.name]) for item in before))
     tolerance = robot.safety.pose_tolerance
@@ -37,7 +40,7 @@ def with_moved_objects(robot: RobotModel, known: Snapshot, poses: Mapping[str, P
 
 
 class _RemainingPath:
-    """The sweep of a chunk from `time` on, against some objects alone.
+    """Sweeps a chunk from `time` on for collisions with the given objects alone.
 
     Those that are `wavering` may not have moved at all, so they are allowed to use up the clearance.
     """
@@ -73,19 +76,22 @@ class _RemainingPath:
 
 
 class SceneMonitor(Monitor):
-    """`scene` is the newest that it has been shown."""
+    """Proves the rest of the path again against each object that is added or moves. `scene` is the newest seen."""
 
     def __init__(self, motion: Motion) -> None:
         self._motion, self._safety, self.scene = motion, motion.robot.safety, motion.snapshot
         self._certified = {item.name: item for item in motion.snapshot.objects}
         self._seen = dict(self._certified)
-        # Objects for which the far part of the path is still to be swept, and whether one has only just changed.
+        # The far part of the path is still to be swept for these objects. The flag says that one has only just changed.
         self._unswept: dict[str, SceneObject] = {}
         self._has_news = False
         self._far: _RemainingPath | None = None
 
     def continued_by(self, motion: Motion) -> "SceneMonitor":
-        """For a chunk that joins this one. A change of scene that came after its certificate is swept anew."""
+        """Returns the monitor for a chunk that joins this one.
+
+        A change of scene since its certificate is swept anew.
+        """
         following = SceneMonitor(motion)
         if self.scene.stamp_ns >= motion.snapshot.stamp_ns:
             following.see(self.scene)

@@ -37,7 +37,7 @@ class StreamMonitor:
         self._sent.append(position)
 
     def outside_force(self, wrench: Array | None) -> float:
-        """Without the payload's weight."""
+        """Returns the magnitude of the force on the tool in newtons, without the payload's weight."""
         return 0.0 if wrench is None else norm(wrench[:3] - self._weight)
 
     def check(

@@ -32,6 +32,7 @@ def tracking_errors(robot: RobotModel, time: float, errors: Array, bounds: Array
 
 
 def lost_grasp(held: str, time: float, first: Reading, reading: Reading) -> list[Violation]:
+    """Reports a lost grasp if the fingers have moved by over 2 mm, or lost three quarters of their force."""
     slipped = abs(reading.gripper_width - first.gripper_width) > _SLIPPED_WIDTH
     eased = reading.grip_force is not None and reading.grip_force < (first.grip_force or 0.0) / 4
     if not (slipped or eased):
@@ -47,7 +48,7 @@ class TrajectoryMonitor(Monitor):
         self.largest_error = 0.0
 
     def continued_by(self, motion: Motion) -> "TrajectoryMonitor":
-        """For a chunk that joins this one."""
+        """Returns the monitor for a chunk that joins this one."""
         following = TrajectoryMonitor(motion, self._first)
         following.largest_error = self.largest_error
         return following
@@ -63,7 +64,7 @@ class TrajectoryMonitor(Monitor):
         return moved + drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
 
     def tracking(self, time: float, reading: Reading) -> list[Violation]:
-        """The collision margins hold only while each joint is within its tracking bound."""
+        """Checks each joint against its tracking bound, in rad or m. The collision margins hold only within it."""
         robot, curve = self._robot, self._motion.curve
         commanded = curve.at(time)[:-1]
         errors = np.abs(robot.nearest(reading.positions, commanded) - commanded)
@@ -71,7 +72,7 @@ class TrajectoryMonitor(Monitor):
         return tracking_errors(robot, time, errors, robot.tracking_bounds(curve.derivative.at(time)[:-1]))
 
     def short_of_goal(self, reading: Reading) -> list[Violation]:
-        """How much of a failed move is left, whatever the controller has reported."""
+        """Reports how far a failed move has ended from its goal, whatever the controller has reported."""
         robot, goal = self._robot, self._motion.curve.end[:-1]
         left = np.abs(goal - robot.nearest(reading.positions, goal))
         joint = int(left.argmax())

@@ -1,1 +1,1 @@
-"""Tier 5: judges a planned command before it is sent."""
+"""The verifier (tier 5), which judges a planned command before it is sent."""

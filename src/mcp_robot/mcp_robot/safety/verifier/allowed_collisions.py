@@ -1,4 +1,7 @@
-"""How close each pair of bodies may come. Derived from the scene and its geometry, never from the request."""
+"""Decides how close each pair of bodies may come, from the scene and its geometry and never from the request.
+
+Distances are signed and in metres, so an overlap is negative. Forces are in newtons.
+"""
 
 import numpy as np
 
@@ -16,16 +19,16 @@ from mcp_robot.model.robot import RobotModel
 ESCAPE_ALLOWANCE = 0.0002
 # On its way out of a fragile object, a body may go deeper by only this, which is the least that a proof resolves.
 _FRAGILE_ALLOWANCE = 4e-5
-# In metres. Links that overlap by more show that the model or a sensor is wrong.
+# Links that overlap by more than this many metres show that the model or a sensor is wrong.
 _DEEPEST_REST = 0.02
-# Beyond this, the distances at the start need not be exact.
+# The distances at the start need be exact only up to this many metres beyond the margin.
 _START_RANGE = 0.001
-# In metres: how much lower than its command a slow arm may be.
+# A slow arm may be this many metres lower than its command.
 _POSITION_ERROR = 0.0002
 
 
 def fragile_gap(robot: RobotModel, held: SceneObject) -> float:
-    """How far a held object stays above its support if either is fragile.
+    """Returns how many metres a held object must stay above its support if either is fragile.
 
     It has no soft pads, so the least error of the arm, or its sag under the load, would press too hard.
     """
@@ -33,12 +36,12 @@ def fragile_gap(robot: RobotModel, held: SceneObject) -> float:
 
 
 def top_of(body: Body) -> float:
-    """Of a body that does not move."""
+    """Returns the height in metres of the top of a fixed body's bounding box."""
     return float(body.placement[2, 3] + dot(np.abs(body.placement[2, :3]), body.half_extents))
 
 
 class AllowedCollisions:
-    """Arrays over the pairs of a Proximity.
+    """The margins and the permitted contacts, as arrays over the pairs of a CollisionScene.
 
     A pair must stay `margin + lag @ |rates|` apart. Where `may_touch`, it may instead come closer at
     no more than the contact speed, and press in by `depth`, or by as much as `max_force` allows.
@@ -68,13 +71,13 @@ class AllowedCollisions:
         tool = mover == ("finger" if robot.gripper else "hand")
         graspable = of_second([bool(item and item.graspable) for item in items])
         for_the_tool = of_second([bool(item and (item.touchable or item.pushable)) for item in items])
-        # Nobody knows what clutter would bear.
+        # Clutter gets a NaN, so it is never a support: nobody knows what it would bear.
         tops = [top_of(body) if item else np.nan for body, item in zip(collision_scene.bodies, items, strict=True)]
         supports = of_second(tops) <= lowest_held
         self.may_touch = ((mover == "finger") & graspable) | (tool & for_the_tool) | ((mover == "held") & supports)
         # Within these boxes the fingers must be slow, and it is the declared object that bounds their depth.
         claimed = (mover == "finger") & of_second([body.under is not None for body in collision_scene.bodies])
-        # So may the held object, on its way on to a top that depth has confirmed.
+        # The held object may enter them too, on its way on to a top that a depth camera has confirmed.
         seen_tops = {
             item.name for item in collision_scene.snapshot.objects if item.top_seen and top(item) <= lowest_held
         }
@@ -126,12 +129,16 @@ class AllowedCollisions:
         return np.asarray(np.minimum(self.depth, self.depth_at_max_force))
 
     def floor(self, depth: Array, way_out: float = 0.0) -> Array:
-        """The least distance for each pair when it is slow. A planner may ask for a wider `way_out` of a contact."""
+        """Returns the least distance that each pair may have when it is slow.
+
+        `depth` is how far each permitted contact may press in. A contact that starts deeper from rest may go a little
+        deeper still on its way out, and a planner may widen that allowance with `way_out`.
+        """
         touching = np.minimum(-depth, self.at_start - np.maximum(self._way_out, way_out)) if self._from_rest else -depth
         return np.where(self.may_touch, touching, self.margin)
 
     def table(self, pairs: Indices, floor: Array) -> Array:
-        """Those pairs as kernels/pairs.py lays them out."""
+        """Returns one row for each of `pairs`, as kernels/pairs.py lays them out."""
         collision_scene = self._collision_scene
         columns = (
             collision_scene.first,
@@ -145,7 +152,7 @@ class AllowedCollisions:
         return np.column_stack([column[pairs] for column in columns])
 
     def speeds(self, x: Array, rates: Array, frames: Array, pairs: Indices) -> Array:
-        """The speed of the fastest point of each pair's first body, which is a part of the hand or held in it."""
+        """Returns the speed in m/s of the fastest point of each pair's first body, which is in or on the hand."""
         speeds, (chain, shapes, _) = np.empty(len(pairs)), self._collision_scene.tables
         point_speeds(chain, shapes, self.table(pairs, self.margin), x, rates, frames, speeds)
         return speeds

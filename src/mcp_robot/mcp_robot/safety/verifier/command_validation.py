@@ -1,4 +1,4 @@
-"""Whether a command is well formed. No other check can read one that is not."""
+"""Refuses a command that is malformed or too large, before the other checks try to read it."""
 
 from collections import Counter
 
@@ -26,7 +26,7 @@ def require_known_joints(robot: RobotModel, names: tuple[str, ...], all_of_them:
 
 
 def require_well_formed_trajectory(robot: RobotModel, trajectory: Trajectory) -> None:
-    """Its joints may be in any order, and it may lack velocities."""
+    """Refuses bad joint names, lengths, magnitudes or times. The joints may be in any order, and lack velocities."""
     times = np.array(trajectory.times)
     require_at_most("The trajectory", len(times), MAX_POINTS, "points")
     require_known_joints(robot, trajectory.joint_names, all_of_them=True)

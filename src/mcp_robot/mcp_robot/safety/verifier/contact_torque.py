@@ -1,4 +1,4 @@
-"""What pressing on a surface and pushing an object add to the joints' torques."""
+"""Models what pressing on a surface and pushing an object add to the joints' torques."""
 
 import numpy as np
 
@@ -8,14 +8,14 @@ from mcp_robot.safety.verifier.continuous_collision import Sweep
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.safety.verifier.sliding import sliding_friction
 
-# A pair that is no deeper than this beyond where it began is only backing out.
+# A pair that is at most this many metres deeper than it began is only backing out.
 _DEEPER = 1e-6
-# In metres per second. A slower tool does not slide, so it feels no friction.
+# Below this speed in m/s the tool hardly slides, so its friction fades to zero.
 _SLIDING = 0.001
 
 
 def _torques(motion: Motion, x: Array, rates: Array, force: Array, friction: float = 0.0) -> Array:
-    """For the tool to exert a force, and to slide against the friction that comes with it."""
+    """Returns the joint torques for the tool to exert `force` (3,), in newtons, and to slide against its friction."""
     linear = motion.kinematics.tool_jacobian(x)[:3]
     velocity, pressure = dot(linear, rates), norm(force)
     sliding = velocity - force * dot(velocity, force) / (pressure * pressure)
@@ -23,7 +23,10 @@ def _torques(motion: Motion, x: Array, rates: Array, force: Array, friction: flo
 
 
 def contact_torques(motion: Motion, times: Array) -> Array:
-    """One row for each time. The arm is taken for a spring at its tool, as in the check on contact force."""
+    """Returns the added torques (times, joints), in N*m or N.
+
+    The arm is taken for a spring at its tool, as in the check on contact force.
+    """
     collision_scene, contacts, curve = motion.collision_scene, motion.contacts, motion.cells
     torques = np.zeros((len(times), len(motion.robot.joint_names)))
     pairs = np.flatnonzero(contacts.may_touch & np.isfinite(contacts.depth) & (contacts.depth > 0.0))

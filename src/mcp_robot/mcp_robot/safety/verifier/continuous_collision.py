@@ -20,15 +20,17 @@ RESOLUTION = kernel.RESOLUTION
 
 @dataclass(frozen=True)
 class Hit:
+    """A pair of bodies whose slack is used up at `time`, in seconds into the motion."""
+
     pair: int
     time: float
 
 
 class Sweep:
-    """Finds the first breach for each two named bodies.
+    """Finds the first breach of the margin for each two named bodies, by continuous collision checking.
 
-    `floor` is the least distance for a slow, permitted touch. With `depth_only` it is the only
-    bound, at any speed. With `slower_than`, every pair may come that close below that speed.
+    `floor` is each pair's least distance, in metres, for a slow, permitted touch. With `depth_only` it is the only
+    bound, at any speed. With `slower_than`, every pair may come that close below that speed in m/s.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class Sweep:
 
     @property
     def least_slack(self) -> float:
+        """The least slack in metres at the instants that were measured. It may be less between them."""
         return float(self._cursor[LEAST_SLACK])
 
     @property
@@ -74,7 +77,7 @@ class Sweep:
 
     def _record_breaches(self) -> None:
         state, keys = self._state, self._motion.collision_scene.name_keys[self._pairs]
-        # The mark is half of the slack that was last measured. Written so that a NaN is a breach too.
+        # MEASURE_BELOW holds half of the slack that was last measured. The test is negated so that a NaN is a breach.
         breached = ~(state[:, MEASURE_BELOW] >= RESOLUTION / 2)
         for index in np.flatnonzero(breached).tolist():
             if state[index, SLACK] != np.inf:

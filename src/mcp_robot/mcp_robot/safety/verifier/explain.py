@@ -19,7 +19,10 @@ _SLOW_DOWN_SPARE = 1.1
 
 @dataclass(frozen=True)
 class Breach:
-    """`slow_by` is None where going slower would not help."""
+    """The closest distance of a pair and the distance that it needs there, in metres.
+
+    `slow_by` is the factor on the duration that would cure the breach, or None where going slower would not help.
+    """
 
     closest: float
     needed: float

@@ -1,4 +1,4 @@
-"""Whether friction between two pads holds an object, against both sliding out and pivoting.
+"""Models whether friction between two pads holds an object, against both sliding out and pivoting.
 
 Grip force is the normal force on each pad. Two pads with friction mu carry a force of 2 * mu * grip, or that force
 times a short lever as a moment. What they carry of both at once lies within an ellipse.
@@ -21,13 +21,13 @@ from mcp_robot.model.robot import RobotModel
 
 # Friction is known poorly, so a grip must be twice what would just hold.
 HOLD_SAFETY = 2.0
-# Of an object's max_force. The rest is for the pads' impact and the gripper's error.
+# A grip may use this share of an object's max_force. The rest is for the pads' impact and the gripper's error.
 FRAGILE_SHARE = 0.8
-# In metres: the mean distance from the middle of a pad of about 16 mm.
+# Friction resists pivoting with this lever in metres, the mean distance from the middle of a pad of about 16 mm.
 PAD_LEVER = 0.006
-# An object is lifted this far to be weighed. Until then, no move may take it further than twice that.
+# An object is lifted by this many metres to be weighed. Until then, no move may take it further than twice that.
 WEIGHING_LIFT = 0.005
-# The agent's word may make an object more slippery than this, but not less.
+# An object that the agent declared is credited with this coefficient of friction at most.
 _MOST_DECLARED_FRICTION = 0.5
 
 
@@ -36,7 +36,7 @@ def grip_friction(gripper: Gripper, item: SceneObject) -> float:
 
 
 def lasting_grip(robot: RobotModel, snapshot: Snapshot) -> float | None:
-    """The force that a hold may count on, unless that is not known."""
+    """Returns the grip force in newtons that a hold may count on, or None if that is not known."""
     gripper, force = robot.gripper, snapshot.robot.grip_force
     if gripper is None or (force is None and gripper.enforces_force):
         return None
@@ -44,12 +44,12 @@ def lasting_grip(robot: RobotModel, snapshot: Snapshot) -> float | None:
 
 
 def must_be_weighed(robot: RobotModel, item: SceneObject) -> bool:
-    """True if only the agent has said what it weighs, and the robot has a wrench that can tell."""
+    """Returns whether only the agent has given the object's mass, and the robot has a force sensor to weigh it."""
     return not mass_is_known(item) and robot.can_weigh
 
 
 def known_mass(item: SceneObject | None) -> float:
-    """The payload that a monitor may expect. A mass that was only declared would hide a collision."""
+    """Returns the payload in kg that a monitor may expect. A mass that was only declared could hide a collision."""
     return item.mass if item and mass_is_known(item) else 0.0
 
 
@@ -62,7 +62,10 @@ def not_weighed(item: SceneObject) -> Violation:
 
 
 def unknown_load(snapshot: Snapshot) -> list[Violation]:
-    """The fingers were not seen to close here on what they squeeze, so nothing else may be bearing it."""
+    """Refuses if the fingers squeeze something unknown that may hang from them.
+
+    They were not seen to close on it here, so it may be that nothing else bears it.
+    """
     if snapshot.robot.held or snapshot.robot.supported or not snapshot.robot.squeezing:
         return []
     message = (
@@ -73,7 +76,7 @@ def unknown_load(snapshot: Snapshot) -> list[Violation]:
 
 
 def reasons_to_stay(snapshot: Snapshot) -> list[Violation]:
-    """Why any motion of the hand would take something along that the scene does not have in it."""
+    """Refuses to move a hand that would take along something that the scene does not show as held."""
     held = snapshot.held_object
     if hanging := unknown_load(snapshot):
         return hanging
@@ -87,7 +90,7 @@ def reasons_to_stay(snapshot: Snapshot) -> list[Violation]:
 
 
 class GripLoad:
-    """What an object that is gripped as in a snapshot asks of the grip, as the arm moves."""
+    """Computes the grip force that an object needs as the arm moves, when it is gripped as in a snapshot."""
 
     def __init__(self, kinematics: Kinematics, snapshot: Snapshot, item: SceneObject) -> None:
         gripper = kinematics.robot.require_gripper()
@@ -100,14 +103,17 @@ class GripLoad:
         self.offset: Array = centre.copy()
 
     def demands(self, x: Array, rates: Array, accelerations: Array) -> Array:
-        """For each row of coordinates, six numbers whose length is the grip that would just hold, in newtons."""
+        """Returns a scaled wrench (rows, 6), whose norm is the grip force in newtons that would just hold."""
         rows = self._kinematics.dynamics(self._inertias, x, rates, accelerations)
         force = rows[:, FORCE:MOMENT]
         moment = rows[:, MOMENT:POSITION] - np.cross(rows[:, POSITION:VELOCITY], force)
         return np.hstack([force, moment / PAD_LEVER]) / (2 * self._friction)
 
     def slowing(self, x: Array, rates: Array, accelerations: Array, most: float) -> float:
-        """The factor on the duration with which no demand is over `most`. Infinite if standing still is too much."""
+        """Returns the factor on the duration that keeps each demand within `most` newtons.
+
+        It is infinite if even standing still needs more.
+        """
         still = self.demands(x, 0.0 * rates, 0.0 * accelerations)
         moving, room = self.demands(x, rates, accelerations) - still, most * most - np.square(norms(still))
         if not (room > 0.0).all():

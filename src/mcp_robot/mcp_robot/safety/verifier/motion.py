@@ -1,4 +1,4 @@
-"""One command as the checks see it."""
+"""One command as the checks see it: its curve, its collision scene and its sampled dynamics."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -29,13 +29,15 @@ from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
 # A cell is a piece of one polynomial, short enough for the arm's geometry to change little in it.
 _CELL_SECONDS = 0.1
+# All coordinates together travel about this far in a cell at most, in radians or metres.
 _CELL_TRAVEL = 0.25
 _SAMPLES = np.linspace(0.0, 1.0, 5)
 _SAMPLES_AT_ONCE = 2000
 _BETWEEN = np.linspace(0.0, 1.0, 17)
+# This matrix takes a cell's 5 samples to 17 points of the quartic through them.
 _INTERPOLATE = bernstein(4, _BETWEEN) @ np.linalg.inv(bernstein(4, _SAMPLES))
 
-# Called often during a verification. It may raise to abandon it, which certifies nothing.
+# A checkpoint is called often during a verification. It may raise to abandon it, which certifies nothing.
 type Checkpoint = Callable[[], None]
 
 
@@ -44,7 +46,10 @@ def no_checkpoint() -> None:
 
 
 class Motion:
-    """A well-formed chunk from a known state. All is worked out on first use, and shared between checks."""
+    """A well-formed chunk from a known state. Each property is computed on first use, and shared between checks.
+
+    The *coordinates* are the arm's joint positions, in rad or m, followed by the gripper's width in metres.
+    """
 
     def __init__(
         self,
@@ -90,7 +95,7 @@ class Motion:
 
     @cached_property
     def curve(self) -> Curve:
-        """Over all coordinates: the arm's joints, then the gripper's width."""
+        """The curve that the controllers will follow, over the arm's joints and then the gripper's width."""
         if self.chunk.trajectory is not None:
             return followed_curve(self.snapshot, self.chunk)
         travel = coordinates(self.after_grip.robot) - self.start
@@ -105,6 +110,7 @@ class Motion:
 
     @cached_property
     def cells(self) -> Curve:
+        """The same curve cut into short pieces, by `_CELL_SECONDS` and `_CELL_TRAVEL`."""
         counts = np.ceil(np.maximum(self.curve.lengths / _CELL_SECONDS, self.travel / _CELL_TRAVEL))
         return self.curve.subdivided(np.maximum(counts, 1).astype(np.intp))
 
@@ -115,7 +121,7 @@ class Motion:
 
     @cached_property
     def held_track(self) -> Array:
-        """The centre of the held object at the ends of each cell."""
+        """The centre of the held object at the ends of the cells, (cells + 1, 3) in metres in the base frame."""
         assert self.snapshot.held_object is not None
         centre = in_tool(self.snapshot, self.snapshot.held_object)[:, 3]
         corners = [*self.cells.points[:, 0], self.cells.end]
@@ -130,11 +136,12 @@ class Motion:
 
     @cached_property
     def inertias(self) -> Array:
-        """Of the robot with the held object."""
+        """The inertias of the robot's links, with the held object as a payload."""
         return with_payload(self.kinematics, self.snapshot, self.snapshot.held_object or self.gripped)
 
     @cached_property
     def sample_times(self) -> Array:
+        """The times in seconds at which `dynamics` is given, 17 in each cell."""
         return np.asarray((self.cells.times[:-1, None] + self.cells.lengths[:, None] * _BETWEEN).ravel())
 
     @cached_property
@@ -143,12 +150,12 @@ class Motion:
 
     @property
     def journey(self) -> tuple[Travel, VehicleState]:
-        """Of a travel."""
+        """The travel and the vehicle's state at its start. Only a chunk of the kind `travel` has them."""
         assert self.chunk.action.travel and self.snapshot.robot.vehicle
         return self.chunk.action.travel, self.snapshot.robot.vehicle
 
     def samples(self) -> tuple[Array, Array, Array]:
-        """Coordinates, rates and accelerations, five times in each cell."""
+        """Returns the coordinates, rates and accelerations, each (samples, coordinates), five times in each cell."""
         curves = (self.cells, self.cells.derivative, self.cells.derivative.derivative)
         x, rates, accelerations = (curve.sampled(_SAMPLES).reshape(-1, len(self.start)) for curve in curves)
         return x, rates, accelerations
@@ -169,7 +176,7 @@ class Motion:
 
     @cached_property
     def dynamics(self) -> Array:
-        """One row for each of `sample_times`, as kernels/rnea.py lays it out.
+        """The inverse dynamics (RNEA), with one row for each of `sample_times`, as kernels/rnea.py lays it out.
 
         It is computed five times in each cell and interpolated by a quartic. That is exact for whatever is
         linear in the joints' rates, so only the change of geometry within a cell can cause an error.
@@ -178,7 +185,7 @@ class Motion:
 
     @cached_property
     def statics(self) -> Array:
-        """The same for a robot that stands still at each place."""
+        """The same rows as `dynamics`, for a robot that stands still at each sample."""
         return self._sampled(0.0)
 
     @cached_property
@@ -188,5 +195,5 @@ class Motion:
 
     @cached_property
     def tool_track(self) -> tuple[Array, Array]:
-        """The tool's position and speed at each of `sample_times`."""
+        """The tool's position (times, 3) in metres in the base frame, and its speed in m/s, at `sample_times`."""
         return self.dynamics[:, POSITION:VELOCITY], norms(self.dynamics[:, VELOCITY:ACCELERATION])

@@ -1,4 +1,4 @@
-"""The checks that a profile's plug-ins add. They can only add refusals, and one that fails refuses everything."""
+"""Runs the checks that a profile's plug-ins add. They can only add refusals, and one that fails refuses everything."""
 
 from collections.abc import Iterator
 
@@ -25,7 +25,7 @@ def _mistakes(check: Check, taken: set[str]) -> Iterator[str]:
 
 
 def plugin_checks(robot: RobotModel) -> list[Check]:
-    """Loads them on first use. Raises a ConfigError if one cannot be used."""
+    """Returns the plug-ins' checks, which are loaded on first use. Raises a ConfigError if one cannot be used."""
     checks, taken = list(robot.plugins.checks()), {check.name for check in CHECKS}
     for check in checks:
         for mistake in _mistakes(check, taken):
@@ -35,7 +35,7 @@ def plugin_checks(robot: RobotModel) -> list[Check]:
 
 
 def run_plugin(check: Check, motion: Motion) -> Report:
-    """Runs a check of the user's. Whatever it raises, or returns that is no Report, is a violation."""
+    """Runs a plug-in's check. An exception, or a result that is not a Report, becomes a violation."""
     try:
         report = check.run(motion)
         if not isinstance(report, Report):

@@ -1,4 +1,4 @@
-"""What can go wrong when an object is let go. The verifier refuses these, and the skills plan around them."""
+"""Models what can go wrong when an object is let go. The verifier refuses these, and the skills plan around them."""
 
 import math
 from collections.abc import Iterator
@@ -14,10 +14,11 @@ from mcp_robot.model.objects.clutter import boxes_of
 from mcp_robot.model.objects.supports import Landing, Supports, gap_between, mass_is_known
 from mcp_robot.model.parts.tolerances import Safety
 
+# No object may fall further than this many metres.
 MAX_DROP = 0.1
 # A dropped object may come to rest this share of its fall away from where it lands.
 _BOUNCE = 0.25
-# Of the tilt and of the energy that would just topple an object.
+# A landing may have this share of the tilt, and of the energy, that would just topple the object.
 _TOPPLING_SHARE = 0.5
 
 
@@ -31,7 +32,10 @@ def _names(objects: tuple[SceneObject, ...]) -> str:
 
 
 def _would_topple(level: SceneObject, tilt: float, drop: float) -> bool:
-    """By Housner's rocking block: does it keep enough energy, after landing on an edge, to pass over the other?"""
+    """Returns whether an object that lands on one edge may tip over the other, by Housner's rocking block model.
+
+    `level` is the object as it would lie at rest. `tilt` is in radians, and `drop` in metres.
+    """
     if level.shape == "sphere":
         return False
     half = outline(level).half_extents
@@ -47,7 +51,7 @@ def _would_topple(level: SceneObject, tilt: float, drop: float) -> bool:
 
 
 class ReleaseSite:
-    """The scene into which one object is let go, at any pose that is asked about."""
+    """Judges letting go of one object, at any pose, in the rest of a scene."""
 
     def __init__(self, safety: Safety, snapshot: Snapshot, name: str) -> None:
         self._safety, self._snapshot = safety, snapshot
@@ -59,7 +63,7 @@ class ReleaseSite:
         return self._everything.landing(item)
 
     def _weakest(self, landing: Landing) -> tuple[float, SceneObject]:
-        """The force that the landing may have, and the object that sets that limit."""
+        """Returns the most force in newtons that the landing may have, and the object that sets that limit."""
         limits = [(self._declared.spare_strength(other), other) for other in self._declared.chain(landing.supports)]
         return min([(landing.item.max_force or math.inf, landing.item), *limits], key=lambda limit: limit[0])
 
@@ -67,12 +71,15 @@ class ReleaseSite:
         return self._weakest(landing)[0]
 
     def harmless_drop(self, landing: Landing) -> float:
-        """The furthest that the object may fall on to those supports without breaking itself or one of them."""
+        """Returns how many metres the object may fall on to those supports without breaking itself or one of them."""
         speed = max(self.strength(landing) / landing.item.mass - GRAVITY, 0.0) * self._safety.impact_time
         return min(speed * speed / (2 * GRAVITY), MAX_DROP)
 
     def hazards(self, item: SceneObject, is_felt: bool = False) -> list[Violation]:
-        """`is_felt` says that the object is known to rest on something where it is."""
+        """Returns the reasons not to let go of `item` at its pose.
+
+        `is_felt` says that it is known to rest on something there.
+        """
         landing, name = self.landing(item), item.name
         if landing is None:
             return [_falls(item, f"Nothing is under {name}, so it would fall. Put it down on a surface instead.")]
@@ -89,7 +96,7 @@ class ReleaseSite:
         return hazards if hazards or is_felt else self._unconfirmed(item, landing)
 
     def _unconfirmed(self, item: SceneObject, landing: Landing) -> list[Violation]:
-        """A support that only the agent has spoken of may not be there, so letting go must be harmless without it."""
+        """Judges the release again without the supports that only the agent has declared, as they may not be there."""
         snapshot, doubted = self._snapshot, [support for support in landing.supports if not support.counts_as_support]
         if not doubted:
             return []

@@ -1,4 +1,7 @@
-"""What can go wrong when the fingers slide an object, by pushing it or by closing on it off centre."""
+"""Models what can go wrong when the fingers slide an object, by pushing it or by closing on it off centre.
+
+Lengths are in metres, and vectors are in the base frame.
+"""
 
 from collections.abc import Iterator
 
@@ -17,32 +20,33 @@ from mcp_robot.safety.verifier.allowed_collisions import top_of
 from mcp_robot.safety.verifier.hold import HOLD_SAFETY, grip_friction
 from mcp_robot.safety.verifier.release import ReleaseSite
 
-# Of the height at which a push would just tip an object, and of the object's own height.
+# A push may act at this share of the height at which it would just tip an object, and of the object's own height.
 _HEIGHT_SHARE = 0.8
-# Of the tilt at which it would fall over, and the number of heights at which the fingers' taper is measured.
+# An object may rock by this share of the tilt at which it would fall over.
 _ROCKING_SHARE = 0.5
+# The fingers' taper is measured at this many heights.
 _SLICES = 6
-# In metres: the height over which their taper at its top edge is measured.
+# At the object's top edge, the fingers' taper is measured over this height.
 _EDGE = 0.002
 # The fingers touch a part of an object if they meet it within this of meeting the whole.
 _TOGETHER = 0.0015
-# The cosine of the largest angle at which a face still counts as square to a push.
+# A face counts as square to a push if the cosine of the angle between its normal and the push is at least this.
 _SQUARE = 0.999
 # From the contact speed, a hard ball on a hard table rolls about this far.
 _RUN_OUT = 0.1
-# Besides the clearance, as the arm lags and overshoots while it pushes.
+# An object stays this far from an edge besides the clearance, as the arm lags and overshoots while it pushes.
 _FROM_THE_EDGE = 0.005
 _LOOK_EVERY = 0.01
 _NO_CLOSER = 2e-5
 
 
 def sliding_friction(snapshot: Snapshot, item: SceneObject) -> float:
-    """Its own, or its support's if that is rougher."""
+    """Returns the object's coefficient of friction, or its support's if that is greater."""
     return max(other.friction for other in (item, *Supports(snapshot.objects).under(item)))
 
 
 def _slice(item: SceneObject, side: Array, length: float) -> SceneObject:
-    """The part of a box, or of an upright cylinder, that lies within `length` of its face towards `side`."""
+    """Returns the part of a box, or of an upright cylinder, that lies within `length` of its face towards `side`."""
     axis = 0 if item.shape == "cylinder" else int(np.abs(dot(side, to_matrix(item.pose)[:3, :3])).argmax())
     size = tuple(max(length, 1e-4) if index == axis else value for index, value in enumerate(item.size))
     return moved(item.but(size=size, wall=None), side * (item.size[axis] - size[axis]) / 2)
@@ -69,25 +73,31 @@ class Pushed:
 
     @property
     def _slides_straight(self) -> bool:
-        """Only a box does, with a face square to the push and touched on both sides of its centre."""
+        """Whether the object slides without turning.
+
+        Only a box does, with a face square to the push and touched on both sides of its centre.
+        """
         item, across = self._item, np.cross(UP, self._direction)
         if item.shape != "box" or np.abs(dot(self._direction, to_matrix(item.pose)[:3, :3])).max() < _SQUARE:
             return False
         return all(self._touches(_slice(item, side, extent(item, side))) for side in (across, -across))
 
     def stray(self, distance: float) -> float:
-        """How far it may end up beside or beyond its straight path, when it is pushed by that much."""
+        """Returns how far the object may end up beside or beyond its straight path, when it is pushed by `distance`."""
         if self._slides_straight:
             return 0.0
         width = norm([extent(self._item, self._direction), extent(self._item, np.cross(UP, self._direction))])
         return min(distance, 2 * width) + (_RUN_OUT if can_roll(self._item) else 0.0)
 
     def _travel_below(self, height: float) -> float | None:
-        """How far the fingers go until they meet the part of it that is below a height."""
+        """Returns how far the fingers go until they meet the part of the object that is below `height`."""
         return self._fingers.travel_to(_slice(self._item, -UP, height), self._direction, self._reach)
 
     def _is_held_down(self, to_edge: float) -> bool:
-        """Tapered fingers press its top edge down, and so does half their friction. Too much taper would jam it."""
+        """Returns whether tapered fingers press the object's top edge down enough to keep it from tipping.
+
+        Half of their friction is counted as helping. Too much taper would jam the object.
+        """
         height = 2 * extent(self._item, UP)
         if self._meeting is None or (lower := self._travel_below(height - _EDGE)) is None:
             return False
@@ -98,7 +108,10 @@ class Pushed:
         return height <= _HEIGHT_SHARE * to_edge * (1.0 / self._friction + downwards)
 
     def _only_rocks(self, highest: float, to_edge: float) -> bool:
-        """Tapered fingers that meet it too high tilt it only until it lies against their tips. It then falls back."""
+        """Returns whether tapered fingers that meet the object too high only rock it.
+
+        It then tilts until it lies against their tips, and falls back afterwards.
+        """
         half_height = extent(self._item, UP)
         steepest = _ROCKING_SHARE * atan2(to_edge, half_height)
         heights = np.linspace(highest, 2 * half_height, _SLICES).tolist()
@@ -109,7 +122,10 @@ class Pushed:
         )
 
     def tipping(self) -> list[Violation]:
-        """It slides only if friction times the push's height is less than the way from its centre to its edge."""
+        """Refuses a push that could topple the object.
+
+        It slides only if friction times the push's height is less than the distance from its centre to its edge.
+        """
         item = self._item
         if can_roll(item):
             return []
@@ -129,7 +145,10 @@ class Pushed:
 
 
 def strikes(collision_scene: CollisionScene, item: SceneObject, travel: Array, stray: float) -> list[Violation]:
-    """What the object would be slid into. It may leave or pass what it touches already, if it goes straight."""
+    """Returns a violation for each body that the object would be slid into.
+
+    It may leave or pass what it touches already, if it goes straight.
+    """
     bodies, safety, found = collision_scene.robot_bodies, collision_scene.robot.safety, {}
     start, swept = (bodies.of_swept_object(item, way) for way in (0.0 * travel, travel))
     for body in collision_scene.bodies:
@@ -154,13 +173,17 @@ def strikes(collision_scene: CollisionScene, item: SceneObject, travel: Array, s
 
 
 def burdens(snapshot: Snapshot, item: SceneObject) -> Iterator[Violation]:
+    """Refuses to slide an object that carries others."""
     if riders := [other.name for other in Supports(snapshot.objects).upon(item)]:
         message = f"{item.name} carries {', '.join(riders)}, which could fall. Take that off first."
         yield Violation(code="unsupported", message=message, bodies=(item.name, *riders))
 
 
 def goes_astray(item: SceneObject, stray: float, tolerance: float) -> Iterator[Violation]:
-    """Later motions keep clear of where an object is believed to be, so that must stay true."""
+    """Refuses to let an untracked object stray by more than `tolerance`, unless the agent declared it.
+
+    Later motions keep clear of where an object is believed to be, so that must stay true.
+    """
     if stray > tolerance and not (item.measured or item.added_by_agent):
         message = (
             f"{item.name} may turn or slide aside, and no sensor would tell where to. "
@@ -174,7 +197,10 @@ def goes_astray(item: SceneObject, stray: float, tolerance: float) -> Iterator[V
 def falls(
     bodies: CollisionModel, snapshot: Snapshot, item: SceneObject, travel: Array, stray: float
 ) -> list[Violation]:
-    """All the way, it must lie well within a fixed surface that bears it, or no nearer to the edge than it began."""
+    """Refuses a push that takes the object off a fixed surface that bears it. The way is sampled every 0.01 m.
+
+    The object must lie well within the surface, or no nearer to the edge than it began.
+    """
     safety = bodies.robot.safety
     site, steps = ReleaseSite(safety, snapshot, item.name), int(norm(travel) / _LOOK_EVERY) + 1
     start = site.landing(item)

@@ -1,4 +1,4 @@
-"""Tier 5: runs every check on a chunk, or on a plan's chunks in turn."""
+"""Runs every check on a chunk, or on a plan's chunks in turn. This is the entry point of the verifier (tier 5)."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,7 +14,7 @@ from mcp_robot.safety.verifier.command_validation import require_well_formed
 from mcp_robot.safety.verifier.motion import Checkpoint, Motion, no_checkpoint
 from mcp_robot.safety.verifier.plugin_checks import plugin_checks, run_plugin
 
-# Radians that even the briefest refused motion is followed for, to list all that is wrong with it.
+# Even the briefest refused motion is checked over this many radians of joint travel, to list all its faults.
 _ALWAYS_FOLLOWED = 50.0
 
 
@@ -28,12 +28,12 @@ def _smallest_per_check(margins: Iterable[Margin]) -> tuple[Margin, ...]:
 
 
 def _is_runaway(motion: Motion) -> bool:
-    """The joints would travel far further than they can in the time, so following them could take hours."""
+    """Returns whether the joints would travel far beyond what their speed allows, which could take hours to check."""
     return bool(motion.travel.sum() > _ALWAYS_FOLLOWED + motion.robot.velocity.sum() * motion.curve.duration)
 
 
 def _checks_for(kind: str) -> list[Check]:
-    """Only a wait needs none, as it commands nothing."""
+    """Returns the checks for a kind of chunk, and refuses a kind with none. Only a wait needs none: it is no motion."""
     checks = [check for check in CHECKS if kind in check.kinds]
     if not checks and kind != "wait":
         raise refusal("not_permitted", f"The verifier has no checks for a chunk of the kind {kind!r}.")

@@ -1,1 +1,1 @@
-"""Lets a command pass only if the robot can still stop after it."""
+"""The arm's safety filter, which lets a command pass only if the robot can still stop after it."""

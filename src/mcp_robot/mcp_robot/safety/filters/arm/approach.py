@@ -1,4 +1,4 @@
-"""How fast two bodies may pass each other within one segment of a stopping trajectory."""
+"""Bounds how fast two bodies may pass each other within one segment of a stopping trajectory."""
 
 import math
 from dataclasses import dataclass
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from mcp_robot.safety.filters.arm.stopping_trajectory import Allowance, tightest
 from mcp_robot.safety.filters.arm.swept_segments import SweptSegments
 
-# Bodies that close in stop this far outside their margin, which leaves room to back away.
+# Bodies that close in stop this many metres outside their margin, which leaves room to back away.
 RESERVE = 0.0002
-# Of the limits on a contact's speed and force.
+# Commands keep to these shares of the limits on a contact's speed and force.
 _CONTACT_SPEED_SHARE = 0.9
 _CONTACT_FORCE_SHARE = 0.6
 # Pressing may use up the force that is left no sooner than this, so that the sensor has time to tell.
@@ -19,7 +19,7 @@ _NOT_CLOSING = 1e-9
 
 @dataclass(frozen=True)
 class Touch:
-    """The limits of a permitted contact, and the force that is measured now."""
+    """The limits of a permitted contact, and the force that is measured now. All are in SI units."""
 
     speed: float
     depth: float
@@ -27,13 +27,16 @@ class Touch:
     stiffness: float
     force: float
     latency: float
-    # The force that the motors can exert there.
+    # The motors can press with this force there.
     bearable: float
 
 
 @dataclass(frozen=True)
 class Approach:
-    """The gap across one plane at the two ends of a segment. In between, it sags below the line by `sag` at most."""
+    """The gap in metres across one separating plane, at the two ends of a segment.
+
+    In between, the gap falls below the straight line from one to the other by `sag` at most.
+    """
 
     first_gap: float
     last_gap: float
@@ -46,12 +49,16 @@ class Approach:
 
     @property
     def lowest(self) -> float:
+        """A lower bound on the gap anywhere in the segment."""
         if self.closing >= 8 * self.sag:
             return min(self.first_gap, self.last_gap)
         return self.first_gap - (0.0 if self.closing <= 0.0 else self.closing * self.closing / (16 * self.sag))
 
     def share_that_keeps_clear(self, swept: SweptSegments, segment: int, margin: float, lag: float) -> float:
-        """`lag` is what the margin grows by at full speed. Either pass slowly enough, or stop short."""
+        """Returns the share of the speed at which the pair keeps its margin, by passing slowly or stopping short.
+
+        `lag` is how many metres the margin grows by at full speed.
+        """
         room = self.lowest - margin - (RESERVE if self.closing > _NOT_CLOSING else 0.0)
         if room >= lag:
             return math.inf
@@ -61,7 +68,10 @@ class Approach:
         return max(by_passing, swept.stopping.share_that_stops_within((segment + fraction) / swept.segments))
 
     def touching(self, swept: SweptSegments, touch: Touch, fastest_point: float) -> Allowance:
-        """`fastest_point` is the furthest that any point of the body travels in the segment."""
+        """Returns the share of the speed that keeps a permitted contact within its speed, depth and force.
+
+        `fastest_point` is the furthest that any point of the body travels in the segment, in metres.
+        """
         by_speed = _CONTACT_SPEED_SHARE * touch.speed * swept.seconds / max(fastest_point, 1e-12)
         by_force = math.inf
         if not self.closing <= _NOT_CLOSING:

@@ -23,12 +23,12 @@ from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowanc
 from mcp_robot.safety.filters.arm.swept_segments import SweptSegmentCache, SweptSegments
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
-# How far a pair that starts inside its margin may close in, so that noise does not hold it fast.
+# A pair that starts inside its margin may close in by this many metres, so that noise does not hold it fast.
 _NOISE = 5e-5
 
 
 class CollisionConstraint:
-    """One snapshot's pairs. It may be made on any thread, and is then used on one."""
+    """The pairs of bodies of one snapshot. It may be made on any thread, and must then be used on only one."""
 
     def __init__(self, bodies: CollisionModel, snapshot: Snapshot) -> None:
         self.snapshot, self._robot = snapshot, bodies.robot
@@ -50,7 +50,7 @@ class CollisionConstraint:
         # A loose object would slide or tip under the tool, and no rule here follows it.
         self._may_touch &= ~contacts.is_loose[pairs]
         self._inertias = with_payload(bodies.kinematics, snapshot, held)
-        # With the margins that a pair must keep to be settled without a closer look.
+        # The table holds the margins that a pair must keep to pass without a closer look.
         self._table = contacts.table(pairs, contacts.margin)
         self._table[:, MARGIN] = self._full_margin + RESERVE
         self._unsettled = np.empty(
@@ -63,9 +63,9 @@ class CollisionConstraint:
 
     def begin_at(self, position: Array) -> None:
         self._position, self._bearable = position, math.nan
-        # A lower bound on each pair's distance at that position.
+        # Each gap is a lower bound on a pair's distance at this position, in metres.
         self._gaps = self._collision_scene.distances(self._frames_at(position), self._pairs, self._full_margin + 0.001)
-        # Bodies that overlap without leave to touch get no way out.
+        # Bodies that overlap, and are not permitted to touch, get no way out.
         may_leave = ~self._may_touch & ((self._gaps > 0.0) | self._may_start_touching)
         self._margin = np.where(may_leave, -np.inf, self._full_margin)
         # Each start gives the allowance anew, so it must end well before one start after another could reach contact.
@@ -82,12 +82,12 @@ class CollisionConstraint:
         self._position, self._bearable = position, math.nan
 
     def contact_force_limit(self) -> float | None:
-        """The force that the weakest of the surfaces at the tool bears; None if it is near no touchable one."""
+        """Returns the force limit in newtons of the weakest touchable surface at the tool, or None if none is near."""
         limits = self._max_force[self._may_touch & (self._gaps < self._full_margin)]
         return float(limits.min()) if len(limits) else None
 
     def spring_force(self, position: Array) -> Array:
-        """On the tool, if each touchable surface pushed back with the arm's stiffness."""
+        """Returns the force (3,) on the tool in newtons, if each touchable surface pushed with the arm's stiffness."""
         self._move_to(position)
         deepest: dict[str, Array] = {}
         if len(near := np.flatnonzero(self._may_touch & (self._gaps < 0.0))):
@@ -101,6 +101,10 @@ class CollisionConstraint:
         return np.asarray(sum(deepest.values(), np.zeros(3)) * self._robot.arm.stiffness)
 
     def allowance(self, segment_cache: SweptSegmentCache, swept: SweptSegments, force: float) -> Allowance:
+        """Returns the share of the command's speed for which its stop is proven to keep every pair's margin.
+
+        A permitted contact keeps to its own limits instead. `force` is measured on the tool, in newtons.
+        """
         stopping, segments, collision_scene = swept.stopping, swept.segments, self._collision_scene
         self._move_to(stopping.start)
         self._rates[:-1], limit = stopping.velocity, UNLIMITED
@@ -150,7 +154,10 @@ class CollisionConstraint:
         lag: float,
         gap: float,
     ) -> Allowance:
-        """For a pair that cannot keep its margin at full speed. `gap` is its distance at the segment's far end."""
+        """Returns the allowance, with its cause, of a pair that cannot keep its margin at full speed.
+
+        `gap` is the pair's distance in metres at the segment's far end.
+        """
         if touching:
             share = max(share, touching.share)
             if approach.closing <= self._robot.safety.contact_speed * swept.seconds:

@@ -1,4 +1,4 @@
-"""Each joint's own limits: position, velocity and acceleration."""
+"""Keeps a command, and the stop after it, within each joint's position, velocity and acceleration limits."""
 
 from itertools import compress
 
@@ -12,12 +12,12 @@ from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowanc
 
 # Commands keep to this share of the joint and tool speed limits. The rest is for the servos' overshoot.
 SPEED_SHARE = 0.95
-# Of the acceleration limits, for commands and braking. Acceleration can jump from tick to tick, and the
+# Commands and braking use these shares of the acceleration limits. Acceleration can jump between ticks, and the
 # servos then overshoot: more with a payload that they do not know, and most on a body that rocks on its feet.
 _FREE_SHARE, _CARRYING_SHARE, _STANDING_SHARE = 0.8, 0.5, 0.15
 # The check on the grip sees the hand's acceleration but not its spin, which can work a held object loose.
 _CARRYING_SPEED_SHARE = 0.5
-# A command that another rule has slowed may need a little more.
+# A command that another rule has slowed may use this many times the acceleration.
 _SLOWED_EXTRA = 1.1
 
 
@@ -32,7 +32,10 @@ class JointLimits:
     def clamp(
         self, braking: StoppingTrajectory, velocity: Array, wanted: Array, together: bool, causes: set[str]
     ) -> Array:
-        """The velocity nearest to `wanted` that may follow `velocity`. `together` keeps the joints in proportion."""
+        """Returns the velocity nearest to `wanted` that may follow `velocity`, in rad/s or m/s.
+
+        `together` keeps the joints in proportion. The limits that acted are added to `causes`.
+        """
         # Slowing this early, a joint comes up to its limit without making the others brake.
         horizon, wanted = PERIOD * (braking.ticks + 3), np.array(wanted, float).reshape(velocity.shape)
         felt = stopping_trajectory.clamp(self._table, braking.start, velocity, PERIOD, horizon, together, wanted)
@@ -48,5 +51,5 @@ class JointLimits:
 
 
 def joint_range(robot: RobotModel) -> tuple[Array, Array]:
-    """Far enough inside the limits that tracking error cannot carry a joint past one."""
+    """Returns lower and upper positions far enough inside the limits that tracking error cannot carry a joint out."""
     return robot.lower + robot.tracking_at_rest, robot.upper - robot.tracking_at_rest

@@ -1,4 +1,4 @@
-"""What acceleration costs: the motors' torque, the robot's balance and the grip on a held object. Sampled."""
+"""Samples the motors' torque, the robot's balance and the grip on a held object, to limit a command's acceleration."""
 
 import math
 from functools import cache
@@ -15,7 +15,7 @@ from mcp_robot.model.zmp import Balance
 from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
 from mcp_robot.safety.verifier.hold import GripLoad, grip_friction, known_mass, lasting_grip
 
-# The rest of each limit is for the servos' corrections, and for what happens between samples.
+# Commands use only a part of each limit. The rest is for the servos' corrections, and for what falls between samples.
 _TORQUE_SHARE = 0.85
 _SCORE_HEADROOM = 0.05
 _GRIP_SHARE = 0.6
@@ -25,13 +25,16 @@ _MOST_SAMPLES = 8
 _LONGEST_STOP_TICKS = 200
 
 
-# Shares of the travel, the velocity and the acceleration, for each sample.
+# Each row is one sample, given as shares of the travel, the velocity and the acceleration.
 _NOW = np.array([[0.0, 1.0, 1.0]])
 
 
 @cache
 def _braking_samples(steps: int) -> Array:
-    """Slowing on the way up spares the motors some of the weight, which they get back at rest, so that comes first."""
+    """Returns the samples of a stop: first the state at rest, then `steps + 1` places along the braking.
+
+    Slowing on the way up spares the motors some of the weight, which they get back at rest.
+    """
     places = np.append(1.0, np.arange(steps + 1) / max(steps, 1))
     return np.column_stack([places, np.sqrt(1.0 - places), np.append(0.0, np.ones(steps + 1))])
 
@@ -45,7 +48,8 @@ class Loads:
         self._grip_load: GripLoad | None = None
         if held and robot.gripper and (grip := lasting_grip(robot, snapshot)) is not None:
             friction = 2 * grip_friction(robot.gripper, held) * grip
-            # For each axis, so that the three together stay within what friction carries beside the weight.
+            # This limit is for each axis, so that the three together stay within what friction carries beside the
+            # weight.
             carried_acceleration = (_GRIP_SHARE * friction / held.mass - GRAVITY) / math.sqrt(3.0)
             self._limits = np.append(self._limits, [carried_acceleration] * 3)
             self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * grip
@@ -56,7 +60,11 @@ class Loads:
             self._causes += ["stability"] * len(robot.stance.support_polygon)
 
     def _sampled(self, shares: Array, *motion: Array) -> tuple[float, Array, Array]:
-        """For each sample and cause, a spare that is linear in acceleration: the least, all, and the dynamics."""
+        """Returns the least spare, all spares (samples, causes), and the inverse dynamics of each sample.
+
+        A spare is the room left to one limit, and is linear in acceleration. `motion` is the start, the travel, the
+        velocity and the acceleration.
+        """
         dynamics = np.zeros((len(shares), TORQUES + len(motion[0]) + 1))
         spare = np.empty((len(shares), 2 * len(self._limits)))
         start, travel, velocity, acceleration = motion
@@ -89,7 +97,7 @@ class Loads:
         return Allowance(float(shares.min()), self._causes[int(shares.argmin()) % len(self._causes)])
 
     def allowance(self, position: Array, velocity: Array, acceleration: Array) -> Allowance:
-        """The share of an acceleration that can be borne."""
+        """Returns the share of an acceleration that the motors, the balance and the grip can bear."""
         return self._allowance(_NOW, position, velocity, velocity, acceleration)
 
     def braking_allowance(self, stopping: StoppingTrajectory) -> Allowance:
@@ -102,7 +110,7 @@ class Loads:
         )
 
     def bearable(self, stopping: StoppingTrajectory) -> tuple[StoppingTrajectory, Allowance]:
-        """The same command with a stop that is gentle enough. If there is none, the allowance says why."""
+        """Returns the same command with a stop that is gentle enough. If there is none, the allowance says why."""
         allowance = self.braking_allowance(stopping)
         if allowance is UNLIMITED or stopping.ticks > 0.9 * allowance.share * _LONGEST_STOP_TICKS:
             return stopping, allowance
@@ -113,7 +121,7 @@ class Loads:
 
 
 def bearable_press(kinematics: Kinematics, inertias: Array, x: Array) -> float:
-    """The force with which the tool can press in any direction, with every motor within its share."""
+    """Returns the force in newtons that the tool can exert in any direction, with each motor within its share."""
     still = np.zeros((1, len(x)))
     gravity = kinematics.dynamics(inertias, x[None], still, still)[0, TORQUES:-1]
     levers = norms(kinematics.tool_jacobian(x)[:3, :-1].T) + 1e-12

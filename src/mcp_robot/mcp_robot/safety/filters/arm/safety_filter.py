@@ -1,4 +1,4 @@
-"""The filter's state is a position, a velocity, and a stop from there that has been proven."""
+"""Filters an arm controller's commands. The state is a position, a velocity, and a proven stop from there."""
 
 from dataclasses import dataclass
 
@@ -22,7 +22,10 @@ class Filtered:
 
 
 class SafetyFilter:
-    """It holds for one grip. The stop from a `velocity` that it begins with is assumed, not proven."""
+    """Passes a command only together with a proven stop after it, and otherwise follows the previous stop.
+
+    It is valid for one grip. The stop from the `velocity` that it begins with is assumed, not proven.
+    """
 
     def __init__(
         self, bodies: CollisionModel, constraint: CollisionConstraint, position: Array, velocity: Array
@@ -50,9 +53,10 @@ class SafetyFilter:
         self._take(self._braking)
 
     def step(self, wanted: Array, together: bool, force: float) -> Filtered:
-        """Advances one tick, as near to the wanted velocity as is safe. `force` is that measured on the tool.
+        """Advances one tick, as near to the `wanted` joint velocities as is safe.
 
-        If a plug-in's check refuses the command, it raises a Refusal and stays where it is.
+        `force` is measured on the tool, in newtons. `together` keeps the joints in proportion. If a plug-in's check
+        refuses the command, this raises a Refusal and stays where it is.
         """
         causes: set[str] = set()
         velocity = self.limits.clamp(self._braking, self.velocity, wanted, together, causes)
@@ -80,7 +84,7 @@ class SafetyFilter:
         return self.loads.allowance(self.position, self.velocity, (velocity - self.velocity) / PERIOD)
 
     def _bearable(self, velocity: Array, causes: set[str]) -> tuple[StoppingTrajectory | None, Allowance]:
-        """As much of the change of velocity as the loads allow, with a stop that they allow too."""
+        """Returns as much of the change of velocity as the loads allow, with a stop that they allow too, or None."""
         change = self._change_allowance(velocity)
         if not change.share > 0.0:
             return None, change

@@ -8,14 +8,14 @@ from mcp_robot.model.geometry.transforms import Array
 
 
 class StoppingTrajectory:
-    """From `start`, one tick at `velocity`, which then falls evenly so that the arm moves for `ticks` in all.
+    """Moves from `start` for one tick at `velocity`, and then slows evenly, so that it moves for `ticks` in all.
 
     All joints slow in proportion, so command and stop lie on one straight line in joint space.
     """
 
     def __init__(self, start: Array, velocity: Array, ticks: int) -> None:
         self.start, self.velocity, self.ticks = start, velocity, ticks
-        # How long the whole line would take at the first tick's velocity.
+        # The whole line would take this long at the first tick's velocity.
         self.seconds = PERIOD * (ticks + 1) / 2
         self.travel = velocity * self.seconds
 
@@ -28,18 +28,18 @@ class StoppingTrajectory:
         return self.velocity / (-PERIOD * self.ticks)
 
     def remainder(self) -> "StoppingTrajectory":
-        """What is left after its first tick."""
+        """Returns what is left of the stop after its first tick."""
         ticks = max(self.ticks - 1, 0)
         return StoppingTrajectory(
             self.start + self.velocity * PERIOD, self.velocity * (ticks / max(self.ticks, 1)), ticks
         )
 
     def slowed(self, share: float) -> "StoppingTrajectory":
-        """A shorter piece of the same line, nowhere faster and braking no harder."""
+        """Returns a shorter piece of the same line, which is nowhere faster and brakes no harder."""
         return StoppingTrajectory(self.start, self.velocity * share, math.ceil(self.ticks * share))
 
     def share_that_stops_within(self, fraction: float) -> float:
-        """For `slowed`, to end within that fraction of the line."""
+        """Returns the share to give `slowed` so that the stop ends within that fraction of the line."""
         ticks, allowed = self.ticks, max(fraction, 0.0) * (self.ticks + 1)
         in_one_tick = min(allowed / 2, 0.999 / ticks)
         return max(in_one_tick, (math.sqrt(1.0 + ticks * allowed) - 1.0) / ticks)

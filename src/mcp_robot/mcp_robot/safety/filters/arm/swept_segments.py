@@ -12,12 +12,12 @@ from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.safety.filters.arm.stopping_trajectory import Allowance, StoppingTrajectory, tightest
 
-# Of the tool's speed limit: above what a twist may ask for, and below where the servos overshoot to.
+# The tool keeps to this share of its speed limit. It is more than a twist may ask for, and leaves room for overshoot.
 _TOOL_SPEED_SHARE = 0.96
 
 
 class SweptSegmentCache:
-    """Makes them for one robot, and judges the tool's way along them."""
+    """Cuts one robot's stopping trajectories into segments, and judges the tool's way along them."""
 
     def __init__(self, bodies: CollisionModel, gripper_width: float) -> None:
         kinematics, robot = bodies.kinematics, bodies.robot
@@ -44,6 +44,7 @@ class SweptSegmentCache:
         return SweptSegments(stopping, segments, joints[: (segments + 1) * len(chain)], travel, sag)
 
     def tool_allowance(self, swept: "SweptSegments") -> Allowance:
+        """Returns the share of the speed that keeps the tool within its speed limit and inside the workspace."""
         stopping = swept.stopping
         fastest, free = stopping_trajectory.tool_way(
             swept.joints, swept.segments, stopping.ticks, swept.tool_sag, self._box
@@ -57,12 +58,15 @@ class SweptSegmentCache:
 
 
 class SweptSegments:
-    """`joints` has the chain's frames at one end after another. `travel` is each joint's over the whole stop."""
+    """A stop in segments. `joints` holds the chain's frames (4, 4) at each segment's ends, one end after another.
+
+    `travel` is each joint's travel over the whole stop, and `tool_sag` is the tool's sag in metres.
+    """
 
     def __init__(
         self, stopping: StoppingTrajectory, segments: int, joints: Array, travel: Array, tool_sag: float
     ) -> None:
         self.stopping, self.joints, self.travel, self.tool_sag = stopping, joints, travel, tool_sag
         self.segments = segments
-        # For one segment at the stop's first velocity.
+        # One segment takes this long at the stop's first velocity.
         self.seconds = stopping.seconds / self.segments

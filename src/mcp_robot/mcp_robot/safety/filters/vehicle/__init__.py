@@ -1,1 +1,1 @@
-"""The one way to a vehicle's motors, for a navigator, a certified route and a controller alike."""
+"""The vehicle's safety filter, which every command passes: a navigator's, a certified route's or a controller's."""

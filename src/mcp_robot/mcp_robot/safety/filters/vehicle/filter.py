@@ -1,4 +1,7 @@
-"""Passes as much of a velocity as leaves the vehicle room to stop, even if it should get no further command."""
+"""Passes as much of a velocity as leaves the vehicle room to stop, even if it should get no further command.
+
+A velocity is (4,): x, y and z in m/s, then the yaw rate in rad/s. Its frame is that of the motion model.
+"""
 
 import numpy as np
 
@@ -13,14 +16,14 @@ from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 from mcp_robot.safety.filters.vehicle.motion_models import motion_model_of
 from mcp_robot.safety.verifier.checks.vehicles.tip_over import tipping, tucking
 
-# Of the limit on speed. The rest is for the overshoot of the vehicle's own controller.
+# Commands keep to this share of the speed limits. The rest is for the overshoot of the vehicle's own controller.
 SPEED_SHARE = 0.95
 _HALVINGS = 5
 _ROUNDING = 1e-9
 
 
 class VehicleFilter:
-    """Holds for one posture and payload, and keeps to the share of the limits that those can bear.
+    """Filters velocities for one posture and payload, within the share of the limits at which those stay stable.
 
     The stop from a vehicle that is `moving` at first is assumed, not proven. A drone is kept from stopping where no way
     leads to clear ground, unless it `is_on_its_way_down` already.
@@ -50,7 +53,7 @@ class VehicleFilter:
         self.motion_model = motion_model_of(vehicle, state)
         if moving:
             self.motion_model.velocity = self.motion_model.from_twist(np.array(state.velocity) * (self.speeds > 0.0))
-        # The barrier that held back the latest command, if any.
+        # This is the index of the barrier that held back the latest command, if any.
         self.held_by: int | None = None
 
     def _seconds_to_stop(self, velocity: Array) -> float:
@@ -68,7 +71,7 @@ class VehicleFilter:
         limits, now = self.speeds, self.motion_model.velocity
         wanted = np.where(limits > 0.0, wanted, 0.0)
         parts = ((norm(wanted[:2]), limits[0]), (abs(wanted[2]), limits[2]), (abs(wanted[3]), limits[3]))
-        # All alike, which keeps the direction of a line and the radius of a turn.
+        # All parts are scaled alike, which keeps the direction of a line and the radius of a turn.
         if (excess := max(value / limit for value, limit in parts if limit)) > 1.0 + _ROUNDING:
             wanted = wanted / excess
             causes.add("velocity" if self._share == 1.0 else "stability")
@@ -80,6 +83,11 @@ class VehicleFilter:
         return wanted
 
     def _in_the_way(self, velocity: Array, normals: Array, room: Array) -> int | None:
+        """Returns the index of a barrier that forbids this velocity, or None if the vehicle could still stop.
+
+        The stopping distance covers the delays, the driver's time-out and the braking. `normals` point towards the
+        barriers, and `room` is the distance in metres to each one's margin.
+        """
         seconds = self._run_on + self._seconds_to_stop(velocity) / 2
         if norm(velocity[:3]) * seconds > room.min():
             beyond = dot(self.motion_model.path(velocity, seconds), normals.T).max(axis=0) - room
@@ -88,9 +96,10 @@ class VehicleFilter:
         return self._stranded_over(velocity, seconds) if self._keeps_a_way_down else None
 
     def _stranded_over(self, velocity: Array, seconds: float) -> int | None:
-        """What it could not get away from, where it would stop with our braking or with no further command.
+        """Returns the barrier over which a drone would stop with no way to a landing spot, if there is one.
 
-        Where its way has lost the spare room it must keep the rest, and where it has no way it may fly anywhere.
+        It tries both stops: with our braking, and with no further command. A drone whose way down has lost its spare
+        room must keep the rest, and one that has no way down may fly anywhere.
         """
         obstacle_map, here = self.obstacle_map, self.motion_model.place[:3]
         stops = [here + velocity[:3] * time for time in (seconds, seconds - self._run_on + self._period)]
@@ -103,7 +112,7 @@ class VehicleFilter:
         return None
 
     def step(self, wanted: Array, causes: set[str]) -> None:
-        """Advances one tick, as near to a velocity of the motion model's as is safe."""
+        """Advances one tick, as near to the `wanted` velocity as is safe. Adds to `causes` whatever limited it."""
         velocity = self._within_limits(wanted, causes)
         normals, room = self.obstacle_map.planes(self.motion_model.place)
         self.held_by = self.obstacle_map.overlap(room)
@@ -120,7 +129,10 @@ class VehicleFilter:
         self.motion_model.advance(velocity, self._period)
 
     def _nearest_safe(self, velocity: Array, normals: Array, room: Array) -> Array:
-        """Between braking and that. The turn is kept if it can be, or a base that faces a wall could never leave it."""
+        """Bisects between braking and `velocity` for the nearest velocity that is safe.
+
+        The turn is kept if it can be, or a base that faces a wall could never leave it.
+        """
         safe = self._braked()
         if self._in_the_way(turning := np.append(safe[:3], velocity[3]), normals, room) is not None:
             return safe

@@ -14,8 +14,9 @@ from mcp_robot.model.vehicles.map_frame import place_of, turn_between
 from mcp_robot.model.vehicles.route import corners_of
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
 
-# Of the acceleration that the filter allows, for slowing towards a corner.
+# Slowing towards a corner uses this share of the acceleration that the filter allows.
 _ARRIVAL_SHARE = 0.8
+# A corner is reached within this many metres, and the final yaw within as many radians.
 _THERE = 0.002
 _LIFT_OFF_SPEED = 0.3
 
@@ -32,7 +33,7 @@ class RouteFollower:
         self._safety, self._period = safety, period
 
     def wanted(self) -> Array | None:
-        """None at the end."""
+        """Returns the velocity (4,) in the map frame to ask the filter for, or None at the end of the route."""
         safety, place = self._safety, self._safety.motion_model.place
         while norm(self._corners[0] - place[:3]) <= _THERE and len(self._corners) > 1:
             self._corners.pop(0)
@@ -46,7 +47,10 @@ class RouteFollower:
 
 
 def short_of_goal(vehicle: Vehicle, travel: Travel, state: VehicleState) -> list[Violation]:
-    """Whatever a navigator or an autopilot has reported. The ground's height is not known exactly."""
+    """Checks the measured position and yaw against the goal, whatever a navigator or an autopilot has reported.
+
+    Height counts only in the air, as the ground's height is not known exactly.
+    """
     place, axes = place_of(state), 3 if state.airborne else 2
     misses = (
         (norm(place[:axes] - travel.goal[:axes]), vehicle.tolerance, "m"),

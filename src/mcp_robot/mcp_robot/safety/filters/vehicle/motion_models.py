@@ -1,4 +1,7 @@
-"""How each kind of vehicle is commanded, and where a stop takes it. A command begins with its four velocities."""
+"""Models how each kind of vehicle is commanded, and where a stop takes it.
+
+A command begins with four velocities: x, y and z in m/s, then the yaw rate in rad/s.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -10,15 +13,20 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.vehicles import Base, Rotors, Vehicle
 from mcp_robot.model.vehicles.map_frame import place_of, turn_between
 
-# Metres, and metres a second. Both, as the estimate of a height drifts in the rotors' wash.
+# A drone has lifted off once it has risen by this many metres and climbs at this many m/s. Both are needed, as the
+# height estimate drifts in the rotors' wash.
 _RISEN, _RISING = 0.02, 0.1
-# The chords of an arc of two radians are then within 0.4 % of its length from it.
+# An arc is cut into this many chords. For two radians, they stray from it by 0.4 % of its length at most.
 _CHORDS = 8
 _TURN_TRACKING = 3.0
 
 
 class MotionModel(ABC):
-    """`place` is where a stop would begin. `tolerances` bound the error of each value that is `tracked`."""
+    """The commanded state of a vehicle.
+
+    `place` is where a stop would begin: x, y and z in metres and the yaw in radians, in the map frame. `tracked` gives
+    the name and unit of each value that is monitored, and `tolerances` bound their errors.
+    """
 
     tracked: tuple[tuple[str, str], ...]
     tolerances: Array
@@ -27,7 +35,7 @@ class MotionModel(ABC):
         self.place, self.velocity = place_of(state), np.zeros(4)
 
     def from_twist(self, twist: Array) -> Array:
-        """As its velocity is kept, given one along the robot's own axes."""
+        """Converts a twist (4,) in the robot's own frame to the frame in which this model keeps its velocity."""
         return twist
 
     def to_twist(self, velocity: Array) -> Array:
@@ -43,7 +51,10 @@ class MotionModel(ABC):
 
     @abstractmethod
     def path(self, velocity: Array, seconds: float) -> Array:
-        """Rows of displacement, to the end of so long at that velocity. A stop keeps to the same line."""
+        """Returns displacements (points, 3) in the map frame, in metres, along `seconds` at that velocity.
+
+        A stop keeps to the same path.
+        """
 
     @abstractmethod
     def advance(self, velocity: Array, period: float) -> None: ...
@@ -61,7 +72,7 @@ class MotionModel(ABC):
 
 
 class DiffDrive(MotionModel):
-    """Takes velocities along its own axes. Wheels slip, so its place is the measured one."""
+    """A differential-drive base, which takes velocities in its own frame. Wheels slip, so its place is measured."""
 
     tracked = (("speed", "m/s"), ("rate of turn", "rad/s"))
 
@@ -102,7 +113,10 @@ def _turned(velocity: Array, yaw: float) -> Array:
 
 
 class Multirotor(MotionModel):
-    """Takes a setpoint in the map, with its velocity and acceleration. Its place is that setpoint."""
+    """A drone, which takes a setpoint in the map frame with its velocity and acceleration.
+
+    Its place is the setpoint.
+    """
 
     tracked = (("x", "m"), ("y", "m"), ("z", "m"))
 

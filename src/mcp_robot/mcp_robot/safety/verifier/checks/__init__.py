@@ -1,4 +1,4 @@
-"""One small class per check. Every one of them runs on every chunk of its kind; none can be switched off."""
+"""Lists the checks, one small class each. All run on every chunk of their kind, and none can be switched off."""
 
 from mcp_robot.safety.verifier.checks.acceleration import AccelerationLimits
 from mcp_robot.safety.verifier.checks.base import Check

@@ -1,4 +1,4 @@
-"""No joint accelerates too hard. Proven from the polynomials' extrema."""
+"""Proves that no joint exceeds its acceleration limit, in rad/s^2 or m/s^2, from the polynomials' extrema."""
 
 import numpy as np
 

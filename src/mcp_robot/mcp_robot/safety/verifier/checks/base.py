@@ -1,4 +1,4 @@
-"""What a check is."""
+"""The base class of the verifier's checks, and the report that each returns."""
 
 import math
 from abc import ABC, abstractmethod
@@ -13,21 +13,23 @@ from mcp_robot.contracts.violations import Code, Violation
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.safety.verifier.motion import Motion
 
-# Floating-point noise, so that a value exactly on its limit passes.
+# This allows for floating-point noise, so that a value exactly on its limit passes.
 ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
 class Report:
+    """A check passes if it reports no violations. `margin` is the least room that it found to its limit."""
+
     violations: Sequence[Violation] = ()
     margin: Margin | None = None
 
 
 class Check(ABC):
     name: ClassVar[str]
-    # The kinds of chunk that it judges.
+    # The check runs on chunks of these kinds.
     kinds: ClassVar[tuple[str, ...]] = ("move",)
-    # Its cost grows with the distance that the joints travel.
+    # This is true if the check's cost grows with the distance that the joints travel.
     follows_the_path: ClassVar[bool] = False
     # A plug-in's check also judges each tick of a controller. If it is too slow for that, controllers are refused.
     judges_controllers: ClassVar[bool] = True
@@ -37,7 +39,7 @@ class Check(ABC):
 
 
 def slowing(factor: float | None) -> tuple[float | None, str]:
-    """A factor on the motion's duration, rounded up, and the sentence that recommends it."""
+    """Returns a factor on the motion's duration, rounded up, and the sentence that recommends it."""
     if factor is None or not math.isfinite(factor):
         return None, ""
     factor = math.ceil(factor * 1001) / 1000
@@ -47,7 +49,11 @@ def slowing(factor: float | None) -> tuple[float | None, str]:
 def joint_report(
     motion: Motion, code: Code, verb: str, units: list[str], peak: tuple[Array, Array], limits: Array, slow_by: Array
 ) -> Report:
-    """Compares each joint's peak, given with its time, against a limit on its magnitude."""
+    """Compares each joint's peak magnitude with its limit. A NaN is a violation.
+
+    `peak` holds the values, in `units`, and their times in seconds. `slow_by` is the factor on the duration that would
+    bring each joint within its limit.
+    """
     names = motion.robot.joint_names
     values, times = (array[: len(names)] for array in peak)
     violations = []

@@ -1,4 +1,7 @@
-"""Fingers that close on an object slide it to their middle and turn it flat against them. That must do no harm."""
+"""Checks that closing the fingers on an object does no harm. These checks rest on a model, and are no proof.
+
+The fingers slide the object to their middle and turn it flat against the pads.
+"""
 
 import math
 
@@ -16,20 +19,22 @@ from mcp_robot.safety.verifier.hold import grip_friction
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.safety.verifier.sliding import burdens, goes_astray, strikes
 
-# In metres: soft contact takes up this much, so nothing is displaced by it.
+# Soft contact takes up this many metres, so a smaller shift displaces nothing.
 _NEGLIGIBLE = 5e-5
-# Of the slope at which a round object would just be squeezed out from between the pads.
+# A round object may meet the pads at this share of the slope at which it would just be squeezed out.
 _FRICTION_SHARE = 0.75
 
 
 def _turn(item: SceneObject, across: Array) -> float:
-    """The angle through which pads that close along a line turn an object, until they lie flat on it."""
+    """Returns the angle in radians by which pads that close along `across` turn an object to lie flat on them."""
     along = np.abs(dot(across, to_matrix(item.pose)[:3, :3]))
     sines = [norm(np.delete(along, axis)) for axis in range(3)]
     return asin(min(1.0, {"sphere": 0.0, "cylinder": min(sines[2], along[2]), "box": min(sines)}[item.shape]))
 
 
 class Centring(Check):
+    """Checks that the object is not squeezed out, slid into anything, or moved where no sensor can follow it."""
+
     name = "centring"
     kinds = ("grip",)
 

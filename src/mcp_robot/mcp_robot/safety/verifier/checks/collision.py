@@ -1,4 +1,7 @@
-"""Bodies keep their margins. Proven by conservative advancement."""
+"""Proves by conservative advancement that each pair of bodies keeps its margin, in metres, along the whole curve.
+
+allowed_collisions.py gives the margins and the permitted contacts. continuous_collision.py has the proof.
+"""
 
 from abc import abstractmethod
 from collections.abc import Iterator
@@ -14,10 +17,11 @@ from mcp_robot.safety.verifier.continuous_collision import Sweep
 from mcp_robot.safety.verifier.explain import collision
 from mcp_robot.safety.verifier.motion import Motion
 
-# The earliest say enough, and each explanation costs a look along the curve.
+# Only the earliest collisions are reported, as explaining each one means sampling the curve again.
 _MOST_REPORTED = 8
+# A pair that starts inside its margin may end this many metres closer, for the sensors' noise.
 _MEASUREMENT_NOISE = 5e-5
-# Of a snapshot's poses.
+# Rounding a snapshot's poses can change a distance by this many metres.
 _ROUNDING = 2e-6
 
 
@@ -41,7 +45,10 @@ class _Collision(Check):
         return Report(tuple(violations), Margin(check=self.name, value=sweep.least_slack, unit="m", where=where))
 
     def _ending_closer(self, motion: Motion, pairs: Indices) -> Iterator[Violation]:
-        """Without this, one motion after another could spend the allowance for leaving a margin, and creep in."""
+        """Refuses a pair that starts inside its margin, or at its contact's limit, and would end closer.
+
+        Without this, one motion after another could spend the allowance for leaving a margin, and creep in.
+        """
         collision_scene, contacts = motion.collision_scene, motion.contacts
         touching = contacts.may_touch & (contacts.floor(contacts.deepest) < -contacts.deepest)
         pairs = pairs[(contacts.escaping | touching)[pairs]]

@@ -1,4 +1,8 @@
-"""A permitted touch stays gentle. The arm is taken for a spring, so force bounds depth, which is proven."""
+"""Checks that a permitted contact stays within its force limit, in newtons.
+
+The depth of the contact, in metres, is proven by conservative advancement. The force is a model: the arm is taken for a
+spring, so the force is the depth times the arm's stiffness in N/m.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""The trajectory begins where the robot is."""
+"""Checks exactly that the trajectory's first point is near the joints' start positions, in rad or m.
+
+The limit is `MAX_GAP`, or `step_tolerance` if the point is due within one control period.
+"""
 
 import numpy as np
 

@@ -1,4 +1,7 @@
-"""The grip is within what the gripper may exert and what every object between the fingers can bear."""
+"""Checks the grip force, in newtons, against the limits of the gripper and of each object between the fingers.
+
+The comparison is exact. Fragile objects in the fingers' way are found by sampling the opening every 4 mm.
+"""
 
 import numpy as np
 
@@ -10,12 +13,12 @@ from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.hold import FRAGILE_SHARE
 from mcp_robot.safety.verifier.motion import Motion
 
-# The change of width between two looks. No finger is so thin that an object could be missed between them.
+# The opening is sampled at steps of this many metres. No finger is so thin that it could skip over an object.
 _WIDTH_STEP = 0.004
 
 
 def _in_the_sweep(motion: Motion) -> list[SceneObject]:
-    """The fragile objects that the fingers would meet if they closed as commanded and nothing stopped them."""
+    """Returns the fragile objects that the fingers would meet if they closed as commanded and nothing stopped them."""
     collision_scene, start, width = motion.collision_scene, motion.start[-1], motion.chunk.action.width or 0.0
     items = [collision_scene.bodies[body].object for body in collision_scene.second.tolist()]
     is_fragile = np.array([bool(item and item.max_force) for item in items], dtype=bool)

@@ -1,4 +1,7 @@
-"""What is in the hand is known, and stays there: it neither slides out nor pivots. Sampled."""
+"""Checks that what the hand holds is known, and that it neither slides out nor pivots.
+
+The grip force that friction needs, in newtons, is sampled along the motion. The grip must be `HOLD_SAFETY` times that.
+"""
 
 import math
 
@@ -21,7 +24,7 @@ from mcp_robot.safety.verifier.hold import (
 )
 from mcp_robot.safety.verifier.motion import Motion
 
-# In metres: what a move that only sets an object down may wander upwards.
+# A move that only sets an object down may raise it by this many metres on the way.
 _LEVEL_WITHIN = 0.0002
 
 
@@ -44,6 +47,7 @@ class Hold(Check):
 
     @staticmethod
     def _stays_near(motion: Motion) -> bool:
+        """Returns whether the held object stays within twice the weighing lift of where it starts."""
         track = motion.held_track
         return motion.chunk.action.kind != "travel" and bool(norms(track - track[0]).max() <= 2 * WEIGHING_LIFT)
 

@@ -1,4 +1,7 @@
-"""Every joint stays within its range. Proven from the polynomials' extrema."""
+"""Proves that every joint stays within its position limits, in rad or m, from the polynomials' extrema.
+
+A joint that starts beyond a limit may go no further out than its measured velocity takes it in 0.1 s at most.
+"""
 
 import numpy as np
 

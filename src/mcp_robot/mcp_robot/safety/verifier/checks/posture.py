@@ -1,4 +1,4 @@
-"""The joints that are not commanded, and that carry the tool or a camera, are where the profile has them."""
+"""Checks that uncommanded joints which carry the tool or a camera are where the profile has them, in rad or m."""
 
 from mcp_robot.model.posture import displaced_frames, posture_of
 from mcp_robot.safety.verifier.checks.base import Check, Report

@@ -1,4 +1,8 @@
-"""A pushed object slides without toppling, stays on its support, meets nothing else, and yields to a small force."""
+"""Checks that a pushed object does not topple, leave its support or meet anything else.
+
+The force that slides it, friction times weight, must be within `contact_force` newtons. This rests on the model in
+sliding.py, and is no proof.
+"""
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation

@@ -1,4 +1,8 @@
-"""An object that is let go comes to rest, and neither it nor anything under it is harmed."""
+"""Checks that a released object comes to rest, and that neither it nor anything under it is harmed.
+
+This rests on the model of a fall in verifier/release.py, and is no proof. The margin is the further height, in metres,
+that the object could fall without harm.
+"""
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
@@ -11,14 +15,15 @@ from mcp_robot.safety.verifier.hold import unknown_load
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.safety.verifier.release import ReleaseSite
 
-# Fingers squeeze only while they are told to close further than they can. Within this of the object, they may let go.
+# Fingers squeeze only while they are told to close further than they can. A commanded width within this many metres of
+# the present one may let go.
 _SQUEEZE_TRAVEL = 0.005
-# In metres: a falling object slides past a part of the robot that is only this far in its way.
+# A falling object slides past a part of the robot that is only this many metres in its way.
 _BRUSHING = 0.002
 
 
 def _caught_by_the_robot(motion: Motion, landing: Landing) -> list[Violation]:
-    """What comes to lie on a finger is carried off with nothing to hold it."""
+    """Refuses a fall on to the robot. An object that lands on a finger is carried off with nothing to hold it."""
     collision_scene, held = motion.collision_scene, motion.snapshot.held_object
     assert held is not None
     way = collision_scene.robot_bodies.of_swept_object(held, -UP * max(landing.drop, 0.0))

@@ -1,4 +1,8 @@
-"""The robot is at rest after the motion, and before it unless it joins another."""
+"""Checks exactly that the joints are at rest at the start and the end of a motion.
+
+Speeds, in rad/s or m/s, must be within `rest_speed` at the start and zero at the last point. A chunk that joins another
+may have a moving first point.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,8 @@
-"""A standing robot keeps its balance, judged by the zero moment point (ZMP). Sampled, with a margin."""
+"""Samples the zero moment point (ZMP) along the motion, to check that a standing robot keeps its balance.
+
+The score has no unit: it is the ZMP's distance to the support polygon's edge, over that of the polygon's centre. It
+must be at least the stance's `min_score` plus `SAMPLING_MARGIN`.
+"""
 
 import numpy as np
 
@@ -8,7 +12,7 @@ from mcp_robot.model.zmp import Balance
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
 from mcp_robot.safety.verifier.motion import Motion
 
-# Of the score. The tests hold the error of Motion.dynamics to a tenth of it.
+# This is added to the least score. The tests hold the error of Motion.dynamics to a tenth of it.
 SAMPLING_MARGIN = 0.005
 _SLOW_DOWNS = 1.05 ** np.arange(1, 80)
 

@@ -1,11 +1,11 @@
-"""The tool is not too fast. Sampled, with a margin."""
+"""Samples the tool point's speed, in m/s, and checks it against the limit less a margin of 1 %."""
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
 from mcp_robot.safety.verifier.motion import Motion
 
-# Of the limit. The tests hold the error of Motion.dynamics to a tenth of it.
+# This share of the limit is kept spare. The tests hold the error of Motion.dynamics to a tenth of it.
 SAMPLING_MARGIN = 0.01
 
 

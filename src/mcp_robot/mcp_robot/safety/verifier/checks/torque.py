@@ -1,4 +1,7 @@
-"""The motors can carry the arm, its payload and its contacts. Sampled inverse dynamics, with a margin."""
+"""Samples the joint torques, in N*m or N, and checks them against their limits less a margin of 1 %.
+
+They come from inverse dynamics (RNEA) of the arm with its payload, plus the forces of contacts and pushes.
+"""
 
 import numpy as np
 
@@ -7,7 +10,7 @@ from mcp_robot.safety.verifier.checks.base import Check, Report, joint_report
 from mcp_robot.safety.verifier.contact_torque import contact_torques
 from mcp_robot.safety.verifier.motion import Motion
 
-# Of each limit. The tests hold the error of Motion.dynamics to a tenth of it.
+# This share of each limit is kept spare. The tests hold the error of Motion.dynamics to a tenth of it.
 SAMPLING_MARGIN = 0.01
 
 

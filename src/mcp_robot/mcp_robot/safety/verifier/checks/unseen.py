@@ -1,6 +1,8 @@
-"""The hand, and what it holds, is slow wherever no camera has seen. Proven by conservative advancement.
+"""Proves that the hand, with what it holds, is slower than `unseen_speed`, in m/s, wherever no camera has seen.
 
-Most such space is an obstacle like any other. This is for the rest, which world/unseen.py lets the hand enter.
+The proof is by conservative advancement. A motion whose samples show the hand going straight up is exempt.
+
+Most unseen space is an obstacle like any other. This is for the rest, which world/unseen.py lets the hand enter.
 """
 
 import numpy as np
@@ -16,12 +18,15 @@ from mcp_robot.safety.verifier.motion import Motion
 
 _ANY_DEPTH = 10.0
 _SLOW_DOWN_SPARE = 1.1
-# In metres and radians.
+# A hand that only rises may stray from the vertical by this many metres, and turn by this many radians.
 _STRAIGHT_WITHIN, _TURN_WITHIN = 0.001, 0.01
 
 
 def only_rises(kinematics: Kinematics, path: Array, share: float = 1.0) -> bool:
-    """Whether the hand goes straight up, by which it cannot strike what stands. A planner uses a share of the room."""
+    """Returns whether the hand goes straight up along `path`, by which it cannot strike what stands.
+
+    `path` has a row of coordinates for each sample. A planner passes a `share` below 1 to tighten the tolerances.
+    """
     first = kinematics.tool_pose(path[0])
     highest = first[:3, 3].copy()
     for pose in map(kinematics.tool_pose, path):

@@ -1,4 +1,4 @@
-"""No joint is too fast. Proven from the polynomials' extrema."""
+"""Proves that no joint exceeds its velocity limit, in rad/s or m/s, from the polynomials' extrema."""
 
 from mcp_robot.safety.verifier.checks.base import Check, Report, joint_report
 from mcp_robot.safety.verifier.motion import Motion

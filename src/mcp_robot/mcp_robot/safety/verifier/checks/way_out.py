@@ -1,7 +1,9 @@
-"""A parked arm's links that overlap each other or their table may only part from them: slowly, and all the way.
+"""Proves that a parked arm's links part slowly and fully from each other, or from a table that they overlap.
 
-The arm really is in that posture, so the shapes are too large there, or it rests on them.
-The collision checks prove that they never go deeper.
+Each such pair must end with its full margin, in metres. The reach bound on its speed must be within `contact_speed`, in
+m/s. The collision checks prove that on the way it goes deeper by `ESCAPE_ALLOWANCE` at most.
+
+The arm really is in that posture, so either the shapes are too large there, or it rests on them.
 """
 
 import numpy as np

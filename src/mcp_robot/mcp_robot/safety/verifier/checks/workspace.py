@@ -1,4 +1,4 @@
-"""The tool point stays inside the profile's box. Sampled, with a margin."""
+"""Samples the tool point's position, in metres in the base frame, and checks that it stays in the profile's box."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.motion import Motion
 
-# Metres. The tests hold the error of Motion.dynamics to a tenth of it.
+# The box is shrunk by this many metres. The tests hold the error of Motion.dynamics to a tenth of it.
 SAMPLING_MARGIN = 0.001
 # A tool that starts outside may come back, and may first stray by no more than measurement noise.
 _NOISE = 5e-5

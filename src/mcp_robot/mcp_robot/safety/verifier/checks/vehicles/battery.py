@@ -1,4 +1,7 @@
-"""A drone can still land after its flight, with its reserve. A landing is never refused for this."""
+"""Checks that a drone has the charge for its flight, a landing and its reserve. A landing is never refused for this.
+
+The charge is a fraction of a full battery. The need is estimated from the flight's duration, and is not proven.
+"""
 
 import numpy as np
 
@@ -9,7 +12,7 @@ from mcp_robot.model.vehicles.route import duration_of
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.motion import Motion
 
-# The filter slows a flight near obstacles.
+# The planned duration is multiplied by this, as the filter slows a flight near obstacles.
 _LONGER = 1.5
 
 
@@ -28,7 +31,7 @@ class Battery(Check):
         )
         needed = rotors.battery_needed(seconds, travel.goal[2])
         margin = Margin(check=self.name, value=state.battery - needed, unit="of the battery", where="after landing")
-        # Beyond the fence any battery is too small, which is no news.
+        # A goal beyond the geofence or inside a margin is left to the route's check, as any battery may be too small.
         if state.battery >= needed or motion.obstacle_map.room_at(np.array(travel.goal)).min() < 0.0:
             return Report((), margin)
         message = f"The battery is at {state.battery:.0%}; this flight, a landing and the reserve need {needed:.0%}."

@@ -1,4 +1,9 @@
-"""A travel ends inside the fence and clear of everything. So does all of its way, unless a navigator picks that."""
+"""Proves that a route stays inside the geofence and keeps the vehicle's margin, in metres, from every obstacle.
+
+Each straight leg is proven by conservative advancement. A vehicle that starts inside a margin may go no deeper, and a
+landing may reach the ground. For `navigate_to` a navigator picks the way, so only the start and the goal are checked.
+The planned duration must be within `max_duration` seconds.
+"""
 
 import itertools
 

@@ -1,4 +1,7 @@
-"""A vehicle is at rest before it or its arm sets off, and a travel begins where and as it is."""
+"""Checks that a vehicle is at rest before it or its arm moves, and that its state allows the travel.
+
+The measured position must be within `tolerance + drift` metres of the planned start.
+"""
 
 import numpy as np
 
@@ -30,7 +33,10 @@ class Departure(Check):
 
 
 def _off_the_ground(motion: Motion) -> list[Violation]:
-    """A drone whose height has drifted has the ground, the ceiling and every object wrong by as much."""
+    """Refuses a take-off if the landed drone's height estimate disagrees with the map.
+
+    Such a drone would have the ground, the ceiling and every object wrong by as much.
+    """
     obstacle_map, position = motion.obstacle_map, np.array(motion.journey[1].pose.position)
     error, limit = (
         obstacle_map.height_over_support(position),

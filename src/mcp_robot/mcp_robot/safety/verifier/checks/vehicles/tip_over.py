@@ -1,4 +1,4 @@
-"""The balance of a robot on a moving base: at the base's limits for a travel, and as measured for the arm."""
+"""Checks that a robot on a moving base does not tip over, by the zero moment point (ZMP) score of stability.py."""
 
 import numpy as np
 
@@ -18,10 +18,13 @@ def tipping(robot: RobotModel, score: float, limit: float, when: str, advice: st
 
 
 def tucking(robot: RobotModel) -> str:
+    """Returns advice on how to make the robot more stable."""
     return f"Move the arm to {robot.arm.safe_target} first." if robot.has_arm else "Lower the base's limits."
 
 
 class StableAtTheLimits(Check):
+    """Samples the score at the extremes of the base's speeds and accelerations, for the present posture and payload."""
+
     name = "stability_at_the_limits"
     kinds = ("travel",)
 
@@ -38,7 +41,10 @@ class StableAtTheLimits(Check):
 
 
 class StableUnderWay(Check):
-    """As the base goes now, and with the stop that must always be open to it."""
+    """Samples the score along an arm's motion while the base moves.
+
+    It takes both the base's measured acceleration and its hardest braking, since the base must always be able to stop.
+    """
 
     name = "stability_under_way"
     follows_the_path = True

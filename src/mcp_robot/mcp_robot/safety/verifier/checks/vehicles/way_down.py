@@ -1,4 +1,7 @@
-"""From every point of a flight, a way leads to clear ground. Sampled; the filter keeps the same rule on each tick."""
+"""Samples a flight to check that the drone could always reach clear ground for an emergency landing.
+
+The samples are 0.05 m apart, or further where the ground below is clear. The filter keeps the same rule on each tick.
+"""
 
 import itertools
 
