@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict
 Floats = tuple[float, ...]
 Vector = tuple[float, float, float]
 Quaternion = tuple[float, float, float, float]
-# Of a vehicle: forward, left, up, and the turn about the vertical.
+# A vehicle's twist is its forward, leftward and upward velocity, and its yaw rate.
 Twist = tuple[float, float, float, float]
 
 
@@ -18,5 +18,5 @@ class Contract(BaseModel):
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     def but(self, **changes: Any) -> Self:
-        """A validated copy with some fields changed."""
+        """Returns a validated copy with some fields changed."""
         return type(self)(**{**self.__dict__, **changes})

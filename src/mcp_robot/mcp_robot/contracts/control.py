@@ -32,7 +32,7 @@ StopReason = Literal[
     "grasp_failed",
     "unavailable",
 ]
-# The others are failures.
+# All other reasons for a stop are failures.
 ORDERLY_STOPS: tuple[StopReason, ...] = ("requested", "replaced", "max_duration", "estopped", "disarmed")
 
 DEFAULT_DURATION = 60.0

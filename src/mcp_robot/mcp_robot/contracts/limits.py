@@ -12,7 +12,7 @@ MAX_OBJECTS = 500
 MAX_NAME_LENGTH = 64
 MAX_JOINTS = 128
 MAX_CODE_BYTES = 131_072
-# The time to compile grows with the square of their number.
+# A controller's time to compile grows with the square of the number of its loops.
 MAX_LOOPS = 500
 MAX_PARAMETER_BYTES = 16_384
 # These hold for any call, beside the limits of its own fields.
@@ -22,9 +22,9 @@ MAX_CALL_VALUES = 1_500_000
 MAX_ENTRIES = 10_000
 MAX_KEY_LENGTH = 256
 MAX_DEPTH = 32
-# Of one text in a run that is journaled, but for a controller's code and parameters.
+# This bounds each text of a run that is journaled, except a controller's code and parameters.
 MAX_TEXT_LENGTH = 4096
-# Bounds every number in a request, so that no later arithmetic can overflow.
+# This bounds every number in a request, so that no later arithmetic can overflow.
 MAX_MAGNITUDE = 1e9
 
 
@@ -40,7 +40,7 @@ def require_at_most(what: str, value: float, limit: float, unit: str) -> None:
 
 
 def require_bounded(call: object, longest_text: int = MAX_STRING_LENGTH) -> None:
-    """Refuses plain data or a contract that is too large in any way, without repeating it."""
+    """Refuses plain data or a contract that is too large in any way, without quoting it in the refusal."""
     characters = values = 0
     waiting: list[tuple[object, tuple[str, ...]]] = [(call, ())]
     while waiting:

@@ -8,7 +8,7 @@ from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.limits import MAX_SECONDS
 
 PolicyStop = Literal["goal_reached", "settled", "max_duration", "requested", "starved", "refused", "fault"]
-# LeRobot's two: an arm's joints in degrees, or from -100 to 100 over their calibrated ranges.
+# LeRobot gives an arm's joints either in degrees, or from -100 to 100 over their calibrated ranges.
 Units = Literal["degrees", "range"]
 
 DEFAULT_POLICY_DURATION, DEFAULT_TOLERANCE, DEFAULT_MAX_WAIT = 30.0, 0.01, 5.0

@@ -19,7 +19,7 @@ class StackHealth(Contract):
     @property
     def starting(self) -> bool:
         on_the_way = ("starting", "unconfigured", "configuring", "activating")
-        # All are configured before the first is activated.
+        # All nodes are configured before the first is activated.
         states = [node.state for node in self.nodes]
         return self.fault is None and (states.count("inactive") > 1 or any(state in on_the_way for state in states))
 

@@ -74,7 +74,7 @@ def unknown_name(kind: str, name: str, known: Iterable[str]) -> Refusal:
 
 
 def describe_errors(error: ValidationError) -> list[str]:
-    """One line per error, each beginning with the place of the offending value."""
+    """Returns one line per error, each beginning with the path to the offending value."""
     lines = []
     for entry in error.errors(include_url=False):
         place = ".".join(map(str, entry["loc"]))

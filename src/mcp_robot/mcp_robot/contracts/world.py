@@ -15,7 +15,7 @@ IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
 
 
 def _unit_length(quaternion: Quaternion) -> Quaternion:
-    # Loose enough for [0.71, 0, 0, 0.71], tight enough to catch angles given by mistake.
+    # The tolerance is loose enough for [0.71, 0, 0, 0.71], but tight enough to catch angles given by mistake.
     if abs((length := math.hypot(*quaternion)) - 1.0) > 0.02:
         raise ValueError(f"an orientation is a unit quaternion [x, y, z, w], but this one has length {length:.3g}")
     return quaternion
@@ -50,7 +50,7 @@ class SceneObject(Contract):
     max_force: float | None = Field(default=None, ge=1e-3)
     added_by_agent: bool = False
     keep_out: bool = False
-    # What sensors have told of it. Only the world model sets these.
+    # These flags say what sensors have found out about the object. Only the world model sets them.
     measured: bool = False
     weighed: bool = False
     top_seen: bool = False
@@ -71,11 +71,11 @@ class SceneObject(Contract):
 
     @property
     def counts_as_support(self) -> bool:
-        """The operator's word is enough for that. The agent's needs a depth camera to have seen the top."""
+        """Whether it is trusted as a support. One that the agent added needs a depth camera to have seen its top."""
         return not self.missing and (self.top_seen or not self.added_by_agent)
 
     def as_declared(self) -> Self:
-        """With no claim that a sensor has told anything of it."""
+        """Returns the object with all flags cleared that only a sensor may set."""
         return self.but(measured=False, weighed=False, top_seen=False, missing=False)
 
 
@@ -99,12 +99,12 @@ class RobotState(Contract):
     wrench: Floats = ()
     held: str | None = None
     vehicle: VehicleState | None = None
-    # The joints that are not commanded, and are reported elsewhere than the profile's `posture` has them.
+    # These are the uncommanded joints that are reported elsewhere than the profile's `posture` has them.
     posture_names: tuple[str, ...] = ()
     posture_positions: Floats = ()
     squeezing: bool = False
     supported: bool = False
-    # Where a real controller holds the joints, if it stands still and says so.
+    # This is a real controller's setpoint for the joints, if it reports one that stands still.
     commanded: Floats = ()
 
 

@@ -8,7 +8,7 @@ from mcp_robot.errors import ConfigError
 
 
 def config_folder() -> Path:
-    """Returns a checkout's own folder if the code is one's, so that edits to it count at once."""
+    """Returns the folder of the bundled files. A source checkout uses its own, so that edits count at once."""
     if ((package := Path(__file__).resolve().parents[2]) / "package.xml").is_file():
         return package.parents[1] / "config"
     of_the_wheel = Path(sysconfig.get_path("platlib"), "mcp_robot.libs/prefix/share/mcp_robot_bringup/config")

@@ -51,7 +51,7 @@ def _surveyed(robot: LoadedRobot, pairs: list[Pair], bodies: CollisionModel | No
             return found
 
     found = survey_pairs(bodies or with_every_pair(robot), pairs)
-    # Without a cache, it is only slower.
+    # If the cache cannot be written, the next start is only slower.
     with suppress(OSError):
         file.parent.mkdir(parents=True, exist_ok=True)
         (own := file.with_suffix(f".{os.getpid()}")).write_text(json.dumps(list(found.items())))
@@ -60,7 +60,11 @@ def _surveyed(robot: LoadedRobot, pairs: list[Pair], bodies: CollisionModel | No
 
 
 def disabled_pairs(robot: LoadedRobot, bodies: CollisionModel | None = None) -> dict[Pair, Finding]:
-    """With those of a link whose visual shape stands in, as no SRDF says anything of that. `bodies` saves time."""
+    """Returns a finding for each pair of links that the SRDF or the profile disables.
+
+    The pairs of a link with only a visual shape are included, as no SRDF covers those. Passing `bodies` saves building
+    the collision model again.
+    """
     shaped = {entry.link for entry in robot.urdf.collisions()}
     if robot.marker:
         shaped.add(robot.marker.link or robot.arm.tool_frame)

@@ -8,7 +8,7 @@ from mcp_robot.model.parts.file_limits import MAX_MESH_BYTES, require_within
 
 
 def read_bytes(path: Path, limit: int = MAX_MESH_BYTES) -> bytes:
-    """By default with the limit of the largest kind of file."""
+    """Reads a file, and refuses one of over `limit` bytes. The default limit is that of a mesh, the largest kind."""
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -19,5 +19,5 @@ def read_bytes(path: Path, limit: int = MAX_MESH_BYTES) -> bytes:
 
 
 def plain_text(text: str) -> str:
-    """The same whatever its byte-order mark, line ends and trailing blanks."""
+    """Returns the text without a byte-order mark or trailing blanks, and with Unix line ends."""
     return "\n".join(line.rstrip() for line in re.split(r"\r\n?|\n", text.removeprefix("\ufeff"))).rstrip()

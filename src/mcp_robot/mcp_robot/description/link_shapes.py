@@ -49,7 +49,7 @@ def _link_shapes(robot: LoadedRobot) -> list[LinkShape]:
 
 
 def with_every_pair(robot: LoadedRobot) -> CollisionModel:
-    """A collision model in which no pair of links is disabled, for finding out which ones may be."""
+    """Returns a collision model in which no pair of links is disabled, for finding out which ones may be."""
     if not (shapes := _link_shapes(robot)):
         raise ConfigError(f"{robot.urdf.path} has no collision geometry")
     return CollisionModel(robot, shapes, robot.digest)

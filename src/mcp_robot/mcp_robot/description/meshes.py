@@ -27,7 +27,10 @@ def _loaded(path: Path) -> coal.BVHModelBase:
 
 
 def _binary_stl(path: Path) -> Array | None:
-    """Read here, because coal builds a search tree of every mesh, which takes seconds for a detailed one."""
+    """Returns the triangles of a binary STL file, or None for any other file.
+
+    It is read here because coal builds a BVH for every mesh, which takes seconds for a detailed one.
+    """
     data = read_bytes(path) if path.suffix.lower() == ".stl" else b""
     if (
         len(data)
@@ -38,7 +41,7 @@ def _binary_stl(path: Path) -> Array | None:
 
 
 def triangles_of(path: Path) -> Array:
-    """[triangle, corner, axis]"""
+    """Returns a mesh's triangles as an array (triangles, 3 corners, 3 axes)."""
     if (triangles := _binary_stl(path)) is not None:
         return triangles
     mesh = _loaded(path)
@@ -64,7 +67,7 @@ def _with_volume(points: Array) -> Array:
 
 
 def _slices(triangles: Array, count: int) -> list[Array]:
-    """Cut across its longest side. Each has its corners, and the points where edges leave it."""
+    """Cuts a mesh into slices across its longest side. Each has its vertices and the points where edges leave it."""
     starts, ends = triangles.reshape(-1, 3), np.roll(triangles, 1, axis=1).reshape(-1, 3)
     axis = int(np.ptp(starts, axis=0).argmax())
     here, there = starts[:, axis], ends[:, axis]

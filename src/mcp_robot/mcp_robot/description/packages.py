@@ -15,19 +15,19 @@ from mcp_robot.model.parts.file_limits import MAX_XML_BYTES
 type Packages = Mapping[str, Path]
 
 _URL = re.compile(r"package://+([^/]+)/*(.*)")
-# What `$(find ...)` gave on the machine that expanded a description.
+# This matches a path that `$(find ...)` gave on the machine that expanded a description.
 _INSTALLED_ELSEWHERE = re.compile(r"(?:file://)?/.*/share/([^/]+)/+(.*)")
 
 
 def package_name(folder: Path) -> str | None:
-    """From its package.xml, since a clone's folder often has another name."""
+    """Returns the name in a folder's package.xml, if it has one. A clone's folder often has another name."""
     if not (manifest := folder / "package.xml").is_file():
         return None
     return parse_xml(manifest, read_bytes(manifest, MAX_XML_BYTES)).findtext("name", "").strip()
 
 
 def enclosing_package(file: Path) -> dict[str, Path]:
-    """The package that a file lies in, if there is one."""
+    """Returns the name and folder of the package that a file lies in, or an empty dict."""
     return next(({name: folder} for folder in file.resolve().parents if (name := package_name(folder))), {})
 
 
@@ -40,7 +40,7 @@ def _share_folders() -> list[Path]:
 
 
 def folders_of(name: str, beside: Path, packages: Packages) -> Iterator[Path]:
-    """Where a package is: as listed, then around the file `beside`, then among the installed ones."""
+    """Yields a package's folders: the one in `packages`, the one that contains `beside`, then the installed ones."""
     if name in packages:
         yield packages[name]
     if own := enclosing_package(beside).get(name):
@@ -56,12 +56,12 @@ def missing_package(name: str) -> str:
 
 
 def package_in(reference: str) -> re.Match[str] | None:
-    """Its groups are the package and the path within it."""
+    """Matches a reference to a file in a package. The groups are the package's name and the path within it."""
     return _URL.fullmatch(reference) or _INSTALLED_ELSEWHERE.fullmatch(reference)
 
 
 def locate(reference: str, beside: Path, packages: Packages | None = None) -> Path:
-    """The file behind a package:// URL, or a path relative to the file `beside`."""
+    """Returns the file that a package:// URL names, or a path relative to the file `beside`."""
     file = (beside.parent / reference.removeprefix("file://")).absolute()
     if not _URL.match(reference) and file.is_file():
         return file

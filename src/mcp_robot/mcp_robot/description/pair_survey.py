@@ -15,16 +15,16 @@ from mcp_robot.model.robot import RobotModel
 
 type Pair = tuple[str, str]
 # A `nested` pair is nearly always within its margin, and `never` says that no posture makes a pair overlap.
-# A `coarse` pair overlaps where the robot starts, so its shapes cannot be true, and checking them would hold it fast.
+# A `coarse` pair overlaps in the start posture, so its shapes are wrong, and checking it would forbid all motion.
 type Reason = Literal["adjacent", "rigid", "fingers", "nested", "never", "coarse"]
-# These two are checked. The first overlaps in some postures, and the second in none that was tried.
+# Both of these stay checked. `collides` overlaps in some postures, and `unproven` in none that was tried.
 type Finding = Reason | Literal["collides", "unproven"]
 
 _POSTURES = 2000
-# Of each joint's postures, this share is at each of its limits, where links are likeliest to meet.
+# This share of each joint's samples is at each of its limits, where links are likeliest to meet.
 _AT_A_LIMIT = 0.05
 _NEARLY_ALWAYS = 0.9
-# A pair that is this many metres beyond its margin in so many postures would often stop the arm for nothing.
+# A pair within _CLOSE metres of its margin in the share _OFTEN of postures would often stop the arm for nothing.
 _CLOSE, _OFTEN = 0.003, 0.1
 # With more joints between two links, the postures lie too far apart to show that the links never meet.
 _COVERED_JOINTS = 2
@@ -48,7 +48,10 @@ def _proximity_of(bodies: CollisionModel, pairs: list[Pair]) -> CollisionScene:
 
 
 def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Finding]:
-    """`bodies` has every pair. The margins are the profile's in every mode, so all modes check the same pairs."""
+    """Returns a finding for each pair of links.
+
+    `bodies` must have no pair disabled. The margins are the profile's in every mode, so all modes check the same pairs.
+    """
     robot, collision_scene = bodies.robot, _proximity_of(bodies, pairs)
     at_rest = np.array([(joint.tracking or robot.arm.tracking).at_rest for joint in robot.arm.joints])
     margins = robot.profile.safety.clearance + dot(collision_scene.reach[:, :-1], at_rest)
@@ -57,7 +60,7 @@ def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Findin
         [index[frozenset(collision_scene.names(pair))] for pair in collision_scene.everything.tolist()], dtype=np.intp
     )
     bounds = 0.0 * margins, margins, margins + _CLOSE
-    # For each pair of links: the postures in which some two of their bodies are under each of those bounds.
+    # This counts, for each bound and pair of links, the postures in which two of their bodies are that close.
     counts = np.zeros((len(bounds), len(pairs)))
     for x in _postures(robot):
         gaps = collision_scene.distances(collision_scene.place(x), collision_scene.everything, bounds[-1])

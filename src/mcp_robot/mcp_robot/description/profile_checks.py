@@ -1,4 +1,4 @@
-"""Whether a profile fits its URDF. Each function raises a ConfigError with the profile's line."""
+"""Checks that a profile fits its URDF. Each function raises a ConfigError with the profile's line."""
 
 import math
 
@@ -12,7 +12,7 @@ from mcp_robot.model.parts.vehicles import Base
 from mcp_robot.model.robot import RobotModel, joint_limits
 from mcp_robot.model.stroke import find_stroke
 
-# In metres. A wider opening shows that the URDF is in millimetres.
+# A gripper that opens by this many metres or more shows that the URDF is in millimetres.
 _WIDEST_GRIPPER = 3.0
 
 
@@ -51,7 +51,7 @@ def check_names(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
 
 
 def check_limits(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
-    """Every commanded joint has all its limits, in SI units."""
+    """Checks that every commanded joint has all its limits, in SI units."""
     for name, given in urdf.joints.items():
         # The reach of a link is bounded by the travel of each slide that carries it.
         if given.unit == "m" and not math.isfinite(given.upper - given.lower):
@@ -59,7 +59,7 @@ def check_limits(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
     for joint in (joint for arm in profile.parts_of(Arm) for joint in arm.joints):
         given = urdf.joints[joint.name]
         for limit in (joint.lower, joint.upper):
-            # Beyond the URDF's it would be ignored, and the joint would go where its owner has forbidden.
+            # A limit in degrees beyond the URDF's would be ignored, and the joint would go where it is forbidden.
             if limit and is_in_degrees(limit) and (given.is_continuous or not given.lower <= limit <= given.upper):
                 raise file.error_about(joint.name, f"a limit of {joint.name}: {_in_si(limit, given.unit)}.")
         limits = dict(zip(("lower", "upper", "velocity", "torque"), joint_limits(joint, given), strict=True))
@@ -71,7 +71,7 @@ def check_limits(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
 
 
 def check_stroke(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
-    """The gripper's joint opens its fingers, and by a likely width."""
+    """Checks that the gripper's joint opens its fingers, and by a plausible width."""
     if (arm := profile.part(Arm)) and (gripper := profile.part(Gripper)):
         try:
             width = find_stroke(urdf, gripper, arm.tool_frame).max_width
@@ -83,7 +83,7 @@ def check_stroke(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
 
 
 def check_targets(file: YamlFile, robot: RobotModel) -> None:
-    """The named targets and the posture are within the joints' limits."""
+    """Checks that the named targets and the posture are within the joints' limits."""
 
     def require_within(place: tuple[str | int, ...], joint: str, position: float, lower: float, upper: float) -> None:
         is_foreign = is_in_degrees(position) and math.isinf(upper)

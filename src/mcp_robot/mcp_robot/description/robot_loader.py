@@ -1,4 +1,4 @@
-"""Reads a profile with its URDF and SRDF, and tells each mistake in them with its line."""
+"""Reads a profile with its URDF and SRDF, and reports each mistake in them with its line."""
 
 import hashlib
 from functools import cached_property
@@ -84,7 +84,7 @@ class LoadedRobot(RobotModel):
 
     @cached_property
     def digest(self) -> str:
-        """Covers all that decides a plan or a verdict, but not the folder that the files were found in."""
+        """A hash of everything that decides a plan or a verdict. It does not depend on where the files are."""
         meshes = map(read_bytes, self.urdf.collision_meshes())
         contents = [hashlib.sha256(data).hexdigest() for data in (self.urdf.content(), *meshes)]
         contents += sorted(" ".join(sorted(pair)) for pair in self.ignored_pairs)

@@ -89,7 +89,7 @@ def _item(entry: SceneEntry) -> SceneItem:
 
 
 def load_scene(path: Path, robot: RobotModel, with_unknown: bool = False) -> tuple[SceneItem, ...]:
-    """The file's objects, after the ground if the robot stands on one. Only the twin asks for the unknown ones."""
+    """Returns the file's objects, after the ground if the robot stands on one. Only the twin asks for unknown ones."""
     items: dict[str, SceneItem] = {}
     trackers: dict[tuple[str | None, str | None], SceneEntry] = {}
     longest = LONGEST

@@ -41,7 +41,7 @@ def lerobot_home() -> Path:
 
 
 def find_calibration(robot: LoadedRobot) -> Path:
-    """The profile names a file or LeRobot's id for the arm. If it does neither, there must be only one."""
+    """Returns the calibration file that the profile names by path or by LeRobot id, or else the only one there is."""
     arm = robot.require_lerobot()
     root = Path(os.environ.get("HF_LEROBOT_CALIBRATION") or lerobot_home() / "calibration").expanduser() / "robots"
     # Older releases named the folder after the type.
@@ -59,7 +59,7 @@ def find_calibration(robot: LoadedRobot) -> Path:
 
 
 class Servos:
-    """Arrays are over the arm's joints and then the gripper's.
+    """Converts between servo steps, LeRobot's units and joint angles. Arrays list the arm's joints, then the gripper.
 
     An arm's joint is at zero in the middle of its calibrated range. A gripper is at its URDF's lower limit when closed.
     """
@@ -90,17 +90,17 @@ class Servos:
         return np.asarray((steps - self._zero) * self._radians + self.offsets)
 
     def goals(self, positions: Array) -> list[int]:
-        """Never beyond the calibrated range."""
+        """Converts joint positions to servo steps, clipped to the calibrated range."""
         steps = (positions - self.offsets) / self._radians + self._zero
         return list(np.clip(np.rint(steps), self._lowest, self._highest).astype(int).tolist())
 
     @property
     def ranges(self) -> Array:
-        """A row of lower limits, and one of upper ones."""
+        """The calibrated ranges (2, joints) in radians: a row of lower limits, and one of upper limits."""
         return np.sort(self.positions(np.array([self._lowest, self._highest])), axis=0)
 
     def from_lerobot(self, values: Array, units: Units) -> Array:
-        """A gripper's value is always from 0 to 100. Degrees ignore `drive_mode`."""
+        """Converts LeRobot's values to radians. A gripper's is always from 0 to 100. Degrees ignore `drive_mode`."""
         span, closed = self._highest - self._lowest, np.where(self._inverted, self._highest, self._lowest)
         percent = np.where(self._inverted, -span, span) / 100
         per_unit = (_STEPS - 1) / 360 if units == "degrees" else percent / 2

@@ -1,4 +1,4 @@
-"""Turns what has only one reading into the form that a schema asks for. All else is left for validation to refuse.
+"""Coerces unambiguous values to the types that a JSON schema asks for. All else is left for validation to refuse.
 
 Clients send numbers, flags and lists as text, and people paste messages as ROS prints them.
 """
@@ -52,7 +52,7 @@ def _from_text(text: str, choices: list[Schema], kinds: set[str]) -> Any:
 
 
 def _from_a_message(message: dict[Any, Any], kinds: set[str]) -> Any:
-    """A Point, a Quaternion or a Duration."""
+    """Converts a ROS Point or Quaternion to a list, and a Duration to seconds. Anything else is left as it is."""
     for axes in ("xy", "xyz", "xyzw"):
         if "array" in kinds and message.keys() == set(axes):
             return [message[axis] for axis in axes]
@@ -74,7 +74,7 @@ def _read(value: Any, schemas: list[Schema], definitions: Schema, drops_nulls: b
         return int(value)
     if isinstance(value, list):
         items = [item for choice in choices for item in choice.get("prefixItems", [choice.get("items")]) if item]
-        # A long trajectory is mostly such lists.
+        # A long trajectory is mostly lists of plain numbers, so these take a fast path.
         if items and set(map(type, value)) <= {int, float} and all(item.get("type") == "number" for item in items):
             return value
         return [_read(entry, items, definitions, drops_nulls) for entry in value]

@@ -10,7 +10,7 @@ from mcp_robot.errors import ConfigError
 
 
 class Srdf:
-    """A xacro file is expanded, with the `arguments` of the URDF."""
+    """A parsed SRDF. A xacro file is expanded first, with the `arguments` of the URDF."""
 
     def __init__(self, path: Path, arguments: Mapping[str, str], packages: Packages) -> None:
         self.path, description = path, read_description(path, arguments, packages)
@@ -23,17 +23,23 @@ class Srdf:
 
     @property
     def links(self) -> set[str]:
-        """Those that its pairs name."""
+        """The links that its enabled and disabled collision pairs name."""
         return set().union(*self._pairs("disable_collisions"), *self._pairs("enable_collisions"))
 
     def disabled_pairs(self, links: Iterable[str]) -> set[frozenset[str]]:
-        """As in MoveIt: a link's default first, then the pairs that are enabled, then those that are disabled."""
+        """Returns the disabled pairs.
+
+        As in MoveIt, link defaults apply first, then enabled pairs, then disabled ones.
+        """
         free = [entry.get("link", "") for entry in self._root.findall("disable_default_collisions")]
         by_default = {frozenset(pair) for pair in itertools.product(free, links) if pair[0] != pair[1]}
         return by_default - self._pairs("enable_collisions") | self._pairs("disable_collisions")
 
     def group_states(self) -> list[tuple[str, dict[str, float]]]:
-        """Each name with its joints' positions. Joints with several values, such as a free base, are left out."""
+        """Returns each named state with its positions.
+
+        Joints with several values, such as a free base, are left out.
+        """
         states = []
         for state in self._root.findall("group_state"):
             values = {joint.get("name", ""): joint.get("value", "").split() for joint in state.findall("joint")}

@@ -24,7 +24,7 @@ from mcp_robot.model.parts.file_limits import (
 
 
 def _placeless(key: str, text: str) -> str:
-    """xacro's `$(find ...)` writes the folder of a package into a file's name."""
+    """Strips the folder from an absolute file name, since xacro's `$(find ...)` writes a package's location there."""
     return Path(text).name if key == "filename" and text.removeprefix("file://").startswith("/") else text
 
 
@@ -40,7 +40,7 @@ class Collision:
 
 
 class Urdf(LinkTree):
-    """A xacro file is expanded, with `arguments`. `packages` are looked in before the installed ones."""
+    """A parsed URDF. A xacro file is expanded with `arguments`. `packages` are searched before the installed ones."""
 
     def __init__(
         self, path: Path, arguments: Mapping[str, str] | None = None, packages: Packages | None = None
@@ -52,7 +52,7 @@ class Urdf(LinkTree):
             raise ConfigError(f"{path} is plain URDF, so it takes no arguments")
         require_within(path, len(self._root.findall("link")), MAX_LINKS, "links")
         require_within(path, len(self._root.findall("joint")), MAX_LINKS, "joints")
-        # The links that have only a visual shape. It stands in, or they would pass through everything.
+        # These links have only a visual shape. It is used for collisions, or they would pass through everything.
         self.stand_ins = tuple(
             link.get("name", "")
             for link in self._root.findall("link")
@@ -88,7 +88,7 @@ class Urdf(LinkTree):
         return {*self.description.packages_used, *(match[1] for match in named if match)}
 
     def content(self) -> bytes:
-        """All that it says, with any macros and the files that they include, but not how it is written."""
+        """Returns a canonical form for hashing. It covers expanded macros and included files, but not formatting."""
         said = [
             (
                 element.tag,
@@ -100,7 +100,7 @@ class Urdf(LinkTree):
         return repr(said).encode()
 
     def published(self) -> str:
-        """As a robot_description, whose meshes must be found from any folder."""
+        """Returns the text for robot_description, with absolute mesh paths so that they are found from any folder."""
         root = copy.deepcopy(self._root)
         for mesh in root.findall("link/*/geometry/mesh"):
             with suppress(ConfigError):
@@ -143,7 +143,7 @@ class Urdf(LinkTree):
         return [entry.mesh for entry in self.collisions() if entry.mesh]
 
     def resolved(self, geometry: str = "collision") -> ElementTree.Element:
-        """A copy with only one kind of geometry, collision or visual, and absolute paths to its meshes."""
+        """Returns a copy with only one kind of geometry, collision or visual, and absolute paths to its meshes."""
         root = copy.deepcopy(self._root)
         for link in root.findall("link"):
             for element in solids_of(link) if geometry == "collision" else ():

@@ -1,4 +1,4 @@
-"""Slips in a URDF that its parsers would pass over, or refuse without saying where."""
+"""Finds mistakes in a URDF that its parsers would pass over, or refuse without saying where."""
 
 import math
 from collections import Counter
@@ -14,7 +14,7 @@ from mcp_robot.model.parts.units import (
     spelling_hint,
 )
 
-# By element: how many numbers each attribute holds, and which elements it may contain.
+# These tables give, for each element, how many numbers each attribute holds and which children it may have.
 _NUMBERS = {
     "origin": {"xyz": 3, "rpy": 3},
     "axis": {"xyz": 3},
@@ -75,7 +75,7 @@ def _check_attributes(tag: str, attributes: dict[str, str], turns: bool) -> None
 class _Reader:
     def __init__(self, parser: expat.XMLParserType) -> None:
         self._parser, self.line = parser, 0
-        # The open elements, each with what it has held so far. The tag is empty within what we do not read.
+        # This stack has each open element with a count of its children. The tag is empty where nothing is checked.
         self._open: list[tuple[str, Counter[tuple[str, str]]]] = []
         self.subject, self._turns = "", False
 
@@ -100,7 +100,7 @@ class _Reader:
 
 
 def require_no_mistake(text: str) -> None:
-    """Of well-formed XML."""
+    """Raises a Mistake, with its line, for the first one in a URDF. The text must be well-formed XML."""
     reader = _Reader(parser := expat.ParserCreate())
     parser.StartElementHandler, parser.EndElementHandler = reader.start, reader.end
     try:

@@ -20,7 +20,7 @@ _RUNAWAY = "Look for a macro that calls itself, or an expression that grows with
 
 @dataclass(frozen=True)
 class ExpandedXml:
-    """`packages_used` are those that its macros looked for, and `arguments` those that they declare or read."""
+    """A parsed description, with the packages that its macros looked for and the arguments that they use."""
 
     text: str
     root: ElementTree.Element
@@ -30,7 +30,7 @@ class ExpandedXml:
 
 
 def _expanded(path: Path, text: str, arguments: Mapping[str, str], packages: Packages) -> ExpandedXml:
-    """In a process of its own, since a macro's expressions are Python and can take any time and memory."""
+    """Expands xacro in a subprocess, since a macro's expressions are Python and can take any time and memory."""
     seconds, memory = file_limits.MAX_XACRO_SECONDS, file_limits.MAX_XACRO_MEMORY
     job = {"path": str(path), "text": text.lstrip(), "arguments": dict(arguments), "packages": dict(packages)}
     request = json.dumps(job | {"seconds": seconds, "memory": memory}, default=str).encode()

@@ -12,7 +12,7 @@ from mcp_robot.errors import ConfigError
 
 
 class _Arguments(dict[str, str]):
-    """Notes which ones the file asks for, so that a misspelt one can be told."""
+    """Notes which arguments the file asks for, so that a misspelt one can be reported."""
 
     def __init__(self, given: dict[str, str]) -> None:
         super().__init__(given)
@@ -28,7 +28,7 @@ class _Arguments(dict[str, str]):
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:
-    """xacro wraps the cause in errors of its own."""
+    """Returns an exception and its chain of causes, since xacro wraps the real cause in errors of its own."""
     return [error, *_causes(error.__context__)] if error else []
 
 

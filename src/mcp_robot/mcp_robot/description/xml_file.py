@@ -1,4 +1,4 @@
-"""Parses XML, within the limits of a file."""
+"""Parses XML, with limits on its size and depth."""
 
 import re
 from pathlib import Path
@@ -11,7 +11,7 @@ from mcp_robot.model.parts.file_limits import MAX_DEPTH, MAX_XML_BYTES, MAX_XML_
 EXPANDED = "characters, once its entities and macros are expanded"
 # With this the parser still reads UTF-16, but ignores the declared encoding, which editors leave as it was.
 _ENCODING = "utf-8"
-# Any byte-order mark, and the blanks after it. In UTF-16 each blank has a zero byte beside it.
+# This matches any byte-order mark and the blanks after it. In UTF-16 each blank has a zero byte beside it.
 _LEADING_BLANKS = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff|)((?:\0\s)++|(?:\s\0)++|\s+)")
 
 
@@ -41,18 +41,18 @@ class _BoundedBuilder(ElementTree.TreeBuilder):
 
 
 def blank_lines_before(text: str) -> int:
-    """XML forbids them before its declaration, and people leave them."""
+    """Counts the leading blank lines. XML forbids them before its declaration, but people leave them there."""
     return text.count("\n", 0, len(text) - len(text.lstrip()))
 
 
 def _without_leading_blanks(data: bytes) -> tuple[bytes, int]:
-    """Also gives the number of lines that were removed."""
+    """Returns the data without its leading blanks, and the number of lines that were removed."""
     start = _LEADING_BLANKS.match(data)
     return (start[1] + data[start.end() :], start[2].count(b"\n")) if start else (data, 0)
 
 
 def parse_xml(path: Path, content: bytes | str) -> ElementTree.Element:
-    """`content` is a file's bytes, or the text that xacro made of them."""
+    """Returns the root element of `content`, which is a file's bytes or the text that xacro made of them."""
     data, skipped = _without_leading_blanks(content.encode() if isinstance(content, str) else content)
     try:
         return ElementTree.fromstring(data, ElementTree.XMLParser(target=_BoundedBuilder(path), encoding=_ENCODING))
@@ -66,7 +66,7 @@ def parse_xml(path: Path, content: bytes | str) -> ElementTree.Element:
 
 
 def xml_text(data: bytes) -> str:
-    """The text, line for line, of what `parse_xml` has accepted, as the parser decodes it."""
+    """Decodes data that `parse_xml` has accepted, as the parser does, and keeps its line numbers."""
     data, skipped = _without_leading_blanks(data)
     parser, pieces = ParserCreate(_ENCODING), ["\n" * skipped]
     parser.DefaultHandler = pieces.append

@@ -1,4 +1,4 @@
-"""A YAML file that a person wrote. Every mistake is told with its line and, where there is one, the likely fix."""
+"""Reads a YAML file that a person wrote. Each mistake is reported with its line and any likely fix."""
 
 import itertools
 import json
@@ -39,7 +39,10 @@ def _nodes(node: Node, seen: set[int]) -> Iterator[Node]:
 
 
 def _require_no_decimal_comma(node: Node) -> None:
-    """[0,5, 2] would pass for three numbers. [0,5,2] is taken for them, as none of its commas has a blank."""
+    """Refuses a decimal comma, as in [0,5, 2], which would pass for three numbers.
+
+    [0,5,2] is accepted as three numbers, since none of its commas is followed by a blank.
+    """
     pairs = list(itertools.pairwise(_children(node)))
     tight = [(a, b) for a, b in pairs if b.start_mark.index == a.end_mark.index + 1]
     for first, second in tight if len(tight) < len(pairs) else ():
@@ -50,7 +53,7 @@ def _require_no_decimal_comma(node: Node) -> None:
 
 
 def _require_distinct_keys(node: Node) -> None:
-    """ruamel.yaml's own check skips a mapping that has a merge key, where the later of two limits would win."""
+    """Refuses a duplicate key. ruamel.yaml skips that check where a mapping has a merge key, and the later one wins."""
     first_lines: dict[str, int] = {}
     for key in _children(node)[::2] if isinstance(node, MappingNode) else ():
         if isinstance(key, ScalarNode):
@@ -123,7 +126,7 @@ class YamlFile:
             if self._root is None:
                 raise ConfigError(f"{path} is empty")
             require_no_slip(self._root)
-            # As JSON, where a strict model accepts a list for a tuple.
+            # The content is kept as JSON, from which a strict model accepts a list for a tuple.
             self._json = json.dumps(construct(self._root), default=str)
         except MarkedYAMLError as error:
             line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
@@ -132,7 +135,7 @@ class YamlFile:
             raise ConfigError(f"{path} cannot be read as plain YAML: {error}") from error
 
     def _find(self, place: Place) -> tuple[Node, Node]:
-        """The key and the value of as much of the place as the file has."""
+        """Returns the key and value nodes at a path, or at as much of that path as the file has."""
         node = marked = self._root
         assert node is not None and marked is not None
         for step in place:
@@ -143,7 +146,7 @@ class YamlFile:
         return marked, node
 
     def is_blank(self, place: Place) -> bool:
-        """Whether its key stands there with nothing after it."""
+        """Returns whether the key at that path is present with no value after it."""
         key, value = self._find(place)
         return bool(key.value == place[-1] and value.value == "")
 
@@ -151,7 +154,7 @@ class YamlFile:
         return ConfigError(f"{self.path}, line {self._find(place)[0].start_mark.line + 1}: {message}")
 
     def error_about(self, word: str, message: str) -> ConfigError:
-        """At the first place where that name stands."""
+        """Returns an error that points to the first line where `word` is a key or a value."""
         assert self._root is not None
         node = next((node for node in _nodes(self._root, set()) if node.value == word), self._root)
         return ConfigError(f"{self.path}, line {node.start_mark.line + 1}: {message}")

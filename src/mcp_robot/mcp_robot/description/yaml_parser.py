@@ -23,7 +23,7 @@ from mcp_robot.description.yaml_size import YamlSize
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.file_limits import MAX_YAML_BYTES
 
-# By tag, the pattern of the values without quotes that have it. The first match counts, and all else is text.
+# This maps each tag to the pattern of its unquoted values. The first match counts, and all else is text.
 type ScalarTypes = dict[str, str]
 
 BOOL, INT, FLOAT, MERGE, TEXT = (f"tag:yaml.org,2002:{name}" for name in ("bool", "int", "float", "merge", "str"))
@@ -37,7 +37,7 @@ PROFILE_TYPES: ScalarTypes = {
     "tag:yaml.org,2002:null": "|~|null|Null|NULL",
 }
 
-# Beside its own errors, ruamel.yaml raises the others for such as `!!int x`, `!!bool x` and `%YAML 1.0`.
+# Besides its own errors, ruamel.yaml raises the others for input such as `!!int x`, `!!bool x` and `%YAML 1.0`.
 YAML_ERRORS = (YAMLError, TypeError, ValueError, LookupError, AssertionError)
 
 
@@ -88,7 +88,7 @@ def _yaml(types: ScalarTypes) -> YAML:
 
 
 def read_yaml_text(path: Path) -> str:
-    """The file as ruamel.yaml decodes it, but without trailing blanks, as it would refuse a tab among them."""
+    """Returns a file as ruamel.yaml decodes it, but without trailing blanks, as it would refuse a tab among them."""
     data = read_bytes(path, MAX_YAML_BYTES)
     try:
         return plain_text(data.decode(str(Reader(data).encoding)))

@@ -24,7 +24,7 @@ class _OpenValue:
 
 
 class YamlSize:
-    """Counts an alias as all that it stands for."""
+    """Adds up the size of a YAML document. An alias counts as everything that it expands to."""
 
     def __init__(self, source: object) -> None:
         self._source, self._values, self._characters = source, 0, 0

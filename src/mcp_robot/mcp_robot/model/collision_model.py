@@ -36,9 +36,9 @@ class Body:
     # No point of the body moves faster than reach @ |rates of the tree's joints|.
     reach: Array
     object: SceneObject | None = None
-    # For a box of clutter, which has no `object`.
+    # A box of clutter has no `object`. This is the `under` of its clutter: the name that the agent gave it.
     under: str | None = None
-    # Nor faster than this times the rate of the gripper's width, as seen from the hand.
+    # Seen from the hand, no point of the body moves faster than this times the rate of the gripper's width.
     closing: float = 0.0
 
     @property
@@ -50,7 +50,7 @@ class Body:
         return self.shape.radius
 
     def corners(self, joint_frames: Array) -> Array:
-        """Points in the base frame whose hull contains it."""
+        """Returns points (n, 3) in the base frame whose convex hull contains the body."""
         hull = self.shape.points.reshape(-1, CLUSTER_POINTS + 1, 4)[:, 1:, :3].reshape(-1, 3)
         frame = dot(joint_frames[self.joint], self.placement)
         return np.asarray(dot(hull if len(hull) else _CORNERS * self.half_extents, frame[:3, :3].T) + frame[:3, 3])
@@ -67,7 +67,7 @@ class LinkShape:
 
 
 class CollisionModel:
-    """The robot's bodies, and the pairs of them that must not collide. `digest` names the files that it came from."""
+    """The robot's bodies, and the pairs that must not collide. `digest` is a hash of the files that it came from."""
 
     def __init__(self, robot: RobotModel, shapes: Sequence[LinkShape], digest: str) -> None:
         self.robot, self.shapes, self.digest = robot, shapes, digest
@@ -95,7 +95,7 @@ class CollisionModel:
         return tuple(map(self._link_body, self.shapes))
 
     def as_in(self, state: RobotState) -> "CollisionModel":
-        """With the joints that are not commanded where that state has them."""
+        """Returns the model with its uncommanded joints at the positions that `state` gives them."""
         kinematics = self.kinematics.as_in(state)
         return self if kinematics is self.kinematics else self._with_kinematics(kinematics)
 
@@ -106,7 +106,10 @@ class CollisionModel:
         return moved
 
     def reach(self, joint: int, centre: Array, radius: float) -> Array:
-        """Sweeps a bounding sphere through each joint in turn, from the body down to the base."""
+        """Returns, for each joint, a bound on the speed of a sphere's points per unit of that joint's rate.
+
+        The sphere is swept through each joint in turn, from the body down to the base.
+        """
         reach = np.zeros(self.moves.shape[1])
         while joint:
             column, row = joint - 1, self.kinematics.chain[joint]
@@ -129,12 +132,15 @@ class CollisionModel:
         return bool(joint and self.kinematics.chain[joint, COORDINATE] == len(self.robot.joint_names))
 
     def _closing_speed(self, joint: int, centre: Array, radius: float) -> float:
-        """Unlike `reach`, this sees that the turns of a parallel linkage cancel, so that its pad only slides."""
+        """Bounds the speed of a sphere's points, relative to the hand, per unit rate of the gripper's width.
+
+        Unlike `reach`, this accounts for the rotations of a parallel linkage cancelling, so that its pad only slides.
+        """
         rows, joints = self.kinematics.chain, list[int]()
         while self._in_the_gripper(joint):
             joints.insert(0, joint)
             joint = int(rows[joint, PARENT])
-        # `spin` is that of the link so far, in its own frame. `skew` bounds the rest, whose direction is not fixed.
+        # `spin` is this link's angular velocity, in its own frame. `skew` bounds the part with no fixed direction.
         speed, spin, skew = 0.0, np.zeros(3), 0.0
         for row in rows[joints]:
             *axes, origin = row[:AXIS].reshape(4, 3)
@@ -165,7 +171,7 @@ class CollisionModel:
         )
 
     def of_object(self, item: SceneObject, in_tool: Array | None = None) -> list[Body]:
-        """An object where it stands, or held at a transform in the tool's frame."""
+        """Returns an object's bodies where it stands, or held at the pose `in_tool` (4, 4) in the tool's frame."""
         return self._standing(item) if in_tool is None else self._of_object(item, in_tool)
 
     def _of_object(self, item: SceneObject, in_tool: Array | None = None) -> list[Body]:
@@ -183,7 +189,7 @@ class CollisionModel:
         return [replace(self._of_object(box)[0], object=None, under=clutter.under) for box in boxes_of(clutter)]
 
     def of_swept_object(self, item: SceneObject, travel: Array) -> Body:
-        """All the space that an object's bounding box passes through as it slides."""
+        """Returns the swept volume of an object's bounding box as it slides by `travel` (3,), in the base frame."""
         frame = to_matrix(item.pose)
         corners = dot(_CORNERS * outline(item).half_extents, frame[:3, :3].T) + frame[:3, 3]
         shape, middle = hull(np.unique([*corners, *corners + travel], axis=0))

@@ -27,7 +27,7 @@ class PushedObject:
 
 
 def separation(first: Body, first_frame: Array, second: Body, second_frame: Array) -> tuple[float, Array]:
-    """The signed distance, and the direction from the first body to the second."""
+    """Returns the signed distance in metres by GJK, and the direction from the first body to the second."""
     gap, normal = gjk.separation(*tables([first.shape, second.shape]), np.array([first_frame, second_frame]), 0, 1)
     return gap, np.array(normal)
 
@@ -70,7 +70,7 @@ class CollisionScene:
         self.everything: Indices = np.arange(len(self.first))
         self.with_object: Mask = self.roles[self.second] == "object"
         self.reach = self._pair_reach()
-        # Equal for pairs between the same two names: a link or a container can be several bodies.
+        # Pairs between the same two names share a key, as a link or a container can be several bodies.
         name_index = np.unique([body.name for body in bodies], return_inverse=True)[1]
         self.name_keys = name_index[self.first] * len(bodies) + name_index[self.second]
 
@@ -95,7 +95,7 @@ class CollisionScene:
         return pairs[:, 0], pairs[:, 1]
 
     def _pair_reach(self) -> Array:
-        """A pair's distance changes no faster than reach @ |rates of the coordinates|."""
+        """Returns `reach` (pairs, coordinates): no distance changes faster than reach @ |rates of the coordinates|."""
         reach = np.array([body.reach for body in self.bodies])
         moves = self.robot_bodies.moves[self.joints]
         # A joint that carries both bodies cannot bring them closer.
@@ -112,23 +112,26 @@ class CollisionScene:
 
     @property
     def of_the_hand(self) -> Indices:
-        """The pairs of an obstacle with the hand, a finger or what they hold."""
+        """The indices of the pairs between an obstacle and the hand, a finger or the held object."""
         return np.flatnonzero(self.with_object & (self.roles[self.first] != "link"))
 
     def names(self, pair: int) -> tuple[str, str]:
         return self.bodies[self.first[pair]].name, self.bodies[self.second[pair]].name
 
     def code_of(self, pair: int) -> Code:
-        """For a refusal to bring that pair too close."""
+        """Returns the violation code with which a motion is refused if it brings that pair too close."""
         if not self.with_object[pair]:
             return "self_collision"
         body = self.bodies[self.second[pair]]
         return "workspace" if body.name == FENCE and body.object is None else "scene_collision"
 
     def place(self, x: Array, tool: Array | None = None) -> Array:
-        """Every body's frame at the given coordinates, or the hand's with the tool put at a pose."""
+        """Returns each body's pose (bodies, 4, 4) at the coordinates `x`.
+
+        If `tool` is given, the hand is moved so that the tool has that pose, and the arm's poses mean nothing.
+        """
         joints = self.kinematics.joint_frames(x) if tool is None else self.kinematics.frames_with_tool_at(x, tool)
-        # With the hand put elsewhere, all else stays where it is.
+        # The base stays in place even if the hand was moved, and so do the objects that are fixed to it.
         joints[0] = _BASE
         gjk.place_all(self.shapes, joints, frames := np.empty(self.placements.shape))
         return frames
@@ -138,12 +141,12 @@ class CollisionScene:
         return gap, np.array(normal)
 
     def distances(self, frames: Array, pairs: Indices, exact_below: Array | float) -> Array:
-        """A lower bound for each pair, which is the exact distance wherever it is under `exact_below`."""
+        """Returns a lower bound on each pair's distance, which is exact wherever it is under `exact_below`."""
         gaps = np.full(len(pairs), exact_below, dtype=float)
         gjk.distances(self.shapes, self.points, frames, self.first[pairs], self.second[pairs], gaps)
         return gaps
 
     @property
     def tables(self) -> tuple[Array, Array, Array]:
-        """The first arguments of the kernels that move bodies."""
+        """The kinematic chain, the shapes and their points, which the kernels that move bodies take first."""
         return self.kinematics.chain, self.shapes, self.points

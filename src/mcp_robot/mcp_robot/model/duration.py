@@ -1,4 +1,4 @@
-"""How long a chunk takes. That follows from its command, whatever the chunk itself says."""
+"""Computes how long a chunk takes from its command, ignoring the duration that the chunk itself claims."""
 
 from mcp_robot.contracts.planning import ActionChunk, Trajectory
 from mcp_robot.contracts.world import Snapshot
@@ -10,7 +10,7 @@ from mcp_robot.model.vehicles.route import duration_of
 def chunk_duration(
     bodies: CollisionModel, snapshot: Snapshot, action: ActionChunk, trajectory: Trajectory | None
 ) -> float:
-    """Of a well-formed chunk that starts from `snapshot`. Fingers stop at what is between them."""
+    """Returns the seconds that a well-formed chunk takes from `snapshot`. Fingers stop at what is between them."""
     if trajectory is not None:
         return trajectory.times[-1]
     if action.travel is not None:

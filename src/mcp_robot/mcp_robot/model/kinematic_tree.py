@@ -27,7 +27,7 @@ class Drive:
 
 
 def _drives(robot: RobotModel) -> dict[str, Drive]:
-    """The commanded joints and those that mimic them, by name."""
+    """Returns the drive of each commanded joint and of each joint that mimics one, by name."""
     leaders = {name: Drive(column, 1.0, 0.0) for column, name in enumerate(robot.joint_names)}
     if robot.gripper:
         leaders[robot.gripper.joint] = Drive(len(leaders), 1.0 / robot.stroke.width_per_unit, robot.stroke.at_zero)
@@ -40,7 +40,7 @@ def _drives(robot: RobotModel) -> dict[str, Drive]:
 
 
 def _combined(parts: list[tuple[float, Array, Array]]) -> list[float]:
-    """The mass, centre and inertia tensor of rigid parts together, by the parallel axis theorem."""
+    """Returns the combined mass, centre of mass and inertia tensor of rigid parts, by the parallel axis theorem."""
     mass = sum(own for own, _, _ in parts)
     centre = sum((own * place for own, place, _ in parts), np.zeros(3)) / (mass or 1.0)
     tensor = np.zeros((3, 3))
@@ -64,13 +64,13 @@ class KinematicTree:
         self._masses: list[list[tuple[float, Array, Array]]] = [[]]
         self._add_link(robot.urdf.root_link, 0, np.eye(4))
         self.tool_joint, self.tool_offset = self.links[robot.arm.tool_frame]
-        # The tool is a slide that nothing drives. Its row of inertias is for a payload.
+        # The tool is modelled as a prismatic joint that nothing drives. Its row of inertias holds any payload.
         tool = np.zeros(CHAIN_WIDTH)
         tool[:AXIS], tool[PARENT], tool[SLIDES] = self.tool_offset[:3].T.ravel(), self.tool_joint, 1.0
         self.chain = np.array([*self._rows, tool])
         self.inertias = on_grid(np.array([*map(_combined, self._masses), np.zeros(rnea.INERTIA_WIDTH)]))
         # coupling[j - 1, c] is the rate of joint j for a unit rate of coordinate c.
-        # A linkage's width is straightened first.
+        # For a gripper with a linkage, the coordinate is the straightened width: see Stroke.straightened.
         self.coupling = np.zeros((len(self.parents) - 1, len(robot.joint_names) + 1))
         for row, name in zip(self.coupling, self.joint_names[1:], strict=True):
             row[self._drives[name].coordinate] = self._drives[name].multiplier

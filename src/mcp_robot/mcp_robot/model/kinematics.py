@@ -14,7 +14,7 @@ from mcp_robot.model.geometry.transforms import Array, inverse
 from mcp_robot.model.kinematic_tree import KinematicTree
 from mcp_robot.model.robot import RobotModel
 
-# With fewer joints, a tool cannot take every orientation.
+# An arm with fewer joints than this cannot give its tool every orientation.
 FULL_FREEDOM = 6
 
 
@@ -23,14 +23,14 @@ def coordinates(state: RobotState) -> Array:
 
 
 class Kinematics(KinematicTree):
-    """`posture` has those of the joints that are not commanded which are not where the profile says."""
+    """The kinematics of a robot. `posture` gives the uncommanded joints that are not where the profile says."""
 
     def __init__(self, robot: RobotModel, posture: tuple[tuple[str, float], ...] = ()) -> None:
         super().__init__(robot, robot.profile.posture | dict(posture))
         self.robot, self._moved = robot, posture
 
     def as_in(self, state: RobotState) -> "Kinematics":
-        """With the joints that are not commanded where that state has them."""
+        """Returns the kinematics with the uncommanded joints at the positions that `state` gives them."""
         posture = tuple(zip(state.posture_names, state.posture_positions, strict=True))
         return self if posture == self._moved else _in_posture(self.robot, posture)
 
@@ -45,7 +45,7 @@ class Kinematics(KinematicTree):
         return frames
 
     def frames_with_tool_at(self, x: Array, tool: Array) -> Array:
-        """The joints' frames, moved as one so that the tool is at a pose. Only those of the hand mean anything."""
+        """Returns the joints' frames, moved rigidly so that the tool is at a pose. Only the hand's are meaningful."""
         frames = self.joint_frames(x)
         return dot(tool, inverse(frames[-1]), frames)
 
@@ -57,12 +57,12 @@ class Kinematics(KinematicTree):
         return np.asarray(self.joint_frames(x)[-1])
 
     def tool_jacobian(self, x: Array) -> Array:
-        """Takes the coordinates' rates to the tool's linear, then angular velocity, along the base's axes."""
+        """Returns the geometric Jacobian (6, coordinates): linear, then angular velocity, along the base's axes."""
         forward_kinematics.jacobian_at(self.chain, self._checked(x), jacobian := np.empty((6, len(x))))
         return jacobian
 
     def dynamics(self, inertias: Array, x: Array, rates: Array, accelerations: Array) -> Array:
-        """For each row of coordinates, a row as kernels/rnea.py lays it out."""
+        """Runs inverse dynamics (RNEA) on each row of coordinates. kernels/rnea.py gives the layout of the result."""
         if not self._checked(x).shape == rates.shape == accelerations.shape:
             raise ValueError("each row of coordinates needs its rates and accelerations")
         results = np.zeros((len(x), rnea.TORQUES + x.shape[1]))

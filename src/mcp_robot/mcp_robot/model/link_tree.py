@@ -15,7 +15,7 @@ from mcp_robot.model.geometry.transforms import Array, from_rpy, inverse, rotati
 
 @dataclass(frozen=True)
 class UrdfJoint:
-    """A limit that the URDF does not give is NaN."""
+    """A movable joint of a URDF. A limit that the URDF does not give is NaN."""
 
     lower: float
     upper: float
@@ -29,7 +29,7 @@ class UrdfJoint:
 
     @property
     def is_continuous(self) -> bool:
-        """Whatever limits a profile adds, a driver may wrap its angle."""
+        """Whether the URDF gives it no upper limit. A driver may then wrap its angle, whatever a profile adds."""
         return math.isinf(self.upper)
 
 
@@ -39,7 +39,7 @@ def _link_at(joint: ElementTree.Element, end: str) -> str:
 
 
 def canonical_number(word: str) -> str:
-    """The same text for every spelling of one number. Any other word is left as it is."""
+    """Returns the same text for every spelling of one number. Any other word is left as it is."""
     try:
         return repr(float(word) + 0.0)
     except ValueError:
@@ -50,7 +50,7 @@ SHAPE_SIZES = {"box": ("size",), "cylinder": ("length", "radius"), "sphere": ("r
 
 
 def _has_volume(visual: ElementTree.Element) -> bool:
-    """Some descriptions mark a frame with a shape of no size."""
+    """Returns whether a visual has a shape with a size. Some descriptions mark a frame with a shape of no size."""
     shape = visual.find("geometry/*")
     sizes = () if shape is None else (shape.get(key, "") for key in SHAPE_SIZES.get(shape.tag, ()))
     return shape is not None and not any(set(map(canonical_number, text.split())) == {"0.0"} for text in sizes)
@@ -62,7 +62,7 @@ def solids_of(link: ElementTree.Element) -> list[ElementTree.Element]:
 
 
 class LinkTree:
-    """Made from the parsed XML of a URDF, which `source` names in errors. `joints` has those that can move."""
+    """The tree of a parsed URDF. `source` names the file in errors, and `joints` has the joints that can move."""
 
     def __init__(self, source: str, root: ElementTree.Element) -> None:
         self.source, self._root = source, root
@@ -91,11 +91,11 @@ class LinkTree:
         return [link.get("name", "") for link in self._root.findall("link") if solids_of(link)]
 
     def children_of(self, link: str) -> list[tuple[str, str]]:
-        """Each joint that hangs on a link, with its child link, in the order of the joints' names."""
+        """Returns (joint, child link) for each joint whose parent is `link`, sorted by the joint's name."""
         return sorted((joint, child) for child, (joint, parent) in self._parents.items() if parent == link)
 
     def inertia_of(self, link: str) -> tuple[float, Array, Array]:
-        """The mass in kg, its centre (3,) and the tensor (3, 3) about that centre, both in the link's frame."""
+        """Returns a link's mass in kg, its centre of mass (3,) and the inertia tensor (3, 3) about it, in its frame."""
         inertial, place = self._links[link].find("inertial"), f"the inertial of {link}"
         if inertial is None:
             return 0.0, np.zeros(3), np.zeros((3, 3))
@@ -148,7 +148,7 @@ class LinkTree:
         )
 
     def add_frame(self, name: str, link: str, origin: Array) -> None:
-        """As a link without a shape, which is fixed to another."""
+        """Adds a frame as a link without a shape, fixed to `link` at the pose `origin` (4, 4)."""
         ElementTree.SubElement(self._root, "link", name=name)
         joint = ElementTree.SubElement(self._root, "joint", name=f"{link} to {name}", type="fixed")
         ElementTree.SubElement(joint, "parent", link=link)
@@ -164,7 +164,7 @@ class LinkTree:
         self._index()
 
     def followers_of(self, leader: str) -> dict[str, tuple[float, float]]:
-        """That joint and all that mimic it, also by way of others, each with its multiplier and offset."""
+        """Returns the multiplier and offset of `leader` and of each joint that mimics it, directly or not."""
         found, waiting = {leader: (1.0, 0.0)}, [leader]
         for followed in waiting:
             multiplier, offset = found[followed]
@@ -181,7 +181,7 @@ class LinkTree:
         return self._numbers(self._elements[joint].find("axis"), "xyz", "1 0 0", 3, f"the axis of {joint}")
 
     def axis_of(self, joint: str) -> Array:
-        """In its child's frame."""
+        """Returns a joint's unit axis (3,) in its child link's frame."""
         axis = np.array(self._axis(joint))
         return np.asarray(axis / norm(axis))
 
@@ -196,7 +196,10 @@ class LinkTree:
         )
 
     def pose_of(self, link: str, frame: str, positions: Mapping[str, float]) -> Array:
-        """Of a link in another's frame. Joints that are not given, and mimic none of those, are at zero."""
+        """Returns the pose (4, 4) of `link` in the link `frame`.
+
+        Joints that are not in `positions`, and mimic none that is, are at zero.
+        """
         values = {
             name: multiplier * position + offset
             for leader, position in positions.items()
@@ -211,7 +214,7 @@ class LinkTree:
         return dot(inverse(start), end)
 
     def joints_above(self, link: str) -> list[str]:
-        """From the root down to a link, the fixed ones too."""
+        """Returns the joints from the root down to a link, including fixed ones."""
         joints: list[str] = []
         while link in self._parents:
             joint, link = self._parents[link]
@@ -221,7 +224,7 @@ class LinkTree:
         return joints
 
     def joints_between(self, one: str, other: str) -> list[str]:
-        """On the way through the tree from one link to another, the fixed ones too."""
+        """Returns the joints on the path between two links, including fixed ones, sorted by name."""
         return sorted(set(self.joints_above(one)).symmetric_difference(self.joints_above(other)))
 
     def is_rigid(self, one: str, other: str) -> bool:

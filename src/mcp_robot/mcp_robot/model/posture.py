@@ -7,15 +7,15 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState
 from mcp_robot.model.robot import RobotModel
 
-# Positions by name, of the joints that are not where the profile's `posture` has them.
+# A posture gives, by name, the positions of the joints that are not where the profile's `posture` has them.
 type Posture = Mapping[str, float]
 
-# By a joint's unit. One that its own servo holds gives less than this to the loads of a motion.
+# A joint that its own servo holds deflects by less than this under the loads of a motion. The key is its unit.
 _SWAY = {"rad": 0.01, "m": 0.005}
 
 
 def driver_of(robot: RobotModel, joint: str) -> str | None:
-    """The commanded joint that it is, or that it mimics."""
+    """Returns the commanded joint that `joint` is or mimics, or None if there is none."""
     commanded, name = (*robot.joint_names, robot.gripper.joint if robot.gripper else ""), joint
     for _ in robot.urdf.joints:
         if name in commanded:
@@ -26,7 +26,10 @@ def driver_of(robot: RobotModel, joint: str) -> str | None:
 
 
 def idle_joints(robot: RobotModel) -> list[str]:
-    """Those that carry a shape, the tool or a camera. A vehicle's wheels and rotors spin within their own outline."""
+    """Returns the uncommanded joints that carry a shape, the tool or a camera.
+
+    A vehicle's wheels and rotors are left out, as they spin within their own outline.
+    """
     links = [*robot.urdf.solid_links, *_frames(robot)]
     carrying = {name for link in links for name in robot.urdf.joints_above(link)}
     carrying.difference_update(robot.base.wheels if robot.base else ())
@@ -38,12 +41,15 @@ def idle_joints(robot: RobotModel) -> list[str]:
 
 
 def _frames(robot: RobotModel) -> list[str]:
-    """The links whose poses decide goals, or where a camera's pixels lie. A vehicle's cameras locate nothing."""
+    """Returns the tool's and the cameras' links, on which goals and located pixels depend.
+
+    A vehicle's cameras are left out, as they locate nothing.
+    """
     return [robot.arm.tool_frame, *(camera.link for camera in robot.cameras if camera.link and not robot.vehicle)]
 
 
 def measured_posture(robot: RobotModel, reported: Mapping[str, float]) -> dict[str, float]:
-    """In steps of twice `step_tolerance`, so that noise seldom changes it."""
+    """Returns the reported posture, rounded to steps of twice `step_tolerance` so that noise seldom changes it."""
     step, posture = 2 * robot.safety.step_tolerance, {}
     for name, joint in robot.urdf.joints.items():
         position = reported.get(name)
@@ -71,7 +77,10 @@ def _gaps(robot: RobotModel, before: Posture, now: Posture) -> dict[str, float]:
 
 
 def posture_changes(robot: RobotModel, before: Posture, now: Posture, under_way: bool) -> list[Violation]:
-    """At rest, only a flicker by one step is let pass."""
+    """Returns a violation for each uncommanded joint that has moved.
+
+    At rest, only a flicker by one rounding step is allowed. While a motion is `under_way`, a little sway is too.
+    """
     violations = []
     for name, gap in _gaps(robot, before, now).items() if before != now else ():
         unit, flicker = robot.urdf.joints[name].unit, 3 * robot.safety.step_tolerance
@@ -84,7 +93,10 @@ def posture_changes(robot: RobotModel, before: Posture, now: Posture, under_way:
 
 
 def displaced_frames(robot: RobotModel, posture: Posture) -> list[Violation]:
-    """Goals and pictures go by the profile's posture, so no joint that carries the tool or a camera may stray."""
+    """Returns a violation for each uncommanded joint that has displaced the tool or a camera.
+
+    Goals and pictures assume the profile's posture, so no joint that carries either may stray from it.
+    """
     carried, violations = _frames(robot), []
     for name, gap in _gaps(robot, {}, posture).items():
         unit, links = robot.urdf.joints[name].unit, [link for link in carried if name in robot.urdf.joints_above(link)]

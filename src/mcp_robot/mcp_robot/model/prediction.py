@@ -1,4 +1,4 @@
-"""What the world will be after a motion, for planning ahead. Before anything is sent, it is measured instead."""
+"""Predicts the world after a motion, for planning ahead. Before anything is sent, the world is measured instead."""
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import with_vehicle_at
 from mcp_robot.model.vehicles.route import duration_of
 
-# Opening by less than this only eases the pads.
+# Opening by less than this many metres only eases the grip, and releases nothing.
 _RELEASE_TRAVEL = 0.0005
 
 
@@ -29,7 +29,7 @@ def with_object_shifted(snapshot: Snapshot, name: str, offset: Array) -> Snapsho
 
 
 def with_robot(snapshot: Snapshot, **changes: object) -> Snapshot:
-    """What was seen of an object goes with it once it is grasped."""
+    """Returns the snapshot with the robot's state changed. The clutter of a held object is dropped from it."""
     robot = snapshot.robot.but(**changes)
     clutter = tuple(group for group in snapshot.clutter if robot.held is None or group.under != robot.held)
     return snapshot.but(id="", robot=robot, clutter=clutter)
@@ -49,13 +49,13 @@ def with_joints_at(bodies: CollisionModel, snapshot: Snapshot, positions: Array)
 
 
 def with_derived_tool_pose(bodies: CollisionModel, snapshot: Snapshot) -> Snapshot:
-    """The tool's pose is worked out from the joints, whatever the snapshot says of it. No object moves."""
+    """Recomputes the tool's pose by forward kinematics, whatever the snapshot says of it. No object moves."""
     tool_pose = to_pose(bodies.kinematics.tool_pose(coordinates(snapshot.robot)))
     return snapshot.but(robot=snapshot.robot.but(tool_pose=tool_pose))
 
 
 def with_held_weighed(snapshot: Snapshot) -> Snapshot:
-    """What hangs in the hand is weighed. A plan expects the declared mass, and each chunk is then judged anew."""
+    """Marks the held object as weighed. A plan assumes the declared mass, and each chunk is judged anew later."""
     objects = tuple(item.but(weighed=True) if item.name == snapshot.robot.held else item for item in snapshot.objects)
     return snapshot.but(id="", objects=objects)
 
@@ -77,7 +77,7 @@ def after_grip(bodies: CollisionModel, snapshot: Snapshot, width: float, force: 
 
 
 def in_the_chunks_turn(robot: RobotModel, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
-    """As the trajectory controller does, takes continuous joints to be within half a turn of the first point."""
+    """Wraps continuous joints to within half a turn of the chunk's first point, as the trajectory controller does."""
     if chunk.trajectory is None or not robot.continuous.any():
         return snapshot
     positions = np.array(snapshot.robot.positions)
@@ -86,7 +86,7 @@ def in_the_chunks_turn(robot: RobotModel, snapshot: Snapshot, chunk: TrajectoryC
 
 
 def followed_curve(snapshot: Snapshot, chunk: TrajectoryChunk) -> Curve:
-    """A well-formed move as a curve over all coordinates."""
+    """Returns the curve that the controller follows for a well-formed move, over all coordinates."""
     assert chunk.trajectory is not None
     state = snapshot.robot
     curve = Curve.followed(chunk.trajectory, coordinates(state)[:-1], np.array(state.velocities))

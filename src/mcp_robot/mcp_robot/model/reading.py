@@ -15,7 +15,7 @@ from mcp_robot.model.robot import RobotModel
 
 @dataclass(frozen=True)
 class Reading:
-    """`wrench` is the force and torque on the tool, along the axes of `wrench_frame`."""
+    """One reading of the sensors. `wrench` is the force and torque on the tool, along the axes of `wrench_frame`."""
 
     stamp_ns: int
     positions: Array
@@ -27,7 +27,7 @@ class Reading:
     wrench_frame: str = ""
     efforts: Array | None = None
     vehicle: VehicleState | None = None
-    # Of the joints that are not commanded, those that are not where the profile has them.
+    # These are the uncommanded joints that are not where the profile has them.
     posture: dict[str, float] = field(default_factory=dict)
 
     @property

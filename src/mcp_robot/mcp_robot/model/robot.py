@@ -19,7 +19,10 @@ from mcp_robot.model.stroke import Stroke, find_stroke
 
 
 def joint_limits(joint: JointSettings, given: UrdfJoint) -> tuple[float, float, float, float]:
-    """The lower, upper, velocity and torque limit: the tighter of the profile's and the URDF's, or NaN for neither."""
+    """Returns the lower, upper, velocity and torque limits.
+
+    Each is the tighter of the profile's and the URDF's, or NaN if neither gives it.
+    """
     return (
         np.fmax(given.lower, math.nan if joint.lower is None else joint.lower),
         np.fmin(given.upper, math.nan if joint.upper is None else joint.upper),
@@ -30,7 +33,7 @@ def joint_limits(joint: JointSettings, given: UrdfJoint) -> tuple[float, float, 
 
 
 class Plugins:
-    """The skills and checks that a profile adds. This one has none, and description/plugins.py has a profile's."""
+    """The skills and checks that a profile adds. This base class has none, and description/plugins.py loads them."""
 
     def skills(self) -> Sequence[Any]:
         return ()
@@ -89,7 +92,7 @@ class RobotModel:
 
     @cached_property
     def finger_links(self) -> tuple[tuple[str, ...], ...]:
-        """For each finger, its link and, if it moves, those that are fixed to it, such as a pad."""
+        """For each finger, its link and, if the finger moves, the links that are fixed to it, such as a pad."""
 
         def fixed_to(finger: str) -> tuple[str, ...]:
             return tuple(link for link in self.urdf.links if self.urdf.is_rigid(finger, link))
@@ -98,15 +101,15 @@ class RobotModel:
         return tuple((finger,) if finger == self.fixed_finger else fixed_to(finger) for finger in fingers)
 
     def turns_between(self, positions: Array, reference: Array) -> Array:
-        """The whole turns of continuous joints, in radians, that bring positions nearest to a reference."""
+        """Returns the whole turns, in radians, that bring each continuous joint nearest to a reference."""
         return np.where(self.continuous, np.round((reference - positions) / math.tau) * math.tau, 0.0)
 
     def nearest(self, positions: Array, reference: Array) -> Array:
-        """The same posture, with each continuous joint within half a turn of the reference."""
+        """Returns the same posture, with each continuous joint wrapped to within half a turn of the reference."""
         return positions + self.turns_between(positions, reference) if self._any_continuous else positions
 
     def tracking_bounds(self, velocities: Array) -> Array:
-        """How far each joint may be from its command. Even an exact robot's state is rounded."""
+        """Returns each joint's allowed tracking error. It is never zero, as even an exact robot's state is rounded."""
         return np.asarray(self.tracking_at_rest + self.tracking_per_speed * np.abs(velocities) + 1e-6)
 
     @property
@@ -115,7 +118,7 @@ class RobotModel:
 
     @property
     def can_weigh(self) -> bool:
-        """True if its wrench feels what it holds. Nothing weighs on an exact robot."""
+        """Whether a force-torque sensor can weigh the held object. An exact robot feels no weight."""
         return bool(self.arm.wrench_topic) and not self.exact
 
     @property
@@ -124,12 +127,12 @@ class RobotModel:
 
     @property
     def ground_height(self) -> float | None:
-        """In the map, unless the robot is bolted down."""
+        """The height of the ground in the map, in metres, or None if the robot is bolted down."""
         return next((part.ground_height for part in (self.stance, self.rotors) if part), None)
 
     @cached_property
     def interfaces(self) -> dict[Interface, float]:
-        """Those that a controller may use, with the longest that it may run."""
+        """The interfaces that an agent's controller may use, each with the most seconds that it may run."""
         streaming, offered = self.arm.streaming, dict[Interface, float]()
         if streaming:
             offered |= dict.fromkeys(("joint_velocity", "joint_position", "tool_twist"), streaming.max_duration)
@@ -164,7 +167,7 @@ class RobotModel:
         return self.gripper
 
     def camera(self, name: str | None) -> Camera:
-        """By default the first."""
+        """Returns the camera of that name, or the first one if `name` is None."""
         for camera in self.cameras:
             if name in (None, camera.name):
                 return camera

@@ -12,7 +12,7 @@ from mcp_robot.model.prediction import with_joints_at, with_robot
 
 
 def from_the_command(bodies: CollisionModel, snapshot: Snapshot) -> Snapshot:
-    """The world with the arm at its standing command, where the driver has told of one that the arm has reached."""
+    """Returns the snapshot with the arm at its controller's setpoint, if one is reported and has been reached."""
     robot, state = bodies.robot, snapshot.robot
     if not state.commanded or max(map(abs, state.velocities)) > robot.safety.rest_speed:
         return snapshot

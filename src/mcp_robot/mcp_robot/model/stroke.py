@@ -16,9 +16,9 @@ from mcp_robot.model.parts.profile import Gripper
 
 _SAMPLES = np.linspace(0.0, 1.0, 33).tolist()
 _NEWTON_STEPS = 8
-# In metres: how far the fitted opening may be from the linkage's own.
+# The fitted opening may differ from the linkage's true one by this many metres.
 _FITS_WITHIN = 0.0002
-# Covers what lies between the samples.
+# This safety factor covers what lies between the samples.
 _BETWEEN_SAMPLES = 1.02
 
 
@@ -30,7 +30,10 @@ def _polynomial(coefficients: Sequence[float], x: float) -> float:
 
 
 def _through(xs: Sequence[float], ys: Sequence[float]) -> list[float]:
-    """The polynomial through points, lowest power first. NumPy's fit would give other bits on another CPU."""
+    """Returns the coefficients of the interpolating polynomial, lowest power first.
+
+    NumPy's fit is not used, as it would give other bits on another CPU.
+    """
     differences, coefficients = list(ys), [0.0] * len(xs)
     for order in range(1, len(xs)):
         for k in range(len(xs) - 1, order - 1, -1):
@@ -42,7 +45,7 @@ def _through(xs: Sequence[float], ys: Sequence[float]) -> list[float]:
 
 @dataclass(frozen=True)
 class Stroke:
-    """The joint is at `at_zero + straightened(width) / width_per_unit`. That is negative if it closes upwards.
+    """The joint is at `at_zero + straightened(width) / width_per_unit`. The divisor is negative if it closes upwards.
 
     A linkage's opening is not proportional to its joint, and its pads draw back as it opens. `bend` and `drawn_back`
     are polynomials in the width for the two. They are empty for sliding fingers.
@@ -52,7 +55,7 @@ class Stroke:
     width_per_unit: float
     min_width: float
     max_width: float
-    # The link that the other finger closes against, if only one moves.
+    # If only one finger moves, this is the link that it closes against.
     fixed_finger: str = ""
     bend: Floats = ()
     drawn_back: Floats = ()
@@ -65,7 +68,10 @@ class Stroke:
         return min(max(width, 0.0), self.max_width)
 
     def straightened(self, width: float) -> float:
-        """As kernels/forward_kinematics.py has it. Beyond its ends the stroke goes on straight."""
+        """Returns the width bent so that it is linear in the joint's position, as in kernels/forward_kinematics.py.
+
+        Beyond the ends of the stroke, it is extended with a slope of one.
+        """
         within = self._within(width)
         return width + within * within * _polynomial(self.bend, within)
 
@@ -91,12 +97,12 @@ class Stroke:
         return width
 
     def slope_at(self, position: float) -> float:
-        """The opening per unit of the joint there."""
+        """Returns the change of the opening per unit of the joint's motion, at that position."""
         return self.width_per_unit / self.steepness(self.width_at(position)) if self.bend else self.width_per_unit
 
     @property
     def pads(self) -> int:
-        """How many move."""
+        """The number of pads that move."""
         return 1 if self.fixed_finger else 2
 
     def pad_point(self, width: float) -> Array:
@@ -115,7 +121,7 @@ class _Pads:
         return self._urdf.pose_of(finger, self._tool_frame, {self._gripper.joint: position})
 
     def at(self, position: float) -> tuple[float, float]:
-        """The opening, and how far the pads are ahead of the tool point."""
+        """Returns the opening at a joint position, and how far the pads are ahead of the tool point, in metres."""
         points = np.array([dot(self._pose(finger, position), point)[:3] for finger, point in self._points.items()])
         travel = float(np.add.reduce(np.abs(dot(points, self._gripper.opens_along))))
         return self._gripper.min_width + travel, float(np.add.reduce(points[:, 2])) / 2
@@ -123,7 +129,7 @@ class _Pads:
 
 def _fitted(pads: _Pads, gripper: Gripper, opened: float, fixed_finger: str) -> Stroke:
     closed, degree = gripper.closed_position, BEND_TERMS + 1
-    # Chebyshev's nodes keep the error even.
+    # Fitting at Chebyshev nodes spreads the error evenly.
     turns = [(opened - closed) * (1.0 - cos(math.pi * k / degree)) / 2 for k in range(degree + 1)]
     widths, aheads = zip((gripper.min_width, 0.0), *(pads.at(closed + turn) for turn in turns[1:]), strict=True)
     if (np.diff(widths) > 0.0).all():

@@ -21,11 +21,11 @@ class Balance:
         areas = corners[:, 0] * following[:, 1] - corners[:, 1] * following[:, 0]
         centre = dot(areas, corners + following) / (3.0 * areas.sum())
         edges = np.column_stack([inwards, -(corners * inwards).sum(axis=1)])
-        # Takes [x, y, 1] to its score at each edge.
+        # This matrix maps a point [x, y, 1] to its score at each edge.
         self._edges = edges / (dot(edges, np.append(centre, 1.0))).min()
 
     def reactions(self, dynamics: Array) -> Array:
-        """For each row: the ground's upward force times the ZMP's x and y, then that force."""
+        """Returns [f * x, f * y, f] for each row, where f is the ground's upward force and (x, y) is the ZMP."""
         fx, fy, up, mx, my, _ = dynamics[:, FORCE:POSITION].T
         return np.column_stack([self._ground * fx - my, self._ground * fy + mx, up])
 
@@ -37,5 +37,5 @@ class Balance:
         )
 
     def spare(self, reactions: Array, score: float) -> Array:
-        """For each row and edge, a value that is linear in the reaction, and positive above this score."""
+        """Returns a margin (rows, edges) that is linear in the reaction, and positive where `score` is exceeded."""
         return np.asarray((dot(reactions, self._edges.T) - score * reactions[:, 2:]) / self._weight)

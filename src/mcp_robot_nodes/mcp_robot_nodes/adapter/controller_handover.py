@@ -33,7 +33,7 @@ class ControllerHandover:
         self._taking_back = threading.Lock()
 
     def run(self, call: Stream, stop: Stop, progress: Callable[[float], None]) -> ControllerStatus:
-        """Raises a Refusal only if the controller did not start."""
+        """Runs a controller until it ends. It raises a Refusal only if the controller did not start."""
 
         def hear(feedback: Any) -> None:
             if not goal.ended.done():
@@ -58,7 +58,10 @@ class ControllerHandover:
             return status.but(violations=(*status.violations, *refused.violations, Settling.UNCONFIRMED))
 
     def _take_back(self) -> int:
-        """The arm is at, or on its way to, the last position that was streamed."""
+        """Takes the robot back from a stream, and returns the stamp of the reading at which it is at rest.
+
+        An arm is at, or on its way to, the last position that was streamed.
+        """
         with self._taking_back:
             if self._switch:
                 self._switch.back()

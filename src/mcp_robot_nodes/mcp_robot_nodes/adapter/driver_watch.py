@@ -1,4 +1,4 @@
-"""Disarms once the driver is no longer the one that arming has inspected."""
+"""Disarms the robot once its driver is no longer the one that was inspected at arming."""
 
 import threading
 from collections.abc import Callable
@@ -36,7 +36,10 @@ class DriverWatch:
         threading.Thread(target=or_exit(self._watch), name="driver watch", daemon=True).start()
 
     def servers(self) -> dict[str, set[bytes]]:
-        """DDS gives a controller a new identity each time that it is started or configured."""
+        """Returns the DDS identities (GIDs) of each action's servers.
+
+        A controller gets a new one each time that it is started or configured.
+        """
         publishers = self._node.get_publishers_info_by_topic
         return {
             name: {bytes(entry.endpoint_gid) for entry in publishers(f"{name}/_action/feedback")}
@@ -44,7 +47,7 @@ class DriverWatch:
         }
 
     def begin(self, servers: dict[str, set[bytes]]) -> None:
-        """With the servers from before the inspection."""
+        """Starts watching. `servers` must have been read before the inspection."""
         self._servers = servers
 
     def end(self) -> None:
@@ -61,7 +64,7 @@ class DriverWatch:
         # A driver that does not answer is lost only once its joint states end.
         with suppress(Refusal):
             found = self._inspection.driver_findings()
-            # Which of the arm's two controllers is active is our own affair while the arm is lent.
+            # While the arm is lent to a stream, the stack itself switches between its two controllers.
             may_stream = was_lent or self._ownership.claims != claims
             for finding in found:
                 if finding.code and not (may_stream and finding.is_of_switching):
@@ -69,7 +72,7 @@ class DriverWatch:
         return None
 
     def check(self, thoroughly: bool) -> None:
-        """Only a thorough check asks the driver anything."""
+        """Disarms if the driver is lost or has changed. Only a thorough check sends the driver any request."""
         if (servers := self._servers) is None:
             return
         reason = self._loss(servers) or (self._reconfiguration() if thoroughly else None)

@@ -16,17 +16,17 @@ from mcp_robot_nodes.drivers.vehicles.mavros_driver import MavrosDriver, has_sto
 
 class LandingExecutor(TravelExecutor[MavrosDriver]):
     context: Plant
-    # Only a stop or an obstacle sets it. After any other fault, PX4 goes on landing.
+    # Only a stop or an obstacle sets this flag. After any other fault, PX4 goes on landing.
     _must_hold = False
 
     def engage(self) -> None:
         self.monitors, self._scene = (), self._filter.obstacle_map.snapshot
         self._last_tick = round(self._driver.begin_landing() / TICK) + self.ticks
-        # Each step says whether a stop would still keep it in the air.
+        # Each step sets this anew: a stop is obeyed only while the drone is still airborne.
         self.obeys_stops = False
 
     def must_stop(self) -> bool:
-        # Whatever locks it out would only land it again.
+        # A stop that comes with a lock-out is ignored, since the lock-out would only land the drone again.
         self._must_hold = self.stop.is_set() and not self.context.is_locked_out()
         return self._must_hold
 
@@ -37,7 +37,7 @@ class LandingExecutor(TravelExecutor[MavrosDriver]):
         return Sample(self.ticks * TICK, reading)
 
     def explain(self, violations: list[Violation], sample: Sample) -> list[Violation]:
-        """Finds an object that has come between the drone and the ground."""
+        """Returns a violation if an object has come between the drone and the ground."""
         # A silent tracker is no reason to stay in the air.
         with suppress(Refusal):
             if self.obeys_stops and (changed := self.context.scene_change(self._scene, self.stamp_ns)):

@@ -1,4 +1,4 @@
-"""A base's travel. Nav2 picks the path, and its twists are only ever suggestions to the filter."""
+"""Drives a mobile base to a goal. Nav2 picks the path, but its twists are only suggestions to the safety filter."""
 
 import math
 import threading
@@ -60,7 +60,7 @@ class Nav2Client:
             self._news.notify_all()
 
     def send(self, travel: Travel, may_send: Callable[[], bool]) -> Goal:
-        """With no behaviour tree, as that is a path which Nav2 would load."""
+        """Sends a goal to Nav2. It names no behaviour tree, as that is the path of a file that Nav2 would load."""
         name, response_timeout = self._base.navigator, self._node.settings.response_timeout
         if not wait_until(self._client.server_is_ready, response_timeout):
             raise refusal("unavailable", f"Nothing serves {name}. Is Nav2 running?")
@@ -76,7 +76,10 @@ class Nav2Client:
         raise refusal("unavailable", f"{name} did not accept the goal. Nav2 may be inactive; its log says why.")
 
     def latest(self, expected: Floats) -> Floats:
-        """Zero once it has fallen silent. A simulation says what is on its way, so that runs repeat."""
+        """Returns Nav2's latest speed and yaw rate, or zeros once it has fallen silent.
+
+        In simulation this waits for the `expected` twist, which the twin has announced, so that runs repeat.
+        """
         with self._news:
             if expected and not self._news.wait_for(
                 lambda: self._said == expected, self._node.settings.response_timeout
@@ -113,7 +116,7 @@ class NavigationExecutor(SteeredExecutor[VehicleDriver]):
                 raise refusal("unavailable", "Nav2 has gone.")
             speed, turn = self._navigator.latest(navigation)
             return np.array([speed, 0.0, 0.0, turn])
-        # Its code can be zero whatever has happened.
+        # The status decides, as Nav2's error code can be zero whatever has happened.
         if (ending := goal.ended.result(self.context.timeouts.response)).status == GoalStatus.STATUS_SUCCEEDED:
             return None
         number = ending.result.error_code
@@ -123,7 +126,7 @@ class NavigationExecutor(SteeredExecutor[VehicleDriver]):
         raise Refusal([Violation(code=code, message=message), *self._held_back()])
 
     def come_to_rest(self, has_arrived: bool) -> None:
-        """The braking does not wait for Nav2, to which nobody listens from here on."""
+        """Cancels the goal and brakes without waiting for Nav2, whose twists are ignored from here on."""
         self._goal.cancel()
         super().come_to_rest(has_arrived)
         wait_until(lambda: self._goal.ended.done() or not self._navigator.is_there, self.context.timeouts.response)

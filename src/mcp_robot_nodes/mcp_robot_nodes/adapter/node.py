@@ -40,7 +40,7 @@ from mcp_robot_ros.servers import GoalContext, as_refusal
 from mcp_robot_ros.watchdog import Watchdog
 
 _FEEDBACK_PERIOD = 0.2
-# In the words that the manager uses for it.
+# The manager gives the same reason, and the two texts must match.
 _FELL_SILENT = "the adapter node stopped answering"
 
 
@@ -147,7 +147,7 @@ class Adapter(ManagedNode):
             self._ownership.ask_to_stop()
 
     def _was_given_up(self) -> bool:
-        """Whether this process has been frozen since it was armed, so that the manager has stopped the robot."""
+        """Returns whether this process has been frozen since arming, for so long that the manager stopped the robot."""
         return self.was_silent_since(self._armed_at)
 
     def _on_scene_change(self, snapshot: Snapshot) -> None:
@@ -306,7 +306,7 @@ class Adapter(ManagedNode):
             self._disarm_robot(Control(reason="the emergency stop was reset"))
             self._interlock.clear_emergency()
         else:
-            # Only to let the manager's requests arrive first: a simulation is reset even if a node is missing.
+            # This only lets the manager's requests arrive first. A simulation is reset even if a node is missing.
             self._absent_nodes()
             with self._supervisor.arming():
                 self._armed_at = time.monotonic()
@@ -315,7 +315,7 @@ class Adapter(ManagedNode):
         return self._status()
 
     def _release(self, call: Control) -> Status:
-        """A console repeats a call whose answer is late. That must not open the fingers any further."""
+        """Lets go once for each call. A console repeats a call whose answer is late, and that must not open further."""
         with self._releasing:
             if call.arrival is None or call != self._last_release:
                 self._let_go()
@@ -323,7 +323,7 @@ class Adapter(ManagedNode):
         return self._status()
 
     def _let_go(self) -> None:
-        """Lets go of what is held. A lock-out neither forbids this, nor ends with it."""
+        """Lets go of what is held. This works during a lock-out, and does not end it."""
         self._plant.bodies.robot.require_gripper()
         if self._halt().state != "idle":
             # A silence of this node has been noted as a lock-out by now, and must not hold the command back.

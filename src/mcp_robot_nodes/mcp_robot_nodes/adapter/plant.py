@@ -1,4 +1,4 @@
-"""The adapter's own drivers, as the context of its executions."""
+"""Bundles the adapter's sensors and controller clients as the context in which it executes motions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -23,7 +23,7 @@ _ANCHOR_SECONDS = 1.0
 
 
 class RealRobot:
-    """`halt` returns once the adapter's own work has ended."""
+    """Arms and releases a real robot. `halt` must return only once the adapter's own work has ended."""
 
     def __init__(
         self,
@@ -39,7 +39,7 @@ class RealRobot:
         self._interlock, self._halt = interlock, halt
         self._goals = GoalCanceller.of_the_arm(node, robot)
         self._switch = Switch(node, robot) if robot.arm.streaming else None
-        # It outlasts a stack that is killed while it may be moving the robot.
+        # This marker file outlasts a stack that is killed while it may be moving the robot.
         self._in_use = Path(node.settings.home) / "runtime" / "armed"
         self._left_in_use = self._in_use.exists()
         self._tidying = threading.RLock()
@@ -49,7 +49,7 @@ class RealRobot:
         self._watch = DriverWatch(node, robot, self._inspection, sensors, ownership, disarm) if robot.has_arm else None
 
     def check_the_driver(self, thoroughly: bool) -> None:
-        """Disarms if it has changed since the arming."""
+        """Disarms the robot if its driver has changed since arming."""
         if self._watch:
             self._watch.check(thoroughly)
 
@@ -60,7 +60,7 @@ class RealRobot:
             self._owes_a_switch = True
 
     def clean_up_after_a_kill(self) -> None:
-        """The controller may still be following the dead stack's goal, or waiting for its stream."""
+        """Cancels what a killed stack left behind: a controller may still follow its goal, or wait for its stream."""
         if self._left_in_use and wait_until(lambda: not self._controllers.missing(), DISCOVERY_SECONDS):
             with self._tidying, suppress(Refusal):
                 self._clean_up()
@@ -73,17 +73,17 @@ class RealRobot:
             self.release()
 
     def take(self) -> None:
-        """Raises a Refusal with all that stands against arming."""
+        """Inspects the robot for arming, and raises a Refusal with everything that forbids it."""
         node = self._node
         if node.count_publishers(endpoints.EXECUTE.output.name) > 1:
             raise refusal("busy", f"Another stack runs in {node.get_namespace()}, for the same robot. End one.")
         with self._tidying:
-            # If the driver does not answer, the findings say so better.
+            # If the driver does not answer, the inspection below gives a better message.
             with suppress(Refusal):
                 self._clean_up()
                 if self._switch and self._owes_a_switch:
                     self._switch.back()
-            # From here on a stop of its own is followed, so that none can slip in before the arming.
+            # From here on the robot's own stops are acted on, so that none can slip in before the arming.
             self._in_use.touch()
             self.has_stopped_itself = False
             servers = self._watch.servers() if self._watch else {}
@@ -97,22 +97,23 @@ class RealRobot:
                 self._watch.begin(servers)
 
     def release(self) -> None:
-        """Once the robot is disarmed and at rest."""
+        """Stops watching the driver and marks the robot as unused. Call it once the robot is disarmed and at rest."""
         if self._watch:
             self._watch.end()
         if not self._left_in_use:
             self._in_use.unlink(missing_ok=True)
 
     def _on_stop_signal(self, reason: str) -> None:
-        # While disarmed it only forbids arming, so that the robot can be switched off and on.
+        # While disarmed, a stop signal only forbids arming, so that the robot can be switched off and on.
         if self._in_use.exists() and not self._left_in_use:
             self.has_stopped_itself = True
             threading.Thread(target=self._follow_its_stop, args=(reason,), daemon=True).start()
 
     def _follow_its_stop(self, reason: str) -> None:
-        """The controller's command runs on while the motors stand, and they would leap to it on release.
+        """Latches the emergency stop after the robot has stopped itself, and resets the setpoint to where the arm is.
 
-        A stream anchors itself, as its controller stays the active one.
+        The controller's setpoint runs on while the motors stand, and they would leap to it on release. A stream resets
+        its own setpoint, as its controller stays the active one.
         """
         self._goals.cancel_without_waiting()
         self._owes_a_switch = True
@@ -127,7 +128,10 @@ class RealRobot:
                     self._node.get_logger().warning(f"After the robot's own stop: {refused}")
 
     def anchor(self) -> None:
-        """Makes the place where the arm has come to rest its command. A cancelled goal holds what is measured."""
+        """Moves the controller's setpoint to where the arm has come to rest.
+
+        It sends a goal and cancels it, since a cancelled goal holds the measured position.
+        """
         if not self._robot.has_arm:
             return
         robot, positions = self._robot, tuple(self._sensors.read().positions.tolist())

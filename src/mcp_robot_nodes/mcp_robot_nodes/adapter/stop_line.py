@@ -1,4 +1,4 @@
-"""The adapter's end of the hotline, on which a stop arrives without DDS, the executor or the disk."""
+"""The adapter's end of the stop hotline, on which a stop arrives without DDS, the ROS executor or the disk."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -15,7 +15,7 @@ type Handler = Callable[[Control], Status]
 
 
 def listen_for_stops(node: ManagedNode, handlers: Mapping[StopKind, Callable[[Control], object]]) -> Listener:
-    """It listens in every state of the node, so that an emergency stop is latched even during the start."""
+    """Starts the listener. It works in every lifecycle state, so an emergency stop is latched even during start-up."""
 
     def answer(message: Any) -> dict[str, str]:
         try:
@@ -28,7 +28,7 @@ def listen_for_stops(node: ManagedNode, handlers: Mapping[StopKind, Callable[[Co
 
 
 def with_bridges_caught_up(node: ManagedNode, handler: Handler) -> Handler:
-    """For a service after whose reply any client may ask for a motion."""
+    """Wraps a service so that the bridges catch up before it replies, as any client may then ask for a motion."""
 
     def serve(call: Control) -> Status:
         status = handler(call)

@@ -9,7 +9,7 @@ IS_IT_RUNNING = "Start the driver, and check --namespace and ROS_DOMAIN_ID"
 
 @dataclass(frozen=True)
 class Finding:
-    """With a code it forbids arming. Without one it is a warning.
+    """A problem and its fix. With a `code` it forbids arming, and without one it is a warning.
 
     It `is_of_switching` if it only says which of the arm's two controllers is active.
     """

@@ -1,4 +1,4 @@
-"""Whether a real robot is as its profile says, and ready to be armed. It only asks and listens."""
+"""Checks that a real robot matches its profile and is ready to be armed. It only asks and listens."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -32,7 +32,7 @@ class Inspection:
         self._manager = node.of_driver(robot.arm.controller_manager)
         self._list = node.create_client(ListControllers, f"{self._manager}/list_controllers")
         node.until_cleanup(lambda: node.destroy_client(self._list))
-        # The robot's own URDF, if it publishes one, and what was found in the last that was compared.
+        # These are the robot's own URDF, if it publishes one, and the findings for the last one that was compared.
         self.description: str | None = None
         self._compared: tuple[str | None, list[Finding]] = None, []
         self._gripper_parameters = None
@@ -59,7 +59,7 @@ class Inspection:
         }
 
     def _served(self) -> dict[str, str]:
-        """The type of each action that someone serves, by its name."""
+        """Returns the type of each action that has a server, by the action's name."""
         node, suffix = self._node, "/_action/feedback"
         return {
             topic.removesuffix(suffix): servers[0].topic_type.rpartition("/")[2].removesuffix("_FeedbackMessage")
@@ -99,7 +99,7 @@ class Inspection:
             return [Finding(problem, f"{IS_IT_RUNNING}, or correct the arm's `controller_manager`.")]
 
     def driver_findings(self) -> list[Finding]:
-        """Of all that the driver is asked. Raises a Refusal if it does not answer."""
+        """Returns the findings that need the driver's answers. Raises a Refusal if it does not answer."""
         listed = self.listed_controllers()
         for parameters in filter(None, (self._arm_parameters, self._gripper_parameters)):
             if parameters.has_a_namesake:
@@ -108,7 +108,7 @@ class Inspection:
         return [*self._arm_controllers(listed), *self._gripper_controller(listed), *self._description_findings()]
 
     def _activity(self, controller: Any, state: str, is_of_switching: bool) -> Iterator[Finding]:
-        # Its driver may have deactivated them for its own stop, during which nobody should activate one.
+        # The driver may have deactivated its controllers for its own stop, during which none should be activated.
         if controller.state != state and not self._signals.stops():
             change = "--activate" if state == "active" else "--deactivate"
             fix = f"ros2 control switch_controllers -c {self._manager} {change} {controller.name}"
@@ -155,7 +155,7 @@ class Inspection:
             problem = f"{controller} commands {', '.join(theirs) or 'no joint'}, but the profile has {', '.join(ours)}."
             yield Finding(problem, "Draft the profile from the robot's own description: init --live", "joint_names")
         elif streams and list(interfaces) != [f"{name}/position" for name in ours]:
-            # Its commands carry neither names nor units.
+            # A stream's commands carry neither joint names nor units, so the interfaces must match exactly.
             problem = f"{controller} takes {', '.join(interfaces)}, not the positions of {', '.join(ours)}."
             yield Finding(problem, "Give it position interfaces, with the profile's order of joints.", "joint_names")
 

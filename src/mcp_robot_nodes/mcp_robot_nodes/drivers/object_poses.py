@@ -25,7 +25,7 @@ _LONGEST_CHAIN = 64
 
 
 class ObjectPoses:
-    """Uses the newest transform of each frame. tf2_ros is not among the ROS wheels."""
+    """Looks up objects' poses by the newest transform of each frame. tf2_ros is not among the ROS wheels."""
 
     def __init__(self, node: ManagedNode, latest: Latest, profile: Profile, items: Sequence[SceneItem]) -> None:
         self._latest, self._scene_frame = latest, profile.scene_frame

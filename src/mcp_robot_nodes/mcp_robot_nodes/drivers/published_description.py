@@ -1,4 +1,4 @@
-"""The profile against the description that the robot itself publishes."""
+"""Compares the profile with the robot_description that the robot itself publishes."""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -28,14 +28,14 @@ def joint_states_topics(robot: RobotModel) -> list[str]:
 
 
 class Sensors:
-    """`note` is told each joint's name, stamp and position as they come."""
+    """Listens to the robot's sensors. `note` is called with each joint's name, stamp and position as they arrive."""
 
     def __init__(
         self, node: ManagedNode, robot: RobotModel, note: Callable[[str, int, float], None] | None = None
     ) -> None:
         self._robot, self._note = robot, note
         self._joints = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
-        # Zeros in place of what it does not measure would read as fingers that hold nothing.
+        # A driver's zeros in place of the velocity and effort would read as fingers that hold nothing.
         self._position_only = robot.gripper.joint if robot.gripper and robot.gripper.reports_only_position else None
         self._others: set[str] = set()
         self._idle, self._reported = frozenset(idle_joints(robot)), dict[str, float]()
@@ -70,13 +70,13 @@ class Sensors:
         self.latest.put(stamp_ns, values)
 
     def _note_the_posture(self, message: Any) -> None:
-        """Another driver may report these at a pace of its own, so each is where it was last heard to be."""
+        """Keeps each uncommanded joint's last known position, as another driver may report these at its own pace."""
         heard = zip(message.name, message.position, strict=False)
         self._reported |= {name: position for name, position in heard if name in self._idle and math.isfinite(position)}
         self._posture = measured_posture(self._robot, self._reported)
 
     def _estimated_velocity(self, joint: str, position: float, stamp_ns: int) -> float:
-        """For hardware that reports none."""
+        """Estimates a joint's velocity by finite differences, for hardware that reports none."""
         last = self.latest.get(joint)
         if last is None:
             return 0.0
@@ -95,14 +95,14 @@ class Sensors:
         self.latest.put(nanoseconds(message.header.stamp), {"the wrench": (wrench, frame)})
 
     def unknown_joints(self) -> tuple[list[str], list[str]] | None:
-        """If joint states come but lack some of ours: those, and the ones that they do have."""
+        """Returns the expected joints that are missing and the joints that were heard, or None if either is empty."""
         missing = [name for name in self._joints if self.latest.get(name) is None]
         heard = sorted(self._others.copy().union(self._joints).difference(missing))
         return (missing, heard) if missing and heard else None
 
     @property
     def stamp_ns(self) -> int:
-        """Of the newest joint state, or else odometry, however old."""
+        """The stamp of the newest joint state, however old that is. A robot with no arm uses its odometry."""
         samples = [self.latest.get(name) for name in self._robot.joint_names or (ODOMETRY,)]
         return min(sample.stamp_ns if sample else 0 for sample in samples)
 

@@ -19,7 +19,7 @@ class Tracker:
         self._poses = ObjectPoses(node, self._latest, robot.profile, items)
 
     def moved(self, known: Snapshot, stamp_ns: int = 0) -> Snapshot | None:
-        """`known` with the new pose of each object that has moved and is not held. None if there is no such object.
+        """Returns `known` with the new pose of each object that has moved and is not held, or None if none has.
 
         In lockstep these are the poses of `stamp_ns`, so that runs repeat. A real tracker's newest are taken at once.
         It raises a Refusal if a tracker has fallen silent.

@@ -12,13 +12,13 @@ from mcp_robot.model.geometry.shapes import Solid
 from mcp_robot.model.geometry.transforms import Array
 
 _KINDS = {"box": support.BOX, "cylinder": support.CYLINDER, "sphere": support.SPHERE}
-# So that rounding cannot leave a point outside its cluster's sphere.
+# This padding keeps rounding from leaving a point outside its cluster's bounding sphere.
 _SPHERE_SPARE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
 class Convex:
-    """Centred on its bounding box. Only a hull has `points`, in clusters."""
+    """A convex shape, centred on its bounding box. Only a hull has `points`, which are grouped in clusters."""
 
     kind: int
     half_extents: Array
@@ -27,7 +27,7 @@ class Convex:
 
     @cached_property
     def row(self) -> Array:
-        """With its points at the start of their table, and no placement."""
+        """The shape's row for the kernels. It has no placement yet, and its points start at index zero."""
         row = np.zeros(support.SHAPE_WIDTH)
         row[support.KIND], row[support.HALF : support.HALF + 3] = self.kind, self.half_extents
         row[support.RADIUS], row[support.CLUSTERS] = self.radius, len(self.points) // (support.CLUSTER_POINTS + 1)
@@ -41,7 +41,7 @@ def primitive(solid: Solid) -> Convex:
 
 
 def _clusters(points: Array) -> list[Array]:
-    """Halves them across their longest side, until each part fills one cluster."""
+    """Splits points in halves across their longest side, as a k-d tree does, until each part fits one cluster."""
     size = support.CLUSTER_POINTS
     if len(points) > size:
         ordered = points[np.argsort(points[:, np.ptp(points, axis=0).argmax()], kind="stable")]
@@ -56,11 +56,11 @@ def _clusters(points: Array) -> list[Array]:
 
 
 def hull(points: Array) -> tuple[Convex, Array]:
-    """And the middle of its bounding box."""
+    """Returns the convex hull of points (n, 3), centred on its bounding box, and the centre of that box."""
     middle = (points.max(axis=0) + points.min(axis=0)) / 2
     centred, given = points - middle, coal.StdVec_Vec3s()
     given.extend(list(centred))
-    # Without triangles: a large flat face would give one corner more neighbours than coal allows.
+    # No triangles are asked for, as a large flat face would give one vertex more neighbours than coal allows.
     corners = np.unique(np.array(coal.Convex.convexHull(given, False, "").points()), axis=0)
     return Convex(
         support.HULL, np.abs(centred).max(axis=0), float(norms(centred).max()), np.vstack(_clusters(corners))
@@ -68,7 +68,7 @@ def hull(points: Array) -> tuple[Convex, Array]:
 
 
 def tables(shapes: list[Convex]) -> tuple[Array, Array]:
-    """Their rows, and the points of all."""
+    """Returns the two tables that the kernels take: a row for each shape, and the points of all hulls."""
     rows, counts = np.array([shape.row for shape in shapes]), [len(shape.points) for shape in shapes]
     rows[:, support.FIRST_POINT] = np.cumsum(counts) - counts
     return rows, np.concatenate([shape.points for shape in shapes])

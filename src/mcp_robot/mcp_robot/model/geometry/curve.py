@@ -21,14 +21,14 @@ def _binomials(degree: int) -> tuple[Array, Array]:
 
 
 def bernstein(degree: int, fractions: Array) -> Array:
-    """One row of basis values for each fraction of a segment."""
+    """Returns one row of Bernstein basis values for each fraction of a segment."""
     binomials, powers = _binomials(degree)
     u = fractions[..., None]
     return np.asarray(binomials * u**powers * (1.0 - u) ** powers[::-1])
 
 
 def _split(points: Array, fraction: Array | float) -> tuple[Array, Array]:
-    """De Casteljau's algorithm along axis 1."""
+    """Splits Bézier segments at a fraction by de Casteljau's algorithm. Their control points are along axis 1."""
     left, right = [points[:, 0]], [points[:, -1]]
     while points.shape[1] > 1:
         points = points[:, :-1] + fraction * (points[:, 1:] - points[:, :-1])
@@ -46,7 +46,7 @@ class Curve:
 
     @classmethod
     def hermite(cls, times: Array, positions: Array, velocities: Array, accelerations: Array | None) -> "Curve":
-        """Cubic through positions and velocities, or quintic where accelerations are given too."""
+        """Returns the Hermite spline through the waypoints. It is cubic, or quintic if accelerations are given."""
         h = np.diff(times)[:, None]
         p0, p1, v0, v1 = positions[:-1], positions[1:], velocities[:-1] * h, velocities[1:] * h
         if accelerations is None:
@@ -57,7 +57,7 @@ class Curve:
 
     @classmethod
     def followed(cls, trajectory: Trajectory, start: Array, start_velocity: Array) -> "Curve":
-        """A well-formed trajectory, after the lead-in that the controller adds from the measured state."""
+        """Returns the curve of a well-formed trajectory, with the controller's lead-in from the measured state."""
         times = np.array(trajectory.times)
         positions, velocities, accelerations = (
             np.array(values).reshape(-1, len(start))
@@ -88,11 +88,11 @@ class Curve:
 
     @cached_property
     def magnitudes(self) -> Array:
-        """[segment, coordinate]: a bound on the absolute value."""
+        """An upper bound (segments, coordinates) on the absolute value within each segment."""
         return np.asarray(np.abs(self.points).max(axis=1))
 
     def with_constant(self, value: float) -> "Curve":
-        """With one more coordinate, which does not change."""
+        """Returns the curve with one more coordinate, which stays at `value`."""
         return Curve(self.times, np.pad(self.points, ((0, 0), (0, 0), (0, 1)), constant_values=value))
 
     def in_segment(self, segment: int, time: float) -> Array:
@@ -101,27 +101,27 @@ class Curve:
         return np.asarray((binomials * u**powers * (1.0 - u) ** powers[::-1]) @ self.points[segment])
 
     def at(self, time: float) -> Array:
-        """Before the start and after the end, the value there."""
+        """Returns the value at a time in seconds, which is clamped to the curve's start and end."""
         time = min(max(time, 0.0), self.duration)
         return self.in_segment(min(int(self.times.searchsorted(time, "right")), len(self.points)) - 1, time)
 
     def at_each(self, times: Array) -> Array:
-        """[time, coordinate], for times within the curve."""
+        """Returns the values (times, coordinates) at times that lie within the curve."""
         segments = np.minimum(self.times.searchsorted(times, "right"), len(self.points)) - 1
         shares = (times - self.times[segments]) / self.lengths[segments]
         return np.asarray(_split(self.points[segments], shares[:, None, None])[0][:, -1])
 
     def sampled(self, fractions: Array) -> Array:
-        """[segment, fraction, coordinate]"""
+        """Returns the values (segments, fractions, coordinates) at the same fractions of every segment."""
         return np.asarray(bernstein(self.points.shape[1] - 1, fractions) @ self.points)
 
     def after(self, time: float) -> "Curve":
-        """The rest of the curve from the segment that holds `time`, on the same clock."""
+        """Returns the rest of the curve from the segment that contains `time`. Its times are not shifted."""
         first = min(max(int(self.times.searchsorted(time, "right")), 1), len(self.points)) - 1
         return Curve(self.times[first:], self.points[first:])
 
     def subdivided(self, counts: Indices) -> "Curve":
-        """The same curve with segment i cut into `counts[i]` equal ones."""
+        """Returns the same curve with segment i cut into `counts[i]` equal ones."""
         if counts.max() == 1:
             return self
         segment = np.repeat(np.arange(len(counts)), counts)
@@ -137,7 +137,7 @@ class Curve:
         return sign * values, when
 
     def extremes(self) -> tuple[Array, Array, Array, Array]:
-        """Each coordinate's least value over the whole curve and when it is reached, then the same of the greatest."""
+        """Returns each coordinate's minimum over the curve and its time, then its maximum and its time."""
         return *self._greatest(-1.0), *self._greatest(1.0)
 
     def peak(self) -> tuple[Array, Array]:
@@ -149,7 +149,7 @@ class Curve:
 def flat_trajectory(
     joint_names: tuple[str, ...], times: Array, positions: Array, velocities: Array, accelerations: Array | None
 ) -> Trajectory:
-    """Times are rounded to nanoseconds, as they will be on the wire."""
+    """Packs arrays into a Trajectory. Times are rounded to nanoseconds, as they will be in the ROS message."""
 
     def flat(values: Array | None) -> tuple[float, ...]:
         return () if values is None else tuple((values + 0.0).ravel().tolist())
@@ -164,7 +164,7 @@ def flat_trajectory(
 
 
 def beginning_at(trajectory: Trajectory, start: Array, start_velocity: Array) -> Trajectory:
-    """With the lead-in of `Curve.followed` spelt out, so that no setting of the controller can change it."""
+    """Makes the lead-in of `Curve.followed` explicit, so that no setting of the controller can change it."""
     if trajectory.times[0] == 0.0:
         return trajectory
     return trajectory.but(

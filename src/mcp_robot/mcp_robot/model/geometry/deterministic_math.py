@@ -24,7 +24,7 @@ def _product(a: Any, b: Any) -> Any:
 
 
 def dot(*factors: _Array | Sequence[float]) -> _Array:
-    """As `@` gives it, from left to right."""
+    """Returns the matrix product of the factors from left to right, like `@` but without BLAS."""
     product: Any = factors[0]
     for factor in factors[1:]:
         product = _product(product, factor)

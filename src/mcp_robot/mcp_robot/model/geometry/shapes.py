@@ -11,7 +11,7 @@ from mcp_robot.contracts.world import SceneObject, Shape
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import UP, Array, inverse, shifted, to_matrix, to_pose, transform
 
-# In metres. What rests on a container's rim sinks in a little, and is not inside for that.
+# What rests on a container's rim sinks in a little. To count as inside, it must be this many metres below the rim.
 _BELOW_THE_RIM = 0.002
 
 
@@ -31,7 +31,7 @@ class Solid:
         return np.array([radius, radius, self.size[0] / 2 if self.shape == "cylinder" else radius])
 
     def extent(self, direction: Array) -> float:
-        """How far it reaches from its centre along a unit vector in its object's frame."""
+        """Returns the support function: its reach from its centre along a unit vector in its object's frame."""
         if self.shape == "box":
             return float(dot(np.abs(direction), self.half_extents))
         if self.shape == "cylinder":
@@ -69,7 +69,7 @@ def bottom(item: SceneObject) -> float:
 
 
 def surface_heights(item: SceneObject, point: Array) -> list[float]:
-    """The tops of those of an object's parts that lie straight below or above a point."""
+    """Returns the heights of the tops of an object's parts that lie straight below or above a point."""
     frame = to_matrix(item.pose)
     up = frame[2, :3]
     heights = []
@@ -83,13 +83,13 @@ def surface_heights(item: SceneObject, point: Array) -> list[float]:
 
 
 def support_below(objects: Iterable[SceneObject], point: Array) -> tuple[float, SceneObject] | None:
-    """The highest surface under a point, with the object that it belongs to."""
+    """Returns the height of the highest surface under a point and the object that it belongs to, or None."""
     surfaces = [(height, item) for item in objects for height in surface_heights(item, point) if height <= point[2]]
     return max(surfaces, key=lambda surface: surface[0], default=None)
 
 
 def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
-    """The object after falling straight down on to whatever is under it."""
+    """Returns the object as it lies after falling straight down on to whatever is under it."""
     support = support_below((other for other in objects if other.name != item.name), np.array(item.pose.position))
     if support is None:
         return item
@@ -97,7 +97,7 @@ def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
 
 
 def is_inside(item: SceneObject, container: SceneObject) -> bool:
-    """Its centre is between the walls and above the floor, and its underside is below the rim."""
+    """Returns whether an object's centre is between the walls and above the floor, with its underside below the rim."""
     local = (dot(inverse(to_matrix(container.pose)), to_matrix(item.pose)))[:3, 3]
     half = outline(container).half_extents
     between_walls = np.all(np.abs(local[:2]) < half[:2] - (container.wall or 0.0))
@@ -106,7 +106,7 @@ def is_inside(item: SceneObject, container: SceneObject) -> bool:
 
 
 def inertia(item: SceneObject) -> Array:
-    """The principal moments of a uniform solid of the object's outline and mass."""
+    """Returns the principal moments of inertia (3,) of a uniform solid with the object's outline and mass."""
     x, y, z = np.square(outline(item).half_extents)
     moments = {
         "box": ((y + z) / 3, (x + z) / 3, (x + y) / 3),

@@ -9,7 +9,7 @@ from mcp_robot.model.geometry.deterministic_math import cos, sin
 from mcp_robot.model.geometry.shapes import Solid
 from mcp_robot.model.geometry.transforms import Array
 
-# [x, y] in the base frame. A polygon's corners go anticlockwise.
+# A point is [x, y] in the base frame. A polygon's corners go anticlockwise.
 type Point = tuple[float, float]
 type Polygon = list[Point]
 
@@ -19,7 +19,7 @@ _CORNERS_OF_A_CIRCLE = 24
 
 
 def _turn(a: Point, b: Point, c: Point) -> float:
-    """Positive if c lies to the left of the line from a to b."""
+    """Returns the 2D cross product, which is positive if c lies to the left of the line from a to b."""
     return (b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0])
 
 
@@ -28,7 +28,7 @@ def _edges(polygon: Polygon) -> Iterator[tuple[Point, Point]]:
 
 
 def convex_hull(points: Sequence[Point]) -> Polygon:
-    """Andrew's monotone chain. Qhull is not used, as its arithmetic may differ between CPUs."""
+    """Uses Andrew's monotone chain. Qhull is avoided, as its arithmetic may differ between CPUs."""
     ordered, hull = sorted(set(points)), []
     for side in (ordered, ordered[::-1]):
         chain: Polygon = []
@@ -41,7 +41,7 @@ def convex_hull(points: Sequence[Point]) -> Polygon:
 
 
 def level_face(solid: Solid, frame: Array) -> Polygon:
-    """The top and bottom face of a solid at a frame. It is empty if the solid is tilted, or round there."""
+    """Returns the footprint of a solid's level top and bottom face. It is empty for a sphere or a tilted solid."""
     upright = 2 if solid.shape == "cylinder" else int(np.abs(frame[2, :3]).argmax())
     if solid.shape == "sphere" or abs(frame[2, upright]) < LEVEL:
         return []
@@ -54,7 +54,7 @@ def level_face(solid: Solid, frame: Array) -> Polygon:
 
 
 def overlap(polygon: Polygon, window: Polygon) -> Polygon:
-    """What two polygons share, by Sutherland and Hodgman's clipping."""
+    """Returns the intersection of two convex polygons, by Sutherland-Hodgman clipping."""
     for start, end in _edges(window):
         kept: Polygon = []
         for a, b in _edges(polygon):
@@ -69,13 +69,16 @@ def overlap(polygon: Polygon, window: Polygon) -> Polygon:
 
 
 def depth_inside(polygon: Polygon, point: Point) -> float:
-    """The distance to the nearest edge's line. It is negative outside, and minus infinity if there is no area."""
+    """Returns a point's distance to the nearest edge's line. It is negative outside, and -inf if there is no area."""
     if len(polygon) < 3:
         return -math.inf
     return min(_turn(a, b, point) / math.hypot(b[0] - a[0], b[1] - a[1]) for a, b in _edges(polygon))
 
 
 def balance_margin(face: Polygon, surfaces: Sequence[Polygon], centre: Point) -> float:
-    """How far a centre of mass is from the edge of one surface, or of the span of several that a face lies on."""
+    """Returns the static stability margin of a centre of mass, in metres.
+
+    That is its greatest depth inside any one surface, or inside the support polygon where `face` lies on them.
+    """
     span = convex_hull([corner for surface in surfaces for corner in overlap(face, surface)])
     return max(depth_inside(polygon, centre) for polygon in (span, *surfaces))

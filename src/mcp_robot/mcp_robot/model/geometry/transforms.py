@@ -64,7 +64,7 @@ def from_rpy(angles: Sequence[float]) -> Array:
 
 
 def to_rpy(matrix: Array) -> Vector:
-    """The yaw is taken out first, which keeps it exact at a pitch of a quarter turn."""
+    """Returns roll, pitch and yaw. The yaw is taken out first, which keeps the result exact at gimbal lock."""
     yaw = atan2(float(matrix[1, 0]), float(matrix[0, 0]))
     rest = dot(rotation_about(UP, -yaw), matrix[:3, :3]).tolist()
     return atan2(-rest[1][2], rest[1][1]), atan2(-rest[2][0], rest[0][0]), yaw

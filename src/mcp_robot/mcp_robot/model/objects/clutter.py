@@ -1,4 +1,4 @@
-"""Boxes around points, which is how the tiers know of what nobody has declared."""
+"""Bounding boxes around point clouds, through which the tiers know of obstacles that nobody has declared."""
 
 import heapq
 import itertools
@@ -30,12 +30,12 @@ def boxes_of(clutter: Clutter) -> list[SceneObject]:
 
 
 def with_all_as_obstacles(snapshot: Snapshot) -> Snapshot:
-    """Even the unseen space that a certified motion may enter slowly."""
+    """Returns the snapshot with all unseen space as an obstacle, even what a certified motion may enter slowly."""
     return snapshot.but(clutter=tuple(group.but(under=None) if group.unseen else group for group in snapshot.clutter))
 
 
 def only_what_may_be_entered(snapshot: Snapshot) -> Snapshot:
-    """The robot and what it holds, with that part of the unseen space as their only obstacle."""
+    """Returns the snapshot with no obstacle but the unseen space that may be entered. A held object is kept."""
     held = tuple(item for item in snapshot.objects if item.name == snapshot.robot.held)
     return with_all_as_obstacles(
         snapshot.but(objects=held, clutter=tuple(g for g in snapshot.clutter if g.may_be_entered))
@@ -58,7 +58,7 @@ def _slack(points: Array) -> float:
 
 
 def _halves(cloud: Array) -> tuple[Array, Array]:
-    """Most things are upright, so the outline from above is followed first."""
+    """Splits a cloud in two. Most things are upright, so it is cut in x or y until its footprint fits tightly."""
     axes = 2 if _slack(cloud[:, :2]) > _SNUG else 3
     along = cloud[:, np.ptp(cloud[:, :axes], axis=0).argmax()]
     low = along < (along.min() + along.max()) / 2
@@ -66,7 +66,10 @@ def _halves(cloud: Array) -> tuple[Array, Array]:
 
 
 def enclosing(cloud: Array, most: int) -> Array:
-    """Rows of two corners, which contain every point with its tolerance. The loosest box is halved first."""
+    """Returns up to `most` axis-aligned boxes (n, 6) that contain a cloud, each as its lower and upper corner.
+
+    Each row of the cloud is a point and its tolerance. The loosest box is split first.
+    """
     parts, serial = [(-_slack(cloud[:, :3]), 0, cloud)], itertools.count(1)
     while len(parts) < most and -parts[0][0] > _SNUG:
         for half in _halves(heapq.heappop(parts)[2]):

@@ -22,12 +22,12 @@ _MAX_ADVANCES = 60
 _MIN_FACING = 0.5
 _STRAIGHT_WITHIN = 0.001
 _TURN_WITHIN = 0.01
-# How far a held object's surface may seem from a pad, through sensing error and soft contact.
+# A held object's surface may seem this many metres from a pad, through sensing error and soft contact.
 _HOLD_TOLERANCE = 0.0015
 # A linkage's pads are followed along their arcs until one is this near, and from there in straight lines.
 _NEARLY_TOUCHING = 0.001
 
-# Each of its bodies, with its frame.
+# A finger is a list of its bodies, each with its pose.
 type _Finger = list[tuple[Body, Array]]
 
 
@@ -69,7 +69,10 @@ class Fingers:
     def _meeting(
         self, finger: _Finger, item: SceneObject, direction: Array, limit: float
     ) -> tuple[float, float] | None:
-        """How far a finger goes until it meets an object head on, and how squarely. Negative if it presses on it."""
+        """Returns how far a finger travels until it meets an object head on, and the cosine of that contact.
+
+        The distance is negative if the finger already presses on it. The result is None if they do not meet so.
+        """
         parts = self._bodies.of_object(item)
         travelled = 0.0
         for _ in range(_MAX_ADVANCES):
@@ -149,14 +152,14 @@ class Fingers:
         return None
 
     def pinch(self) -> Pinch | None:
-        """The graspable object that closing the gripper would stop on."""
+        """Returns the grasp at which closing the gripper would stop, or None if it meets no graspable object."""
         close_on = self._against_the_fixed_finger if self._bodies.robot.fixed_finger else self._between_two
         near = (item for item in self._snapshot.objects if item.graspable and self._within_reach(item, 0.0))
         pinches = [pinch for item in near if self._fingers and (pinch := close_on(item))]
         return max(pinches, key=lambda pinch: pinch.width, default=None)
 
     def holding(self) -> SceneObject | None:
-        """The graspable object that both pads lie on."""
+        """Returns the graspable object that both pads lie on, if there is one."""
         pinch = self.pinch()
         if pinch and abs(pinch.width - self._snapshot.robot.gripper_width) <= 2 * _HOLD_TOLERANCE:
             return pinch.object
@@ -181,7 +184,7 @@ class Fingers:
 
 
 def push_along(bodies: CollisionModel, snapshot: Snapshot, curve: Curve) -> PushedObject | None:
-    """What a curve over the coordinates pushes. Only a tool that advances in a straight line, unturned, pushes."""
+    """Returns what a motion pushes, if anything. Only a tool that moves in a straight line without turning pushes."""
     if not any(item.pushable for item in snapshot.objects):
         return None
     tool_pose = bodies.kinematics.tool_pose

@@ -12,7 +12,7 @@ def in_tool(snapshot: Snapshot, item: SceneObject) -> Array:
 
 
 def with_payload(kinematics: Kinematics, snapshot: Snapshot, held: SceneObject | None) -> Array:
-    """The robot's table of inertias."""
+    """Returns the robot's table of inertias, with any held object in the last row, which is the tool's."""
     kinematics = kinematics.as_in(snapshot.robot)
     if held is None:
         return kinematics.inertias

@@ -32,7 +32,7 @@ _SAME_HEIGHT = 0.0005
 # A search for a contact stops this far short of it, where its direction is still well defined.
 _NEARLY_TOUCHING = 1e-4
 _MAX_ADVANCES = 40
-# Two bodies whose nearest points lie more nearly side by side than this pass each other in a fall.
+# Two bodies slide past each other in a fall if their gap shrinks by less than this per unit of the fall.
 _PASSING = 0.01
 
 type _Part = tuple[Solid, Convex, Array]
@@ -46,13 +46,13 @@ def _parts(item: SceneObject) -> list[_Part]:
 
 @lru_cache(maxsize=4 * MAX_OBJECTS)
 def _bounds(item: SceneObject) -> Array:
-    """The lower and upper corner of a box around it, along the base's axes."""
+    """Returns an object's axis-aligned bounding box (2, 3) in the base frame, as its lower and upper corner."""
     half = np.array([extent(item, axis) for axis in np.eye(3)])
     return np.array([item.pose.position - half, item.pose.position + half])
 
 
 def _separation(first: _Part, second: _Part, lowered: float = 0.0) -> tuple[float, float]:
-    """The signed distance, and the share of a fall of the first part by which it shrinks."""
+    """Returns the signed distance between two parts, and how much it shrinks per unit that the first one falls."""
     frames = np.array([shifted(first[2], -UP * lowered), second[2]])
     gap, normal = gjk.separation(*tables([first[1], second[1]]), frames, 0, 1)
     return gap, -normal[2]
@@ -73,7 +73,7 @@ class _Contact:
 
 @lru_cache(maxsize=4 * MAX_OBJECTS)
 def _contacts(item: SceneObject, support: SceneObject) -> list[_Contact]:
-    """For each two of their parts that a fall straight down would bring together, by conservative advancement."""
+    """Returns a contact for each pair of parts that would meet in a straight fall, by conservative advancement."""
     found = []
     for ours, theirs in ((ours, theirs) for ours in _parts(item) for theirs in _parts(support)):
         drop = -RESTING_GAP
@@ -90,7 +90,7 @@ def _contacts(item: SceneObject, support: SceneObject) -> list[_Contact]:
 
 
 def levelled(item: SceneObject) -> SceneObject:
-    """The object after the least turn about its centre that lets it rest on a face or its side."""
+    """Returns the object after the least rotation about its centre that lets it rest on a face or its side."""
     rotation = to_matrix(item.pose)[:3, :3]
     heights = rotation[2]
     if item.shape == "sphere":
@@ -116,7 +116,7 @@ def moved(item: SceneObject, offset: Array) -> SceneObject:
 
 
 def mass_is_known(item: SceneObject) -> bool:
-    """The operator's word counts, and so does a weighing. The agent's word does not."""
+    """A mass is known if the operator declared it or the robot weighed it. The agent's word does not count."""
     return item.weighed or not item.added_by_agent
 
 
@@ -133,13 +133,13 @@ class Landing:
     surfaces: tuple[Polygon, ...]
 
     def margin(self, centre: Sequence[float] | None = None) -> float:
-        """How far its centre, or another point, is inside what carries it. Below zero, it tips off."""
+        """Returns how far its centre, or another point, is inside its support polygon. Below zero, it tips off."""
         x, y, *_ = centre or self.item.pose.position
         return balance_margin(level_face(outline(self.item), to_matrix(self.item.pose)), self.surfaces, (x, y))
 
 
 class Supports:
-    """The objects of a scene that stand by themselves, so not one that is held."""
+    """Works out what rests on what, among objects that stand by themselves and are not held."""
 
     def __init__(self, objects: Iterable[SceneObject]) -> None:
         self.objects = tuple(objects)
@@ -149,14 +149,14 @@ class Supports:
         return np.array([_bounds(item) for item in self.objects]).reshape(-1, 2, 3)
 
     def near(self, item: SceneObject, reach: float, below: float = 0.0) -> list[SceneObject]:
-        """The others whose bounding boxes are within `reach` of its own, or up to `below` further down."""
+        """Returns the other objects whose bounding boxes are within `reach` of its own, or `below` further down."""
         lower, upper = _bounds(item)
         close = (self._boxes[:, 0] <= upper + reach) & (self._boxes[:, 1] >= lower - (reach, reach, reach + below))
         found = (self.objects[index] for index in np.flatnonzero(close.all(axis=1)).tolist())
         return [other for other in found if other.name != item.name]
 
     def landing(self, item: SceneObject) -> Landing | None:
-        """Where an object comes to lie if it is let go where it is. None if nothing is under it."""
+        """Returns where an object comes to rest if it is released where it is, or None if nothing is under it."""
         level = levelled(item)
         lower = (other for other in self.near(level, 0.0, math.inf) if _bounds(other)[0, 2] < item.pose.position[2])
         if not (contacts := [contact for other in lower for contact in _contacts(level, other)]):
@@ -173,11 +173,11 @@ class Supports:
         return any(contact.drop <= RESTING_GAP for contact in _contacts(item, support))
 
     def under(self, item: SceneObject) -> list[SceneObject]:
-        """What it rests on directly."""
+        """Returns the objects that `item` rests on directly."""
         return [other for other in self.near(item, RESTING_GAP) if self._rests_on(item, other)]
 
     def upon(self, item: SceneObject) -> list[SceneObject]:
-        """What rests directly on it, or in it."""
+        """Returns the objects that rest directly on or in `item`."""
         return [other for other in self.near(item, RESTING_GAP) if self._rests_on(other, item)]
 
     @staticmethod
@@ -188,15 +188,15 @@ class Supports:
         return found
 
     def chain(self, supports: Iterable[SceneObject]) -> list[SceneObject]:
-        """Those objects, and all that they pass a load down to."""
+        """Returns the given supports and every object below that they pass a load down to."""
         return self._closure(supports, self.under)
 
     def riders(self, item: SceneObject) -> list[SceneObject]:
-        """All whose weight comes down on it."""
+        """Returns every object whose weight comes down on `item`, directly or through others."""
         return self._closure(self.upon(item), self.upon)
 
     def spare_strength(self, item: SceneObject) -> float:
-        """The newtons that it can bear besides what it carries now. Each rider counts with its whole weight."""
+        """Returns the newtons that it can bear besides its present load. Each object on it counts in full."""
         if item.max_force is None:
             return math.inf
         return item.max_force - GRAVITY * (sum(rider.mass for rider in self.riders(item)) + item.mass * item.movable)

@@ -26,7 +26,7 @@ def require_whole(lens: Lens) -> Lens:
 
 
 def is_compressed(topic: str) -> bool:
-    """By image_transport's names."""
+    """Returns whether a topic carries compressed images, by image_transport's naming convention."""
     return topic.endswith(("/compressed", "/compressedDepth"))
 
 
@@ -69,7 +69,7 @@ class Camera(Contract):
 
     @property
     def lens(self) -> Lens:
-        """As far as the profile knows it."""
+        """The profile's intrinsics, or else an ideal pinhole model with its field of view."""
         if self.intrinsics:
             return self.intrinsics
         width, height = self.resolution
@@ -78,7 +78,10 @@ class Camera(Contract):
         return Lens(fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2)
 
     def axes_towards(self, target: Vector) -> NDArray[np.float64]:
-        """Upright in its link's frame. Looking straight down, it has x at the top of the picture."""
+        """Returns the rotation (3, 3) of an optical frame that looks at `target`, upright in the camera's link.
+
+        If it looks straight down, the link's x axis points to the top of the picture.
+        """
         ahead = np.subtract(target, self.position)
         right = np.cross(ahead, (0.0, 0.0, 1.0)) if ahead[:2].any() else np.array([0.0, -1.0, 0.0])
         axes = np.column_stack([right, np.cross(ahead, right), ahead])

@@ -4,7 +4,7 @@ from mcp_robot.errors import ConfigError
 
 MIB = 2**20
 MAX_YAML_BYTES = MIB
-# An alias counts as all that it stands for.
+# A YAML alias counts as all the values that it expands to.
 MAX_YAML_VALUES = 50_000
 MAX_YAML_VALUE_LENGTH = 4_096
 MAX_XML_BYTES = 4 * MIB

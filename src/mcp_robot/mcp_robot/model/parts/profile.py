@@ -83,7 +83,7 @@ class Arm(ArmLink):
 
     @classmethod
     def absent(cls, base_frame: str) -> Self:
-        """Stands in where there is none: it has no joints, and its tool is the base itself."""
+        """Returns a placeholder for a robot with no arm. It has no joints, and its tool frame is the base frame."""
         return cls.model_construct(kind="arm", controller="", tool_frame=base_frame, joints=(), named_targets={})
 
 
@@ -226,7 +226,10 @@ class Profile(Contract):
         return next(iter(self.parts_of(kind)), None)
 
     def loosened(self) -> Self:
-        """For finding out how an arm follows. One joint moves at a time, so no lag takes it off its path."""
+        """Returns the profile with loose tracking bounds, for measuring how well an arm follows.
+
+        One joint moves at a time in that measurement, so no lag can take the arm off its path.
+        """
 
         def loose(bound: Tracking) -> Tracking:
             return bound.but(at_rest=max(bound.at_rest, _LOOSEST_AT_REST))

@@ -1,4 +1,4 @@
-"""Tells numbers that a person has written in another way or another unit, and says what was likely meant."""
+"""Recognises numbers that a person wrote in the wrong notation or unit, and says what was likely meant."""
 
 import math
 import re
@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import AfterValidator
 
-# No fixed arm's world is this large, and nearly any length in millimetres is.
+# No fixed arm's world is this many metres across, while nearly any length in millimetres is a larger number.
 LONGEST = 20.0
 _FEWEST_DEGREES = 10.0
 
@@ -37,12 +37,15 @@ def as_degrees(*values: float) -> str:
 
 
 def is_in_degrees(angle: float) -> bool:
-    """A joint of several turns has limits such as 18.85, which nobody would mean as degrees."""
+    """Guesses whether an angle was written in degrees.
+
+    Only whole numbers count, as a joint of several turns has limits such as 18.85, which nobody means as degrees.
+    """
     return _FEWEST_DEGREES <= abs(angle) <= 360.0 and angle == round(angle)
 
 
 def limit_is_in_degrees(angle: float) -> bool:
-    """Legged robots' descriptions give 10 rad for a joint that has no stop."""
+    """Guesses whether a joint limit is in degrees. 10 is not: legged robots' URDFs give it for a joint with no stop."""
     return is_in_degrees(angle) and abs(angle) != _FEWEST_DEGREES
 
 
@@ -57,7 +60,7 @@ def _below(most: float, explain: Any) -> AfterValidator:
 
 
 def metres(below: float = LONGEST) -> AfterValidator:
-    """For a length or a speed, or several."""
+    """Returns a validator for lengths or speeds, which refuses values so large that they look like millimetres."""
     return _below(below, as_millimetres)
 
 

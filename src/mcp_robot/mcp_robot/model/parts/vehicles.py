@@ -1,4 +1,4 @@
-"""The parts of a profile that carry the whole robot about. docs/vehicles.md says how each figure is used."""
+"""The parts of a profile that move the whole robot: a base or rotors. docs/vehicles.md explains each figure."""
 
 from abc import abstractmethod
 from typing import Annotated, ClassVar, Literal, Self
@@ -31,7 +31,7 @@ class Fence(Contract):
 
 
 class Vehicle(Contract):
-    # The first is what "go to" means.
+    # The first of these skills is the one that "go to" means.
     skills: ClassVar[tuple[TravelSkill, ...]]
 
     fence: Fence = Field(description="All of the robot stays inside it.")
@@ -62,15 +62,15 @@ class Vehicle(Contract):
 
     @property
     def heights(self) -> tuple[float, float] | None:
-        """The ground and the ceiling, if it can leave the one."""
+        """The heights of the ground and the ceiling, or None for a vehicle that cannot fly."""
         return None
 
     def is_moving(self, state: VehicleState) -> bool:
-        """A turn counts by its speed at one metre."""
+        """Returns whether it is faster than `rest_speed`. A rotation counts as the speed of a point one metre out."""
         return norm(state.velocity) > self.rest_speed
 
     def objections(self, state: VehicleState, skill: TravelSkill | None) -> list[Violation]:
-        """To beginning a skill, or else a controller, in this state."""
+        """Returns the reasons not to begin `skill` in this state. A skill of None stands for an agent's controller."""
         return []
 
 
@@ -142,11 +142,11 @@ class Rotors(Vehicle):
         return self.ground_height, self.ceiling
 
     def seconds_to_land(self, height: float) -> float:
-        """With the stop before it, the changes of mode and the slow last metre."""
+        """Estimates a landing's duration, with the braking before it, the mode changes and the slow last metre."""
         return max(height - self.ground_height, 0.0) / self.landing_speed + self.speed / self.acceleration + 10.0
 
     def battery_needed(self, seconds: float, height: float) -> float:
-        """To fly for so long, and then land from there."""
+        """Returns the share of the battery needed to fly for `seconds`, land from `height` and keep the reserve."""
         return self.reserve + (seconds + self.seconds_to_land(height)) / self.endurance
 
     def objections(self, state: VehicleState, skill: TravelSkill | None) -> list[Violation]:

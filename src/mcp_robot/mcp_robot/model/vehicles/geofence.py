@@ -1,4 +1,4 @@
-"""The fence of a mobile robot, as walls that its arm and what it holds must keep clear of."""
+"""The geofence of a mobile robot, as walls that its arm and what it holds must keep clear of."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,7 +17,7 @@ FENCE = "the fence"
 
 
 def fence_walls(bodies: CollisionModel, snapshot: Snapshot, moving: Sequence[Body]) -> list[Body]:
-    """Those that the `moving` bodies could reach, in the base frame.
+    """Returns the geofence's walls that the `moving` bodies could reach, in the base frame.
 
     Where a body is beyond the fence already, the wall stands just outside it. So it can come back, and go no further.
     """
@@ -36,13 +36,13 @@ def fence_walls(bodies: CollisionModel, snapshot: Snapshot, moving: Sequence[Bod
             distance = distance if extent < distance else extent + bodies.robot.safety.clearance / 2
             pose = to_pose(transform(outwards * (distance + reach), to_base[:3, :3]))
             wall = SceneObject(name=FENCE, shape="box", size=(2 * reach,) * 3, pose=pose, keep_out=True)
-            # With no object, nothing may touch it or rest on it.
+            # A body with no `object` may not be touched or rested on.
             walls += [replace(body, object=None) for body in bodies.of_object(wall)]
     return walls
 
 
 def _furthest(bodies: CollisionModel, body: Body) -> float:
-    """That any point of it can be from the base, in any posture."""
+    """Returns a bound on how far any point of a body can be from the base, in any posture."""
     tree, joint, distance = bodies.kinematics, body.joint, norm(body.placement[:3, 3]) + body.radius
     while joint:
         row = tree.chain[joint]

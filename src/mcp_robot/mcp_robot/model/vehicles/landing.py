@@ -1,4 +1,4 @@
-"""A drone's way to clear ground: along one level line, if it has to, and then straight down.
+"""A drone's emergency landing route: along one level line to clear ground, if need be, and then straight down.
 
 The way depends only on the terrain and the position. So the verifier, the filter and whichever node has to land the
 drone all find the same one, and none needs another's memory.
@@ -14,7 +14,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.vehicles.obstacle_map import RESOLUTION, ObstacleMap
 
 _HEADINGS = np.array([(cos(math.tau * step / 32), sin(math.tau * step / 32), 0.0) for step in range(32)])
-# Metres of room that a motion must leave its way, so that there is still one from where the drone really stops.
+# A motion must leave its landing route this many metres of room, so that one remains where the drone really stops.
 SPARE = 0.05
 # The spot is this far beyond the margin, so that the drone can reach it and need not stop exactly there.
 _BEYOND = 0.15
@@ -23,13 +23,16 @@ _PARALLEL = 1e-9
 
 
 def obstacle_below(obstacle_map: ObstacleMap, position: Array, leeway: float = 0.0) -> int | None:
-    """The barrier that a descent from there would come nearest to, if that is over `leeway` inside its margin."""
+    """Returns the index of the barrier nearest to a descent, if that cuts over `leeway` into its margin, or None."""
     room = obstacle_map.room_below(position)
     return int(room.argmin()) if room.min() < -leeway else None
 
 
 def _crossings(obstacle_map: ObstacleMap, position: Array, grow: float) -> tuple[Array, Array]:
-    """[heading, prism]: how far off a level line enters and leaves the grown rectangle. Infinite if it misses that."""
+    """Returns the distances (headings, prisms) at which a level ray enters and leaves each inflated footprint.
+
+    Both are infinite where the ray misses it.
+    """
     x, y, cosine, sine, half_x, half_y, radius = obstacle_map.prisms[:, :7].T
     enters, leaves = np.full((len(_HEADINGS), len(x)), -np.inf), np.full((len(_HEADINGS), len(x)), np.inf)
     for east, north, half in ((cosine, sine, half_x), (-sine, cosine, half_y)):
@@ -43,7 +46,10 @@ def _crossings(obstacle_map: ObstacleMap, position: Array, grow: float) -> tuple
 
 
 def _free_lengths(obstacle_map: ObstacleMap, position: Array, spare: float) -> Array:
-    """For each heading. A barrier lies beyond its plane and within its rectangle, so the further of the two holds."""
+    """Returns how far the drone can fly level along each heading before it meets a barrier.
+
+    A barrier lies both beyond its separating plane and within its footprint, so the further of the two counts.
+    """
     normals, room = obstacle_map.planes(position)
     closing = dot(_HEADINGS, normals.T)
     lengths = np.where(closing > _PARALLEL, np.maximum(room - spare, 0.0) / np.maximum(closing, _PARALLEL), np.inf)
@@ -56,7 +62,7 @@ def _free_lengths(obstacle_map: ObstacleMap, position: Array, spare: float) -> A
 
 
 def landing_spot(obstacle_map: ObstacleMap, position: Array, spare: float = 0.0) -> Array | None:
-    """The nearest point at this height, in a clear line, that has clear ground below it."""
+    """Returns the nearest point at this height that has clear ground below and a clear line to it, or None."""
     if obstacle_below(obstacle_map, position) is None:
         return position[:3]
     is_below = obstacle_map.prisms[:, 7] < position[2]
@@ -72,12 +78,15 @@ def landing_spot(obstacle_map: ObstacleMap, position: Array, spare: float = 0.0)
 
 
 def is_stranded(obstacle_map: ObstacleMap, position: Array) -> bool:
-    """Whether a motion may not take the drone there, for want of a way down."""
+    """Returns whether a position has no emergency landing route, so that no motion may take the drone there."""
     return landing_spot(obstacle_map, position, SPARE) is None
 
 
 def first_stranding(obstacle_map: ObstacleMap, start: Array, end: Array) -> Array | None:
-    """On a straight line, sampled. A drone that is stranded at the start may fly out of that."""
+    """Returns the first sampled point of a straight line that has no emergency landing route, or None.
+
+    A drone that has no route at the start may fly on until it has one.
+    """
     length, gone, has_had_a_way = norm(end - start), 0.0, False
     while True:
         position = start + (end - start) * (gone / max(length, _PARALLEL))
@@ -102,7 +111,10 @@ def no_way_down(obstacle_map: ObstacleMap, position: Array, where: str) -> Viola
 
 
 def seconds_aside(obstacle_map: ObstacleMap, position: Array) -> float:
-    """To fly to the landing spot, with the changes of mode, and slowed by the filter to half the top speed."""
+    """Estimates the seconds to fly to the landing spot, with mode changes, at half the top speed.
+
+    The safety filter may slow the drone that much.
+    """
     spot, vehicle = landing_spot(obstacle_map, position), obstacle_map.vehicle
     if spot is None or not (length := norm(spot - position[:3])):
         return 0.0

@@ -1,4 +1,4 @@
-"""Between the map and a vehicle's base frame, which is kept level. A robot that stays put is its own map."""
+"""Converts between the map and a vehicle's base frame, which is kept level. For a fixed robot they are the same."""
 
 import math
 
@@ -23,7 +23,7 @@ def turn_between(start: float, goal: float) -> float:
 
 
 def place_of(state: VehicleState) -> Array:
-    """x, y, z and yaw."""
+    """Returns the vehicle's [x, y, z, yaw] in the map."""
     return np.array([*state.pose.position, yaw_of(state.pose)])
 
 
@@ -32,7 +32,7 @@ def frame_at(place: Array) -> Array:
 
 
 def drift_between(before: VehicleState, now: VehicleState) -> float:
-    """A turn counts by its travel at one metre."""
+    """Returns how far a vehicle has moved, in metres. A rotation counts as the travel of a point one metre out."""
     was, place = place_of(before), place_of(now)
     return norm(place[:3] - was[:3]) + abs(turn_between(was[3], place[3]))
 
@@ -51,7 +51,7 @@ def in_base(state: VehicleState | None, objects: tuple[SceneObject, ...]) -> tup
 
 
 def with_vehicle_at(snapshot: Snapshot, place: Array, airborne: bool) -> Snapshot:
-    """At rest there, with what the robot holds."""
+    """Returns the snapshot with the vehicle at rest at `place`, [x, y, z, yaw]. A held object moves with it."""
     state, held = snapshot.robot.vehicle, snapshot.held_object
     assert state is not None
     there = VehicleState(pose=to_pose(frame_at(place)), airborne=airborne, motors_on=airborne, battery=state.battery)

@@ -1,4 +1,4 @@
-"""The balance of a robot whose base moves."""
+"""The tip-over stability of a robot whose base moves, by its zero moment point (ZMP)."""
 
 import itertools
 
@@ -12,7 +12,7 @@ from mcp_robot.model.kinematics import Kinematics, coordinates
 from mcp_robot.model.objects.payload import with_payload
 from mcp_robot.model.zmp import Balance
 
-# Of the score, for the overshoot of the wheels' servos.
+# This much of the stability score is kept spare for the overshoot of the wheels' servos.
 HEADROOM = 0.05
 _SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.2)
 # The ZMP is linear in each acceleration and in the speed, and its path with the rate of turn is a parabola.
@@ -20,7 +20,10 @@ _EXTREMES = np.array(list(itertools.product((-1.0, 1.0), (-1.0, -0.5, 0.0, 0.5, 
 
 
 def _on_a_carriage(kinematics: Kinematics, inertias: Array) -> tuple[Array, Array]:
-    """The chain and its inertias behind three more joints, with the last coordinates: two slides and a turn."""
+    """Returns the chain and its inertias mounted on a virtual planar joint: slides in x and y, and a yaw.
+
+    The coordinates of those three joints come last.
+    """
     carriage = np.zeros((4, CHAIN_WIDTH))
     carriage[1:, :AXIS], carriage[1:, AXIS : AXIS + 3] = (
         np.eye(4, 3).ravel(),
@@ -38,8 +41,11 @@ def _on_a_carriage(kinematics: Kinematics, inertias: Array) -> tuple[Array, Arra
 
 
 def scores(kinematics: Kinematics, inertias: Array, arm: tuple[Array, Array, Array], base: Array) -> Array:
-    """`arm` is rows of coordinates, rates and accelerations. `base` has as many, or one, of the speed, the rate of turn
-    and the rate of each."""
+    """Returns the ZMP stability score for each row of a motion.
+
+    `arm` holds rows of coordinates, rates and accelerations. `base` has as many rows, or just one, of the forward
+    speed, the yaw rate and the derivative of each.
+    """
     stance = kinematics.robot.stance
     assert stance is not None
     speed, turn, speeding, turning = np.broadcast_to(base, (len(arm[0]), 4)).T
@@ -53,7 +59,7 @@ def scores(kinematics: Kinematics, inertias: Array, arm: tuple[Array, Array, Arr
 
 
 def score_at_the_limits(kinematics: Kinematics, snapshot: Snapshot, share: float = 1.0) -> float:
-    """The least for this posture and payload, whatever the base does within a share of its limits."""
+    """Returns the worst stability score of this posture and payload, for any motion within a share of the limits."""
     vehicle, x = kinematics.robot.require_vehicle(), np.tile(coordinates(snapshot.robot), (len(_EXTREMES), 1))
     limits = share * np.array([vehicle.speed, vehicle.turn_rate, vehicle.acceleration, vehicle.turn_acceleration])
     inertias = with_payload(kinematics, snapshot, snapshot.held_object)
@@ -61,7 +67,7 @@ def score_at_the_limits(kinematics: Kinematics, snapshot: Snapshot, share: float
 
 
 def bearable_share(kinematics: Kinematics, snapshot: Snapshot) -> float:
-    """Of the vehicle's limits. Zero if it may not move at all."""
+    """Returns the share of the vehicle's limits at which the robot stays stable, or zero if it may not move at all."""
     if (stance := kinematics.robot.stance) is None:
         return 1.0
     least = stance.min_score + HEADROOM

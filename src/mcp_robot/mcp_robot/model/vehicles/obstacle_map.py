@@ -19,11 +19,11 @@ from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.vehicles.map_frame import in_map
 
-# What stands no higher is driven over, or landed on.
+# An object no higher than this many metres counts as ground, and is driven over or landed on.
 _PART_OF_THE_GROUND = 0.005
-# A drone that stands on something overlaps it by less.
+# A drone that stands on an object overlaps it by less than this many metres.
 _OVERLAP = 0.02
-# A route is looked at in steps that may use up this much of the margin, and a goal keeps as much spare.
+# A route is checked in steps that may use up this many metres of the margin, and a goal keeps as much spare.
 RESOLUTION = 0.01
 _ROUNDING = 1e-6
 _X, _Y, _COSINE, _SINE, _HALF_X, _HALF_Y, _RADIUS, _BOTTOM, _TOP = range(9)
@@ -36,7 +36,7 @@ class Barrier:
 
 
 def _discs(bodies: CollisionModel, snapshot: Snapshot) -> list[tuple[float, float, float]]:
-    """The radius, bottom and top of each body that no other contains."""
+    """Returns the radius, bottom and top of an upright disc around each body, but for discs that another contains."""
     frames, held = bodies.kinematics.joint_frames(coordinates(snapshot.robot)), snapshot.held_object
     discs = set()
     for body in (*bodies.links, *(bodies.of_object(held, in_tool(snapshot, held)) if held else ())):
@@ -46,7 +46,7 @@ def _discs(bodies: CollisionModel, snapshot: Snapshot) -> list[tuple[float, floa
 
 
 def prism(item: SceneObject, solid: Solid) -> Array:
-    """The rounded rectangle that it covers, and its heights."""
+    """Returns the upright prism around a solid: its footprint as a rounded rectangle, then its bottom and top."""
     frame = dot(to_matrix(item.pose), solid.placement)
     axes, (x, y, z) = frame[:3, :3], frame[:3, 3]
     along = max(axes[:2, 0], axes[:2, 1], key=lambda axis: round(norm(axis), 3))
@@ -61,7 +61,10 @@ def prism(item: SceneObject, solid: Solid) -> Array:
 
 
 class ObstacleMap:
-    """Of one snapshot, with the arm as it is then. Positions are those of the base frame, in the map."""
+    """The obstacles of one snapshot, inflated by the robot with its arm as it is then.
+
+    Positions are those of the base frame, in the map.
+    """
 
     def __init__(self, bodies: CollisionModel, snapshot: Snapshot) -> None:
         self.snapshot, self._robot = snapshot, bodies.robot
@@ -95,7 +98,7 @@ class ObstacleMap:
         self._is_ground = np.array([name == "the ground" for name, *_ in bounds] + [False] * len(rows))
 
     def planes(self, position: Array) -> tuple[Array, Array]:
-        """For each barrier: the direction towards it, and the room that is left beyond the margin."""
+        """Returns the unit direction (barriers, 3) towards each barrier, and the room to it beyond the margin."""
         x, y, cosine, sine, half_x, half_y, radius, bottom, upper = self.prisms.T
         east, north = position[0] - x, position[1] - y
         along, across = cosine * east + sine * north, cosine * north - sine * east
@@ -112,7 +115,7 @@ class ObstacleMap:
         return np.vstack([self._normals, -np.array(away).T]), gaps - self.vehicle.margin
 
     def room_below(self, position: Array) -> Array:
-        """For each barrier: the least room beyond the margin, on the way straight down to the ground."""
+        """Returns the least room to each barrier, beyond the margin, on a descent straight down to the ground."""
         x, y, cosine, sine, half_x, half_y, radius, bottom, upper = self.prisms.T
         east, north = position[0] - x, position[1] - y
         along, across = cosine * east + sine * north, cosine * north - sine * east
@@ -123,13 +126,19 @@ class ObstacleMap:
         return np.concatenate([np.full(len(self._offsets), np.inf), gaps - self.vehicle.margin])
 
     def height_over_support(self, position: Array) -> float:
-        """Above the ground, or above the top of an object underneath if that is nearer. Negative if it is lower."""
+        """Returns the height above the ground, or above an object underneath if that is nearer.
+
+        Below it is negative.
+        """
         is_under = self._is_solid & (self.room_below(np.append(position[:2], np.inf)) < -self.vehicle.margin)
         tops = self.prisms[is_under[len(self._offsets) :], _TOP]
         return float(min(position[2] - np.append(tops, self.landed_height), key=abs))
 
     def overlap(self, room: Array) -> int | None:
-        """An object that the discs cut into. Then even a turn on the spot could strike it."""
+        """Returns the index of a solid barrier that the robot's discs cut into, or None.
+
+        Even a turn on the spot could strike such an object.
+        """
         cut = np.flatnonzero(self._is_solid & (room < -self.vehicle.margin - _OVERLAP))
         return int(cut[0]) if len(cut) else None
 
@@ -157,11 +166,11 @@ class ObstacleMap:
         )
 
     def room_at(self, position: Array, landing: bool = False) -> Array:
-        """For resting there."""
+        """Returns the room to each barrier for a vehicle that rests at `position`. A landing ignores the ground."""
         return np.where(self._is_ground & landing, np.inf, self.planes(position)[1] - RESOLUTION)
 
     def breaches_at(self, position: Array, where: str, landing: bool = False) -> list[Violation]:
-        """The deepest for each name."""
+        """Returns a violation for each obstacle that is too close, using the deepest of its barriers."""
         room = self.room_at(position, landing)
         deepest = {self.barriers[i].name: i for i in np.argsort(-room, kind="stable").tolist() if room[i] < 0.0}
         return [self.breach(index, position, where) for index in deepest.values()]
@@ -169,7 +178,10 @@ class ObstacleMap:
     def first_breach(
         self, start: Array, end: Array, landing: bool = False, spare: float = 0.0
     ) -> tuple[int, Array] | None:
-        """On a straight line, by conservative advancement. One that starts too close may only move away."""
+        """Returns the first barrier that a straight line comes too close to and where, by conservative advancement.
+
+        A vehicle that starts too close may only move away.
+        """
         length, gone = norm(end - start), 0.0
         direction = (end - start) / max(length, _ROUNDING)
         least = np.minimum(self.room_at(start, landing) - _ROUNDING, spare)
@@ -187,7 +199,10 @@ class ObstacleMap:
 
 
 def _outwards(first: Array, second: Array, distances: Array) -> tuple[Array, Array]:
-    """From how far points are beyond two sides that meet: the way out of that corner, and the signed distances."""
+    """Returns the outward direction from a right-angled corner, given how far points are beyond its two sides.
+
+    The signed distances are written into `distances`.
+    """
     a, b = np.maximum(first, 0.0), np.maximum(second, 0.0)
     length = np.sqrt(a * a + b * b)
     inside = length == 0.0

@@ -1,4 +1,4 @@
-"""A travel as a line through the map, and how long it takes."""
+"""A vehicle's route as a polyline in the map, and how long it takes."""
 
 import itertools
 
@@ -9,7 +9,7 @@ from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.vehicles import Vehicle
 
-# For changes of mode, lifting off, or turning at both ends.
+# These seconds are added for mode changes, lifting off, or turning at both ends.
 _OVERHEAD = 4.0
 
 
@@ -18,13 +18,13 @@ def corners_of(travel: Travel) -> Array:
 
 
 def top_speed(vehicle: Vehicle, direction: Array) -> float:
-    """Along a unit vector."""
+    """Returns the vehicle's top speed along a unit vector, in m/s."""
     limits = ((vehicle.speed, norm(direction[:2])), (vehicle.speeds[2], abs(float(direction[2]))))
     return min((limit / part for limit, part in limits if limit and part), default=vehicle.speed)
 
 
 def duration_of(vehicle: Vehicle, action: ActionChunk) -> float:
-    """An estimate, with a stop at each corner. A navigator may go a longer way."""
+    """Estimates the seconds that a route takes, with a stop at each corner. A navigator may go a longer way."""
     assert action.travel is not None
     seconds = _OVERHEAD
     for start, end in itertools.pairwise(corners_of(action.travel)):

@@ -1,4 +1,4 @@
-"""A base needs nothing between its voyages: with no command, it stands."""
+"""Supervises a wheeled base. It needs nothing between motions, as it stands still without commands."""
 
 import threading
 from collections.abc import Callable
@@ -31,7 +31,10 @@ class BaseSupervisor(VehicleSupervisor):
         self._driver.hold()
 
     def secure(self) -> None:
-        """A simulation stands still with whatever speed it had when its clock's owner was lost, so it is run on."""
+        """Steps a locked-out simulation until the base is at rest.
+
+        A simulation freezes, with whatever speed the base had, when the node that steps its clock is lost.
+        """
         adapter, plant = self._adapter, self._adapter.plant
         is_stranded = adapter.step and adapter.node.active and plant.is_locked_out()
         if is_stranded and still_travelling(plant.bodies.robot, plant.sensors.read().vehicle):

@@ -1,4 +1,4 @@
-"""A drone that is ours is landed whenever the robot is locked out. One that a pilot has taken is left alone."""
+"""Lands a drone under the stack's control whenever it is locked out. One that a pilot has taken is left alone."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -54,7 +54,7 @@ class DroneSupervisor(VehicleSupervisor):
         return outcome
 
     def heed(self, violations: Iterable[Violation]) -> None:
-        # Only a stream can tell the pilot's hold mode from ours. Any other cause has locked the robot out already.
+        # Only a running stream can tell a pilot's hold mode from ours. Any other cause has locked it out already.
         if any(violation.code == "disarmed" for violation in violations):
             self._adapter.disarm(taken_over(HOLD))
 

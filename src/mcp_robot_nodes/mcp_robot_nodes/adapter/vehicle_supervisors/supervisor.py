@@ -1,4 +1,4 @@
-"""The keeper of a robot that stays where it is, and the base of the others."""
+"""The base class of the vehicle supervisors, which also serves for a robot that cannot travel."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -21,14 +21,14 @@ _ROUND_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class AdapterParts:
-    """What a keeper may use of the adapter's."""
+    """The parts of the adapter that a supervisor may use."""
 
     node: ManagedNode
     plant: Plant
     ownership: Ownership
     step: ServiceClient[StepTwin, TwinTime] | None
     record: Callable[[Command], None]
-    # Unless it is locked out already. It does not block.
+    # This disarms the robot with a reason, unless it is locked out already. It does not block.
     disarm: Callable[[str], None]
 
 
@@ -37,7 +37,7 @@ class VehicleSupervisor:
         self._adapter = adapter
 
     def _keep_watch(self, *duties: Callable[[], None]) -> None:
-        """There are many ways to be locked out, and not all of them pass this node."""
+        """Runs the duties and `secure` periodically in a thread, as not every lock-out passes through this node."""
         node, closed = self._adapter.node, threading.Event()
 
         def rounds() -> None:
@@ -50,25 +50,25 @@ class VehicleSupervisor:
         threading.Thread(target=or_exit(rounds), name="keeper", daemon=True).start()
 
     def travel(self, redemption: Redemption, stop: threading.Event, progress: Callable[[float], None]) -> Outcome:
-        """Raises a Refusal only if nothing has moved."""
+        """Executes a certified travel chunk. It raises a Refusal only if nothing has moved."""
         raise refusal("unavailable", "This robot cannot travel.")
 
     def let_stream(self) -> None:
-        """A controller's commands have begun."""
+        """Is called once a controller has begun to stream commands."""
 
     def after_a_stream(self) -> None:
-        """However that has ended."""
+        """Is called after a controller's stream has ended, for any reason but its replacement by another."""
 
     def heed(self, violations: Iterable[Violation]) -> None:
-        """What has ended a stream."""
+        """Reacts to the violations that have ended a stream."""
 
     def take_back(self) -> None:
-        """From a stream that has fallen silent. Returns once it is at rest."""
+        """Takes the vehicle back from a stream that has fallen silent, and returns once it is at rest."""
 
     def secure(self) -> None:
-        """Once the robot is locked out, and whatever was running has ended."""
+        """Makes the vehicle safe, once the robot is locked out and whatever was running has ended."""
 
     @contextmanager
     def arming(self) -> Iterator[None]:
-        """Around the operator's arming, which it may refuse."""
+        """Wraps the operator's arming of the robot, and may refuse it."""
         yield

@@ -27,7 +27,7 @@ from mcp_robot_ros.qos import latched
 
 
 class ActionGoal(Goal):
-    """`statuses` gives the controller's newest list of its goals, as it came."""
+    """A goal that was sent to a controller. `statuses` gives the controller's newest GoalStatusArray, serialised."""
 
     accepted_at = round_trip = 0.0
     statuses: Callable[[], bytes | None]
@@ -37,7 +37,10 @@ class ActionGoal(Goal):
         return self.ended.done()
 
     def came_in_time(self, takeover: Takeover) -> bool:
-        """If only the answer was late, the controller's own stamp of the acceptance shows that."""
+        """Returns whether the controller accepted the goal before the takeover's deadline.
+
+        If only its answer was late, the controller's own stamp of the acceptance shows that.
+        """
         if self.accepted_at <= takeover.answer_by:
             return True
         statuses = deserialize_message(data, GoalStatusArray).status_list if (data := self.statuses()) else ()
@@ -48,7 +51,7 @@ class ActionGoal(Goal):
         )
 
     def abandoned(self) -> str | None:
-        """Why the trajectory controller gave it up, if it has. A cancel carries the code of success."""
+        """Returns why the trajectory controller gave the goal up, or None. A cancelled goal has the code of success."""
         if not self.ended.done() or self.ended.result().status == GoalStatus.STATUS_SUCCEEDED:
             return None
         result = self.ended.result().result
@@ -56,7 +59,7 @@ class ActionGoal(Goal):
 
 
 class ControllerClients:
-    """`may_send` is asked as each goal leaves. What a controller has accepted is then given to `record`."""
+    """Sends goals to the controllers. `may_send` is asked as each leaves, and accepted ones are given to `record`."""
 
     def __init__(
         self,
@@ -76,7 +79,7 @@ class ControllerClients:
         }
         for client in self._clients.values():
             node.until_cleanup(client.destroy)
-        # Kept as bytes, as it lists all recent goals and is seldom needed.
+        # The status is kept serialised, as it lists all recent goals and is seldom needed.
         self._statuses: bytes | None = None
         if robot.has_arm and robot.on_hardware:
             topic = f"{node.of_driver(robot.arm.controller)}/_action/status"
@@ -132,7 +135,7 @@ class ControllerClients:
         on_feedback: Callable[[ControllerFeedback], None] | None = None,
         on_overdue: Callable[[], None] | None = None,
     ) -> ActionGoal:
-        """`on_overdue` is called if a takeover's deadline passes while the goal is on its way."""
+        """Sends a trajectory. `on_overdue` is called if a takeover's deadline passes while the goal is on its way."""
         robot, stamp_ns = self._robot, takeover.stamp_ns
         on_the_path, at_the_goal, in_time = tolerances_for(robot, takeover)
 

@@ -1,4 +1,4 @@
-"""Ends whatever the arm's controllers are doing, for when its owner cannot."""
+"""Cancels whatever the arm's controllers are doing, for when the node that sent the goal cannot."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from mcp_robot_ros.lifecycle import ManagedNode
 
 
 class GoalCanceller:
-    """Of every goal of some actions, whoever sent it. A controller would finish a dead client's."""
+    """Cancels every goal of some actions, whoever sent it. A controller would otherwise finish a dead client's goal."""
 
     def __init__(self, node: ManagedNode, *actions: str) -> None:
         self._timeout = node.settings.response_timeout

@@ -1,4 +1,4 @@
-"""The settings of ros2_control's controllers that the proof rests on. A setting that is absent has its default."""
+"""Checks the settings of ros2_control's controllers that certification relies on. An absent one has its default."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,7 @@ from mcp_robot.model.parts.drivers import LONGEST_CONTROL_PERIOD
 from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.findings import Finding
 
-# Each parameter of the trajectory controller, the value that it must have, and what it does with another.
+# Each entry is a parameter of the trajectory controller, the value that it must have, and the harm of any other.
 _REQUIRED = {
     "interpolation_method": ("splines", "leaps from point to point"),
     "constraints.decelerate_on_cancel": (False, "leaves the certified path when a goal is cancelled"),
@@ -20,7 +20,7 @@ SETTINGS = frozenset((*_REQUIRED, _FEEDBACK_RATE, _SCALING))
 def trajectory_findings(
     robot: RobotModel, controller: Any, settings: dict[str, Any], timeout: float
 ) -> Iterator[Finding]:
-    """`controller` is its entry in the controller manager's list."""
+    """Yields what is wrong with the trajectory controller. `controller` is its entry in ListControllers' answer."""
     name, arm = controller.name, robot.arm
     for key, (value, harm) in _REQUIRED.items():
         if settings.get(key, value) != value:
@@ -29,7 +29,7 @@ def trajectory_findings(
     if (scaling := settings.get(_SCALING, 1.0)) > 1.0:
         problem = f"{name} plays each trajectory {scaling:g} times as fast as it is certified for."
         yield Finding(problem, f"Give it `{_SCALING}: 1.0`.", "velocity_limit")
-    # Braking takes two reports.
+    # Braking needs two feedback messages within the timeout.
     if (rate := settings.get(_FEEDBACK_RATE, 20.0)) < (least := 2 / timeout):
         problem = f"{name} gives feedback at {rate:g} Hz, which is too seldom to brake by."
         yield Finding(problem, f"Give it `{_FEEDBACK_RATE}: {max(least, 20.0):.1f}`, or raise --timeout.")
@@ -40,7 +40,10 @@ def trajectory_findings(
 
 
 def gripper_findings(robot: RobotModel, controller: Any, effort_interface: str) -> Iterator[Finding]:
-    """`effort_interface` is the parameter by which a parallel gripper's controller passes a force on."""
+    """Yields what is wrong with the gripper's controller.
+
+    `effort_interface` is the parameter by which a parallel gripper's controller passes a force on.
+    """
     gripper, interfaces = robot.require_gripper(), controller.required_command_interfaces
     joints = {entry.rpartition("/")[0] for entry in interfaces if entry.endswith(("/position", "/effort"))}
     if gripper.joint not in joints:

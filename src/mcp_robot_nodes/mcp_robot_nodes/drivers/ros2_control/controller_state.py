@@ -1,4 +1,4 @@
-"""The trajectory controller's own word on where it commands the arm to be."""
+"""Reads the setpoint at which the trajectory controller says that it holds the arm."""
 
 import math
 from functools import partial
@@ -24,7 +24,11 @@ class StandingCommand:
         node.until_cleanup(partial(node.destroy_subscription, self._states.subscription))
 
     def at(self, stamp_ns: int) -> Floats:
-        """Empty if the command moves, or the controller has not reported of late, as while another has the arm."""
+        """Returns the controller's setpoint for the joints, if it stands still.
+
+        The result is empty if the setpoint moves or has not been reported lately, as while another controller is
+        active.
+        """
         state = self._states.newest()
         if state is None or abs(nanoseconds(state.header.stamp) - stamp_ns) > self._longest_ns:
             return ()

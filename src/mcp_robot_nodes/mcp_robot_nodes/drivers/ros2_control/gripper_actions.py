@@ -15,7 +15,7 @@ def _move_action(gripper: Gripper) -> str:
 
 
 def gripper_actions(gripper: Gripper) -> dict[str, Any]:
-    """Each one's type, by its name."""
+    """Returns the type of each of the gripper's actions, by the action's name."""
     if gripper.action != "FrankaGrasp":
         return {gripper.controller: getattr(actions, gripper.action)}
     from franka_msgs.action import Grasp, Move
@@ -24,10 +24,10 @@ def gripper_actions(gripper: Gripper) -> dict[str, Any]:
 
 
 def grip_goal(robot: RobotModel, width: float, force: float, squeezes: bool) -> tuple[str, Any]:
-    """An action's name and its goal. The fingers `squeeze` if they are to stop on something and keep pressing."""
+    """Returns an action's name and its goal. `squeezes` says that the fingers are to stop on something and press."""
     gripper, stroke = robot.require_gripper(), robot.stroke
     types = gripper_actions(gripper)
-    # The verifier has counted on the most, and a driver that does heed a force must not hold with less.
+    # The verifier has assumed `max_force`, so a driver that does heed the force must not hold with less.
     force = force if gripper.enforces_force else gripper.max_force
     position, effort = stroke.position_for(width), force * robot.effort_per_newton
     if gripper.action == "GripperCommand":
@@ -40,7 +40,7 @@ def grip_goal(robot: RobotModel, width: float, force: float, squeezes: bool) -> 
         return gripper.controller, actions.ParallelGripperCommand.Goal(command=command)
     if not squeezes:
         return _move_action(gripper), types[_move_action(gripper)].Goal(width=width, speed=gripper.speed)
-    # The hand drops its force if it stops outside this window. What it has stopped on is for the sensors to judge.
+    # Franka's hand drops its force if it stops outside this window. The sensors judge what it has stopped on.
     goal = types[gripper.controller].Goal(width=width, speed=gripper.speed, force=force)
     goal.epsilon.inner = goal.epsilon.outer = robot.max_width
     return gripper.controller, goal

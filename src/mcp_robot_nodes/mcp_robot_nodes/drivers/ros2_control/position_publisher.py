@@ -1,4 +1,4 @@
-"""The stream's way to the robot: a forward position controller, and in simulation the clock."""
+"""Streams positions to a forward position controller, and in simulation steps the clock."""
 
 import array
 from collections.abc import Callable
@@ -40,8 +40,8 @@ class PositionPublisher:
         self._robot, self._step, self._timeout = robot, step, node.settings.response_timeout
         self._sensors, self._switch = sensors, Switch(node, robot)
         self._topic = node.of_driver(command_topic(robot))
-        # Not a lifecycle publisher, which would drop the braking of a node that is being deactivated.
-        # A depth of one, so that commands which were held up do not arrive in a burst.
+        # This is not a lifecycle publisher, which would drop the braking of a node that is being deactivated. Its depth
+        # is one, so that commands which were held up do not arrive in a burst.
         self._commands = node.create_publisher(Float64MultiArray, self._topic, 1)
         node.until_cleanup(lambda: node.destroy_publisher(self._commands))
         self.stamp_ns, self.has_stopped_itself = 0, False
@@ -81,18 +81,21 @@ class PositionPublisher:
             self._anchor()
 
     def break_off(self) -> None:
-        """For a stream that ends with no braking. The adapter switches back, unless the robot has stopped itself."""
+        """Ends a stream without braking. The adapter switches controllers back, unless the robot has stopped itself."""
         if not self._switch.robot_runs():
             self._anchor()
 
     def _anchor(self) -> None:
-        """The command has run on while the robot stopped itself, and the motors would leap to it on release."""
+        """Commands the position at which the arm has come to rest.
+
+        The command has run on while the robot stopped itself, and the motors would leap to it on release.
+        """
         rest_speed = self._robot.safety.rest_speed
         wait_until(lambda: bool(np.abs(self.read().velocities).max() <= rest_speed), SETTLING_LIMIT)
         self.send(self._robot.nearest(self.read().positions, self._last_sent))
 
     def record(self) -> None:
-        """Passes on what has been sent. Each position is for one period after the state that it answered."""
+        """Records what has been sent. Each position is dated one period after the state that it answered."""
         sent, self._unrecorded = self._unrecorded, []
         if sent:
             first_ns, positions = sent[0][0], tuple(value for _, values in sent for value in values)
@@ -101,7 +104,7 @@ class PositionPublisher:
             self._record(Command(kind="setpoints", sent_ns=first_ns, start_ns=first_ns, trajectory=setpoints))
 
     def send(self, position: Array) -> None:
-        """A simulated robot has followed it for one period by the time that this returns."""
+        """Sends one position. A simulated robot has followed it for one period by the time that this returns."""
         values, stamp_ns = tuple(position.tolist()), self.stamp_ns
         self._command(values)
         self._last_sent = position

@@ -88,7 +88,7 @@ class StopSignals:
 
 
 class PolledStopSignals:
-    """For a node that asks only now and then. A simulated robot has none."""
+    """Polls the stop signals, for a node that asks only now and then. A simulated robot has none."""
 
     def __init__(self, node: ManagedNode, robot: RobotModel) -> None:
         self._timeout, self._topics = node.settings.timeout, dict[StopSignal, Polled]()
@@ -98,7 +98,7 @@ class PolledStopSignals:
             node.until_cleanup(partial(node.destroy_subscription, topic.subscription))
 
     def say_running(self, wait: bool = True) -> bool:
-        """One that has not been heard does not."""
+        """Returns whether every signal says that the robot runs. One that has not been heard counts as a stop."""
         messages = self._topics.items()
         if not wait_until(lambda: all(topic.newest() is not None for _, topic in messages), self._timeout * wait):
             return False

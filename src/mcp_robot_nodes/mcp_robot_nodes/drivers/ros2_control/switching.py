@@ -15,7 +15,7 @@ _SWITCH_SECONDS = 2
 
 
 def controller_names(robot: RobotModel) -> tuple[str, str]:
-    """Of the trajectory controller and the streaming one."""
+    """Returns the names of the trajectory controller and the streaming controller."""
     return robot.arm.controller_name, robot.require_streaming().controller.rpartition("/")[2]
 
 
@@ -24,7 +24,7 @@ def command_topic(robot: RobotModel) -> str:
 
 
 class Switch:
-    """It activates nothing while the robot has stopped itself, and switches back only from an active stream.
+    """Switches controllers. It activates none while the robot has stopped itself, and goes back only from a stream.
 
     A driver may deactivate its controllers during such a stop, as that of Universal Robots does, and activate them
     afterwards wherever the arm then is. One that we had activated meanwhile would drive a jogged arm back.
@@ -41,7 +41,7 @@ class Switch:
 
     @staticmethod
     def _request(activate: str, deactivate: str) -> Any:
-        """Strict, so that nothing is activated unless the other controller was active."""
+        """Makes a strict switch request, so that nothing is activated unless the other controller was active."""
         return SwitchController.Request(
             activate_controllers=[activate],
             deactivate_controllers=[deactivate],
@@ -66,7 +66,10 @@ class Switch:
             raise refusal("unavailable", f"The controller manager did not switch to {self._stream}. {response.message}")
 
     def back(self) -> bool:
-        """False if that has to wait until the robot runs again. Another node may have switched back already."""
+        """Switches back to the trajectory controller, or returns False if that must wait until the robot runs again.
+
+        It is no error if another node has switched back already.
+        """
         if not self.robot_runs():
             return False
         response = self._call(self._switch, self._request(self._trajectories, self._stream))

@@ -24,7 +24,7 @@ def driver_type(robot: RobotModel) -> type["VehicleDriver"]:
 
 
 def rescuer(node: ManagedNode, robot: LoadedRobot) -> Callable[[], None]:
-    """What the manager does when the adapter is lost. That does not block."""
+    """Returns what the manager calls when the adapter is lost. That function does not block."""
     if robot.base:
         return GoalCanceller(node, node.of_driver(robot.base.navigator)).cancel_without_waiting
     if not node.settings.on_hardware:

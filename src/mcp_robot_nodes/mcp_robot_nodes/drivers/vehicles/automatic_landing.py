@@ -41,12 +41,12 @@ from mcp_robot_ros.convert import from_message, message_type
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.qos import latched
 
-# The manager's. An adapter that is back tries for as long as it takes.
+# The manager tries this often to land the drone. An adapter that is back tries for as long as it takes.
 _ATTEMPTS = 3
 
 
 class AutomaticLanding(MavrosDriver):
-    """It keeps the latest scene itself, as the node that is lost may be the one that knows it."""
+    """Lands a drone on clear ground. It keeps its own copy of the scene, as the node that knows it may be lost."""
 
     def __init__(self, node: ManagedNode, bodies: CollisionModel, *others: Any) -> None:
         super().__init__(node, bodies.robot, *others)
@@ -55,7 +55,7 @@ class AutomaticLanding(MavrosDriver):
         self._bodies, self.may_hover = bodies, True
         self._scene = WorldModel(bodies, [item.object for item in items]).snapshot(at_the_origin, {})
         self._rescue_lock = self.claim.with_name("rescue.lock")
-        # Made now, as a full disk must not keep a drone from being landed.
+        # The file is made now, as a full disk must not keep a drone from being landed.
         self._rescue_lock.parent.mkdir(parents=True, exist_ok=True)
         self._rescue_lock.touch()
         topic = endpoints.SCENE_CHANGES
@@ -69,12 +69,12 @@ class AutomaticLanding(MavrosDriver):
         return ObstacleMap(self._bodies, with_vehicle_at(self._scene, place_of(state), airborne=True))
 
     def battery_to_land(self, state: VehicleState) -> float:
-        """The share that the way to clear ground, the landing and the reserve take."""
+        """Returns the share of the battery needed for the flight to clear ground, the landing and the reserve."""
         position = place_of(state)[:3]
         return self._rotors.battery_needed(seconds_aside(self._obstacle_map(state), position), position[2])
 
     def rescue(self) -> None:
-        """The manager's, in place of a lost adapter. It goes ahead even if the lock's file is gone."""
+        """Lands the drone from the manager, in place of a lost adapter. It goes ahead even if the lock file is gone."""
         with ExitStack() as held:
             with suppress(OSError):
                 fcntl.flock(held.enter_context(self._rescue_lock.open()), fcntl.LOCK_EX)
@@ -90,7 +90,7 @@ class AutomaticLanding(MavrosDriver):
 
     @property
     def is_being_rescued(self) -> bool:
-        """An adapter that is back must not command the drone while the manager is still landing it."""
+        """Whether the manager is still landing the drone. An adapter that is back must not command it meanwhile."""
         with suppress(FileNotFoundError), self._rescue_lock.open() as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -99,7 +99,7 @@ class AutomaticLanding(MavrosDriver):
         return False
 
     def secure(self) -> None:
-        """A hold that fails is no reason to stay up."""
+        """Holds, flies to clear ground and lands. It goes on to land even if the hold fails."""
         try:
             self.catch_up()
             with suppress(Refusal):
@@ -114,12 +114,15 @@ class AutomaticLanding(MavrosDriver):
             raise
 
     def _await_the_streams_end(self) -> None:
-        """A node that is still braking would take our hold for a pilot's. A dead stream ends in PX4's failsafe."""
+        """Waits until another node's stream of setpoints has ended.
+
+        A node that is still braking would take our hold for a pilot's. A dead stream ends in PX4's failsafe.
+        """
         if not self._step and not self.is_hovering and self._present_state().mode == OFFBOARD:
             self.wait(None, self._seconds_to_stop + 2 * CONFIRMATION, lambda now: state_of(now).mode != OFFBOARD)
 
     def _get_over_clear_ground(self) -> None:
-        """If it cannot, it goes on holding, until its battery leaves no choice."""
+        """Flies to a point above clear ground. If it cannot, it goes on holding until its battery leaves no choice."""
         with suppress(Refusal):
             if self._get_snapshot.is_ready():
                 self.see(self._get_snapshot(GetSnapshot(), self._node.settings.timeout))
@@ -184,14 +187,20 @@ class AutomaticLanding(MavrosDriver):
             self.close()
 
     def _land_blind(self) -> None:
-        """PX4 may know where it is, though our odometry has ended. It holds if it may be above something."""
+        """Lands without odometry, as PX4 may still know where it is.
+
+        It keeps holding if it may be above an obstacle.
+        """
         state = self._new_report() if wait_until(self._new_report, CONFIRMATION) else None
         if state and state.mode in (OFFBOARD, HOLD) and self.claim.exists() and self._was_over_clear_ground():
             self.is_landing, name = True, self._set_mode.srv_name
             call_service(self._set_mode, name, SetMode.Request(custom_mode=LAND), self._node.settings.response_timeout)
 
     def _was_over_clear_ground(self) -> bool:
-        """By its last odometry, and as far on as it can have gone until that was missed and it had braked."""
+        """Returns whether the ground below the drone's last odometry is clear.
+
+        It allows for how far the drone can have flown until the loss was noticed and it had braked.
+        """
         rotors, sensors = self._rotors, self._sensors
         state = state_of(sensors.latest.wait(0, lambda fresh: sensors.reading_from(fresh.but(max_age=math.inf)), 0.0))
         gone = norm(state.velocity[:3]) * (self._node.settings.timeout + self._seconds_to_stop)

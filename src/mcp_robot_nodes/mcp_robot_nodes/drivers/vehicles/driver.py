@@ -1,4 +1,4 @@
-"""The way from the filter to a vehicle, and in simulation the clock. One thread uses it at a time."""
+"""Sends the safety filter's commands to a vehicle, and in simulation steps the clock. It is not thread-safe."""
 
 import time
 from abc import ABC, abstractmethod
@@ -31,7 +31,7 @@ _TWIST = ("linear_x", "linear_y", "linear_z", "angular_z")
 
 
 class VehicleDriver(ABC):
-    """`step` is None for a robot that does not wait. With no `record`, its commands are not recorded."""
+    """The base class of vehicle drivers. `step` is None on hardware. With no `record`, commands are not recorded."""
 
     def __init__(
         self,
@@ -46,10 +46,10 @@ class VehicleDriver(ABC):
         self._unrecorded: list[tuple[int, Floats]] = []
         self._opened_at = self._due = time.monotonic()
         self.stamp_ns, self.ticks, self._sent_at = 0, 0, 0.0
-        # What a simulated navigator has said in the latest step.
+        # This is the twist that a simulated navigator has sent in the latest step.
         self.navigation: Floats = ()
         ros_type, topic = self._output()
-        # Not a lifecycle publisher, which would drop the braking of a node that is being deactivated.
+        # This is not a lifecycle publisher, which would drop the braking of a node that is being deactivated.
         self._commands = node.create_publisher(ros_type, node.of_driver(topic), 1)
         node.until_cleanup(lambda: node.destroy_publisher(self._commands))
 
@@ -59,11 +59,11 @@ class VehicleDriver(ABC):
 
     @abstractmethod
     def _output(self) -> tuple[Any, str]:
-        """The commands' type and topic."""
+        """Returns the message type and the topic of the commands."""
 
     @abstractmethod
     def _message(self, command: Array) -> tuple[Any, Floats]:
-        """And what the twin knows it by."""
+        """Returns a command's ROS message, and the values by which the twin recognises that it has arrived."""
 
     def read(self) -> Reading:
         reading = self._sensors.read(self.stamp_ns) if self._step else self._sensors.read_now()
@@ -71,7 +71,7 @@ class VehicleDriver(ABC):
         return reading
 
     def catch_up(self, not_before_ns: int = 0) -> Reading:
-        """Before each use, as another node may have had the vehicle since."""
+        """Takes a reading and resets the timing. Call it before each use, as another node may have had the vehicle."""
         reading = self._sensors.read(max(not_before_ns, self.stamp_ns if self._step else 0))
         self._opened_at = self._due = time.monotonic()
         self.stamp_ns, self.ticks, self._sent_at = reading.stamp_ns, 0, 0.0
@@ -83,7 +83,7 @@ class VehicleDriver(ABC):
         return reading
 
     def open(self) -> None:
-        """It sends nothing."""
+        """Waits until something subscribes to the commands. It sends nothing."""
         if not wait_until(lambda: self._commands.get_subscription_count() > 0, self._node.settings.response_timeout):
             raise refusal("unavailable", f"Nothing listens on {self._commands.topic_name}.")
 
@@ -93,7 +93,7 @@ class VehicleDriver(ABC):
 
     @abstractmethod
     def close(self) -> None:
-        """Once the command is still again."""
+        """Ends a motion. Call it once the command has come back to rest."""
 
     def _require_awake(self) -> None:
         if self._node.was_silent_since(self._opened_at):
@@ -123,7 +123,7 @@ class VehicleDriver(ABC):
             raise refusal("unavailable", message, value=gap, limit=limit, unit="s")
 
     def send(self, command: Array, seconds: float = PERIOD) -> None:
-        """A simulated robot has followed it for so long by the time that this returns."""
+        """Sends one command. A simulated robot has followed it for `seconds` by the time that this returns."""
         self._require_an_unbroken_stream()
         self._sent_at = time.monotonic()
         self._unrecorded.append((self.stamp_ns, tuple(command[:4].tolist())))
@@ -147,7 +147,7 @@ class VehicleDriver(ABC):
             time.sleep(max(self._due - time.monotonic(), 0.0))
 
     def wait(self, command: Array | None, seconds: float, until: Callable[[Reading], bool] = lambda _: False) -> bool:
-        """Whether that came about within so long. Any command is repeated meanwhile."""
+        """Waits up to `seconds` for `until` to hold, and returns whether it did. Any command is repeated meanwhile."""
         for _ in range(round(seconds / TICK)):
             self._pass(command, TICK)
             self.keep_pace()
@@ -156,7 +156,7 @@ class VehicleDriver(ABC):
         return False
 
     def await_rest(self, command: Array | None, seconds: float = 0.0) -> None:
-        """It may take so long besides the time for settling. Raises a Refusal if it does not."""
+        """Waits until the vehicle is at rest. Raises a Refusal if that takes over `seconds` plus the settling time."""
         settling, due = Settling(self._robot), self.ticks + seconds / TICK
         self.wait(command, self._vehicle.max_duration, lambda now: settling.has_settled(now, (self.ticks - due) * TICK))
 
@@ -167,5 +167,5 @@ class VehicleDriver(ABC):
         return vehicle.command_timeout + braking
 
     def hold(self) -> None:
-        """For when whoever commanded it has fallen silent."""
+        """Waits for the vehicle to stop by itself, after the node that commanded it has fallen silent."""
         self.await_rest(None, self._seconds_to_stop)

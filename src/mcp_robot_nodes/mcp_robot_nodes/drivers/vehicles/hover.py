@@ -14,7 +14,7 @@ class Hover:
         self._sending, self._turn = threading.Lock(), 0
 
     def begin(self, send: Callable[[], bool]) -> None:
-        """`send` repeats the setpoint, and returns whether to go on."""
+        """Starts a thread that calls `send` periodically. That repeats the setpoint, and returns whether to go on."""
         with self._sending:
             self._turn = turn = self._turn + 1
 
@@ -28,6 +28,6 @@ class Hover:
         threading.Thread(target=or_exit(repeat), name="hover", daemon=True).start()
 
     def end(self) -> None:
-        """Nothing is sent once it returns."""
+        """Stops hovering. No setpoint is sent once this returns."""
         with self._sending:
             self._turn += 1

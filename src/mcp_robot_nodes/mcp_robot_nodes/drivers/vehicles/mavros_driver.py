@@ -37,11 +37,11 @@ from mcp_robot_ros.messages import header, xyz
 OFFBOARD, HOLD, LAND = "OFFBOARD", "AUTO.LOITER", "AUTO.LAND"
 # PX4 wants a second of setpoints before it takes the mode.
 _STREAM_FIRST = 1.2
-# Its state comes once a second.
+# This many seconds are allowed for a change to show in PX4's state, which comes once a second.
 CONFIRMATION = 3.0
 _JUST_NOW = 0.25
 _MOTORS_OFF = 5.0
-# Of `command_timeout`. In the rest of it, another node takes over the setpoints.
+# A lost node must be noticed within this share of `command_timeout`. In the rest, another takes over the setpoints.
 _NOTICING_SHARE = 0.6
 
 
@@ -61,13 +61,13 @@ class MavrosDriver(VehicleDriver):
     def __init__(self, node: ManagedNode, robot: RobotModel, *others: Any) -> None:
         super().__init__(node, robot, *others)
         self._rotors = rotors = rotors_of(robot)
-        # While it exists, the drone is ours to bring down. It outlasts a node.
+        # While this file exists, the stack is responsible for landing the drone. It outlasts a node.
         self.claim = Path(node.settings.home) / "runtime" / "flying"
         self.is_landing = False
-        # The setpoint that keeps it where it is, while one is streamed.
+        # While setpoints are streamed, this is the one that keeps the drone where it is.
         self._still: Array | None = None
         self._streams_in: tuple[str, ...] = ()
-        # A controller's link does not hover, as it does not have the drone between motions.
+        # The driver that streams for a controller does not hover, as it does not have the drone between motions.
         self.may_hover, self._hover = False, Hover()
         self._hovers_at: Array | None = None
         self._set_mode, self._arming = clients = [
@@ -85,7 +85,7 @@ class MavrosDriver(VehicleDriver):
         return PositionTarget, f"{rotors_of(self._robot).mavros}/{SETPOINTS}"
 
     def _message(self, command: Array) -> tuple[Any, Floats]:
-        # MAVROS takes east, north and up under this name.
+        # MAVROS takes ENU coordinates, although the frame's constant is named NED.
         target = PositionTarget(
             header=header(self.stamp_ns, self._rotors.map_frame),
             coordinate_frame=PositionTarget.FRAME_LOCAL_NED,
@@ -139,7 +139,7 @@ class MavrosDriver(VehicleDriver):
             self._hover_at(still)
 
     def hover_after_a_stream(self) -> None:
-        """At once, as PX4 gives a stream only `command_timeout`."""
+        """Takes over the setpoints if PX4 cannot hold. Call it at once, as PX4 waits only `command_timeout`."""
         state = state_of(self.catch_up())
         if self.claim.exists() and state.airborne and state.mode == OFFBOARD and not self.can_hold:
             self._wait_in_the_air(state)
@@ -169,13 +169,16 @@ class MavrosDriver(VehicleDriver):
         return sample.value if sample and time.monotonic() - sample.received < _JUST_NOW else None
 
     def _present_state(self) -> VehicleState:
-        """From a report that has just come, or a change of ours could undo the pilot's latest."""
+        """Returns the state from a report that has just come.
+
+        With an older one, we could undo a pilot's mode change.
+        """
         if not self.wait(self._still, CONFIRMATION, lambda _: bool(self._step or self._new_report())):
             raise refusal("stale_state", "The autopilot has stopped reporting its mode.")
         return state_of(self.read())
 
     def _ask(self, client: Any, request: Any) -> Any:
-        """The setpoints go on meanwhile, but a simulation's clock does not."""
+        """Calls a MAVROS service. The setpoints go on meanwhile, but a simulation's clock does not."""
         self._require_awake()
         pending, response_timeout = client.call_async(request), self._node.settings.response_timeout
         try:
@@ -214,7 +217,7 @@ class MavrosDriver(VehicleDriver):
             raise refusal("not_permitted", message, value=timeout, limit=limit, unit="s")
 
     def begin(self, command: Array, must_stop: Callable[[], bool]) -> None:
-        # Once it is in offboard mode, a hold is the pilot's.
+        # Hold mode is accepted until offboard mode is entered. After that, a hold is the pilot's doing.
         self._still, self._streams_in = command, (OFFBOARD, HOLD)
         self.end_hover()
         if self.wait(command, _STREAM_FIRST, lambda _: must_stop()):
@@ -254,7 +257,7 @@ class MavrosDriver(VehicleDriver):
         if (state := self._present_state()).mode == OFFBOARD and state.airborne:
             self._wait_in_the_air(state)
         elif state.mode == HOLD and state.airborne and not self._step:
-            # Asking for it ends a failsafe, which PX4 could otherwise leave by itself once setpoints come again.
+            # Asking for hold mode ends a failsafe, which PX4 could otherwise leave once setpoints come again.
             self._ask(self._set_mode, SetMode.Request(custom_mode=HOLD))
         if state.mode in (OFFBOARD, HOLD):
             self._await_the_hold()
@@ -263,7 +266,7 @@ class MavrosDriver(VehicleDriver):
         self.await_rest(self._hovers_at, self._seconds_to_stop)
 
     def begin_landing(self) -> float:
-        """Returns how many seconds it may take."""
+        """Enters PX4's landing mode, and returns how many seconds the landing may take."""
         if not (state := self._present_state()).motors_on:
             return 0.0
         self._require_mode(state.mode, OFFBOARD, HOLD, LAND)
@@ -273,13 +276,13 @@ class MavrosDriver(VehicleDriver):
         return 2 * self._rotors.seconds_to_land(state.pose.position[2]) + _MOTORS_OFF
 
     def land(self) -> bool:
-        """A landing that nothing interrupts. Returns as `end_landing` does."""
+        """Lands without any interruption. The result is that of `end_landing`."""
         if (seconds := self.begin_landing()) and not self.wait(None, seconds, has_stopped_landing):
             raise not_landed(seconds)
         return self.end_landing()
 
     def end_landing(self) -> bool:
-        """Whether it is down, with its motors off. If it is still in the air, it now holds."""
+        """Returns whether the drone is down, with its motors off. If it is still in the air, it now holds."""
         if state_of(self.read()).motors_on and (state := self._present_state()).motors_on:
             self._require_mode(state.mode, LAND)
             if not state.airborne:
@@ -292,7 +295,7 @@ class MavrosDriver(VehicleDriver):
         return True
 
     def take(self) -> None:
-        """As the operator arms, a drone that is in the air becomes ours."""
+        """Takes control of a drone that is already in the air when the operator arms the stack."""
         if not state_of(self.catch_up()).motors_on:
             return
         if not (state := self._present_state()).airborne:

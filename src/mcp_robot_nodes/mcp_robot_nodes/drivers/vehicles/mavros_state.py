@@ -1,4 +1,4 @@
-"""What PX4 says of itself through MAVROS, and whether its failsafe is the one that the filter counts on."""
+"""Reads PX4's state through MAVROS, and checks that its failsafe is the one that the safety filter relies on."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -39,7 +39,7 @@ class FlightSensors(VehicleSensors):
     def __init__(self, node: ManagedNode, robot: RobotModel, latest: Latest) -> None:
         mavros = rotors_of(robot).mavros
         super().__init__(node, robot, latest, f"{mavros}/{SETPOINTS}")
-        # It is told each mode, and whether the motors are on, before any reading shows them.
+        # This is called with each flight mode and whether the motors are on, before any reading shows them.
         self.on_mode: Callable[[str, bool], None] = lambda *_: None
         for source, ros_type, topic, qos in (
             (STATE, State, "state", latched()),
@@ -58,7 +58,7 @@ class FlightSensors(VehicleSensors):
 
     @property
     def can_hold(self) -> bool:
-        """PX4's hold mode needs a global position, and it sends one only while it has one."""
+        """Whether PX4 can use its hold mode. That needs a global position, which PX4 sends only while it has one."""
         fix, odometry = self._latest.get(_FIX), self._latest.get(ODOMETRY)
         return bool(fix and odometry and odometry.stamp_ns - fix.stamp_ns < _FIX_AGE * 1e9)
 
@@ -72,7 +72,7 @@ class FlightSensors(VehicleSensors):
         except KeyError:
             if not on_hardware:
                 raise
-            # It must still be able to land.
+            # A drone whose battery reports have stopped must still be able to land.
             battery = math.nan
         return (
             super()
@@ -97,7 +97,7 @@ class FlightSensors(VehicleSensors):
                 f"{name} does not give PX4's offboard failsafe.", f"{IS_IT_RUNNING}, and let MAVROS read them."
             )
             return
-        # It is a 32-bit number.
+        # The value is rounded because PX4 stores it as a 32-bit float.
         if (seconds := round(values[0].double_value, 4)) > (limit := self._vehicle.command_timeout):
             problem = f"PX4 follows a dead stream for {seconds:g} s, but the filter keeps room for {limit:g} s."
             yield Finding(problem, f"Set COM_OF_LOSS_T to {limit:g}, or raise `command_timeout`.", "not_permitted")

@@ -44,13 +44,16 @@ class Nav2Driver(VehicleDriver):
         return twist_message(*values, stamped, self._now_ns(), self._robot.profile.base_frame), values
 
     def _now_ns(self) -> int:
-        """By the odometry's clock, as a base drops a command that looks old. It runs on if that falls silent."""
+        """Returns the time by the odometry's clock, as a base drops a command that looks old.
+
+        If the odometry falls silent, the time is extrapolated.
+        """
         if self._step or (sample := self._sensors.latest.get(ODOMETRY)) is None:
             return self.stamp_ns
         return sample.stamp_ns + round((time.monotonic() - sample.received) * 1e9)
 
     def begin(self, command: Array, must_stop: Callable[[], bool]) -> None:
-        """It is always ready."""
+        """Does nothing, as a base is always ready for commands."""
 
     def close(self) -> None:
-        """It needs no other mode to stand."""
+        """Does nothing, as a base needs no other mode to stand still."""

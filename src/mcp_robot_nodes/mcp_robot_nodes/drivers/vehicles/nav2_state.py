@@ -1,4 +1,4 @@
-"""Whether Nav2 and the base's controller are set up as the filter assumes."""
+"""Checks that Nav2 and the base's controller are set up as the safety filter assumes."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +13,7 @@ from mcp_robot_ros.latest import Latest
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.remote_parameters import RemoteParameters
 
-# These only look at a topic.
+# These nodes only watch a topic, and drive nothing.
 _ONLOOKERS = ("_ros2cli_", "rosbag2_recorder", "rviz", "foxglove_bridge")
 _TOLERANCES = {"xy_goal_tolerance": "tolerance", "yaw_goal_tolerance": "yaw_tolerance"}
 TIMEOUT = "cmd_vel_timeout"
@@ -25,7 +25,7 @@ def base_of(robot: RobotModel) -> Base:
 
 
 def parameter_owners(base: Base) -> tuple[str, str]:
-    """The nodes of Nav2's goal checkers and of the base's controller."""
+    """Returns the names of the nodes that hold the parameters of Nav2's goal checkers and of the base's controller."""
     namespace, slash, _ = base.navigator.rpartition("/")
     return f"{namespace}{slash}controller_server", base.command_topic.rpartition("/")[0] or "base_controller"
 

@@ -21,14 +21,15 @@ from mcp_robot_ros.qos import latched
 from tf2_msgs.msg import TFMessage
 
 ODOMETRY = "the odometry"
-# Over a shorter time, noise would pass for acceleration.
+# Acceleration is estimated over this time. Over a shorter one, noise would pass for acceleration.
 _ACCELERATION_NS = 100_000_000
-# The manager lands a drone whose adapter is lost. The last is a node that is gone, or not yet wholly discovered.
+# Only these nodes may command a vehicle. The manager lands a drone whose adapter is lost, and the last name is that of
+# a node that is gone or not yet fully discovered.
 GATE = ("adapter", "wasm_controller", "manager", "_NODE_NAME_UNKNOWN_")
 
 
 def _velocity(message: Any) -> Array:
-    """Odometry has it along the robot's own axes, which a drone tilts."""
+    """Returns [forward, left, up, yaw rate] in a level frame. Odometry uses the body's axes, which a drone tilts."""
     frame, twist = matrix_from(ODOMETRY, message.pose.pose.position, message.pose.pose.orientation), message.twist.twist
     level = dot(frame_at(np.array([0.0, 0.0, 0.0, -yaw_of(to_pose(frame))]))[:3, :3], frame[:3, :3])
     linear, angular = (dot(level, (part.x, part.y, part.z)) for part in (twist.linear, twist.angular))
@@ -38,7 +39,7 @@ def _velocity(message: Any) -> Array:
 
 
 class VehicleSensors:
-    """`command_topic` is the one that only the gate may publish on."""
+    """Listens to a vehicle's odometry. Only the nodes in GATE may publish on `command_topic`."""
 
     def __init__(self, node: ManagedNode, robot: RobotModel, latest: Latest, command_topic: str) -> None:
         self._node, self._vehicle, self._latest = node, robot.require_vehicle(), latest
@@ -86,7 +87,7 @@ class VehicleSensors:
         return VehicleState.model_validate({"pose": to_pose(frame), **rates})
 
     def prepare_to_inspect(self) -> None:
-        """From `configure`, in a node that will ask for `findings`."""
+        """Creates the clients that `findings` needs. A node that will ask for those calls it from `configure`."""
 
     def findings(self) -> Iterator[Finding]:
         node, topic = self._node, self._command_topic
