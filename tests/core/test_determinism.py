@@ -43,14 +43,14 @@ def test_a_new_field_changes_no_hash_until_it_is_used():
 
 def test_a_new_key_of_a_profile_changes_no_digest_until_it_is_used():
     class Later(Profile):
-        plugins: tuple[str, ...] = ()
+        tools: tuple[str, ...] = ()
 
     def digest_with(**keys):
         robot = LoadedRobot(bodies_of().robot.path)
         robot.profile = Later(**dict(robot.profile), **keys)
         return robot.digest
 
-    assert digest_with() == bodies_of().robot.digest != digest_with(plugins=("mine",))
+    assert digest_with() == bodies_of().robot.digest != digest_with(tools=("mine",))
 
 
 def test_the_ids_of_a_snapshot_and_a_request_are_fixed():

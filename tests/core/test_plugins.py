@@ -97,6 +97,27 @@ def test_a_check_that_fails_refuses_everything(tmp_path, body, cause):
     assert cause in rehearsed(robot, scene, [0.1])[0].violations[0].message
 
 
+def test_a_margin_below_zero_refuses(tmp_path):
+    body = "return Report(margin=Margin(check='', value=-0.5, unit='m'))"
+    robot, scene = loaded(tmp_path, KEEP_LEVEL.replace("motion):\n", f"motion):\n        {body}\n"))
+    assert "margin of -0.5 m" in refusal_of(robot, scene, "move above the bin")
+
+
+def test_a_check_that_overwrites_what_it_is_given_hides_nothing_from_the_next(tmp_path):
+    careless = """
+class Careless(Check):
+    name = "careless"
+    def run(self, motion):
+        motion.tool_poses[:] = motion.tool_poses[0]
+        motion.curve.points[:] = motion.start
+        return Report()
+
+class KeepLevel"""
+    robot, scene = loaded(tmp_path, KEEP_LEVEL.replace("class KeepLevel", careless))
+    assert "would tilt" in refusal_of(robot, scene, TILT)
+    assert rehearsed(robot, scene, [0.0] * 5 + [1.0])[1].stop_reason == "refused"
+
+
 def test_a_check_that_passes_everything_takes_no_refusal_away(tmp_path):
     robot, scene = loaded(tmp_path, KEEP_LEVEL.replace("motion):\n", "motion):\n        return Report()\n"))
     start = np.array(scene.robot.positions)
@@ -110,6 +131,8 @@ def test_a_check_that_passes_everything_takes_no_refusal_away(tmp_path):
         ("arguments.distance\n", "arguments.distnace\n", "skill sway has failed"),
         ('"skill": "sway"', '"skill": "swing"', "no skill 'swing'"),
         ('"skill": "sway", "distance": 0.03', '"skill": "shake", "object": "cube"', "too_large"),
+        ("poses[0][axis, 3] += arguments.distance", "poses[0] += [0, 0, 0.05, 0]", "a pose has a rotation"),
+        ('yield {"skill": "sway", "distance": 0.03}', 'yield "wait 1 s"', "A step is a dict"),
         ("range(arguments.times)", "iter(int, 1)", "too_large"),
     ],
 )
@@ -120,6 +143,12 @@ def test_a_skill_that_fails_is_named(tmp_path, old, new, cause):
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
+        (KEEP_LEVEL + "class Other(Check):\n    name = 'other'\n    def check(self, motion): ...", "abstract method"),
+        (KEEP_LEVEL + "class Other:\n    name = 'other'\n    def run(self, motion): ...", "Other must derive"),
+        (KEEP_LEVEL + KEEP_LEVEL.replace('"keep_level"', '"other"'), "two classes named KeepLevel"),
+        (KEEP_LEVEL + "Other = type('Other', (Check,), {'__module__': 'helper'})", "only imported"),
+        (KEEP_LEVEL.replace("    def run", "    kind = ('grip',)\n    def run"), "Spell it 'kinds'"),
+        (SHAKE.replace("    phrases", "    phrase"), "Spell it 'phrases'"),
         ("class Mine(Skill:", "not valid Python"),
         ("def run(motion): pass", "no class that derives"),
         (SHAKE + KEEP_LEVEL, "both a Skill and a Check"),

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import ValidationError
 
-from mcp_robot.contracts.execution import Plan, Verdict
+from mcp_robot.contracts import execution
+from mcp_robot.contracts.execution import Plan
 from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal, Trajectory
 from mcp_robot.contracts.violations import Refusal, malformed, refusal
 from mcp_robot.contracts.world import Snapshot, VehicleState
@@ -21,6 +22,7 @@ from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import to_pose
+from mcp_robot.model.implausible_positions import far_beyond_limits
 from mcp_robot.model.reading import Reading
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.skill_registry import every_skill, subgoal_of
@@ -43,6 +45,22 @@ class Robot:
     bodies: CollisionModel
 
 
+class Verdict(execution.Verdict):
+    """Has the `violations` and the `margins`. It is true only if the motion is certified."""
+
+    def __bool__(self) -> bool:
+        return not self.violations
+
+
+def _require_loaded(robot: Robot, scene: Snapshot | None = None) -> None:
+    if not isinstance(robot, Robot):
+        raise TypeError(f"robot must be what load_robot returns, not a {type(robot).__name__}")
+    if not isinstance(scene, Snapshot | None):
+        raise TypeError(f"scene must be what load_scene returns, not a {type(scene).__name__}")
+    if scene and scene.robot.joint_names != robot.model.joint_names:
+        raise ValueError(f"the scene was loaded with another robot than the {robot.model.profile.name}")
+
+
 def load_robot(
     robot: File, mode: Literal["physics", "kinematic", "hardware"] = "physics", driver: File | None = None
 ) -> Robot:
@@ -58,14 +76,16 @@ def load_robot(
 
 def _numbers(what: str, values: ArrayLike, shape: tuple[int, ...]) -> tuple[float, ...]:
     try:
-        array = np.asarray(values, dtype=float)
+        array = np.asarray(values)
     except (TypeError, ValueError) as error:
         raise refusal("malformed", f"{what} must be numbers of the shape {shape}: {error}") from None
+    if array.dtype.kind not in "iuf":
+        raise refusal("malformed", f"{what} must be plain numbers in SI units, not {array.dtype}.")
     if array.shape != shape:
         raise refusal("malformed", f"{what} must have the shape {shape}, not {array.shape}.")
     if not np.isfinite(array).all():
         raise refusal("malformed", f"{what} must be finite.")
-    return tuple(array.ravel().tolist())
+    return tuple(array.astype(float).ravel().tolist())
 
 
 def load_scene(scene: File, robot: Robot, positions: ArrayLike | None = None) -> Snapshot:
@@ -73,10 +93,13 @@ def load_scene(scene: File, robot: Robot, positions: ArrayLike | None = None) ->
 
     `positions` (joints,) are in the profile's order, and by default its `start_target`. A vehicle is at the origin.
     """
+    _require_loaded(robot)
     model = robot.model
     items = scene_file.load_scene(find_file("scene", os.fspath(scene), Path()), model)
     joints = model.start_positions
     joints = joints if positions is None else np.array(_numbers("positions", positions, joints.shape))
+    if violations := far_beyond_limits(model, joints):
+        raise Refusal(violations)
     vehicle = VehicleState(pose=to_pose(np.eye(4)), battery=1.0 if model.rotors else None) if model.vehicle else None
     reading = Reading(0, joints, 0.0 * joints, gripper_width=model.max_width, vehicle=vehicle)
     return WorldModel(robot.bodies, [item.object for item in items]).snapshot(reading, {})
@@ -86,12 +109,13 @@ def plan(
     robot: Robot, scene: Snapshot, task: str | Sequence[Step], speed: float = DEFAULT_SPEED, seed: int = 0
 ) -> Plan:
     """Plans and verifies an instruction, or steps as `submit_task` takes them. Raises a Refusal if it cannot."""
+    _require_loaded(robot, scene)
     steps = () if isinstance(task, str) else tuple(subgoal_of(robot.model, step) for step in task)
     try:
         request = Request(instruction=task if isinstance(task, str) else None, steps=steps, speed=speed)
+        return local_pipeline(robot.bodies, seed).plan(request, scene)
     except ValidationError as error:
         raise malformed(error) from None
-    return local_pipeline(robot.bodies, seed).plan(request, scene)
 
 
 def verify(
@@ -110,10 +134,11 @@ def verify(
     `times` (points,) are in seconds, and the other arrays (points, joints) are in the order of `joint_names`, which is
     by default the profile's. Without velocities, a spline is fitted that starts and ends at rest.
     """
+    _require_loaded(robot, scene)
+    if not isinstance(plan, Plan | None) or (plan is None) == (np.size(times) == 0):
+        raise TypeError("give either what `plan` returns, or both `times` and `positions` as keywords")
     if plan is not None:
-        if np.size(times):
-            raise TypeError("give either a plan or a trajectory")
-        return verifier.verify(robot.bodies, scene, plan.chunks)
+        return Verdict(**dict(verifier.verify(robot.bodies, scene, plan.chunks)))
     names = robot.model.joint_names if joint_names is None else tuple(joint_names)
     try:
         seconds, shape = _numbers("times", times, (np.size(times),)), (np.size(times), len(names))

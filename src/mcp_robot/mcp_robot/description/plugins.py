@@ -5,8 +5,10 @@ import hashlib
 import importlib.util
 import inspect
 import sys
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cache
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -20,6 +22,9 @@ from mcp_robot.model.parts.file_limits import MAX_PLUGIN_BYTES
 from mcp_robot.model.robot import Plugins
 
 _KINDS = ("Skill", "Check")
+_METHODS = {"run", "steps", "options"}
+# An attribute this similar to one that is left unset, as `kind` is to `kinds`, is taken for a slip.
+_LIKENESS = 0.85
 
 
 @dataclass(frozen=True)
@@ -69,9 +74,45 @@ def _read(name: str, folder: Path) -> _Source:
             f"{file} has both a Skill and a Check. Give each its own file, as the verifier runs no skill."
         )
     ((kind, classes),) = found.items()
+    if twice := [name for name, count in Counter(node.name for node in defined).items() if count > 1]:
+        raise ConfigError(f"{file} has two classes named {twice[0]}, so the first would be lost.")
     # Comments, blanks and line ends decide nothing, so they change no id.
     digest = hashlib.sha256(ast.dump(tree).encode()).hexdigest()
     return _Source(file.resolve(), "" if is_a_file else name.rpartition(".")[0], text, digest, kind, tuple(classes))
+
+
+def _misspellings(own: type, base: type) -> Iterator[str]:
+    unset = [
+        name
+        for name in (*dir(base), *inspect.get_annotations(base))
+        if not name.startswith("_") and getattr(own, name, None) is getattr(base, name, None)
+    ]
+    for name in (name for name in vars(own) if not name.startswith("_") and not hasattr(base, name)):
+        for meant in get_close_matches(name, unset, 1, _LIKENESS):
+            yield f"{own.__name__} has {name!r}. Spell it {meant!r}, or rename it if that is not what you mean"
+
+
+def _to_run(module: ModuleType, source: _Source) -> list[type]:
+    """Returns its skills or checks. Anything that looks like one, but would be passed over, raises a TypeError."""
+    base = next((kind for kind in getattr(module, source.classes[0]).__mro__ if _is_ours(kind)), None)
+    if base is None:
+        raise TypeError(f"{source.classes[0]} must derive from mcp_robot.{source.kind}")
+    classes = [value for value in dict.fromkeys(filter(inspect.isclass, vars(module).values())) if not _is_ours(value)]
+    own = [kind for kind in classes if kind.__module__ == module.__name__ and issubclass(kind, base)]
+    parents = {parent for kind in own for parent in kind.__mro__[1:]}
+    for kind in (kind for kind in classes if kind not in own and kind not in parents):
+        if issubclass(kind, base):
+            raise TypeError(f"{kind.__name__} is only imported here. Name its own file in `plugins` instead")
+        if kind.__module__ == module.__name__ and hasattr(kind, "name") and _METHODS.intersection(dir(kind)):
+            raise TypeError(f"{kind.__name__} must derive from mcp_robot.{source.kind}")
+    for mistake in (mistake for kind in own for mistake in _misspellings(kind, base)):
+        raise TypeError(mistake)
+    # A class that only others derive from needs no name and no methods.
+    return [kind for kind in own if kind not in parents or hasattr(kind, "name")]
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith("mcp_robot.")
 
 
 @cache
@@ -82,14 +123,7 @@ def _instances(source: _Source) -> tuple[Any, ...]:
     module.__file__, module.__package__ = str(source.file), source.package
     try:
         exec(compile(source.text, source.file, "exec"), vars(module))
-        classes = [getattr(module, name) for name in source.classes]
-        derived = [
-            value for value in vars(module).values() if isinstance(value, type) and issubclass(value, (*classes,))
-        ]
-        if len(usable := [kind for kind in derived if not inspect.isabstract(kind)]) == 0:
-            # Python's own error names the method that is missing.
-            classes[0]()
-        return tuple(kind() for kind in usable)
+        return tuple(kind() for kind in _to_run(module, source))
     except (Exception, SystemExit) as error:
         raise ConfigError(f"a plug-in cannot be loaded: {describe_failure(error, str(source.file))}") from None
 

@@ -61,6 +61,8 @@ def _expanded(robot: RobotModel, snapshot: Snapshot, steps: Iterable[Subgoal], d
         _require_complete(robot, snapshot, step)
         with blaming(skill):
             parts = skill.steps(skill.arguments_of(step), snapshot)
+            if parts is None and type(skill).options is Skill.options:
+                raise TypeError("`steps` must return or yield the steps, but it returned None")
             inner = [subgoal_of(robot, part) for part in itertools.islice(parts or (), MAX_STEPS + 1)]
         if parts is None:
             yield step

@@ -3,7 +3,7 @@
 import re
 import string
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 CONNECTIVES = frozenset({"and", "then", ",", "finally", "first", "afterwards"})
 NEGATIONS = frozenset(
@@ -64,16 +64,20 @@ def without_commas_in_points(words: list[str]) -> list[str]:
     return _COORDINATES.sub(lambda found: " ".join([" to", *filter(None, found.groups())]), text).split()
 
 
-def pattern_of(phrase: str) -> str:
-    """Returns the regular expression of a phrase such as "stack {object} on {target}". Articles may be left out."""
+def pattern_of(phrase: str, numeric: Collection[str] = ()) -> str:
+    """Returns the regular expression of a phrase such as "stack {object} on {target}".
+
+    Articles may be left out, and a `numeric` slot takes only a number.
+    """
     pattern = ""
     for text, slot, _, _ in string.Formatter().parse(phrase):
         for word in tokens(text):
             if word in CONNECTIVES | NEGATIONS | GENTLY | COURTESIES:
                 raise ValueError(f"{word!r} has a meaning of its own in an instruction")
-            pattern += f"(?: {word})?" if word in ARTICLES else f" {re.escape(word)}"
-        pattern += f" (?P<{slot}>.+?)" if slot else ""
-    return pattern.removeprefix(" ")
+            pattern += f"(?:{word} )?" if word in ARTICLES else f"{re.escape(word)} "
+        if slot:
+            pattern += f"(?P<{slot}>{f'-?{NUMBER}' if slot in numeric else '.+?'}) "
+    return pattern.removesuffix(" ")
 
 
 def name_key(words: Iterable[str]) -> str:

@@ -2,9 +2,10 @@
 
 import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+import numpy as np
 from pydantic import ValidationError
 
 from mcp_robot.contracts.arguments import StrictArguments
@@ -80,15 +81,25 @@ def find_skill(robot: RobotModel, name: str) -> Skill:
 
 
 def subgoal_of(robot: RobotModel, step: Step) -> Subgoal:
-    """Reads a step as `submit_task` takes it."""
-    skill = find_skill(robot, str(step.get("skill")))
-    given = {
-        name: list(value) if isinstance(value, tuple) else value for name, value in step.items() if name != "skill"
-    }
+    """Reads a step as `submit_task` takes it. Tuples and NumPy's arrays count as lists."""
+    if not isinstance(step, Mapping):
+        raise refusal("malformed", f"A step is a dict with a `skill`, in a list. This is a {type(step).__name__}.")
+    name = str(step.get("skill"))
+    if name not in every_skill(robot) or (name in BUILT_IN and not BUILT_IN[name].is_a_step):
+        steps = (known for known in offered_skills(robot) if known not in BUILT_IN or BUILT_IN[known].is_a_step)
+        raise unknown_name("skill", name, steps)
+    skill = find_skill(robot, name)
+    given = {key: _plain(value) for key, value in step.items() if key != "skill"}
     try:
         return skill.subgoal(skill.Arguments.model_validate(given))
     except ValidationError as error:
         raise malformed(error) from None
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return [_plain(entry) for entry in value] if isinstance(value, tuple | list) else value
 
 
 @contextmanager

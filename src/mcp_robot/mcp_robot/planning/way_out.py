@@ -7,10 +7,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcp_robot.contracts.planning import ActionChunk
-from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.deterministic_math import dot, norms
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.implausible_positions import far_beyond_limits
 from mcp_robot.model.prediction import with_joints_at
 from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.skills.base import Option, PlanningContext
@@ -112,6 +113,8 @@ def ways_out(context: PlanningContext) -> Iterator[Option]:
     if not context.bodies.robot.has_arm or not (trouble := ", and ".join((start := _Start(context)).troubles)):
         yield Option((), context.snapshot)
         return
+    if implausible := far_beyond_limits(context.bodies.robot, np.array(context.snapshot.robot.positions)):
+        raise Refusal(implausible)
     if not (ends := list(itertools.islice(start.ends(), _MOST_WAYS))):
         message = f"{trouble}, and no straight way out is free. Have the operator move the arm clear."
         raise refusal("position_limit" if start.beyond.any() else "self_collision", message)

@@ -10,6 +10,7 @@ from geometry_msgs.msg import PoseStamped
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
 from mcp_robot.description.scene_file import SceneItem
+from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, inverse, to_pose
 from mcp_robot.model.parts.profile import Profile
 from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest
@@ -58,7 +59,7 @@ class ObjectPoses:
         pose = np.eye(4)
         for _ in range(_LONGEST_CHAIN):
             parent, position, rotation = self._static.get(source) or fresh(source).value
-            source, pose = f"frame {parent}", matrix_from(source, position, rotation) @ pose
+            source, pose = f"frame {parent}", dot(matrix_from(source, position, rotation), pose)
             if parent == self._scene_frame or not (source in self._static or self._latest.get(source)):
                 return parent, pose
         raise refusal("stale_state", f"The TF tree has a loop at {source}.")
@@ -71,6 +72,6 @@ class ObjectPoses:
                 base_root, base = self._climb(f"frame {self._scene_frame}", fresh)
                 if base_root != root:
                     raise KeyError(f"a transform from {root} to {self._scene_frame}")
-                pose = inverse(base) @ pose
+                pose = dot(inverse(base), pose)
             poses[item.object.name] = to_pose(pose)
         return poses

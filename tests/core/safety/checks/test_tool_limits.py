@@ -35,3 +35,4 @@ def test_a_tool_outside_the_workspace_may_come_back_but_not_go_further(fenced):
     outside = turned(j1=np.pi / 3)
     assert not judge(fenced, [0, 3], [outside, READY]).violations
     only(judge(fenced, [0, 3], [outside, turned(outside, j1=0.1)]), "workspace")
+    only(judge(fenced, [0, 3], [outside, turned(outside, j1=0.0001)]), "workspace")

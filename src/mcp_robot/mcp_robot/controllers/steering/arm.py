@@ -11,6 +11,7 @@ from mcp_robot.controllers.interfaces import CONVERTERS
 from mcp_robot.controllers.steering.base import Steering
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.implausible_positions import far_beyond_limits
 from mcp_robot.model.posture import displaced_frames
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
@@ -31,7 +32,7 @@ class ArmSteering(Steering[CollisionConstraint]):
     def __init__(self, bodies: CollisionModel, scenery: CollisionConstraint, first: Reading, moving: bool) -> None:
         self._robot, self._kinematics = bodies.robot, bodies.kinematics
         reasons = still_travelling(bodies.robot, first.vehicle) + reasons_to_stay(scenery.snapshot)
-        reasons += displaced_frames(bodies.robot, first.posture)
+        reasons += displaced_frames(bodies.robot, first.posture) + far_beyond_limits(bodies.robot, first.positions)
         if (held := scenery.snapshot.held_object) and must_be_weighed(bodies.robot, held):
             reasons.append(not_weighed(held))
         if reasons:

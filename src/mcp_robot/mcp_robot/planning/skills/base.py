@@ -49,6 +49,9 @@ class PlanningContext:
 
     def through(self, summary: str, poses: Sequence[Array], linear: bool = False, label: str = "") -> Option:
         """Returns the option that takes the tool to each of these 4x4 poses in turn, with whatever it holds."""
+        poses = [_rigid(pose) for pose in poses]
+        if not poses:
+            raise ValueError("through needs at least one pose")
         chunks = tuple((self.straight if linear else self.move)(summary, pose) for pose in poses)
         return Option(chunks, with_tool_at(self.snapshot, poses[-1]), label)
 
@@ -59,6 +62,17 @@ class PlanningContext:
 
     def straight(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
         return self.move(summary, pose, linear=True, tool_speed=_APPROACH_SPEED * self.speed, **details)
+
+
+def _rigid(pose: Array) -> Array:
+    matrix = np.array(pose, dtype=float)
+    if matrix.shape != (4, 4):
+        raise ValueError(f"a pose has the shape (4, 4), not {matrix.shape}")
+    rotation = matrix[:3, :3]
+    is_a_rotation = np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-3) and np.linalg.det(rotation) > 0.0
+    if not (is_a_rotation and np.allclose(matrix[3], (0.0, 0.0, 0.0, 1.0))):
+        raise ValueError("a pose has a rotation in [:3, :3], a position in [:3, 3], and 0, 0, 0, 1 as its last row")
+    return matrix
 
 
 def tool_frame(position: Array, approach: Array, across: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, get_args
 
 from mcp_robot.contracts.arguments import StrictArguments
 from mcp_robot.contracts.planning import Subgoal
@@ -74,7 +74,11 @@ class Skill:
 
     def patterns(self) -> Sequence[str]:
         """Returns the regular expressions of its phrases, the longest first: a slot could swallow its words."""
-        return [grammar.pattern_of(phrase) for phrase in sorted(self.phrases, key=lambda text: -len(text.split()))]
+        types = {
+            name: {field.annotation, *get_args(field.annotation)} for name, field in self.Arguments.model_fields.items()
+        }
+        numeric = [name for name, kinds in types.items() if kinds & {int, float}]
+        return [grammar.pattern_of(text, numeric) for text in sorted(self.phrases, key=lambda text: -len(text.split()))]
 
     def subgoal(self, arguments: StrictArguments) -> Subgoal:
         """Packs a step for its way through the tiers and into the journal."""

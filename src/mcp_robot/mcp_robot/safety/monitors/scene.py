@@ -140,7 +140,7 @@ class SceneMonitor(Monitor):
     def _before_the_pushed(self, time: float, objects: Sequence[SceneObject], wavering: set[str]) -> list[Violation]:
         """A pushed object goes ahead of the fingers, so it can meet what they never reach."""
         motion, clearance = self._motion, self._safety.clearance
-        if (push := motion.collision_scene.push) is None:
+        if (push := motion.collision_scene.push) is None or not norm(push.travel):
             return []
         now, end = (motion.kinematics.tool_pose(x)[:3, 3] for x in (motion.curve.at(time), motion.curve.end))
         left = push.travel * min(norm(end - now) / norm(push.travel), 1.0)

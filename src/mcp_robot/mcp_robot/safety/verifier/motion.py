@@ -1,5 +1,6 @@
 """One command as the checks see it: its curve, its collision scene and its sampled dynamics."""
 
+import copy
 from collections.abc import Callable
 from functools import cached_property
 
@@ -60,6 +61,7 @@ class Motion:
         checkpoint: Checkpoint = no_checkpoint,
     ) -> None:
         self.bodies, self.kinematics, self.robot = bodies, bodies.kinematics, bodies.robot
+        self._given = snapshot, curve
         snapshot = with_derived_tool_pose(bodies, snapshot)
         if chunk.joins and chunk.trajectory and curve is None:
             snapshot = with_joints_at(
@@ -71,6 +73,11 @@ class Motion:
         self.start = coordinates(self.snapshot.robot)
         if curve is not None:
             self.curve = curve
+
+    def afresh(self) -> "Motion":
+        """Returns the same motion with arrays of its own, which may be overwritten with no effect on this one."""
+        snapshot, curve = self._given
+        return Motion(self.bodies, snapshot, self.chunk, copy.deepcopy(curve), self.checkpoint)
 
     @cached_property
     def after_grip(self) -> Snapshot:

@@ -37,12 +37,15 @@ def plugin_checks(robot: RobotModel) -> list[Check]:
 def run_plugin(check: Check, motion: Motion) -> Report:
     """Runs a plug-in's check. An exception, or a result that is not a Report, becomes a violation."""
     try:
-        report = check.run(motion)
+        report = check.run(motion.afresh())
         if not isinstance(report, Report):
             raise TypeError(f"run must return a Report, not {type(report).__name__}")
         violations, margin = tuple(report.violations), report.margin
         if not (all(isinstance(entry, Violation) for entry in violations) and isinstance(margin, Margin | None)):
             raise TypeError("a Report takes a sequence of Violations, and a Margin")
+        if margin and (margin.value or 0.0) < 0.0 and not violations:
+            message = f"The operator's check {check.name} finds a margin of {margin.value:.4g} {margin.unit}."
+            violations = (Violation(code="not_permitted", message=message, value=margin.value, unit=margin.unit),)
         return Report(violations, margin and margin.but(check=check.name))
     except (Exception, SystemExit) as error:
         if isinstance(error, Refusal) and error.violations:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.implausible_positions import far_beyond_limits
 from mcp_robot.safety.verifier.checks.base import ROUNDING, Check, Report
 from mcp_robot.safety.verifier.motion import Motion
 
@@ -16,6 +17,8 @@ class PositionLimits(Check):
 
     def run(self, motion: Motion) -> Report:
         robot = motion.robot
+        if implausible := far_beyond_limits(robot, motion.start[:-1]):
+            return Report(implausible)
         least, least_time, greatest, greatest_time = (values[:-1] for values in motion.curve.extremes())
         # A joint that rests on its limit can be measured just beyond it, still drifting outwards.
         drift = np.array(motion.snapshot.robot.velocities) * min(float(motion.curve.lengths[0]), 0.1)

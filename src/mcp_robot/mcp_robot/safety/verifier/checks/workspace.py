@@ -4,7 +4,7 @@ import numpy as np
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.safety.verifier.checks.base import Check, Report
+from mcp_robot.safety.verifier.checks.base import ROUNDING, Check, Report
 from mcp_robot.safety.verifier.motion import Motion
 
 # The box is shrunk by this many metres. The tests hold the error of Motion.dynamics to a tenth of it.
@@ -26,7 +26,8 @@ class WorkspaceBounds(Check):
                 spare = sign * (limit - positions[:, axis])
                 worst = int(np.argmin(spare))
                 spares.append(float(spare[worst]))
-                if not spare[worst] >= min(0.0, spare[0] - _NOISE):
+                # It may not end any further out, or many small moves could creep away.
+                if not (spare[worst] >= min(0.0, spare[0] - _NOISE) and spare[-1] >= min(0.0, spare[0] - ROUNDING)):
                     value, time = float(positions[worst, axis]), float(motion.sample_times[worst])
                     violations.append(
                         Violation(
