@@ -24,14 +24,14 @@ class SceneEntry(Contract):
     name: str = Field(description='For instructions. "red cube" finds `red_cube`, and so does "cube" if it is alone.')
     shape: Shape = Field(description="With `wall`, a box is a container.")
     size: Floats = Field(description="`[x, y, z]` of a box, `[height, radius]` of a cylinder, `[radius]` of a sphere.")
-    position: Vector = Field(description="Of its centre.")
+    position: Vector = Field(description="The position of its centre.")
     orientation: UnitQuaternion = Field(default=IDENTITY, description="`[x, y, z, w]`.")
     wall: Annotated[float | None, metres(1.0)] = Field(default=None, description="Thickness; the top is open.")
     graspable: bool = Field(default=False, description="The fingers may grip it.")
     pushable: bool = Field(default=False, description="The tool may push it. Give it a source of its pose.")
     touchable: bool = Field(default=False, description="The tool may press on it.")
     mass: float = Field(default=0.1, description="Kilograms.")
-    friction: float = Field(default=0.5, description="Of its surface.")
+    friction: float = Field(default=0.5, description="Its coefficient of friction.")
     max_force: float | None = Field(default=None, description="That it bears, if it is fragile.")
     tf_frame: str | None = Field(default=None, description="A source of its pose. The twin publishes it.")
     pose_topic: RosName | None = Field(default=None, description="Or a `PoseStamped` topic.")
@@ -64,7 +64,7 @@ class Scene(Contract):
         "It is assumed only in a simulation with no `unknown` objects.",
     )
     objects: tuple[SceneEntry, ...] = Field(
-        max_length=MAX_OBJECTS, description="In the robot's base frame, or a vehicle's map."
+        max_length=MAX_OBJECTS, description="Their poses are in the robot's base frame, or a vehicle's map."
     )
 
 

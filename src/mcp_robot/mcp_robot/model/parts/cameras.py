@@ -35,9 +35,9 @@ class Camera(Contract):
 
     kind: Literal["camera"] = Field(description="A profile may have several.")
     name: str = Field(description="For tools and datasets.")
-    topic: RosName = Field(description="Of the colour picture.")
-    depth_topic: RosName | None = Field(default=None, description="Of depth that is aligned to it.")
-    info_topic: RosName | None = Field(default=None, description="Of its `CameraInfo`.")
+    topic: RosName = Field(description="The topic of the colour picture.")
+    depth_topic: RosName | None = Field(default=None, description="The topic of depth that is aligned to the colour.")
+    info_topic: RosName | None = Field(default=None, description="The topic of its `CameraInfo`.")
     link: str | None = Field(default=None, description="That carries it, if not the base.")
     position: Annotated[Vector, metres()] = Field(description="In that link.")
     look_at: Annotated[Vector | None, metres()] = Field(default=None, description="A point in the picture's middle.")
@@ -95,7 +95,9 @@ class Marker(Contract):
     link: str | None = Field(default=None, description="That carries it, if not the tool's frame.")
     position: Annotated[Vector, metres(2.0)] = Field(description="Roughly, in that link.")
     orientation: UnitQuaternion = Field(default=IDENTITY, description="Roughly, in that link.")
-    size: Annotated[float, metres(0.5)] = Field(ge=0.02, description="Of the black pattern, without its white border.")
+    size: Annotated[float, metres(0.5)] = Field(
+        ge=0.02, description="The side of the black pattern, without its white border."
+    )
 
     @property
     def card(self) -> Vector:

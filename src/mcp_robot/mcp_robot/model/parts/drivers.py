@@ -18,9 +18,11 @@ class Streaming(Contract):
 class StopSignal(Contract):
     """A topic on which a real robot says that it has stopped itself."""
 
-    topic: RosName = Field(description="Its name.")
-    type: str = Field(default="std_msgs/msg/Bool", pattern=r"^[a-z]\w*/msg/[A-Z]\w*$", description="Its message type.")
-    field: str = Field(default="data", description="Of that message.")
+    topic: RosName = Field(description="The topic that carries the signal.")
+    type: str = Field(
+        default="std_msgs/msg/Bool", pattern=r"^[a-z]\w*/msg/[A-Z]\w*$", description="The type of its messages."
+    )
+    field: str = Field(default="data", description="The message's field that has the signal.")
     running: tuple[bool | int, ...] = Field(min_length=1, description="The field's values while the robot runs.")
     latched: bool = Field(default=False, description="Whether the topic is transient-local.")
 
@@ -39,10 +41,10 @@ class _Link(Contract):
 
 
 class ArmLink(_Link):
-    controller_manager: RosName = Field(default="controller_manager", description="Its node.")
+    controller_manager: RosName = Field(default="controller_manager", description="The controller manager's node.")
     streaming: Streaming | None = Field(default=None, description="Without it, agents can run no controllers.")
     control_period: float = Field(
-        default=0.002, gt=0.0, le=LONGEST_CONTROL_PERIOD, description="Of the trajectory controller."
+        default=0.002, gt=0.0, le=LONGEST_CONTROL_PERIOD, description="The update period of the trajectory controller."
     )
     delay: float = Field(
         default=0.05, ge=0.0, le=0.5, description="How long a real arm may be behind its controller's command."

@@ -20,11 +20,13 @@ class KnownPose(Contract):
     """One that a person can put the arm in by eye."""
 
     say: str = Field(description="What to tell them.")
-    positions: Annotated[Floats, radians(7.0)] = Field(description="Of the arm's joints, and then the gripper's.")
+    positions: Annotated[Floats, radians(7.0)] = Field(
+        description="The positions of the arm's joints, then the gripper's."
+    )
 
 
 class LeRobotArm(Contract):
-    module: str = Field(pattern=r"^\w+$", description="Of the arm, in `lerobot.robots`.")
+    module: str = Field(pattern=r"^\w+$", description="The arm's module in `lerobot.robots`.")
     type: str = Field(pattern=r"^\w+$", description="LeRobot's `robot.type`.")
     port: str = Field(default="/dev/ttyACM*", description="A pattern of serial ports.")
     calibration: str | None = Field(
@@ -34,12 +36,14 @@ class LeRobotArm(Contract):
     cameras: dict[str, int | str] = Field(
         default_factory=dict, description="OpenCV's index or a path, by the name of the profile's camera."
     )
-    stall_torque: PositiveFloat = Field(description="Of the gripper's servo, which turns its load into a force.")
+    stall_torque: PositiveFloat = Field(
+        description="The gripper servo's stall torque, by which its load becomes a force."
+    )
     lasting_share: float = Field(
         default=0.22,
         gt=0.0,
         le=1.0,
-        description="Of the gripper's `max_force`: what is left once its servo protects itself against overload. "
+        description="The share of `max_force` that is left once the servo protects itself against overload. "
         "That is 0.4, but the 7.4 V servo has only 0.56 of the 12 V one's torque.",
     )
     tracking: Tracking = Field(description="Replaces the twin's.")

@@ -24,8 +24,8 @@ _LOOSEST_AT_REST = 0.01
 
 
 class JointSettings(Contract):
-    name: str = Field(description="In the URDF.")
-    acceleration: Annotated[PositiveFloat, radians(90.0)] = Field(description="Its limit.")
+    name: str = Field(description="The joint's name in the URDF.")
+    acceleration: Annotated[PositiveFloat, radians(90.0)] = Field(description="The joint's acceleration limit.")
     lower: float | None = Field(default=None, description=_TIGHTENS)
     upper: float | None = Field(default=None, description=_TIGHTENS)
     velocity: Annotated[PositiveFloat | None, radians(30.0)] = Field(default=None, description=_TIGHTENS)
@@ -54,8 +54,8 @@ class Arm(ArmLink):
     )
     tool_origin: ToolOrigin | None = Field(default=None, description="Adds `tool_frame` to the URDF as a new link.")
     joints: tuple[JointSettings, ...] = Field(min_length=1, description="Those that are commanded.")
-    tracking: Tracking = Field(description="Of every joint.")
-    tool_speed: Annotated[PositiveFloat, metres()] = Field(description="Its limit.")
+    tracking: Tracking = Field(description="The bound on tracking error, for each joint with none of its own.")
+    tool_speed: Annotated[PositiveFloat, metres()] = Field(description="The tool's speed limit.")
     stiffness: PositiveFloat = Field(
         default=40_000.0,
         description="N/m at the tool, which turns a contact's depth into force. It must not be less than the real one.",
@@ -96,7 +96,7 @@ class Gripper(GripperLink):
         default_factory=dict,
         description="Joints that follow it though the URDF does not say so, with their multipliers.",
     )
-    closed_position: float = Field(default=0.0, description="Of that joint.")
+    closed_position: float = Field(default=0.0, description="The position of `joint` when the gripper is closed.")
     min_width: Annotated[float, metres(1.0)] = Field(default=0.0, ge=0.0, description="The opening that is left there.")
     open_position: float | None = Field(
         default=None, description="Above or below that. By default the upper limit, unless it closes there."
@@ -113,13 +113,13 @@ class Gripper(GripperLink):
     grasp_depth: Annotated[PositiveFloat, metres(1.0)] = Field(
         description="How far an object may reach into the hand beyond the tool point."
     )
-    speed: Annotated[PositiveFloat, metres(5.0)] = Field(description="Of the opening.")
+    speed: Annotated[PositiveFloat, metres(5.0)] = Field(description="How fast the opening changes.")
     max_force: float = Field(gt=0.0, le=MAX_GRIP_FORCE, description="On each pad.")
     holding_force: PositiveFloat | None = Field(
         default=None, description="The most that it can be relied on to keep up, if that is less than `max_force`."
     )
     default_force: PositiveFloat = Field(description="When no object is gripped.")
-    friction: PositiveFloat = Field(description="Of the pads.")
+    friction: PositiveFloat = Field(description="The pads' coefficient of friction.")
 
     @model_validator(mode="after")
     def _opens_across_the_tool(self) -> Self:
@@ -136,11 +136,13 @@ class Stance(Contract):
     """For a robot that is not bolted down. It gives the twin a free base, and every scene a `ground`."""
 
     kind: Literal["stance"] = Field(description="A profile has at most one.")
-    ground_height: Annotated[float, metres()] = Field(description="In the base frame.")
+    ground_height: Annotated[float, metres()] = Field(description="The ground's height in the base frame.")
     support_polygon: tuple[Annotated[tuple[float, float], metres()], ...] = Field(
         min_length=3, description="Convex, as `[x, y]` corners in anticlockwise order."
     )
-    min_score: float = Field(default=MIN_STABILITY, ge=MIN_STABILITY, lt=1.0, description="Of stability.")
+    min_score: float = Field(
+        default=MIN_STABILITY, ge=MIN_STABILITY, lt=1.0, description="The least stability score that a motion may have."
+    )
 
     @model_validator(mode="after")
     def _is_convex(self) -> Self:
@@ -156,7 +158,7 @@ class Profile(Contract):
     """A file for `--robot`."""
 
     format: Literal[1] = Field(description="The version of this format.")
-    name: str = Field(description="Of the robot.")
+    name: str = Field(description="The robot's name.")
     urdf: str = Field(description="A `package://` URL, or a path from the profile's folder. It may be xacro.")
     xacro_arguments: dict[str, str] = Field(default_factory=dict, description="Their values by name, as text.")
     srdf: str | None = Field(
@@ -171,7 +173,7 @@ class Profile(Contract):
     default_scene: str = Field(default="empty", description="A bundled name, or a path from the profile's folder.")
     posture: dict[str, float] = Field(
         default_factory=dict,
-        description="Of the joints that are not commanded, if not zero. What the driver reports counts instead.",
+        description="The positions of uncommanded joints, if not zero. What the driver reports counts instead.",
     )
     shapeless_links: tuple[str, ...] = Field(
         default=(), description="Links whose shapes only mark a frame, as between the pads. They collide with nothing."

@@ -32,13 +32,15 @@ class Safety(Contract):
     )
     rest_speed: Annotated[PositiveFloat, radians(0.5)] = Field(default=0.005, description="A slower joint is at rest.")
     contact_speed: Annotated[PositiveFloat, metres(5.0)] = Field(
-        default=0.1, description="Of an allowed contact, inside its margin."
+        default=0.1, description="The highest speed inside the margin of an allowed contact."
     )
-    contact_depth: Annotated[PositiveFloat, metres(0.1)] = Field(default=0.002, description="Of an allowed contact.")
-    contact_force: PositiveFloat = Field(default=40.0, description="Of an allowed contact.")
+    contact_depth: Annotated[PositiveFloat, metres(0.1)] = Field(
+        default=0.002, description="The greatest depth of an allowed contact."
+    )
+    contact_force: PositiveFloat = Field(default=40.0, description="The greatest force of an allowed contact.")
     unseen_speed: Annotated[PositiveFloat, metres(5.0)] = Field(
         default=0.02,
-        description="Of the hand where no depth camera has seen. "
+        description="The hand's highest speed where no depth camera has seen. "
         "The force of a strike there, before the monitor stops it, grows with this.",
     )
     impact_time: float = Field(

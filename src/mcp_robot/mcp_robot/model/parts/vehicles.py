@@ -35,10 +35,12 @@ class Vehicle(Contract):
     skills: ClassVar[tuple[TravelSkill, ...]]
 
     fence: Fence = Field(description="All of the robot stays inside it.")
-    speed: Annotated[PositiveFloat, metres()] = Field(description="Its limit.")
-    acceleration: Annotated[PositiveFloat, metres()] = Field(description="Its limit, and what it brakes with.")
-    turn_rate: Annotated[PositiveFloat, radians(10.0)] = Field(description="Its limit.")
-    turn_acceleration: Annotated[PositiveFloat, radians(30.0)] = Field(description="Its limit.")
+    speed: Annotated[PositiveFloat, metres()] = Field(description="The speed limit.")
+    acceleration: Annotated[PositiveFloat, metres()] = Field(
+        description="The acceleration limit, which it also brakes with."
+    )
+    turn_rate: Annotated[PositiveFloat, radians(10.0)] = Field(description="The limit on the yaw rate.")
+    turn_acceleration: Annotated[PositiveFloat, radians(30.0)] = Field(description="The limit on the yaw acceleration.")
     clearance: Annotated[float, metres(10.0)] = Field(default=0.1, ge=0.05, description="From objects and the fence.")
     tolerance: Annotated[PositiveFloat, metres(5.0)] = Field(default=0.1, description="Within which it has arrived.")
     yaw_tolerance: Annotated[PositiveFloat, radians(3.2)] = Field(default=0.1, description="The same for its heading.")
@@ -46,8 +48,10 @@ class Vehicle(Contract):
     command_timeout: float = Field(
         default=0.5, gt=0.0, le=2.0, description="After which it stops by itself if commands end. Its driver's setting."
     )
-    max_duration: PositiveFloat = Field(default=600.0, description="Of one journey or controller.")
-    map_frame: str = Field(default="map", description="Of the fence, the scene and all goals.")
+    max_duration: PositiveFloat = Field(
+        default=600.0, description="The longest that one journey or controller may last."
+    )
+    map_frame: str = Field(default="map", description="The TF frame of the fence, the scene and all goals.")
     odometry_topic: RosName
     rest_speed: float
     drift: float
@@ -114,15 +118,21 @@ class Rotors(Vehicle):
     skills = ("fly_to", "takeoff", "land")
 
     kind: Literal["rotors"] = Field(description="A profile has at most one base or rotors.")
-    ground_height: Annotated[float, metres()] = Field(description="In the map, where it starts at zero.")
+    ground_height: Annotated[float, metres()] = Field(
+        description="The ground's height in the map, where the drone starts at zero."
+    )
     ceiling: Annotated[PositiveFloat, metres(_FURTHEST)] = Field(description="All of the robot stays below it.")
-    climb_rate: Annotated[PositiveFloat, metres()] = Field(description="Its limit, up and down.")
+    climb_rate: Annotated[PositiveFloat, metres()] = Field(description="The limit on vertical speed, up and down.")
     landing_speed: Annotated[PositiveFloat, metres()] = Field(default=0.7, description="PX4's `MPC_LAND_SPEED`.")
     endurance: PositiveFloat = Field(description="Seconds of flight on a full battery.")
-    reserve: float = Field(default=0.15, ge=0.05, lt=1.0, description="Of the battery, to be left after landing.")
-    mavros: RosName = Field(default="mavros", description="Its namespace.")
+    reserve: float = Field(
+        default=0.15, ge=0.05, lt=1.0, description="The share of the battery that must be left after landing."
+    )
+    mavros: RosName = Field(default="mavros", description="The namespace of MAVROS.")
     odometry_topic: RosName = Field(default="mavros/local_position/odom", description="An `Odometry` in the map.")
-    tracking: Annotated[PositiveFloat, metres(5.0)] = Field(default=0.15, description="Its distance from its setpoint.")
+    tracking: Annotated[PositiveFloat, metres(5.0)] = Field(
+        default=0.15, description="How far it may stray from its setpoint."
+    )
     rest_speed: Annotated[PositiveFloat, metres(1.0)] = Field(default=0.1, description="A slower drone holds still.")
     drift: Annotated[PositiveFloat, metres(5.0)] = Field(
         default=0.1, description="A drone that moves further voids a certificate."
