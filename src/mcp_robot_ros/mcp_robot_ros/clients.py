@@ -4,7 +4,8 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
 from typing import Any
 
 import rclpy.action
@@ -22,6 +23,7 @@ from mcp_robot_ros.endpoints import Action, Service
 _DISCOVERY_POLL = 0.01
 _DISCOVERY_WAIT = 2.0
 _BACKLOG_SECONDS = 1.0
+_REPEAT_SECONDS = 1.0
 LONGEST_COMPUTATION = 600.0
 # A motion may take a day at a slow simulated pace. Only a hung node takes longer.
 LONGEST_MOTION = 86_400.0
@@ -54,23 +56,47 @@ def _unpack[T: Contract](reply: Any, result: type[T]) -> T:
     return from_message(reply.result, result)
 
 
+def _silent(name: str, timeout: float) -> Refusal:
+    return unavailable(name, f"did not answer within {timeout:g} s")
+
+
 def _await(future: Future[Any], name: str, timeout: float) -> Any:
     try:
         return result_within(future, timeout)
     except TimeoutError:
-        raise unavailable(name, f"did not answer within {timeout:g} s") from None
+        raise _silent(name, timeout) from None
 
 
-def call_service(client: Any, name: str, request: Any, timeout: float) -> Any:
-    """Calls any ROS service. Refuses if the server is absent or takes over `timeout` seconds."""
+def call_service(client: Any, name: str, request: Any, timeout: float, repeatable: bool = False) -> Any:
+    """Calls any ROS service. Refuses if the server is absent or takes over `timeout` seconds.
+
+    A server that has just started drops its answer to a client that it has not discovered yet. So a `repeatable` call
+    is sent again each second, and the first answer to any of them counts.
+    """
     if not wait_until(client.service_is_ready, min(timeout, _DISCOVERY_WAIT)):
         raise unavailable(name, "is not running")
-    reply, pending = _promise(), client.call_async(request)
-    pending.add_done_callback(lambda done: reply.set_result(done.result()))
+    reply, pending = _promise(), list[Any]()
+
+    def answer(done: Any) -> None:
+        with suppress(InvalidStateError):
+            reply.set_result(done.result())
+
+    def send() -> None:
+        pending.append(client.call_async(request))
+        pending[-1].add_done_callback(answer)
+
     try:
-        return _await(reply, name, timeout)
+        send()
+        deadline = Deadline(timeout)
+        while not reply.done() and (left := deadline.left()) > 0.0:
+            if not wait([reply], min(left, _REPEAT_SECONDS)).done and repeatable and not deadline.has_passed:
+                send()
+        if not reply.done():
+            raise _silent(name, timeout)
+        return reply.result()
     finally:
-        client.remove_pending_request(pending)
+        for sent in pending:
+            client.remove_pending_request(sent)
 
 
 class ServiceClient[Call: Contract, Result: Contract]:
@@ -90,7 +116,8 @@ class ServiceClient[Call: Contract, Result: Contract]:
 
     def __call__(self, call: Call, timeout: float = 10.0) -> Result:
         request = to_message(call, self.service.ros_type.Request)
-        return _unpack(call_service(self._client, self.service.name, request, timeout), self.service.result)
+        reply = call_service(self._client, self.service.name, request, timeout, self.service.repeatable)
+        return _unpack(reply, self.service.result)
 
 
 class ServerLost(Refusal):

@@ -29,6 +29,8 @@ class Service[Call: Contract, Result: Contract]:
     name: str
     call: type[Call]
     result: type[Result]
+    # It is cheap and changes nothing, so a call whose answer is late may be sent again.
+    repeatable: bool = False
 
     @property
     def ros_type(self) -> Any:
@@ -80,8 +82,8 @@ CAMERA_TIMEOUT = 90.0
 
 RUN = Action("orchestrator/run", calls.Run, RunResult)
 WAIT_FOR_RUN = Service("orchestrator/wait_for_run", calls.WaitForRun, RunResult)
-GET_PLAN = Service("orchestrator/get_plan", calls.GetPlan, Plan)
-GET_STATUS = Service("orchestrator/get_status", calls.Control, Status)
+GET_PLAN = Service("orchestrator/get_plan", calls.GetPlan, Plan, repeatable=True)
+GET_STATUS = Service("orchestrator/get_status", calls.Control, Status, repeatable=True)
 STOP = Service("orchestrator/stop", calls.Control, Status)
 RESET_SCENE = Service("orchestrator/reset_scene", calls.Control, Status)
 STOP_CONTROLLER = Service("orchestrator/stop_controller", calls.Control, Status)
@@ -102,13 +104,13 @@ HOLD_LEASE = Service("verifier/hold_lease", calls.HoldLease, Lease)
 
 STREAM = Action("wasm_controller/stream", calls.Stream, ControllerStatus)
 RETUNE = Service("wasm_controller/retune", calls.Retune, ControllerStatus)
-GET_CONTROLLER = Service("wasm_controller/get_status", calls.GetController, ControllerStatus)
+GET_CONTROLLER = Service("wasm_controller/get_status", calls.GetController, ControllerStatus, repeatable=True)
 GET_TAPE = Service("wasm_controller/get_tape", calls.GetTape, Tape)
 
 EXECUTE = Action("adapter/execute", calls.Execute, Outcome)
 JOIN = Service("adapter/join", calls.Join, Joined)
 LEND = Action("adapter/stream", calls.Stream, ControllerStatus, "streamed")
-GET_INTERLOCK = Service("adapter/get_status", calls.Control, Status)
+GET_INTERLOCK = Service("adapter/get_status", calls.Control, Status, repeatable=True)
 HALT = Service("adapter/stop", calls.Control, Status)
 HALT_CONTROLLER = Service("adapter/stop_controller", calls.Control, Status)
 EMERGENCY_STOP = Service("adapter/emergency_stop", calls.Control, Status)
@@ -131,7 +133,7 @@ SCENE_CHANGES = Topic("world/scene_changes", Snapshot)
 
 RUN_EVENTS = Topic("orchestrator/events", RunEvent, is_log=True)
 COMMANDS = Topic("commands", Command, is_log=True)
-FLUSH = Service("learner/flush", calls.Flush, RecorderStatus)
+FLUSH = Service("learner/flush", calls.Flush, RecorderStatus, repeatable=True)
 
 # The stack's own driver serves these. The adapter calls the first when the operator arms, and the operator calls the
 # second.
