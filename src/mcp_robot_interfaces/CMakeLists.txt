@@ -21,6 +21,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ActionChunks.msg
   msg/Actions.msg
   msg/Arrival.msg
+  msg/Attachment.msg
   msg/CameraImage.msg
   msg/ChunkSummary.msg
   msg/Clamp.msg

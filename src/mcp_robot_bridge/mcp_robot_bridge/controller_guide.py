@@ -8,7 +8,7 @@ from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_LOOPS, MAX_PARAMETER_
 from mcp_robot.controllers import abi
 from mcp_robot.controllers.channels import command_channels, state_channels
 from mcp_robot.controllers.examples import examples_for
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 CAUSES = {
     "range": "command.set was given a value outside the channel's range",
@@ -35,32 +35,32 @@ def _table(header: str, rows: Iterable[Iterable[object]]) -> str:
     return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
 
 
-def _commands(robot: RobotModel, interface: Interface) -> str:
-    channels = enumerate(command_channels(robot, interface))
+def _commands(group: Group, interface: Interface) -> str:
+    channels = enumerate(command_channels(group, interface))
     rows = ((index, c.name, c.unit, f"{c.lower:.4g}", f"{c.upper:.4g}") for index, c in channels)
     return f"### {interface}\n\n{_table('Index, Name, Unit, Least, Most', rows)}"
 
 
-def _examples(robot: RobotModel) -> str:
+def _examples(group: Group) -> str:
     sections = []
-    for name, example in examples_for(robot).items():
+    for name, example in examples_for(group).items():
         arguments = f'interface="{example.interface}"'
         arguments += f", parameters={json.dumps(example.parameters)}" if example.parameters else ""
         sections.append(f"### {name}\n\n{example.summary} Deploy with `{arguments}`.\n\n```wat\n{example.code}```")
     return "\n\n".join(sections)
 
 
-def _of_the_parts(robot: RobotModel) -> str:
-    safety, paragraphs = robot.safety, []
-    if robot.arm.streaming:
-        accelerations = ", ".join(f"{limit:g}" for limit in robot.acceleration)
+def _of_the_parts(group: Group) -> str:
+    safety, paragraphs = group.safety, []
+    if group.streaming:
+        accelerations = ", ".join(f"{limit:g}" for limit in group.acceleration)
         paragraphs.append(
             f"A tool_twist is that of the tool point, along the base's axes. The joints' acceleration limits are "
             f"{accelerations} per s². Only the tool, or what it holds, may touch, and only surfaces that are "
             f"touchable: under {safety.contact_speed:g} m/s, and under {safety.contact_force:g} N or the surface's "
             f"max_force. Any other force over {safety.unexpected_force:g} N stops the controller."
         )
-    if vehicle := robot.vehicle:
+    if vehicle := group.robot.vehicle:
         paragraphs.append(
             "A body_twist is along the robot's own level axes: x forward, y left, z up. So are the body's measured "
             f"velocities; its position and yaw are in the map. It changes by at most {vehicle.acceleration:g} m/s² and "
@@ -70,13 +70,13 @@ def _of_the_parts(robot: RobotModel) -> str:
     return "\n\n".join(paragraphs)
 
 
-def controller_guide(robot: RobotModel) -> str:
-    longest = min(robot.interfaces.values())
+def controller_guide(group: Group) -> str:
+    longest = min(group.interfaces.values())
     imports = ((f'`"{entry.module}" "{entry.name}"`', f"`{entry.signature}`", entry.meaning) for entry in abi.IMPORTS)
-    states = ((index, channel.name, channel.unit) for index, channel in enumerate(state_channels(robot)))
-    commands = "\n\n".join(_commands(robot, interface) for interface in robot.interfaces)
+    states = ((index, channel.name, channel.unit) for index, channel in enumerate(state_channels(group)))
+    commands = "\n\n".join(_commands(group, interface) for interface in group.interfaces)
     causes = "\n".join(f"- `{cause}`: {meaning}" for cause, meaning in CAUSES.items())
-    return f"""# Writing a controller for the {robot.profile.name}
+    return f"""# Writing a controller for the {group.robot.profile.name}
 
 A controller is a WebAssembly module in text form (WAT) that exports `process(tick: i64)`. It is
 called {1 / PERIOD:g} times a second with the tick's number, from 0. It reads the state and sets commands.
@@ -116,7 +116,7 @@ A command passes only if the robot can still stop after it, without a collision 
 limit. Otherwise the filter slows it or brakes; the controller goes on running. It keeps headroom
 below each limit.
 
-{_of_the_parts(robot)}
+{_of_the_parts(group)}
 
 Causes in `clamps`:
 
@@ -124,5 +124,5 @@ Causes in `clamps`:
 
 ## Examples
 
-{_examples(robot)}
+{_examples(group)}
 """

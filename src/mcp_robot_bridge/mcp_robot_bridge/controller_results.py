@@ -9,7 +9,7 @@ from mcp_robot.contracts.execution import RunResult
 from mcp_robot.contracts.policy import PolicyReport, PolicyStop
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.controllers import abi
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.tool import Result
 
@@ -25,8 +25,8 @@ class RehearsalView(BaseModel):
     estop_tick: int | None = Field(default=None, description="When it asked for the emergency stop.")
 
     @classmethod
-    def of(cls, robot: RobotModel, rehearsal: Rehearsal) -> Self:
-        joints = zip(robot.joint_names, rehearsal.lowest, rehearsal.highest, strict=True)
+    def of(cls, group: Group, rehearsal: Rehearsal) -> Self:
+        joints = zip(group.joint_names, rehearsal.lowest, rehearsal.highest, strict=True)
         tool = zip("xyz", rehearsal.tool_lowest, rehearsal.tool_highest, strict=True)
         return cls(
             **rehearsal.model_dump(include={"ticks", "peak_force", "peak_fuel", "estop_tick"}),
@@ -92,12 +92,12 @@ class AnyRunView(RunView):
     policy: PolicyReport | None = None
 
     @classmethod
-    def of(cls, robot: RobotModel, run: RunResult) -> Self:
+    def of(cls, group: Group, run: RunResult) -> Self:
         status = run.controller
         return cls(
-            **dict(RunView.of(robot, run)),
+            **dict(RunView.of(group, run)),
             controller_id=status.controller_id if status else None,
-            rehearsal=RehearsalView.of(robot, run.rehearsal) if run.rehearsal else None,
+            rehearsal=RehearsalView.of(group, run.rehearsal) if run.rehearsal else None,
             stop_reason=ended.stop_reason if (ended := status or run.policy) else None,
             policy=run.policy,
             controller=ControllerView.of(status) if status and status.stop_reason else None,

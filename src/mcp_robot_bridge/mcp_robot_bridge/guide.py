@@ -1,7 +1,7 @@
 """The instructions and the manual that tell the agent how to use the robot."""
 
 from mcp_robot.contracts.violations import Code
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.planning.skill_registry import phrases_of
 
 REMEDIES: dict[Code, str] = {
@@ -71,52 +71,55 @@ It knows only those in get_scene; declare others with add_object. It slows where
 """
 
 
-def _of_the_parts(robot: RobotModel) -> str:
+def _of_the_parts(group: Group) -> str:
     sentences = (
         (
-            robot.has_arm,
+            group.has_arm,
             "The move_* tools give direct control of the arm. Their positions are [x, y, z] in the robot's base frame "
             "(x forward, y left, z up); orientations are quaternions [x, y, z, w], and [1, 0, 0, 0] points the "
             "tool down.",
         ),
         (
-            robot.base,
+            group.robot.base,
             "navigate_to drives the base, with the arm tucked in; the arm moves only while the base is at rest.",
         ),
-        (robot.rotors, "takeoff, go_to and land fly the drone, which holds its position between calls."),
-        (robot.vehicle, "Those goals, get_pose and the objects are in the map, and describe_robot has the fence."),
+        (group.robot.rotors, "takeoff, go_to and land fly the drone, which holds its position between calls."),
         (
-            not robot.vehicle,
+            group.robot.vehicle,
+            "Those goals, get_pose and the objects are in the map, and describe_robot has the fence.",
+        ),
+        (
+            not group.robot.vehicle,
             "The robot knows only the objects in get_scene, and avoids what a depth camera sees. To handle anything "
             "else, find it with get_camera_image and locate, or detect_objects, and declare it with add_object.",
         ),
         (
-            robot.interfaces,
+            group.interfaces,
             "deploy_controller runs a controller that you write, for continuous or force-controlled motion.",
         ),
     )
     return " ".join(sentence for applies, sentence in sentences if applies)
 
 
-def instructions(robot: RobotModel) -> str:
-    task = "an instruction such as 'pick up the cube and put it in the bin'" if robot.gripper else "an instruction"
+def instructions(group: Group) -> str:
+    task = "an instruction such as 'pick up the cube and put it in the bin'" if group.gripper else "an instruction"
     return (
-        f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it "
+        f"You control a {group.robot.profile.name} robot. Every motion is checked against limits and collisions before it "
         "runs, so a bad request is refused and moves nothing. Start with get_scene for the objects' names, then "
         f"call submit_task with {task} and execute=true. Units are metres, radians, seconds and newtons. A status of "
         "`rejected` means that nothing moved: read `violations`, repair the call and try again. `running` means "
-        f"that the motion goes on: call wait_for with its id. stop halts any motion. {_of_the_parts(robot)} "
+        f"that the motion goes on: call wait_for with its id. stop halts any motion. {_of_the_parts(group)} "
         "get_guide has more."
     )
 
 
-def manual(robot: RobotModel) -> str:
-    phrases = "\n".join(f"- {phrase}" for phrase in phrases_of(robot))
-    sections = (_TRAVELLING if robot.vehicle else _SEEING) + _LEARNING * robot.has_arm
+def manual(group: Group) -> str:
+    phrases = "\n".join(f"- {phrase}" for phrase in phrases_of(group))
+    sections = (_TRAVELLING if group.robot.vehicle else _SEEING) + _LEARNING * group.has_arm
     remedies = "\n".join(f"- `{code}`: {remedy}" for code, remedy in REMEDIES.items())
-    return f"""# Using the {robot.profile.name}
+    return f"""# Using the {group.robot.profile.name}
 
-{instructions(robot)}
+{instructions(group)}
 
 ## Tasks
 
@@ -130,7 +133,7 @@ An instruction is made of these phrases, joined by "and" or "then". "it" is the 
 
 {phrases}
 
-Named targets: {", ".join(robot.arm.named_targets) or "none"}.
+Named targets: {", ".join(group.named_targets) or "none"}.
 
 {sections}## Statuses
 

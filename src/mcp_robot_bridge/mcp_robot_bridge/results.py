@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Question, RunResult, RunStatus
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState, SceneObject, VehicleState
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.model.vehicles.map_frame import yaw_of
 from mcp_robot_bridge.tool import Result
 
@@ -76,14 +76,14 @@ class StateView(Result):
     vehicle: VehicleView | None = None
 
     @classmethod
-    def of(cls, robot: RobotModel, state: RobotState) -> Self:
+    def of(cls, group: Group, state: RobotState) -> Self:
         return cls(
             positions=dict(zip(state.joint_names, state.positions, strict=True)),
             velocities=dict(zip(state.joint_names, state.velocities, strict=True)),
-            tool_pose=PoseView(**state.tool_pose.model_dump()) if robot.has_arm else None,
+            tool_pose=PoseView(**state.tool_pose.model_dump()) if group.has_arm else None,
             vehicle=VehicleView.of(state.vehicle) if state.vehicle else None,
             gripper=GripperView(width=state.gripper_width, force=state.grip_force, held=state.held)
-            if robot.gripper
+            if group.gripper
             else None,
             wrench=WrenchView(force=list(state.wrench[:3]), torque=list(state.wrench[3:])) if state.wrench else None,
         )
@@ -194,7 +194,7 @@ class RunView(Result):
     warnings: list[str] | None = None
 
     @classmethod
-    def of(cls, robot: RobotModel, run: RunResult) -> Self:
+    def of(cls, group: Group, run: RunResult) -> Self:
         progress, summaries = ProgressView.of(run), {chunk.chunk_id: chunk.summary for chunk in run.chunks}
         return cls(
             status=run.status,
@@ -209,7 +209,7 @@ class RunView(Result):
             or None,
             outcomes=[OutcomeView.of(o, summaries.get(o.chunk_id)) for o in run.outcomes[-_MOST_LISTED:]] or None,
             violations=list(run.violations) or None,
-            state=StateView.of(robot, run.state) if run.state else None,
+            state=StateView.of(group, run.state) if run.state else None,
             cached=run.cached,
             reproducible=None if run.reproducible else False,
             awaits_approval=ApprovalView.of(run.question),

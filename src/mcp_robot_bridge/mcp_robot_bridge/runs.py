@@ -43,7 +43,7 @@ async def run_step(session: Session, arguments: MotionArguments, step: Subgoal) 
 
 
 async def follow_run(session: Session, arguments: MotionArguments, call: Run) -> RunView:
-    return RunView.of(session.node.robot, await await_run(session, arguments, call))
+    return RunView.of(session.node.robot.group(), await await_run(session, arguments, call))
 
 
 async def _relay(session: Session, question: Question) -> bool:

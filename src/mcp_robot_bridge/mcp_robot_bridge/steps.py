@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field, create_model
 from mcp_robot.contracts.arguments import Positive, Text, Vector
 from mcp_robot.contracts.limits import MAX_SECONDS
 from mcp_robot.contracts.policy import DEFAULT_POLICY_DURATION, DEFAULT_TOLERANCE, MAX_FPS, Policy, Units
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.planning.skill_registry import offered_skills
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, reaching
 from mcp_robot_bridge.tool import Arguments, PathText
@@ -60,6 +60,6 @@ def step_type(skills: Iterable[Skill]) -> Any:
     return Annotated[reduce(operator.or_, models), Field(discriminator="skill")]
 
 
-def skills_of(robot: RobotModel) -> list[str]:
+def skills_of(group: Group) -> list[str]:
     """Returns those of the robot's skills that can be given as a structured step."""
-    return [name for name, skill in offered_skills(robot).items() if _is_a_step(skill)]
+    return [name for name, skill in offered_skills(group).items() if _is_a_step(skill)]

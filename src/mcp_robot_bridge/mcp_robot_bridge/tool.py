@@ -16,6 +16,7 @@ from mcp_robot.contracts.limits import require_at_most, require_bounded
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
 from mcp_robot.description.spellings import as_meant
 from mcp_robot.errors import did_you_mean
+from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.stop_calls import StopKind
 from mcp_robot_bridge.intake import Receipt
@@ -196,8 +197,8 @@ class Tool:
         raise Refusal(Violation(code="malformed", message=message) for message in sorted(messages)[:_MOST_ERRORS])
 
 
-def has_an_arm(robot: RobotModel) -> bool:
-    return robot.has_arm
+def has_an_arm(group: Group) -> bool:
+    return group.has_arm
 
 
 def tool(

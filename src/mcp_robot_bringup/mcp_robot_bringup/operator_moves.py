@@ -31,7 +31,7 @@ class OperatorMoves:
         """
         node = self._node
         step = Subgoal(
-            skill="move_to_joints", joint_names=node.robot.joint_names, joint_positions=tuple(posture.tolist())
+            skill="move_to_joints", joint_names=node.robot.group().joint_names, joint_positions=tuple(posture.tolist())
         )
         call = Run(request=Request(steps=(step,), speed=speed), execute=True, owner=self._owner, arrival=self._arrival)
         asked: set[str] = set()

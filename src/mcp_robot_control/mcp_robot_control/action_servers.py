@@ -127,9 +127,9 @@ class ControllerActions:
         self._node, self._plant, self._link = node, plant, link
         self._feedback_due_ns = 0
         robot, serve = plant.robot, partial(GoalServer, node, link, report=self.report)
-        arm = actions.FollowJointTrajectory, robot.arm.controller, self._begin_arm, self._cancel_arm
-        self._servers = [serve(*arm, delay=lambda: plant.goal_delay)] if robot.has_arm else []
-        for name, kind in gripper_actions(robot.gripper).items() if robot.gripper else ():
+        arm = actions.FollowJointTrajectory, robot.group().arm.controller, self._begin_arm, self._cancel_arm
+        self._servers = [serve(*arm, delay=lambda: plant.goal_delay)] if robot.group().has_arm else []
+        for name, kind in gripper_actions(robot.group().gripper).items() if robot.gripper else ():
             self._servers.append(serve(kind, name, self._begin_grip, self._cancel_grip))
 
     @property
@@ -142,7 +142,7 @@ class ControllerActions:
 
     def _tolerances(self, given: Any) -> Array:
         by_name = {tolerance.name: tolerance.position for tolerance in given}
-        return np.array([max(by_name.get(name, 0.0), 0.0) for name in self._plant.robot.joint_names])
+        return np.array([max(by_name.get(name, 0.0), 0.0) for name in self._plant.robot.group().joint_names])
 
     def _begin_arm(self, request: Any) -> ArmGoal | None:
         goal = ArmGoal(
@@ -161,7 +161,7 @@ class ControllerActions:
                 # As with the real controller, the client is told nothing.
                 self._node.get_logger().error(f"Rejected a goal: {reason}")
                 return None
-            first = goal.points[0].positions[[goal.joint_names.index(name) for name in plant.robot.joint_names]]
+            first = goal.points[0].positions[[goal.joint_names.index(name) for name in plant.robot.group().joint_names]]
             plant.arm_controller.start(goal, *plant.arm_state_near(first))
         return goal
 
@@ -172,7 +172,7 @@ class ControllerActions:
 
     def _frankas_goal(self, request: Any) -> GripperGoal:
         """Converts Franka's goals. A Grasp closes until it meets something; its width only defines success."""
-        stroke, width = self._plant.robot.stroke, request.width
+        stroke, width = self._plant.robot.group().hand.stroke, request.width
         if not hasattr(request, "epsilon"):
             return GripperGoal(stroke.position_for(width), 0.0, (width - _MOVE_WINDOW, width + _MOVE_WINDOW))
         window = width - request.epsilon.inner, width + request.epsilon.outer
@@ -232,5 +232,5 @@ class ControllerActions:
         }
         seconds = plant.arm_controller.elapsed - goal.starts_in
         points["desired"].time_from_start = Duration(**split_seconds(round(seconds * 1e9)))
-        names = list(plant.robot.joint_names)
+        names = list(plant.robot.group().joint_names)
         return actions.FollowJointTrajectory.Feedback(header=header(plant.time_ns), joint_names=names, **points)

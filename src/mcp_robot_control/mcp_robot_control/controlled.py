@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Self
 
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_control.gripper_controller import GripperController
 from mcp_robot_control.stream_controller import StreamController
 from mcp_robot_control.trajectory_controller import TrajectoryController
@@ -16,12 +16,12 @@ from mcp_robot_control.trajectory_controller import TrajectoryController
 class ControlledRobot(ABC):
     """Its controllers are updated every `period` seconds. Fingers that are still for `stall_seconds` have stalled."""
 
-    def __init__(self, robot: RobotModel, period: float, stall_seconds: float) -> None:
-        self.robot, self.period = robot, period
+    def __init__(self, group: Group, period: float, stall_seconds: float) -> None:
+        self.robot, self.period = group, period
         self.update_rate = round(1 / period)
-        self.arm_controller = TrajectoryController(robot.joint_names)
-        self.stream_controller = StreamController(len(robot.joint_names), period)
-        self.gripper_controller = GripperController(robot, stall_seconds)
+        self.arm_controller = TrajectoryController(group.joint_names)
+        self.stream_controller = StreamController(len(group.joint_names), period)
+        self.gripper_controller = GripperController(group, stall_seconds)
         self.time_ns = 0
         self.takes_goals = True
         # A node that uses the robot from two threads holds this lock.
@@ -51,7 +51,7 @@ class ControlledRobot(ABC):
         A drive and the trajectory controller both treat angles that differ by a whole turn as the same.
         """
         positions, velocities = self.arm_state()
-        return self.robot.nearest(positions, command), velocities
+        return self.robot.group().nearest(positions, command), velocities
 
     def switch(self, trajectories: bool, stream: bool) -> None:
         """Activates or deactivates the arm's two controllers. The last position command stays in force."""
@@ -66,7 +66,7 @@ class ControlledRobot(ABC):
     def stream(self, positions: Array) -> None:
         streaming = self.stream_controller
         if len(positions) == len(streaming.command):
-            positions = self.robot.nearest(positions, streaming.command)
+            positions = self.robot.group().nearest(positions, streaming.command)
         if streaming.active and not streaming.receive(positions):
             self._end_stream()
 

@@ -39,33 +39,33 @@ class ControllerManager:
     ) -> None:
         self._node, self._plant, self._link, self._on_switch = node, plant, link, on_switch
         robot = plant.robot
-        self._names = controller_names(robot) if robot.arm.streaming else (robot.arm.controller_name,)
+        self._names = controller_names(robot) if robot.group().streaming else (robot.group().arm.controller_name,)
         self._parameters = {
             name: values | (parameters or {}).get(name, {}) for name, values in default_parameters(robot).items()
         }
-        plant.arm_controller.configure(self._parameters[robot.arm.controller_name])
-        own = (parameters or {}).get(robot.arm.controller_manager.rpartition("/")[2], {})
+        plant.arm_controller.configure(self._parameters[robot.group().arm.controller_name])
+        own = (parameters or {}).get(robot.group().arm.controller_manager.rpartition("/")[2], {})
         self._update_rate = int(own.get("update_rate", plant.update_rate))
         self.last_command: tuple[float, ...] = ()
         self.commands_received = 0
-        if robot.arm.streaming:
+        if robot.group().streaming:
             node.listen(Float64MultiArray, node.of_driver(command_topic(robot)), self._on_command, 10, fast=True)
-        if robot.has_arm:
-            link.serve(SwitchController, f"{robot.arm.controller_manager}/switch_controller", self._switch)
-            link.serve(ListControllers, f"{robot.arm.controller_manager}/list_controllers", self._list)
+        if robot.group().has_arm:
+            link.serve(SwitchController, f"{robot.group().arm.controller_manager}/switch_controller", self._switch)
+            link.serve(ListControllers, f"{robot.group().arm.controller_manager}/list_controllers", self._list)
             self._states = node.broadcast(State, node.of_driver(controller_state_topic(robot)), 10)
-        for part in (robot.arm, robot.gripper) if robot.has_arm else ():
+        for part in (robot.group().arm, robot.group().gripper) if robot.group().has_arm else ():
             if part:
                 serve_parameters(link, part.controller_node, self._parameters[part.controller_name])
 
     def publish_state(self) -> None:
         plant = self._plant
-        if plant.robot.has_arm and plant.arm_controller.active and plant.takes_goals:
+        if plant.robot.group().has_arm and plant.arm_controller.active and plant.takes_goals:
             reference, feedback = (
                 JointTrajectoryPoint(positions=values[0].tolist(), velocities=values[1].tolist())
                 for values in (plant.arm_controller.desired, plant.arm_state())
             )
-            state = State(header=header(plant.time_ns), joint_names=plant.robot.joint_names)
+            state = State(header=header(plant.time_ns), joint_names=plant.robot.group().joint_names)
             state.reference, state.feedback = reference, feedback
             state.speed_scaling_factor = plant.arm_controller.scaling
             self._link.outward.carry(partial(self._states.publish, state))
@@ -81,7 +81,7 @@ class ControllerManager:
                 plant.stream(self._in_the_arms_order(command))
 
     def _in_the_arms_order(self, command: tuple[float, ...]) -> Array:
-        listed, names = self._parameters[self._names[-1]]["joints"], self._plant.robot.joint_names
+        listed, names = self._parameters[self._names[-1]]["joints"], self._plant.robot.group().joint_names
         is_whole = len(command) == len(names) and sorted(listed) == sorted(names)
         return np.array([command[listed.index(name)] for name in names] if is_whole else command)
 
@@ -96,7 +96,7 @@ class ControllerManager:
             for name, kind in zip(self._names, _TYPES, strict=False)
         ]
         # Franka's hand has a driver of its own.
-        if (gripper := robot.gripper) and gripper.action != "FrankaGrasp":
+        if (gripper := robot.group().gripper) and gripper.action != "FrankaGrasp":
             own = self._parameters[gripper.controller_name]
             by_effort = gripper.enforces_force and gripper.action == "GripperCommand"
             limits = filter(None, (own.get("max_effort_interface"), own.get("max_velocity_interface")))

@@ -6,7 +6,7 @@ from typing import Any
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import Parameter
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_control.link import Link
 from mcp_robot_nodes.drivers.ros2_control.switching import controller_names
 
@@ -14,11 +14,11 @@ from mcp_robot_nodes.drivers.ros2_control.switching import controller_names
 type Parameters = dict[str, dict[str, Any]]
 
 
-def default_parameters(robot: RobotModel) -> Parameters:
+def default_parameters(group: Group) -> Parameters:
     """Returns the defaults of ros2_controllers in Jazzy, for controllers that fit the profile."""
-    joints = list(robot.joint_names)
+    joints = list(group.joint_names)
     parameters: Parameters = {
-        robot.arm.controller_name: {
+        group.arm.controller_name: {
             "joints": joints,
             "interpolation_method": "splines",
             "interpolate_from_desired_state": False,
@@ -27,9 +27,9 @@ def default_parameters(robot: RobotModel) -> Parameters:
             "speed_scaling.initial_scaling_factor": 1.0,
         }
     }
-    if robot.arm.streaming:
-        parameters[controller_names(robot)[1]] = {"joints": joints}
-    if gripper := robot.gripper:
+    if group.streaming:
+        parameters[controller_names(group)[1]] = {"joints": joints}
+    if gripper := group.gripper:
         parameters[gripper.controller_name] = {"joint": gripper.joint}
         if gripper.action == "ParallelGripperCommand":
             effort = f"{gripper.joint}/max_effort" * gripper.enforces_force

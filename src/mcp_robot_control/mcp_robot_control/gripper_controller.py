@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 _GOAL_TOLERANCE = 0.0002
 _STALL_SPEED = 0.001
@@ -28,16 +28,16 @@ class GripperGoal:
 
 
 class GripperController:
-    def __init__(self, robot: RobotModel, stall_seconds: float) -> None:
-        gripper, self._stall_seconds = robot.gripper, stall_seconds
-        self._stroke = robot.stroke
-        self._closed, self._open = map(robot.stroke.position_for, (robot.min_width, robot.max_width))
+    def __init__(self, group: Group, stall_seconds: float) -> None:
+        gripper, self._stall_seconds = group.gripper, stall_seconds
+        self._stroke = group.hand.stroke
+        self._closed, self._open = map(group.hand.stroke.position_for, (group.hand.min_width, group.hand.max_width))
         self._speed, self._full_force, self._enforces = 0.0, 0.0, True
         if gripper:
             self._speed, self._enforces = gripper.speed, gripper.enforces_force
-            self._full_force = gripper.max_force * robot.effort_per_newton
+            self._full_force = gripper.max_force * group.hand.effort_per_newton
         # A pad moves this many metres for each metre or radian of the joint.
-        self._lever = abs(robot.stroke.width_per_unit) / robot.stroke.pads
+        self._lever = abs(group.hand.stroke.width_per_unit) / group.hand.stroke.pads
         self.goal: GripperGoal | None = None
         self.goals_accepted = 0
         self.reset()

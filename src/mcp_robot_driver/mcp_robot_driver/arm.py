@@ -23,9 +23,9 @@ _ANY_SLACK = 2**16
 
 class ServoArm(ControlledRobot):
     def __init__(self, robot: LoadedRobot, bus: Bus) -> None:
-        super().__init__(robot, robot.arm.control_period, _STALL_SECONDS)
+        super().__init__(robot.group(), robot.group().arm.control_period, _STALL_SECONDS)
         self._stall_torque = robot.require_lerobot().stall_torque
-        self._bus, self._servos, self._joints = bus, bus.servos, len(robot.joint_names)
+        self._bus, self._servos, self._joints = bus, bus.servos, len(robot.group().joint_names)
         self.takes_goals = False
         self.positions, self.velocities = np.zeros((2, len(self._servos.names)))
         self.grip_torque = 0.0
@@ -65,7 +65,7 @@ class ServoArm(ControlledRobot):
             command = self.stream_controller.command
         else:
             command = self.arm_controller.update(seconds, *self.arm_state())[0]
-        if self.robot.gripper:
+        if self.robot.group().gripper:
             command = np.append(command, self.gripper_controller.update(seconds, *self.finger_state()[:2])[0])
         return dict(zip(self._servos.names, self._servos.goals(command), strict=True))
 
@@ -75,7 +75,7 @@ class ServoArm(ControlledRobot):
         A lost reply raises a DeviceError, and leaves the goals as they are.
         """
         with self._turn:
-            gripper = self.robot.gripper.joint if self.robot.gripper else None
+            gripper = self.robot.group().gripper.joint if self.robot.gripper else None
             steps, load = self._bus.call("exchange", self._goals, gripper)
             with self.lock:
                 seconds = self._measure(self._in_order(steps), load)
@@ -88,7 +88,7 @@ class ServoArm(ControlledRobot):
             # An arm that we powered has had only certified goals since. Its power supply may have been off, though.
             if self.takes_goals and self._bus.call("is_powered"):
                 return
-            slack = [*np.ceil(self.robot.tracking_at_rest / STEP).astype(int).tolist(), _ANY_SLACK]
+            slack = [*np.ceil(self.robot.group().tracking_at_rest / STEP).astype(int).tolist(), _ANY_SLACK]
             self.let_go("The arm is being powered.")
             goals = self._in_order(self._bus.call("hold", dict(zip(self._servos.names, slack, strict=False))))
             with self.lock:

@@ -47,7 +47,7 @@ class DriverNode(ManagedNode):
         self._arm: ServoArm = ServoArm(robot, self._bus)
         self._actions = ControllerActions(self, self._arm, link := Link(self))
         self._manager = ControllerManager(self, self._arm, link, self._actions.report)
-        self._states = self.broadcast(JointState, self.of_driver(robot.arm.joint_states_topic), 10)
+        self._states = self.broadcast(JointState, self.of_driver(robot.group().arm.joint_states_topic), 10)
         self.until_cleanup(CameraPublishers(self, robot, self._bus.environment, self._arm.stamp_ns).close)
         self._ended, loop = threading.Event(), threading.Thread(target=or_exit(self._run), name="bus", daemon=True)
         loop.start()
@@ -123,7 +123,7 @@ class DriverNode(ManagedNode):
 
     def _publish(self) -> None:
         arm, names = self._arm, self._bus.servos.names
-        efforts = [math.nan] * len(arm.robot.joint_names) + [arm.grip_torque] * bool(arm.robot.gripper)
+        efforts = [math.nan] * len(arm.robot.group().joint_names) + [arm.grip_torque] * bool(arm.robot.group().gripper)
         state = JointState(header=header(arm.time_ns), name=names, effort=efforts)
         state.position, state.velocity = arm.positions.tolist(), arm.velocities.tolist()
         self._states.publish(state)

@@ -19,3 +19,4 @@ Placement[<=1] placement
 string[] contacts  # objects that it expects to touch; the verifier derives its own
 float64[] load_offset  # of a grasp: the object's centre from the line between the pads, along the base's axes
 Travel[<=1] travel
+string[<=1] group  # the group that is commanded; the first one if empty

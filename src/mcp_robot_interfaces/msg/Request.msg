@@ -2,3 +2,4 @@
 string[<=1] instruction
 Subgoal[] steps
 float64 speed  # fraction of the limits
+string[<=1] group  # for each step that names none

@@ -12,3 +12,4 @@ float64[] posture_positions
 bool squeezing  # the fingers have stopped on something and press on it, whether or not it is held
 bool supported  # what the fingers squeeze rests on something: it is where they closed on it, or the wrench has felt it touch down
 float64[] commanded  # where a real controller holds the joints; empty if it moves them, or does not say
+string[<=1] group  # whose state this is, if the robot has several groups

@@ -4,3 +4,5 @@ int64 stamp_ns
 RobotState robot
 SceneObject[] objects
 Clutter[] clutter
+RobotState[] others  # the states of the other groups
+Attachment[] attachments  # what those hold, once that has been taken out of `objects`

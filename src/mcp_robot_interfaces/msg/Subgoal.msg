@@ -20,3 +20,4 @@ float64[<=1] yaw
 float64[<=1] altitude
 # A JSON object with those arguments of a plug-in's skill that have no field above.
 string arguments
+string[<=1] group  # the arm that does it; needed only where several could

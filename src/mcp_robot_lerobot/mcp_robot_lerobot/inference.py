@@ -89,7 +89,7 @@ class Policies:
         assert self._loaded is not None
         weights, _, fit, worker = self._loaded
         images = {image.camera: image.data for image in call.images}
-        state = np.array(state_vector(self._robot, call.state))
+        state = np.array(state_vector(self._robot.group(), call.state))
         state = fit.conversion.to_policy(state) if fit.conversion else state
         vectors = {STATE: state[: fit.sizes[STATE]].tolist()} if STATE in fit.sizes else {}
         observation = {
@@ -104,10 +104,16 @@ class Policies:
         if rows.shape[1:] != (fit.sizes[ACTION],) or not np.isfinite(rows).all():
             raise refusal("bad_command", f"The policy's actions are not {fit.sizes[ACTION]} finite numbers each.")
         rows = fit.conversion.to_robot(rows) if fit.conversion else rows
-        arm, gripper, steps = fit.layout.arm_joints, self._robot.gripper, fit.checkpoint.config.get("n_action_steps")
+        arm, gripper, steps = (
+            fit.layout.arm_joints,
+            self._robot.group().gripper,
+            fit.checkpoint.config.get("n_action_steps"),
+        )
         return Actions(
             fps=fit.fps,
             positions=tuple(rows[:, :arm].ravel().tolist()),
-            widths=tuple(map(fit.robot.stroke.width_at, rows[:, arm:].ravel().tolist())) if gripper else (),
+            widths=tuple(map(fit.robot.group().hand.stroke.width_at, rows[:, arm:].ravel().tolist()))
+            if gripper
+            else (),
             steps_to_use=steps if isinstance(steps, int) and steps > 0 else len(rows),
         )

@@ -14,7 +14,13 @@ def _urdf(robot: LoadedRobot) -> str:
     root = robot.urdf.resolved()
     for mesh in root.findall("link/collision/geometry/mesh"):
         mesh.set("filename", f"file://{mesh.get('filename')}")
-    limits = dict(zip(robot.joint_names, zip(robot.lower, robot.upper, robot.continuous, strict=True), strict=True))
+    limits = dict(
+        zip(
+            robot.group().joint_names,
+            zip(robot.group().lower, robot.group().upper, robot.group().continuous, strict=True),
+            strict=True,
+        )
+    )
     for joint in root.findall("joint"):
         for soft_limits in joint.findall("safety_controller"):
             joint.remove(soft_limits)
@@ -29,7 +35,7 @@ def _urdf(robot: LoadedRobot) -> str:
 def _srdf(robot: LoadedRobot) -> str:
     root = ElementTree.Element("robot", name=robot.urdf.name)
     group = ElementTree.SubElement(root, "group", name=GROUP)
-    for name in robot.joint_names:
+    for name in robot.group().joint_names:
         ElementTree.SubElement(group, "joint", name=name)
     return ElementTree.tostring(root, encoding="unicode")
 

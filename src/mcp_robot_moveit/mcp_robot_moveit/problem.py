@@ -6,10 +6,10 @@ from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.world import Pose, RobotState, SceneObject, Shape
 from mcp_robot.model.geometry.shapes import solids
 from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose
+from mcp_robot.model.group import Group
 from mcp_robot.model.objects.clutter import boxes_of
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.posture import posture_of
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.geofence import FENCE
 from mcp_robot.planning.motion_planning.clearance import Clearance
 
@@ -52,25 +52,27 @@ def _obstacle(item: SceneObject, frame: str, placement: Array, padding: float) -
     return Obstacle(name=item.name, frame=frame, primitives=tuple(primitives))
 
 
-def _every_joint(robot: RobotModel, arm: Array, state: RobotState) -> dict[str, float]:
-    positions = {name: robot.profile.posture.get(name, 0.0) for name in robot.urdf.joints} | posture_of(state)
-    positions |= dict(zip(robot.joint_names, arm.tolist(), strict=True))
-    if robot.gripper:
-        positions[robot.gripper.joint] = robot.stroke.position_for(
-            min(max(state.gripper_width, robot.min_width), robot.max_width)
+def _every_joint(group: Group, arm: Array, state: RobotState) -> dict[str, float]:
+    positions = {name: group.robot.profile.posture.get(name, 0.0) for name in group.robot.urdf.joints} | posture_of(
+        state
+    )
+    positions |= dict(zip(group.joint_names, arm.tolist(), strict=True))
+    if group.gripper:
+        positions[group.gripper.joint] = group.hand.stroke.position_for(
+            min(max(state.gripper_width, group.hand.min_width), group.hand.max_width)
         )
     return {
         name: positions[leader] * multiplier + offset
-        for leader, joint in robot.urdf.joints.items()
+        for leader, joint in group.robot.urdf.joints.items()
         if not joint.mimics
-        for name, (multiplier, offset) in robot.urdf.followers_of(leader).items()
+        for name, (multiplier, offset) in group.robot.urdf.followers_of(leader).items()
     }
 
 
 def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
     """MoveIt knows no margins, so each obstacle grows by most of the distance to be kept from it."""
     collision_scene, paddings = clearance.collision_scene, dict[str, float]()
-    robot, snapshot, held = collision_scene.robot, collision_scene.snapshot, collision_scene.snapshot.held_object
+    group, snapshot, held = collision_scene.group, collision_scene.snapshot, collision_scene.snapshot.held_object
     least: dict[tuple[str, str], float] = {}
     for pair, keep in enumerate(clearance.keep.tolist()):
         names = collision_scene.names(pair)
@@ -80,16 +82,16 @@ def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
         paddings[second] = min(_PADDING_SHARE * keep, paddings.get(second, keep))
     solid = (clutter for clutter in snapshot.clutter if not clutter.may_be_entered)
     # MoveIt wants a continuous joint within half a turn of zero.
-    start, goal = (robot.nearest(posture, 0.0 * posture) for posture in (start, goal))
+    start, goal = (group.nearest(posture, 0.0 * posture) for posture in (start, goal))
     return Problem(
-        start=_every_joint(robot, start, snapshot.robot),
-        goal=dict(zip(robot.joint_names, goal.tolist(), strict=True)),
-        links=robot.urdf.links,
+        start=_every_joint(group, start, snapshot.robot),
+        goal=dict(zip(group.joint_names, goal.tolist(), strict=True)),
+        links=group.robot.urdf.links,
         obstacles=tuple(
-            _obstacle(item, robot.profile.base_frame, to_matrix(item.pose), paddings.get(item.name, 0.0))
+            _obstacle(item, group.robot.profile.base_frame, to_matrix(item.pose), paddings.get(item.name, 0.0))
             for item in (*snapshot.objects, *(box for clutter in solid for box in boxes_of(clutter)))
             if item is not held
         ),
-        held=_obstacle(held, robot.arm.tool_frame, in_tool(snapshot, held), 0.0) if held else None,
+        held=_obstacle(held, group.tool_frame, in_tool(snapshot, held), 0.0) if held else None,
         checked_pairs=tuple(checked),
     )

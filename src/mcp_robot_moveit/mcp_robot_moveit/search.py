@@ -27,9 +27,9 @@ def usable_corners(clearance: Clearance, start: Array, goal: Array, waypoints: l
 
     Its ends are replaced by `start` and `goal`, and each continuous joint is put in the turn nearest the corner before.
     """
-    robot, corners = clearance.collision_scene.robot, [start]
+    group, corners = clearance.collision_scene.group, [start]
     for point in (*np.array(waypoints[1:-1]), goal):
-        point = robot.nearest(point, corners[-1])
+        point = group.nearest(point, corners[-1])
         if len(corners) > 1:
             ends = corners[-2], point
             detour = sum(np.linalg.norm(corners[-1] - end) for end in ends) - np.linalg.norm(ends[1] - ends[0])

@@ -53,8 +53,8 @@ class Manager(ManagedNode):
 
     def configure(self) -> None:
         robot = self.settings.load_robot()
-        self._switch = Switch(self, robot) if robot.arm.streaming else None
-        goals = GoalCanceller.of_the_arm(self, robot), GoalCanceller(self, endpoints.STREAM.name)
+        self._switch = Switch(self, robot.group()) if robot.group().streaming else None
+        goals = GoalCanceller.of_the_arm(self, robot.group()), GoalCanceller(self, endpoints.STREAM.name)
         self._without_the_adapter = [canceller.cancel_without_waiting for canceller in goals]
         if robot.vehicle:
             self._without_the_adapter.append(rescuer(self, robot))

@@ -34,13 +34,13 @@ class Broadcasters:
 
     def __init__(self, node: ManagedNode, simulation: Simulation, line: Line, signals: tuple[StopSignal, ...]) -> None:
         self._simulation, self._line = simulation, line
-        robot, arm = simulation.robot, simulation.robot.arm
-        topics = [arm.joint_states_topic] if robot.has_arm else []
+        robot, arm = simulation.robot, simulation.robot.group().arm
+        topics = [arm.joint_states_topic] if robot.group().has_arm else []
         self._joint_states = {node.broadcast(JointState, t, _DEPTH): set(simulation.joint_names) for t in topics}
-        if robot.gripper and robot.gripper.joint_states_topic not in (None, arm.joint_states_topic):
+        if robot.group().gripper and robot.group().gripper.joint_states_topic not in (None, arm.joint_states_topic):
             fingers = set(finger_joints(robot))
             next(iter(self._joint_states.values())).difference_update(fingers)
-            self._joint_states[node.broadcast(JointState, robot.gripper.joint_states_topic, _DEPTH)] = fingers
+            self._joint_states[node.broadcast(JointState, robot.group().gripper.joint_states_topic, _DEPTH)] = fingers
         self._signals = {
             signal: node.broadcast(type_of(signal), signal.topic, LATCHED if signal.latched else _DEPTH)
             for signal in signals
@@ -80,7 +80,7 @@ class Broadcasters:
             yield publisher, self._joint_state(in_scene, joints)
         if self._wrench:
             force, torque = (xyz(Vector3, part) for part in simulation.wrench().reshape(2, 3).tolist())
-            in_tool = header(simulation.time_ns, robot.arm.wrench_frame or robot.arm.tool_frame)
+            in_tool = header(simulation.time_ns, robot.group().arm.wrench_frame or robot.group().tool_frame)
             yield self._wrench, WrenchStamped(header=in_tool, wrench=Wrench(force=force, torque=torque))
         transforms = []
         for item in (item for item in simulation.items if item.tracked):
@@ -97,7 +97,7 @@ class Broadcasters:
         simulation, faults = self._simulation, self._simulation.faults
         columns = (simulation.positions.tolist(), simulation.velocities.tolist(), simulation.efforts.tolist())
         rows: list[list[Any]] = [list(row) for row in zip(simulation.joint_names, *columns, strict=True)]
-        if (gripper := simulation.robot.gripper) and gripper.reports_only_position:
+        if (gripper := simulation.robot.group().gripper) and gripper.reports_only_position:
             rows[simulation.joint_names.index(gripper.joint)][2:] = 0.0, 0.0
         if faults.is_active("wrapped"):
             for row in (row for row in rows if simulation.robot.urdf.joints[row[0]].is_continuous):

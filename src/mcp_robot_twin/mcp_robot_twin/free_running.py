@@ -34,7 +34,7 @@ class FreeTwin(Twin):
         # Like a real robot's, its time does not wait.
         allow_for_load(False)
         robot = self.settings.load_robot()
-        controller = robot.vehicle.odometry_topic if robot.vehicle else robot.arm.controller
+        controller = robot.vehicle.odometry_topic if robot.vehicle else robot.group().arm.controller
         self._status = controller if robot.vehicle else f"{controller}/_action/status"
         # A stack would command both, and hear the joints of both.
         self.crowded = f"another robot serves {controller} in this domain. Choose another --domain."

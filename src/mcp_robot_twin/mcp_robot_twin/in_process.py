@@ -82,17 +82,17 @@ class TwinDriver:
         simulation, robot = self._simulation, self._robot
         if simulation.faults.is_active("silence"):
             raise refusal("stale_state", "Nothing new has been heard of the joints.")
-        finger, speed, effort = simulation.finger_state() if robot.gripper else (0.0, 0.0, None)
+        finger, speed, effort = simulation.finger_state() if robot.group().gripper else (0.0, 0.0, None)
         positions = simulation.positions.tolist()
         return Reading(
             self.stamp_ns,
             *simulation.arm_state(),
-            gripper_width=robot.stroke.width_at(finger),
-            gripper_speed=speed * robot.stroke.slope_at(finger),
-            grip_force=None if effort is None else abs(effort) / robot.effort_per_newton,
-            wrench=simulation.wrench() if robot.arm.wrench_topic else None,
-            wrench_frame=robot.arm.tool_frame,
-            posture=measured_posture(robot, {name: positions[index] for name, index in self._idle}),
+            gripper_width=robot.group().hand.stroke.width_at(finger),
+            gripper_speed=speed * robot.group().hand.stroke.slope_at(finger),
+            grip_force=None if effort is None else abs(effort) / robot.group().hand.effort_per_newton,
+            wrench=simulation.wrench() if robot.group().wrench_topic else None,
+            wrench_frame=robot.group().tool_frame,
+            posture=measured_posture(robot.group(), {name: positions[index] for name, index in self._idle}),
         )
 
     def poses(self) -> dict[str, Pose]:
@@ -112,7 +112,7 @@ class TwinDriver:
         times = (round(time * 1e9) / 1e9 for time in trajectory.times)
         rows = (np.reshape(values, (len(trajectory.times), -1)) for values in columns)
         points = [TrajectoryPoint(*point) for point in zip(times, *rows, strict=True)]
-        goal = ArmGoal(list(trajectory.joint_names), points, *tolerances_for(self._robot, takeover))
+        goal = ArmGoal(list(trajectory.joint_names), points, *tolerances_for(self._robot.group(), takeover))
         goal.starts_in = (takeover.stamp_ns - self.stamp_ns) / 1e9 if takeover.stamp_ns else 0.0
         if reason := simulation.arm_controller.rejection(goal.joint_names, points, goal.starts_in):
             raise Rejected([Violation(code="unavailable", message=f"The controller rejected the goal: {reason}.")])
@@ -120,7 +120,9 @@ class TwinDriver:
         return _Goal(simulation, goal)
 
     def grip(self, width: float, force: float, squeezes: bool = False) -> _Goal:
-        goal = GripperGoal(self._robot.stroke.position_for(width), force * self._robot.effort_per_newton)
+        goal = GripperGoal(
+            self._robot.group().hand.stroke.position_for(width), force * self._robot.group().hand.effort_per_newton
+        )
         self._simulation.gripper_controller.start(goal, self._simulation.finger_state()[0])
         return _Goal(self._simulation, goal)
 

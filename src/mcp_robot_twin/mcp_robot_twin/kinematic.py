@@ -29,12 +29,12 @@ class KinematicSimulation(Simulation):
     def wrench(self) -> Array:
         """Touchable surfaces push back on the tool as springs."""
         tool, force = self._frame(self._tool), np.zeros(3)
-        parts = self.robot.gripper.fingers if self.robot.gripper else (self.robot.arm.tool_frame,)
+        parts = self.robot.group().gripper.fingers if self.robot.group().gripper else (self.robot.group().tool_frame,)
         for name in (item.object.name for item in self.items if item.object.touchable):
             gap, ends = min((self._nearest(part, name) for part in parts), key=lambda nearest: nearest[0])
-            self.robot_forces[self._objects[name]] = self.robot.arm.stiffness * max(-gap, 0.0)
+            self.robot_forces[self._objects[name]] = self.robot.group().arm.stiffness * max(-gap, 0.0)
             if gap < 0.0:
-                force += self.robot.arm.stiffness * (ends[3:] - ends[:3])
+                force += self.robot.group().arm.stiffness * (ends[3:] - ends[:3])
         return np.concatenate([force @ tool[:3, :3], np.zeros(3)])
 
     def advance(self, duration_ns: int) -> None:
@@ -78,7 +78,7 @@ class KinematicSimulation(Simulation):
     def _nearest(self, link: str, name: str) -> tuple[float, Array]:
         """Returns the signed distance, and the nearest points of the link and the object as six world coordinates."""
         model, found = self.model, [(_SENSING_RANGE, np.zeros(6))]
-        links = next((links for links in self.robot.finger_links if link in links), (link,))
+        links = next((links for links in self.robot.group().hand.finger_links if link in links), (link,))
         ours = np.flatnonzero(np.isin(model.geom_bodyid, [model.body(one).id for one in links]))
         theirs = np.flatnonzero(model.geom_bodyid == self._objects[name])
         for first, second in itertools.product(ours, theirs):
@@ -91,18 +91,20 @@ class KinematicSimulation(Simulation):
 
     def _push(self, name: str, travel: Array) -> None:
         length = float(np.linalg.norm(travel))
-        if length > _TOUCHING and self.robot.gripper:
-            depth = -min(self._gap(finger, name) for finger in self.robot.gripper.fingers)
+        if length > _TOUCHING and self.robot.group().gripper:
+            depth = -min(self._gap(finger, name) for finger in self.robot.group().gripper.fingers)
             if depth > _TOUCHING:
                 self._put(name, shifted(self._frame(self._objects[name]), travel * min(depth / length, 1.0)))
 
     def _open_to(self, width: float) -> None:
-        self._move(self._fingers, self._finger_positions(self.robot.stroke.position_for(width)))
+        self._move(self._fingers, self._finger_positions(self.robot.group().hand.stroke.position_for(width)))
 
     def _contact_width(self, finger: str, name: str, width: float) -> float | None:
         """Returns the opening, in metres, at which one closing finger meets an object, or None if it misses."""
         # A swinging finger's tip is further out than its pad, so it takes shorter steps.
-        per_metre = 0.5 if self.robot.fixed_finger else 1.0 if self.robot.stroke.is_linkage else 2.0
+        per_metre = (
+            0.5 if self.robot.group().hand.fixed_finger else 1.0 if self.robot.group().hand.stroke.is_linkage else 2.0
+        )
         for _ in range(_MAX_ADVANCES):
             self._open_to(width)
             if (gap := self._gap(finger, name)) < _TOUCHING:
@@ -116,12 +118,16 @@ class KinematicSimulation(Simulation):
 
         It is None if a finger misses the object.
         """
-        gripper, fixed, frame = self.robot.require_gripper(), self.robot.fixed_finger, self._frame(self._objects[name])
+        gripper, fixed, frame = (
+            self.robot.group().hand.gripper,
+            self.robot.group().hand.fixed_finger,
+            self._frame(self._objects[name]),
+        )
         contacts = [self._contact_width(finger, name, start) for finger in gripper.fingers if finger != fixed]
         if len(met := [contact for contact in contacts if contact is not None]) < len(contacts):
             return None
         if not fixed:
-            self._open_to(self.robot.max_width)
+            self._open_to(self.robot.group().hand.max_width)
             first, second = (self.data.body(finger).xpos for finger in gripper.fingers)
             across = self._frame(self._tool)[:3, :3] @ gripper.opens_along
             return sum(met) / 2, shifted(frame, across * np.sign(across @ (second - first)) * (met[0] - met[1]) / 4)
@@ -132,7 +138,7 @@ class KinematicSimulation(Simulation):
         return None if against is None else (against, slid)
 
     def _grip(self, position: float) -> None:
-        start, target = map(self.robot.stroke.width_at, (self.finger_state()[0], position))
+        start, target = map(self.robot.group().hand.stroke.width_at, (self.finger_state()[0], position))
         if self._held and target > start:
             name, self._held = self._held[0], None
             self._put(name, to_matrix(dropped(self._as_now(name), tuple(map(self._as_now, self._objects))).pose))
@@ -143,7 +149,7 @@ class KinematicSimulation(Simulation):
         self.efforts[self._fingers] = effort = self.gripper_controller.force if self._held else 0.0
         if self._held:
             body = self._objects[self._held[0]]
-            self.peak_forces[body] = max(self.peak_forces[body], effort / self.robot.effort_per_newton)
+            self.peak_forces[body] = max(self.peak_forces[body], effort / self.robot.group().hand.effort_per_newton)
 
     def _as_now(self, name: str) -> SceneObject:
         return next(item.object for item in self.items if item.object.name == name).but(pose=self.object_pose(name))

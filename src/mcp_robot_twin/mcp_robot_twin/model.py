@@ -54,7 +54,7 @@ def wxyz(pose: Pose) -> list[float]:
 
 def finger_joints(robot: LoadedRobot) -> dict[str, tuple[float, float]]:
     """Returns the gripper's driven joint and then those that mimic it, each with its multiplier and offset."""
-    return robot.urdf.followers_of(robot.gripper.joint) if robot.gripper else {}
+    return robot.urdf.followers_of(robot.group().gripper.joint) if robot.group().gripper else {}
 
 
 def _add_meshes(spec: Any, robot: LoadedRobot) -> None:
@@ -108,10 +108,10 @@ def _robot_spec(robot: LoadedRobot) -> Any:
 
 def _add_servos(spec: Any, robot: LoadedRobot) -> None:
     """Adds a servo to each joint. Its force is control - stiffness * position, less damping * velocity for fingers."""
-    fingers, stroke = finger_joints(robot), robot.stroke
+    fingers, stroke = finger_joints(robot), robot.group().hand.stroke
     for name, described in robot.urdf.joints.items():
         joint = spec.joint(name)
-        effort = described.effort if described.effort > 0.0 else float(robot.torque.max(initial=_WHEEL_TORQUE))
+        effort = described.effort if described.effort > 0.0 else float(robot.group().torque.max(initial=_WHEEL_TORQUE))
         stiffness, damping = effort / _FULL_TORQUE_ERROR, 0.0
         # Implicit damping is this much more inertia. Left to MuJoCo's integrator, its contact solver would not
         # know of it, and would throw a held object about whenever the arm's acceleration changed.
@@ -127,7 +127,7 @@ def _add_servos(spec: Any, robot: LoadedRobot) -> None:
         servo.biasprm[:3] = 0.0, -stiffness, -damping
         servo.forcelimited, servo.forcerange = True, (-effort, effort)
     for name, (multiplier, offset) in list(fingers.items())[1:]:
-        driven = robot.require_gripper().joint
+        driven = robot.group().hand.gripper.joint
         coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=driven, solref=_CONTACT_SOLREF)
         coupling.data[:5] = offset, multiplier, 0.0, 0.0, 0.0
         if stroke.is_linkage:
@@ -140,7 +140,11 @@ def _add_object(spec: Any, robot: LoadedRobot, item: SceneObject, color: Sequenc
     if item.movable:
         body.add_freejoint()
         body.explicitinertial, body.mass, body.inertia, body.ipos = True, item.mass, inertia(item), (0.0, 0.0, 0.0)
-    friction = min(item.friction, robot.gripper.friction) if robot.gripper and item.graspable else item.friction
+    friction = (
+        min(item.friction, robot.group().gripper.friction)
+        if robot.group().gripper and item.graspable
+        else item.friction
+    )
     for solid in solids(item):
         half = solid.half_extents
         body.add_geom(
@@ -191,9 +195,9 @@ def build_spec(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
 
 def _give_to_the_touch(model: Any, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
     """Makes a touch no stiffer than the profile says. The bare servos are up to eight times as stiff."""
-    tool = model.body(robot.gripper.fingers[0] if robot.gripper else robot.arm.tool_frame)
+    tool = model.body(robot.group().gripper.fingers[0] if robot.group().gripper else robot.group().tool_frame)
     # MuJoCo's stiffness is for each point of contact, and relative to the body's mean inverse mass.
-    stiffness = robot.arm.stiffness / _POINTS_OF_A_TOUCH * tool.invweight0[0] * (1.0 - _TOUCH_IMPEDANCE)
+    stiffness = robot.group().arm.stiffness / _POINTS_OF_A_TOUCH * tool.invweight0[0] * (1.0 - _TOUCH_IMPEDANCE)
     for item in (item.object for item in items if item.object.touchable and not item.object.movable):
         geoms = model.geom_bodyid == model.body(object_body(item.name)).id
         model.geom_solref[geoms] = -stiffness, -stiffness * _TOUCH_DAMPING_TIME

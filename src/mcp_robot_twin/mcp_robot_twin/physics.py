@@ -30,7 +30,7 @@ class PhysicsSimulation(Simulation):
             len(self._fingers) * np.abs(np.where(self._finger_ratios, self._finger_ratios, 1))
         )
         hand = model.body_weldid[self._tool]
-        self._hand = [body for body in range(model.nbody) if robot.has_arm and self._descends_from(body, hand)]
+        self._hand = [body for body in range(model.nbody) if robot.group().has_arm and self._descends_from(body, hand)]
         self._jacobian_rate = np.zeros((3, model.nv))
         self._wanted = np.zeros((3, len(self.joint_names)))
         self._acceleration, self._inertial = np.zeros(model.nv), np.zeros(model.nv)
@@ -71,13 +71,13 @@ class PhysicsSimulation(Simulation):
         """Returns the position, the velocity and the force limit for the driven finger's joint."""
         position, velocity, force = self.gripper_controller.update(TIMESTEP, *self.finger_state()[:2])
         if self.faults.is_active("slip"):
-            return self.robot.stroke.position_for(self.robot.max_width), 0.0, force
+            return self.robot.group().hand.stroke.position_for(self.robot.group().hand.max_width), 0.0, force
         return position, velocity, force
 
     def _finger_shares(self) -> Array:
         """Returns what each joint of the gripper exerts for one unit of the effort that its controller is given."""
-        slope = self.robot.stroke.slope_at(float(self.data.qpos[self._position_index[self._fingers[0]]]))
-        return np.asarray(abs(slope) / self.robot.effort_per_newton * self._finger_weights)
+        slope = self.robot.group().hand.stroke.slope_at(float(self.data.qpos[self._position_index[self._fingers[0]]]))
+        return np.asarray(abs(slope) / self.robot.group().hand.effort_per_newton * self._finger_weights)
 
     def _step(self) -> None:
         model, data, wanted = self.model, self.data, self._wanted
@@ -88,12 +88,12 @@ class PhysicsSimulation(Simulation):
         mujoco.mj_step1(model, data)
         if len(self._arm):
             wanted[:, self._arm] = self._arm_command()
-            wanted[0, self._arm] = self.robot.nearest(wanted[0, self._arm], self.arm_state()[0])
+            wanted[0, self._arm] = self.robot.group().nearest(wanted[0, self._arm], self.arm_state()[0])
         if len(self._fingers):
             position, velocity, force = self._finger_command()
             wanted[:2, self._fingers] = self._finger_positions(position), velocity * self._finger_ratios
             model.actuator_forcerange[self._fingers] = np.outer(self._finger_shares(), (-force, force))
-            if self.robot.stroke.is_linkage:
+            if self.robot.group().hand.stroke.is_linkage:
                 # Its gears bear the weight of its bars, which would otherwise add to the grip.
                 bars = self._velocity_index[self._fingers]
                 data.qfrc_applied[bars] = data.qfrc_bias[bars]

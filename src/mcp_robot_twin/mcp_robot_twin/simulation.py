@@ -29,24 +29,24 @@ class Simulation(ControlledRobot):
     robot: LoadedRobot
 
     def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
-        super().__init__(robot, TIMESTEP, _STALL_SECONDS)
+        super().__init__(robot.group(), TIMESTEP, _STALL_SECONDS)
         # It stands in for a driver that may be faster than its own step.
-        self.update_rate = max(self.update_rate, round(1 / robot.arm.control_period))
+        self.update_rate = max(self.update_rate, round(1 / robot.group().arm.control_period))
         self.items = solid = [item for item in items if not item.object.keep_out]
         self.model = model = build_model(robot, solid)
         self.data = mujoco.MjData(model)
         self.joint_names = tuple(robot.urdf.joints)
         self._position_index = np.array([model.joint(name).qposadr[0] for name in self.joint_names], dtype=int)
         self._velocity_index = np.array([model.joint(name).dofadr[0] for name in self.joint_names], dtype=int)
-        self._arm = np.array([self.joint_names.index(name) for name in robot.joint_names], dtype=int)
+        self._arm = np.array([self.joint_names.index(name) for name in robot.group().joint_names], dtype=int)
         self._fingers = np.array([self.joint_names.index(name) for name in finger_joints(robot)], dtype=int)
         self._finger_ratios, self._finger_offsets = np.reshape([*finger_joints(robot).values()], (-1, 2)).T
-        self._tool = model.body(robot.arm.tool_frame).id
+        self._tool = model.body(robot.group().tool_frame).id
         self._objects = {item.object.name: model.body(object_body(item.object.name)).id for item in solid}
         self.vehicle: VehicleBody | None = Airframe(robot, model, self.data) if robot.rotors else None
         if robot.base:
             self.vehicle = WheeledBase(robot, model, self.data, [item.object for item in items])
-        self.faults, self.stopper = Faults(robot.joint_names, self._objects), ControllerStopper(self)
+        self.faults, self.stopper = Faults(robot.group().joint_names, self._objects), ControllerStopper(self)
         self._fixed_places = model.body_pos.copy()
         self._wall_offset_ns: int | None = None
         self.efforts = np.zeros(len(self.joint_names))
@@ -58,7 +58,7 @@ class Simulation(ControlledRobot):
         self.model.body_pos[:] = self._fixed_places
         mujoco.mj_resetData(self.model, self.data)
         start = np.array([robot.profile.posture.get(name, 0.0) for name in self.joint_names])
-        start[self._arm] = robot.start_positions if positions is None else positions
+        start[self._arm] = robot.group().start_positions if positions is None else positions
         self.gripper_controller.reset()
         start[self._fingers] = self._finger_positions(self.gripper_controller.target)
         self.data.qpos[self._position_index] = start

@@ -53,7 +53,7 @@ class Twin(ManagedNode):
         self.actions = ControllerActions(self, simulation, link)
         self.manager = ControllerManager(self, simulation, link, self.on_switch, parameters)
         self.front = _front_of(self, simulation, link, parameters or {})
-        signals = robot.arm.stop_signals if with_stop_signals else ()
+        signals = robot.group().arm.stop_signals if with_stop_signals else ()
         self._broadcasters = Broadcasters(self, simulation, link.outward, signals)
         self.until_cleanup(Displays(self, robot.cameras, lambda: self._posture).close)
         self.until_cleanup(link.close)

@@ -57,7 +57,7 @@ def _require_loaded(robot: Robot, scene: Snapshot | None = None) -> None:
         raise TypeError(f"robot must be what load_robot returns, not a {type(robot).__name__}")
     if not isinstance(scene, Snapshot | None):
         raise TypeError(f"scene must be what load_scene returns, not a {type(scene).__name__}")
-    if scene and scene.robot.joint_names != robot.model.joint_names:
+    if scene and scene.robot.joint_names != robot.model.group().joint_names:
         raise ValueError(f"the scene was loaded with another robot than the {robot.model.profile.name}")
 
 
@@ -96,12 +96,12 @@ def load_scene(scene: File, robot: Robot, positions: ArrayLike | None = None) ->
     _require_loaded(robot)
     model = robot.model
     items = scene_file.load_scene(find_file("scene", os.fspath(scene), Path()), model)
-    joints = model.start_positions
+    joints = model.group().start_positions
     joints = joints if positions is None else np.array(_numbers("positions", positions, joints.shape))
-    if violations := far_beyond_limits(model, joints):
+    if violations := far_beyond_limits(model.group(), joints):
         raise Refusal(violations)
     vehicle = VehicleState(pose=to_pose(np.eye(4)), battery=1.0 if model.rotors else None) if model.vehicle else None
-    reading = Reading(0, joints, 0.0 * joints, gripper_width=model.max_width, vehicle=vehicle)
+    reading = Reading(0, joints, 0.0 * joints, gripper_width=model.group().max_width, vehicle=vehicle)
     return WorldModel(robot.bodies, [item.object for item in items]).snapshot(reading, {})
 
 
@@ -110,7 +110,7 @@ def plan(
 ) -> Plan:
     """Plans and verifies an instruction, or steps as `submit_task` takes them. Raises a Refusal if it cannot."""
     _require_loaded(robot, scene)
-    steps = () if isinstance(task, str) else tuple(subgoal_of(robot.model, step) for step in task)
+    steps = () if isinstance(task, str) else tuple(subgoal_of(robot.model.group(), step) for step in task)
     try:
         request = Request(instruction=task if isinstance(task, str) else None, steps=steps, speed=speed)
         return local_pipeline(robot.bodies, seed).plan(request, scene)
@@ -139,7 +139,7 @@ def verify(
         raise TypeError("give either what `plan` returns, or both `times` and `positions` as keywords")
     if plan is not None:
         return Verdict(**dict(verifier.verify(robot.bodies, scene, plan.chunks)))
-    names = robot.model.joint_names if joint_names is None else tuple(joint_names)
+    names = robot.model.group().joint_names if joint_names is None else tuple(joint_names)
     try:
         seconds, shape = _numbers("times", times, (np.size(times),)), (np.size(times), len(names))
         columns = {"positions": positions, "velocities": velocities, "accelerations": accelerations}

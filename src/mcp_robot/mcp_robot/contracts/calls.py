@@ -53,6 +53,7 @@ class GetSnapshot(Contract):
     commanded_width: float | None = None
     pushed: str | None = None
     pushed_to: Floats = ()
+    group: str | None = None
 
 
 class AddObject(Contract):

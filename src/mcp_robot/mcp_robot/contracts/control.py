@@ -45,6 +45,7 @@ class Controller(Contract):
     parameters: bytes = b""
     max_duration: float = Field(default=DEFAULT_DURATION, gt=0.0)
     rehearsal_duration: float = Field(default=DEFAULT_REHEARSAL, ge=SHORTEST_REHEARSAL, le=LONGEST_REHEARSAL)
+    group: str | None = None
 
 
 class Clamp(Contract):

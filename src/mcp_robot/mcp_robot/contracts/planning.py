@@ -46,6 +46,7 @@ class Subgoal(Contract):
     yaw: float | None = None
     altitude: float | None = None
     arguments: str = ""
+    group: str | None = None
 
 
 class Subgoals(Contract):
@@ -56,6 +57,7 @@ class Request(Contract):
     instruction: str | None = None
     steps: tuple[Subgoal, ...] = ()
     speed: float = Field(default=DEFAULT_SPEED, gt=0.0, le=1.0)
+    group: str | None = None
 
 
 class Placement(Contract):
@@ -94,6 +96,7 @@ class ActionChunk(Contract):
     contacts: tuple[str, ...] = ()
     load_offset: Floats = ()
     travel: Travel | None = None
+    group: str | None = None
 
 
 class ActionChunks(Contract):

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from mcp_robot.contracts.base import Contract, Floats, Quaternion, Twist, Vector
 from mcp_robot.contracts.limits import MAX_NAME_LENGTH
-from mcp_robot.contracts.violations import unknown_name
+from mcp_robot.contracts.violations import refusal, unknown_name
 
 Shape = Literal["box", "cylinder", "sphere"]
 SIZE_LAYOUT = {"box": ("x", "y", "z"), "cylinder": ("height", "radius"), "sphere": ("radius",)}
@@ -90,6 +90,8 @@ class VehicleState(Contract):
 
 
 class RobotState(Contract):
+    """The state of one group. `group` names it if the robot has several."""
+
     joint_names: tuple[str, ...]
     positions: Floats
     velocities: Floats
@@ -106,6 +108,14 @@ class RobotState(Contract):
     supported: bool = False
     # This is a real controller's setpoint for the joints, if it reports one that stands still.
     commanded: Floats = ()
+    group: str | None = None
+
+
+class Attachment(Contract):
+    """An object in the hand of another group. Only that hand may touch it, and it bears nothing."""
+
+    object: SceneObject
+    group: str
 
 
 class Clutter(Contract):
@@ -125,18 +135,52 @@ class Clutter(Contract):
 
 
 class Snapshot(Contract):
-    """Everything that a tier may know. `id` is empty in a snapshot that was predicted, not measured."""
+    """The world state: all that a tier may know. `id` is empty in a snapshot that was predicted, not measured.
+
+    `robot` is the state of one group, and `others` has those of the rest. `seen_by` changes which is which.
+    """
 
     id: str = ""
     stamp_ns: int = 0
     robot: RobotState
     objects: tuple[SceneObject, ...]
     clutter: tuple[Clutter, ...] = ()
+    others: tuple[RobotState, ...] = ()
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def states(self) -> tuple[RobotState, ...]:
+        return self.robot, *self.others
+
+    @property
+    def every_object(self) -> tuple[SceneObject, ...]:
+        return *self.objects, *(attachment.object for attachment in self.attachments)
+
+    def seen_by(self, group: str | None) -> Self:
+        """Returns the same world with that group's state as `robot`, and what the others hold as `attachments`."""
+        if not self.others:
+            return self
+        states = {state.group: state for state in sorted(self.states, key=lambda state: state.group or "")}
+        if group is not None and group not in states:
+            raise unknown_name("group", group, filter(None, states))
+        own = states.pop(group or self.robot.group)
+        holders = {state.held: name for name, state in states.items() if name and state.held != own.held}
+        objects = sorted(self.every_object, key=lambda item: item.name)
+        return self.but(
+            robot=own,
+            others=tuple(states.values()),
+            objects=tuple(item for item in objects if item.name not in holders),
+            attachments=tuple(Attachment(object=i, group=holders[i.name]) for i in objects if i.name in holders),
+        )
 
     def find(self, name: str) -> SceneObject:
         for item in self.objects:
             if item.name == name:
                 return item
+        for attachment in self.attachments:
+            if attachment.object.name == name:
+                message = f"The group {attachment.group} holds {name}, and no other may use it. Put it down first."
+                raise refusal("not_permitted", message, bodies=(name,))
         raise unknown_name("object", name, (item.name for item in self.objects))
 
     @property

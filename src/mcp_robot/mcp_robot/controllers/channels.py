@@ -8,8 +8,8 @@ import numpy as np
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.control import Interface
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import place_of
 from mcp_robot.safety.filters.arm.joints import SPEED_SHARE, joint_range
 from mcp_robot.safety.filters.vehicle import filter as travel
@@ -49,31 +49,31 @@ def _twist(linear: list[float], angular: list[float]) -> list[Channel]:
     ]
 
 
-def command_channels(robot: RobotModel, interface: Interface) -> list[Channel]:
+def command_channels(group: Group, interface: Interface) -> list[Channel]:
     if interface == "body_twist":
-        *linear, turn = (travel.SPEED_SHARE * speed for speed in robot.require_vehicle().speeds)
+        *linear, turn = (travel.SPEED_SHARE * speed for speed in group.robot.require_vehicle().speeds)
         return _twist(linear, [0.0, 0.0, turn])
-    speeds = (SPEED_SHARE * robot.velocity).tolist()
+    speeds = (SPEED_SHARE * group.velocity).tolist()
     if interface == "joint_velocity":
-        joints = zip(robot.joint_names, robot.units, speeds, strict=True)
+        joints = zip(group.joint_names, group.units, speeds, strict=True)
         return [Channel(f"{name}/velocity", f"{unit}/s", -speed, speed) for name, unit, speed in joints]
     if interface == "joint_position":
-        ranges = zip(robot.joint_names, robot.units, *(ends.tolist() for ends in joint_range(robot)), strict=True)
+        ranges = zip(group.joint_names, group.units, *(ends.tolist() for ends in joint_range(group)), strict=True)
         return [Channel(f"{name}/position", unit, lower, upper) for name, unit, lower, upper in ranges]
-    return _twist([SPEED_SHARE * robot.arm.tool_speed] * 3, [max(speeds)] * 3)
+    return _twist([SPEED_SHARE * group.arm.tool_speed] * 3, [max(speeds)] * 3)
 
 
-def state_channels(robot: RobotModel) -> list[Channel]:
-    others = (*(_TOOL_STATE if robot.has_arm else ()), *(_VEHICLE_STATE if robot.vehicle else ()))
+def state_channels(group: Group) -> list[Channel]:
+    others = (*(_TOOL_STATE if group.has_arm else ()), *(_VEHICLE_STATE if group.robot.vehicle else ()))
     quantities = {
-        "position": robot.units,
-        "velocity": [f"{unit}/s" for unit in robot.units],
-        "effort": ["N" if unit == "m" else "N*m" for unit in robot.units],
+        "position": group.units,
+        "velocity": [f"{unit}/s" for unit in group.units],
+        "effort": ["N" if unit == "m" else "N*m" for unit in group.units],
     }
     return [
         Channel(f"{name}/{quantity}", unit)
         for quantity, units in quantities.items()
-        for name, unit in zip(robot.joint_names, units, strict=True)
+        for name, unit in zip(group.joint_names, units, strict=True)
     ] + [Channel(prefix + axis, unit) for prefix, axes, unit in others for axis in axes]
 
 

@@ -46,12 +46,12 @@ class JointPosition(Converter):
 
     def __init__(self, kinematics: Kinematics) -> None:
         super().__init__(kinematics)
-        robot = kinematics.robot
-        self._previous = np.full(len(robot.joint_names), np.nan)
-        self._longest_step = robot.velocity * PERIOD
+        group = kinematics.group
+        self._previous = np.full(len(group.joint_names), np.nan)
+        self._longest_step = group.velocity * PERIOD
 
     def wanted(self, commands: Array, safety: SafetyFilter, causes: set[str]) -> Array:
-        commands = self._kinematics.robot.nearest(commands, safety.position)
+        commands = self._kinematics.group.nearest(commands, safety.position)
         step, self._previous = commands - self._previous, commands
         step = np.where(np.abs(step) <= self._longest_step, step, 0.0)
         error = _or_zero(commands - step - safety.position)

@@ -39,7 +39,7 @@ class ControlLoop:
     def __init__(
         self, bodies: CollisionModel, scenery: Scenery, first: Reading, deployment: Deployment, moving: bool = False
     ) -> None:
-        self._robot, self._kinematics, self.deployment = bodies.robot, bodies.kinematics, deployment
+        self._group, self._kinematics, self.deployment = bodies.group, bodies.kinematics, deployment
         self.steering = STEERINGS[deployment.controller.interface](bodies, scenery, first, moving)
         self.steering.begin(deployment.controller.interface)
         self._settling, self._ticks_at_rest = Settling(bodies.robot), 0
@@ -81,7 +81,7 @@ class ControlLoop:
         """Either advances the filter, or ends the controller."""
         tool = self._kinematics.tool_pose(np.array([*reading.positions.tolist(), reading.gripper_width]))
         try:
-            wrench = reading.wrench_in_base(self._robot, tool)
+            wrench = reading.wrench_in_base(self._group, tool)
             if violations := self.steering.check(deployment.tick * PERIOD, reading, tool, wrench):
                 raise Refusal(violations)
             output = deployment.run_tick(state_values(reading, tuple(tool[:3, 3].tolist()), quaternion(tool), wrench))
@@ -112,7 +112,7 @@ class ControlLoop:
             self.deployment.end("stale_state", [Settling.UNCONFIRMED])
             return True
         # A real robot that is still may not have got its last commands yet.
-        if not self.steering.has_arrived(reading) and self._ticks_at_rest * PERIOD < self._robot.latency:
+        if not self.steering.has_arrived(reading) and self._ticks_at_rest * PERIOD < self._group.robot.latency:
             return False
         try:
             return self._settling.has_settled(reading, self._ticks_at_rest * PERIOD)

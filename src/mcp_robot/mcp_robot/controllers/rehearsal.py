@@ -21,7 +21,7 @@ from mcp_robot.safety.verifier.motion import Checkpoint, no_checkpoint
 
 def admitted(bodies: CollisionModel, snapshot: Snapshot, controller: Controller) -> Deployment:
     """Compiles and starts a controller. Refuses one whose `max_duration` is more than the profile allows."""
-    require_at_most("max_duration", controller.max_duration, bodies.robot.longest_run(controller.interface), "s")
+    require_at_most("max_duration", controller.max_duration, bodies.group.longest_run(controller.interface), "s")
     return Deployment(bodies, controller, first_state(bodies.robot, snapshot))
 
 

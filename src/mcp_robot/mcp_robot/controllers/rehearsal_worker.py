@@ -9,7 +9,7 @@ from mcp_robot.controllers.deployment import Deployment
 from mcp_robot.controllers.rehearsal import admitted, rehearse
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.model.collision_model import CollisionModel, LinkShape
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.runtime.worker_process import serve
 
 
@@ -22,8 +22,8 @@ class _Worker:
         except Refusal as refused:
             return None, refused.violations
 
-    def load(self, robot: RobotModel, shapes: Sequence[LinkShape], digest: str, pairs: list[tuple[int, int]]) -> None:
-        self._bodies = CollisionModel(robot, shapes, digest)
+    def load(self, group: Group, shapes: Sequence[LinkShape], digest: str, pairs: list[tuple[int, int]]) -> None:
+        self._bodies = CollisionModel(group, shapes, digest)
         self._bodies.self_pairs = pairs
 
     def rehearse(self, snapshot: Snapshot, controller: Controller) -> Rehearsal:

@@ -28,12 +28,12 @@ def _by_structure(robot: LoadedRobot, one: str, other: str, shaped: set[str]) ->
     urdf = robot.urdf
     between = urdf.joints_between(one, other)
     moving = [name for name in between if name in urdf.joints]
-    drivers = {driver_of(robot, name) for name in moving} - {None}
+    drivers = {driver_of(robot.group(), name) for name in moving} - {None}
     if not drivers:
         return "rigid"
     if len(moving) == 1 and shaped.intersection(urdf.links_of(between)) <= {one, other}:
         return "adjacent"
-    return "fingers" if drivers.isdisjoint(robot.joint_names) else None
+    return "fingers" if drivers.isdisjoint(robot.group().joint_names) else None
 
 
 def _cache_file(robot: LoadedRobot) -> Path:
@@ -67,7 +67,7 @@ def disabled_pairs(robot: LoadedRobot, bodies: CollisionModel | None = None) -> 
     """
     shaped = {entry.link for entry in robot.urdf.collisions()}
     if robot.marker:
-        shaped.add(robot.marker.link or robot.arm.tool_frame)
+        shaped.add(robot.marker.link or robot.group().tool_frame)
     named = {*robot.ignored_pairs, *map(frozenset, itertools.product(robot.urdf.stand_ins, shaped))}
     pairs = sorted((min(pair), max(pair)) for pair in named if len(pair) == 2 and pair <= shaped)
     reasons = {pair: _by_structure(robot, *pair, shaped) for pair in pairs}

@@ -10,8 +10,8 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.posture import driver_of
-from mcp_robot.model.robot import RobotModel
 
 type Pair = tuple[str, str]
 # A `nested` pair is nearly always within its margin, and `never` says that no posture makes a pair overlap.
@@ -30,19 +30,19 @@ _CLOSE, _OFTEN = 0.003, 0.1
 _COVERED_JOINTS = 2
 
 
-def _postures(robot: RobotModel) -> Array:
-    lower = np.append(np.nan_to_num(robot.lower, neginf=-np.pi), robot.min_width)
-    upper = np.append(np.nan_to_num(robot.upper, posinf=np.pi), robot.max_width)
+def _postures(group: Group) -> Array:
+    lower = np.append(np.nan_to_num(group.lower, neginf=-np.pi), group.hand.min_width)
+    upper = np.append(np.nan_to_num(group.upper, posinf=np.pi), group.hand.max_width)
     shares = (np.random.default_rng(0).random((_POSTURES, len(lower))) - _AT_A_LIMIT) / (1.0 - 2 * _AT_A_LIMIT)
     return np.asarray(lower + np.clip(shares, 0.0, 1.0) * (upper - lower))
 
 
 def _proximity_of(bodies: CollisionModel, pairs: list[Pair]) -> CollisionScene:
-    robot, links, wanted, probe = bodies.robot, bodies.links, set(map(frozenset, pairs)), copy.copy(bodies)
+    group, links, wanted, probe = bodies.group, bodies.links, set(map(frozenset, pairs)), copy.copy(bodies)
     probe.self_pairs = [(i, j) for i, j in bodies.self_pairs if {links[i].name, links[j].name} in wanted]
-    zeros = (0.0,) * len(robot.joint_names)
+    zeros = (0.0,) * len(group.joint_names)
     state = RobotState(
-        joint_names=robot.joint_names, positions=zeros, velocities=zeros, tool_pose=Pose(position=(0.0, 0.0, 0.0))
+        joint_names=group.joint_names, positions=zeros, velocities=zeros, tool_pose=Pose(position=(0.0, 0.0, 0.0))
     )
     return CollisionScene(probe, Snapshot(robot=state, objects=()))
 
@@ -52,9 +52,9 @@ def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Findin
 
     `bodies` must have no pair disabled. The margins are the profile's in every mode, so all modes check the same pairs.
     """
-    robot, collision_scene = bodies.robot, _proximity_of(bodies, pairs)
-    at_rest = np.array([(joint.tracking or robot.arm.tracking).at_rest for joint in robot.arm.joints])
-    margins = robot.profile.safety.clearance + dot(collision_scene.reach[:, :-1], at_rest)
+    group, collision_scene = bodies.group, _proximity_of(bodies, pairs)
+    at_rest = np.array([(joint.tracking or group.arm.tracking).at_rest for joint in group.arm.joints])
+    margins = group.robot.profile.safety.clearance + dot(collision_scene.reach[:, :-1], at_rest)
     index = {frozenset(pair): row for row, pair in enumerate(pairs)}
     rows = np.array(
         [index[frozenset(collision_scene.names(pair))] for pair in collision_scene.everything.tolist()], dtype=np.intp
@@ -62,11 +62,11 @@ def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Findin
     bounds = 0.0 * margins, margins, margins + _CLOSE
     # This counts, for each bound and pair of links, the postures in which two of their bodies are that close.
     counts = np.zeros((len(bounds), len(pairs)))
-    for x in _postures(robot):
+    for x in _postures(group):
         gaps = collision_scene.distances(collision_scene.place(x), collision_scene.everything, bounds[-1])
         for count, bound in zip(counts, bounds, strict=True):
             count[rows[gaps < bound]] += 1
-    start = collision_scene.place(np.append(robot.start_positions, robot.max_width))
+    start = collision_scene.place(np.append(group.start_positions, group.hand.max_width))
     overlapping_at_start = {
         pairs[row] for row in rows[collision_scene.distances(start, collision_scene.everything, margins) < 0.0]
     }
@@ -79,8 +79,8 @@ def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Findin
         if overlapping:
             return "collides"
         # A joint that is not commanded may be found anywhere, and the survey has not tried that.
-        between = set(robot.urdf.joints_between(*pair)).intersection(robot.urdf.joints)
+        between = set(group.robot.urdf.joints_between(*pair)).intersection(group.robot.urdf.joints)
         is_settled = close >= _OFTEN or len(between) <= _COVERED_JOINTS
-        return "never" if is_settled and all(driver_of(robot, name) for name in between) else "unproven"
+        return "never" if is_settled and all(driver_of(group, name) for name in between) else "unproven"
 
     return {pair: finding(pair, *shares) for pair, shares in zip(pairs, (counts.T / _POSTURES).tolist(), strict=True)}

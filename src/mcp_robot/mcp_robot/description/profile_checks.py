@@ -5,11 +5,11 @@ import math
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.description.yaml_file import YamlFile
 from mcp_robot.errors import ConfigError, did_you_mean
+from mcp_robot.model.group import Group, joint_limits
 from mcp_robot.model.parts.cameras import Camera, Marker
 from mcp_robot.model.parts.profile import Arm, Gripper, Profile
 from mcp_robot.model.parts.units import as_degrees, as_millimetres, is_in_degrees
 from mcp_robot.model.parts.vehicles import Base
-from mcp_robot.model.robot import RobotModel, joint_limits
 from mcp_robot.model.stroke import find_stroke
 
 # A gripper that opens by this many metres or more shows that the URDF is in millimetres.
@@ -82,22 +82,22 @@ def check_stroke(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
             raise file.error_about(gripper.joint, problem)
 
 
-def check_targets(file: YamlFile, robot: RobotModel) -> None:
+def check_targets(file: YamlFile, group: Group) -> None:
     """Checks that the named targets and the posture are within the joints' limits."""
 
     def require_within(place: tuple[str | int, ...], joint: str, position: float, lower: float, upper: float) -> None:
         is_foreign = is_in_degrees(position) and math.isinf(upper)
         if position < lower or position > upper or is_foreign:
-            unit = robot.urdf.joints[joint].unit
+            unit = group.robot.urdf.joints[joint].unit
             converted = math.radians(position) if unit == "rad" else position / 1000
             hint = f" {_in_si(position, unit)}." if abs(position) > math.tau and lower <= converted <= upper else ""
             where = "" if is_foreign else f", outside {lower:g} to {upper:g}"
             raise file.error(place, f"{place[-1]!r} puts {joint} at {position:g}{where}.{hint}")
 
-    for name, positions in robot.arm.named_targets.items():
-        targets = ("parts", robot.profile.parts.index(robot.arm), "named_targets")
-        for entry in zip(robot.joint_names, positions, robot.lower, robot.upper, strict=True):
+    for name, positions in group.named_targets.items():
+        targets = ("parts", group.robot.profile.parts.index(group.arm), "named_targets")
+        for entry in zip(group.joint_names, positions, group.lower, group.upper, strict=True):
             require_within((*targets, name), *entry)
-    for name, position in robot.profile.posture.items():
-        joint = robot.urdf.joints[name]
+    for name, position in group.robot.profile.posture.items():
+        joint = group.robot.urdf.joints[name]
         require_within(("posture", name), name, position, joint.lower, joint.upper)

@@ -46,7 +46,7 @@ class LoadedRobot(RobotModel):
         check_limits(self._file, profile, urdf)
         check_stroke(self._file, profile, urdf)
         super().__init__(profile, urdf, exact, latency, ProfilePlugins(self._file, profile.plugins))
-        check_targets(self._file, self)
+        check_targets(self._file, self.group())
 
     def _package(self, folder: str) -> Path:
         if not (found := self.path.parent / Path(folder).expanduser()).is_dir():

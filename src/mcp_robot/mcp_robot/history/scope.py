@@ -27,6 +27,6 @@ def scope_of(robot: LoadedRobot, mode: str, address: str, scene: Path, objects: 
 
     Limits and margins stay out of the fingerprint, so that a retry after they were tuned does not move twice.
     """
-    body = robot.path.stem, robot.joint_names, robot.driver.stem if robot.driver else "", address
+    body = robot.path.stem, robot.group().joint_names, robot.driver.stem if robot.driver else "", address
     fingerprint = StableHasher().hash((body, mode, sorted(objects, key=lambda item: item.name)))
     return Scope(robot.path.stem, mode, scene.stem, fingerprint)

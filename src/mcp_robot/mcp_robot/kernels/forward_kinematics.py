@@ -39,7 +39,9 @@ def place_joints(chain: Table, x: Vec, frames: OutBlock) -> None:
     for which in range(4):
         set_column(frames, 0, which, (1.0 * (which == 0), 1.0 * (which == 1), 1.0 * (which == 2)))
     for joint in range(1, len(chain)):
-        parent, followed = int(chain[joint, PARENT]), straightened(chain, joint, x[int(chain[joint, COORDINATE])])[0]
+        # Nothing drives the tool's row, and a vehicle's body has no coordinate that could be read for it.
+        parent, driven = int(chain[joint, PARENT]), x[int(chain[joint, COORDINATE])] if len(x) else 0.0
+        followed = straightened(chain, joint, driven)[0]
         value = chain[joint, MULTIPLIER] * followed + chain[joint, OFFSET]
         for which in range(4):
             set_column(frames, joint, which, rotated(frames, parent, read(chain, joint, PLACEMENT + 3 * which)))

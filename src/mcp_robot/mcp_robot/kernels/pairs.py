@@ -4,9 +4,9 @@ from mcp_robot.kernels.native import Block, Table, Vec, inner
 from mcp_robot.kernels.support import RADIUS
 from mcp_robot.kernels.vectors import V, add, column, cross, norm, sub
 
-# A pair must stay MARGIN + lag @ |rates| apart, or FLOOR if it MAY_TOUCH and is slow. From REACH on come its reach
-# for each coordinate, and then its lag.
-FIRST, SECOND, MARGIN, FLOOR, MAY_TOUCH, REACH = 0, 1, 2, 3, 4, 5
+# A pair must stay MARGIN + lag @ |rates| apart, or FLOOR if it MAY_TOUCH and is slow. The coordinates from the index
+# in HAND on are the end effector's. From REACH on come the pair's reach for each coordinate, and then its lag.
+FIRST, SECOND, MARGIN, FLOOR, MAY_TOUCH, HAND, REACH = 0, 1, 2, 3, 4, 5, 6
 
 
 @inner
@@ -35,5 +35,7 @@ def fastest_point(
     """
     body = int(pairs[pair, FIRST])
     centre = add(linear, cross(angular, sub(column(frames, body, 3), column(joints, len(joints) - 1, 3))))
-    by_fingers = pairs[pair, REACH + len(rates) - 1] * abs(rates[-1])
+    by_fingers = 0.0
+    for k in range(int(pairs[pair, HAND]), len(rates)):
+        by_fingers += pairs[pair, REACH + k] * abs(rates[k])
     return float(norm(centre) + norm(angular) * shapes[body, RADIUS] + by_fingers)

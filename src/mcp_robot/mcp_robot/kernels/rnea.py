@@ -74,9 +74,9 @@ def inverse_dynamics(
         place_joints(chain, x[row], frames)
         for joint in range(len(chain)):
             coordinate, multiplier = int(chain[joint, COORDINATE]), chain[joint, MULTIPLIER]
-            rate, (_, slope, curvature) = rates[row, coordinate], straightened(chain, joint, x[row, coordinate])
-            acceleration = slope * accelerations[row, coordinate] + curvature * rate * rate
-            if joint:
+            if joint and x.shape[1]:
+                rate, (_, slope, curvature) = rates[row, coordinate], straightened(chain, joint, x[row, coordinate])
+                acceleration = slope * accelerations[row, coordinate] + curvature * rate * rate
                 _move(chain, frames, joint, multiplier * slope * rate, multiplier * acceleration, work)
             _load(inertias, frames, joint, work)
         for joint in range(tool, 0, -1):
@@ -84,8 +84,9 @@ def inverse_dynamics(
             borne = force if chain[joint, SLIDES] else sub(moment, cross(column(frames, joint, 3), force))
             effort = dot(rotated(frames, joint, read(chain, joint, AXIS)), borne)
             coordinate = int(chain[joint, COORDINATE])
-            slope = straightened(chain, joint, x[row, coordinate])[1]
-            out[row, TORQUES + coordinate] += chain[joint, MULTIPLIER] * slope * effort
+            if x.shape[1]:
+                slope = straightened(chain, joint, x[row, coordinate])[1]
+                out[row, TORQUES + coordinate] += chain[joint, MULTIPLIER] * slope * effort
             write(work, parent, _FORCE, add(read(work, parent, _FORCE), force))
             write(work, parent, _MOMENT, add(read(work, parent, _MOMENT), moment))
         write(out, row, FORCE, read(work, 0, _FORCE))

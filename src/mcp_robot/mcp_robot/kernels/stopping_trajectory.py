@@ -76,11 +76,14 @@ def place_along(
     tool_reach: Vec,
     start: Vec,
     ray: Vec,
-    width: float,
+    hand: Vec,
     travel: OutVec,
     frames: OutBlock,
 ) -> tuple[int, float]:
-    """Writes each joint's travel, and the chain's frames at one end after another. Returns the segments and the sag."""
+    """Writes each joint's travel, and the chain's frames at one end after another. Returns the segments and the sag.
+
+    `hand` has the coordinates of the end effector, which stay as they are.
+    """
     for joint in range(len(travel)):
         travel[joint] = 0.0
         for k in range(len(ray)):
@@ -89,8 +92,9 @@ def place_along(
     for i in range(len(travel)):
         for j in range(len(travel)):
             sag += travel[i] * turning[i, j] * tool_reach[j] * travel[j] / 8
-    segments, x = min(max(math.ceil(math.sqrt(sag / _AIMED_SAG)), 1), MOST_SEGMENTS), empty((len(ray) + 1,))
-    x[-1] = width
+    segments, x = min(max(math.ceil(math.sqrt(sag / _AIMED_SAG)), 1), MOST_SEGMENTS), empty((len(ray) + len(hand),))
+    for k in range(len(hand)):
+        x[len(ray) + k] = hand[k]
     for end in range(segments + 1):
         for k in range(len(ray)):
             x[k] = start[k] + ray[k] / segments * end

@@ -4,7 +4,7 @@ from typing import Self
 
 from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.world import RobotState
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 STATE, GOAL, ACTION, IMAGES = "observation.state", "observation.environment_state", "action", "observation.images."
 GOAL_NAMES = ("goal_x", "goal_y", "goal_z")
@@ -18,16 +18,16 @@ class Layout(Contract):
     continuous: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, robot: RobotModel) -> Self:
-        names = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
+    def of(cls, group: Group) -> Self:
+        names = (*group.joint_names, *([group.gripper.joint] if group.gripper else []))
         return cls(
-            robot=robot.profile.name,
+            robot=group.robot.profile.name,
             names=names,
-            units=tuple(robot.urdf.joints[name].unit for name in names),
-            arm_joints=len(robot.joint_names),
-            continuous=tuple(name for name in names if robot.urdf.joints[name].is_continuous),
+            units=tuple(group.robot.urdf.joints[name].unit for name in names),
+            arm_joints=len(group.joint_names),
+            continuous=tuple(name for name in names if group.robot.urdf.joints[name].is_continuous),
         )
 
 
-def state_vector(robot: RobotModel, state: RobotState) -> Floats:
-    return (*state.positions, *([robot.stroke.position_for(state.gripper_width)] if robot.gripper else []))
+def state_vector(group: Group, state: RobotState) -> Floats:
+    return (*state.positions, *([group.hand.stroke.position_for(state.gripper_width)] if group.gripper else []))

@@ -10,13 +10,14 @@ from typing import Literal
 import numpy as np
 
 from mcp_robot.contracts.limits import MAX_OBJECTS
-from mcp_robot.contracts.world import Clutter, RobotState, SceneObject
+from mcp_robot.contracts.world import Attachment, Clutter, RobotState, SceneObject
 from mcp_robot.kernels.forward_kinematics import AXIS, COORDINATE, MULTIPLIER, OFFSET, PARENT, SLIDES
 from mcp_robot.kernels.support import CLUSTER_POINTS
 from mcp_robot.model.geometry.convex import Convex, hull, primitive
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.shapes import outline, solids
 from mcp_robot.model.geometry.transforms import Array, to_matrix, transform
+from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.objects.clutter import boxes_of
 from mcp_robot.model.robot import RobotModel
@@ -67,17 +68,21 @@ class LinkShape:
 
 
 class CollisionModel:
-    """The robot's bodies, and the pairs that must not collide. `digest` is a hash of the files that it came from."""
+    """The robot's bodies as one group moves them, and the pairs that must not collide then.
 
-    def __init__(self, robot: RobotModel, shapes: Sequence[LinkShape], digest: str) -> None:
-        self.robot, self.shapes, self.digest = robot, shapes, digest
-        self.kinematics = Kinematics(robot)
+    `digest` is a hash of the files that it came from. `by_group` has the models of all groups, and is shared by them.
+    """
+
+    def __init__(
+        self, group: Group, shapes: Sequence[LinkShape], digest: str, by_group: dict[str, "CollisionModel"]
+    ) -> None:
+        self.group, self.robot, self.shapes, self.digest, self.by_group = group, group.robot, shapes, digest, by_group
+        self.kinematics = Kinematics(group)
         # moves[j, i - 1] says whether joint i moves whatever is fixed to joint j.
         self.moves = np.zeros((len(parents := self.kinematics.parents), len(parents) - 1), dtype=bool)
         for joint in range(1, len(parents)):
             self.moves[joint] = self.moves[parents[joint]]
             self.moves[joint, joint - 1] = True
-        self._steepest, self._straight_width = robot.stroke.steepest, robot.stroke.straightened(robot.max_width)
         self._standing = lru_cache(maxsize=2 * MAX_OBJECTS)(self._of_object)
         self.of_clutter = lru_cache(maxsize=32)(self._of_clutter)
         self._with_kinematics = lru_cache(maxsize=8)(self._moved)
@@ -85,6 +90,18 @@ class CollisionModel:
         self.self_pairs = [
             (i, j) for (i, a), (j, b) in itertools.combinations(enumerate(self.links), 2) if a.joint != b.joint
         ]
+
+    @classmethod
+    def of_robot(cls, robot: RobotModel, shapes: Sequence[LinkShape], digest: str) -> "CollisionModel":
+        """Makes a model for each of the robot's groups, and returns that of the first."""
+        by_group: dict[str, CollisionModel] = {}
+        by_group |= {name: cls(group, shapes, digest, by_group) for name, group in robot.groups.items()}
+        return by_group[robot.group().name]
+
+    def of_group(self, name: str | None) -> "CollisionModel":
+        """Returns the model for the group of that name, or for the first if it is None."""
+        group = self.robot.group(name)
+        return self if group is self.group else self.by_group[group.name]
 
     def leave_unchecked(self, pairs: Iterable[tuple[str, str]]) -> None:
         """Takes pairs of links out of `self_pairs`. Only the loader calls it, before the model is used."""
@@ -129,14 +146,17 @@ class CollisionModel:
         return reach
 
     def _in_the_gripper(self, joint: int) -> bool:
-        return bool(joint and self.kinematics.chain[joint, COORDINATE] == len(self.robot.joint_names))
+        hand = self.group.end_effector
+        return bool(joint and hand and self.kinematics.chain[joint, COORDINATE] == hand.column)
 
     def _closing_speed(self, joint: int, centre: Array, radius: float) -> float:
         """Bounds the speed of a sphere's points, relative to the hand, per unit rate of the gripper's width.
 
         Unlike `reach`, this accounts for the rotations of a parallel linkage cancelling, so that its pad only slides.
         """
-        rows, joints = self.kinematics.chain, list[int]()
+        if not self._in_the_gripper(joint):
+            return 0.0
+        rows, joints, stroke = self.kinematics.chain, list[int](), self.group.hand.stroke
         while self._in_the_gripper(joint):
             joints.insert(0, joint)
             joint = int(rows[joint, PARENT])
@@ -151,18 +171,18 @@ class CollisionModel:
             speed += (norm(spin) + skew) * norm(origin)
             spin = dot(np.array(axes), spin)
             if row[SLIDES]:
-                travel = np.abs(row[OFFSET] + multiplier * np.array([0.0, self._straight_width])).max()
+                travel = np.abs(row[OFFSET] + multiplier * np.array([0.0, stroke.straightened(stroke.max_width)])).max()
                 speed += abs(multiplier) + (norm(spin) + skew) * float(travel)
             else:
                 along = axis * dot(axis, spin)
                 spin, skew = along + axis * multiplier, skew + norm(spin - along)
-        return (speed + (norm(spin) + skew) * (norm(centre) + radius)) * self._steepest
+        return (speed + (norm(spin) + skew) * (norm(centre) + radius)) * stroke.steepest
 
     def _link_body(self, piece: LinkShape) -> Body:
         joint, link_pose = self.kinematics.links[piece.link]
         in_the_hand = joint == self.kinematics.tool_joint or self._in_the_gripper(joint)
         role: Literal["link", "hand", "finger"] = "hand" if in_the_hand else "link"
-        if any(piece.link in links for links in self.robot.finger_links):
+        if (hand := self.group.end_effector) and any(piece.link in links for links in hand.finger_links):
             role = "finger"
         placement = dot(link_pose, piece.origin, transform(piece.middle))
         sphere = joint, placement[:3, 3], piece.shape.radius
@@ -187,6 +207,10 @@ class CollisionModel:
 
     def _of_clutter(self, clutter: Clutter) -> list[Body]:
         return [replace(self._of_object(box)[0], object=None, under=clutter.under) for box in boxes_of(clutter)]
+
+    def of_attachment(self, attachment: Attachment) -> list[Body]:
+        """Returns the bodies of what another group holds. They have no `object`, so nothing may touch them."""
+        return [replace(body, object=None) for body in self._standing(attachment.object)]
 
     def of_swept_object(self, item: SceneObject, travel: Array) -> Body:
         """Returns the swept volume of an object's bounding box as it slides by `travel` (3,), in the base frame."""

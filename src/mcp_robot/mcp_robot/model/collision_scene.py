@@ -10,7 +10,6 @@ from mcp_robot.kernels import gjk, support
 from mcp_robot.model.collision_model import Body, CollisionModel
 from mcp_robot.model.geometry.convex import tables
 from mcp_robot.model.geometry.transforms import Array, Indices, Mask
-from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.objects.supports import moved
 from mcp_robot.model.vehicles.geofence import FENCE, fence_walls
@@ -42,8 +41,8 @@ class CollisionScene:
     def __init__(self, robot_bodies: CollisionModel, snapshot: Snapshot, push: PushedObject | None = None) -> None:
         robot_bodies = robot_bodies.as_in(snapshot.robot)
         self.robot_bodies, self.kinematics, self.robot = robot_bodies, robot_bodies.kinematics, robot_bodies.robot
-        self.snapshot, self.push = snapshot, push
-        self.start = coordinates(snapshot.robot)
+        self.group, self.snapshot, self.push = robot_bodies.group, snapshot, push
+        self.start = self.group.coordinates_of(snapshot.robot)
         bodies = list(robot_bodies.links)
         if held := snapshot.held_object:
             bodies += robot_bodies.of_object(held, in_tool(snapshot, held))
@@ -53,6 +52,7 @@ class CollisionScene:
                 bodies.append(robot_bodies.of_swept_object(item, push.travel))
             elif item is not held:
                 bodies += robot_bodies.of_object(item)
+        bodies += [body for held_by in snapshot.attachments for body in robot_bodies.of_attachment(held_by)]
         for clutter in (group for group in snapshot.clutter if not group.may_be_entered):
             bodies += [] if held and clutter.under == held.name else robot_bodies.of_clutter(clutter)
         if push:
@@ -104,11 +104,20 @@ class CollisionScene:
         by_coordinate = np.zeros((len(relative), coupling.shape[1]))
         for joint, coordinate in zip(*np.nonzero(coupling), strict=True):
             by_coordinate[:, coordinate] += relative[:, joint] * coupling[joint, coordinate]
-        if self.robot.stroke.bend:
+        if (hand := self.group.end_effector) and hand.stroke.bend:
             closing = np.array([body.closing for body in self.bodies])
-            by_joints = by_coordinate[:, -1] * self.robot.stroke.steepest
-            by_coordinate[:, -1] = np.minimum(by_joints, closing[self.first] + closing[self.second])
+            by_joints = by_coordinate[:, hand.column] * hand.stroke.steepest
+            by_coordinate[:, hand.column] = np.minimum(by_joints, closing[self.first] + closing[self.second])
         return by_coordinate
+
+    @property
+    def joint_reach(self) -> Array:
+        """The columns of `reach` that are for the arm's joints."""
+        return self.reach[:, self.group.joint_columns]
+
+    def with_joints(self, positions: Array) -> Array:
+        """Returns the coordinates at those joint positions, with the hand as it is at the start."""
+        return self.group.coordinates(positions, self.snapshot.robot.gripper_width)
 
     @property
     def of_the_hand(self) -> Indices:

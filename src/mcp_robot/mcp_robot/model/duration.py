@@ -17,5 +17,5 @@ def chunk_duration(
         return duration_of(bodies.robot.require_vehicle(), action)
     if action.width is not None:
         stop = after_grip(bodies, snapshot, action.width, action.force).robot.gripper_width
-        return round(abs(stop - snapshot.robot.gripper_width) / bodies.robot.require_gripper().speed, 6)
+        return round(abs(stop - snapshot.robot.gripper_width) / bodies.group.hand.gripper.speed, 6)
     return action.seconds

@@ -9,7 +9,7 @@ from mcp_robot.kernels import rnea
 from mcp_robot.kernels.forward_kinematics import AXIS, CHAIN_WIDTH, COORDINATE, MAX_WIDTH, PARENT, SLIDES
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 
 def on_grid(values: Array) -> Array:
@@ -26,20 +26,20 @@ class Drive:
     offset: float
 
 
-def _drives(robot: RobotModel) -> dict[str, Drive]:
-    """Returns the drive of each commanded joint and of each joint that mimics one, by name."""
-    leaders = {name: Drive(column, 1.0, 0.0) for column, name in enumerate(robot.joint_names)}
-    if robot.gripper:
-        leaders[robot.gripper.joint] = Drive(len(leaders), 1.0 / robot.stroke.width_per_unit, robot.stroke.at_zero)
+def _drives(group: Group) -> dict[str, Drive]:
+    """Returns the drive of each of the group's joints and of each joint that mimics one, by name."""
+    leaders = {name: Drive(column, 1.0, 0.0) for column, name in enumerate(group.joint_names)}
+    if hand := group.end_effector:
+        leaders[hand.gripper.joint] = Drive(hand.column, 1.0 / hand.stroke.width_per_unit, hand.stroke.at_zero)
     followers = {
         name: Drive(drive.coordinate, drive.multiplier * multiplier, drive.offset * multiplier + offset)
         for leader, drive in leaders.items()
-        for name, (multiplier, offset) in robot.urdf.followers_of(leader).items()
+        for name, (multiplier, offset) in group.robot.urdf.followers_of(leader).items()
     }
     return followers | leaders
 
 
-def _combined(parts: list[tuple[float, Array, Array]]) -> list[float]:
+def combined(parts: list[tuple[float, Array, Array]]) -> list[float]:
     """Returns the combined mass, centre of mass and inertia tensor of rigid parts, by the parallel axis theorem."""
     mass = sum(own for own, _, _ in parts)
     centre = sum((own * place for own, place, _ in parts), np.zeros(3)) / (mass or 1.0)
@@ -57,26 +57,26 @@ class KinematicTree:
     each joint and a last one for the tool, as kernels/forward_kinematics.py and kernels/rnea.py lay them out.
     """
 
-    def __init__(self, robot: RobotModel, posture: Mapping[str, float]) -> None:
-        self._robot, self._posture, self._drives = robot, posture, _drives(robot)
+    def __init__(self, group: Group, posture: Mapping[str, float]) -> None:
+        self.group, self._urdf, self._posture, self._drives = group, group.robot.urdf, posture, _drives(group)
         self.joint_names, self.parents, self._rows = [""], [0], [np.zeros(CHAIN_WIDTH)]
         self.links: dict[str, tuple[int, Array]] = {}
         self._masses: list[list[tuple[float, Array, Array]]] = [[]]
-        self._add_link(robot.urdf.root_link, 0, np.eye(4))
-        self.tool_joint, self.tool_offset = self.links[robot.arm.tool_frame]
+        self._add_link(self._urdf.root_link, 0, np.eye(4))
+        self.tool_joint, self.tool_offset = self.links[group.tool_frame]
         # The tool is modelled as a prismatic joint that nothing drives. Its row of inertias holds any payload.
         tool = np.zeros(CHAIN_WIDTH)
         tool[:AXIS], tool[PARENT], tool[SLIDES] = self.tool_offset[:3].T.ravel(), self.tool_joint, 1.0
         self.chain = np.array([*self._rows, tool])
-        self.inertias = on_grid(np.array([*map(_combined, self._masses), np.zeros(rnea.INERTIA_WIDTH)]))
+        self.inertias = on_grid(np.array([*map(combined, self._masses), np.zeros(rnea.INERTIA_WIDTH)]))
         # coupling[j - 1, c] is the rate of joint j for a unit rate of coordinate c.
         # For a gripper with a linkage, the coordinate is the straightened width: see Stroke.straightened.
-        self.coupling = np.zeros((len(self.parents) - 1, len(robot.joint_names) + 1))
+        self.coupling = np.zeros((len(self.parents) - 1, group.coordinate_count))
         for row, name in zip(self.coupling, self.joint_names[1:], strict=True):
             row[self._drives[name].coordinate] = self._drives[name].multiplier
 
     def _add_link(self, link: str, joint: int, pose: Array) -> None:
-        urdf, axes = self._robot.urdf, pose[:3, :3]
+        urdf, axes = self._urdf, pose[:3, :3]
         mass, centre, tensor = urdf.inertia_of(link)
         self.links[link] = joint, on_grid(pose)
         self._masses[joint].append((mass, dot(axes, centre) + pose[:3, 3], dot(axes, tensor, axes.T)))
@@ -87,12 +87,12 @@ class KinematicTree:
                 self._add_link(child, joint, dot(pose, urdf.placement(name, self._posture.get(name, 0.0))))
 
     def _add_joint(self, name: str, parent: int, pose: Array) -> int:
-        robot, drive, row = self._robot, self._drives[name], np.zeros(CHAIN_WIDTH)
-        row[:AXIS], row[AXIS : AXIS + 3] = on_grid(pose[:3].T.ravel()), on_grid(robot.urdf.axis_of(name))
-        row[SLIDES], row[PARENT] = robot.urdf.joints[name].unit == "m", parent
+        hand, drive, row = self.group.end_effector, self._drives[name], np.zeros(CHAIN_WIDTH)
+        row[:AXIS], row[AXIS : AXIS + 3] = on_grid(pose[:3].T.ravel()), on_grid(self._urdf.axis_of(name))
+        row[SLIDES], row[PARENT] = self._urdf.joints[name].unit == "m", parent
         row[COORDINATE:MAX_WIDTH] = drive.coordinate, drive.multiplier, drive.offset
-        if robot.stroke.bend and drive.coordinate == len(robot.joint_names):
-            row[MAX_WIDTH:] = robot.stroke.max_width, *robot.stroke.bend
+        if hand and hand.stroke.bend and drive.coordinate == hand.column:
+            row[MAX_WIDTH:] = hand.max_width, *hand.stroke.bend
         self.joint_names.append(name)
         self.parents.append(parent)
         self._rows.append(row)
@@ -101,5 +101,5 @@ class KinematicTree:
 
     def slide_range(self, joint: int) -> tuple[float, float]:
         """The lower and upper limit of a sliding joint, in metres, as the URDF gives them."""
-        limits = self._robot.urdf.joints[self.joint_names[joint]]
+        limits = self._urdf.joints[self.joint_names[joint]]
         return limits.lower, limits.upper

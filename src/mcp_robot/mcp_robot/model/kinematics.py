@@ -1,8 +1,6 @@
-"""Forward kinematics, Jacobians and dynamics, in the base frame.
+"""Forward kinematics, Jacobians and dynamics, in the base frame, over the coordinates of a group (see group.py)."""
 
-A robot's *coordinates* are its arm's joint positions followed by the gripper's width.
-"""
-
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,32 +9,28 @@ from mcp_robot.contracts.world import RobotState
 from mcp_robot.kernels import forward_kinematics, rnea
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, inverse
+from mcp_robot.model.group import Group
 from mcp_robot.model.kinematic_tree import KinematicTree
-from mcp_robot.model.robot import RobotModel
 
 # An arm with fewer joints than this cannot give its tool every orientation.
 FULL_FREEDOM = 6
 
 
-def coordinates(state: RobotState) -> Array:
-    return np.array([*state.positions, state.gripper_width])
-
-
 class Kinematics(KinematicTree):
-    """The kinematics of a robot. `posture` gives the uncommanded joints that are not where the profile says."""
+    """The kinematics of a group. `posture` gives the other joints that are not where the group's own has them."""
 
-    def __init__(self, robot: RobotModel, posture: tuple[tuple[str, float], ...] = ()) -> None:
-        super().__init__(robot, robot.profile.posture | dict(posture))
-        self.robot, self._moved = robot, posture
+    def __init__(self, group: Group, posture: tuple[tuple[str, float], ...] = ()) -> None:
+        super().__init__(group, group.posture | dict(posture))
+        self.robot, self._moved = group.robot, posture
 
     def as_in(self, state: RobotState) -> "Kinematics":
         """Returns the kinematics with the uncommanded joints at the positions that `state` gives them."""
         posture = tuple(zip(state.posture_names, state.posture_positions, strict=True))
-        return self if posture == self._moved else _in_posture(self.robot, posture)
+        return self if posture == self._moved else _in_posture(self.group, posture)
 
     def _checked(self, x: Array) -> Array:
         if x.shape[-1] != self.coupling.shape[1]:
-            raise ValueError(f"the robot has {self.coupling.shape[1]} coordinates, not {x.shape[-1]}")
+            raise ValueError(f"the group has {self.coupling.shape[1]} coordinates, not {x.shape[-1]}")
         return x
 
     def joint_frames(self, x: Array) -> Array:
@@ -55,6 +49,10 @@ class Kinematics(KinematicTree):
 
     def tool_pose(self, x: Array) -> Array:
         return np.asarray(self.joint_frames(x)[-1])
+
+    def tool_at(self, positions: Sequence[float] | Array) -> Array:
+        """Returns the tool's pose (4, 4) at those joint positions."""
+        return self.tool_pose(self.group.coordinates(positions))
 
     def tool_jacobian(self, x: Array) -> Array:
         """Returns the geometric Jacobian (6, coordinates): linear, then angular velocity, along the base's axes."""

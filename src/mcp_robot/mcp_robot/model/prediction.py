@@ -8,10 +8,10 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
+from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.objects.grasp import Fingers, push_along
 from mcp_robot.model.objects.supports import Supports
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import with_vehicle_at
 from mcp_robot.model.vehicles.route import duration_of
 
@@ -61,7 +61,7 @@ def with_held_weighed(snapshot: Snapshot) -> Snapshot:
 
 
 def after_grip(bodies: CollisionModel, snapshot: Snapshot, width: float, force: float | None) -> Snapshot:
-    gripper = bodies.robot.require_gripper()
+    gripper = bodies.group.hand.gripper
     force = force if gripper.enforces_force else gripper.max_force
     if held := snapshot.held_object:
         if width < snapshot.robot.gripper_width + _RELEASE_TRAVEL:
@@ -76,13 +76,13 @@ def after_grip(bodies: CollisionModel, snapshot: Snapshot, width: float, force: 
     return with_robot(snapshot, gripper_width=width, grip_force=0.0, held=None, squeezing=False)
 
 
-def in_the_chunks_turn(robot: RobotModel, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
+def in_the_chunks_turn(group: Group, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
     """Wraps continuous joints to within half a turn of the chunk's first point, as the trajectory controller does."""
-    if chunk.trajectory is None or not robot.continuous.any():
+    if chunk.trajectory is None or not group.continuous.any():
         return snapshot
     positions = np.array(snapshot.robot.positions)
     first = np.array(chunk.trajectory.positions[: len(positions)])
-    return snapshot.but(robot=snapshot.robot.but(positions=tuple(robot.nearest(positions, first).tolist())))
+    return snapshot.but(robot=snapshot.robot.but(positions=tuple(group.nearest(positions, first).tolist())))
 
 
 def followed_curve(snapshot: Snapshot, chunk: TrajectoryChunk) -> Curve:
@@ -105,10 +105,10 @@ def after(bodies: CollisionModel, snapshot: Snapshot, chunk: TrajectoryChunk) ->
             return with_robot(there, vehicle=state.but(battery=left))
         return there
     if chunk.trajectory is not None:
-        curve = followed_curve(in_the_chunks_turn(bodies.robot, snapshot, chunk), chunk)
+        curve = followed_curve(in_the_chunks_turn(bodies.group, snapshot, chunk), chunk)
         if push := push_along(bodies, snapshot, curve):
             snapshot = with_object_shifted(snapshot, push.name, push.travel)
-        if (held := snapshot.held_object) and held.added_by_agent and bodies.robot.can_weigh:
+        if (held := snapshot.held_object) and held.added_by_agent and bodies.group.can_weigh:
             snapshot = with_held_weighed(snapshot)
         there = with_joints_at(bodies, snapshot, curve.end[:-1])
         return with_robot(there, supported=True) if chunk.action.effect == "touch_down" else there

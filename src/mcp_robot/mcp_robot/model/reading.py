@@ -9,6 +9,7 @@ from mcp_robot.contracts.world import Snapshot, VehicleState
 from mcp_robot.kernels.algebra import turn_each
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.posture import posture_of
 from mcp_robot.model.robot import RobotModel
 
@@ -34,10 +35,10 @@ class Reading:
     def force(self) -> float:
         return 0.0 if self.wrench is None else norm(self.wrench[:3])
 
-    def wrench_in_base(self, robot: RobotModel, tool: Array) -> Array | None:
-        if self.wrench is None or self.wrench_frame == robot.profile.base_frame:
+    def wrench_in_base(self, group: Group, tool: Array) -> Array | None:
+        if self.wrench is None or self.wrench_frame == group.robot.profile.base_frame:
             return self.wrench
-        if self.wrench_frame != robot.arm.tool_frame:
+        if self.wrench_frame != group.tool_frame:
             message = f"The wrench comes in frame {self.wrench_frame!r}, which is neither the tool's nor the base's."
             raise refusal("stale_state", message)
         turn_each(tool, self.wrench, turned := np.empty(len(self.wrench)))

@@ -13,16 +13,16 @@ from mcp_robot.model.prediction import with_joints_at, with_robot
 
 def from_the_command(bodies: CollisionModel, snapshot: Snapshot) -> Snapshot:
     """Returns the snapshot with the arm at its controller's setpoint, if one is reported and has been reached."""
-    robot, state = bodies.robot, snapshot.robot
-    if not state.commanded or max(map(abs, state.velocities)) > robot.safety.rest_speed:
+    group, state = bodies.group, snapshot.robot
+    if not state.commanded or max(map(abs, state.velocities)) > group.safety.rest_speed:
         return snapshot
     measured = np.array(state.positions)
-    command = robot.nearest(np.array(state.commanded), measured)
+    command = group.nearest(np.array(state.commanded), measured)
     there = with_joints_at(
-        bodies, snapshot, np.where(np.abs(command - measured) <= robot.tracking_at_rest, command, measured)
+        bodies, snapshot, np.where(np.abs(command - measured) <= group.tracking_at_rest, command, measured)
     )
     # The command may lie beyond what the held object rests on, and no motion can begin inside that.
     shift = norm(np.subtract(there.robot.tool_pose.position, state.tool_pose.position))
-    if state.supported and shift > robot.safety.pose_tolerance:
+    if state.supported and shift > group.safety.pose_tolerance:
         return snapshot
     return with_robot(there, supported=state.supported)

@@ -13,7 +13,7 @@ from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_SECONDS, MAX_S
 from mcp_robot.contracts.planning import Relation, Request, Subgoal
 from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.planning import grammar
 from mcp_robot.planning.skill_registry import BUILT_IN, blaming, every_skill, find_skill, phrases_of, subgoal_of
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill
@@ -25,14 +25,14 @@ _LONGEST_UNKNOWN_NAME = 4
 _AT_AN_OBJECT = ("pick", "place", "push", "move_above")
 
 
-def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
+def decompose(group: Group, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
     if (request.instruction is None) == (not request.steps):
         raise refusal("malformed", "Give either an instruction or steps.")
-    steps = request.steps if request.instruction is None else _Reader(robot, snapshot).read(request.instruction)
+    steps = request.steps if request.instruction is None else _Reader(group, snapshot).read(request.instruction)
     require_at_most("The task", len(steps), MAX_STEPS, "steps")
     subgoals: list[Subgoal] = []
     held, handled_gently = snapshot.robot.held, False
-    for count, step in enumerate(_expanded(robot, snapshot, steps), 1):
+    for count, step in enumerate(_expanded(group, snapshot, steps), 1):
         require_at_most("The task", count, MAX_STEPS, "steps")
         if step.skill in _AT_AN_OBJECT and any(earlier.skill == "navigate_to" for earlier in subgoals):
             message = f"A base arrives too roughly to {step.skill} by a plan from before. Submit that once it is there."
@@ -53,38 +53,38 @@ def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[
     return tuple(subgoals)
 
 
-def _expanded(robot: RobotModel, snapshot: Snapshot, steps: Iterable[Subgoal], depth: int = 0) -> Iterator[Subgoal]:
+def _expanded(group: Group, snapshot: Snapshot, steps: Iterable[Subgoal], depth: int = 0) -> Iterator[Subgoal]:
     """Checks each step, and replaces that of a skill which is made of others by theirs."""
     require_at_most("A skill", depth, _DEEPEST_NESTING, "levels of skills within skills")
-    for step in (_as_a_travel(robot, _as_spelt(robot, step)) for step in steps):
-        skill = find_skill(robot, step.skill)
-        _require_complete(robot, snapshot, step)
+    for step in (_as_a_travel(group, _as_spelt(group, step)) for step in steps):
+        skill = find_skill(group, step.skill)
+        _require_complete(group, snapshot, step)
         with blaming(skill):
             parts = skill.steps(skill.arguments_of(step), snapshot)
             if parts is None and type(skill).options is Skill.options:
                 raise TypeError("`steps` must return or yield the steps, but it returned None")
-            inner = [subgoal_of(robot, part) for part in itertools.islice(parts or (), MAX_STEPS + 1)]
+            inner = [subgoal_of(group, part) for part in itertools.islice(parts or (), MAX_STEPS + 1)]
         if parts is None:
             yield step
         else:
             slowed = (part.but(gently=part.gently or step.gently) for part in inner)
-            yield from _expanded(robot, snapshot, slowed, depth + 1)
+            yield from _expanded(group, snapshot, slowed, depth + 1)
 
 
-def _as_spelt(robot: RobotModel, step: Subgoal) -> Subgoal:
+def _as_spelt(group: Group, step: Subgoal) -> Subgoal:
     """Corrects the case of a named target, which an SRDF may spell differently, if only one target matches."""
-    alike = [name for name in robot.arm.named_targets if name.lower() == (step.target or "").lower()]
+    alike = [name for name in group.named_targets if name.lower() == (step.target or "").lower()]
     return step.but(target=alike[0]) if step.skill == "go_to" and len(alike) == 1 else step
 
 
-def _as_a_travel(robot: RobotModel, step: Subgoal) -> Subgoal:
+def _as_a_travel(group: Group, step: Subgoal) -> Subgoal:
     """Turns a `go_to` into the vehicle's travel skill, if it goes to a point or to no named target of the arm."""
-    if step.skill == "go_to" and (step.position or (robot.vehicle and step.target not in robot.arm.named_targets)):
-        return step.but(skill=robot.require_vehicle().skills[0])
+    if step.skill == "go_to" and (step.position or (group.robot.vehicle and step.target not in group.named_targets)):
+        return step.but(skill=group.robot.require_vehicle().skills[0])
     return step
 
 
-def _require_complete(robot: RobotModel, snapshot: Snapshot, step: Subgoal) -> None:
+def _require_complete(group: Group, snapshot: Snapshot, step: Subgoal) -> None:
     for field in BUILT_IN[step.skill].required if step.skill in BUILT_IN else ():
         if getattr(step, field) in (None, ()):
             raise refusal("malformed", f"The skill {step.skill} needs {field}.")
@@ -105,23 +105,23 @@ def _require_complete(robot: RobotModel, snapshot: Snapshot, step: Subgoal) -> N
     require_at_most("The wait", step.seconds or 0.0, MAX_SECONDS, "s")
     if step.object is not None:
         snapshot.find(step.object)
-    if step.skill == "go_to" and step.target not in robot.arm.named_targets:
-        raise unknown_name("named target", step.target or "", robot.arm.named_targets)
+    if step.skill == "go_to" and step.target not in group.named_targets:
+        raise unknown_name("named target", step.target or "", group.named_targets)
     if step.skill != "go_to" and step.target is not None:
         snapshot.find(step.target)
 
 
 class _Reader:
-    def __init__(self, robot: RobotModel, snapshot: Snapshot) -> None:
+    def __init__(self, group: Group, snapshot: Snapshot) -> None:
         self._objects = [item.name for item in snapshot.objects]
-        self._targets = list(robot.arm.named_targets)
+        self._targets = list(group.named_targets)
         self._keys = {name: grammar.name_key(grammar.tokens(name)) for name in (*self._objects, *self._targets)}
-        self._it, self._phrases = snapshot.robot.held, phrases_of(robot)
-        added = [skill for skill in every_skill(robot).values() if not isinstance(skill, BuiltInSkill)]
+        self._it, self._phrases = snapshot.robot.held, phrases_of(group)
+        added = [skill for skill in every_skill(group.robot).values() if not isinstance(skill, BuiltInSkill)]
         # The first match wins, so the more specific patterns come first.
         self._patterns = [(skill, pattern) for skill in (*added, *BUILT_IN.values()) for pattern in skill.patterns()]
         self._patterns += [(skill, pattern) for skill in BUILT_IN.values() for pattern in skill.loose_expressions]
-        self._destinations = [*self._targets, *(self._objects if robot.vehicle else ())]
+        self._destinations = [*self._targets, *(self._objects if group.robot.vehicle else ())]
 
     def read(self, instruction: str) -> tuple[Subgoal, ...]:
         require_at_most("The instruction", len(instruction.encode(errors="replace")), MAX_INSTRUCTION_BYTES, "bytes")

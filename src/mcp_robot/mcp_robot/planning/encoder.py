@@ -13,8 +13,8 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import GRAVITY
+from mcp_robot.model.group import Group
 from mcp_robot.model.parts.profile import Gripper
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction, lasting_grip
 
 # Friction is known poorly: aim for three times the grip that would just hold.
@@ -68,16 +68,16 @@ def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
     return 1.0
 
 
-def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
+def encode(group: Group, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
     """Returns the chunks with their grip forces (N), tool accelerations (m/s^2) and allowed contacts filled in.
 
     A force that the request names is kept, for the verifier to judge.
     """
-    held, force = snapshot.held_object, lasting_grip(robot, snapshot)
+    held, force = snapshot.held_object, lasting_grip(group, snapshot)
     encoded = []
     for index, chunk in enumerate(chunks):
         if chunk.kind == "grip":
-            gripper = robot.require_gripper()
+            gripper = group.hand.gripper
             held = snapshot.find(chunk.object) if chunk.effect in ("grasp", "regrip") and chunk.object else None
             carry = _fastest_carry(chunks[index + 1 :])
             force = chunk.force or (
@@ -87,7 +87,7 @@ def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot)
                 _require_enough(gripper, held, force)
             chunk = chunk.but(force=force)
         elif chunk.kind == "move" and held:
-            gripper = robot.require_gripper()
+            gripper = group.hand.gripper
             bearable = _acceleration_held(gripper, held, force or _grip_force(gripper, held, 1.0))
             chunk = chunk.but(tool_acceleration=round(min(bearable, _FULL_ACCELERATION * chunk.speed), 6))
         if chunk.effect in ("grasp", "push") and chunk.object:

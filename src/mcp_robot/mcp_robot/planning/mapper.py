@@ -72,7 +72,7 @@ class _Move:
     def __init__(
         self, bodies: CollisionModel, snapshot: Snapshot, action: ActionChunk, rng: np.random.Generator, search: Search
     ) -> None:
-        self._bodies, self._kinematics, self._robot = bodies, bodies.kinematics, bodies.robot
+        self._bodies, self._kinematics, self._group = bodies, bodies.kinematics, bodies.group
         self._measured, snapshot = np.array(snapshot.robot.positions), from_the_command(bodies, snapshot)
         self._snapshot, self._action, self._rng, self._search = snapshot, action, rng, search
         self._start = np.array(snapshot.robot.positions)
@@ -80,13 +80,13 @@ class _Move:
         # only just beyond them, so its start is clipped.
         self._is_a_way_out = action.linear and action.pose is None
         if not self._is_a_way_out:
-            self._start = np.clip(self._start, self._robot.lower, self._robot.upper)
+            self._start = np.clip(self._start, self._group.lower, self._group.upper)
 
     def trajectory(self) -> Trajectory:
         action = self._action
         if action.trajectory is not None:
             start = np.array(self._snapshot.robot.positions)
-            return led_in(self._robot, as_commanded(self._robot, action.trajectory, start), self._measured, start)
+            return led_in(self._group, as_commanded(self._group, action.trajectory, start), self._measured, start)
         tool = self._tool_goal()
         clearance = self._clearance(tool)
         if obstruction := clearance.obstruction(self._start, "At the start already"):
@@ -100,7 +100,7 @@ class _Move:
         if self._is_a_way_out:
             path = self._start + _ALONG_A_WAY_OUT[:, None] * (action.joint_positions - self._start)
         elif action.pose is None:
-            path = self._free_path(clearance, [self._robot.nearest(np.array(action.joint_positions), self._start)])
+            path = self._free_path(clearance, [self._group.nearest(np.array(action.joint_positions), self._start)])
         elif action.linear:
             path = self._line(clearance, tool)
         else:
@@ -119,10 +119,10 @@ class _Move:
         return dot(to_matrix(action.pose), inverse(to_matrix(held.pose)), to_matrix(state.tool_pose))
 
     def _require_within_limits(self, positions: tuple[float, ...]) -> None:
-        robot = self._robot
-        if len(positions) != len(robot.joint_names):
-            raise refusal("malformed", f"A move needs a pose or {len(robot.joint_names)} joint positions.")
-        limits = np.clip(positions, robot.lower, robot.upper).tolist()
+        group = self._group
+        if len(positions) != len(group.joint_names):
+            raise refusal("malformed", f"A move needs a pose or {len(group.joint_names)} joint positions.")
+        limits = np.clip(positions, group.lower, group.upper).tolist()
         violations = [
             Violation(
                 code="position_limit",
@@ -132,7 +132,7 @@ class _Move:
                 limit=limit,
                 unit=unit,
             )
-            for name, unit, position, limit in zip(robot.joint_names, robot.units, positions, limits, strict=True)
+            for name, unit, position, limit in zip(group.joint_names, group.units, positions, limits, strict=True)
             if position != limit
         ]
         if violations:
@@ -158,7 +158,7 @@ class _Move:
                 "unreachable",
                 f"The tool cannot reach {np.round(tool[:3, 3], 4).tolist()} in that orientation. "
                 f"The nearest that was found is {distance:.4g} m and {angle:.3g} rad away.",
-                bodies=(self._robot.arm.tool_frame,),
+                bodies=(self._group.tool_frame,),
                 value=distance,
                 limit=0.0,
                 unit="m",

@@ -22,7 +22,7 @@ _MAX_DEAD_ENDS = 12
 
 def _options(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """Yields the skill's options, each preceded by the recovery move and the weighing that it may need."""
-    nothing, skill = Option((), context.snapshot), find_skill(context.bodies.robot, subgoal.skill)
+    nothing, skill = Option((), context.snapshot), find_skill(context.bodies.group, subgoal.skill)
     for way_out in ways_out(context) if skill.moves_the_arm else (nothing,):
         freed = replace(context, snapshot=way_out.after)
         weighing = gripper.weigh(freed) if skill.carries else Option((), way_out.after)

@@ -10,6 +10,7 @@ from mcp_robot.contracts.planning import ActionChunk, TrajectoryChunk, Travel
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import RobotState, Snapshot, VehicleState
 from mcp_robot.model.geometry.transforms import vector
+from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import place_of
 from mcp_robot.safety.authority.state_staleness import changed_objects, drifted
@@ -24,9 +25,9 @@ def _is_given(action: ActionChunk) -> bool:
     return action.kind == "move" and action.pose is None and not action.joint_positions
 
 
-def _gap(robot: RobotModel, now: RobotState, positions: Sequence[float]) -> float:
+def _gap(group: Group, now: RobotState, positions: Sequence[float]) -> float:
     wanted = np.array(positions[: len(now.positions)])
-    return float(np.abs(robot.nearest(np.array(now.positions), wanted) - wanted).max(initial=0.0))
+    return float(np.abs(group.nearest(np.array(now.positions), wanted) - wanted).max(initial=0.0))
 
 
 def _require_the_same_grip(action: ActionChunk, was: RobotState, now: RobotState) -> None:
@@ -58,7 +59,7 @@ def _require_the_same_objects(robot: RobotModel, plan: Plan, ordinal: int, now: 
         raise refusal("stale_state", message, bodies=tuple(moved))
 
 
-def _require_the_same_place(robot: RobotModel, chunk: TrajectoryChunk, left: RobotState, now: RobotState) -> None:
+def _require_the_same_place(group: Group, chunk: TrajectoryChunk, left: RobotState, now: RobotState) -> None:
     """Refuses if the robot has moved, unless the chunk is a free move or a navigation.
 
     A grip or a straight line would do something else from another place.
@@ -66,14 +67,14 @@ def _require_the_same_place(robot: RobotModel, chunk: TrajectoryChunk, left: Rob
     action = chunk.action
     if action.travel and action.travel.skill in ("navigate_to", "fly_to"):
         return
-    if violations := drifted(robot, left.vehicle, now.vehicle, f"since the plan was cut short. {_ANEW[:-1]}"):
+    if violations := drifted(group.robot, left.vehicle, now.vehicle, f"since the plan was cut short. {_ANEW[:-1]}"):
         raise Refusal(violations)
     if _is_given(action):
         assert chunk.trajectory is not None
-        if _gap(robot, now, chunk.trajectory.positions) > robot.safety.step_tolerance:
+        if _gap(group, now, chunk.trajectory.positions) > group.safety.step_tolerance:
             message = f"To {action.summary} is to follow given points, which cannot be taken up in the middle. {_ANEW}"
             raise refusal("discontinuity", message)
-    elif (action.kind != "move" or action.linear) and _gap(robot, now, left.positions) > robot.safety.step_tolerance:
+    elif (action.kind != "move" or action.linear) and _gap(group, now, left.positions) > group.safety.step_tolerance:
         posture = dict(zip(left.joint_names, left.positions, strict=True))
         message = (
             f"The arm has moved since the plan was cut short, and cannot {action.summary} from here. "
@@ -95,7 +96,7 @@ def first_unfinished(outcomes: Sequence[Outcome]) -> int:
     return sum(outcome.status == "succeeded" for outcome in outcomes)
 
 
-def actions_left(robot: RobotModel, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
+def actions_left(group: Group, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
     """Returns the actions from the first chunk that has not succeeded.
 
     Refuses if they would no longer do what they were planned for.
@@ -104,8 +105,8 @@ def actions_left(robot: RobotModel, plan: Plan, outcomes: Sequence[Outcome], now
     states = [plan.snapshot.robot, *(outcome.state for outcome in outcomes)]
     before, left = ([state for state in part if state][-1] for part in (states[: ordinal + 1], states))
     _require_the_same_grip(plan.chunks[ordinal].action, before, now.robot)
-    _require_the_same_place(robot, plan.chunks[ordinal], left, now.robot)
-    _require_the_same_objects(robot, plan, ordinal, now)
+    _require_the_same_place(group, plan.chunks[ordinal], left, now.robot)
+    _require_the_same_objects(group.robot, plan, ordinal, now)
     first, *later = (
         chunk.action.but(trajectory=chunk.trajectory) if _is_given(chunk.action) else chunk.action
         for chunk in plan.chunks[ordinal:]

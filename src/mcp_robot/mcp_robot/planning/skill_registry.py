@@ -12,6 +12,7 @@ from mcp_robot.contracts.arguments import StrictArguments
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
 from mcp_robot.errors import ConfigError, failure_of
+from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skills import gripper, moves, pick, place, policy, push, travel
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, Step
@@ -64,31 +65,31 @@ def every_skill(robot: RobotModel) -> dict[str, Skill]:
     return skills
 
 
-def offered_skills(robot: RobotModel) -> dict[str, Skill]:
-    return {name: skill for name, skill in every_skill(robot).items() if skill.is_offered(robot)}
+def offered_skills(group: Group) -> dict[str, Skill]:
+    return {name: skill for name, skill in every_skill(group.robot).items() if skill.is_offered(group)}
 
 
-def phrases_of(robot: RobotModel) -> list[str]:
-    return [phrase for skill in offered_skills(robot).values() for phrase in skill.phrases]
+def phrases_of(group: Group) -> list[str]:
+    return [phrase for skill in offered_skills(group).values() for phrase in skill.phrases]
 
 
-def find_skill(robot: RobotModel, name: str) -> Skill:
+def find_skill(group: Group, name: str) -> Skill:
     """Raises a Refusal if there is no such skill, or if the robot lacks the part for it."""
-    if (skill := every_skill(robot).get(name)) is None:
-        raise unknown_name("skill", name, offered_skills(robot))
-    skill.require_part(robot)
+    if (skill := every_skill(group.robot).get(name)) is None:
+        raise unknown_name("skill", name, offered_skills(group))
+    skill.require_part(group)
     return skill
 
 
-def subgoal_of(robot: RobotModel, step: Step) -> Subgoal:
+def subgoal_of(group: Group, step: Step) -> Subgoal:
     """Reads a step as `submit_task` takes it. Tuples and NumPy's arrays count as lists."""
     if not isinstance(step, Mapping):
         raise refusal("malformed", f"A step is a dict with a `skill`, in a list. This is a {type(step).__name__}.")
     name = str(step.get("skill"))
-    if name not in every_skill(robot) or (name in BUILT_IN and not BUILT_IN[name].is_a_step):
-        steps = (known for known in offered_skills(robot) if known not in BUILT_IN or BUILT_IN[known].is_a_step)
+    if name not in every_skill(group.robot) or (name in BUILT_IN and not BUILT_IN[name].is_a_step):
+        steps = (known for known in offered_skills(group) if known not in BUILT_IN or BUILT_IN[known].is_a_step)
         raise unknown_name("skill", name, steps)
-    skill = find_skill(robot, name)
+    skill = find_skill(group, name)
     given = {key: _plain(value) for key, value in step.items() if key != "skill"}
     try:
         return skill.subgoal(skill.Arguments.model_validate(given))

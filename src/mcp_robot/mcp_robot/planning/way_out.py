@@ -33,19 +33,19 @@ _MOST_WAYS = 4
 
 class _Start:
     def __init__(self, context: PlanningContext) -> None:
-        self._robot, snapshot = context.bodies.robot, context.snapshot
+        self._group, snapshot = context.bodies.group, context.snapshot
         self._positions, self._collision_scene = (
             np.array(snapshot.robot.positions),
             CollisionScene(context.bodies, snapshot),
         )
         self._lowest_held = snapshot.held_object.pose.position[2] if snapshot.held_object else np.inf
         self._contacts = AllowedCollisions(self._collision_scene, self._lowest_held)
-        excess = np.abs(self._positions - np.clip(self._positions, self._robot.lower, self._robot.upper))
-        self.beyond = excess > self._robot.safety.step_tolerance
+        excess = np.abs(self._positions - np.clip(self._positions, self._group.lower, self._group.upper))
+        self.beyond = excess > self._group.safety.step_tolerance
 
     @property
     def troubles(self) -> list[str]:
-        beyond = [f"{name} is beyond its limit" for name in itertools.compress(self._robot.joint_names, self.beyond)]
+        beyond = [f"{name} is beyond its limit" for name in itertools.compress(self._group.joint_names, self.beyond)]
         pairs = np.flatnonzero(self._contacts.resting).tolist()
         return beyond + sorted({" rests on ".join(self._collision_scene.names(pair)) for pair in pairs})
 
@@ -54,7 +54,7 @@ class _Start:
 
         It is the point nearest to zero in the convex hull of the gaps' gradients.
         """
-        robot, start, collision_scene = self._robot, self._positions, self._collision_scene
+        group, start, collision_scene = self._group, self._positions, self._collision_scene
         near, axes = np.flatnonzero(self._contacts.at_start < self._contacts.full_margin), np.eye(len(start))
 
         def gaps(positions: Array) -> Array:
@@ -63,7 +63,7 @@ class _Start:
             )
 
         slopes = np.array([gaps(start + _NUDGE * axis) - gaps(start - _NUDGE * axis) for axis in axes]).T
-        rows = np.vstack([slopes, axes[start < robot.lower + _INSIDE], -axes[start > robot.upper - _INSIDE]])
+        rows = np.vstack([slopes, axes[start < group.lower + _INSIDE], -axes[start > group.upper - _INSIDE]])
         rows = rows[(lengths := norms(rows)) > _NUDGE * _FLAT] / lengths[lengths > _NUDGE * _FLAT, None]
         nearest = np.zeros(len(start))
         for step in range(1, _GRADIENT_STEPS * bool(len(rows))):
@@ -73,7 +73,7 @@ class _Start:
     def _directions(self) -> Iterator[Array]:
         """Yields directions to try: away from all that is near, to each named target, then a few joints at a time."""
         yield self._away()
-        for target in self._robot.arm.named_targets.values():
+        for target in self._group.named_targets.values():
             yield (travel := target - self._positions) / max(np.abs(travel).max(), _LENGTHS[-1])
         axes = np.eye(len(self._positions))
         for count in range(1, _MOST_JOINTS_AT_ONCE + 1):
@@ -84,9 +84,9 @@ class _Start:
 
     def ends(self) -> Iterator[Array]:
         """Yields postures within the limits and out of contact, to which the straight line is free, nearest first."""
-        robot, start, collision_scene, contacts = self._robot, self._positions, self._collision_scene, self._contacts
+        group, start, collision_scene, contacts = self._group, self._positions, self._collision_scene, self._contacts
         steps = (_LENGTHS[:, None, None] * np.array(list(self._directions()))).reshape(-1, len(start))
-        ends = np.clip(start + steps, robot.lower + _INSIDE * self.beyond, robot.upper - _INSIDE * self.beyond)
+        ends = np.clip(start + steps, group.lower + _INSIDE * self.beyond, group.upper - _INSIDE * self.beyond)
         ends = np.unique(ends, axis=0)
         clearance = Clearance(collision_scene, self._lowest_held)
         needed = np.where(
@@ -102,18 +102,18 @@ class _Start:
     def speed(self, end: Array) -> float:
         """Returns the share of full speed that keeps every link well below the contact speed on the way to `end`."""
         travel = np.abs(end - self._positions)
-        rates = travel / (travel / self._robot.velocity).max()
+        rates = travel / (travel / self._group.velocity).max()
         reach = np.array([body.reach for body in self._collision_scene.robot_bodies.links])
         fastest = float(dot(reach, np.abs(self._collision_scene.kinematics.coupling[:, :-1]), rates).max())
-        return math.floor(_SPEED_SHARE * self._robot.safety.contact_speed / fastest * 1e4) / 1e4
+        return math.floor(_SPEED_SHARE * self._group.safety.contact_speed / fastest * 1e4) / 1e4
 
 
 def ways_out(context: PlanningContext) -> Iterator[Option]:
     """Yields the options for a recovery move. An arm that needs none gets one option, with no chunks."""
-    if not context.bodies.robot.has_arm or not (trouble := ", and ".join((start := _Start(context)).troubles)):
+    if not context.bodies.group.has_arm or not (trouble := ", and ".join((start := _Start(context)).troubles)):
         yield Option((), context.snapshot)
         return
-    if implausible := far_beyond_limits(context.bodies.robot, np.array(context.snapshot.robot.positions)):
+    if implausible := far_beyond_limits(context.bodies.group, np.array(context.snapshot.robot.positions)):
         raise Refusal(implausible)
     if not (ends := list(itertools.islice(start.ends(), _MOST_WAYS))):
         message = f"{trouble}, and no straight way out is free. Have the operator move the arm clear."

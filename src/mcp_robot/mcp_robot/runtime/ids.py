@@ -2,7 +2,7 @@
 
 import hashlib
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from mcp_robot.contracts.control import Controller
 from mcp_robot.contracts.planning import ActionChunk, Request, Trajectory, TrajectoryChunk
@@ -15,11 +15,15 @@ _HASHER = StableHasher()
 
 
 def take_snapshot(
-    robot: RobotState, objects: Iterable[SceneObject], clock: FrozenClock, clutter: tuple[Clutter, ...] = ()
+    robot: RobotState,
+    objects: Iterable[SceneObject],
+    clock: FrozenClock,
+    clutter: tuple[Clutter, ...] = (),
+    others: Sequence[RobotState] = (),
 ) -> Snapshot:
     """Rounds the state to the hasher's grid, so that equal ids mean equal inputs. Time stays out of the id."""
     content = _HASHER.rounded(
-        {"robot": robot, "objects": sorted(objects, key=lambda item: item.name), "clutter": clutter}
+        {"robot": robot, "objects": sorted(objects, key=lambda item: item.name), "clutter": clutter, "others": others}
     )
     timeless = Snapshot.model_validate(content)
     return timeless.but(id=_HASHER.hash(timeless)[:_ID_LENGTH], stamp_ns=clock.now_ns)
@@ -75,7 +79,8 @@ def command_bytes(action: ActionChunk, trajectory: Trajectory | None) -> bytes:
     if travel := action.travel:
         numbers = (action.speed, *travel.start, *travel.goal, travel.yaw, *travel.via)
         return travel.skill.encode() + struct.pack(f"<Q{len(numbers)}d", len(numbers), *numbers)
-    return action.kind.encode() + struct.pack("<3d", action.width or 0.0, action.force or 0.0, action.seconds)
+    values = struct.pack("<3d", action.width or 0.0, action.force or 0.0, action.seconds)
+    return action.kind.encode() + values + (action.group or "").encode()
 
 
 def command_digest(chunks: Iterable[TrajectoryChunk]) -> str:

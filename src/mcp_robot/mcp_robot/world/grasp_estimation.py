@@ -9,11 +9,11 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
 from mcp_robot.model.geometry.shapes import bottom
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, shifted, to_matrix, to_pose, transform
+from mcp_robot.model.group import Group
 from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE, Fingers, Pinch
 from mcp_robot.model.objects.supports import moved
 from mcp_robot.model.prediction import with_robot
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 
 # If the fingers stop further than this (m) from the declared width, they have found something else.
 _MOST_MISJUDGED = 0.012
@@ -28,8 +28,8 @@ STALLED, _SQUEEZE, _SERVOS_SQUEEZE = 0.001, 0.5, 0.25
 class Squeeze:
     """Detects that the fingers press on something other than each other or their own limit."""
 
-    def __init__(self, robot: RobotModel) -> None:
-        self._robot = robot
+    def __init__(self, group: Group) -> None:
+        self._group = group
         self.commanded_width: float | None = None
         # These are the widths (m) at which the fingers last stood free, and at which they stalled on something.
         self.free_width, self._stalled_width = 0.0, math.inf
@@ -50,8 +50,11 @@ class Squeeze:
 
         Stopping short of the commanded width shows this even if no force is reported, or only a slight one is used.
         """
-        robot, gripper = self._robot, self._robot.gripper
-        if gripper is None or not robot.min_width + WIDTH_TOLERANCE < width < robot.max_width - WIDTH_TOLERANCE:
+        group, gripper = self._group, self._group.gripper
+        if (
+            gripper is None
+            or not group.hand.min_width + WIDTH_TOLERANCE < width < group.hand.max_width - WIDTH_TOLERANCE
+        ):
             return False
         is_short = self.commanded_width is not None and width > self.commanded_width + WIDTH_TOLERANCE
         if force is None:
@@ -90,7 +93,7 @@ def as_centred(bodies: CollisionModel, snapshot: Snapshot, free_width: float) ->
     opened = with_robot(snapshot, gripper_width=max(free_width, snapshot.robot.gripper_width))
     if (pinch := Fingers(bodies, opened).pinch()) is None:
         return None
-    across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], bodies.robot.require_gripper().opens_along)
+    across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], bodies.group.hand.gripper.opens_along)
     if (pinch := Fingers(bodies, opened.but(objects=(_squared(pinch.object, across),))).pinch()) is None:
         return None
     return Fingers(bodies, snapshot.but(objects=(moved(pinch.object, pinch.shift),))).holding()
@@ -98,8 +101,8 @@ def as_centred(bodies: CollisionModel, snapshot: Snapshot, free_width: float) ->
 
 def as_felt(bodies: CollisionModel, snapshot: Snapshot) -> SceneObject | None:
     """Returns the agent's object that the fingers squeeze, resized to their width and moved between them, or None."""
-    state, robot = snapshot.robot, bodies.robot
-    opened = with_robot(snapshot, gripper_width=min(state.gripper_width + 2 * _MOST_MISJUDGED, robot.max_width))
+    state, group = snapshot.robot, bodies.group
+    opened = with_robot(snapshot, gripper_width=min(state.gripper_width + 2 * _MOST_MISJUDGED, group.hand.max_width))
 
     def pinch_of(*objects: SceneObject) -> Pinch | None:
         return Fingers(bodies, opened.but(objects=objects)).pinch()
@@ -108,7 +111,7 @@ def as_felt(bodies: CollisionModel, snapshot: Snapshot) -> SceneObject | None:
     if not (pinch and pinch.object.added_by_agent and abs(state.gripper_width - pinch.width) <= _MOST_MISJUDGED):
         return None
     tool = to_matrix(state.tool_pose)
-    across = dot(tool[:3, :3], robot.require_gripper().opens_along)
+    across = dot(tool[:3, :3], group.hand.gripper.opens_along)
     if (pinch := pinch_of(item := _widened(pinch.object, across, state.gripper_width - pinch.width))) is None:
         return None
     centring = across * dot(tool[:3, 3] - np.array(item.pose.position), across)

@@ -47,7 +47,7 @@ class WorldModel:
         # The objects that the robot has moved, each with what had been seen that cannot be that object.
         self._displaced: dict[str, tuple[Clutter, ...]] = {}
         self._stored_load: SceneObject | None = None
-        self._was_restored, self._squeeze = False, Squeeze(self._bodies.robot)
+        self._was_restored, self._squeeze = False, Squeeze(self._bodies.group)
         self._load, self.occupancy = LoadSensing(self._bodies), Occupancy(self._bodies)
         self.unseen = Unseen()
 
@@ -192,7 +192,7 @@ class WorldModel:
 
     def _held(self, reading: Reading, world: Snapshot) -> SceneObject | None:
         force = reading.grip_force
-        if self._bodies.robot.gripper is None or (force is not None and force <= LEAST_GRIP):
+        if self._bodies.group.gripper is None or (force is not None and force <= LEAST_GRIP):
             return None
         held, is_closing = Fingers(self._bodies, world).holding(), abs(reading.gripper_speed) > STALLED
         if self._carried is None and world.robot.squeezing and not (held and held.name in self._tracked):
@@ -204,13 +204,13 @@ class WorldModel:
 
     def _feel_the_load(self, reading: Reading, state: RobotState) -> RobotState:
         """Weighs what is held, and finds whether something bears it."""
-        robot = self._bodies.robot
+        group = self._bodies.group
         self._load.follow(state)
-        is_still = np.abs(reading.velocities).max(initial=0.0) <= robot.safety.rest_speed
+        is_still = np.abs(reading.velocities).max(initial=0.0) <= group.safety.rest_speed
         is_still &= abs(reading.gripper_speed) <= STALLED
-        is_still &= not (robot.vehicle and state.vehicle and robot.vehicle.is_moving(state.vehicle))
+        is_still &= not (group.robot.vehicle and state.vehicle and group.robot.vehicle.is_moving(state.vehicle))
         # Kinematic mode has no weights.
-        if is_still and state.wrench and robot.gripper and not robot.exact:
+        if is_still and state.wrench and group.gripper and not group.robot.exact:
             world = Snapshot(robot=state, objects=self._in_base(state), clutter=self._clutter())
             if held := world.held_object:
                 held = self._load.feel_load(world, held)
@@ -262,10 +262,10 @@ class WorldModel:
         self._displaced = {i.name: tuple(g for g in seen if g.under != i.name) for i in kept if i.name in moved}
 
     def _state(self, reading: Reading, tool: Array) -> RobotState:
-        robot = self._bodies.robot
-        wrench = reading.wrench_in_base(robot, tool)
+        group = self._bodies.group
+        wrench = reading.wrench_in_base(group, tool)
         return RobotState(
-            joint_names=robot.joint_names,
+            joint_names=group.joint_names,
             positions=tuple(reading.positions.tolist()),
             velocities=tuple(reading.velocities.tolist()),
             tool_pose=to_pose(tool),

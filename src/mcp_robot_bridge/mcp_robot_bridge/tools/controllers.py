@@ -11,7 +11,7 @@ from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_PARAMETER_BYTES, require_at_most
 from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.description.files import plain_text
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, RehearsalView
 from mcp_robot_bridge.results import StateView
 from mcp_robot_bridge.runs import MotionArguments, await_run
@@ -28,8 +28,8 @@ Parameters = Annotated[
 _PARAMETERS = "A list of numbers for config.get, or any JSON object for config.get_copy."
 
 
-def can_stream(robot: RobotModel) -> bool:
-    return bool(robot.interfaces)
+def can_stream(group: Group) -> bool:
+    return bool(group.interfaces)
 
 
 def _encoded(parameters: list[Any] | dict[str, Any] | None) -> bytes:
@@ -59,8 +59,8 @@ class DeployArguments(MotionArguments):
     wait: float = Field(default=0.0, ge=0.0, le=3600.0, description="Seconds to wait for its end.")
 
     @classmethod
-    def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
-        schema["properties"]["interface"]["enum"] = list(robot.interfaces)
+    def tailor(cls, schema: Schema, group: Group) -> Schema:
+        schema["properties"]["interface"]["enum"] = list(group.interfaces)
         return schema
 
 
@@ -70,8 +70,8 @@ async def deploy_controller(session: Session, arguments: DeployArguments) -> Any
     force-controlled motion. It replaces a running controller without stopping; if refused, that one goes on.
     Read get_guide(topic="controller-guide") first: it has the imports, channels and examples."""
     node = session.node
-    interface = arguments.interface or next(iter(node.robot.interfaces))
-    longest = node.robot.longest_run(interface)
+    interface = arguments.interface or next(iter(node.robot.group().interfaces))
+    longest = node.robot.group().longest_run(interface)
     controller = control.Controller(
         code=plain_text(arguments.code),
         interface=interface,
@@ -82,7 +82,7 @@ async def deploy_controller(session: Session, arguments: DeployArguments) -> Any
     result = await await_run(session, arguments, calls.Run(controller=controller))
     if result.status == "running":
         result = await node.call(endpoints.WAIT_FOR_RUN, calls.WaitForRun(id=result.id, timeout=0.0))
-    return AnyRunView.of(node.robot, result)
+    return AnyRunView.of(node.robot.group(), result)
 
 
 @tool("Watch the controller", "reads", fits=can_stream)
@@ -113,7 +113,7 @@ async def set_controller_parameters(session: Session, arguments: RetuneArguments
     accepted: RunStatus = "certified" if arguments.dry_run else "running"
     return Retuned(
         status="rejected" if rehearsal.violations else accepted,
-        rehearsal=RehearsalView.of(session.node.robot, rehearsal),
+        rehearsal=RehearsalView.of(session.node.robot.group(), rehearsal),
         violations=list(rehearsal.violations) or None,
     )
 
@@ -128,4 +128,4 @@ async def stop_controller(session: Session, _: Arguments) -> ControllerStopped:
     """Brakes the running controller, and returns once the robot is at rest. The move tools then work again."""
     rest = await session.stop("stop_controller")
     controller = ControllerView.of(rest.controller.but(trace=())) if rest.controller else None
-    return ControllerStopped.of(session.node.robot, rest).model_copy(update={"controller": controller})
+    return ControllerStopped.of(session.node.robot.group(), rest).model_copy(update={"controller": controller})

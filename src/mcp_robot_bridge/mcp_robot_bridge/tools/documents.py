@@ -9,7 +9,7 @@ from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import GetPlan
 from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_at_most
 from mcp_robot.contracts.violations import unknown_name
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_bridge import guide
 from mcp_robot_bridge.controller_guide import controller_guide
 from mcp_robot_bridge.results import plain
@@ -33,9 +33,9 @@ TEMPLATES = [
 ]
 
 
-def resources_of(robot: RobotModel) -> list[mcp_types.Resource]:
+def resources_of(group: Group) -> list[mcp_types.Resource]:
     entries = [("guide", "How to use this robot.", _MARKDOWN)]
-    if robot.interfaces:
+    if group.interfaces:
         entries.append((_CONTROLLER_GUIDE, "How to write a WebAssembly controller for it.", _MARKDOWN))
     entries += [(name, live.description, _JSON) for name, live in _LIVE.items()]
     return [
@@ -49,9 +49,9 @@ async def read(session: Session, topic: str) -> tuple[str, str]:
     require_at_most("The address", len(topic), MAX_TEXT_LENGTH, "characters")
     topic = topic.removeprefix(SCHEME)
     if topic == "guide":
-        return guide.manual(session.node.robot), _MARKDOWN
+        return guide.manual(session.node.robot.group()), _MARKDOWN
     if topic == _CONTROLLER_GUIDE:
-        return controller_guide(session.node.robot), _MARKDOWN
+        return controller_guide(session.node.robot.group()), _MARKDOWN
     if topic in _LIVE:
         return json.dumps(plain(await _LIVE[topic].handler(session, Arguments()))), _JSON
     if not topic.startswith("plans/"):

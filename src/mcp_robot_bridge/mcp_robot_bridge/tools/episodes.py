@@ -129,7 +129,7 @@ class Export(JobView):
 async def export_dataset(session: Session, arguments: ExportArguments) -> Export:
     """Starts a job that writes episodes as a LeRobot dataset; wait_for its job_id. A frame has observation.state,
     action, and the tool's goal in observation.environment_state. Refused runs are never exported."""
-    workbench, layout = session.lerobot, Layout.of(session.node.robot)
+    workbench, layout = session.lerobot, Layout.of(session.node.robot.group())
     environment, root = workbench.environment, workbench.places.writable(arguments.root)
     export.require_vacant(root)
     store, _ = await _flushed(session)

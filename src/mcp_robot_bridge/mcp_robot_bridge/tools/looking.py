@@ -12,7 +12,7 @@ from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.controllers.channels import Channel, command_channels, state_channels
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.results import ApprovalView, ObjectView, StateView
@@ -56,12 +56,12 @@ class ControllerChannels(BaseModel):
     states: list[str]
 
     @classmethod
-    def of(cls, robot: RobotModel) -> "ControllerChannels":
+    def of(cls, group: Group) -> "ControllerChannels":
         return cls(
             rate=1 / PERIOD,
-            max_duration=min(robot.interfaces.values()),
-            commands={name: list(map(ChannelView.of, command_channels(robot, name))) for name in robot.interfaces},
-            states=[channel.name for channel in state_channels(robot)],
+            max_duration=min(group.interfaces.values()),
+            commands={name: list(map(ChannelView.of, command_channels(group, name))) for name in group.interfaces},
+            states=[channel.name for channel in state_channels(group)],
         )
 
 
@@ -87,7 +87,13 @@ async def describe_robot(session: Session, _: Arguments) -> Description:
     """The robot's joints and their limits, named targets, skills, gripper, cameras, controller channels and mode."""
     robot = session.node.robot
     limits = zip(
-        robot.joint_names, robot.lower, robot.upper, robot.velocity, robot.acceleration, robot.torque, strict=True
+        robot.group().joint_names,
+        robot.group().lower,
+        robot.group().upper,
+        robot.group().velocity,
+        robot.group().acceleration,
+        robot.group().torque,
+        strict=True,
     )
     joints = [
         JointView(
@@ -104,24 +110,32 @@ async def describe_robot(session: Session, _: Arguments) -> Description:
         name=robot.profile.name,
         mode=session.node.settings.mode,
         base_frame=robot.profile.base_frame,
-        **(robot.arm.model_dump(include={"tool_frame", "tool_speed", "workspace"}) if robot.has_arm else {}),
+        **(
+            robot.group().arm.model_dump(include={"tool_frame", "tool_speed", "workspace"})
+            if robot.group().has_arm
+            else {}
+        ),
         vehicle=robot.vehicle.model_dump(include=_OF_A_VEHICLE) if robot.vehicle else None,
         joints=joints,
-        named_targets={name: list(positions) for name, positions in robot.arm.named_targets.items()},
-        skills=skills_of(robot),
-        gripper={"min_width": robot.min_width, "max_width": robot.max_width, "max_force": robot.gripper.max_force}
-        if robot.gripper
+        named_targets={name: list(positions) for name, positions in robot.group().named_targets.items()},
+        skills=skills_of(robot.group()),
+        gripper={
+            "min_width": robot.group().hand.min_width,
+            "max_width": robot.group().hand.max_width,
+            "max_force": robot.group().gripper.max_force,
+        }
+        if robot.group().gripper
         else None,
         cameras=[camera.name for camera in robot.cameras],
         depth_cameras=[camera.name for camera in robot.cameras if camera.depth_topic],
-        controller_channels=ControllerChannels.of(robot) if robot.interfaces else None,
+        controller_channels=ControllerChannels.of(robot.group()) if robot.group().interfaces else None,
     )
 
 
 @tool("Read the joints", "reads", fits=has_an_arm)
 async def get_joint_state(session: Session, _: Arguments) -> StateView:
     """Measured joint positions and velocities, the tool's pose and wrench, the gripper and what it holds."""
-    return StateView.of(session.node.robot, (await snapshot(session.node)).robot)
+    return StateView.of(session.node.robot.group(), (await snapshot(session.node)).robot)
 
 
 class Scene(Result):

@@ -65,7 +65,7 @@ class GripperArguments(MotionArguments):
     force: Force | None = None
 
 
-@tool("Open or close the gripper", "moves", fits=lambda robot: robot.gripper is not None)
+@tool("Open or close the gripper", "moves", fits=lambda robot: robot.group().gripper is not None)
 async def set_gripper(session: Session, arguments: GripperArguments) -> RunView:
     """Opens or closes the gripper. Closing on a graspable object stops there and holds it; opening lets it fall."""
     return await run_step(session, arguments, Subgoal(skill="grip", width=arguments.width, force=arguments.force))

@@ -73,4 +73,4 @@ async def run_policy(session: Session, arguments: PolicyArguments) -> AnyRunView
     max_duration. A dry run certifies the first chunk."""
     request = Request(steps=(await policy_step(session, arguments),), speed=arguments.speed)
     run = await await_run(session, arguments, Run(request=request, execute=True, closed_loop=True))
-    return AnyRunView.of(session.node.robot, run)
+    return AnyRunView.of(session.node.robot.group(), run)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.planning import Subgoal
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_bridge.results import RunView, StateView
 from mcp_robot_bridge.runs import PlannedArguments, run_step
 from mcp_robot_bridge.stopper import Rest
@@ -19,8 +19,8 @@ class Stopped(Result):
     message: str | None = None
 
     @classmethod
-    def of(cls, robot: RobotModel, rest: Rest, *remarks: str) -> Self:
-        state = StateView.of(robot, rest.state) if rest.state else None
+    def of(cls, group: Group, rest: Rest, *remarks: str) -> Self:
+        state = StateView.of(group, rest.state) if rest.state else None
         return cls(state=state, message=" ".join((*remarks, *rest.problems)) or None)
 
 
@@ -28,7 +28,7 @@ class Stopped(Result):
 async def stop(session: Session, _: Arguments) -> Stopped:
     """Brakes any motion along its path, voids all that were asked for before, and returns once the robot is at rest.
     It keeps its grip and stays usable. A drone holds its position."""
-    return Stopped.of(session.node.robot, await session.stop("stop"))
+    return Stopped.of(session.node.robot.group(), await session.stop("stop"))
 
 
 @tool("Stop and go to the safe pose", "moves", fits=has_an_arm)
@@ -36,7 +36,7 @@ async def stabilize(session: Session, arguments: PlannedArguments) -> RunView:
     """Stops any motion, then makes a certified move to the robot's safe pose."""
     if not arguments.dry_run:
         await session.stop("stop")
-    return await run_step(session, arguments, Subgoal(skill="go_to", target=session.node.robot.arm.safe_target))
+    return await run_step(session, arguments, Subgoal(skill="go_to", target=session.node.robot.group().arm.safe_target))
 
 
 class EmergencyArguments(Arguments):
@@ -49,4 +49,4 @@ async def emergency_stop(session: Session, arguments: EmergencyArguments) -> Sto
     A drone holds and then lands. For danger; otherwise use stop."""
     node, rest = session.node, await session.stop("emergency_stop", arguments.reason)
     remark = f"The emergency stop is latched. The operator clears it with: {node.settings.command} reset"
-    return Stopped.of(node.robot, rest, remark)
+    return Stopped.of(node.robot.group(), rest, remark)

@@ -9,6 +9,7 @@ from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS
 from mcp_robot.contracts.planning import Request
+from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import BUILT_IN, every_skill, phrases_of
 from mcp_robot.planning.skills.skill import Skill
@@ -49,11 +50,11 @@ class TaskArguments(PlannedArguments):
         return create_model(cls.__name__, __base__=cls, steps=(_steps_of(skills.values()), _STEPS))
 
     @classmethod
-    def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
-        skills, steps = skills_of(robot), schema["properties"]["steps"]
+    def tailor(cls, schema: Schema, group: Group) -> Schema:
+        skills, steps = skills_of(group), schema["properties"]["steps"]
         offered = [step for step in steps["items"]["anyOf"] if step["properties"]["skill"]["enum"][0] in skills]
         steps["items"] = as_one_object(offered, "skill")
-        schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_of(robot))
+        schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_of(group))
         return schema
 
 
@@ -121,4 +122,4 @@ async def wait_for(session: Session, arguments: WaitArguments) -> Awaited:
         await await_job(session, job := session.lerobot.jobs.find(arguments.id), arguments.timeout)
         return Awaited(**dict(JobView.of(job)))
     run = await session.waits.result(arguments.id, arguments.timeout)
-    return Awaited(**dict(AnyRunView.of(session.node.robot, run)))
+    return Awaited(**dict(AnyRunView.of(session.node.robot.group(), run)))

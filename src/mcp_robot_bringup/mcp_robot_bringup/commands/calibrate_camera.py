@@ -54,7 +54,11 @@ def _write_card(marker: Marker, file: Path) -> None:
 
 
 def _fixed_camera(robot: LoadedRobot, name: str | None) -> Camera:
-    fixed = {camera.name: camera for camera in robot.cameras if mount_of(robot, camera)[0] == robot.profile.base_frame}
+    fixed = {
+        camera.name: camera
+        for camera in robot.cameras
+        if mount_of(robot.group(), camera)[0] == robot.profile.base_frame
+    }
     if (camera := fixed.get(name or next(iter(fixed), ""))) is None:
         raise ConfigError(f"--camera must name a fixed camera. The profile has: {', '.join(fixed) or 'none'}.")
     return camera
@@ -83,7 +87,7 @@ def _observe(session: _Session, kinematics: Kinematics, guess: View, views: int)
             continue
         seen = session.look()
         if corners := find_corners(marker, decoded(seen.image.data)):
-            link = kinematics.link_pose(mount_of(kinematics.robot, marker)[0], np.array(seen.coordinates))
+            link = kinematics.link_pose(mount_of(kinematics.group, marker)[0], np.array(seen.coordinates))
             observations.append(Observation(link, *corners))
         _say(f"{len(observations)} of {views} views{'' if corners else '; the marker was not seen from here'}")
     return observations
@@ -124,7 +128,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.card:
         _write_card(robot.marker, Path(arguments.card))
         return 0
-    camera, kinematics = _fixed_camera(robot, arguments.camera), Kinematics(robot)
+    camera, kinematics = _fixed_camera(robot, arguments.camera), Kinematics(robot.group())
     if camera.depth_topic and not is_complete(Path(stack.settings.scene), robot):
         message = "an uncalibrated camera would take the table for an obstacle. Clear the table, and give the scene"
         raise ConfigError(f"{message} `complete: true` while you calibrate.")
@@ -132,7 +136,7 @@ def run(arguments: argparse.Namespace) -> int:
         node.wait_until_ready()
         first = (session := _Session(node, camera, arguments.speed)).look()
         lens, x = first.lens or camera.lens, np.array(first.coordinates)
-        guess = View(camera, lens, first.width, first.height, mount_of(robot, camera)[1], x)
+        guess = View(camera, lens, first.width, first.height, mount_of(robot.group(), camera)[1], x)
         observations = _observe(session, kinematics, guess, arguments.views)
         session.move_to(x[:-1])
     if len(observations) < _FEWEST_VIEWS:
@@ -142,7 +146,7 @@ def run(arguments: argparse.Namespace) -> int:
         )
     with_lens = arguments.intrinsics or first.lens is None
     _report(
-        calibrate(observations, mount_of(robot, robot.marker)[1], lens, not with_lens),
+        calibrate(observations, mount_of(robot.group(), robot.marker)[1], lens, not with_lens),
         guess,
         len(observations),
         with_lens,

@@ -35,12 +35,15 @@ def _rehearsed(file: Path, robot: LoadedRobot) -> dict[str, dict[str, Any]]:
     A controller that the file lacks would run with its defaults, so the rehearsal would not test its settings.
     """
     parameters = node_parameters(file)
-    if robot.has_arm and robot.arm.controller_name not in parameters:
+    if robot.group().has_arm and robot.group().arm.controller_name not in parameters:
         has = ", ".join(parameters)
         raise ConfigError(
-            f"{file} has no settings for the arm's controller, {robot.arm.controller_name}. It has: {has}"
+            f"{file} has no settings for the arm's controller, {robot.group().arm.controller_name}. It has: {has}"
         )
-    others = robot.arm.streaming and robot.arm.streaming.controller, robot.gripper and robot.gripper.controller_name
+    others = (
+        robot.group().streaming and robot.group().streaming.controller,
+        robot.group().gripper and robot.group().gripper.controller_name,
+    )
     for name in (other.rpartition("/")[2] for other in others if other):
         if name not in parameters:
             print(printable(f"{file} has no settings for {name}, so the twin's own are used."), file=sys.stderr)

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from mcp_robot.controllers.examples import examples_for
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_bringup.demo.narrator import Narrator, expect
 
 
@@ -34,9 +34,9 @@ async def _be_refused(narrator: Narrator, code: str, tool: str, **arguments: Any
     print(f"  Rejected with {code}, and nothing moved: {causes[0]}")
 
 
-async def _ram(narrator: Narrator, robot: RobotModel, name: str) -> None:
+async def _ram(narrator: Narrator, group: Group, name: str) -> None:
     x, y, _ = (await narrator.objects())[name]["position"]
-    seek = examples_for(robot)["seek"]
+    seek = examples_for(group)["seek"]
     arguments = {"code": seek.code, "interface": seek.interface, "parameters": [x, y], "max_duration": 8.0}
     result = await narrator.follow("deploy_controller", **arguments)
     held = result.get("controller", {}).get("clamps", {}).get("scene_collision", 0)
@@ -45,15 +45,15 @@ async def _ram(narrator: Narrator, robot: RobotModel, name: str) -> None:
     print(f"  This controller steered straight at the {name}. The filter held it back in {held} ticks, at {where}.")
 
 
-async def show_a_drive(narrator: Narrator, robot: RobotModel) -> None:
+async def show_a_drive(narrator: Narrator, group: Group) -> None:
     print(f"Ready. The scene has: {', '.join(await narrator.objects())}.")
     await _arrive(narrator, "navigate_to", x=3.0, y=0.0)
     await _be_refused(narrator, "workspace", "navigate_to", x=20.0, y=0.0)
     await _be_refused(narrator, "unstable", "submit_task", instruction="go to extended, then go to 3, 2", execute=True)
-    await _ram(narrator, robot, "crate")
+    await _ram(narrator, group, "crate")
 
 
-async def show_a_flight(narrator: Narrator, robot: RobotModel) -> None:
+async def show_a_flight(narrator: Narrator, group: Group) -> None:
     print(f"Ready. The scene has: {', '.join(await narrator.objects())}.")
     await _be_refused(narrator, "not_permitted", "go_to", x=2.0, y=1.0, z=2.0)
     pose = await _succeed(narrator, "takeoff", altitude=1.5)
@@ -61,7 +61,7 @@ async def show_a_flight(narrator: Narrator, robot: RobotModel) -> None:
     print(f"  Succeeded. It holds at {_at(pose['position'])}, in the mode {pose['mode']}.")
     await _be_refused(narrator, "workspace", "go_to", x=0.0, y=0.0, z=30.0)
     await _arrive(narrator, "go_to", x=2.0, y=1.0, z=2.0)
-    await _ram(narrator, robot, "mast")
+    await _ram(narrator, group, "mast")
     await _arrive(narrator, "go_to", x=2.0, y=0.0, z=1.5)
     pose = await _succeed(narrator, "land")
     expect(not pose["airborne"], "it to be on the ground", pose)

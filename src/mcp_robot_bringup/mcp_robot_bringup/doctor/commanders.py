@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rclpy.node import NodeNameNonExistentError
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_nodes.drivers.findings import Finding
 from mcp_robot_nodes.drivers.ros2_control.switching import command_topic
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -13,14 +13,14 @@ _GATE = ("adapter", "wasm_controller", "manager")
 _FIX = "End that node while an agent drives, or shut it out with SROS2."
 
 
-def check_commanders(node: ManagedNode, robot: RobotModel, stack_namespace: str) -> Iterator[Finding]:
-    if not robot.has_arm:
+def check_commanders(node: ManagedNode, group: Group, stack_namespace: str) -> Iterator[Finding]:
+    if not group.has_arm:
         return
-    controller = robot.arm.controller.rpartition("/")[0]
+    controller = group.arm.controller.rpartition("/")[0]
     topics = [f"{controller}/joint_trajectory", f"{controller}/speed_scaling_input"] if controller else []
-    topics += [command_topic(robot)] if robot.arm.streaming else []
-    services = {f"{part.controller}/_action/send_goal" for part in (robot.arm, robot.gripper) if part}
-    services = set(map(node.of_driver, {*services, f"{robot.arm.controller_manager}/switch_controller"}))
+    topics += [command_topic(group)] if group.streaming else []
+    services = {f"{part.controller}/_action/send_goal" for part in (group.arm, group.gripper) if part}
+    services = set(map(node.of_driver, {*services, f"{group.arm.controller_manager}/switch_controller"}))
     uses = [
         (publisher.node_name, publisher.node_namespace, f"publishes on {topic}")
         for topic in map(node.of_driver, topics)

@@ -28,11 +28,13 @@ _TWINS_AT_REST, _TWINS_PER_SPEED = 0.001, 0.002
 def obstruction(
     bodies: CollisionModel, items: Sequence[SceneItem], positions: Array, where: str, posture: Posture | None = None
 ) -> Iterator[Finding]:
-    if not bodies.robot.has_arm:
+    if not bodies.group.has_arm:
         return
     # The objects are left out for a vehicle, because its pose among them is not known here.
     items = () if bodies.robot.vehicle else items
-    reading = Reading(0, positions, 0.0 * positions, gripper_width=bodies.robot.max_width, posture=dict(posture or {}))
+    reading = Reading(
+        0, positions, 0.0 * positions, gripper_width=bodies.group.hand.max_width, posture=dict(posture or {})
+    )
     snapshot = WorldModel(bodies, [item.object for item in items]).snapshot(reading, {})
     if hit := Clearance(CollisionScene(bodies, snapshot), math.inf).obstruction(positions, where):
         in_scene = "Correct that object in the scene, or the posture."
@@ -46,13 +48,13 @@ def obstruction(
 def check_posture(
     bodies: CollisionModel, items: Sequence[SceneItem], positions: Array, posture: Posture | None = None
 ) -> Iterator[Finding]:
-    robot = bodies.robot
-    for violation in displaced_frames(robot, posture or {}):
+    group = bodies.group
+    for violation in displaced_frames(group, posture or {}):
         yield Finding(violation.message, "No motion of the arm is certified until then.", violation.code)
-    beyond = np.abs(positions - np.clip(positions, robot.lower, robot.upper))
-    for joint in np.flatnonzero(beyond > robot.tracking_at_rest):
-        limits = f"{robot.lower[joint]:g} to {robot.upper[joint]:g}"
-        problem = f"{robot.joint_names[joint]} is at {positions[joint]:g}, outside its limits of {limits}."
+    beyond = np.abs(positions - np.clip(positions, group.lower, group.upper))
+    for joint in np.flatnonzero(beyond > group.tracking_at_rest):
+        limits = f"{group.lower[joint]:g} to {group.upper[joint]:g}"
+        problem = f"{group.joint_names[joint]} is at {positions[joint]:g}, outside its limits of {limits}."
         yield Finding(problem, "Move it back, and check that the driver reports radians.", "position_limit")
     yield from obstruction(
         bodies, [item for item in items if not item.tracked], positions, "Where the robot is now", posture
@@ -83,25 +85,27 @@ def check_files(
     every_skill(robot)
     plugin_checks(robot)
     yield from check_shapes(robot)
-    for name, positions in robot.arm.named_targets.items():
+    for name, positions in robot.group().named_targets.items():
         yield from obstruction(bodies, items, np.array(positions), f"At the target {name}")
     yield from check_scene([item.object for item in items])
     if not items:
         problem = "The scene is empty, so nothing keeps the robot from its table, the floor or a wall."
         yield Finding(problem, "Describe them in a file, and give that as --scene.", None)
     if robot.base and robot.stance:
-        at_start = Reading(0, robot.start_positions, 0.0 * robot.start_positions)
+        at_start = Reading(0, robot.group().start_positions, 0.0 * robot.group().start_positions)
         score = mobile_base_zmp.score_at_the_limits(bodies.kinematics, WorldModel(bodies, []).snapshot(at_start, {}))
         if score < (least := robot.stance.min_score + mobile_base_zmp.HEADROOM):
             problem = f"At its limits, the base's stability score is {score:.2f} even as it starts; it needs {least:g}."
             yield Finding(
                 problem, "Lower its `acceleration` and `turn_rate`, or correct the `support_polygon`.", "unstable"
             )
-    if not robot.has_arm:
+    if not robot.group().has_arm:
         return
-    if (robot.tracking_at_rest <= _TWINS_AT_REST).all() and (robot.tracking_per_speed <= _TWINS_PER_SPEED).all():
+    if (robot.group().tracking_at_rest <= _TWINS_AT_REST).all() and (
+        robot.group().tracking_per_speed <= _TWINS_PER_SPEED
+    ).all():
         problem = "The `tracking` bounds are the twin's. A real arm may be stopped by them with tracking_error."
         yield Finding(problem, "Find the arm's own with doctor --measure.", None)
-    if not (robot.arm.stop_signals or own_driver):
+    if not (robot.group().arm.stop_signals or own_driver):
         problem = "No stop signal is set, so a stop of the robot's own shows only as a tracking error."
         yield Finding(problem, "Name the driver's topic in the arm's `stop_signals`, or use --driver.", None)

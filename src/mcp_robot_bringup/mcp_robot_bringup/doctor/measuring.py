@@ -44,13 +44,15 @@ def _ask_the_operator(robot: LoadedRobot) -> None:
 def _move_each_joint(node: BridgeNode) -> None:
     robot, moves = node.robot, OperatorMoves(node, "doctor")
     state = node.call_here(endpoints.GET_SNAPSHOT, GetSnapshot()).robot
-    start = np.clip(state.commanded or state.positions, robot.lower, robot.upper)
-    for joint, (name, unit) in enumerate(zip(robot.joint_names, robot.units, strict=True)):
+    start = np.clip(state.commanded or state.positions, robot.group().lower, robot.group().upper)
+    for joint, (name, unit) in enumerate(zip(robot.group().joint_names, robot.group().units, strict=True)):
         print(f"Moving {name}.", file=sys.stderr, flush=True)
         why: str | None = "It has no room between its limits."
         for step in (_STEPS[unit], -_STEPS[unit]):
             goal = start + step * np.eye(len(start))[joint]
-            if robot.lower[joint] <= goal[joint] <= robot.upper[joint] and not (why := moves.move_to(goal, _OUT)):
+            if robot.group().lower[joint] <= goal[joint] <= robot.group().upper[joint] and not (
+                why := moves.move_to(goal, _OUT)
+            ):
                 why = moves.move_to(start, _BACK)
                 break
         if why:
@@ -65,16 +67,16 @@ def _samples(robot: LoadedRobot, states: list[bytes]) -> tuple[Array, Array, Arr
     """
     messages = [deserialize_message(state, JointTrajectoryControllerState) for state in states]
     stamps, rows = np.unique([nanoseconds(message.header.stamp) for message in messages], return_index=True)
-    order = [messages[0].joint_names.index(name) for name in robot.joint_names]
+    order = [messages[0].joint_names.index(name) for name in robot.group().joint_names]
     commands = np.array([messages[row].reference.positions for row in rows])[:, order]
     measured = np.array([messages[row].feedback.positions for row in rows])[:, order]
-    near = np.array([robot.nearest(*pair) for pair in zip(measured, commands, strict=True)])
+    near = np.array([robot.group().nearest(*pair) for pair in zip(measured, commands, strict=True)])
     return (stamps - stamps[0]) / 1e9, commands, near
 
 
 def _record(node: BridgeNode) -> list[bytes]:
     states: list[Any] = []
-    topic, response_timeout = node.of_driver(controller_state_topic(node.robot)), node.settings.response_timeout
+    topic, response_timeout = node.of_driver(controller_state_topic(node.robot.group())), node.settings.response_timeout
     node.create_subscription(JointTrajectoryControllerState, topic, states.append, best_effort(1000), raw=True)
     arm, disarm = ServiceClient(node, endpoints.ARM), ServiceClient(node, endpoints.DISARM)
     if not wait_until(lambda: bool(states) and arm.is_ready() and disarm.is_ready(), 10 * response_timeout):
@@ -88,7 +90,9 @@ def _record(node: BridgeNode) -> list[bytes]:
 
 
 def _print(robot: LoadedRobot, found: Following) -> None:
-    lags = ", ".join(f"{name} {lag * 1000:.0f}" for name, lag in zip(robot.joint_names, found.lags, strict=True))
+    lags = ", ".join(
+        f"{name} {lag * 1000:.0f}" for name, lag in zip(robot.group().joint_names, found.lags, strict=True)
+    )
     print(f"\nMilliseconds behind the command: {lags}. With a reserve, give the arm:\n")
     print(f"tracking: {{at_rest: {found.tracking.at_rest:g}, per_speed: {found.tracking.per_speed:g}}}")
     print(f"delay: {found.delay:g}")
@@ -103,4 +107,4 @@ def measure(stack: StackDescription) -> None:
     with Membership(Home(), stack, "owner") as membership, bridge(membership) as node:
         node.wait_until_ready()
         states = _record(node)
-    _print(robot, measure_following(*_samples(robot, states), robot.arm.control_period))
+    _print(robot, measure_following(*_samples(robot, states), robot.group().arm.control_period))

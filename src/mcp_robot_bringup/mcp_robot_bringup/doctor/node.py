@@ -38,8 +38,8 @@ class Doctor(ManagedNode):
 
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
-        self._items, self._sensors = load_scene(Path(self.settings.scene), robot), Sensors(self, robot)
-        self._inspection = Inspection(self, robot, self._sensors, StopSignals(self, robot))
+        self._items, self._sensors = load_scene(Path(self.settings.scene), robot), Sensors(self, robot.group())
+        self._inspection = Inspection(self, robot.group(), self._sensors, StopSignals(self, robot.group()))
         self._frame_stamps = {camera.name: FrameStamps() for camera in robot.cameras}
         for camera in robot.cameras:
             hear, topic = partial(self._on_frame, camera.name), self.of_driver(camera.topic)
@@ -52,7 +52,7 @@ class Doctor(ManagedNode):
 
     def examine(self, bodies: CollisionModel, stack_namespace: str) -> Iterator[Finding]:
         # DDS never says that discovery is complete, so a robot gets some time to show that it is in order.
-        has_arm = self._robot.has_arm
+        has_arm = self._robot.group().has_arm
         inspection = self._inspection
         wait_until(
             lambda: bool(inspection.description or not has_arm) and not inspection.findings(), _DISCOVERY_SECONDS
@@ -71,7 +71,7 @@ class Doctor(ManagedNode):
             yield from self._stillness(readings)
             yield from check_posture(bodies, self._items, readings[-1].positions, readings[-1].posture)
             yield from self._surroundings(readings[-1])
-        yield from check_commanders(self, self._robot, stack_namespace)
+        yield from check_commanders(self, self._robot.group(), stack_namespace)
 
     def _readings(self) -> list[Reading]:
         readings, end = [self._sensors.read()], time.monotonic() + _LISTENING_SECONDS
@@ -95,12 +95,12 @@ class Doctor(ManagedNode):
         if (gap := np.diff([reading.stamp_ns for reading in readings]).max() / 1e9) > timeout / 2:
             problem = f"Joint states come up to {gap:.3f} s apart, and count as lost after {timeout:g} s."
             yield Finding(problem, "Publish them faster, or raise --timeout.", None)
-        positions = np.array([robot.nearest(reading.positions, readings[0].positions) for reading in readings])
+        positions = np.array([robot.group().nearest(reading.positions, readings[0].positions) for reading in readings])
         for key, what, values in (
             ("rest_speed", "speed", np.abs([reading.velocities for reading in readings]).max(axis=0)),
             ("step_tolerance", "change of position", np.ptp(positions, axis=0)),
         ):
-            name, value, limit = robot.joint_names[values.argmax()], values.max(), getattr(robot.safety, key)
+            name, value, limit = robot.group().joint_names[values.argmax()], values.max(), getattr(robot.safety, key)
             if value > limit:
                 problem = f"{name} shows a {what} of {value:.3g}, and `{key}` is {limit:g}, so no motion could start."
                 fix = f"Let the robot stand still. If it does, that is noise: set `safety: {{{key}: {2 * value:.2g}}}`."
@@ -108,7 +108,10 @@ class Doctor(ManagedNode):
 
     def _surroundings(self, reading: Reading) -> Iterator[Finding]:
         robot, response_timeout = self._robot, self.settings.response_timeout
-        if reading.wrench is not None and reading.wrench_frame not in (robot.arm.tool_frame, robot.profile.base_frame):
+        if reading.wrench is not None and reading.wrench_frame not in (
+            robot.group().tool_frame,
+            robot.profile.base_frame,
+        ):
             fix = f"If it has the tool's axes, give the arm `wrench_frame: {reading.wrench_frame}`."
             yield Finding(f"The wrench comes in frame {reading.wrench_frame!r}, not the tool's or the base's.", fix)
         if reading.force > robot.safety.unexpected_force / 2:

@@ -37,7 +37,9 @@ def check_poses(robot: LoadedRobot, bus: Bus) -> Iterator[Finding]:
         elif wanted * moved < 0.0:
             # A reversed gripper is closed at its other end, so its offset cannot be worked out yet.
             offset = (
-                asked[0, joint] + measured[0, joint] - servos.offsets[joint] if joint < len(robot.joint_names) else 0.0
+                asked[0, joint] + measured[0, joint] - servos.offsets[joint]
+                if joint < len(robot.group().joint_names)
+                else 0.0
             )
             yield Finding(f"{name} turns the wrong way.", _fix(name, -servos.signs[joint], offset))
         elif abs(error := measured[0, joint] - asked[0, joint]) > _WITH_CARE:

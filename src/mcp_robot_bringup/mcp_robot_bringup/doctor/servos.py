@@ -22,8 +22,11 @@ from mcp_robot_ros.settings import Settings
 
 
 def _ranges(robot: LoadedRobot, servos: Servos) -> Iterator[Finding]:
-    for joint, (name, lower, upper) in enumerate(zip(robot.joint_names, *servos.ranges, strict=False)):
-        if max(lower - robot.lower[joint], robot.upper[joint] - upper) > robot.tracking_at_rest[joint]:
+    for joint, (name, lower, upper) in enumerate(zip(robot.group().joint_names, *servos.ranges, strict=False)):
+        if (
+            max(lower - robot.group().lower[joint], robot.group().upper[joint] - upper)
+            > robot.group().tracking_at_rest[joint]
+        ):
             problem = f"{name} was calibrated from {lower:.2f} to {upper:.2f} rad, and will stop short of its limits."
             yield Finding(
                 problem, "Give the joint those as `lower` and `upper`, or calibrate over its whole range.", None
@@ -56,7 +59,7 @@ def check_servos(robot: LoadedRobot, bodies: CollisionModel, settings: Settings,
             if not with_poses:
                 positions = bus.servos.positions(np.array([entry["Present_Position"] for entry in registers]))
                 items = load_scene(Path(settings.scene), robot)
-                yield from check_posture(bodies, items, positions[: len(robot.joint_names)])
+                yield from check_posture(bodies, items, positions[: len(robot.group().joint_names)])
             elif any(entry["Torque_Enable"] for entry in registers):
                 fix = f"Hold the arm, and run: {settings.command} relax --robot {settings.robot}"
                 yield Finding("The torque is on, so the arm cannot be posed by hand.", fix)

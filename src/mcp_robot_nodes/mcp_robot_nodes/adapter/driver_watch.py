@@ -7,7 +7,7 @@ from contextlib import suppress
 from rclpy.exceptions import InvalidHandle
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot_nodes.drivers.inspection import Inspection
 from mcp_robot_nodes.drivers.sensors import Sensors
@@ -21,7 +21,7 @@ class DriverWatch:
     def __init__(
         self,
         node: ManagedNode,
-        robot: RobotModel,
+        group: Group,
         inspection: Inspection,
         sensors: Sensors,
         ownership: Ownership,
@@ -29,7 +29,7 @@ class DriverWatch:
     ) -> None:
         self._node, self._inspection, self._sensors = node, inspection, sensors
         self._ownership, self._disarm = ownership, disarm
-        self._actions = [node.of_driver(part.controller) for part in (robot.arm, robot.gripper) if part]
+        self._actions = [node.of_driver(part.controller) for part in (group.arm, group.gripper) if part]
         self._servers: dict[str, set[bytes]] | None = None
         self._closed = threading.Event()
         node.until_cleanup(self._closed.set)

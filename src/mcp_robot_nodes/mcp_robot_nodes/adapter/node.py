@@ -91,12 +91,12 @@ class Adapter(ManagedNode):
 
     def configure(self) -> None:
         robot = self.settings.load_robot()
-        sensors, self._tracker = Sensors(self, robot), Tracker(self, robot)
+        sensors, self._tracker = Sensors(self, robot.group()), Tracker(self, robot)
         self._plant = plant = Plant(
             timeouts=Timeouts(self.settings.timeout, self.settings.response_timeout),
             bodies=load_collision_model(robot),
             controllers=ControllerClients(
-                self, robot, lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
+                self, robot.group(), lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
             ),
             sensors=sensors,
             snapshot=self._get_snapshot,
@@ -110,7 +110,7 @@ class Adapter(ManagedNode):
         self._supervisor = supervisor_type(robot)(
             AdapterParts(self, plant, self._ownership, step, self._record, self._lock_out)
         )
-        switch = Switch(self, robot) if robot.arm.streaming else None
+        switch = Switch(self, robot.group()) if robot.group().streaming else None
         self._handover = ControllerHandover(
             robot, self._streamer, switch, self._supervisor, plant.sensors, self._clock_from
         )
@@ -324,7 +324,7 @@ class Adapter(ManagedNode):
 
     def _let_go(self) -> None:
         """Lets go of what is held. This works during a lock-out, and does not end it."""
-        self._plant.bodies.robot.require_gripper()
+        self._plant.bodies.group.hand.gripper
         if self._halt().state != "idle":
             # A silence of this node has been noted as a lock-out by now, and must not hold the command back.
             self._armed_at = time.monotonic()

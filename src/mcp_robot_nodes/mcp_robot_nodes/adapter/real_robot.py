@@ -34,19 +34,19 @@ class RealRobot:
         halt: Callable[[], object],
         disarm: Callable[[str], None],
     ) -> None:
-        robot, sensors, controllers = plant.bodies.robot, plant.sensors, plant.controllers
-        self._node, self._robot, self._sensors, self._controllers = node, robot, sensors, controllers
+        group, sensors, controllers = plant.bodies.group, plant.sensors, plant.controllers
+        self._node, self._group, self._sensors, self._controllers = node, group, sensors, controllers
         self._interlock, self._halt = interlock, halt
-        self._goals = GoalCanceller.of_the_arm(node, robot)
-        self._switch = Switch(node, robot) if robot.arm.streaming else None
+        self._goals = GoalCanceller.of_the_arm(node, group)
+        self._switch = Switch(node, group) if group.streaming else None
         # This marker file outlasts a stack that is killed while it may be moving the robot.
         self._in_use = Path(node.settings.home) / "runtime" / "armed"
         self._left_in_use = self._in_use.exists()
         self._tidying = threading.RLock()
         self.has_stopped_itself = self._owes_a_switch = False
-        self._signals = StopSignals(node, robot, self._on_stop_signal)
-        self._inspection = Inspection(node, plant.bodies.robot, sensors, self._signals)
-        self._watch = DriverWatch(node, robot, self._inspection, sensors, ownership, disarm) if robot.has_arm else None
+        self._signals = StopSignals(node, group, self._on_stop_signal)
+        self._inspection = Inspection(node, plant.bodies.group, sensors, self._signals)
+        self._watch = DriverWatch(node, group, self._inspection, sensors, ownership, disarm) if group.has_arm else None
 
     def check_the_driver(self, thoroughly: bool) -> None:
         """Disarms the robot if its driver has changed since arming."""
@@ -132,11 +132,11 @@ class RealRobot:
 
         It sends a goal and cancels it, since a cancelled goal holds the measured position.
         """
-        if not self._robot.has_arm:
+        if not self._group.has_arm:
             return
-        robot, positions = self._robot, tuple(self._sensors.read().positions.tolist())
+        group, positions = self._group, tuple(self._sensors.read().positions.tolist())
         stay = Trajectory(
-            joint_names=robot.joint_names,
+            joint_names=group.joint_names,
             times=(_ANCHOR_SECONDS,),
             positions=positions,
             velocities=(0.0,) * len(positions),

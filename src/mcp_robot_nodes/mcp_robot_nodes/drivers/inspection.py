@@ -7,7 +7,7 @@ from std_msgs.msg import String
 
 from controller_manager_msgs.srv import ListControllers
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_nodes.drivers.findings import IS_IT_RUNNING, Finding
 from mcp_robot_nodes.drivers.published_description import check_description
 from mcp_robot_nodes.drivers.ros2_control.controller_settings import SETTINGS, gripper_findings, trajectory_findings
@@ -27,9 +27,9 @@ def _joints_of(interfaces: list[str]) -> list[str]:
 
 
 class Inspection:
-    def __init__(self, node: ManagedNode, robot: RobotModel, sensors: Sensors, signals: StopSignals) -> None:
-        self._node, self._robot, self._sensors, self._signals = node, robot, sensors, signals
-        self._manager = node.of_driver(robot.arm.controller_manager)
+    def __init__(self, node: ManagedNode, group: Group, sensors: Sensors, signals: StopSignals) -> None:
+        self._node, self._group, self._sensors, self._signals = node, group, sensors, signals
+        self._manager = node.of_driver(group.arm.controller_manager)
         self._list = node.create_client(ListControllers, f"{self._manager}/list_controllers")
         node.until_cleanup(lambda: node.destroy_client(self._list))
         # These are the robot's own URDF, if it publishes one, and the findings for the last one that was compared.
@@ -38,17 +38,17 @@ class Inspection:
         self._gripper_parameters = None
         if sensors.vehicle:
             sensors.vehicle.prepare_to_inspect()
-        if robot.has_arm:
-            self._arm_parameters = RemoteParameters(node, node.of_driver(robot.arm.controller_node))
+        if group.has_arm:
+            self._arm_parameters = RemoteParameters(node, node.of_driver(group.arm.controller_node))
             node.listen(String, node.of_driver("robot_description"), self._on_description, LATCHED)
-        if robot.gripper and robot.gripper.action == "ParallelGripperCommand":
-            self._gripper_parameters = RemoteParameters(node, node.of_driver(robot.gripper.controller_node))
+        if group.gripper and group.gripper.action == "ParallelGripperCommand":
+            self._gripper_parameters = RemoteParameters(node, node.of_driver(group.gripper.controller_node))
 
     def _on_description(self, message: Any) -> None:
         self.description = message.data
 
     def findings(self) -> list[Finding]:
-        of_the_arm = [*self._actions(), *self._answered_findings()] if self._robot.has_arm else []
+        of_the_arm = [*self._actions(), *self._answered_findings()] if self._group.has_arm else []
         of_the_vehicle = self._sensors.vehicle.findings() if self._sensors.vehicle else ()
         return [*of_the_arm, *of_the_vehicle, *self._state(), *self._stop_signals()]
 
@@ -68,9 +68,9 @@ class Inspection:
         }
 
     def _actions(self) -> Iterator[Finding]:
-        robot, served = self._robot, self._served()
-        wanted = [("arm", robot.arm.controller, "FollowJointTrajectory")]
-        if gripper := robot.gripper:
+        group, served = self._group, self._served()
+        wanted = [("arm", group.arm.controller, "FollowJointTrajectory")]
+        if gripper := group.gripper:
             wanted += [("gripper", name, kind.__name__) for name, kind in gripper_actions(gripper).items()]
             grasp = f"{gripper.controller_node}/grasp"
             if gripper.action != "FrankaGrasp" and served.get(self._node.of_driver(grasp)) == "Grasp":
@@ -116,9 +116,9 @@ class Inspection:
             yield Finding(problem, fix, is_of_switching=is_of_switching)
 
     def _arm_controllers(self, listed: dict[str, Any]) -> Iterator[Finding]:
-        robot = self._robot
-        wanted = {robot.arm.controller_name: "active"}
-        wanted |= {controller_names(robot)[1]: "inactive"} if robot.arm.streaming else {}
+        group = self._group
+        wanted = {group.arm.controller_name: "active"}
+        wanted |= {controller_names(group)[1]: "inactive"} if group.streaming else {}
         for name, state in wanted.items():
             if (controller := listed.get(name)) is None:
                 problem = f"The controller manager has no {name}. It has: {', '.join(listed) or 'none'}."
@@ -129,26 +129,26 @@ class Inspection:
             yield from self._joints(name, controller.required_command_interfaces, streams=state == "inactive")
             if state == "active":
                 settings = self._arm_parameters.read(SETTINGS.__contains__)
-                yield from trajectory_findings(robot, controller, settings, self._node.settings.timeout)
+                yield from trajectory_findings(group, controller, settings, self._node.settings.timeout)
         for name, controller in listed.items():
-            if name not in wanted and not set(robot.joint_names).isdisjoint(_joints_of(controller.claimed_interfaces)):
+            if name not in wanted and not set(group.joint_names).isdisjoint(_joints_of(controller.claimed_interfaces)):
                 fix = f"ros2 control switch_controllers -c {self._manager} --deactivate {name}"
                 yield Finding(f"{name} commands the arm too, and so can move it unchecked.", fix, "not_permitted")
 
     def _gripper_controller(self, listed: dict[str, Any]) -> Iterator[Finding]:
         # Many grippers have a driver of their own, which the controller manager does not know.
-        if (gripper := self._robot.gripper) and (controller := listed.get(gripper.controller_name)):
+        if (gripper := self._group.gripper) and (controller := listed.get(gripper.controller_name)):
             yield from self._activity(controller, "active", is_of_switching=False)
             parameters = self._gripper_parameters.read(_EFFORT.__eq__) if self._gripper_parameters else {}
-            yield from gripper_findings(self._robot, controller, parameters.get(_EFFORT, ""))
+            yield from gripper_findings(self._group, controller, parameters.get(_EFFORT, ""))
 
     def _description_findings(self) -> list[Finding]:
         if self.description not in (None, self._compared[0]):
-            self._compared = self.description, list(check_description(self._robot, self.description or ""))
+            self._compared = self.description, list(check_description(self._group, self.description or ""))
         return self._compared[1]
 
     def _joints(self, controller: str, interfaces: list[str], streams: bool) -> Iterator[Finding]:
-        ours = list(self._robot.joint_names)
+        ours = list(self._group.joint_names)
         # A controller may command the speed scaling too.
         theirs = _joints_of([name for name in interfaces if name.endswith(("/position", "/velocity", "/effort"))])
         if set(theirs) != set(ours):
@@ -160,8 +160,8 @@ class Inspection:
             yield Finding(problem, "Give it position interfaces, with the profile's order of joints.", "joint_names")
 
     def _state(self) -> Iterator[Finding]:
-        odometry = [self._robot.vehicle.odometry_topic] if self._robot.vehicle else []
-        topics = " and ".join(map(self._node.of_driver, [*joint_states_topics(self._robot), *odometry]))
+        odometry = [self._group.robot.vehicle.odometry_topic] if self._group.robot.vehicle else []
+        topics = " and ".join(map(self._node.of_driver, [*joint_states_topics(self._group), *odometry]))
         try:
             self._sensors.read(self._sensors.read().stamp_ns + 1)
         except Refusal as refused:

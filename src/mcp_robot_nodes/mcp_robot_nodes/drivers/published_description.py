@@ -7,8 +7,8 @@ import numpy as np
 
 from mcp_robot.description.xml_file import parse_xml
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.group import Group
 from mcp_robot.model.link_tree import LinkTree
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.findings import Finding
 
 _REDRAFT = "Point the profile's `urdf` at the robot's own description, which init --live saves."
@@ -25,33 +25,33 @@ def _parsed(text: str) -> LinkTree:
     return tree
 
 
-def check_description(robot: RobotModel, text: str) -> Iterator[Finding]:
+def check_description(group: Group, text: str) -> Iterator[Finding]:
     try:
         published = _parsed(text)
     except (ConfigError, ValueError):
         yield Finding("robot_description is not a URDF that can be read.", "Correct it; check_urdf says how.", None)
         return
-    base, tool = robot.profile.base_frame, robot.tool_link
-    missing = [name for name in robot.joint_names if name not in published.joints]
+    base, tool = group.robot.profile.base_frame, group.tool_link
+    missing = [name for name in group.joint_names if name not in published.joints]
     if missing := missing + [link for link in (base, tool) if link not in published.links]:
         yield Finding(f"robot_description has no {', '.join(missing)}, so it was not compared.", _REDRAFT, None)
         return
-    for index, name in enumerate(robot.joint_names):
+    for index, name in enumerate(group.joint_names):
         joint = published.joints[name]
         limits = (
-            ("velocity", robot.velocity[index], joint.velocity or np.inf, 1.0),
-            ("lower", robot.lower[index], joint.lower, -1.0),
-            ("upper", robot.upper[index], joint.upper, 1.0),
+            ("velocity", group.velocity[index], joint.velocity or np.inf, 1.0),
+            ("lower", group.lower[index], joint.lower, -1.0),
+            ("upper", group.upper[index], joint.upper, 1.0),
         )
         for key, ours, theirs, outwards in limits:
             if outwards * ours > outwards * theirs + _ROUNDING:
                 problem = f"The {key} limit of {name} is {ours:g} in the profile, but {theirs:g} in robot_description."
                 yield Finding(problem, f"Give that joint `{key}: {theirs:g}`.", "position_limit")
-    lower, upper = np.maximum(robot.lower, -np.pi), np.minimum(robot.upper, np.pi)
+    lower, upper = np.maximum(group.lower, -np.pi), np.minimum(group.upper, np.pi)
     gap = 0.0
     for positions in np.random.default_rng(0).uniform(lower, upper, (_POSTURES, len(lower))).tolist():
-        posture = robot.profile.posture | dict(zip(robot.joint_names, positions, strict=True))
-        one, other = (tree.pose_of(tool, base, posture)[:3, 3] for tree in (robot.urdf, published))
+        posture = group.robot.profile.posture | dict(zip(group.joint_names, positions, strict=True))
+        one, other = (tree.pose_of(tool, base, posture)[:3, 3] for tree in (group.robot.urdf, published))
         gap = max(gap, float(np.linalg.norm(one - other)))
-    if gap > robot.safety.pose_tolerance:
+    if gap > group.safety.pose_tolerance:
         yield Finding(f"robot_description puts {tool} up to {gap * 1000:.1f} mm from where the profile does.", _REDRAFT)

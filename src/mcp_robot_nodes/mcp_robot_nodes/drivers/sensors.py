@@ -10,9 +10,9 @@ from geometry_msgs.msg import WrenchStamped
 from sensor_msgs.msg import JointState
 
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.model.group import Group
 from mcp_robot.model.posture import idle_joints, measured_posture
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.vehicles import driver_type
 from mcp_robot_nodes.drivers.vehicles.odometry import ODOMETRY
 from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest
@@ -20,33 +20,33 @@ from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import nanoseconds
 
 
-def joint_states_topics(robot: RobotModel) -> list[str]:
-    if not robot.has_arm:
+def joint_states_topics(group: Group) -> list[str]:
+    if not group.has_arm:
         return []
-    own = robot.gripper.joint_states_topic if robot.gripper else None
-    return list(dict.fromkeys([robot.arm.joint_states_topic, own or robot.arm.joint_states_topic]))
+    own = group.gripper.joint_states_topic if group.gripper else None
+    return list(dict.fromkeys([group.arm.joint_states_topic, own or group.arm.joint_states_topic]))
 
 
 class Sensors:
     """Listens to the robot's sensors. `note` is called with each joint's name, stamp and position as they arrive."""
 
-    def __init__(
-        self, node: ManagedNode, robot: RobotModel, note: Callable[[str, int, float], None] | None = None
-    ) -> None:
-        self._robot, self._note = robot, note
-        self._joints = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
+    def __init__(self, node: ManagedNode, group: Group, note: Callable[[str, int, float], None] | None = None) -> None:
+        self._group, self._note = group, note
+        self._joints = (*group.joint_names, *([group.gripper.joint] if group.gripper else []))
         # A driver's zeros in place of the velocity and effort would read as fingers that hold nothing.
-        self._position_only = robot.gripper.joint if robot.gripper and robot.gripper.reports_only_position else None
+        self._position_only = group.gripper.joint if group.gripper and group.gripper.reports_only_position else None
         self._others: set[str] = set()
-        self._idle, self._reported = frozenset(idle_joints(robot)), dict[str, float]()
+        self._idle, self._reported = frozenset(idle_joints(group)), dict[str, float]()
         self._posture: dict[str, float] = {}
-        self.latest = Latest(node.settings.timeout, stamps_must_advance=robot.on_hardware)
-        for topic in joint_states_topics(robot):
+        self.latest = Latest(node.settings.timeout, stamps_must_advance=group.robot.on_hardware)
+        for topic in joint_states_topics(group):
             node.listen(JointState, node.of_driver(topic), self._on_joint_state, SENSOR_QOS, fast=True)
-        if robot.arm.wrench_topic:
-            node.listen(WrenchStamped, node.of_driver(robot.arm.wrench_topic), self._on_wrench, SENSOR_QOS, fast=True)
+        if group.wrench_topic:
+            node.listen(WrenchStamped, node.of_driver(group.wrench_topic), self._on_wrench, SENSOR_QOS, fast=True)
 
-        self.vehicle = driver_type(robot).sensors_of(node, robot, self.latest) if robot.vehicle else None
+        self.vehicle = (
+            driver_type(group.robot).sensors_of(node, group.robot, self.latest) if group.robot.vehicle else None
+        )
 
     def _on_joint_state(self, message: Any) -> None:
         stamp_ns, values = nanoseconds(message.header.stamp), {}
@@ -73,7 +73,7 @@ class Sensors:
         """Keeps each uncommanded joint's last known position, as another driver may report these at its own pace."""
         heard = zip(message.name, message.position, strict=False)
         self._reported |= {name: position for name, position in heard if name in self._idle and math.isfinite(position)}
-        self._posture = measured_posture(self._robot, self._reported)
+        self._posture = measured_posture(self._group, self._reported)
 
     def _estimated_velocity(self, joint: str, position: float, stamp_ns: int) -> float:
         """Estimates a joint's velocity by finite differences, for hardware that reports none."""
@@ -82,7 +82,7 @@ class Sensors:
             return 0.0
         seconds = (stamp_ns - last.stamp_ns) / 1e9
         step = position - last.value[0]
-        if math.isfinite(step) and self._robot.urdf.joints[joint].is_continuous:
+        if math.isfinite(step) and self._group.robot.urdf.joints[joint].is_continuous:
             step = math.remainder(step, math.tau)
         velocity = step / seconds if seconds > 0 else last.value[1]
         return float(velocity) if math.isfinite(velocity) else 0.0
@@ -90,7 +90,7 @@ class Sensors:
     def _on_wrench(self, message: Any) -> None:
         force, torque = message.wrench.force, message.wrench.torque
         wrench = np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])
-        arm, frame = self._robot.arm, message.header.frame_id
+        arm, frame = self._group.arm, message.header.frame_id
         frame = arm.tool_frame if frame == arm.wrench_frame else frame
         self.latest.put(nanoseconds(message.header.stamp), {"the wrench": (wrench, frame)})
 
@@ -103,13 +103,13 @@ class Sensors:
     @property
     def stamp_ns(self) -> int:
         """The stamp of the newest joint state, however old that is. A robot with no arm uses its odometry."""
-        samples = [self.latest.get(name) for name in self._robot.joint_names or (ODOMETRY,)]
+        samples = [self.latest.get(name) for name in self._group.joint_names or (ODOMETRY,)]
         return min(sample.stamp_ns if sample else 0 for sample in samples)
 
     @property
     def silent_for(self) -> float:
         """Seconds since all of the arm's joints were last heard of."""
-        samples = [self.latest.get(name) for name in self._robot.joint_names]
+        samples = [self.latest.get(name) for name in self._group.joint_names]
         return time.monotonic() - min(sample.received if sample else -math.inf for sample in samples)
 
     def read(self, not_before_ns: int = 0) -> Reading:
@@ -119,11 +119,11 @@ class Sensors:
         return self.latest.wait(0, self.reading_from, seconds=0.0)
 
     def reading_from(self, fresh: Fresh) -> Reading:
-        robot, arm, gripper = self._robot, len(self._robot.joint_names), self._robot.gripper
+        group, arm, gripper = self._group, len(self._group.joint_names), self._group.gripper
         # A real gripper and force sensor report at their own pace, which must not hold up the arm's.
-        recent = fresh.but(not_before_ns=0) if robot.on_hardware else fresh
+        recent = fresh.but(not_before_ns=0) if group.robot.on_hardware else fresh
         samples = [*map(fresh, self._joints[:arm]), *map(recent, self._joints[arm:])]
-        wrench, frame = recent("the wrench").value if robot.arm.wrench_topic else (None, "")
+        wrench, frame = recent("the wrench").value if group.wrench_topic else (None, "")
         positions, velocities, efforts = np.array([sample.value for sample in samples]).reshape(-1, 3).T
         for name, position in zip(self._joints, positions, strict=True):
             if not math.isfinite(position):
@@ -134,9 +134,9 @@ class Sensors:
             stamp_ns=min(sample.stamp_ns for sample in samples[:arm] or [fresh(ODOMETRY)]),
             positions=positions[:arm],
             velocities=velocities[:arm],
-            gripper_width=robot.stroke.width_at(float(positions[-1])) if gripper else 0.0,
-            gripper_speed=float(velocities[-1]) * robot.stroke.slope_at(float(positions[-1])) if gripper else 0.0,
-            grip_force=abs(float(efforts[-1])) / robot.effort_per_newton
+            gripper_width=group.hand.stroke.width_at(float(positions[-1])) if gripper else 0.0,
+            gripper_speed=float(velocities[-1]) * group.hand.stroke.slope_at(float(positions[-1])) if gripper else 0.0,
+            grip_force=abs(float(efforts[-1])) / group.hand.effort_per_newton
             if gripper and math.isfinite(efforts[-1])
             else None,
             wrench=wrench,

@@ -65,7 +65,7 @@ class Approval:
         if not answer.approved:
             raise refusal("not_permitted", f"It was declined by {answer.by}. Ask them what to do instead.")
         now, under_way = tiers.snapshot(True), tiers.get_interlock(Control()).state == "controller"
-        if changed := changes(tiers.robot, snapshot, now, under_way):
+        if changed := changes(tiers.robot.group(), snapshot, now, under_way):
             raise Refusal(change.but(message=f"The approval is outdated. {change.message}") for change in changed)
         return now
 

@@ -185,7 +185,7 @@ class Dispatcher:
             return False
         now = np.array(snapshot.robot.positions)
         first = np.array(chunk.trajectory.positions[: len(now)])
-        return bool((np.abs(self._tiers.robot.nearest(now, first) - first) <= MAX_GAP).all())
+        return bool((np.abs(self._tiers.robot.group().nearest(now, first) - first) <= MAX_GAP).all())
 
     def _confirmed(self, plan: Plan, ordinal: int, outcome: Outcome) -> Outcome:
         placement = plan.chunks[ordinal].action.placement

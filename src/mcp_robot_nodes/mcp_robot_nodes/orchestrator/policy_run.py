@@ -98,7 +98,7 @@ class PolicyRun:
     def _chunk(self, leg: SmoothedChunk, joins: bool) -> TrajectoryChunk:
         action, trajectory = (
             ActionChunk(kind="move", summary="follow the policy"),
-            leg.trajectory(self._tiers.robot.joint_names),
+            leg.trajectory(self._tiers.robot.group().joint_names),
         )
         chunk_id = ids.chunk_id(self._plan_id, len(self._sent), action, trajectory)
         return TrajectoryChunk(
@@ -211,7 +211,7 @@ class PolicyRun:
         That is zero in a simulation, which waits.
         """
         robot, spare = self._tiers.robot, 2 * SPARE_SHARE * self._tiers.settings.timeout
-        ahead = robot.arm.delay + 2 * self._certifying_seconds + spare + INTERVAL
+        ahead = robot.group().arm.delay + 2 * self._certifying_seconds + spare + INTERVAL
         return time.monotonic() - invited_at + ahead if robot.on_hardware else 0.0
 
     def _answer(self, running: Move, invitation: Any, invited_at: float) -> Move | None:

@@ -111,7 +111,9 @@ class Runner:
     def _resumed(self, plan: Plan, outcomes: tuple[Outcome, ...], now: Snapshot) -> Plan:
         """Returns the plan with its unfinished chunks mapped again from the measured state. They keep their ids."""
         self._state, first = now.robot, first_unfinished(outcomes)
-        mapped = self._dispatcher.map_again(plan, first, actions_left(self._tiers.robot, plan, outcomes, now), now)
+        mapped = self._dispatcher.map_again(
+            plan, first, actions_left(self._tiers.robot.group(), plan, outcomes, now), now
+        )
         if mapped.violations:
             raise Refusal(mapped.violations)
         rest = (new.but(chunk_id=old.chunk_id) for new, old in zip(mapped.chunks, plan.chunks[first:], strict=True))

@@ -66,7 +66,7 @@ class Visualizer(ManagedNode):
 
     def configure(self) -> None:
         self._robot = self.settings.load_robot()
-        self._kinematics = Kinematics(self._robot)
+        self._kinematics = Kinematics(self._robot.group())
         self._markers = Markers(self._kinematics)
         self._description = self.broadcast(String, "visualizer/robot_description", _LATCHED)
         # This avoids `tf`, where a second source for the robot's frames would disturb whoever uses them.

@@ -70,10 +70,10 @@ class WasmController(ManagedNode):
         self._robot = robot = self.settings.load_robot()
         # A plug-in that cannot be loaded keeps the stack from starting.
         plugin_checks(robot)
-        if robot.interfaces:
-            wiring = self, robot, Sensors(self, robot), self._step_twin, self._record
+        if robot.group().interfaces:
+            wiring = self, robot, Sensors(self, robot.group()), self._step_twin, self._record
             drivers: dict[str, PositionPublisher | VehicleDriver] = (
-                {"arm": PositionPublisher(*wiring)} if robot.arm.streaming else {}
+                {"arm": PositionPublisher(*wiring)} if robot.group().streaming else {}
             )
             drivers |= {"vehicle": driver_type(robot)(*wiring)} if robot.vehicle else {}
             self._parts = StreamParts(

@@ -75,9 +75,9 @@ class StreamThread:
         if snapshot.robot.commanded and self.steering.part == "arm":
             first = replace(first, positions=np.array(from_the_command(parts.bodies, snapshot).robot.positions))
         self._loop = NotedLoop(parts.bodies, scenery, first, session.deployment, self._recording.note)
-        self._bunching = Bunching(parts.bodies.robot) if self.steering.part == "arm" else None
+        self._bunching = Bunching(parts.bodies.group) if self.steering.part == "arm" else None
         self._jobs: queue.SimpleQueue[tuple[Callable[[], object], Future[bool]]] = queue.SimpleQueue()
-        self._sent_at, self._deceleration = 0.0, DecelerationMeter(parts.bodies.robot)
+        self._sent_at, self._deceleration = 0.0, DecelerationMeter(parts.bodies.group)
         self._admission = threading.Lock()
         self._latching: threading.Thread | None = None
         self.has_begun, self.ended = False, threading.Event()

@@ -6,16 +6,16 @@ import numpy as np
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 # This many samples cover ten seconds of a driver at 500 Hz.
 _LENGTH = 5000
 
 
 class JointHistory:
-    def __init__(self, robot: RobotModel, longest_gap: float) -> None:
-        self._robot, self._longest_gap_ns = robot, longest_gap * 1e9
-        names = (*robot.joint_names, *([robot.gripper.joint] if robot.gripper else []))
+    def __init__(self, group: Group, longest_gap: float) -> None:
+        self._group, self._longest_gap_ns = group, longest_gap * 1e9
+        names = (*group.joint_names, *([group.gripper.joint] if group.gripper else []))
         self._samples = {name: deque[tuple[int, float]](maxlen=_LENGTH) for name in names}
 
     def note(self, joint: str, stamp_ns: int, position: float) -> None:
@@ -33,7 +33,7 @@ class JointHistory:
             if (later[0] if later and then_ns < stamp_ns else stamp_ns) - then_ns > self._longest_gap_ns:
                 break
             step = later[1] - position if later else 0.0
-            if self._robot.urdf.joints[joint].is_continuous:
+            if self._group.robot.urdf.joints[joint].is_continuous:
                 step = (step + np.pi) % (2 * np.pi) - np.pi
             return position + (step * (stamp_ns - then_ns) / (later[0] - then_ns) if later else 0.0)
         return np.nan
@@ -44,7 +44,9 @@ class JointHistory:
         The shape is (joints + 1,): the joint positions in radians or metres, then the gripper's width in metres, which
         is zero without a gripper.
         """
-        positions, robot = [self._position(joint, stamp_ns) for joint in self._samples], self._robot
+        positions, group = [self._position(joint, stamp_ns) for joint in self._samples], self._group
         if not np.isfinite(positions).all():
             raise refusal("stale_state", "No joint state is known for the time at which the frame was taken.")
-        return np.array([*positions[:-1], robot.stroke.width_at(positions[-1])] if robot.gripper else [*positions, 0.0])
+        return np.array(
+            [*positions[:-1], group.hand.stroke.width_at(positions[-1])] if group.gripper else [*positions, 0.0]
+        )

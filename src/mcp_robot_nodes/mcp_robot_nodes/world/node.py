@@ -52,11 +52,11 @@ class World(ManagedNode):
         self._depth_cameras = [camera for camera in robot.cameras if camera.depth_topic]
         self._model, history = (
             WorldModel(bodies, [item.object for item in items]),
-            JointHistory(robot, self.settings.response_timeout),
+            JointHistory(robot.group(), self.settings.response_timeout),
         )
         self._memory, self._resumes = Memory(self, robot, self._model, self._resumes), True
-        self._sensors = Sensors(self, robot, history.note if robot.cameras else None)
-        self._command = StandingCommand(self, robot) if robot.on_hardware and robot.has_arm else None
+        self._sensors = Sensors(self, robot.group(), history.note if robot.cameras else None)
+        self._command = StandingCommand(self, robot.group()) if robot.on_hardware and robot.group().has_arm else None
         self._poses = ObjectPoses(self, self._sensors.latest, robot.profile, items)
         self._sight: Sight = Sight(self, bodies, self._sensors, history, self._snapshot)
 
@@ -87,7 +87,7 @@ class World(ManagedNode):
         """
         with self._lock:
             robot, now = self._robot, self._snapshot()
-            moved = np.abs(robot.nearest(np.array(now.robot.positions), scan.view.x[:-1]) - scan.view.x[:-1])
+            moved = np.abs(robot.group().nearest(np.array(now.robot.positions), scan.view.x[:-1]) - scan.view.x[:-1])
             if is_still := is_at_rest(robot, now.robot) and moved.max() <= robot.safety.step_tolerance:
                 # Objects may have been added or removed while the frame was being processed.
                 scan.snapshot = now

@@ -33,13 +33,15 @@ class ServoSimulation(PhysicsSimulation):
 
     def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem], mountings: Mapping[str, Mounting]) -> None:
         super().__init__(robot, items)
-        self.names = (*robot.joint_names, robot.require_gripper().joint)
+        self.names = (*robot.group().joint_names, robot.group().hand.gripper.joint)
         self.servos = [Servo(number) for number in range(1, len(self.names) + 1)]
         true = [mountings.get(name, Mounting()) for name in self.names]
         self._scale = np.array([mounting.sign * _STEPS_PER_RADIAN for mounting in true])
         self._offsets = np.array([mounting.offset for mounting in true])
         self._middles = np.array([2047 + 11 * (-1) ** index * index for index in range(len(true))])
-        self.put_at(np.append(robot.arm.named_targets[robot.arm.start_target], self.gripper_controller.target))
+        self.put_at(
+            np.append(robot.group().named_targets[robot.group().arm.start_target], self.gripper_controller.target)
+        )
         self.reset()
         for index, (servo, name) in enumerate(zip(self.servos, self.names, strict=True)):
             joint, is_gripper = robot.urdf.joints[name], name == self.names[-1]

@@ -18,7 +18,7 @@ from mcp_robot.controllers.sandbox import host, source
 from mcp_robot.controllers.sandbox.compiler import compile_controller, last_cause
 from mcp_robot.controllers.sandbox.engine import engine
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,7 @@ class Sandbox:
     The constructor compiles the code and runs its start function, which sees `state`. Either step may raise a Refusal.
     """
 
-    def __init__(self, robot: RobotModel, controller: Controller, state: Array) -> None:
+    def __init__(self, group: Group, controller: Controller, state: Array) -> None:
         self._code, module = controller.code, compile_controller(controller.code)
         self._store = store = wasmtime.Store(engine())
         store.set_limits(memory_size=abi.MEMORY_BYTES, table_elements=abi.TABLE_ELEMENTS, tables=1, memories=2)
@@ -94,8 +94,8 @@ class Sandbox:
         self._now_ns, self._flags, self._metrics_count, self._metrics = (
             memoryview(record[name].reshape(-1)) for name in ("now_ns", "flags", "metrics_count", "metrics")
         )
-        self._channels = channels = command_channels(robot, controller.interface)
-        shared["commands_count"], shared["states_count"] = len(channels), len(state_channels(robot))
+        self._channels = channels = command_channels(group, controller.interface)
+        shared["commands_count"], shared["states_count"] = len(channels), len(state_channels(group))
         shared["lower"][: len(channels)] = [channel.lower for channel in channels]
         shared["upper"][: len(channels)] = [channel.upper for channel in channels]
         self._commands, self._states = shared["commands"][: len(channels)], shared["states"][: len(state)]

@@ -30,15 +30,15 @@ class ArmSteering(Steering[CollisionConstraint]):
         return CollisionConstraint(bodies, snapshot)
 
     def __init__(self, bodies: CollisionModel, scenery: CollisionConstraint, first: Reading, moving: bool) -> None:
-        self._robot, self._kinematics = bodies.robot, bodies.kinematics
+        self._group, self._kinematics = bodies.group, bodies.kinematics
         reasons = still_travelling(bodies.robot, first.vehicle) + reasons_to_stay(scenery.snapshot)
-        reasons += displaced_frames(bodies.robot, first.posture) + far_beyond_limits(bodies.robot, first.positions)
-        if (held := scenery.snapshot.held_object) and must_be_weighed(bodies.robot, held):
+        reasons += displaced_frames(bodies.group, first.posture) + far_beyond_limits(bodies.group, first.positions)
+        if (held := scenery.snapshot.held_object) and must_be_weighed(bodies.group, held):
             reasons.append(not_weighed(held))
         if reasons:
             raise Refusal(reasons)
         self.filter = SafetyFilter(bodies, scenery, first.positions, first.velocities * float(moving))
-        self._watch = StreamMonitor(bodies.robot, scenery, first.positions, first)
+        self._watch = StreamMonitor(bodies.group, scenery, first.positions, first)
         self._weight, self._force = weight_of_payload(scenery.snapshot), 0.0
 
     @property
@@ -80,8 +80,8 @@ class ArmSteering(Steering[CollisionConstraint]):
         return not self.filter.velocity.any()
 
     def has_arrived(self, reading: Reading) -> bool:
-        robot, goal = self._robot, self.filter.position
-        return bool((np.abs(robot.nearest(reading.positions, goal) - goal) <= robot.tracking_at_rest).all())
+        group, goal = self._group, self.filter.position
+        return bool((np.abs(group.nearest(reading.positions, goal) - goal) <= group.tracking_at_rest).all())
 
     def modelled(self, before: Reading, delay: float) -> Reading:
         safety = self.filter

@@ -39,7 +39,7 @@ class VehicleSteering(Steering[ObstacleMap]):
             raise Refusal(violations)
         self.filter = VehicleFilter(bodies, scenery, first.vehicle, PERIOD, moving=moving)
         self._watch = NavigationMonitor(
-            bodies.robot, self.filter.motion_model, first, scenery.snapshot.robot.held, PERIOD
+            bodies.group, self.filter.motion_model, first, scenery.snapshot.robot.held, PERIOD
         )
 
     @property

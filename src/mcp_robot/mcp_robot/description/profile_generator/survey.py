@@ -44,8 +44,8 @@ class Survey:
 
 def _postures(bodies: CollisionModel) -> Array:
     """Within half a turn of the middle of each range, and a little inside its ends."""
-    robot = bodies.robot
-    lower, upper = np.nan_to_num(robot.lower, neginf=-np.pi), np.nan_to_num(robot.upper, posinf=np.pi)
+    group = bodies.group
+    lower, upper = np.nan_to_num(group.lower, neginf=-np.pi), np.nan_to_num(group.upper, posinf=np.pi)
     half = np.minimum(0.45 * (upper - lower), np.pi)
     shares = np.random.default_rng(0).uniform(-1.0, 1.0, (_POSTURES, len(half)))
     # Every other one is nearer the middle, where a starting posture is likelier to be.
@@ -67,9 +67,9 @@ def _inseparable(collision_scene: CollisionScene, near: Mask) -> dict[tuple[str,
 
 def _in_the_gripper(collision_scene: CollisionScene, near: Array) -> dict[tuple[str, str], str]:
     """The links of a linkage lie close to each other somewhere in its stroke."""
-    robot, found = collision_scene.robot, {}
+    group, found = collision_scene.group, {}
     pairs = np.flatnonzero(~collision_scene.reach[:, :-1].any(axis=1))
-    for width in np.linspace(robot.min_width, robot.max_width, _WIDTHS) if len(pairs) else ():
+    for width in np.linspace(group.hand.min_width, group.hand.max_width, _WIDTHS) if len(pairs) else ():
         frames = collision_scene.place(np.append(collision_scene.start[:-1], width))
         for pair in pairs[collision_scene.distances(frames, pairs, near[pairs]) < near[pairs]].tolist():
             one, other = sorted(collision_scene.names(pair))
@@ -83,7 +83,9 @@ def _blocked(
     found = {}
     for name, positions in targets.items():
         distances = collision_scene.distances(
-            collision_scene.place(np.append(positions, robot.max_width)), collision_scene.everything, np.abs(margins)
+            collision_scene.place(np.append(positions, robot.group().hand.max_width)),
+            collision_scene.everything,
+            np.abs(margins),
         )
         for names in map(collision_scene.names, np.flatnonzero(distances < margins).tolist()):
             if frozenset(names) not in robot.ignored_pairs:
@@ -93,7 +95,7 @@ def _blocked(
 
 def _dynamics(bodies: CollisionModel, x: Array) -> tuple[Array, Array]:
     """The torque that holds each joint against gravity, and the inertia that each joint feels."""
-    kinematics, joints = bodies.kinematics, len(bodies.robot.joint_names)
+    kinematics, joints = bodies.kinematics, len(bodies.group.joint_names)
     # The first row stands still, and each other one accelerates one joint.
     accelerations = np.eye(joints + 1, len(x), -1)
     rows = kinematics.dynamics(kinematics.inertias, np.tile(x, (joints + 1, 1)), 0.0 * accelerations, accelerations)
@@ -104,14 +106,14 @@ def _dynamics(bodies: CollisionModel, x: Array) -> tuple[Array, Array]:
 def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Floats]) -> Survey:
     """The target `ready` is the start if it is clear and can be held."""
     kinematics = bodies.kinematics
-    postures = np.pad(_postures(bodies), ((0, 0), (0, 1)), constant_values=robot.max_width)
+    postures = np.pad(_postures(bodies), ((0, 0), (0, 1)), constant_values=robot.group().hand.max_width)
     if preferred := targets.get("ready"):
         postures[0, :-1] = preferred
     tools = np.array([kinematics.tool_pose(x) for x in postures])
     state = RobotState(
-        joint_names=robot.joint_names,
+        joint_names=robot.group().joint_names,
         positions=tuple(postures[0, :-1].tolist()),
-        velocities=(0.0,) * len(robot.joint_names),
+        velocities=(0.0,) * len(robot.group().joint_names),
         tool_pose=to_pose(tools[0]),
     )
     collision_scene = CollisionScene(bodies, Snapshot(robot=state, objects=()))
@@ -141,9 +143,9 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
                 "Check their collision geometry, or write the profile yourself with them in ignore_collisions."
             )
     holding, inertias = np.array([_dynamics(bodies, x) for x in postures]).transpose(1, 0, 2)
-    held = holding <= _STARTING_TORQUE_SHARE * robot.torque
+    held = holding <= _STARTING_TORQUE_SHARE * robot.group().torque
     if not (free & held.all(axis=1)).any():
-        weakest = robot.joint_names[int(held[free].sum(axis=0).argmin())]
+        weakest = robot.group().joint_names[int(held[free].sum(axis=0).argmin())]
         raise ConfigError(
             f"{robot.urdf.source}: in no posture that is free of collision can the motors hold it with "
             f"{_STARTING_TORQUE_SHARE:.0%} of their effort. Check the masses, and the effort of {weakest}."
@@ -152,7 +154,7 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
     points = tools[:, :3, 3]
     rows = [0] if preferred and free[0] else np.flatnonzero(free).tolist()
     best = max(rows, key=lambda row: _merit(bodies, postures[row], points))
-    spare = np.maximum(robot.torque - np.median(holding, axis=0), 0.1 * robot.torque)
+    spare = np.maximum(robot.group().torque - np.median(holding, axis=0), 0.1 * robot.group().torque)
     return Survey(
         inseparable=inseparable,
         blocked=blocked,

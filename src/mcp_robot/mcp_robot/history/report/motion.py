@@ -14,8 +14,8 @@ from mcp_robot.learning.episodes.files import read_summary
 from mcp_robot.learning.episodes.tracks import Tracks, Unusable
 from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.parts.vehicles import Vehicle
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.motion_planning.given import as_commanded
 
 # Charts are sampled at the twin's own rate (Hz), or less often if that would give too many samples.
@@ -40,7 +40,7 @@ def _with_two_derivatives(curve: Curve, times: Array) -> Array:
     return np.array([c.at_each(times) for c in (curve, curve.derivative, curve.derivative.derivative)])
 
 
-def certified(plan: Plan, robot: RobotModel) -> list[Element]:
+def certified(plan: Plan, group: Group) -> list[Element]:
     position = np.array(plan.snapshot.robot.positions)
     times, began = _times(sum(chunk.duration for chunk in plan.chunks)), 0.0
     values = np.zeros((3, len(times), len(position)))
@@ -52,23 +52,23 @@ def certified(plan: Plan, robot: RobotModel) -> list[Element]:
             values[:, later] = _with_two_derivatives(curve, within)
             values[1:, times > began + curve.duration], position = 0.0, curve.end
         began += chunk.duration
-    return _against_the_limits("commanded", times, values, robot)
+    return _against_the_limits("commanded", times, values, group)
 
 
-def refused(given: Trajectory, start: Array, robot: RobotModel) -> list[Element]:
+def refused(given: Trajectory, start: Array, group: Group) -> list[Element]:
     """Returns the charts of a refused trajectory. Raises a Refusal if it is too malformed to be a curve."""
-    curve = Curve.followed(as_commanded(robot, given, start), start, np.zeros_like(start))
+    curve = Curve.followed(as_commanded(group, given, start), start, np.zeros_like(start))
     times = np.linspace(0.0, curve.duration, min(max(len(given.times), 300), _MOST_SAMPLES))
-    return _against_the_limits("asked", times, _with_two_derivatives(curve, times), robot)
+    return _against_the_limits("asked", times, _with_two_derivatives(curve, times), group)
 
 
-def _against_the_limits(kind: str, times: Array, values: Array, robot: RobotModel) -> list[Element]:
+def _against_the_limits(kind: str, times: Array, values: Array, group: Group) -> list[Element]:
     figures = []
-    for joint, (name, unit) in enumerate(zip(robot.joint_names, robot.units, strict=True)):
+    for joint, (name, unit) in enumerate(zip(group.joint_names, group.units, strict=True)):
         limits = {
-            unit: (robot.lower[joint], robot.upper[joint]),
-            f"{unit}/s": _about_zero(robot.velocity[joint]),
-            f"{unit}/s²": _about_zero(robot.acceleration[joint]),
+            unit: (group.lower[joint], group.upper[joint]),
+            f"{unit}/s": _about_zero(group.velocity[joint]),
+            f"{unit}/s²": _about_zero(group.acceleration[joint]),
         }
         figures += [
             chart(f"{name}, {per}", times, {kind: rows[:, joint]}, bounds)
@@ -89,23 +89,25 @@ def _travelled(tracks: Tracks, times: Array, vehicle: Vehicle) -> list[Element]:
     ]
 
 
-def followed(episode: Path, robot: RobotModel) -> list[Element]:
+def followed(episode: Path, group: Group) -> list[Element]:
     summary = read_summary(episode)
-    if summary.layout.names[: summary.layout.arm_joints] != robot.joint_names:
+    if summary.layout.names[: summary.layout.arm_joints] != group.joint_names:
         raise Unusable("it has other joints than the profile has now")
     tracks, times = Tracks(episode, summary), _times(summary.seconds)
-    positions = {"commanded": tracks.commands(times), "measured": tracks.states(times)} if robot.has_arm else {}
-    figures = _travelled(tracks, times, robot.vehicle) if robot.vehicle else []
-    for joint, (name, unit) in enumerate(zip(robot.joint_names, robot.units, strict=True)):
+    positions = {"commanded": tracks.commands(times), "measured": tracks.states(times)} if group.has_arm else {}
+    figures = _travelled(tracks, times, group.robot.vehicle) if group.robot.vehicle else []
+    for joint, (name, unit) in enumerate(zip(group.joint_names, group.units, strict=True)):
         lines = {kind: rows[:, joint] for kind, rows in positions.items()}
         speeds = {kind: np.gradient(line, times) for kind, line in lines.items()}
-        bound = robot.tracking_at_rest[joint] + robot.tracking_per_speed[joint] * np.abs(speeds["commanded"])
+        bound = group.tracking_at_rest[joint] + group.tracking_per_speed[joint] * np.abs(speeds["commanded"])
         error = {"measured": lines["measured"] - lines["commanded"]}
         figures += [
-            chart(f"{name}, {unit}", times, lines, (robot.lower[joint], robot.upper[joint])),
-            chart(f"{name}, {unit}/s", times, speeds, _about_zero(robot.velocity[joint])),
+            chart(f"{name}, {unit}", times, lines, (group.lower[joint], group.upper[joint])),
+            chart(f"{name}, {unit}/s", times, speeds, _about_zero(group.velocity[joint])),
             # A real arm may also lag by its delay, so the tracking bound does not apply to this difference.
-            chart(f"{name}, off its command, {unit}", times, error, () if robot.on_hardware else _about_zero(bound)),
+            chart(
+                f"{name}, off its command, {unit}", times, error, () if group.robot.on_hardware else _about_zero(bound)
+            ),
         ]
     lost = [tag("p", f"The end of the recording is missing: {summary.lost}")] if summary.lost else []
     return [*lost, *_charts("commanded", "measured", figures=figures)]

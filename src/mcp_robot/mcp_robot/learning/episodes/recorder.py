@@ -12,7 +12,7 @@ from mcp_robot.learning.episodes.files import UNFINISHED, EpisodeWriter, Message
 from mcp_robot.learning.episodes.summary import EVENTS, GRIPS, JOINT_STATES, ODOMETRY, TRAJECTORIES, Summary
 from mcp_robot.learning.labels import Label, achieved
 from mcp_robot.learning.layout import Layout, state_vector
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 _CRASHED = "The learner ended before the run did."
 _GOALS = (TRAJECTORIES, GRIPS)
@@ -41,14 +41,14 @@ class Recorder:
     def __init__(
         self,
         store: EpisodeStore,
-        robot: RobotModel,
+        group: Group,
         mode: str,
         cameras: tuple[str, ...],
         types: Mapping[str, MessageType],
         limit_bytes: int,
         warn: Callable[[str], object],
     ) -> None:
-        self._store, self._robot, self._mode, self._cameras = store, robot, mode, cameras
+        self._store, self._group, self._mode, self._cameras = store, group, mode, cameras
         self._types, self._limit, self._warn = types, limit_bytes, warn
         self._open: dict[str, _Open] = {}
         self._reasons: dict[str, str] = {}
@@ -108,11 +108,11 @@ class Recorder:
             began=datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
             source=event.intent.source,
             mode=self._mode,
-            layout=Layout.of(self._robot),
+            layout=Layout.of(self._group),
             cameras=self._cameras,
             label=Label(task=event.intent.task, goal=event.intent.goal),
             start_ns=event.stamp_ns,
-            start_state=state_vector(self._robot, event.snapshot.robot) if event.snapshot else (),
+            start_state=state_vector(self._group, event.snapshot.robot) if event.snapshot else (),
         )
         self._others_bytes = self._store.used_bytes() - sum(episode.writer.size for episode in self._open.values())
         try:
@@ -134,7 +134,7 @@ class Recorder:
 
     def add(self, topic: str, stamp_ns: int, data: bytes) -> None:
         for episode in list(self._open.values()):
-            if topic == (JOINT_STATES if self._robot.has_arm else ODOMETRY) and episode.first:
+            if topic == (JOINT_STATES if self._group.has_arm else ODOMETRY) and episode.first:
                 episode.reached_ns = max(episode.reached_ns, stamp_ns)
             # An idle twin repeats its messages, which are recorded only once.
             if episode.covers(topic, stamp_ns) and episode.last.get(topic) != (stamp_ns, data):

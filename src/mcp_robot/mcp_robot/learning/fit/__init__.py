@@ -18,7 +18,7 @@ def check_policy(robot: LoadedRobot, folder: Path, fps: float | None = None, uni
     """Checks the checkpoint in a folder against the robot. `fps` and `units` are what the caller assumes of it."""
     if not folder.is_dir():
         raise refusal("unknown_name", f"There is no folder {folder}.")
-    fit = Fit(robot, Checkpoint(find_checkpoint(folder)))
+    fit = Fit(robot.group(), Checkpoint(find_checkpoint(folder)))
     try:
         fit.conversion = Conversion(robot, units) if units else None
     except ConfigError as error:

@@ -7,12 +7,12 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.learning.checkpoint import Checkpoint
 from mcp_robot.learning.layout import Layout
 from mcp_robot.learning.units import Conversion
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 
 class Fit:
-    def __init__(self, robot: RobotModel, checkpoint: Checkpoint) -> None:
-        self.robot, self.layout, self.checkpoint = robot, Layout.of(robot), checkpoint
+    def __init__(self, group: Group, checkpoint: Checkpoint) -> None:
+        self.robot, self.layout, self.checkpoint = group, Layout.of(group), checkpoint
         self.violations: list[Violation] = []
         self.checked: list[str] = []
         self.undetermined: list[str] = []

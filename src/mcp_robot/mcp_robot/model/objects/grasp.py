@@ -56,7 +56,7 @@ class Fingers:
         frames = self._frames(width)
         return [
             [(body, dot(frames[body.joint], body.placement)) for body in self._bodies.links if body.name in links]
-            for links in self._bodies.robot.finger_links
+            for links in self._bodies.group.hand.finger_links
         ]
 
     def _frames(self, width: float) -> Array:
@@ -64,7 +64,7 @@ class Fingers:
 
     def _within_reach(self, item: SceneObject, reach: float) -> bool:
         distance = norm(np.array(item.pose.position) - self._tool[:3, 3])
-        return bool(distance < reach + 2 * self._bodies.robot.max_width + norm(outline(item).half_extents))
+        return bool(distance < reach + 2 * self._bodies.group.hand.max_width + norm(outline(item).half_extents))
 
     def _meeting(
         self, finger: _Finger, item: SceneObject, direction: Array, limit: float
@@ -95,7 +95,7 @@ class Fingers:
 
     @property
     def _opening(self) -> Array:
-        return dot(self._tool[:3, :3], self._bodies.robot.require_gripper().opens_along)
+        return dot(self._tool[:3, :3], self._bodies.group.hand.gripper.opens_along)
 
     def _inwards(self, finger: int) -> Array:
         across = self._opening
@@ -111,7 +111,7 @@ class Fingers:
 
     def _between_two(self, item: SceneObject) -> Pinch | None:
         width, fingers = self._snapshot.robot.gripper_width, self._fingers
-        if not self._bodies.robot.stroke.is_linkage:
+        if not self._bodies.group.hand.stroke.is_linkage:
             return self._sliding(item, fingers, width)
         fastest = max(body.closing for finger in fingers for body, _ in finger)
         for _ in range(_MAX_ADVANCES):
@@ -132,14 +132,14 @@ class Fingers:
         return None
 
     def _against_the_fixed_finger(self, item: SceneObject) -> Pinch | None:
-        robot, width = self._bodies.robot, self._snapshot.robot.gripper_width
-        fixed = robot.require_gripper().fingers.index(robot.fixed_finger)
+        group, width = self._bodies.group, self._snapshot.robot.gripper_width
+        fixed = group.hand.gripper.fingers.index(group.hand.fixed_finger)
         if (meeting := self._meeting(self._fingers[fixed], item, self._opening, width)) is None:
             return None
         shift, jaw = -meeting[0] * self._opening, [body for body, _ in self._fingers[1 - fixed]]
         parts = [(part, shifted(part.placement, shift)) for part in self._bodies.of_object(item)]
         fastest = max(float(dot(body.reach, np.abs(self._bodies.kinematics.coupling[:, -1]))) for body in jaw)
-        fastest *= robot.stroke.steepest
+        fastest *= group.hand.stroke.steepest
         for _ in range(_MAX_ADVANCES):
             frames = self._frames(width)
             gaps = [separation(body, dot(frames[body.joint], body.placement), *part) for body in jaw for part in parts]
@@ -147,13 +147,13 @@ class Fingers:
             if abs(distance) < _TOUCHING:
                 facing = min(meeting[1], float(dot(-normal, self._opening)))
                 return Pinch(item, width, shift, facing) if facing >= _MIN_FACING else None
-            if not 0.0 <= (width := width - distance / fastest) <= 2 * robot.max_width:
+            if not 0.0 <= (width := width - distance / fastest) <= 2 * group.hand.max_width:
                 break
         return None
 
     def pinch(self) -> Pinch | None:
         """Returns the grasp at which closing the gripper would stop, or None if it meets no graspable object."""
-        close_on = self._against_the_fixed_finger if self._bodies.robot.fixed_finger else self._between_two
+        close_on = self._against_the_fixed_finger if self._bodies.group.hand.fixed_finger else self._between_two
         near = (item for item in self._snapshot.objects if item.graspable and self._within_reach(item, 0.0))
         pinches = [pinch for item in near if self._fingers and (pinch := close_on(item))]
         return max(pinches, key=lambda pinch: pinch.width, default=None)

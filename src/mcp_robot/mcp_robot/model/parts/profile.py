@@ -22,6 +22,8 @@ _TIGHTENS = "It can only tighten the URDF's."
 
 _LOOSEST_AT_REST = 0.01
 
+PartName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
+
 
 class JointSettings(Contract):
     name: str = Field(description="The joint's name in the URDF.")
@@ -47,7 +49,8 @@ class ToolOrigin(Contract):
 
 
 class Arm(ArmLink):
-    kind: Literal["arm"] = Field(description="A profile has at most one.")
+    kind: Literal["arm"] = Field(description="There may be several, unless the robot is a vehicle.")
+    name: PartName = Field(default="arm", description="Its `group` in tools and steps. Each arm needs its own.")
     tool_frame: str = Field(
         description="A link. With a gripper it has z out of the hand, and lies between the closed pads, "
         "or on the pad of a fixed finger."
@@ -81,16 +84,12 @@ class Arm(ArmLink):
                 raise ValueError(f"{name!r} is not among named_targets: {', '.join(self.named_targets)}")
         return self
 
-    @classmethod
-    def absent(cls, base_frame: str) -> Self:
-        """Returns a placeholder for a robot with no arm. It has no joints, and its tool frame is the base frame."""
-        return cls.model_construct(kind="arm", controller="", tool_frame=base_frame, joints=(), named_targets={})
-
 
 class Gripper(GripperLink):
     """Two fingers that slide or are swung by a linkage, or a jaw that pushes an object over to a fixed finger."""
 
-    kind: Literal["gripper"] = Field(description="A profile has at most one.")
+    kind: Literal["gripper"] = Field(description="Each arm may carry one. The URDF shows which arm that is.")
+    name: PartName = Field(default="gripper", description="Each gripper needs its own.")
     joint: str = Field(description="The driven joint.")
     mimic: dict[str, float] = Field(
         default_factory=dict,
@@ -200,8 +199,11 @@ class Profile(Contract):
     @model_validator(mode="after")
     def _has_a_supported_body(self) -> Self:
         kinds = [part.kind for part in self.parts if part.kind != "camera"]
-        if not {"arm", "base", "rotors"}.intersection(kinds) or len(set(kinds)) != len(kinds):
-            raise ValueError("parts needs an arm, a base or rotors, and at most one of each kind but cameras")
+        if not {"arm", "base", "rotors"}.intersection(kinds):
+            raise ValueError("parts needs an arm, a base or rotors")
+        for kind in ("marker", "stance", "base", "rotors", *(("arm",) if "base" in kinds else ())):
+            if kinds.count(kind) > 1:
+                raise ValueError(f"{'a base carries' if kind == 'arm' else 'parts takes'} at most one {kind}")
         for kind, needed in (("gripper", "arm"), ("marker", "arm"), ("base", "stance")):
             if kind in kinds and needed not in kinds:
                 raise ValueError(f"a {kind} needs a part of the kind {needed}")
@@ -212,8 +214,25 @@ class Profile(Contract):
                 raise ValueError("a vehicle's cameras take no depth_topic: what they saw would move along with it")
             if "arm" in kinds and vehicle.drift + self.safety.pose_tolerance > self.safety.clearance:
                 raise ValueError("safety.clearance has to absorb both the base's drift and safety.pose_tolerance")
-        if len({camera.name for camera in self.parts_of(Camera)}) != len(self.parts_of(Camera)):
-            raise ValueError("two cameras have the same name")
+        return self
+
+    @model_validator(mode="after")
+    def _shares_nothing(self) -> Self:
+        arms, grippers = self.parts_of(Arm), self.parts_of(Gripper)
+        links: tuple[Arm | Gripper, ...] = (*arms, *grippers)
+        claims = {
+            "cameras have the same name": [camera.name for camera in self.parts_of(Camera)],
+            "arms have the same `name`": [arm.name for arm in arms],
+            "grippers have the same `name`": [gripper.name for gripper in grippers],
+            "parts command the same joint": [j.name for arm in arms for j in arm.joints] + [g.joint for g in grippers],
+            "arms have the same `tool_frame`": [arm.tool_frame for arm in arms],
+            "parts have the same `controller`": [part.controller for part in links],
+            "arms have the same streaming `controller`": [arm.streaming.controller for arm in arms if arm.streaming],
+            "arms have the same `wrench_topic`": [arm.wrench_topic for arm in arms if arm.wrench_topic],
+        }
+        for problem, names in claims.items():
+            if repeated := [name for name in names if names.count(name) > 1]:
+                raise ValueError(f"two {problem}, {repeated[0]}")
         return self
 
     @property

@@ -43,7 +43,7 @@ def moved_by(frame: Array, objects: tuple[SceneObject, ...]) -> tuple[SceneObjec
 
 def in_map(snapshot: Snapshot) -> tuple[SceneObject, ...]:
     state = snapshot.robot.vehicle
-    return moved_by(frame_at(place_of(state)), snapshot.objects) if state else snapshot.objects
+    return moved_by(frame_at(place_of(state)), snapshot.every_object) if state else snapshot.every_object
 
 
 def in_base(state: VehicleState | None, objects: tuple[SceneObject, ...]) -> tuple[SceneObject, ...]:

@@ -9,8 +9,8 @@ from mcp_robot.kernels.forward_kinematics import AXIS, COORDINATE, PARENT, SLIDE
 from mcp_robot.kernels.planning import ik
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array, Mask
+from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import FULL_FREEDOM, Kinematics
-from mcp_robot.model.robot import RobotModel
 
 _DAMPING = 0.1
 _ITERATIONS, _FEW_ITERATIONS = 60, 6
@@ -28,21 +28,21 @@ _COMPROMISE_DAMPING = 1e-5
 _COMPROMISE_TOLERANCE = 1e-5
 
 
-def sampling_range(robot: RobotModel, around: Array) -> tuple[Array, Array]:
+def sampling_range(group: Group, around: Array) -> tuple[Array, Array]:
     """Returns the lower and upper joint limits. A continuous joint gets half a turn each way from `around`."""
-    bounded = np.isfinite(robot.lower)
-    return np.where(bounded, robot.lower, around - np.pi), np.where(bounded, robot.upper, around + np.pi)
+    bounded = np.isfinite(group.lower)
+    return np.where(bounded, group.lower, around - np.pi), np.where(bounded, group.upper, around + np.pi)
 
 
-def _turns_all_round(robot: RobotModel) -> Mask:
-    return np.asarray((robot.upper - robot.lower > math.tau) & (np.array(robot.units) == "rad"))
+def _turns_all_round(group: Group) -> Mask:
+    return np.asarray((group.upper - group.lower > math.tau) & (np.array(group.units) == "rad"))
 
 
-def _nearest_turn(robot: RobotModel, solution: Array, current: Array) -> Array:
+def _nearest_turn(group: Group, solution: Array, current: Array) -> Array:
     """Returns the same posture, with each joint in the turn that is nearest to `current` and within its limits."""
-    least, most = np.ceil((robot.lower - solution) / math.tau), np.floor((robot.upper - solution) / math.tau)
+    least, most = np.ceil((group.lower - solution) / math.tau), np.floor((group.upper - solution) / math.tau)
     turns = np.clip(np.round((current - solution) / math.tau), least, most)
-    return np.asarray(solution + np.where(_turns_all_round(robot), turns * math.tau, 0.0))
+    return np.asarray(solution + np.where(_turns_all_round(group), turns * math.tau, 0.0))
 
 
 class InverseKinematics:
@@ -52,8 +52,8 @@ class InverseKinematics:
     """
 
     def __init__(self, kinematics: Kinematics, target: Array) -> None:
-        self._kinematics, robot = kinematics, kinematics.robot
-        self._problem = kinematics.chain, np.array([robot.lower, robot.upper]), target[None]
+        self._kinematics, group = kinematics, kinematics.group
+        self._problem = kinematics.chain, np.array([group.lower, group.upper]), target[None]
         self.miss = (np.inf, np.inf)
 
     def towards(self, seed: Array) -> Array:
@@ -63,7 +63,7 @@ class InverseKinematics:
 
     def near(self, seed: Array) -> Array | None:
         """Returns the solution that iterating from `seed` converges to, or None."""
-        x = np.zeros(len(self._kinematics.robot.joint_names) + 1)
+        x = np.zeros(len(self._kinematics.group.joint_names) + 1)
         x[:-1] = seed
         distance, angle = ik.descend(*self._problem, _TURN_WEIGHT, _DAMPING, _ITERATIONS, x)
         if math.hypot(distance, _TURN_WEIGHT * angle) < _REACHED:
@@ -77,23 +77,23 @@ class InverseKinematics:
 
     def _restarts(self, current: Array, rng: np.random.Generator) -> Iterator[Array | None]:
         """Yields a solution, or None, for each random seed. The seeds spread out from the current posture."""
-        robot, (lower, upper) = self._kinematics.robot, sampling_range(self._kinematics.robot, current)
+        group, (lower, upper) = self._kinematics.group, sampling_range(self._kinematics.group, current)
         for restart, sample in enumerate(rng.uniform(lower, upper, (_MOST_RESTARTS, len(current)))):
             solution = self.near(current + (sample - current) * min(0.3 + restart / 20, 1.0))
-            yield None if solution is None else _nearest_turn(robot, solution, current)
+            yield None if solution is None else _nearest_turn(group, solution, current)
 
     def _unwound(self, current: Array) -> Iterator[Array | None]:
         """Yields a solution, or None, for each limited joint with over a turn of range, seeded one turn inwards."""
-        robot = self._kinematics.robot
-        for joint in np.flatnonzero(_turns_all_round(robot) & ~robot.continuous).tolist():
+        group = self._kinematics.group
+        for joint in np.flatnonzero(_turns_all_round(group) & ~group.continuous).tolist():
             seed = current.copy()
-            seed[joint] -= math.copysign(math.tau, current[joint] - (robot.lower[joint] + robot.upper[joint]) / 2)
-            solution = self.near(np.clip(seed, robot.lower, robot.upper))
-            yield None if solution is None else _nearest_turn(robot, solution, current)
+            seed[joint] -= math.copysign(math.tau, current[joint] - (group.lower[joint] + group.upper[joint]) / 2)
+            solution = self.near(np.clip(seed, group.lower, group.upper))
+            yield None if solution is None else _nearest_turn(group, solution, current)
 
     def _levers(self) -> Array:
         """Returns, for each joint, how far (m) the arm beyond it moves at most per radian or metre of that joint."""
-        rows, levers = self._kinematics.chain, np.zeros(len(self._kinematics.robot.joint_names))
+        rows, levers = self._kinematics.chain, np.zeros(len(self._kinematics.group.joint_names))
         joint, length = len(rows) - 1, _WRIST_LEVER
         while parent := int(rows[joint, PARENT]):
             length += norm(rows[joint, AXIS - 3 : AXIS])

@@ -91,7 +91,7 @@ def connect(clearance: Clearance, start: Array, goal: Array, rng: np.random.Gene
         if is_free(from_start.newest, from_goal.newest):
             return from_start.path_from_newest()[::-1] + from_goal.path_from_newest()
     for _ in range(_BATCHES):
-        for sample in rng.uniform(*sampling_range(kinematics.robot, start), (_BATCH, len(start))):
+        for sample in rng.uniform(*sampling_range(kinematics.group, start), (_BATCH, len(start))):
             # The smaller tree is the one that is hemmed in.
             growing, other = sorted((from_goal, from_start), key=len)
             size = len(growing)

@@ -5,7 +5,7 @@ import numpy as np
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.model.geometry.curve import flat_trajectory
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 
 # A plan uses at most these shares of each limit. The acceleration that is left over is for braking.
 _VELOCITY_SHARE = 0.95
@@ -14,10 +14,10 @@ _ACCELERATION_SHARE = 0.55
 LEAD_IN = 0.08
 
 
-def shares_of_limits(robot: RobotModel, speed: float) -> tuple[Array, Array, float]:
+def shares_of_limits(group: Group, speed: float) -> tuple[Array, Array, float]:
     """Returns what a plan may use at `speed`: each joint's velocity and acceleration, and the tool's speed (m/s)."""
     share = min(speed, _VELOCITY_SHARE)
-    return robot.velocity * share, robot.acceleration * min(speed, _ACCELERATION_SHARE), robot.arm.tool_speed * share
+    return group.velocity * share, group.acceleration * min(speed, _ACCELERATION_SHARE), group.arm.tool_speed * share
 
 
 def spline_trajectory(joint_names: tuple[str, ...], control: Array, interval: float, lead_in: float) -> Trajectory:

@@ -36,7 +36,7 @@ _GRIP_SHARE = 0.95
 class TimeParameterization:
     def __init__(self, kinematics: Kinematics, clearance: Clearance, action: ActionChunk) -> None:
         self._kinematics, self._clearance, self._action = kinematics, clearance, action
-        self._robot = robot = kinematics.robot
+        self._group = robot = kinematics.group
         self._velocity, self._acceleration, tool_speed = shares_of_limits(robot, action.speed)
         self._tool_speed = min(tool_speed, action.tool_speed or np.inf)
 
@@ -45,14 +45,14 @@ class TimeParameterization:
             control, interval = path[[0, -1]], _SHORTEST_INTERVAL
         else:
             control, interval = self._fastest(path)
-        lower, upper = np.minimum(self._robot.lower, path[0]), np.maximum(self._robot.upper, path[0])
+        lower, upper = np.minimum(self._group.lower, path[0]), np.maximum(self._group.upper, path[0])
         control = np.clip(np.round(control, _CONTROL_PLACES), lower, upper)
         # Each end is repeated three times, so that the spline starts and ends there, at rest.
         control = np.vstack([control[0], control[0], control, control[-1], control[-1]])
         interval *= self._overrun(control, interval)
         interval = float(np.ceil(interval * self._slowing_to_hold(control, interval) * 1e6)) / 1e6
         require_at_most("At this speed, the motion", LEAD_IN + interval * (len(control) - 3), MAX_SECONDS, "s")
-        return spline_trajectory(self._robot.joint_names, control, interval, LEAD_IN)
+        return spline_trajectory(self._group.joint_names, control, interval, LEAD_IN)
 
     def _fastest(self, path: Array) -> tuple[Array, float]:
         """Returns (N, joints) positions at even times along the time-optimal motion, and the time (s) between them."""
@@ -86,9 +86,9 @@ class TimeParameterization:
     def _slowing_to_hold(self, control: Array, interval: float) -> float:
         """Returns the factor by which to slow the spline so that a held object does not slip, or 1 if none helps."""
         snapshot = self._clearance.collision_scene.snapshot
-        if (held := snapshot.held_object) is None or not (grip := lasting_grip(self._robot, snapshot)):
+        if (held := snapshot.held_object) is None or not (grip := lasting_grip(self._group, snapshot)):
             return 1.0
-        knots = spline_trajectory(self._robot.joint_names, control, interval, LEAD_IN)
+        knots = spline_trajectory(self._group.joint_names, control, interval, LEAD_IN)
         x, rates, accelerations = (
             np.pad(np.reshape(values, (len(knots.times), -1)), ((0, 0), (0, 1)))
             for values in (knots.positions, knots.velocities, knots.accelerations)

@@ -48,7 +48,7 @@ class Move:
 
 class ChunkScheduler:
     def __init__(self, kinematics: Kinematics, policy: Policy) -> None:
-        self._kinematics, self._robot, self._policy = kinematics, kinematics.robot, policy
+        self._kinematics, self._group, self._policy = kinematics, kinematics.group, policy
 
     def distance(self, state: RobotState) -> float | None:
         return math.dist(state.tool_pose.position, self._policy.goal) if self._policy.goal else None
@@ -62,19 +62,19 @@ class ChunkScheduler:
         if max(map(abs, (*actions.positions, *actions.widths))) > MAX_MAGNITUDE:
             raise refusal("bad_command", f"The policy commanded a position beyond {MAX_MAGNITUDE:g}.")
         positions = np.array(actions.positions).reshape(-1, len(near))
-        return np.asarray(positions + self._robot.turns_between(positions[0], near))
+        return np.asarray(positions + self._group.turns_between(positions[0], near))
 
     def _grip(self, actions: Actions, state: RobotState) -> tuple[float, float] | None:
         """Returns when (s) the actions first change the gripper's width, and that change's end width (m), or None."""
-        changes = np.clip(actions.widths, self._robot.min_width, self._robot.max_width) - state.gripper_width
+        changes = np.clip(actions.widths, self._group.hand.min_width, self._group.hand.max_width) - state.gripper_width
         # While the fingers hold something, a policy keeps telling them to close further, so only opening counts.
         changes = np.maximum(changes, 0.0) if state.held else changes
-        if not len(steps := np.flatnonzero(np.abs(changes) > _GRIP_SHARE * self._robot.max_width)):
+        if not len(steps := np.flatnonzero(np.abs(changes) > _GRIP_SHARE * self._group.hand.max_width)):
             return None
         direction = np.sign(changes[steps[0]])
         width = state.gripper_width + direction * (direction * changes[steps[0] :]).max()
         return (int(steps[0]) + 1) / actions.fps, min(
-            max(round(float(width), 6), self._robot.min_width), self._robot.max_width
+            max(round(float(width), 6), self._group.hand.min_width), self._group.hand.max_width
         )
 
     def has_settled(self, actions: Actions, state: RobotState) -> bool:
@@ -92,14 +92,14 @@ class ChunkScheduler:
             running, observed, lead = under_way.leg, under_way.observed, under_way.lead
             # The new leg reaches back to where a drive that lags its command may still be.
             first, join = (
-                running.knot_before(observed - self._robot.arm.delay),
+                running.knot_before(observed - self._group.arm.delay),
                 running.knot_before(observed + lead) + 1,
             )
             if join > running.last_knot:
                 return Move(None)
             start, observed = running.between(first, join), observed - running.time_of(first)
         else:
-            start = SmoothedChunk.at_rest(np.clip(state.positions, self._robot.lower, self._robot.upper))
+            start = SmoothedChunk.at_rest(np.clip(state.positions, self._group.lower, self._group.upper))
             first, observed, lead = 0, start.lead_in, 0.0
 
         positions = self._positions(actions, start.control[-1])

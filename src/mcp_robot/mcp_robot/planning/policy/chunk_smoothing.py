@@ -69,12 +69,12 @@ class ChunkSmoother:
     """Adds control points to a leg within the limits. Steps and their changes are per INTERVAL, not per second."""
 
     def __init__(self, kinematics: Kinematics, speed: float) -> None:
-        self._kinematics, self._robot = kinematics, kinematics.robot
-        velocity, acceleration, tool_speed = shares_of_limits(self._robot, speed)
+        self._kinematics, self._group = kinematics, kinematics.group
+        velocity, acceleration, tool_speed = shares_of_limits(self._group, speed)
         self._step, self._change = velocity * INTERVAL, acceleration * INTERVAL**2
         # A policy may ride a limit, which the arm would then pass by its tracking error.
-        error = self._robot.tracking_bounds(velocity)
-        self._lower, self._upper = self._robot.lower + error, self._robot.upper - error
+        error = self._group.tracking_bounds(velocity)
+        self._lower, self._upper = self._group.lower + error, self._group.upper - error
         self._tool_step = _TOOL_SHARE * tool_speed * INTERVAL
 
     def _room(self, distance: Array) -> Array:

@@ -42,7 +42,7 @@ class PlanningContext:
     @property
     def stand_off(self) -> float:
         """How far (m) the tool backs off before and after working on an object."""
-        return self.bodies.robot.arm.stand_off
+        return self.bodies.group.arm.stand_off
 
     def move(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
         return ActionChunk(kind="move", summary=summary, pose=to_pose(pose), speed=self.speed, **details)

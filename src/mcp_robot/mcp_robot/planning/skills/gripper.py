@@ -11,8 +11,8 @@ from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix
+from mcp_robot.model.group import Group
 from mcp_robot.model.prediction import after_grip, with_held_weighed, with_tool_at
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.grammar import FORCE, HAND
 from mcp_robot.planning.skills.base import Option, PlanningContext
 from mcp_robot.planning.skills.skill import BuiltInSkill
@@ -20,19 +20,19 @@ from mcp_robot.safety.verifier.command_validation import require_width
 from mcp_robot.safety.verifier.hold import WEIGHING_LIFT, must_be_weighed
 
 
-def load_offset(robot: RobotModel, holding: Snapshot) -> Floats:
+def load_offset(group: Group, holding: Snapshot) -> Floats:
     """Returns the offset (m) from the line between the pads to the held object's centre, along the base's axes."""
     assert holding.held_object is not None
     tool = to_matrix(holding.robot.tool_pose)
-    pads = tool[:3, 3] + dot(tool[:3, :3], robot.stroke.pad_point(holding.robot.gripper_width))
-    offset, across = holding.held_object.pose.position - pads, dot(tool[:3, :3], robot.require_gripper().opens_along)
+    pads = tool[:3, 3] + dot(tool[:3, :3], group.hand.stroke.pad_point(holding.robot.gripper_width))
+    offset, across = holding.held_object.pose.position - pads, dot(tool[:3, :3], group.hand.gripper.opens_along)
     return tuple((np.round(offset - across * dot(offset, across), 4) + 0.0).tolist())
 
 
 def weigh(context: PlanningContext) -> Option:
     """Lifts the held object just off its support, if the verifier will not let it go further unweighed."""
     snapshot, held = context.snapshot, context.snapshot.held_object
-    if held is None or not must_be_weighed(context.bodies.robot, held):
+    if held is None or not must_be_weighed(context.bodies.group, held):
         return Option((), snapshot)
     lifted = shifted(to_matrix(snapshot.robot.tool_pose), UP * WEIGHING_LIFT)
     return Option((context.straight(f"weigh {held.name}", lifted),), with_held_weighed(with_tool_at(snapshot, lifted)))
@@ -40,14 +40,14 @@ def weigh(context: PlanningContext) -> Option:
 
 def set_width(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """Opens the gripper, or closes it to a width or on whatever is between its pads."""
-    robot, snapshot = context.bodies.robot, context.snapshot
-    width = robot.max_width if subgoal.skill == "open" else subgoal.width or robot.min_width
-    require_width(robot, width)
+    group, snapshot = context.bodies.group, context.snapshot
+    width = group.hand.max_width if subgoal.skill == "open" else subgoal.width or group.hand.min_width
+    require_width(group, width)
     after = after_grip(context.bodies, snapshot, width, subgoal.force)
     chunk = ActionChunk(kind="grip", summary=f"set the gripper to {width:g} m", width=width, force=subgoal.force)
     if after.robot.held:
         chunk = chunk.but(summary=f"grasp {after.robot.held}", effect="grasp", object=after.robot.held)
-        chunk = chunk.but(load_offset=load_offset(robot, after))
+        chunk = chunk.but(load_offset=load_offset(group, after))
     elif snapshot.robot.held:
         chunk = chunk.but(summary=f"release {snapshot.robot.held}", effect="release", object=snapshot.robot.held)
     yield Option((chunk,), after)

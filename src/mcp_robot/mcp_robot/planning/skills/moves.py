@@ -43,7 +43,7 @@ class GoTo(BuiltInSkill):
         return f"go to {step.target or numbers(step.position)}"
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        positions = context.bodies.robot.arm.named_targets[subgoal.target or ""]
+        positions = context.bodies.group.named_targets[subgoal.target or ""]
         yield _to_joints(context, f"go to {subgoal.target}", np.array(positions))
 
 
@@ -55,11 +55,11 @@ class MoveToJoints(BuiltInSkill):
         return f"move {', '.join(f'{name} to {value:.3f}' for name, value in goals)}"
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        robot = context.bodies.robot
-        require_known_joints(robot, subgoal.joint_names, all_of_them=False)
+        group = context.bodies.group
+        require_known_joints(group, subgoal.joint_names, all_of_them=False)
         # A joint that is left out stays where it is. It is clipped, as it may be measured just beyond its limit.
-        positions = np.clip(context.snapshot.robot.positions, robot.lower, robot.upper)
-        positions[[robot.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
+        positions = np.clip(context.snapshot.robot.positions, group.lower, group.upper)
+        positions[[group.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
         yield _to_joints(context, "move to joint positions", positions)
 
 
@@ -89,7 +89,7 @@ class MoveToPose(BuiltInSkill):
         orientation = subgoal.orientation or context.snapshot.robot.tool_pose.orientation
         tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
         poses = {"": tool}
-        if not subgoal.orientation and len(context.bodies.robot.joint_names) < FULL_FREEDOM:
+        if not subgoal.orientation and len(context.bodies.group.joint_names) < FULL_FREEDOM:
             poses = {"kept": tool, "swivelled": _swivelled(context, tool)}
         for label, pose in poses.items():
             chunk = context.move(f"move to {list(subgoal.position)}", pose, linear=subgoal.linear)
@@ -139,11 +139,11 @@ class FollowTrajectory(BuiltInSkill):
         return "follow a trajectory"
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        robot, trajectory = context.bodies.robot, subgoal.trajectory
+        group, trajectory = context.bodies.group, subgoal.trajectory
         assert trajectory is not None
-        require_well_formed_trajectory(robot, trajectory)
-        last = dict(zip(trajectory.joint_names, trajectory.positions[-len(robot.joint_names) :], strict=True))
-        after = with_joints_at(context.bodies, context.snapshot, np.array([last[name] for name in robot.joint_names]))
+        require_well_formed_trajectory(group, trajectory)
+        last = dict(zip(trajectory.joint_names, trajectory.positions[-len(group.joint_names) :], strict=True))
+        after = with_joints_at(context.bodies, context.snapshot, np.array([last[name] for name in group.joint_names]))
         yield Option((ActionChunk(kind="move", summary="follow the given trajectory", trajectory=trajectory),), after)
 
 

@@ -50,8 +50,8 @@ class Pick(BuiltInSkill):
         return f"pick up the {step.object}"
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        robot, snapshot = context.bodies.robot, context.snapshot
-        gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
+        group, snapshot = context.bodies.group, context.snapshot
+        gripper, item = group.hand.gripper, snapshot.find(subgoal.object or "")
         if snapshot.robot.held == item.name:
             yield from set_width(context, Subgoal(skill="grip", force=subgoal.force))
             return
@@ -66,11 +66,11 @@ class Pick(BuiltInSkill):
             raise Refusal(riders)
         # Grasps are found for a frame whose y is across the fingers.
         across = tool_frame(np.zeros(3), UP, np.array(gripper.opens_along))
-        tool, widest = dot(to_matrix(snapshot.robot.tool_pose), across), robot.max_width - 2 * _LEAST_ROOM
+        tool, widest = dot(to_matrix(snapshot.robot.tool_pose), across), group.hand.max_width - 2 * _LEAST_ROOM
         candidates = grasps(item, tool, widest, gripper.grasp_depth)
-        if candidates and not (candidates := [grasp for grasp in candidates if grasp.width > robot.min_width]):
-            message = f"{item.name} is too narrow for fingers that close to {robot.min_width:.4f} m."
-            raise refusal("unreachable", message, bodies=(item.name,), limit=robot.min_width, unit="m")
+        if candidates and not (candidates := [grasp for grasp in candidates if grasp.width > group.hand.min_width]):
+            message = f"{item.name} is too narrow for fingers that close to {group.hand.min_width:.4f} m."
+            raise refusal("unreachable", message, bodies=(item.name,), limit=group.hand.min_width, unit="m")
         if not candidates:
             width = min(2 * extent(item, line) for line in closing_lines(item, tool) if abs(line[2]) < 0.9)
             message = f"{item.name} is {width:.4f} m across, and the fingers fit around {widest:.4f} m at most."
@@ -78,9 +78,9 @@ class Pick(BuiltInSkill):
 
         hand, found = HandClearance(context.bodies, snapshot), False
         for index, grasp in enumerate(candidates):
-            beside = grasp.width / 2 + _ROOM_AT_A_FIXED_FINGER if robot.fixed_finger else 0.0
+            beside = grasp.width / 2 + _ROOM_AT_A_FIXED_FINGER if group.hand.fixed_finger else 0.0
             placed = dot(shifted(grasp.tool, -beside * grasp.tool[:3, 1]), across.T)
-            placed = shifted(placed, -dot(placed[:3, :3], robot.stroke.pad_point(grasp.width)))
+            placed = shifted(placed, -dot(placed[:3, :3], group.hand.stroke.pad_point(grasp.width)))
             if fit := _fit(context, hand, item, Grasp(placed, grasp.width)):
                 found = True
                 yield _option(context, item, subgoal.force, Grasp(fit[0], grasp.width), fit[1], f"grasp{index}")
@@ -98,12 +98,12 @@ def _closes_on(context: PlanningContext, item: SceneObject, tool: Array, opening
 def _fit(context: PlanningContext, hand: HandClearance, item: SceneObject, grasp: Grasp) -> tuple[Array, float] | None:
     """Returns a 4x4 tool pose and a gripper opening (m) with which the hand can approach the grasp, or None."""
     current, approach = context.snapshot.robot.gripper_width, grasp.tool[:3, 2]
-    roomy = min(grasp.width + 2 * _GOOD_ROOM, context.bodies.robot.max_width)
+    roomy = min(grasp.width + 2 * _GOOD_ROOM, context.bodies.group.hand.max_width)
     openings = [*([current] if current >= roomy - 1e-4 else []), roomy, grasp.width + 2 * _LEAST_ROOM]
     for shallower in _SHALLOWER[: 1 if item.shape == "sphere" else None]:
         tool = shifted(grasp.tool, -approach * shallower)
         # A linkage's pads advance as they close.
-        if context.bodies.robot.stroke.is_linkage and not hand.fits(tool, openings[-1], gripped=item.name):
+        if context.bodies.group.hand.stroke.is_linkage and not hand.fits(tool, openings[-1], gripped=item.name):
             continue
         for opening in openings:
             way_in = (shifted(tool, -approach * back * context.stand_off) for back in (0.0, 0.3, 1.0))
@@ -115,16 +115,16 @@ def _fit(context: PlanningContext, hand: HandClearance, item: SceneObject, grasp
 def _option(
     context: PlanningContext, item: SceneObject, force: float | None, grasp: Grasp, opening: float, label: str
 ) -> Option:
-    name, snapshot, robot = item.name, context.snapshot, context.bodies.robot
+    name, snapshot, group = item.name, context.snapshot, context.bodies.group
     holding = with_robot(with_tool_at(snapshot, grasp.tool), gripper_width=grasp.width, held=name)
-    if robot.fixed_finger or robot.stroke.is_linkage:
+    if group.hand.fixed_finger or group.hand.stroke.is_linkage:
         # Where the object ends up, and how far the fingers close, depend on their swing.
         holding = after_grip(context.bodies, with_robot(holding, gripper_width=opening, held=None), 0.0, None)
     grip = ActionChunk(
-        kind="grip", summary=f"grasp {name}", width=robot.min_width, force=force, effect="grasp", object=name
+        kind="grip", summary=f"grasp {name}", width=group.hand.min_width, force=force, effect="grasp", object=name
     )
     if holding.held_object:
-        grip = grip.but(load_offset=load_offset(robot, holding))
+        grip = grip.but(load_offset=load_offset(group, holding))
     lift = min(context.stand_off, _HIGHEST_LIFT)
     weighing, lifted = weigh(replace(context, snapshot=holding)), shifted(grasp.tool, UP * lift)
     chunks = [

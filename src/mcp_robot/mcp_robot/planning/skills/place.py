@@ -25,9 +25,9 @@ from mcp_robot.model.geometry.transforms import (
     transform,
     vector,
 )
+from mcp_robot.model.group import Group
 from mcp_robot.model.objects.supports import Landing, levelled, moved
 from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.grammar import PUT, RELATION
 from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
@@ -60,8 +60,8 @@ def _release_gap(context: PlanningContext, site: ReleaseSite, landing: Landing) 
 
     The weaker the object and its supports, the lower that is, down to the least distance that the mapper allows.
     """
-    robot = context.bodies.robot
-    nearest = 1.1 * HAIR + fragile_gap(robot, landing.item) * (site.strength(landing) < robot.safety.contact_force)
+    group = context.bodies.group
+    nearest = 1.1 * HAIR + fragile_gap(group, landing.item) * (site.strength(landing) < group.safety.contact_force)
     return max(min(_FALL_SHARE * site.harmless_drop(landing), _RELEASE_GAP), nearest)
 
 
@@ -82,18 +82,18 @@ def _too_weak(site: ReleaseSite, landing: Landing, gap: float) -> list[Violation
 
 def _must_be_felt(context: PlanningContext, site: ReleaseSite, landing: Landing) -> bool:
     """True if only the wrench could confirm that the object is down, and pressing on it would do no harm."""
-    robot, item, (support,) = context.bodies.robot, landing.item, landing.supports
-    will_be_seen = item.measured or any(camera.depth_topic for camera in robot.cameras)
-    is_firm = not (support.movable or support.missing) and site.strength(landing) >= robot.safety.contact_force
-    return robot.can_weigh and is_firm and not (will_be_seen and support.counts_as_support)
+    group, item, (support,) = context.bodies.group, landing.item, landing.supports
+    will_be_seen = item.measured or any(camera.depth_topic for camera in group.robot.cameras)
+    is_firm = not (support.movable or support.missing) and site.strength(landing) >= group.safety.contact_force
+    return group.can_weigh and is_firm and not (will_be_seen and support.counts_as_support)
 
 
-def _level(robot: RobotModel, item: SceneObject, to_tool: Array) -> Array:
+def _level(group: Group, item: SceneObject, to_tool: Array) -> Array:
     """Returns the object's 3x3 rotation at rest: the nearest, unless a finger or the palm would then be under it."""
     nearest = to_matrix(levelled(item).pose)[:3, :3]
     tool = dot(nearest, to_tool[:3, :3])
     rise = float(tool[2, 2])
-    slope = abs(float(dot(tool[2], robot.require_gripper().opens_along)))
+    slope = abs(float(dot(tool[2], group.hand.gripper.opens_along)))
     if max(slope, rise) < _STEEPEST:
         return nearest
     hinge = np.cross(tool[:, 2], -UP)
@@ -101,14 +101,14 @@ def _level(robot: RobotModel, item: SceneObject, to_tool: Array) -> Array:
     return to_matrix(levelled(item.but(pose=to_pose(transform(item.pose.position, dot(down, nearest))))).pose)[:3, :3]
 
 
-def _attitudes(robot: RobotModel, item: SceneObject, to_tool: Array) -> dict[str, Array]:
+def _attitudes(group: Group, item: SceneObject, to_tool: Array) -> dict[str, Array]:
     """Returns the 3x3 rotations in which the object may be put down, by label.
 
     An arm of fewer than six joints may be unable to level an object that leans a little in its hand. The object may
     then be released leaning, and rights itself.
     """
-    level, as_held = _level(robot, item, to_tool), to_matrix(item.pose)[:3, :3]
-    leans = len(robot.joint_names) < 6 and _SLIGHT_LEAN[0] < norm(level[2] - as_held[2]) < _SLIGHT_LEAN[1]
+    level, as_held = _level(group, item, to_tool), to_matrix(item.pose)[:3, :3]
+    leans = len(group.joint_names) < 6 and _SLIGHT_LEAN[0] < norm(level[2] - as_held[2]) < _SLIGHT_LEAN[1]
     return {"": level} | ({"leaning": as_held} if leans else {})
 
 
@@ -143,22 +143,22 @@ class Place(BuiltInSkill):
         return f"put {f'the {step.object}' if step.object else 'it'} {where}"
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        robot, snapshot, item = context.bodies.robot, context.snapshot, context.snapshot.held_object
+        group, snapshot, item = context.bodies.group, context.snapshot, context.snapshot.held_object
         if item is None or item.name != subgoal.object:
             raise refusal("not_permitted", f"The gripper will not be holding {subgoal.object} by then.")
-        site = ReleaseSite(robot.safety, snapshot, item.name)
+        site = ReleaseSite(group.safety, snapshot, item.name)
         candidates = _candidates(context, subgoal, site, item)
         task = f"put {item.name} {(subgoal.relation or 'down').replace('_', ' ')} {subgoal.target or ''}".strip()
         if not candidates:
             raise refusal("unreachable", f"There is no surface on which to {task}.", bodies=(item.name,))
 
         to_tool = dot(inverse(to_matrix(item.pose)), to_matrix(snapshot.robot.tool_pose))
-        attitudes = _attitudes(robot, item, to_tool)
+        attitudes = _attitudes(group, item, to_tool)
         half_heights = {name: outline(item).extent(rotation[2]) for name, rotation in attitudes.items()}
         hand = HandClearance(context.bodies, snapshot, min(spot.point[2] for spot in candidates) + half_heights[""])
         may_fall = item.max_force is None and candidates[0].support.wall is not None
         width, found, first_hazards = snapshot.robot.gripper_width, False, list[Violation]()
-        openings = [min(width + extra, robot.max_width) for extra in (math.inf, *OPEN_BY)]
+        openings = [min(width + extra, group.hand.max_width) for extra in (math.inf, *OPEN_BY)]
         rooms, tried = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,), set[str]()
         ways = itertools.product((0.0, *_DROPS * may_fall), rooms, enumerate(candidates), _TURNS, attitudes)
         for drop, room, (index, spot), turn, attitude in ways:
@@ -193,8 +193,8 @@ class Place(BuiltInSkill):
 
 
 def _touch_down(context: PlanningContext, resting: SceneObject, support: SceneObject) -> ActionChunk:
-    robot = context.bodies.robot
-    depth = _PRESS_SHARE * min(robot.safety.contact_depth, robot.safety.contact_force / robot.arm.stiffness)
+    group = context.bodies.group
+    depth = _PRESS_SHARE * min(group.safety.contact_depth, group.safety.contact_force / group.arm.stiffness)
     summary, pressed = f"feel for {support.name} with {resting.name}", shifted(to_matrix(resting.pose), -UP * depth)
     return context.straight(summary, pressed, pose_of_held=True, effect="touch_down", contacts=(support.name,))
 

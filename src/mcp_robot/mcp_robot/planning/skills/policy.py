@@ -46,7 +46,7 @@ class _Rollout:
             if following.leg is None:
                 break
             passed, move, leg = np.vstack([passed, leg.control[: following.first_knot]]), following, following.leg
-        trajectory = SmoothedChunk(np.vstack([passed, leg.control]), lead_in).trajectory(self._bodies.robot.joint_names)
+        trajectory = SmoothedChunk(np.vstack([passed, leg.control]), lead_in).trajectory(self._bodies.group.joint_names)
         self.chunks.append(ActionChunk(kind="move", summary="follow the policy", trajectory=trajectory))
         self.snapshot = with_joints_at(self._bodies, self.snapshot, leg.control[-1])
         self._elapsed += trajectory.times[-1]
@@ -59,7 +59,7 @@ class _Rollout:
                 here, width = PlanningContext(self._bodies, self.snapshot, self._situation.speed), move.grip
                 option = next(set_width(here, Subgoal(skill="grip", width=width)))
                 travel = abs(option.after.robot.gripper_width - self.snapshot.robot.gripper_width)
-                self._elapsed += INTERVAL + travel / self._bodies.robot.require_gripper().speed
+                self._elapsed += INTERVAL + travel / self._bodies.group.hand.gripper.speed
                 self.chunks, self.snapshot = [*self.chunks, *option.chunks], option.after
 
 

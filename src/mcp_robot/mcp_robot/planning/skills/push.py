@@ -48,8 +48,8 @@ class Push(BuiltInSkill):
         return f"push the {step.object}"
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        robot, snapshot = context.bodies.robot, context.snapshot
-        gripper, item = robot.require_gripper(), snapshot.find(subgoal.object or "")
+        group, snapshot = context.bodies.group, context.snapshot
+        gripper, item = group.hand.gripper, snapshot.find(subgoal.object or "")
         if snapshot.robot.held:
             raise refusal("not_permitted", f"The gripper holds {snapshot.robot.held}; put that down before pushing.")
         if not item.pushable:
@@ -64,7 +64,10 @@ class Push(BuiltInSkill):
         distance, centre = subgoal.distance or _DEFAULT_DISTANCE, np.array(item.pose.position)
         goal = centre + direction * distance
         behind = centre - direction * (extent(item, direction) + _RUN_UP)
-        closed, across = with_robot(snapshot, gripper_width=context.bodies.robot.min_width), np.cross(UP, direction)
+        closed, across = (
+            with_robot(snapshot, gripper_width=context.bodies.group.hand.min_width),
+            np.cross(UP, direction),
+        )
         across *= 1.0 if dot(across, to_matrix(snapshot.robot.tool_pose)[:3, 1]) >= 0.0 else -1.0
         # The first choice is the object's middle, with the hand clear of its top. If it would tip, lower ones follow.
         heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
@@ -85,10 +88,10 @@ class Push(BuiltInSkill):
                 continue
             end = shifted(start, direction * (probe - norm(contact.travel) + distance))
             clear = shifted(end, -direction * _BACK_OFF)
-            speed = robot.safety.contact_speed * _SPEED_SHARE * min(2 * context.speed, 1.0)
+            speed = group.safety.contact_speed * _SPEED_SHARE * min(2 * context.speed, 1.0)
             chunks = (
                 context.move(f"approach {item.name}", shifted(start, UP * context.stand_off)),
-                ActionChunk(kind="grip", summary="close the gripper", width=context.bodies.robot.min_width),
+                ActionChunk(kind="grip", summary="close the gripper", width=context.bodies.group.hand.min_width),
                 context.straight(f"lower behind {item.name}", start),
                 context.move(f"push {item.name}", end, linear=True, tool_speed=speed, effect="push", object=item.name),
                 context.straight("back off", clear),

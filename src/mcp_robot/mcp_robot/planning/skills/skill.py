@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal, get_args
 from mcp_robot.contracts.arguments import StrictArguments
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.planning import grammar
 from mcp_robot.planning.skills.base import Option, PlanningContext
 
@@ -59,18 +59,20 @@ class Skill:
         """Says in words what is done, for episodes and datasets. By default that is its first phrase."""
         return self.phrases[0].format(**dict(arguments)) if self.phrases else self.name.replace("_", " ")
 
-    def is_offered(self, robot: RobotModel) -> bool:
-        return bool({"arm": robot.has_arm, "gripper": robot.gripper, "vehicle": robot.vehicle, None: True}[self.needs])
+    def is_offered(self, group: Group) -> bool:
+        return bool(
+            {"arm": group.has_arm, "gripper": group.gripper, "vehicle": group.robot.vehicle, None: True}[self.needs]
+        )
 
-    def require_part(self, robot: RobotModel) -> None:
+    def require_part(self, group: Group) -> None:
         """Raises a Refusal that names the missing part, unless it is offered."""
         match self.needs:
             case "arm":
-                robot.require_arm()
+                group.arm
             case "gripper":
-                robot.require_gripper()
+                group.hand.gripper
             case "vehicle":
-                robot.require_vehicle()
+                group.robot.require_vehicle()
 
     def patterns(self) -> Sequence[str]:
         """Returns the regular expressions of its phrases, the longest first: a slot could swallow its words."""

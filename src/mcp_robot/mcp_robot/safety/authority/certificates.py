@@ -67,7 +67,7 @@ class Certificates:
             )
         if certificate.chunk.joins != under_way:
             raise refusal("not_permitted", f"That certificate is for an arm {'at rest' if under_way else 'in motion'}.")
-        if violations := changes(self._bodies.robot, certificate.snapshot, measured, under_way):
+        if violations := changes(self._bodies.group, certificate.snapshot, measured, under_way):
             raise Refusal(violations)
         if self._bodies.robot.on_hardware and not under_way:
             # The curve begins just where it was certified to, and not where the sensors' noise has the arm now.

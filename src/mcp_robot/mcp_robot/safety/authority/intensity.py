@@ -43,7 +43,7 @@ def _push_force(motion: Motion) -> float:
 def _of_chunk(motion: Motion) -> Intensity:
     if motion.chunk.action.travel:
         return Intensity(motion.robot.require_vehicle().speed * motion.chunk.action.speed, 0.0, 0.0)
-    collision_scene, contacts, gripper = motion.collision_scene, motion.contacts, motion.robot.gripper
+    collision_scene, contacts, gripper = motion.collision_scene, motion.contacts, motion.group.gripper
     moving = np.flatnonzero(collision_scene.joints)
     corners = np.array([_CORNERS * collision_scene.bodies[index].half_extents for index in moving])
     pressed = np.flatnonzero(contacts.may_touch & np.isfinite(contacts.depth_at_max_force))
@@ -60,7 +60,7 @@ def _of_chunk(motion: Motion) -> Intensity:
     # Fingers that open grip nothing.
     if gripper and (action := motion.chunk.action).kind == "grip" and (action.width or 0.0) <= motion.start[-1]:
         grip = (action.force or 0.0) if gripper.enforces_force else gripper.max_force
-    return Intensity(speed, grip, max(depth * motion.robot.arm.stiffness, _push_force(motion)))
+    return Intensity(speed, grip, max(depth * motion.group.arm.stiffness, _push_force(motion)))
 
 
 def intensity_of(bodies: CollisionModel, snapshot: Snapshot, chunks: Sequence[TrajectoryChunk]) -> Intensity:

@@ -6,6 +6,7 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot, VehicleState
 from mcp_robot.model.geometry.shapes import outline
 from mcp_robot.model.geometry.transforms import angle_between, to_matrix
+from mcp_robot.model.group import Group
 from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import drift_between, in_map
@@ -51,14 +52,14 @@ def drifted(robot: RobotModel, before: VehicleState | None, now: VehicleState | 
     return [Violation(code="stale_state", message=message, value=drift, limit=robot.vehicle.drift, unit="m")]
 
 
-def _arm_changes(robot: RobotModel, before: Snapshot, now: Snapshot) -> list[Violation]:
-    safety = robot.safety
+def _arm_changes(group: Group, before: Snapshot, now: Snapshot) -> list[Violation]:
+    safety = group.safety
     violations = []
     was = np.array(before.robot.positions)
-    gaps = np.abs(robot.nearest(np.array(now.robot.positions), was) - was)
+    gaps = np.abs(group.nearest(np.array(now.robot.positions), was) - was)
     if before.robot.commanded and now.robot.commanded:
         gaps = np.maximum(gaps, np.abs(np.subtract(now.robot.commanded, before.robot.commanded)))
-    for name, unit, gap, speed in zip(robot.joint_names, robot.units, gaps.tolist(), now.robot.velocities, strict=True):
+    for name, unit, gap, speed in zip(group.joint_names, group.units, gaps.tolist(), now.robot.velocities, strict=True):
         if gap > safety.step_tolerance or abs(speed) > safety.rest_speed:
             message = (
                 f"{name} has moved by {gap:.4g} {unit}, and moves at {speed:.3g} {unit}/s, since this was certified."
@@ -71,17 +72,17 @@ def _arm_changes(robot: RobotModel, before: Snapshot, now: Snapshot) -> list[Vio
     return violations
 
 
-def changes(robot: RobotModel, before: Snapshot, now: Snapshot, under_way: bool = False) -> list[Violation]:
+def changes(group: Group, before: Snapshot, now: Snapshot, under_way: bool = False) -> list[Violation]:
     """Returns each change since `before` that voids a certificate.
 
     An arm that is `under_way` is meant to have moved, with what it holds.
     """
-    safety, carried = robot.safety, now.robot.held if under_way else None
-    violations = [] if under_way else _arm_changes(robot, before, now)
-    violations += drifted(robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")
-    violations += posture_changes(robot, posture_of(before.robot), posture_of(now.robot), under_way)
+    safety, carried = group.safety, now.robot.held if under_way else None
+    violations = [] if under_way else _arm_changes(group, before, now)
+    violations += drifted(group.robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")
+    violations += posture_changes(group, posture_of(before.robot), posture_of(now.robot), under_way)
     regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
-    forces = lasting_grip(robot, before) or 0.0, lasting_grip(robot, now) or 0.0
+    forces = lasting_grip(group, before) or 0.0, lasting_grip(group, now) or 0.0
     eased = now.robot.held is not None and forces[1] < _GRIP_KEPT * forces[0]
     if regripped or eased or (now.robot.held, now.robot.squeezing) != (before.robot.held, before.robot.squeezing):
         violations.append(Violation(code="stale_state", message="The grip has changed since this was certified."))

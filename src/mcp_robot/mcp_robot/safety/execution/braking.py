@@ -9,8 +9,8 @@ import numpy as np
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.model.geometry.curve import Curve, flat_trajectory
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.checks.stability import Stability
 from mcp_robot.safety.verifier.checks.torque import TorqueLimits
 from mcp_robot.safety.verifier.motion import Motion
@@ -69,11 +69,11 @@ def _integrated(start: Array, rates: Array, planned: list[Array], lead_in: int) 
 
 def _hardest(motion: Motion, stop_within: Callable[[Array], _Points], first_point: int) -> Trajectory:
     """Returns the hardest stop that passes the torque and stability checks, or the hardest of all if none does."""
-    robot, candidates = motion.robot, []
+    group, candidates = motion.group, []
     for effort in _EFFORTS:
-        times, points, rates = stop_within(effort * robot.acceleration)
+        times, points, rates = stop_within(effort * group.acceleration)
         sent = slice(first_point, None)
-        candidates.append(flat_trajectory(robot.joint_names, times[sent], points[sent, :-1], rates[sent, :-1], None))
+        candidates.append(flat_trajectory(group.joint_names, times[sent], points[sent, :-1], rates[sent, :-1], None))
         braking = Motion(motion.bodies, motion.snapshot, motion.chunk, Curve.hermite(times, points, rates, None))
         if not any(check.run(braking).violations for check in (TorqueLimits(), Stability())):
             return candidates[-1]
@@ -82,7 +82,7 @@ def _hardest(motion: Motion, stop_within: Callable[[Array], _Points], first_poin
 
 
 def _state(motion: Motion, time: float, positions: Array, velocities: Array) -> tuple[Array, Array]:
-    nearest = motion.robot.nearest(positions, motion.curve.at(time)[:-1])
+    nearest = motion.group.nearest(positions, motion.curve.at(time)[:-1])
     return np.append(nearest, motion.curve.end[-1]), np.append(velocities, 0.0)
 
 
@@ -92,9 +92,9 @@ def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> T
     It keeps to the certified path. An arm that has left the path, blocked or lagging, slows in
     the direction that it is really going.
     """
-    robot, curve = motion.robot, motion.curve
+    group, curve = motion.group, motion.curve
     start, rates = _state(motion, time, positions, velocities)
-    steps_to_absorb = (np.abs(rates - curve.derivative.at(time))[:-1] / (0.05 * robot.acceleration * _STEP)).max()
+    steps_to_absorb = (np.abs(rates - curve.derivative.at(time))[:-1] / (0.05 * group.acceleration * _STEP)).max()
     on_path, lead_in = steps_to_absorb <= _LEAD_IN_STEPS, 1 if steps_to_absorb <= 1 else _LEAD_IN_STEPS
 
     def stop_within(budget: Array) -> _Points:
@@ -126,13 +126,13 @@ def brake_later(motion: Motion, time: float, rate: float, lead: float) -> Trajec
 class DecelerationMeter:
     """Records whether the measured joint speeds of a stop have changed within the acceleration limits."""
 
-    def __init__(self, robot: RobotModel) -> None:
-        self._robot, self.within_limits = robot, True
+    def __init__(self, group: Group) -> None:
+        self._group, self.within_limits = group, True
         self._recent: deque[Reading] = deque(maxlen=_READINGS_COMPARED)
 
     def hear(self, reading: Reading) -> None:
         self._recent.append(reading)
-        robot, earlier = self._robot, self._recent[0]
+        group, earlier = self._group, self._recent[0]
         # Each of the two speeds may be off by as much as still counts as rest.
-        allowed = robot.acceleration * (reading.stamp_ns - earlier.stamp_ns) / 1e9 + 2 * robot.safety.rest_speed
+        allowed = group.acceleration * (reading.stamp_ns - earlier.stamp_ns) / 1e9 + 2 * group.safety.rest_speed
         self.within_limits &= bool((np.abs(reading.velocities - earlier.velocities) <= allowed).all())

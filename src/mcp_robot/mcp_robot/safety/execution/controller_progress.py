@@ -9,8 +9,8 @@ import numpy as np
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.monitors.path import nearest_place
 
 # About a second of reports is kept. Over longer, the controller's two clocks drift apart.
@@ -28,14 +28,14 @@ class Feedback(NamedTuple):
     seconds: float
 
 
-def overspeed(robot: RobotModel, curve: Curve, time: float, reading: Reading) -> list[Violation]:
+def overspeed(group: Group, curve: Curve, time: float, reading: Reading) -> list[Violation]:
     """Reports an arm that is ahead of the curve at `time` and gaining. Call it once the arm is out of its bound.
 
     That is a speed scaling above 1, which the sensors show sooner than the controller reports it.
     """
     place, tangent = curve.at(time)[:-1], curve.derivative.at(time)[:-1]
-    ahead, squared = float(dot(robot.nearest(reading.positions, place) - place, tangent)), float(dot(tangent, tangent))
-    if ahead <= 0.0 or squared <= robot.safety.rest_speed**2:
+    ahead, squared = float(dot(group.nearest(reading.positions, place) - place, tangent)), float(dot(tangent, tangent))
+    if ahead <= 0.0 or squared <= group.safety.rest_speed**2:
         return []
     if (rate := float(dot(reading.velocities, tangent)) / squared) <= FASTEST_RATE_TO_BRAKE:
         return []
@@ -49,8 +49,8 @@ class ControllerProgress:
     `start` is from before the trajectory was sent. One thread may report while another reads.
     """
 
-    def __init__(self, robot: RobotModel, curve: Curve, start: Feedback) -> None:
-        self._robot, self._curve, self._start = robot, curve, start
+    def __init__(self, group: Group, curve: Curve, start: Feedback) -> None:
+        self._group, self._curve, self._start = group, curve, start
         self._reports: deque[Feedback] = deque(maxlen=_REPORTS_KEPT)
         self._end: Feedback | None = None
         self._doubted: Feedback | None = None
@@ -76,7 +76,7 @@ class ControllerProgress:
             return True
         last, rate = self._fitted() or (self._reports[-1], 1.0)
         expected = last.seconds + rate * (report.stamp_ns - last.stamp_ns) / 1e9
-        return abs(report.seconds - expected) <= 2 * self._robot.arm.control_period
+        return abs(report.seconds - expected) <= 2 * self._group.arm.control_period
 
     def end(self, stamp_ns: int) -> None:
         """Notes that the controller had reached the last point by that stamp."""
@@ -90,7 +90,7 @@ class ControllerProgress:
         """Fits a report and a rate to as many of the newest reports as lie on one line. It needs at least two."""
         if len(reports := list(self._reports)) < 2:
             return None
-        stamp_ns, slack = reports[-1].stamp_ns, 2 * self._robot.arm.control_period
+        stamp_ns, slack = reports[-1].stamp_ns, 2 * self._group.arm.control_period
         stamps, seconds = np.array([((report.stamp_ns - stamp_ns) / 1e9, report.seconds) for report in reports]).T
         for first in range(len(reports) - 1):
             for rate in (1.0, max(float((seconds[first] - seconds[-1]) / stamps[first]), 0.0)):
@@ -104,11 +104,11 @@ class ControllerProgress:
         starts = [report.stamp_ns / 1e9 - report.seconds for report in list(self._reports)]
         if self._end or (latest := self.latest()) is None:
             return None
-        return latest[0] if max(starts) - min(starts) <= 2 * self._robot.arm.control_period else None
+        return latest[0] if max(starts) - min(starts) <= 2 * self._group.arm.control_period else None
 
     def window(self, stamp_ns: int) -> tuple[float, float]:
         """Returns the earliest and the latest time of the trajectory, in seconds, that the arm may be at."""
-        arm, report = self._robot.arm, self._end or (self._reports[-1] if self._reports else self._start)
+        arm, report = self._group.arm, self._end or (self._reports[-1] if self._reports else self._start)
         since = (stamp_ns - report.stamp_ns) / 1e9
         # The controller may have been paused right after its report.
         earliest = report.seconds + (since if self._end else min(since, 0.0)) - arm.delay
@@ -120,13 +120,13 @@ class ControllerProgress:
         earliest, latest = np.clip(self.window(reading.stamp_ns), 0.0, curve.duration).tolist()
         times = np.linspace(earliest, latest, max(math.ceil((latest - earliest) / _CHORD_SECONDS), 1) + 1)
         corners = curve.at_each(times)[:, :-1]
-        bounds = self._robot.tracking_bounds(curve.derivative.at_each(times[:-1])[:, :-1])
-        piece, fraction, _ = nearest_place(corners, bounds, self._robot.nearest(reading.positions, corners[-1]))
+        bounds = self._group.tracking_bounds(curve.derivative.at_each(times[:-1])[:, :-1])
+        piece, fraction, _ = nearest_place(corners, bounds, self._group.nearest(reading.positions, corners[-1]))
         return float(times[piece] + fraction * (times[piece + 1] - times[piece]))
 
     def _is_ahead(self, report: Feedback, of: Feedback) -> bool:
         passed, covered = (report.stamp_ns - of.stamp_ns) / 1e9, report.seconds - of.seconds
-        return covered > _FASTEST_RATE * passed + 2 * self._robot.arm.control_period
+        return covered > _FASTEST_RATE * passed + 2 * self._group.arm.control_period
 
     def too_fast(self) -> list[Violation]:
         """Reports a speed scaling above 1, for which nothing has been proven. One report alone never shows it."""

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 
 # A moving robot is checked once in this many seconds.
 TICK = 0.02
@@ -44,13 +44,13 @@ class Takeover:
 AT_ONCE = Takeover()
 
 
-def tolerances_for(robot: RobotModel, takeover: Takeover) -> tuple[Array, Array, float]:
+def tolerances_for(group: Group, takeover: Takeover) -> tuple[Array, Array, float]:
     """Returns a goal's path and goal tolerances, each (joints,) in rad or m, and its time tolerance in seconds."""
     if takeover.path_tolerance is not None:
         # Until the arm has arrived, a cancel must still be able to set the command to where it stands.
-        return takeover.path_tolerance, robot.tracking_at_rest, _GOAL_TIME_TOLERANCE
+        return takeover.path_tolerance, group.tracking_at_rest, _GOAL_TIME_TOLERANCE
     # A drive that is behind by its delay is that far from its command at full speed.
-    limits = _CONTROLLER_TOLERANCE + robot.velocity * (robot.arm.delay if robot.on_hardware else 0.0)
+    limits = _CONTROLLER_TOLERANCE + group.velocity * (group.arm.delay if group.robot.on_hardware else 0.0)
     return limits, limits, _GOAL_TIME_TOLERANCE
 
 

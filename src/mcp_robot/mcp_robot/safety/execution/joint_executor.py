@@ -36,20 +36,20 @@ class JointExecutor(Executor):
         self, context: ExecutionContext, stop: threading.Event, redemption: Redemption, clock: Clock, first: Reading
     ) -> None:
         super().__init__(context, stop)
-        self._robot, self._clock, self._before = context.bodies.robot, clock, redemption.snapshot
+        self._group, self._clock, self._before = context.bodies.group, clock, redemption.snapshot
         self.chunk, self._motion = redemption.chunk, Motion(context.bodies, redemption.snapshot, redemption.chunk)
         self._tracking, self._scene = TrajectoryMonitor(self._motion, first), SceneMonitor(self._motion)
         self._progress = self._progress_of(self._motion, Feedback(clock.now.now_ns, 0.0))
-        self._settling, self._deceleration = Settling(self._robot), DecelerationMeter(self._robot)
+        self._settling, self._deceleration = Settling(self._group.robot), DecelerationMeter(self._group)
         # The latest reading is None once the sensors have failed to answer.
         self._reading: Reading | None = first
         self._goal: ControllerGoal | None = None
         # An exact robot jumps to the end of its command, so there is nothing to stop, and nothing else to watch.
-        self.obeys_stops = not self._robot.exact
-        self.monitors = () if self._robot.exact else (self._tracking, self._scene)
+        self.obeys_stops = not self._group.robot.exact
+        self.monitors = () if self._group.robot.exact else (self._tracking, self._scene)
 
     def _progress_of(self, motion: Motion, start: Feedback) -> TrajectoryProgress:
-        kind = ReportedProgress if self._robot.on_hardware else TrajectoryProgress
+        kind = ReportedProgress if self._group.robot.on_hardware else TrajectoryProgress
         return kind(motion, self._clock, self.context.timeouts, start)
 
     def start(self) -> None:
@@ -62,7 +62,7 @@ class JointExecutor(Executor):
         return self._reading
 
     def step(self) -> Sample:
-        if self._robot.exact:
+        if self._group.robot.exact:
             return Sample(self.chunk.duration, self._tick(self.stop, self.chunk.duration))
         reading = self._tick(self.stop)
         time = self._progress.locate(reading, self._goal)
@@ -71,10 +71,10 @@ class JointExecutor(Executor):
         return Sample(time, reading)
 
     def explain(self, violations: list[Violation], sample: Sample) -> list[Violation]:
-        return self._tracking.tracking(*sample) if self._robot.exact else violations
+        return self._tracking.tracking(*sample) if self._group.robot.exact else violations
 
     def has_arrived(self, sample: Sample) -> bool:
-        if self._robot.exact:
+        if self._group.robot.exact:
             return True
         overdue = self._progress.overdue(sample.reading, self._goal)
         return self._settling.has_settled(sample.reading, overdue - self._progress.overtime) and overdue >= 0.0
@@ -104,7 +104,7 @@ class JointExecutor(Executor):
             # The sensors may never answer again, so first let the braking run its course.
             while self._clock.elapsed < until + SETTLING_LIMIT / 10:
                 self._clock.tick(_NEVER)
-        settling, settled = Settling(self._robot), False
+        settling, settled = Settling(self._group.robot), False
         while self._clock.elapsed < until or not settled:
             self._deceleration.hear(reading := self._tick(_NEVER))
             try:
@@ -120,12 +120,12 @@ class JointExecutor(Executor):
         now = snapshot(report_of(self._motion, end, was_cut_short).but(not_before_ns=clock.now.now_ns))
         disturbed, deadline = self.chunk.action.kind == "grip", clock.elapsed + SETTLING_LIMIT
         # A real tracker is never quite still.
-        still = self._robot.safety.pose_tolerance / 2 if self._robot.on_hardware else _OBJECTS_STILL
-        while not self._robot.exact and clock.elapsed < deadline:
+        still = self._group.safety.pose_tolerance / 2 if self._group.robot.on_hardware else _OBJECTS_STILL
+        while not self._group.robot.exact and clock.elapsed < deadline:
             if not disturbed and not set(changed_objects(previous, now, still)) - {now.robot.held}:
                 break
             for _ in range(_OBJECT_TICKS):
-                clock.tick(_NEVER if self._robot.on_hardware else self.stop)
+                clock.tick(_NEVER if self._group.robot.on_hardware else self.stop)
             previous, now, disturbed = now, snapshot(GetSnapshot(not_before_ns=clock.now.now_ns)), False
         return now
 
@@ -156,7 +156,7 @@ class GripExecutor(JointExecutor):
     def start(self) -> None:
         action, after = self.chunk.action, self._motion.after_grip.robot
         assert action.width is not None and action.force is not None
-        squeezes = bool(after.held) or after.squeezing or action.width <= self._robot.min_width
+        squeezes = bool(after.held) or after.squeezing or action.width <= self._group.group().hand.min_width
         self._goal = self.context.controllers.grip(action.width, action.force, squeezes)
 
     def _begin_stopping(self) -> float:
@@ -164,7 +164,7 @@ class GripExecutor(JointExecutor):
         # A cancelled gripper relaxes, so fingers that have stopped on something are left as they are.
         moving = self._reading is None or abs(self._reading.gripper_speed) > FINGERS_STILL or not self._clock.ticks
         # A real gripper may only be about to move.
-        moving = moving or (self._robot.on_hardware and not self._goal.has_ended)
+        moving = moving or (self._group.robot.on_hardware and not self._goal.has_ended)
         if moving and not (self._before.robot.held and self._motion.gripped):
             self._hold()
         return 0.0

@@ -17,9 +17,9 @@ _OPENING = 0.01
 
 def let_go(context: ExecutionContext, clock_from: Callable[[int], Clock], stop: threading.Event) -> None:
     """Returns once the fingers are measured to be open, and what they held has had time to fall."""
-    robot, first = context.bodies.robot, context.sensors.read()
-    gripper, clock = robot.require_gripper(), clock_from(first.stamp_ns)
-    width = min(first.gripper_width + _OPENING, robot.max_width)
+    group, first = context.bodies.group, context.sensors.read()
+    gripper, clock = group.hand.gripper, clock_from(first.stamp_ns)
+    width = min(first.gripper_width + _OPENING, group.hand.max_width)
     goal = context.controllers.grip(width, gripper.default_force)
     while not stop.is_set() and clock.elapsed < _OPENING / gripper.speed + SETTLING_LIMIT:
         clock.tick(stop)

@@ -35,7 +35,7 @@ class TrajectoryExecutor(JointExecutor):
     def start(self) -> None:
         trajectory, state = self.chunk.trajectory, self._motion.snapshot.robot
         assert trajectory is not None
-        if self._robot.on_hardware:
+        if self._group.robot.on_hardware:
             trajectory = beginning_at(trajectory, np.array(state.positions), np.array(state.velocities))
         self._goal = self.context.controllers.follow(trajectory, on_feedback=self._progress.on_feedback)
 
@@ -76,7 +76,7 @@ class TrajectoryExecutor(JointExecutor):
         return start.seconds
 
     def explain(self, violations: list[Violation], sample: Sample) -> list[Violation]:
-        if self._robot.exact:
+        if self._group.robot.exact:
             return super().explain(violations, sample)
         if violations and violations[0].code == "tracking_error":
             return self._progress.overspeed(sample.reading) + violations
@@ -88,7 +88,7 @@ class TrajectoryExecutor(JointExecutor):
         if self._window and self._invite_at is not None and sample.time >= self._invite_at - _ROUNDING:
             self._invite_at = None
             self._window.open(sample.time, sample.reading.stamp_ns)
-            if not self._robot.on_hardware:
+            if not self._group.robot.on_hardware:
                 # The twin waits here, so the next chunk joins at the same tick however long it takes, up to the
                 # time-out.
                 self._window.wait(self.context.timeouts.response, self.stop)
@@ -100,7 +100,7 @@ class TrajectoryExecutor(JointExecutor):
         super().come_to_rest(has_arrived)
         if self._braking and self.stop_method is None:
             self.stop_method = "braked" if self._was_braked(self._braking) else "held"
-            if self._robot.on_hardware:
+            if self._group.robot.on_hardware:
                 # A paused controller would go on once it is released, and a blocked joint be pushed on.
                 self._goal.cancel_and_wait(self.context.timeouts.response)
 
@@ -118,7 +118,7 @@ class TrajectoryExecutor(JointExecutor):
                     return braking.seconds
         except Rejected as rejected:
             # On hardware it came too late, which a hold makes up for. In lockstep nothing is late.
-            causes.add(() if self._robot.on_hardware else rejected.violations)
+            causes.add(() if self._group.robot.on_hardware else rejected.violations)
         except Exception as error:
             causes.note(error)
         self._hold()

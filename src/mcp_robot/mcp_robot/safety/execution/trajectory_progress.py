@@ -54,9 +54,9 @@ class TrajectoryProgress:
         """`start` says how far along the chunk is at about this moment, which is zero unless it joins another."""
         self._motion, self._clock, self._timeouts = motion, clock, timeouts
         self._began = clock.elapsed - start.seconds
-        gripper = motion.robot.gripper
+        gripper = motion.group.gripper
         # Fingers that find nothing close further than was planned.
-        self.overtime = motion.robot.max_width / gripper.speed if gripper else 0.0
+        self.overtime = motion.group.hand.max_width / gripper.speed if gripper else 0.0
 
     @property
     def elapsed(self) -> float:
@@ -90,7 +90,7 @@ class TrajectoryProgress:
         return [Violation(code="tracking_error", message=f"The controller gave up: {cause}", time=self.elapsed)]
 
     def overspeed(self, reading: Reading) -> list[Violation]:
-        return overspeed(self._motion.robot, self._motion.curve, self.elapsed, reading)
+        return overspeed(self._motion.group, self._motion.curve, self.elapsed, reading)
 
     def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
         """Yields braking trajectories, each made when the one before was too late to send.
@@ -109,16 +109,16 @@ class ReportedProgress(TrajectoryProgress):
 
     def __init__(self, motion: Motion, clock: Clock, timeouts: Timeouts, start: Feedback) -> None:
         super().__init__(motion, clock, timeouts, start)
-        self._progress = ControllerProgress(motion.robot, motion.curve, start)
+        self._progress = ControllerProgress(motion.group, motion.curve, start)
         self._heard = 0.0
         self._clock_offsets: deque[float] = deque(maxlen=_CLOCK_OFFSETS_KEPT)
         # This holds the newest report's time into the chunk, and the positions that the controller measured then.
-        self._actual = 0.0, np.full(len(motion.robot.joint_names), np.nan)
+        self._actual = 0.0, np.full(len(motion.group.joint_names), np.nan)
 
     def on_feedback(self, feedback: ControllerFeedback) -> None:
         report = Feedback(feedback.stamp_ns, feedback.seconds)
         actual = feedback.positions
-        self._actual = report.seconds, np.array([actual.get(name, np.nan) for name in self._motion.robot.joint_names])
+        self._actual = report.seconds, np.array([actual.get(name, np.nan) for name in self._motion.group.joint_names])
         self._heard = time.monotonic()
         self._clock_offsets.append(report.stamp_ns / 1e9 - self._heard)
         self._progress.report(report)
@@ -132,18 +132,18 @@ class ReportedProgress(TrajectoryProgress):
 
     def _way_there(self, goal: ControllerGoal) -> float:
         """Returns the seconds from sending a goal to hearing of the cycle that takes it up, if nothing delays it."""
-        return min(goal.round_trip, self._timeouts.silence) + self._motion.robot.arm.control_period
+        return min(goal.round_trip, self._timeouts.silence) + self._motion.group.arm.control_period
 
     def _takeover(self, goal: ControllerGoal, new: Trajectory, stamp_ns: int, shared: float, rate: float) -> Takeover:
-        robot, (seconds, actual) = self._motion.robot, self._actual
-        deadline_ns = stamp_ns + round((shared - robot.arm.control_period) * 1e9)
+        group, (seconds, actual) = self._motion.group, self._actual
+        deadline_ns = stamp_ns + round((shared - group.arm.control_period) * 1e9)
         last_moment = self._heard_at(stamp_ns) + shared - self._way_there(goal)
         return Takeover(
             stamp_ns=stamp_ns,
             deadline_ns=deadline_ns,
             send_by=last_moment - SPARE_SHARE * self._timeouts.silence / 2,
             answer_by=self._heard_at(deadline_ns),
-            path_tolerance=path_tolerance(robot, self._motion.curve, seconds, rate, actual, new),
+            path_tolerance=path_tolerance(group, self._motion.curve, seconds, rate, actual, new),
         )
 
     def handover(self, goal: ControllerGoal, joining: Trajectory, at: float, shared: float) -> Handover | None:
@@ -180,7 +180,7 @@ class ReportedProgress(TrajectoryProgress):
         return super().faults(goal) + self._progress.too_fast()
 
     def overspeed(self, reading: Reading) -> list[Violation]:
-        seen = overspeed(self._motion.robot, self._motion.curve, self._progress.window(reading.stamp_ns)[1], reading)
+        seen = overspeed(self._motion.group, self._motion.curve, self._progress.window(reading.stamp_ns)[1], reading)
         return self._progress.too_fast() or seen
 
     def brakings(self, reading: Reading | None, goal: ControllerGoal) -> Iterator[Braking]:
@@ -201,6 +201,6 @@ class ReportedProgress(TrajectoryProgress):
             trajectory = brake_later(motion, seconds, rate, lead)
             # The controller scales the braking once more.
             step = rate * abs(1.0 - rate) * np.abs(motion.curve.derivative.at(seconds + rate * age)[:-1])
-            has_step = bool((step > motion.robot.acceleration * motion.robot.arm.control_period).any())
+            has_step = bool((step > motion.group.acceleration * motion.group.arm.control_period).any())
             takeover = self._takeover(goal, trajectory, stamp_ns, lead, rate)
             yield Braking(trajectory, trajectory.times[-1] - age, takeover, has_step)

@@ -37,7 +37,7 @@ class TravelExecutor[Driver: VehicleCommands](Executor):
         self._filter = VehicleFilter(
             bodies, ObstacleMap(bodies, snapshot), state_of(first), TICK, self.chunk.action.speed
         )
-        self._monitor = NavigationMonitor(bodies.robot, self._filter.motion_model, first, snapshot.robot.held, TICK)
+        self._monitor = NavigationMonitor(bodies.group, self._filter.motion_model, first, snapshot.robot.held, TICK)
         self.monitors = (self._monitor,)
 
     def start(self) -> None:

@@ -47,7 +47,7 @@ class StreamChecks:
             np.array([stopping.start, stopping.start + stopping.travel]),
         )
         velocities = np.array([stopping.velocity, 0.0 * stopping.velocity])
-        trajectory = flat_trajectory(self._bodies.robot.joint_names, times, ends, velocities, None)
+        trajectory = flat_trajectory(self._bodies.group.joint_names, times, ends, velocities, None)
         chunk = TrajectoryChunk(
             chunk_id="", action=_ACTION, trajectory=trajectory, duration=float(times[-1]), joins=True
         )

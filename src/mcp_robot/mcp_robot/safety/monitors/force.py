@@ -4,8 +4,8 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.geometry.transforms import GRAVITY
+from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.hold import known_mass
 from mcp_robot.safety.verifier.motion import Motion
 
@@ -14,7 +14,7 @@ FORCE_NOISE = 1.0
 _ACCELERATION_STEP = 0.01
 
 
-def excess_force(robot: RobotModel, time: float, force: float, limit: float, at_start: float) -> list[Violation]:
+def excess_force(group: Group, time: float, force: float, limit: float, at_start: float) -> list[Violation]:
     """Returns a violation if `force` is over `limit`, in newtons.
 
     An arm that began beyond the limit may ease off, so it is held to `at_start` plus the noise. One that began within
@@ -22,7 +22,7 @@ def excess_force(robot: RobotModel, time: float, force: float, limit: float, at_
     """
     if force <= (at_start + FORCE_NOISE if at_start > limit else limit):
         return []
-    tool = robot.arm.tool_frame
+    tool = group.tool_frame
     message = f"An unexpected force of {force:.1f} N acted on {tool} at t = {time:.3f} s; the limit is {limit:.1f}."
     return [
         Violation(code="force_limit", message=message, bodies=(tool,), time=time, value=force, limit=limit, unit="N")
@@ -55,4 +55,4 @@ def unexpected_force(motion: Motion, time: float, reading: Reading, first: Readi
     limit = float(contacts.max_force[touching].min()) if len(touching) else motion.robot.safety.unexpected_force
     if reading.force > limit:
         limit += _payload_force(motion, time)
-    return excess_force(motion.robot, time, reading.force, limit, first.force)
+    return excess_force(motion.group, time, reading.force, limit, first.force)

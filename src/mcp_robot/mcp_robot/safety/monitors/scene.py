@@ -46,14 +46,14 @@ class _RemainingPath:
     """
 
     def __init__(self, motion: Motion, time: float, objects: Sequence[SceneObject], wavering: set[str]) -> None:
-        robot, rest = motion.robot, motion.cells.after(time)
+        group, rest = motion.group, motion.cells.after(time)
         there = with_joints_at(motion.bodies, motion.snapshot, rest.points[0, 0, :-1])
         # They may still be touched. But no check has allowed them to be gripped or pushed where they now are.
         obstacles = (
             item.but(
                 graspable=False,
                 pushable=False,
-                touchable=item.touchable or item.pushable or (item.graspable and robot.gripper is not None),
+                touchable=item.touchable or item.pushable or (item.graspable and group.gripper is not None),
             )
             for item in objects
         )
@@ -61,7 +61,7 @@ class _RemainingPath:
         self._motion = remaining = Motion(motion.bodies, there, motion.chunk, rest)
         collision_scene, contacts = remaining.collision_scene, remaining.contacts
         is_wavering = np.array([body.name in wavering for body in collision_scene.bodies])[collision_scene.second]
-        spare = robot.safety.clearance * is_wavering
+        spare = group.safety.clearance * is_wavering
         floor = contacts.floor(contacts.deepest) - spare
         contacts.margin = contacts.margin - spare
         self.sweep = Sweep(remaining, np.flatnonzero(collision_scene.with_object), floor)

@@ -9,9 +9,9 @@ from mcp_robot.contracts.control import PERIOD
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.geometry.deterministic_math import norm, norms
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.state_staleness import drifted
 from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
 from mcp_robot.safety.filters.arm.loads import weight_of_payload
@@ -26,10 +26,10 @@ _ACCELERATION_MEMORY = 5
 
 
 class StreamMonitor:
-    def __init__(self, robot: RobotModel, constraint: CollisionConstraint, position: Array, first: Reading) -> None:
-        self._robot, self._first, self._held = robot, first, constraint.snapshot.held_object
+    def __init__(self, group: Group, constraint: CollisionConstraint, position: Array, first: Reading) -> None:
+        self._group, self._first, self._held = group, first, constraint.snapshot.held_object
         self._weight = weight_of_payload(constraint.snapshot)
-        remembered = _TICKS_BEHIND + 1 + math.ceil(robot.latency / PERIOD)
+        remembered = _TICKS_BEHIND + 1 + math.ceil(group.robot.latency / PERIOD)
         self._sent = deque([position] * remembered, maxlen=remembered)
         self._tool_points: deque[Array] = deque(maxlen=_ACCELERATION_MEMORY)
 
@@ -45,24 +45,24 @@ class StreamMonitor:
     ) -> list[Violation]:
         self._tool_points.append(tool[:3, 3])
         grasp = lost_grasp(self._held.name, time, self._first, reading) if self._held else []
-        footing = drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
-        footing += posture_changes(self._robot, posture_of(constraint.snapshot.robot), reading.posture, under_way=True)
+        footing = drifted(self._group.robot, self._first.vehicle, reading.vehicle, "under its moving arm")
+        footing += posture_changes(self._group, posture_of(constraint.snapshot.robot), reading.posture, under_way=True)
         return self._force(time, force, constraint) + grasp + footing + self._tracking(time, reading)
 
     def _tracking(self, time: float, reading: Reading) -> list[Violation]:
-        robot, halfway = self._robot, (self._sent[-1] + self._sent[-2]) / 2
-        positions = robot.nearest(reading.positions, halfway)
-        if all((abs(positions - halfway) <= robot.tracking_at_rest).tolist()):
+        group, halfway = self._group, (self._sent[-1] + self._sent[-2]) / 2
+        positions = group.nearest(reading.positions, halfway)
+        if all((abs(positions - halfway) <= group.tracking_at_rest).tolist()):
             return []
         sent = np.array(self._sent)
-        bounds = robot.tracking_bounds((sent[1:] - sent[:-1]) / PERIOD)
+        bounds = group.tracking_bounds((sent[1:] - sent[:-1]) / PERIOD)
         piece, _, errors = nearest_place(sent, bounds, positions)
-        return tracking_errors(robot, time, errors, bounds[piece])
+        return tracking_errors(group, time, errors, bounds[piece])
 
     def _force(self, time: float, force: float, constraint: CollisionConstraint) -> list[Violation]:
         touched = constraint.contact_force_limit() if force > FORCE_NOISE else None
-        limit = self._robot.safety.unexpected_force if touched is None else touched
+        limit = self._group.safety.unexpected_force if touched is None else touched
         if force > limit and self._held and len(self._tool_points) > 2:
             accelerations = np.diff(np.array(self._tool_points), 2, axis=0) / (PERIOD * PERIOD)
             limit += known_mass(self._held) * float(norms(accelerations).max())
-        return excess_force(self._robot, time, force, limit, self._first.force)
+        return excess_force(self._group, time, force, limit, self._first.force)

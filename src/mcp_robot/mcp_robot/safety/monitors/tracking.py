@@ -4,9 +4,9 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.state_staleness import drifted
 from mcp_robot.safety.monitors.base import Monitor
 from mcp_robot.safety.monitors.force import unexpected_force
@@ -15,17 +15,17 @@ from mcp_robot.safety.verifier.motion import Motion
 _SLIPPED_WIDTH = 0.002
 
 
-def tracking_errors(robot: RobotModel, time: float, errors: Array, bounds: Array) -> list[Violation]:
+def tracking_errors(group: Group, time: float, errors: Array, bounds: Array) -> list[Violation]:
     return [
         Violation(
             code="tracking_error",
-            message=f"{robot.joint_names[joint]} was {errors[joint]:.4g} {robot.units[joint]} from its command "
+            message=f"{group.joint_names[joint]} was {errors[joint]:.4g} {group.units[joint]} from its command "
             f"at t = {time:.3f} s; the bound is {bounds[joint]:.4g}.",
-            joint=robot.joint_names[joint],
+            joint=group.joint_names[joint],
             time=time,
             value=float(errors[joint]),
             limit=float(bounds[joint]),
-            unit=robot.units[joint],
+            unit=group.units[joint],
         )
         for joint in np.flatnonzero(errors > bounds).tolist()
     ]
@@ -43,7 +43,7 @@ def lost_grasp(held: str, time: float, first: Reading, reading: Reading) -> list
 
 class TrajectoryMonitor(Monitor):
     def __init__(self, motion: Motion, first: Reading) -> None:
-        self._motion, self._robot = motion, motion.robot
+        self._motion, self._group = motion, motion.group
         self._first = first
         self.largest_error = 0.0
 
@@ -60,27 +60,27 @@ class TrajectoryMonitor(Monitor):
     def _footing(self, reading: Reading) -> list[Violation]:
         if self._motion.chunk.action.kind == "wait":
             return []
-        moved = posture_changes(self._robot, posture_of(self._motion.snapshot.robot), reading.posture, under_way=True)
-        return moved + drifted(self._robot, self._first.vehicle, reading.vehicle, "under its moving arm")
+        moved = posture_changes(self._group, posture_of(self._motion.snapshot.robot), reading.posture, under_way=True)
+        return moved + drifted(self._group.robot, self._first.vehicle, reading.vehicle, "under its moving arm")
 
     def tracking(self, time: float, reading: Reading) -> list[Violation]:
         """Checks each joint against its tracking bound, in rad or m. The collision margins hold only within it."""
-        robot, curve = self._robot, self._motion.curve
+        group, curve = self._group, self._motion.curve
         commanded = curve.at(time)[:-1]
-        errors = np.abs(robot.nearest(reading.positions, commanded) - commanded)
+        errors = np.abs(group.nearest(reading.positions, commanded) - commanded)
         self.largest_error = max(self.largest_error, float(errors.max(initial=0.0)))
-        return tracking_errors(robot, time, errors, robot.tracking_bounds(curve.derivative.at(time)[:-1]))
+        return tracking_errors(group, time, errors, group.tracking_bounds(curve.derivative.at(time)[:-1]))
 
     def short_of_goal(self, reading: Reading) -> list[Violation]:
         """Reports how far a failed move has ended from its goal, whatever the controller has reported."""
-        robot, goal = self._robot, self._motion.curve.end[:-1]
-        left = np.abs(goal - robot.nearest(reading.positions, goal))
+        group, goal = self._group, self._motion.curve.end[:-1]
+        left = np.abs(goal - group.nearest(reading.positions, goal))
         joint = int(left.argmax())
         name, unit, value, limit = (
-            robot.joint_names[joint],
-            robot.units[joint],
+            group.joint_names[joint],
+            group.units[joint],
             float(left[joint]),
-            float(robot.tracking_at_rest[joint]),
+            float(group.tracking_at_rest[joint]),
         )
         if value <= limit:
             return []

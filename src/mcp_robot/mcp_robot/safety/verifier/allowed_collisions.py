@@ -12,8 +12,8 @@ from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.shapes import top
 from mcp_robot.model.geometry.transforms import GRAVITY, Array, Indices, Mask
+from mcp_robot.model.group import Group
 from mcp_robot.model.objects.supports import Supports
-from mcp_robot.model.robot import RobotModel
 
 # A pair that starts inside its margin may close in by this much on its way out, and by half its gap at most.
 ESCAPE_ALLOWANCE = 0.0002
@@ -27,12 +27,12 @@ _START_RANGE = 0.001
 _POSITION_ERROR = 0.0002
 
 
-def fragile_gap(robot: RobotModel, held: SceneObject) -> float:
+def fragile_gap(group: Group, held: SceneObject) -> float:
     """Returns how many metres a held object must stay above its support if either is fragile.
 
     It has no soft pads, so the least error of the arm, or its sag under the load, would press too hard.
     """
-    return _POSITION_ERROR + held.mass * GRAVITY / robot.arm.stiffness
+    return _POSITION_ERROR + held.mass * GRAVITY / group.arm.stiffness
 
 
 def top_of(body: Body) -> float:
@@ -59,16 +59,16 @@ class AllowedCollisions:
         from_rest: bool = True,
     ) -> None:
         self._collision_scene, self._from_rest = collision_scene, from_rest
-        robot, safety = collision_scene.robot, collision_scene.robot.safety
-        self.full_margin = safety.clearance + dot(collision_scene.reach[:, :-1], robot.tracking_at_rest)
-        self.lag = collision_scene.reach * np.append(robot.tracking_per_speed, 0.0)
+        group, safety = collision_scene.group, collision_scene.robot.safety
+        self.full_margin = safety.clearance + dot(collision_scene.reach[:, :-1], group.tracking_at_rest)
+        self.lag = collision_scene.reach * np.append(group.tracking_per_speed, 0.0)
 
         def of_second(values: list[float] | list[bool]) -> Array:
             return np.array(values)[collision_scene.second]
 
         items = [body.object if body.role == "object" else None for body in collision_scene.bodies]
         mover = collision_scene.roles[collision_scene.first]
-        tool = mover == ("finger" if robot.gripper else "hand")
+        tool = mover == ("finger" if group.gripper else "hand")
         graspable = of_second([bool(item and item.graspable) for item in items])
         for_the_tool = of_second([bool(item and (item.touchable or item.pushable)) for item in items])
         # Clutter gets a NaN, so it is never a support: nobody knows what it would bear.
@@ -97,10 +97,10 @@ class AllowedCollisions:
         self.is_loose: Mask = np.array([bool(item and item.movable) for item in items])[collision_scene.second]
         self.depth = np.where(gives_way, np.inf, np.where(self.is_loose, 0.0, safety.contact_depth))
         self._way_out = np.where(self.max_force < safety.contact_force, _FRAGILE_ALLOWANCE, ESCAPE_ALLOWANCE)
-        bearable = self.max_force / robot.arm.stiffness
+        bearable = self.max_force / group.arm.stiffness
         if held:
             is_fragile = (mover == "held") & (self.max_force < safety.contact_force)
-            bearable = np.where(is_fragile, -fragile_gap(robot, held), bearable)
+            bearable = np.where(is_fragile, -fragile_gap(group, held), bearable)
         self.depth_at_max_force = np.where(gives_way, np.inf, bearable)
 
         frames = collision_scene.place(collision_scene.start)
@@ -146,6 +146,7 @@ class AllowedCollisions:
             self.margin,
             floor,
             self.may_touch,
+            np.full(len(floor), len(collision_scene.group.joint_names)),
             collision_scene.reach,
             self.lag,
         )

@@ -28,7 +28,7 @@ def contact_torques(motion: Motion, times: Array) -> Array:
     The arm is taken for a spring at its tool, as in the check on contact force.
     """
     collision_scene, contacts, curve = motion.collision_scene, motion.contacts, motion.cells
-    torques = np.zeros((len(times), len(motion.robot.joint_names)))
+    torques = np.zeros((len(times), len(motion.group.joint_names)))
     pairs = np.flatnonzero(contacts.may_touch & np.isfinite(contacts.depth) & (contacts.depth > 0.0))
     surface = np.minimum(contacts.at_start, 0.0) - _DEEPER
     hits = Sweep(motion, pairs, surface, depth_only=True).advance().hits
@@ -48,6 +48,6 @@ def contact_torques(motion: Motion, times: Array) -> Array:
             pair = int(pairs[np.where(pressed, gaps, np.inf).argmin()])
             gap, normal = collision_scene.separation(frames, pair)
             touched = collision_scene.bodies[collision_scene.second[pair]].object
-            force = -gap * motion.robot.arm.stiffness * normal
+            force = -gap * motion.group.arm.stiffness * normal
             torques[row] += _torques(motion, x, rates, force, touched.friction if touched else 0.0)
     return torques

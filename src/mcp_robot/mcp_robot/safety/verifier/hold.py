@@ -13,11 +13,11 @@ from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.kernels.rnea import CENTRE, FORCE, MOMENT, POSITION, TENSOR, VELOCITY
 from mcp_robot.model.geometry.deterministic_math import dot, norms
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.objects.payload import with_payload
 from mcp_robot.model.objects.supports import Supports, mass_is_known
 from mcp_robot.model.parts.profile import Gripper
-from mcp_robot.model.robot import RobotModel
 
 # Friction is known poorly, so a grip must be twice what would just hold.
 HOLD_SAFETY = 2.0
@@ -35,17 +35,17 @@ def grip_friction(gripper: Gripper, item: SceneObject) -> float:
     return min(gripper.friction, item.friction, _MOST_DECLARED_FRICTION if item.added_by_agent else math.inf)
 
 
-def lasting_grip(robot: RobotModel, snapshot: Snapshot) -> float | None:
+def lasting_grip(group: Group, snapshot: Snapshot) -> float | None:
     """Returns the grip force in newtons that a hold may count on, or None if that is not known."""
-    gripper, force = robot.gripper, snapshot.robot.grip_force
+    gripper, force = group.gripper, snapshot.robot.grip_force
     if gripper is None or (force is None and gripper.enforces_force):
         return None
     return gripper.lasting_force if force is None else min(force, gripper.lasting_force)
 
 
-def must_be_weighed(robot: RobotModel, item: SceneObject) -> bool:
+def must_be_weighed(group: Group, item: SceneObject) -> bool:
     """Returns whether only the agent has given the object's mass, and the robot has a force sensor to weigh it."""
-    return not mass_is_known(item) and robot.can_weigh
+    return not mass_is_known(item) and group.can_weigh
 
 
 def known_mass(item: SceneObject | None) -> float:
@@ -93,13 +93,13 @@ class GripLoad:
     """Computes the grip force that an object needs as the arm moves, when it is gripped as in a snapshot."""
 
     def __init__(self, kinematics: Kinematics, snapshot: Snapshot, item: SceneObject) -> None:
-        gripper = kinematics.robot.require_gripper()
+        gripper = kinematics.group.hand.gripper
         self._kinematics, self._friction = kinematics, grip_friction(gripper, item)
         self._inertias = np.zeros(kinematics.inertias.shape)
         self._inertias[-1] = with_payload(kinematics, snapshot, item)[-1]
         # The pads hold it at both ends of the line between them, so an offset along that line is no lever.
         centre, across = self._inertias[-1, CENTRE:TENSOR], np.array(gripper.opens_along)
-        centre -= across * dot(centre, across) + kinematics.robot.stroke.pad_point(snapshot.robot.gripper_width)
+        centre -= across * dot(centre, across) + kinematics.group.hand.stroke.pad_point(snapshot.robot.gripper_width)
         self.offset: Array = centre.copy()
 
     def demands(self, x: Array, rates: Array, accelerations: Array) -> Array:

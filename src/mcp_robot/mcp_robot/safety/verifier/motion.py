@@ -14,6 +14,7 @@ from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.curve import Curve, bernstein
 from mcp_robot.model.geometry.deterministic_math import dot, norms
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.objects.grasp import Fingers, Pinch, push_along
 from mcp_robot.model.objects.payload import in_tool, with_payload
@@ -60,16 +61,17 @@ class Motion:
         curve: Curve | None = None,
         checkpoint: Checkpoint = no_checkpoint,
     ) -> None:
-        self.bodies, self.kinematics, self.robot = bodies, bodies.kinematics, bodies.robot
         self._given = snapshot, curve
+        bodies, snapshot = seen_by(bodies, snapshot, chunk.action.group)
+        self.bodies, self.kinematics, self.group, self.robot = bodies, bodies.kinematics, bodies.group, bodies.robot
         snapshot = with_derived_tool_pose(bodies, snapshot)
         if chunk.joins and chunk.trajectory and curve is None:
             snapshot = with_joints_at(
-                bodies, snapshot, np.array(chunk.trajectory.positions[: len(self.robot.joint_names)])
+                bodies, snapshot, np.array(chunk.trajectory.positions[: len(self.group.joint_names)])
             )
         elif chunk.trajectory:
             snapshot = from_the_command(bodies, snapshot)
-        self.snapshot, self.chunk, self.checkpoint = in_the_chunks_turn(self.robot, snapshot, chunk), chunk, checkpoint
+        self.snapshot, self.chunk, self.checkpoint = in_the_chunks_turn(self.group, snapshot, chunk), chunk, checkpoint
         self.start = coordinates(self.snapshot.robot)
         if curve is not None:
             self.curve = curve
@@ -106,9 +108,9 @@ class Motion:
         if self.chunk.trajectory is not None:
             return followed_curve(self.snapshot, self.chunk)
         travel = coordinates(self.after_grip.robot) - self.start
-        seconds = abs(travel[-1]) / self.robot.gripper.speed if self.robot.gripper else 0.0
+        seconds = abs(travel[-1]) / self.group.gripper.speed if self.group.gripper else 0.0
         points = self.start + np.linspace(0.0, 1.0, 4)[:, None] * travel
-        return Curve(np.array([0.0, max(seconds, self.robot.arm.control_period)]), points[None])
+        return Curve(np.array([0.0, max(seconds, self.group.arm.control_period)]), points[None])
 
     @cached_property
     def travel(self) -> Array:

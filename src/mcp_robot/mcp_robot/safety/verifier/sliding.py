@@ -60,7 +60,7 @@ class Pushed:
         self._reach = norm(np.subtract(item.pose.position, snapshot.robot.tool_pose.position)) + 2 * self._radius
         self._meeting = self._fingers.travel_to(item, direction, self._reach)
         self._friction = sliding_friction(snapshot, item)
-        self._grip = grip_friction(bodies.robot.require_gripper(), item) / HOLD_SAFETY
+        self._grip = grip_friction(bodies.group.hand.gripper, item) / HOLD_SAFETY
         self._is_sturdy = item.name not in Supports(snapshot.objects).strengths
 
     @property

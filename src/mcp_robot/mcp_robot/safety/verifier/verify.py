@@ -29,7 +29,7 @@ def _smallest_per_check(margins: Iterable[Margin]) -> tuple[Margin, ...]:
 
 def _is_runaway(motion: Motion) -> bool:
     """Returns whether the joints would travel far beyond what their speed allows, which could take hours to check."""
-    return bool(motion.travel.sum() > _ALWAYS_FOLLOWED + motion.robot.velocity.sum() * motion.curve.duration)
+    return bool(motion.travel.sum() > _ALWAYS_FOLLOWED + motion.group.velocity.sum() * motion.curve.duration)
 
 
 def _checks_for(kind: str) -> list[Check]:
@@ -45,7 +45,7 @@ def verify_chunk(
 ) -> Verdict:
     try:
         checks = _checks_for(chunk.action.kind)
-        require_well_formed(bodies.robot, chunk)
+        require_well_formed(bodies.group, chunk)
     except Refusal as refused:
         return Verdict(refused_chunk=chunk.chunk_id, violations=refused.violations)
     motion = Motion(bodies, snapshot, chunk, checkpoint=checkpoint)

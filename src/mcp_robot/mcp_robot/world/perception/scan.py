@@ -78,7 +78,7 @@ class Scan:
         return sum(float(np.linalg.norm(offset)) for offset in self.bodies.kinematics.chain[:, AXIS - 3 : AXIS])
 
     def _reach(self) -> float:
-        box = self.bodies.robot.arm.workspace
+        box = self.bodies.group.arm.workspace
         return max(self.arm_length, float(np.abs([box.lower, box.upper]).max())) + _BEYOND_THE_LINKS
 
     @cached_property

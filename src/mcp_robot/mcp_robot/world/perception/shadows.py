@@ -68,7 +68,7 @@ def _shade(scan: Scan, grid: Columns) -> None:
 
 def _spans(bodies: CollisionModel) -> tuple[float, float]:
     """Returns how far (m) the open fingers, and the whole hand, reach from the tool's axis."""
-    x = np.append(bodies.robot.start_positions, bodies.robot.max_width)
+    x = np.append(bodies.group.start_positions, bodies.group.hand.max_width)
     joints, to_tool = bodies.kinematics.joint_frames(x), inverse(bodies.kinematics.tool_pose(x))
     spans = {"finger": 0.0, "hand": 0.0}
     for body in (body for body in bodies.links if body.role in spans):

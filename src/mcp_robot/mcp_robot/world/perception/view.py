@@ -19,7 +19,7 @@ _SIGMAS = 4.0
 
 
 def camera_pose(kinematics: Kinematics, camera: Camera, x: Array) -> Array:
-    link, in_link = mount_of(kinematics.robot, camera)
+    link, in_link = mount_of(kinematics.group, camera)
     return np.asarray(kinematics.link_pose(link, x) @ in_link)
 
 

@@ -20,8 +20,8 @@ _BORDER = 0.15
 
 def viewpoints(kinematics: Kinematics, marker: Marker, guess: View) -> Iterator[Array]:
     """Yields joint positions, each as unlike the earlier ones as possible in the marker's position and tilt."""
-    robot, (link, in_link) = kinematics.robot, mount_of(kinematics.robot, marker)
-    lower, upper = np.maximum(guess.x[:-1] - _SWING, robot.lower), np.minimum(guess.x[:-1] + _SWING, robot.upper)
+    group, (link, in_link) = kinematics.group, mount_of(kinematics.group, marker)
+    lower, upper = np.maximum(guess.x[:-1] - _SWING, group.lower), np.minimum(guess.x[:-1] + _SWING, group.upper)
     postures = np.random.default_rng(0).uniform(lower, upper, (_TRIES, len(lower))).round(4)
     poses = np.array([kinematics.link_pose(link, np.append(q, guess.x[-1])) for q in postures]) @ in_link
     places, normals = poses[:, :3, 3], poses[:, :3, 2]

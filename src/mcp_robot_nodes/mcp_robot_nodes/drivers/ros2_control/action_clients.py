@@ -16,7 +16,7 @@ from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.runtime.deadlines import result_within
 from mcp_robot.safety.execution.drivers import AT_ONCE, ControllerFeedback, Rejected, Takeover, Withheld, tolerances_for
 from mcp_robot_nodes.drivers.ros2_control.gripper_actions import grip_goal, gripper_actions
@@ -64,16 +64,16 @@ class ControllerClients:
     def __init__(
         self,
         node: ManagedNode,
-        robot: RobotModel,
+        group: Group,
         may_send: Callable[[], bool],
         now_ns: Callable[[], int],
         record: Callable[[Command], None],
     ) -> None:
-        self._node, self._robot, self._may_send = node, robot, may_send
+        self._node, self._group, self._may_send = node, group, may_send
         self._now_ns, self._record = now_ns, record
-        types = {robot.arm.controller: actions.FollowJointTrajectory} if robot.has_arm else {}
-        if robot.gripper:
-            types |= gripper_actions(robot.gripper)
+        types = {group.arm.controller: actions.FollowJointTrajectory} if group.has_arm else {}
+        if group.gripper:
+            types |= gripper_actions(group.gripper)
         self._clients = {
             name: rclpy.action.ActionClient(node, ros_type, node.of_driver(name)) for name, ros_type in types.items()
         }
@@ -81,8 +81,8 @@ class ControllerClients:
             node.until_cleanup(client.destroy)
         # The status is kept serialised, as it lists all recent goals and is seldom needed.
         self._statuses: bytes | None = None
-        if robot.has_arm and robot.on_hardware:
-            topic = f"{node.of_driver(robot.arm.controller)}/_action/status"
+        if group.has_arm and group.robot.on_hardware:
+            topic = f"{node.of_driver(group.arm.controller)}/_action/status"
             node.listen(GoalStatusArray, topic, self._on_statuses, latched(), raw=True)
 
     def _on_statuses(self, statuses: bytes) -> None:
@@ -136,11 +136,11 @@ class ControllerClients:
         on_overdue: Callable[[], None] | None = None,
     ) -> ActionGoal:
         """Sends a trajectory. `on_overdue` is called if a takeover's deadline passes while the goal is on its way."""
-        robot, stamp_ns = self._robot, takeover.stamp_ns
-        on_the_path, at_the_goal, in_time = tolerances_for(robot, takeover)
+        group, stamp_ns = self._group, takeover.stamp_ns
+        on_the_path, at_the_goal, in_time = tolerances_for(group, takeover)
 
         def tolerances(values: Array) -> list[Any]:
-            return [JointTolerance(name=n, position=v) for n, v in zip(robot.joint_names, values.tolist(), strict=True)]
+            return [JointTolerance(name=n, position=v) for n, v in zip(group.joint_names, values.tolist(), strict=True)]
 
         message = actions.FollowJointTrajectory.Goal(
             trajectory=trajectory_message(trajectory, stamp_ns),
@@ -154,10 +154,10 @@ class ControllerClients:
                 seconds = nanoseconds(feedback.desired.time_from_start) / 1e9
                 positions = dict(zip(feedback.joint_names, feedback.actual.positions, strict=False))
                 on_feedback(ControllerFeedback(nanoseconds(feedback.header.stamp), seconds, positions))
-            if robot.on_hardware:
+            if group.robot.on_hardware:
                 self._record_setpoint(feedback)
 
-        sent_ns, goal = self._now_ns(), self._send(robot.arm.controller, message, hear, takeover, on_overdue)
+        sent_ns, goal = self._now_ns(), self._send(group.arm.controller, message, hear, takeover, on_overdue)
         self._record(Command(kind="trajectory", sent_ns=sent_ns, start_ns=stamp_ns or sent_ns, trajectory=trajectory))
         return goal
 
@@ -171,8 +171,8 @@ class ControllerClients:
             self._record(Command(kind="setpoints", sent_ns=stamp_ns, start_ns=stamp_ns, trajectory=point))
 
     def grip(self, width: float, force: float, squeezes: bool = False) -> ActionGoal:
-        joint, position = self._robot.require_gripper().joint, self._robot.stroke.position_for(width)
-        sent_ns, goal = self._now_ns(), self._send(*grip_goal(self._robot, width, force, squeezes))
+        joint, position = self._group.hand.gripper.joint, self._group.hand.stroke.position_for(width)
+        sent_ns, goal = self._now_ns(), self._send(*grip_goal(self._group, width, force, squeezes))
         point = Trajectory(joint_names=(joint,), times=(0.0,), positions=(position,))
         self._record(Command(kind="grip", sent_ns=sent_ns, start_ns=sent_ns, trajectory=point, force=force))
         return goal

@@ -4,7 +4,7 @@ from typing import Any
 
 from action_msgs.srv import CancelGoal
 
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.lifecycle import ManagedNode
 
@@ -18,8 +18,8 @@ class GoalCanceller:
         node.until_cleanup(lambda: [node.destroy_client(client) for client in self._clients])
 
     @classmethod
-    def of_the_arm(cls, node: ManagedNode, robot: RobotModel) -> "GoalCanceller":
-        return cls(node, *([node.of_driver(robot.arm.controller)] if robot.has_arm else []))
+    def of_the_arm(cls, node: ManagedNode, group: Group) -> "GoalCanceller":
+        return cls(node, *([node.of_driver(group.arm.controller)] if group.has_arm else []))
 
     def cancel(self) -> None:
         for client in self._clients:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from mcp_robot.model.group import Group
 from mcp_robot.model.parts.drivers import LONGEST_CONTROL_PERIOD
-from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.findings import Finding
 
 # Each entry is a parameter of the trajectory controller, the value that it must have, and the harm of any other.
@@ -17,11 +17,9 @@ _FEEDBACK_RATE, _SCALING = "action_monitor_rate", "speed_scaling.initial_scaling
 SETTINGS = frozenset((*_REQUIRED, _FEEDBACK_RATE, _SCALING))
 
 
-def trajectory_findings(
-    robot: RobotModel, controller: Any, settings: dict[str, Any], timeout: float
-) -> Iterator[Finding]:
+def trajectory_findings(group: Group, controller: Any, settings: dict[str, Any], timeout: float) -> Iterator[Finding]:
     """Yields what is wrong with the trajectory controller. `controller` is its entry in ListControllers' answer."""
-    name, arm = controller.name, robot.arm
+    name, arm = controller.name, group.arm
     for key, (value, harm) in _REQUIRED.items():
         if settings.get(key, value) != value:
             fix = f"Give it `{key}: {str(value).lower()}` in the controllers' YAML, and start the driver again."
@@ -39,12 +37,12 @@ def trajectory_findings(
         yield Finding(problem, fix if period <= LONGEST_CONTROL_PERIOD else "Raise its `update_rate` to 100 or more.")
 
 
-def gripper_findings(robot: RobotModel, controller: Any, effort_interface: str) -> Iterator[Finding]:
+def gripper_findings(group: Group, controller: Any, effort_interface: str) -> Iterator[Finding]:
     """Yields what is wrong with the gripper's controller.
 
     `effort_interface` is the parameter by which a parallel gripper's controller passes a force on.
     """
-    gripper, interfaces = robot.require_gripper(), controller.required_command_interfaces
+    gripper, interfaces = group.hand.gripper, controller.required_command_interfaces
     joints = {entry.rpartition("/")[0] for entry in interfaces if entry.endswith(("/position", "/effort"))}
     if gripper.joint not in joints:
         problem = f"{controller.name} commands {', '.join(sorted(joints))}, but the profile has {gripper.joint}."

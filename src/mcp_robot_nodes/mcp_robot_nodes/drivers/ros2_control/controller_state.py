@@ -5,21 +5,21 @@ from functools import partial
 
 from control_msgs.msg import JointTrajectoryControllerState
 from mcp_robot.contracts.base import Floats
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import nanoseconds
 from mcp_robot_ros.qos import best_effort
 from mcp_robot_ros.waitset_executor import Polled
 
 
-def controller_state_topic(robot: RobotModel) -> str:
-    return f"{robot.arm.controller_node}/controller_state"
+def controller_state_topic(group: Group) -> str:
+    return f"{group.arm.controller_node}/controller_state"
 
 
 class StandingCommand:
-    def __init__(self, node: ManagedNode, robot: RobotModel) -> None:
-        self._names, self._longest_ns = robot.joint_names, round(node.settings.timeout * 1e9)
-        topic = node.of_driver(controller_state_topic(robot))
+    def __init__(self, node: ManagedNode, group: Group) -> None:
+        self._names, self._longest_ns = group.joint_names, round(node.settings.timeout * 1e9)
+        topic = node.of_driver(controller_state_topic(group))
         self._states = Polled(node, JointTrajectoryControllerState, topic, best_effort(1))
         node.until_cleanup(partial(node.destroy_subscription, self._states.subscription))
 

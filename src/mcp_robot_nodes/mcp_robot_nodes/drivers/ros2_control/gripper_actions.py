@@ -6,8 +6,8 @@ from sensor_msgs.msg import JointState
 
 from control_msgs import action as actions
 from control_msgs.msg import GripperCommand
+from mcp_robot.model.group import Group
 from mcp_robot.model.parts.profile import Gripper
-from mcp_robot.model.robot import RobotModel
 
 
 def _move_action(gripper: Gripper) -> str:
@@ -23,13 +23,13 @@ def gripper_actions(gripper: Gripper) -> dict[str, Any]:
     return {gripper.controller: Grasp, _move_action(gripper): Move}
 
 
-def grip_goal(robot: RobotModel, width: float, force: float, squeezes: bool) -> tuple[str, Any]:
+def grip_goal(group: Group, width: float, force: float, squeezes: bool) -> tuple[str, Any]:
     """Returns an action's name and its goal. `squeezes` says that the fingers are to stop on something and press."""
-    gripper, stroke = robot.require_gripper(), robot.stroke
+    gripper, stroke = group.hand.gripper, group.hand.stroke
     types = gripper_actions(gripper)
     # The verifier has assumed `max_force`, so a driver that does heed the force must not hold with less.
     force = force if gripper.enforces_force else gripper.max_force
-    position, effort = stroke.position_for(width), force * robot.effort_per_newton
+    position, effort = stroke.position_for(width), force * group.hand.effort_per_newton
     if gripper.action == "GripperCommand":
         return gripper.controller, actions.GripperCommand.Goal(
             command=GripperCommand(position=position, max_effort=effort)
@@ -42,5 +42,5 @@ def grip_goal(robot: RobotModel, width: float, force: float, squeezes: bool) -> 
         return _move_action(gripper), types[_move_action(gripper)].Goal(width=width, speed=gripper.speed)
     # Franka's hand drops its force if it stops outside this window. The sensors judge what it has stopped on.
     goal = types[gripper.controller].Goal(width=width, speed=gripper.speed, force=force)
-    goal.epsilon.inner = goal.epsilon.outer = robot.max_width
+    goal.epsilon.inner = goal.epsilon.outer = group.hand.max_width
     return gripper.controller, goal

@@ -14,8 +14,8 @@ from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.deadlines import Deadline
 from mcp_robot.safety.monitors.rest import SETTLING_LIMIT
 from mcp_robot_nodes.drivers.ros2_control.switching import Switch, command_topic
@@ -30,16 +30,16 @@ class PositionPublisher:
     def __init__(
         self,
         node: ManagedNode,
-        robot: RobotModel,
+        group: Group,
         sensors: Sensors,
         step: ServiceClient[StepTwin, TwinTime] | None,
         record: Callable[[Command], None],
     ) -> None:
         self._record = record
         self._unrecorded: list[tuple[int, Floats]] = []
-        self._robot, self._step, self._timeout = robot, step, node.settings.response_timeout
-        self._sensors, self._switch = sensors, Switch(node, robot)
-        self._topic = node.of_driver(command_topic(robot))
+        self._group, self._step, self._timeout = group, step, node.settings.response_timeout
+        self._sensors, self._switch = sensors, Switch(node, group)
+        self._topic = node.of_driver(command_topic(group))
         # This is not a lifecycle publisher, which would drop the braking of a node that is being deactivated. Its depth
         # is one, so that commands which were held up do not arrive in a burst.
         self._commands = node.create_publisher(Float64MultiArray, self._topic, 1)
@@ -57,11 +57,11 @@ class PositionPublisher:
     def read_at_rest(self, not_before_ns: int) -> Reading:
         # A real driver's clock may have been set back since the last stream.
         reading = self._sensors.read(max(not_before_ns, self.stamp_ns if self._step else 0))
-        limit = self._robot.safety.rest_speed
+        limit = self._group.safety.rest_speed
         joint = int(np.abs(reading.velocities).argmax())
-        name, value = self._robot.joint_names[joint], float(reading.velocities[joint])
+        name, value = self._group.joint_names[joint], float(reading.velocities[joint])
         if abs(value) > limit:
-            unit = f"{self._robot.units[joint]}/s"
+            unit = f"{self._group.units[joint]}/s"
             message = f"{name} moves at {value:.4g} {unit}; a controller starts from rest."
             raise refusal("not_at_rest", message, joint=name, value=value, limit=limit, unit=unit)
         self.stamp_ns = reading.stamp_ns
@@ -90,9 +90,9 @@ class PositionPublisher:
 
         The command has run on while the robot stopped itself, and the motors would leap to it on release.
         """
-        rest_speed = self._robot.safety.rest_speed
+        rest_speed = self._group.safety.rest_speed
         wait_until(lambda: bool(np.abs(self.read().velocities).max() <= rest_speed), SETTLING_LIMIT)
-        self.send(self._robot.nearest(self.read().positions, self._last_sent))
+        self.send(self._group.nearest(self.read().positions, self._last_sent))
 
     def record(self) -> None:
         """Records what has been sent. Each position is dated one period after the state that it answered."""
@@ -100,7 +100,7 @@ class PositionPublisher:
         if sent:
             first_ns, positions = sent[0][0], tuple(value for _, values in sent for value in values)
             times = tuple((stamp_ns - first_ns + PERIOD_NS) / 1e9 for stamp_ns, _ in sent)
-            setpoints = Trajectory(joint_names=self._robot.joint_names, times=times, positions=positions)
+            setpoints = Trajectory(joint_names=self._group.joint_names, times=times, positions=positions)
             self._record(Command(kind="setpoints", sent_ns=first_ns, start_ns=first_ns, trajectory=setpoints))
 
     def send(self, position: Array) -> None:

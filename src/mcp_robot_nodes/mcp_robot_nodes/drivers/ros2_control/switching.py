@@ -6,7 +6,7 @@ from builtin_interfaces.msg import Duration
 
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from mcp_robot.contracts.violations import refusal
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import PolledStopSignals
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -14,13 +14,13 @@ from mcp_robot_ros.lifecycle import ManagedNode
 _SWITCH_SECONDS = 2
 
 
-def controller_names(robot: RobotModel) -> tuple[str, str]:
+def controller_names(group: Group) -> tuple[str, str]:
     """Returns the names of the trajectory controller and the streaming controller."""
-    return robot.arm.controller_name, robot.require_streaming().controller.rpartition("/")[2]
+    return group.arm.controller_name, group.require_streaming().controller.rpartition("/")[2]
 
 
-def command_topic(robot: RobotModel) -> str:
-    return f"{robot.require_streaming().controller}/commands"
+def command_topic(group: Group) -> str:
+    return f"{group.require_streaming().controller}/commands"
 
 
 class Switch:
@@ -30,11 +30,11 @@ class Switch:
     afterwards wherever the arm then is. One that we had activated meanwhile would drive a jogged arm back.
     """
 
-    def __init__(self, node: ManagedNode, robot: RobotModel) -> None:
-        manager = node.of_driver(robot.arm.controller_manager)
+    def __init__(self, node: ManagedNode, group: Group) -> None:
+        manager = node.of_driver(group.arm.controller_manager)
         self._timeout = node.settings.timeout + _SWITCH_SECONDS
-        self._trajectories, self._stream = controller_names(robot)
-        self._signals = PolledStopSignals(node, robot)
+        self._trajectories, self._stream = controller_names(group)
+        self._signals = PolledStopSignals(node, group)
         self._switch = node.create_client(SwitchController, f"{manager}/switch_controller")
         self._list = node.create_client(ListControllers, f"{manager}/list_controllers")
         node.until_cleanup(lambda: [node.destroy_client(client) for client in (self._switch, self._list)])

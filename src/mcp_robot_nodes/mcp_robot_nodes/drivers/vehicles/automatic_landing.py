@@ -154,7 +154,7 @@ class AutomaticLanding(MavrosDriver):
         safety = VehicleFilter(self._bodies, obstacle_map, state_of(reading), TICK, is_on_its_way_down=True)
         follower, watch = (
             RouteFollower(travel, safety, TICK),
-            NavigationMonitor(self._robot, safety.motion_model, reading, None, TICK),
+            NavigationMonitor(self._robot.group(), safety.motion_model, reading, None, TICK),
         )
         try:
             self.begin(safety.motion_model.command, lambda: False)
@@ -208,5 +208,5 @@ class AutomaticLanding(MavrosDriver):
 
 
 def drone_rescuer(node: ManagedNode, robot: LoadedRobot) -> Callable[[], None]:
-    link = AutomaticLanding(node, load_collision_model(robot), Sensors(node, robot), None, None)
+    link = AutomaticLanding(node, load_collision_model(robot), Sensors(node, robot.group()), None, None)
     return lambda: threading.Thread(target=link.rescue, name="rescue", daemon=True).start()

@@ -31,7 +31,7 @@ class CollisionConstraint:
     """The pairs of bodies of one snapshot. It may be made on any thread, and must then be used on only one."""
 
     def __init__(self, bodies: CollisionModel, snapshot: Snapshot) -> None:
-        self.snapshot, self._robot = snapshot, bodies.robot
+        self.snapshot, self._group = snapshot, bodies.group
         self._collision_scene = collision_scene = CollisionScene(bodies, with_all_as_obstacles(snapshot))
         held = snapshot.held_object
         contacts = AllowedCollisions(collision_scene, held.pose.position[2] if held else np.inf)
@@ -98,7 +98,7 @@ class CollisionConstraint:
             for gap, normal, index in sorted(contacts, key=lambda contact: contact[0]):
                 self._gaps[index] = gap
                 deepest.setdefault(self._collision_scene.names(self._pairs[index])[1], normal * min(gap, 0.0))
-        return np.asarray(sum(deepest.values(), np.zeros(3)) * self._robot.arm.stiffness)
+        return np.asarray(sum(deepest.values(), np.zeros(3)) * self._group.arm.stiffness)
 
     def allowance(self, segment_cache: SweptSegmentCache, swept: SweptSegments, force: float) -> Allowance:
         """Returns the share of the command's speed for which its stop is proven to keep every pair's margin.
@@ -136,12 +136,12 @@ class CollisionConstraint:
     ) -> Allowance | None:
         if not self._may_touch[index]:
             return None
-        safety, max_force, stiffness = self._robot.safety, float(self._max_force[index]), self._robot.arm.stiffness
+        safety, max_force, stiffness = self._group.safety, float(self._max_force[index]), self._group.arm.stiffness
         if math.isnan(self._bearable):
             x = np.append(self._position, self.snapshot.robot.gripper_width)
             self._bearable = bearable_press(self._collision_scene.kinematics, self._inertias, x)
         limits = safety.contact_speed, safety.contact_depth, max_force
-        touch = Touch(*limits, stiffness, force, self._robot.latency, self._bearable)
+        touch = Touch(*limits, stiffness, force, self._group.robot.latency, self._bearable)
         return approach.touching(swept, touch, fastest + 4 * approach.sag)
 
     def _explain(
@@ -160,7 +160,7 @@ class CollisionConstraint:
         """
         if touching:
             share = max(share, touching.share)
-            if approach.closing <= self._robot.safety.contact_speed * swept.seconds:
+            if approach.closing <= self._group.safety.contact_speed * swept.seconds:
                 return Allowance(share, touching.cause)
         least = float(self._margin[index]) + RESERVE
         # So slow an approach is stopped by the margin's growth with speed, before it reaches the margin itself.

@@ -7,7 +7,7 @@ import numpy as np
 from mcp_robot.contracts.control import PERIOD
 from mcp_robot.kernels import stopping_trajectory
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.group import Group
 from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
 
 # Commands keep to this share of the joint and tool speed limits. The rest is for the servos' overshoot.
@@ -22,11 +22,11 @@ _SLOWED_EXTRA = 1.1
 
 
 class JointLimits:
-    def __init__(self, robot: RobotModel, carrying: bool) -> None:
-        speed = (_CARRYING_SPEED_SHARE if carrying else SPEED_SHARE) * robot.velocity
-        share = _STANDING_SHARE if robot.stance else _CARRYING_SHARE if carrying else _FREE_SHARE
-        self.acceleration = share * robot.acceleration
-        self._table = np.array([*joint_range(robot), speed, self.acceleration])
+    def __init__(self, group: Group, carrying: bool) -> None:
+        speed = (_CARRYING_SPEED_SHARE if carrying else SPEED_SHARE) * group.velocity
+        share = _STANDING_SHARE if group.robot.stance else _CARRYING_SHARE if carrying else _FREE_SHARE
+        self.acceleration = share * group.acceleration
+        self._table = np.array([*joint_range(group), speed, self.acceleration])
         self._largest_change = _SLOWED_EXTRA * self.acceleration * PERIOD
 
     def clamp(
@@ -50,6 +50,6 @@ class JointLimits:
         return UNLIMITED if share == 1.0 else Allowance(stopping.share_that_stops_within(share), "position")
 
 
-def joint_range(robot: RobotModel) -> tuple[Array, Array]:
+def joint_range(group: Group) -> tuple[Array, Array]:
     """Returns lower and upper positions far enough inside the limits that tracking error cannot carry a joint out."""
-    return robot.lower + robot.tracking_at_rest, robot.upper - robot.tracking_at_rest
+    return group.lower + group.tracking_at_rest, group.upper - group.tracking_at_rest

@@ -41,23 +41,23 @@ def _braking_samples(steps: int) -> Array:
 
 class Loads:
     def __init__(self, kinematics: Kinematics, snapshot: Snapshot) -> None:
-        robot, held = kinematics.robot, snapshot.held_object
+        group, held = kinematics.group, snapshot.held_object
         self._chain, self._inertias = kinematics.chain, with_payload(kinematics, snapshot, held)
-        self._width, self._limits = snapshot.robot.gripper_width, _TORQUE_SHARE * robot.torque
-        self._causes, self._balance = ["torque"] * (2 * len(robot.joint_names)), None
+        self._width, self._limits = snapshot.robot.gripper_width, _TORQUE_SHARE * group.torque
+        self._causes, self._balance = ["torque"] * (2 * len(group.joint_names)), None
         self._grip_load: GripLoad | None = None
-        if held and robot.gripper and (grip := lasting_grip(robot, snapshot)) is not None:
-            friction = 2 * grip_friction(robot.gripper, held) * grip
+        if held and group.gripper and (grip := lasting_grip(group, snapshot)) is not None:
+            friction = 2 * grip_friction(group.gripper, held) * grip
             # This limit is for each axis, so that the three together stay within what friction carries beside the
             # weight.
             carried_acceleration = (_GRIP_SHARE * friction / held.mass - GRAVITY) / math.sqrt(3.0)
             self._limits = np.append(self._limits, [carried_acceleration] * 3)
             self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * grip
             self._causes += ["grip"] * 7
-        if robot.stance:
-            self._balance = Balance(self._inertias, robot.stance)
-            self._least_score = robot.stance.min_score + _SCORE_HEADROOM
-            self._causes += ["stability"] * len(robot.stance.support_polygon)
+        if group.robot.stance:
+            self._balance = Balance(self._inertias, group.robot.stance)
+            self._least_score = group.robot.stance.min_score + _SCORE_HEADROOM
+            self._causes += ["stability"] * len(group.robot.stance.support_polygon)
 
     def _sampled(self, shares: Array, *motion: Array) -> tuple[float, Array, Array]:
         """Returns the least spare, all spares (samples, causes), and the inverse dynamics of each sample.
@@ -125,7 +125,7 @@ def bearable_press(kinematics: Kinematics, inertias: Array, x: Array) -> float:
     still = np.zeros((1, len(x)))
     gravity = kinematics.dynamics(inertias, x[None], still, still)[0, TORQUES:-1]
     levers = norms(kinematics.tool_jacobian(x)[:3, :-1].T) + 1e-12
-    return float(((_TORQUE_SHARE * kinematics.robot.torque - np.abs(gravity)) / levers).min())
+    return float(((_TORQUE_SHARE * kinematics.group.torque - np.abs(gravity)) / levers).min())
 
 
 def weight_of_payload(snapshot: Snapshot) -> Array:

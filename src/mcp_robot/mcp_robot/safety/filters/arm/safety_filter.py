@@ -31,7 +31,7 @@ class SafetyFilter:
         self, bodies: CollisionModel, constraint: CollisionConstraint, position: Array, velocity: Array
     ) -> None:
         snapshot = constraint.snapshot
-        self.limits = JointLimits(bodies.robot, carrying=snapshot.robot.held is not None)
+        self.limits = JointLimits(bodies.group, carrying=snapshot.robot.held is not None)
         self._checks = StreamChecks(bodies)
         self.loads = Loads(bodies.kinematics, snapshot)
         self._segment_cache = SweptSegmentCache(bodies, snapshot.robot.gripper_width)

@@ -20,16 +20,16 @@ class SweptSegmentCache:
     """Cuts one robot's stopping trajectories into segments, and judges the tool's way along them."""
 
     def __init__(self, bodies: CollisionModel, gripper_width: float) -> None:
-        kinematics, robot = bodies.kinematics, bodies.robot
+        kinematics, group = bodies.kinematics, bodies.group
         self.kinematics, self.gripper_width = kinematics, gripper_width
         self._coupling = np.abs(kinematics.coupling[:, :-1])
         self._tool_reach = bodies.reach(kinematics.tool_joint, kinematics.tool_offset[:3, 3], 0.0)
         # [i, j] counts how often the product of two joints' travel enters a second derivative.
         carries = bodies.moves[1:].T
         self.turning = np.ascontiguousarray(2.0 * carries - np.eye(len(carries)))
-        inset = robot.safety.clearance + dot(self._tool_reach, self._coupling, robot.tracking_at_rest)
-        self._box = np.array([np.add(robot.arm.workspace.lower, inset), np.subtract(robot.arm.workspace.upper, inset)])
-        self._tool_speed = _TOOL_SPEED_SHARE * robot.arm.tool_speed
+        inset = group.safety.clearance + dot(self._tool_reach, self._coupling, group.tracking_at_rest)
+        self._box = np.array([np.add(group.arm.workspace.lower, inset), np.subtract(group.arm.workspace.upper, inset)])
+        self._tool_speed = _TOOL_SPEED_SHARE * group.arm.tool_speed
 
     def along(self, stopping: StoppingTrajectory) -> "SweptSegments":
         chain = self.kinematics.chain

@@ -39,17 +39,17 @@ class VehicleFilter:
         moving: bool = False,
         is_on_its_way_down: bool = False,
     ) -> None:
-        robot, vehicle, self.obstacle_map, self._period = bodies.robot, obstacle_map.vehicle, obstacle_map, period
+        group, vehicle, self.obstacle_map, self._period = bodies.group, obstacle_map.vehicle, obstacle_map, period
         self._share = mobile_base_zmp.bearable_share(bodies.kinematics, obstacle_map.snapshot)
-        if robot.stance and not self._share:
+        if group.robot.stance and not self._share:
             score = mobile_base_zmp.score_at_the_limits(bodies.kinematics, obstacle_map.snapshot)
-            limit = robot.stance.min_score + mobile_base_zmp.HEADROOM
-            raise Refusal([tipping(robot, score, limit, "if the base moved", tucking(robot))])
+            limit = group.robot.stance.min_score + mobile_base_zmp.HEADROOM
+            raise Refusal([tipping(group.robot, score, limit, "if the base moved", tucking(group))])
         self.speeds = min(speed, SPEED_SHARE * self._share) * np.array(vehicle.speeds)
         self.acceleration = self._share * vehicle.acceleration
         self.turn_acceleration = self._share * vehicle.turn_acceleration
-        self._run_on = vehicle.delay + vehicle.command_timeout + robot.latency + period
-        self._keeps_a_way_down = robot.rotors is not None and not is_on_its_way_down
+        self._run_on = vehicle.delay + vehicle.command_timeout + group.robot.latency + period
+        self._keeps_a_way_down = group.robot.rotors is not None and not is_on_its_way_down
         self.motion_model = motion_model_of(vehicle, state)
         if moving:
             self.motion_model.velocity = self.motion_model.from_twist(np.array(state.velocity) * (self.speeds > 0.0))

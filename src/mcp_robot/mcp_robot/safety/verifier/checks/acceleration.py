@@ -10,7 +10,7 @@ class AccelerationLimits(Check):
     name = "acceleration_limit"
 
     def run(self, motion: Motion) -> Report:
-        limits, peak = motion.robot.acceleration, motion.curve.derivative.derivative.peak()
-        units = [f"{unit}/s^2" for unit in motion.robot.units]
+        limits, peak = motion.group.acceleration, motion.curve.derivative.derivative.peak()
+        units = [f"{unit}/s^2" for unit in motion.group.units]
         slow_by = np.sqrt(peak[0][:-1] / limits)
         return joint_report(motion, "acceleration_limit", "accelerates at", units, peak, limits, slow_by)

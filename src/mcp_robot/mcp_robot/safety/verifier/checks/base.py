@@ -54,7 +54,7 @@ def joint_report(
     `peak` holds the values, in `units`, and their times in seconds. `slow_by` is the factor on the duration that would
     bring each joint within its limit.
     """
-    names = motion.robot.joint_names
+    names = motion.group.joint_names
     values, times = (array[: len(names)] for array in peak)
     violations = []
     for joint in np.flatnonzero(~(values <= limits + ROUNDING)).tolist():

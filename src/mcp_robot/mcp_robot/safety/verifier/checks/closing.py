@@ -41,7 +41,7 @@ class Centring(Check):
     def run(self, motion: Motion) -> Report:
         if (pinch := motion.pinch) is None:
             return Report()
-        item, gripper, snapshot = pinch.object, motion.robot.require_gripper(), motion.snapshot
+        item, gripper, snapshot = pinch.object, motion.group.hand.gripper, motion.snapshot
         slope = math.sqrt(max(1.0 - pinch.facing * pinch.facing, 0.0)) / pinch.facing
         if item.shape != "box" and slope > _FRICTION_SHARE * grip_friction(gripper, item):
             message = f"Only the pads' edges would meet {item.name}, and squeeze it out. Bring them around its middle."

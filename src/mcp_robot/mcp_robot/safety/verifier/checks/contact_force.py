@@ -29,7 +29,7 @@ class ContactForce(Check):
         sweep = Sweep(motion, pairs, floor, depth_only=True).advance()
         for hit in sweep.hits[:_MOST_REPORTED]:
             names, limit = motion.collision_scene.names(hit.pair), float(contacts.max_force[hit.pair])
-            force = max(-look_ahead(motion, hit, floor).closest * motion.robot.arm.stiffness, limit)
+            force = max(-look_ahead(motion, hit, floor).closest * motion.group.arm.stiffness, limit)
             message = f"{names[0]} would press on {names[1]} with {force:.0f} N after t = {hit.time:.3f} s"
             if (gap := floor[hit.pair]) > 0.0:
                 message = f"{names[0]} could press on {names[1]} too hard, unless it stays {gap:.4f} m above it"
@@ -46,6 +46,6 @@ class ContactForce(Check):
             )
         if sweep.tightest_pair < 0:
             return Report(tuple(violations))
-        spare = min(sweep.least_slack * motion.robot.arm.stiffness, float(contacts.max_force[sweep.tightest_pair]))
+        spare = min(sweep.least_slack * motion.group.arm.stiffness, float(contacts.max_force[sweep.tightest_pair]))
         where = " and ".join(motion.collision_scene.names(sweep.tightest_pair))
         return Report(tuple(violations), Margin(check=self.name, value=spare, unit="N", where=where))

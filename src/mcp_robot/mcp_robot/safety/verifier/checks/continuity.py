@@ -16,30 +16,30 @@ class Continuity(Check):
     name = "discontinuity"
 
     def run(self, motion: Motion) -> Report:
-        robot, trajectory = motion.robot, motion.chunk.trajectory
+        group, trajectory = motion.group, motion.chunk.trajectory
         assert trajectory is not None
         measured = motion.start[:-1]
         gaps = np.abs(np.array(trajectory.positions[: len(measured)]) - measured)
         # A first point that is already due gets no lead-in: the controller jumps to it.
-        jumps = trajectory.times[0] <= robot.arm.control_period
-        limit = robot.safety.step_tolerance if jumps else MAX_GAP
+        jumps = trajectory.times[0] <= group.arm.control_period
+        limit = group.safety.step_tolerance if jumps else MAX_GAP
         reason = ", because the controller would close the gap in one step" if jumps else ""
         violations = tuple(
             Violation(
                 code="discontinuity",
-                message=f"{robot.joint_names[joint]} is at {measured[joint]:.6f}, and the first point is "
-                f"{gaps[joint]:.4g} {robot.units[joint]} away. The most is {limit:g}{reason}. "
+                message=f"{group.joint_names[joint]} is at {measured[joint]:.6f}, and the first point is "
+                f"{gaps[joint]:.4g} {group.units[joint]} away. The most is {limit:g}{reason}. "
                 "Start from the measured state.",
-                joint=robot.joint_names[joint],
+                joint=group.joint_names[joint],
                 time=trajectory.times[0],
                 value=float(gaps[joint]),
                 limit=limit,
-                unit=robot.units[joint],
+                unit=group.units[joint],
             )
             for joint in np.flatnonzero(gaps > limit + ROUNDING).tolist()
         )
         worst = int(gaps.argmax())
         margin = Margin(
-            check=self.name, value=limit - float(gaps[worst]), unit=robot.units[worst], where=robot.joint_names[worst]
+            check=self.name, value=limit - float(gaps[worst]), unit=group.units[worst], where=group.joint_names[worst]
         )
         return Report(violations, margin)

@@ -43,7 +43,7 @@ class GripForce(Check):
     kinds = ("grip",)
 
     def run(self, motion: Motion) -> Report:
-        gripper, force = motion.robot.require_gripper(), motion.chunk.action.force
+        gripper, force = motion.group.hand.gripper, motion.chunk.action.force
         assert force is not None
         because = ""
         if not gripper.enforces_force and force < gripper.max_force:

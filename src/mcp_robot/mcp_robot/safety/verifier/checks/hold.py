@@ -39,9 +39,9 @@ class Hold(Check):
             return Report(tuple(reasons))
         if item is None or self._sets_it_down(motion):
             return Report()
-        if must_be_weighed(motion.robot, item) and action.kind != "grip" and not self._stays_near(motion):
+        if must_be_weighed(motion.group, item) and action.kind != "grip" and not self._stays_near(motion):
             return Report((not_weighed(item),))
-        if (grip := lasting_grip(motion.robot, motion.after_grip)) is None:
+        if (grip := lasting_grip(motion.group, motion.after_grip)) is None:
             return Report()
         return self._friction(motion, item, grip)
 

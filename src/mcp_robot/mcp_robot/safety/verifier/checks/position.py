@@ -16,21 +16,21 @@ class PositionLimits(Check):
     name = "position_limit"
 
     def run(self, motion: Motion) -> Report:
-        robot = motion.robot
-        if implausible := far_beyond_limits(robot, motion.start[:-1]):
+        group = motion.group
+        if implausible := far_beyond_limits(group, motion.start[:-1]):
             return Report(implausible)
         least, least_time, greatest, greatest_time = (values[:-1] for values in motion.curve.extremes())
         # A joint that rests on its limit can be measured just beyond it, still drifting outwards.
         drift = np.array(motion.snapshot.robot.velocities) * min(float(motion.curve.lengths[0]), 0.1)
         violations, margins = [], []
         for sign, values, times, limits in (
-            (-1, least, least_time, robot.lower),
-            (1, greatest, greatest_time, robot.upper),
+            (-1, least, least_time, group.lower),
+            (1, greatest, greatest_time, group.upper),
         ):
             spare = sign * (limits - values)
             excused = np.maximum(sign * (motion.start[:-1] - limits) + np.maximum(sign * drift, 0.0), 0.0)
             for joint in np.flatnonzero(~(spare >= -excused - ROUNDING)).tolist():
-                name, unit = robot.joint_names[joint], robot.units[joint]
+                name, unit = group.joint_names[joint], group.units[joint]
                 value, limit, time = float(values[joint]), float(limits[joint]), float(times[joint])
                 message = f"{name} reaches {value:.6g} {unit} at t = {time:.3f} s; its limit is {limit:g}."
                 violations.append(
@@ -50,5 +50,5 @@ class PositionLimits(Check):
         value, joint = min(margins)
         return Report(
             tuple(violations),
-            Margin(check=self.name, value=value, unit=robot.units[joint], where=robot.joint_names[joint]),
+            Margin(check=self.name, value=value, unit=group.units[joint], where=group.joint_names[joint]),
         )

@@ -10,4 +10,4 @@ class Posture(Check):
     kinds = ("move", "grip")
 
     def run(self, motion: Motion) -> Report:
-        return Report(tuple(displaced_frames(motion.robot, posture_of(motion.snapshot.robot))))
+        return Report(tuple(displaced_frames(motion.group, posture_of(motion.snapshot.robot))))

@@ -20,12 +20,12 @@ class AtRest(Check):
     kinds = ("move", "grip", "travel")
 
     def run(self, motion: Motion) -> Report:
-        robot, trajectory = motion.robot, motion.chunk.trajectory
-        if not (joints := len(robot.joint_names)):
+        group, trajectory = motion.group, motion.chunk.trajectory
+        if not (joints := len(group.joint_names)):
             return Report()
 
         def moving(where: str, time: float, velocities: tuple[float, ...], limit: float) -> Iterator[Violation]:
-            for name, unit, velocity in zip(robot.joint_names, robot.units, velocities, strict=True):
+            for name, unit, velocity in zip(group.joint_names, group.units, velocities, strict=True):
                 if abs(velocity) > limit:
                     message = f"{name} moves at {velocity:.4g} {unit}/s {where}; it must be at rest."
                     yield Violation(
@@ -38,16 +38,16 @@ class AtRest(Check):
                         unit=f"{unit}/s",
                     )
 
-        violations = list(moving("now", 0.0, motion.snapshot.robot.velocities, robot.safety.rest_speed))
+        violations = list(moving("now", 0.0, motion.snapshot.robot.velocities, group.safety.rest_speed))
         if trajectory is not None:
             # A later first point is reached from rest by the lead-in, which the other checks cover.
-            if trajectory.times[0] <= robot.arm.control_period and not motion.chunk.joins:
+            if trajectory.times[0] <= group.arm.control_period and not motion.chunk.joins:
                 first = trajectory.velocities[:joints]
-                violations += moving("at the first point", trajectory.times[0], first, robot.safety.rest_speed)
+                violations += moving("at the first point", trajectory.times[0], first, group.safety.rest_speed)
             violations += moving("at the last point", trajectory.times[-1], trajectory.velocities[-joints:], _STILL)
         speeds = [abs(velocity) for velocity in motion.snapshot.robot.velocities]
         fastest = speeds.index(max(speeds))
-        spare, unit = robot.safety.rest_speed - speeds[fastest], f"{robot.units[fastest]}/s"
+        spare, unit = group.safety.rest_speed - speeds[fastest], f"{group.units[fastest]}/s"
         return Report(
-            tuple(violations), Margin(check=self.name, value=spare, unit=unit, where=robot.joint_names[fastest])
+            tuple(violations), Margin(check=self.name, value=spare, unit=unit, where=group.joint_names[fastest])
         )

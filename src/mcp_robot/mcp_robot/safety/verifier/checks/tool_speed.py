@@ -14,9 +14,9 @@ class ToolSpeed(Check):
     follows_the_path = True
 
     def run(self, motion: Motion) -> Report:
-        tool, speeds = motion.robot.arm.tool_frame, motion.tool_track[1]
+        tool, speeds = motion.group.tool_frame, motion.tool_track[1]
         value, time = float(speeds.max()), float(motion.sample_times[speeds.argmax()])
-        limit = motion.robot.arm.tool_speed * (1.0 - SAMPLING_MARGIN)
+        limit = motion.group.arm.tool_speed * (1.0 - SAMPLING_MARGIN)
         margin = Margin(check=self.name, value=limit - value, unit="m/s", where=tool)
         if value <= limit:
             return Report((), margin)

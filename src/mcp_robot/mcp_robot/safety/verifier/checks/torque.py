@@ -21,7 +21,7 @@ class TorqueLimits(Check):
     def run(self, motion: Motion) -> Report:
         by_contact = contact_torques(motion, motion.sample_times)
         torques = motion.dynamics[:, TORQUES:-1] + by_contact
-        limits = motion.robot.torque * (1.0 - SAMPLING_MARGIN)
+        limits = motion.group.torque * (1.0 - SAMPLING_MARGIN)
         peak = np.abs(torques).max(axis=0), motion.sample_times[np.abs(torques).argmax(axis=0)]
         slow_by = np.full(len(limits), np.inf)
         if (peak[0] > limits).any():
@@ -31,5 +31,5 @@ class TorqueLimits(Check):
             room = np.maximum(limits - np.sign(dynamic) * gravity, 1e-12)
             holds_still = (np.abs(gravity) < limits).all(axis=0)
             slow_by = np.where(holds_still, np.sqrt((np.abs(dynamic) / room).max(axis=0)), np.inf)
-        units = ["N" if unit == "m" else "N*m" for unit in motion.robot.units]
+        units = ["N" if unit == "m" else "N*m" for unit in motion.group.units]
         return joint_report(motion, "torque_limit", "needs", units, peak, limits, slow_by)

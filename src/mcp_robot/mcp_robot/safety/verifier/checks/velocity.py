@@ -8,6 +8,6 @@ class VelocityLimits(Check):
     name = "velocity_limit"
 
     def run(self, motion: Motion) -> Report:
-        limits, peak = motion.robot.velocity, motion.curve.derivative.peak()
-        units = [f"{unit}/s" for unit in motion.robot.units]
+        limits, peak = motion.group.velocity, motion.curve.derivative.peak()
+        units = [f"{unit}/s" for unit in motion.group.units]
         return joint_report(motion, "velocity_limit", "moves at", units, peak, limits, peak[0][:-1] / limits)

@@ -18,7 +18,7 @@ class WorkspaceBounds(Check):
     follows_the_path = True
 
     def run(self, motion: Motion) -> Report:
-        arm, positions = motion.robot.arm, motion.tool_track[0]
+        arm, positions = motion.group.arm, motion.tool_track[0]
         violations, spares = [], []
         for sign, bounds in ((-1.0, arm.workspace.lower), (1.0, arm.workspace.upper)):
             for axis, bound in enumerate(bounds):

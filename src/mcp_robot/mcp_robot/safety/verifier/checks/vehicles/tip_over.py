@@ -4,6 +4,7 @@ import numpy as np
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
+from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles import mobile_base_zmp
 from mcp_robot.safety.verifier.checks.base import Check, Report
@@ -17,9 +18,9 @@ def tipping(robot: RobotModel, score: float, limit: float, when: str, advice: st
     )
 
 
-def tucking(robot: RobotModel) -> str:
+def tucking(group: Group) -> str:
     """Returns advice on how to make the robot more stable."""
-    return f"Move the arm to {robot.arm.safe_target} first." if robot.has_arm else "Lower the base's limits."
+    return f"Move the arm to {group.arm.safe_target} first." if group.has_arm else "Lower the base's limits."
 
 
 class StableAtTheLimits(Check):
@@ -29,15 +30,17 @@ class StableAtTheLimits(Check):
     kinds = ("travel",)
 
     def run(self, motion: Motion) -> Report:
-        robot = motion.robot
-        if robot.stance is None:
+        group = motion.group
+        if group.robot.stance is None:
             return Report()
         score = mobile_base_zmp.score_at_the_limits(motion.kinematics, motion.snapshot)
-        limit = robot.stance.min_score + mobile_base_zmp.HEADROOM
-        margin = Margin(check=self.name, value=score - limit, unit="score", where=robot.profile.base_frame)
+        limit = group.robot.stance.min_score + mobile_base_zmp.HEADROOM
+        margin = Margin(check=self.name, value=score - limit, unit="score", where=group.robot.profile.base_frame)
         if score >= limit:
             return Report((), margin)
-        return Report((tipping(robot, score, limit, "at the base's limits of acceleration", tucking(robot)),), margin)
+        return Report(
+            (tipping(group.robot, score, limit, "at the base's limits of acceleration", tucking(group)),), margin
+        )
 
 
 class StableUnderWay(Check):
