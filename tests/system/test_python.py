@@ -26,7 +26,7 @@ def test_a_package_from_outside_adds_a_skill_and_a_check_that_stops_a_plan_and_a
     for name, value in environment(tmp_path / "home").items():
         monkeypatch.setenv(name, value)
     with mcp_robot.connect(robot=profile, pace=0) as robot:
-        assert "shake" in robot.describe_robot().skills and robot.get_camera_image().image.startswith(b"\xff\xd8")
+        assert "shake" in robot.describe_robot().skills and robot.get_camera_image().image.startswith(b"\x89PNG")
         assert "would tilt" in robot.submit_task(steps=TILT, execute=True).violations[0].message
         turning = constant([0.0] * 5 + [0.4])
         assert "would tilt" in robot.deploy_controller(code=turning).violations[0].message
