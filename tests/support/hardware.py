@@ -10,7 +10,6 @@ from sensor_msgs.msg import JointState
 
 from controller_manager_msgs.srv import SwitchController
 from mcp_robot.contracts.calls import Control, GetSnapshot
-from mcp_robot.contracts.violations import Refusal
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.messages import nanoseconds
@@ -90,15 +89,9 @@ def assert_healthy(stack):
 def ask(stack, ros_type, name, request):
     """Once the server has answered a harmless request, as it can lose its first answer to a new client."""
     client = stack.ros.create_client(ros_type, name)
-
-    def answers():
-        try:
-            return call_service(client, name, ros_type.Request(), 1.0)
-        except Refusal:
-            return None
-
-    eventually(answers, name)
     try:
+        eventually(client.service_is_ready, name)
+        call_service(client, name, ros_type.Request(), 60.0, repeatable=True)
         return call_service(client, name, request, 30.0)
     finally:
         stack.ros.executor.create_task(stack.ros.destroy_client, client)

@@ -18,7 +18,7 @@ from mcp_robot_ros.endpoints import Service
 from mcp_robot_ros.lifecycle import ManagedNode
 
 _START_UP_SECONDS = 120.0
-_GREETING_SECONDS = 0.5
+_GREETING_SECONDS = 3.0
 _PARTING_SECONDS = 2.0
 # Calls mostly wait, so threads are cheap. Stops have threads of their own, and never wait for this pool.
 _THREADS = 256
@@ -36,7 +36,9 @@ _SERVICES: tuple[Service[Any, Any], ...] = (
     endpoints.LOCATE,
     endpoints.DETECT,
     endpoints.FLUSH,
-    # `_greet` uses these last four, which are harmless, to check that each node answers.
+)
+# These calls are harmless. Their clients are made last, so a node that answers one has discovered the others too.
+_GREETINGS: tuple[Service[Any, Any], ...] = (
     endpoints.GET_STATUS,
     endpoints.GET_INTERLOCK,
     endpoints.GET_CONTROLLER,
@@ -57,7 +59,7 @@ class BridgeNode(ManagedNode):
         self._threads = ThreadPoolExecutor(_THREADS)
         self._ready, self._greeting = False, threading.Lock()
         self._run = ActionClient(self, endpoints.RUN)
-        self._service_clients = {service.name: ServiceClient(self, service) for service in _SERVICES}
+        self._service_clients = {service.name: ServiceClient(self, service) for service in (*_SERVICES, *_GREETINGS)}
         self.subscribe_to(endpoints.HEALTH, self._on_health, depth=10)
 
     def deactivate(self) -> None:
@@ -89,22 +91,16 @@ class BridgeNode(ManagedNode):
             raise refusal("unavailable", "The mcp_bridge node is not active.")
 
     def _greet(self) -> bool:
-        """Returns True if the stack is ready and each node answers a harmless call.
-
-        A ROS server drops its answer to a client that it has not discovered yet, so the caller repeats this.
-        """
+        """Returns True if the stack is ready and each node answers a harmless call."""
         clients = self._service_clients
         if not (
             self.health and self.health.ready and self._run.is_ready() and all(c.is_ready() for c in clients.values())
         ):
             return False
         try:
-            clients[endpoints.GET_STATUS.name](calls.Control(), _GREETING_SECONDS)
-            clients[endpoints.GET_INTERLOCK.name](calls.Control(), _GREETING_SECONDS)
-            clients[endpoints.GET_CONTROLLER.name](calls.GetController(), _GREETING_SECONDS)
-            clients[endpoints.GET_SNAPSHOT.name](
-                calls.GetSnapshot(), self.settings.response_timeout + _GREETING_SECONDS
-            )
+            timeout = self.settings.response_timeout + _GREETING_SECONDS
+            for service in _GREETINGS:
+                clients[service.name](service.call(), timeout, repeatable=True)
         except Refusal as refused:
             return all(violation.code != "unavailable" for violation in refused.violations)
         return True

@@ -9,7 +9,6 @@ from rclpy.node import Node
 
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.stack import StackHealth
-from mcp_robot.contracts.violations import Refusal
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_ros import endpoints
@@ -27,7 +26,6 @@ OPERATOR_SERVICES = {
     "release": endpoints.RELEASE,
 }
 _DISCOVERY_SECONDS = 10.0
-_FIRST_TRY_SECONDS = 1.0
 
 
 class Console(Node):
@@ -55,13 +53,9 @@ class Console(Node):
         if is_new:
             self._service_clients[service.name] = ServiceClient(self, service)
         client: ServiceClient[C, R] = self._service_clients[service.name]
-        if is_new and wait_until(client.is_ready, _DISCOVERY_SECONDS):
-            try:
-                return client(call, _FIRST_TRY_SECONDS)
-            except Refusal as refused:
-                if refused.violations[0].code != "unavailable":
-                    raise
-        return client(call, timeout)
+        if is_new:
+            wait_until(client.is_ready, _DISCOVERY_SECONDS)
+        return client(call, timeout, repeatable=is_new)
 
 
 @contextmanager

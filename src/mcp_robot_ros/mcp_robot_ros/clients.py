@@ -71,7 +71,7 @@ def call_service(client: Any, name: str, request: Any, timeout: float, repeatabl
     """Calls any ROS service. Refuses if the server is absent or takes over `timeout` seconds.
 
     A server that has just started drops its answer to a client that it has not discovered yet. So a `repeatable` call
-    is sent again each second, and the first answer to any of them counts.
+    is sent again after a second, then at ever longer intervals, and the first answer to any of them counts.
     """
     if not wait_until(client.service_is_ready, min(timeout, _DISCOVERY_WAIT)):
         raise unavailable(name, "is not running")
@@ -89,7 +89,8 @@ def call_service(client: Any, name: str, request: Any, timeout: float, repeatabl
         send()
         deadline = Deadline(timeout)
         while not reply.done() and (left := deadline.left()) > 0.0:
-            if not wait([reply], min(left, _REPEAT_SECONDS)).done and repeatable and not deadline.has_passed:
+            patience = _REPEAT_SECONDS * len(pending)
+            if not wait([reply], min(left, patience)).done and repeatable and not deadline.has_passed:
                 send()
         if not reply.done():
             raise _silent(name, timeout)
@@ -114,9 +115,10 @@ class ServiceClient[Call: Contract, Result: Contract]:
         pending = self._client.call_async(to_message(call, self.service.ros_type.Request))
         return lambda: bool(pending.done())
 
-    def __call__(self, call: Call, timeout: float = 10.0) -> Result:
+    def __call__(self, call: Call, timeout: float = 10.0, repeatable: bool = False) -> Result:
+        """With `repeatable`, this call may be sent again even though not every call of the service may."""
         request = to_message(call, self.service.ros_type.Request)
-        reply = call_service(self._client, self.service.name, request, timeout, self.service.repeatable)
+        reply = call_service(self._client, self.service.name, request, timeout, repeatable or self.service.repeatable)
         return _unpack(reply, self.service.result)
 
 
