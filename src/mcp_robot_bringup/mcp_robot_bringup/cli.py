@@ -9,6 +9,7 @@ import sys
 from mcp_robot import __version__
 from mcp_robot_bringup.home import home_path
 from mcp_robot_bringup.options import PLANNERS, defaults_of, in_range, robot_options, server_options, stack_options
+from mcp_robot_ros.loading import loading_for_good
 
 _OPERATOR_COMMANDS = {
     "status": "show the state of the robot and the nodes",
@@ -155,7 +156,9 @@ def main() -> None:
     from mcp_robot.history.storage import storage_problem
 
     try:
-        code = importlib.import_module(f"mcp_robot_bringup.commands.{arguments.module}").run(arguments)
+        with loading_for_good():
+            command = importlib.import_module(f"mcp_robot_bringup.commands.{arguments.module}")
+        code = command.run(arguments)
         sys.stdout.flush()
     except (ConfigError, Refusal) as error:
         print(f"mcp-robot: {error}", file=sys.stderr)

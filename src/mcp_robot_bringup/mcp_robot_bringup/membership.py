@@ -15,6 +15,7 @@ from mcp_robot.safety.authority.hotline import Listener
 from mcp_robot_bringup.description import StackDescription, require_a_screen
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.leftovers import clear_leftovers
+from mcp_robot_bringup.supervisor import supervisor_command
 
 _ENDING_SECONDS = 20.0
 _POLL_SECONDS = 0.02
@@ -101,8 +102,9 @@ class Membership:
             home.log_file.replace(home.logs / "previous.log")
         with home.claim_stack() as lock, home.log_file.open("ab") as log:
             # The supervisor gets a session of its own, because it must outlive this client if another has joined.
+            # It inherits the lock, and its nodes inherit it in turn.
             self._supervisor = subprocess.Popen(
-                [sys.executable, "-m", "mcp_robot_bringup.supervisor", str(home.path), str(lock.fileno())],
+                supervisor_command(home),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from mcp_robot_bringup.membership import Membership
+from mcp_robot_ros.loading import loading_for_good
 
 if TYPE_CHECKING:
     from mcp_robot_bridge.node import BridgeNode
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 @contextmanager
 def bridge(membership: Membership) -> Iterator["BridgeNode"]:
     # These slow imports come only now, so that the stack's nodes load at the same time.
-    from mcp_robot_bridge.node import BridgeNode
-    from mcp_robot_ros.process import activate_itself, spinning
+    with loading_for_good():
+        from mcp_robot_bridge.node import BridgeNode
+        from mcp_robot_ros.process import activate_itself, spinning
 
     name = "mcp_bridge" if membership.started_it else f"mcp_bridge_{os.getpid()}"
     # The bridge logs little, because its stderr is the user's terminal or their client's log.

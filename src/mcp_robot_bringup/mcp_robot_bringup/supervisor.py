@@ -1,18 +1,14 @@
-"""Owns a stack's nodes: starts them, replaces any that die, and ends them when the last client leaves.
+"""Owns a stack's nodes: starts them, replaces any that die, and ends them when the last client leaves."""
 
-No node can start before the supervisor has, so it imports next to nothing.
-"""
-
-import ctypes
 import json
 import os
 import signal
-import subprocess
 import sys
 import time
-from contextlib import suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
+from mcp_robot_bringup import forking
 from mcp_robot_bringup.home import Home
 from mcp_robot_ros.discovery import LEASE_SECONDS
 
@@ -26,11 +22,17 @@ _RESTART_WINDOW = 60.0
 # The manager ends first, so that it does not take the other nodes for lost. The adapter ends next, while it still has
 # the others to stop the robot with.
 _FIRST_TO_END = ("manager", "adapter")
-_PR_SET_PDEATHSIG = 1
+_RESTARTED = ("-p", "restarted:=true")
 
 
-def _end_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+def _commands_of(home: Home) -> dict[str, list[str]]:
+    return dict(json.loads(home.commands_file.read_bytes()))
+
+
+def supervisor_command(home: Home) -> list[str]:
+    """The last argument is blank. It makes room for a node's command line, which a fork writes over this one."""
+    room = max(len(os.fsencode(" ".join([*command, *_RESTARTED]))) for command in _commands_of(home).values())
+    return [sys.executable, "-P", "-m", "mcp_robot_bringup.supervisor", str(home.path), " " * room]
 
 
 class Deaths:
@@ -44,16 +46,14 @@ class Deaths:
 
 
 class Supervisor:
-    def __init__(self, home: Home, stack_lock: int) -> None:
-        self._home, self._stack_lock = home, stack_lock
-        self._commands: dict[str, list[str]] = json.loads(home.commands_file.read_bytes())
-        self._processes: dict[str, subprocess.Popen[bytes]] = {}
+    def __init__(self, home: Home) -> None:
+        self._home, self._commands = home, _commands_of(home)
+        self._processes: dict[str, BaseProcess] = {}
         self._deaths = Deaths()
         self._told_to_end = False
 
     def _start(self, name: str, *arguments: str) -> None:
-        command = [*self._commands[name], *arguments]
-        self._processes[name] = subprocess.Popen(command, pass_fds=[self._stack_lock], preexec_fn=_end_with_parent)
+        self._processes[name] = forking.fork([*self._commands[name], *arguments])
 
     def _replace_the_dead(self) -> bool:
         """Restarts the nodes that have died. Returns False if one dies so often that the stack must end."""
@@ -62,9 +62,9 @@ class Supervisor:
             process = self._processes.get(name)
             # Until its lease ends, DDS takes a dead node for a ready server, and calls to it are lost.
             if process is None and now - self._deaths.times[name][-1] > LEASE_SECONDS:
-                self._start(name, "-p", "restarted:=true")
-            elif process is not None and process.poll() is not None:
-                print(f"supervisor: the {name} node ended with code {process.returncode}", flush=True)
+                self._start(name, *_RESTARTED)
+            elif process is not None and not process.is_alive():
+                print(f"supervisor: the {name} node ended with code {process.exitcode}", flush=True)
                 del self._processes[name]
                 if self._deaths.are_too_many(name, now):
                     return False
@@ -78,20 +78,19 @@ class Supervisor:
                 continue
             process.terminate()
             if name == "adapter" and self._home.flying_mark.exists():
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(LANDING_SECONDS)
+                process.join(LANDING_SECONDS)
                 deadline = time.monotonic() + _GRACE_SECONDS
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(max(deadline - time.monotonic(), _LEAST_GRACE_SECONDS))
+            process.join(max(deadline - time.monotonic(), _LEAST_GRACE_SECONDS))
             process.kill()
-            process.wait()
+            process.join()
 
     def _on_signal(self, *_: object) -> None:
         self._told_to_end = True
 
     def run(self) -> None:
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        for number in forking.ENDING_SIGNALS:
             signal.signal(number, self._on_signal)
+        forking.prepare(self._home)
         try:
             for name in self._commands:
                 self._start(name)
@@ -109,4 +108,4 @@ class Supervisor:
 
 
 if __name__ == "__main__":
-    Supervisor(Home(Path(sys.argv[1])), int(sys.argv[2])).run()
+    Supervisor(Home(Path(sys.argv[1]))).run()

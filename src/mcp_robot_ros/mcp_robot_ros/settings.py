@@ -12,6 +12,7 @@ Mode = Literal["physics", "kinematic", "hardware"]
 Planner = Literal["built-in", "moveit"]
 
 _LEAST_PATIENCE = 1.0
+_read_ahead: dict["Settings", LoadedRobot] = {}
 
 
 class Settings(Contract):
@@ -66,8 +67,13 @@ class Settings(Contract):
         """True up to a pace of 1. Any faster, real-time threads would leave a small machine no time for heartbeats."""
         return 0.0 < self.pace <= 1.0
 
+    def read_ahead(self) -> LoadedRobot:
+        """Loads the robot now, for the next `load_robot` with these very settings in this process or a fork of it."""
+        robot = _read_ahead[self] = self.load_robot()
+        return robot
+
     def load_robot(self) -> LoadedRobot:
-        return LoadedRobot(
+        return _read_ahead.pop(self, None) or LoadedRobot(
             Path(self.robot),
             exact=self.mode == "kinematic",
             latency=self.timeout if self.on_hardware else 0.0,

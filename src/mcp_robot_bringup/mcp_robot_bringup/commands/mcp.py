@@ -11,6 +11,7 @@ from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.serving import bridge
 from mcp_robot_ros.ending import Ending
+from mcp_robot_ros.loading import loading_for_good
 
 
 def run(arguments: argparse.Namespace) -> NoReturn:
@@ -27,8 +28,9 @@ def run(arguments: argparse.Namespace) -> NoReturn:
                 raise ConfigError("approval is set where the stack is started, so --attach takes no rules for it")
             wanted = None if arguments.attach else StackDescription.from_arguments(arguments, home)
             node = scope.enter_context(bridge(scope.enter_context(Membership(home, wanted))))
-        from mcp_robot_bridge.server import build_server
-        from mcp_robot_bridge.transports import serve_stdio
+        with loading_for_good():
+            from mcp_robot_bridge.server import build_server
+            from mcp_robot_bridge.transports import serve_stdio
 
         ending.after(lambda: serve_stdio(build_server(node, home.path, arguments.toolsets, arguments.read_only), wire))
         ending.wait()

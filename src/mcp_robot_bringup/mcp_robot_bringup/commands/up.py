@@ -14,6 +14,7 @@ from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.serving import bridge
 from mcp_robot_ros.ending import Ending
+from mcp_robot_ros.loading import loading_for_good
 
 if TYPE_CHECKING:
     from mcp_robot_bridge.node import BridgeNode
@@ -66,9 +67,10 @@ def run(arguments: argparse.Namespace) -> NoReturn:
             f"cannot listen on port {arguments.port}: {error.strerror}. Choose another with --port."
         ) from error
     with Membership(home, wanted, "owner") as membership, bridge(membership) as node:
-        from mcp_robot_bridge.presence import Presence
-        from mcp_robot_bridge.server import build_server
-        from mcp_robot_bridge.transports import serve_http
+        with loading_for_good():
+            from mcp_robot_bridge.presence import Presence
+            from mcp_robot_bridge.server import build_server
+            from mcp_robot_bridge.transports import serve_http
 
         presence = Presence()
         server = build_server(node, home.path, arguments.toolsets, arguments.read_only, presence)
