@@ -13,6 +13,7 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
+from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose, transform
 from mcp_robot.model.prediction import with_tool_at
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
@@ -69,7 +70,8 @@ def _rigid(pose: Array) -> Array:
     if matrix.shape != (4, 4):
         raise ValueError(f"a pose has the shape (4, 4), not {matrix.shape}")
     rotation = matrix[:3, :3]
-    is_a_rotation = np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-3) and np.linalg.det(rotation) > 0.0
+    is_right_handed = dot(np.cross(rotation[0], rotation[1]), rotation[2]) > 0.0
+    is_a_rotation = np.allclose(dot(rotation, rotation.T), np.eye(3), atol=1e-3) and is_right_handed
     if not (is_a_rotation and np.allclose(matrix[3], (0.0, 0.0, 0.0, 1.0))):
         raise ValueError("a pose has a rotation in [:3, :3], a position in [:3, 3], and 0, 0, 0, 1 as its last row")
     return matrix
