@@ -1,6 +1,7 @@
 """An arm that starts beyond a limit, or parked on itself, leaves slowly. Nothing else becomes possible by that."""
 
 import itertools
+from functools import cache
 
 import coal
 import numpy as np
@@ -45,12 +46,17 @@ def test_a_way_out_that_is_blocked_is_refused_with_its_cause(tmp_path):
         plan_of(bodies, snapshot_of(bodies, [thing("post", "cylinder", [0.3, 0.01], inside)], [2.3, 0.0]), READY)
 
 
+@cache
+def mesh_of(path):
+    return coal.MeshLoader().load(str(path))
+
+
 def true_gaps(bodies, positions):
     """Between the vendor's meshes themselves, by coal, for the links that lie on each other."""
-    x, loader = np.append(positions, 0.0), coal.MeshLoader()
+    x = np.append(positions, 0.0)
     shoulder, others = (
         [
-            (loader.load(str(entry.mesh)), bodies.kinematics.link_pose(entry.link, x) @ entry.origin)
+            (mesh_of(entry.mesh), bodies.kinematics.link_pose(entry.link, x) @ entry.origin)
             for entry in bodies.robot.urdf.collisions()
             if entry.link in links
         ]

@@ -33,9 +33,10 @@ def _add_geom(body, shape, size):
     body.add_geom(type=getattr(mujoco.mjtGeom, f"mjGEOM_{shape.upper()}"), size=half)
 
 
-def _joints_above(urdf, link):
-    joint = urdf.find(f"joint/child[@link='{link}']/..")
-    return set() if joint is None else {joint.get("name"), *_joints_above(urdf, joint.find("parent").get("link"))}
+def _joints_above(carriers, link):
+    """`carriers` has the joint that carries each link."""
+    joint = carriers.get(link)
+    return set() if joint is None else {joint.get("name"), *_joints_above(carriers, joint.find("parent").get("link"))}
 
 
 class Rig:
@@ -80,10 +81,11 @@ class Rig:
         spec = mujoco.MjSpec.from_string(ElementTree.tostring(urdf, encoding="unicode"))
         spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_FILTERPARENT | mujoco.mjtDisableBit.mjDSBL_MULTICCD
         links = {link.get("name") for link in urdf.findall("link")}
+        carriers = {joint.find("child").get("link"): joint for joint in urdf.findall("joint")}
         for entry in ElementTree.fromstring(self._read("srdf")).findall("disable_collisions"):
             one, other = pair = entry.get("link1"), entry.get("link2")
             # An SRDF is not believed for links that have more than two of the arm's joints between them.
-            between = (_joints_above(urdf, one) ^ _joints_above(urdf, other)).intersection(self.names)
+            between = (_joints_above(carriers, one) ^ _joints_above(carriers, other)).intersection(self.names)
             if set(pair) <= links and len(between) <= 2 and set(pair) not in WRIST_PAIRS:
                 spec.add_exclude(bodyname1=one, bodyname2=other)
         if "stance" in self.parts:

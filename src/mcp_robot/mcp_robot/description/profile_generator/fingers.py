@@ -1,6 +1,7 @@
 """Finds the two fingers among the links that a joint moves, and the directions in which they point and open."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -56,6 +57,7 @@ class Mechanism:
         self.moving, self.wrist = moving, urdf.pose_of(flange, self.palm, {})
         self.pivot = self.pose(urdf.joints[joint].child, self.limits[0])
         self.swings = urdf.joints[joint].unit == "rad"
+        self._tips = cache(self.tip)
 
     def pose(self, link: str, position: float) -> Array:
         return self.urdf.pose_of(link, self.palm, {self.joint: position})
@@ -74,7 +76,7 @@ class Mechanism:
         return np.flatnonzero(distances >= 0.9 * distances.max())
 
     def tip_at(self, surface: Surface, position: float) -> Array:
-        points = self.points(surface, position, self.tip(surface))
+        points = self.points(surface, position, self._tips(surface))
         return np.asarray((points.min(axis=0) + points.max(axis=0)) / 2)
 
     def axes(self, across: Array, outwards: Array) -> Array:

@@ -150,23 +150,23 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
         )
     free &= held.all(axis=1)
     points = tools[:, :3, 3]
+    reach = float(np.linalg.norm(points, axis=1).max())
     rows = [0] if preferred and free[0] else np.flatnonzero(free).tolist()
-    best = max(rows, key=lambda row: _merit(bodies, postures[row], points))
+    best = max(rows, key=lambda row: _merit(bodies, postures[row], reach))
     spare = np.maximum(robot.torque - np.median(holding, axis=0), 0.1 * robot.torque)
     return Survey(
         inseparable=inseparable,
         blocked=blocked,
         lowest=points.min(axis=0),
         highest=points.max(axis=0),
-        reach=float(np.linalg.norm(points, axis=1).max()),
+        reach=reach,
         start=postures[best, :-1],
         bearable_acceleration=_ACCELERATING_SHARE * spare / np.maximum(inertias.max(axis=0), 1e-9),
     )
 
 
-def _merit(bodies: CollisionModel, x: Array, points: Array) -> float:
+def _merit(bodies: CollisionModel, x: Array, reach: float) -> float:
     """Far from singular, with the tool in front of the base and every joint above it."""
-    reach = float(np.linalg.norm(points, axis=1).max())
     jacobian = bodies.kinematics.tool_jacobian(x)[:, :-1] / np.repeat([reach, 1.0], 3)[:, None]
     away = np.linalg.norm(bodies.kinematics.tool_pose(x)[:3, 3] / reach - (0.45, 0.0, 0.4))
     heights = bodies.kinematics.joint_frames(x)[1:, 2, 3]
