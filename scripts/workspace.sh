@@ -59,6 +59,11 @@ put_ours_first() {
 
 enter_workspace() {
   enter_environment
+  if ! ros_is_sourced; then
+    # The wheels would add their libraries themselves, but by starting each Python twice and shuffling the whole path.
+    LD_LIBRARY_PATH=$VENV/lib$(printf ':%s' "$VENV"/lib/python3.*/site-packages/ros_*.libs)
+    export LD_LIBRARY_PATH _ROS_WHEELS_BOOTSTRAP_COMPLETE=1
+  fi
   set +u
   COLCON_CURRENT_PREFIX="$WORKSPACE/install" COLCON_PYTHON_EXECUTABLE="$VENV/bin/python" \
     source "$WORKSPACE/install/local_setup.sh"
@@ -67,9 +72,6 @@ enter_workspace() {
     [ -f "$MCP_ROBOT_ROS_OVERLAY/local_setup.sh" ] || die "MCP_ROBOT_ROS_OVERLAY names no install folder of colcon's"
     COLCON_CURRENT_PREFIX="$MCP_ROBOT_ROS_OVERLAY" COLCON_PYTHON_EXECUTABLE="$VENV/bin/python" \
       source "$MCP_ROBOT_ROS_OVERLAY/local_setup.sh"
-    # The wheels would add their libraries themselves, but shuffle the whole path as they do.
-    LD_LIBRARY_PATH+=$(printf ':%s' "$VENV/lib" "$VENV"/lib/python3.*/site-packages/ros_*.libs)
-    export _ROS_WHEELS_BOOTSTRAP_COMPLETE=1
   fi
   set -u
   if ros_is_sourced || [ -n "${MCP_ROBOT_ROS_OVERLAY:-}" ]; then put_ours_first; fi
