@@ -28,7 +28,7 @@ def run(count):
     robot, judge = kinematics.robot, PinocchioModel(kinematics)
 
     def is_right(pose, positions):
-        if positions is None or not ((robot.lower <= positions) & (positions <= robot.upper)).all():
+        if positions is None or not ((robot.group().lower <= positions) & (positions <= robot.group().upper)).all():
             return False
         error = pose.actInv(_tool_pose(judge, positions))
         return np.linalg.norm(error.translation) <= _DISTANCE and np.linalg.norm(pin.log3(error.rotation)) <= _ANGLE
@@ -38,7 +38,7 @@ def run(count):
         solution = next(InverseKinematics(kinematics, target).solutions(READY, rng), None)
         return time.perf_counter() - began, solution
 
-    poses = [_tool_pose(judge, q) for q in rng.uniform(robot.lower, robot.upper, (count, len(READY)))]
+    poses = [_tool_pose(judge, q) for q in rng.uniform(robot.group().lower, robot.group().upper, (count, len(READY)))]
     ours, theirs = [], {step: [] for step in _PEER_STEPS}
     with roboplan(robot) as ask:
         for first in range(0, count, _BATCH):

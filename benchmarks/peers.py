@@ -40,5 +40,5 @@ def roboplan(robot):
 
         urdf = ElementTree.tostring(robot.urdf.resolved(), encoding="unicode")
         srdf = locate(robot.profile.srdf, robot.path).read_text(encoding="utf-8")
-        print("peers:", ask("load", urdf, srdf, robot.joint_names, robot.arm.tool_frame), flush=True)
+        print("peers:", ask("load", urdf, srdf, robot.group().joint_names, robot.group().tool_frame), flush=True)
         yield ask

@@ -50,8 +50,8 @@ def _time_optimal(robot, points):
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
     points, along = points[np.append(True, steps > 1e-4)], np.append(0.0, np.cumsum(steps[steps > 1e-4]))
     limits = [
-        toppra.constraint.JointVelocityConstraint(robot.velocity),
-        toppra.constraint.JointAccelerationConstraint(robot.acceleration),
+        toppra.constraint.JointVelocityConstraint(robot.group().velocity),
+        toppra.constraint.JointAccelerationConstraint(robot.group().acceleration),
     ]
     path, grid = toppra.SplineInterpolator(along, points), np.linspace(0.0, along[-1], 400)
     return (
@@ -77,7 +77,7 @@ def _ours(bodies, problem):
         replace(local_pipeline(bodies), map_motion=mapper),
     )
     step = Subgoal(
-        skill="move_to_joints", joint_names=bodies.robot.joint_names, joint_positions=tuple(problem.goal.tolist())
+        skill="move_to_joints", joint_names=bodies.group.joint_names, joint_positions=tuple(problem.goal.tolist())
     )
     began = time.perf_counter()
     try:
@@ -101,7 +101,7 @@ def _theirs(ask, problem):
 def _why_invalid(robot, ask, problem):
     """By the peer's meshes, at zero margin."""
     for name, end in (("start", problem.start), ("goal", problem.goal)):
-        if not ((robot.lower <= end) & (end <= robot.upper)).all():
+        if not ((robot.group().lower <= end) & (end <= robot.group().upper)).all():
             return f"the {name} is beyond a limit"
         if ask("collides", end.tolist()):
             return f"the {name} is in collision"
@@ -149,7 +149,7 @@ def run(count, archive):
     # As in kinematic mode. The peer too takes the robot to be exactly where it is told.
     bodies, invalid, valid, ours, theirs = bodies_of(exact=True), Counter(), [], [], []
     with roboplan(bodies.robot) as ask:
-        for problem in itertools.islice(problems_in(archive, bodies.robot.joint_names), count):
+        for problem in itertools.islice(problems_in(archive, bodies.group.joint_names), count):
             ask("show", [(o.name, o.shape, o.size, to_matrix(o.pose).tolist()) for o in problem.objects])
             if reason := _why_invalid(bodies.robot, ask, problem):
                 invalid[problem.scene, reason] += 1

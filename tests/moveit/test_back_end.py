@@ -89,7 +89,7 @@ def test_the_parameters_hold_the_profiles_limits_and_no_way_to_a_controller(tmp_
     given = parameters(robot)
     assert pin.buildModelFromXML(given["robot_description"]).upperPositionLimit[0] == 1.0
     group = ElementTree.fromstring(given["robot_description_semantic"]).find("group")
-    assert tuple(joint.get("name") for joint in group) == robot.joint_names
+    assert tuple(joint.get("name") for joint in group) == robot.group().joint_names
     manager = given["moveit_controller_manager"].partition("/")[0]
     assert manager == "moveit_simple_controller_manager" and manager not in given
 

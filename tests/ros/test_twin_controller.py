@@ -84,7 +84,7 @@ def test_the_streaming_controller_checks_only_shape_and_its_last_command_stands(
     simulation.reset()
     simulation.stream(READY + 1.0)
     simulation.switch(trajectories=False, stream=True)
-    assert simulation.arm_controller.rejection(list(robot.joint_names), [point(1, READY, NONE)])
+    assert simulation.arm_controller.rejection(list(robot.group().joint_names), [point(1, READY, NONE)])
     for command in (READY + 0.001, READY * np.nan):
         simulation.stream(command)
     simulation.advance(500_000_000)

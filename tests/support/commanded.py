@@ -36,7 +36,7 @@ class Commanded:
     def _rows(self):
         messages = [_decoded(data) for data in self.states.copy()]
         stamps, rows = np.unique([nanoseconds(message.header.stamp) for message in messages], return_index=True)
-        points, still = [messages[row].reference for row in rows], [0.0] * len(self.robot.joint_names)
+        points, still = [messages[row].reference for row in rows], [0.0] * len(self.robot.group().joint_names)
         velocities = np.array([point.velocities or still for point in points])
         return np.diff(stamps)[:, None] / 1e9, np.array([point.positions for point in points]), velocities
 
@@ -46,7 +46,7 @@ class Commanded:
         ends = velocities[:-1] * seconds, velocities[1:] * seconds
         steps = np.diff(positions, axis=0)
         beyond = np.abs(steps - np.clip(steps, np.minimum(*ends), np.maximum(*ends)))
-        return float(np.maximum(beyond - self.robot.acceleration * seconds**2 / 4, 0.0).max())
+        return float(np.maximum(beyond - self.robot.group().acceleration * seconds**2 / 4, 0.0).max())
 
     def hardest_share(self):
         """Of the acceleration limits."""
@@ -55,8 +55,8 @@ class Commanded:
         return float(
             (
                 np.abs(np.diff(velocities, axis=0))
-                / np.maximum(seconds, self.robot.arm.control_period)
-                / self.robot.acceleration
+                / np.maximum(seconds, self.robot.group().arm.control_period)
+                / self.robot.group().acceleration
             ).max()
         )
 

@@ -33,10 +33,10 @@ def scene_objects(bodies, scene="tabletop"):
 
 def snapshot_of(bodies, objects=(), positions=None, width=None, held=None):
     robot = bodies.robot
-    positions = robot.start_positions if positions is None else positions
-    x = np.array([*positions, robot.max_width if width is None else width], dtype=float)
+    positions = robot.group().start_positions if positions is None else positions
+    x = np.array([*positions, robot.group().hand.max_width if width is None else width], dtype=float)
     state = RobotState(
-        joint_names=robot.joint_names,
+        joint_names=robot.group().joint_names,
         positions=tuple(x[:-1].tolist()),
         velocities=(0.0,) * len(positions),
         tool_pose=to_pose(bodies.kinematics.tool_pose(x)),
@@ -81,7 +81,7 @@ def move_chunk(bodies, times, positions, velocities=None, accelerations=None):
     velocities = np.zeros_like(positions) if velocities is None else np.array(velocities, dtype=float)
     accelerations = None if accelerations is None else np.array(accelerations, dtype=float)
     trajectory = flat_trajectory(
-        bodies.robot.joint_names, np.array(times, dtype=float), positions, velocities, accelerations
+        bodies.group.joint_names, np.array(times, dtype=float), positions, velocities, accelerations
     )
     action = ActionChunk(kind="move", summary="move")
     return TrajectoryChunk(chunk_id="move", action=action, trajectory=trajectory, duration=float(times[-1]))

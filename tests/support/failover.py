@@ -49,7 +49,10 @@ class OnRos2Control:
 
     def __init__(self, stack, robot):
         self._stack, self._robot, self._goals, self._commands = stack, robot, set(), 0
-        status, commands = f"/{robot.arm.controller}/_action/status", f"/{robot.arm.streaming.controller}/commands"
+        status, commands = (
+            f"/{robot.group().arm.controller}/_action/status",
+            f"/{robot.group().streaming.controller}/commands",
+        )
         stack.ros.create_subscription(GoalStatusArray, status, self._note_goals, latched())
         stack.ros.create_subscription(Float64MultiArray, commands, self._note_command, best_effort(100))
 
@@ -61,7 +64,7 @@ class OnRos2Control:
 
     def restore(self):
         self._stack.arm()
-        self._stack.agent.do("move_to_named_target", target_name=self._robot.arm.start_target, speed=1.0)
+        self._stack.agent.do("move_to_named_target", target_name=self._robot.group().arm.start_target, speed=1.0)
 
     def state(self):
         with joint_states(self._stack) as samples:

@@ -37,11 +37,11 @@ class Table:
         reading = Reading(
             simulation.time_ns,
             *simulation.arm_state(),
-            gripper_width=robot.stroke.width_at(finger),
-            gripper_speed=speed * robot.stroke.slope_at(finger),
-            grip_force=abs(effort) / robot.effort_per_newton,
-            wrench=simulation.wrench() if robot.arm.wrench_topic else None,
-            wrench_frame=robot.arm.tool_frame,
+            gripper_width=robot.group().hand.stroke.width_at(finger),
+            gripper_speed=speed * robot.group().hand.stroke.slope_at(finger),
+            grip_force=abs(effort) / robot.group().hand.effort_per_newton,
+            wrench=simulation.wrench() if robot.group().wrench_topic else None,
+            wrench_frame=robot.group().tool_frame,
         )
         return self._world.snapshot(reading, {name: simulation.object_pose(name) for name in self._loose})
 
@@ -59,7 +59,10 @@ class Table:
         if chunk.trajectory:
             self._follow(chunk.trajectory)
         elif action.width is not None:
-            goal = GripperGoal(robot.stroke.position_for(action.width), action.force * robot.effort_per_newton)
+            goal = GripperGoal(
+                robot.group().hand.stroke.position_for(action.width),
+                action.force * robot.group().hand.effort_per_newton,
+            )
             simulation.gripper_controller.start(goal, simulation.finger_state()[0])
         while simulation.arm_controller.moving or simulation.gripper_controller.moving:
             simulation.advance(_SETTLING_NS // 4)

@@ -19,10 +19,13 @@ class PinocchioModel:
         reference = pin.integrate(whole, pin.neutral(whole), posture)
         self.model = pin.buildReducedModel(whole, sorted(locked.values()), reference)
         assert list(self.model.names)[1:] == kinematics.joint_names[1:]
-        self.data, self.tool = self.model.createData(), self.model.getFrameId(robot.arm.tool_frame, pin.FrameType.BODY)
+        self.data, self.tool = (
+            self.model.createData(),
+            self.model.getFrameId(robot.group().tool_frame, pin.FrameType.BODY),
+        )
 
     def configuration(self, x):
         kinematics = self._kinematics
-        x = np.append(x[:-1], kinematics.robot.stroke.straightened(x[-1]))
+        x = np.append(x[:-1], kinematics.group.hand.stroke.straightened(x[-1]))
         positions = kinematics.coupling @ x + kinematics.chain[1:-1, OFFSET]
         return np.array(pin.integrate(self.model, pin.neutral(self.model), positions))

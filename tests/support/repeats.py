@@ -43,7 +43,7 @@ def _obstacles(rng):
 
 
 def _start(bodies, rng):
-    arm = bodies.robot.arm
+    arm = bodies.group.arm
     return [angle + rng.uniform(-0.1, 0.1) for angle in arm.named_targets[arm.start_target]]
 
 
@@ -56,8 +56,14 @@ def _plan(number, rng):
         position = rng.uniform(0.3, 0.6), rng.uniform(-0.4, 0.4), rng.uniform(0.15, 0.5)
         task = {"skill": "move_to_pose", "position": position, "linear": rng.random() < 0.3}
     else:
-        goal = np.clip([angle + rng.uniform(-1, 1) for angle in _start(bodies, rng)], robot.lower, robot.upper)
-        task = {"skill": "move_to_joints", "joint_names": robot.joint_names, "joint_positions": tuple(goal.tolist())}
+        goal = np.clip(
+            [angle + rng.uniform(-1, 1) for angle in _start(bodies, rng)], robot.group().lower, robot.group().upper
+        )
+        task = {
+            "skill": "move_to_joints",
+            "joint_names": robot.group().joint_names,
+            "joint_positions": tuple(goal.tolist()),
+        }
     objects += _obstacles(rng) if number % 5 in (1, 3) else ()
     plan = core.plan_of(bodies, core.snapshot_of(bodies, objects, _start(bodies, rng)), task, rng.uniform(0.2, 1.0))
     return [plan.plan_id, *(chunk.chunk_id for chunk in plan.chunks), plan.command_digest]

@@ -37,7 +37,7 @@ def carry_out(bodies, simulation, **step):
     """Plans and certifies one move, and watches it as the adapter would. Returns each posture on the way."""
     snapshot = measure(bodies, simulation)
     (chunk,) = plan_of(bodies, snapshot, step).chunks
-    trajectory, size = chunk.trajectory, len(bodies.robot.joint_names)
+    trajectory, size = chunk.trajectory, len(bodies.group.joint_names)
     columns = (
         np.reshape(v, (-1, size)) for v in (trajectory.positions, trajectory.velocities, trajectory.accelerations)
     )

@@ -26,10 +26,14 @@ def mock_description(robot, offset=0.0):
     root = ElementTree.fromstring(robot.urdf.published())
     for present in root.findall("ros2_control"):
         root.remove(present)
-    starts = dict(zip(robot.joint_names, robot.start_positions.tolist(), strict=True))
+    starts = dict(zip(robot.group().joint_names, robot.group().start_positions.tolist(), strict=True))
     systems = {"arm": (starts, {"calculate_dynamics": "true", "position_state_following_offset": offset}, ())}
-    if robot.gripper:
-        systems["hand"] = {robot.gripper.joint: robot.stroke.position_for(robot.max_width)}, {}, ("effort", "velocity")
+    if robot.group().gripper:
+        systems["hand"] = (
+            {robot.group().gripper.joint: robot.group().hand.stroke.position_for(robot.group().hand.max_width)},
+            {},
+            ("effort", "velocity"),
+        )
     for name, (joints, parameters, limits) in systems.items():
         control = ElementTree.SubElement(root, "ros2_control", name=f"mock_{name}", type="system")
         hardware = ElementTree.SubElement(control, "hardware")
@@ -53,7 +57,11 @@ def mock_description(robot, offset=0.0):
 
 def controllers_for(robot, **changes):
     """By each node's name, its parameters. `changes` are for `arm`, `stream`, `gripper` and `manager`."""
-    joints, arm, stream = list(robot.joint_names), robot.arm.controller_name, robot.arm.streaming.controller
+    joints, arm, stream = (
+        list(robot.group().joint_names),
+        robot.group().arm.controller_name,
+        robot.group().streaming.controller,
+    )
     types = {
         "joint_state_broadcaster": "joint_state_broadcaster/JointStateBroadcaster",
         arm: "joint_trajectory_controller/JointTrajectoryController",
@@ -64,11 +72,13 @@ def controllers_for(robot, **changes):
         stream: {"joints": list(joints), "interface_name": "position"},
     }
     roles = {"arm": arm, "stream": stream, "manager": _MANAGER}
-    if gripper := robot.gripper:
+    if gripper := robot.group().gripper:
         roles["gripper"] = name = gripper.controller_name
         types[name] = "parallel_gripper_action_controller/GripperActionController"
         nodes[name] = {"joint": gripper.joint, "max_effort_interface": f"{gripper.joint}/max_effort"}
-    nodes[_MANAGER] = {"update_rate": round(1 / robot.arm.control_period)} | {n: {"type": t} for n, t in types.items()}
+    nodes[_MANAGER] = {"update_rate": round(1 / robot.group().arm.control_period)} | {
+        n: {"type": t} for n, t in types.items()
+    }
     for role, changed in changes.items():
         nodes[roles[role]] |= changed
     return nodes
@@ -157,7 +167,7 @@ class Real(Driver):
     _program_running = None
 
     def _start(self, file, nodes, offset):
-        stream = self.robot.arm.streaming.controller
+        stream = self.robot.group().streaming.controller
         active = [name for name, entry in nodes[_MANAGER].items() if isinstance(entry, dict) and name != stream]
         description = mock_description(self.robot, offset)
         self._running.enter_context(controller_manager(self.folder, self.domain, description, file, active, [stream]))
@@ -185,12 +195,14 @@ class Real(Driver):
                 yield lambda: self._program_running.publish(Bool(data=False))
             finally:
                 self._program_running.publish(Bool(data=True))
-                eventually(lambda: state_of(stack, self.robot.arm.controller_name) == "active", "the controller")
+                eventually(
+                    lambda: state_of(stack, self.robot.group().arm.controller_name) == "active", "the controller"
+                )
 
     def _slider(self, stack):
         from control_msgs.msg import SpeedScalingFactor
 
-        topic = f"/{self.robot.arm.controller_node}/speed_scaling_input"
+        topic = f"/{self.robot.group().arm.controller_node}/speed_scaling_input"
         publisher = stack.ros.create_publisher(SpeedScalingFactor, topic, latched())
         return publisher, lambda factor: SpeedScalingFactor(factor=factor)
 
@@ -213,8 +225,8 @@ class RealScaled(Real):
     """With the trajectory controller of Universal Robots, and the tolerances that its driver gives that."""
 
     def _complete(self, nodes):
-        arm = self.robot.arm.controller_name
-        tolerances = {name: {"trajectory": 0.2, "goal": 0.1} for name in self.robot.joint_names}
+        arm = self.robot.group().arm.controller_name
+        tolerances = {name: {"trajectory": 0.2, "goal": 0.1} for name in self.robot.group().joint_names}
         nodes[arm] |= {"speed_scaling_interface_name": f"{_SCALING}/factor", "constraints": tolerances}
         nodes[_SLIDER] = {"joints": [_SCALING], "interface_name": "factor"}
         nodes[_MANAGER] |= {
@@ -245,7 +257,7 @@ class Twin(Driver):
             yield lambda: stack.inject("program_stop", size=0.0)
         finally:
             stack.inject("none")
-            eventually(lambda: state_of(stack, self.robot.arm.controller_name) == "active", "the controller")
+            eventually(lambda: state_of(stack, self.robot.group().arm.controller_name) == "active", "the controller")
 
     @contextmanager
     def scaled(self, stack, factor):

@@ -100,7 +100,7 @@ def items_of(bodies, scene, extra=()):
 
 def read(simulation):
     robot, (positions, velocities) = simulation.robot, simulation.arm_state()
-    finger, speed, force = simulation.finger_state() if robot.gripper else (0.0, 0.0, 0.0)
+    finger, speed, force = simulation.finger_state() if robot.group().gripper else (0.0, 0.0, 0.0)
     return Reading(
         stamp_ns=simulation.time_ns,
         positions=positions,
@@ -109,7 +109,7 @@ def read(simulation):
         gripper_speed=2 * speed,
         grip_force=abs(force),
         wrench=simulation.wrench(),
-        wrench_frame=robot.arm.tool_frame,
+        wrench_frame=robot.group().tool_frame,
         efforts=simulation.efforts[simulation._arm],
         vehicle=simulation.vehicle and simulation.vehicle.truth(),
     )

@@ -21,7 +21,7 @@ def standing(bodies, place=(0, 0, 0, 0), objects=None, posture=None, **state):
     """A snapshot as the world node makes it. The objects are in the map, and by default the robot's own scene."""
     robot = bodies.robot
     objects = scene_objects(bodies, robot.profile.default_scene) if objects is None else objects
-    positions = np.array(robot.arm.named_targets[posture]) if posture else robot.start_positions
+    positions = np.array(robot.group().named_targets[posture]) if posture else robot.group().start_positions
     vehicle = VehicleState(pose=to_pose(frame_at(np.array(place, dtype=float))), **state)
     return WorldModel(bodies, objects).snapshot(Reading(0, positions, 0.0 * positions, vehicle=vehicle), {})
 

@@ -141,9 +141,11 @@ def test_random_weights_touch_nothing_and_pass_no_limit(stack, agent, wild):
         if run["status"] != "rejected":
             times, positions, velocities = states_of(episode_of(agent, run))
             assert (
-                (robot.lower <= positions) & (positions <= robot.upper) & (np.abs(velocities) < robot.velocity)
+                (robot.group().lower <= positions)
+                & (positions <= robot.group().upper)
+                & (np.abs(velocities) < robot.group().velocity)
             ).all()
-            assert (np.abs(np.diff(velocities, axis=0)) / np.diff(times)[:, None] < robot.acceleration).all()
+            assert (np.abs(np.diff(velocities, axis=0)) / np.diff(times)[:, None] < robot.group().acceleration).all()
             travel += np.abs(np.diff(positions, axis=0)).sum()
     assert "refused" in endings and "fault" not in endings and travel > 20
 

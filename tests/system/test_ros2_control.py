@@ -188,7 +188,7 @@ def test_an_arm_that_rests_off_its_command_neither_creeps_nor_steps(rig, from_th
 
 def test_a_restarted_driver_disarms_before_its_other_order_of_joints_can_do_harm(rig):
     driver, stack, agent = armed(rig)
-    driver.start(stream={"joints": list(reversed(driver.robot.joint_names))})
+    driver.start(stream={"joints": list(reversed(driver.robot.group().joint_names))})
     assert codes_of(agent("deploy_controller", code=constant([0.1]), max_duration=1, wait=60)) == {"disarmed"}
     assert "the driver" in agent("get_status")["reason"]
     eventually(lambda: "the profile's order of joints" in objection(stack), "the refusal")
@@ -196,7 +196,7 @@ def test_a_restarted_driver_disarms_before_its_other_order_of_joints_can_do_harm
 
 def test_settings_that_would_void_the_proof_forbid_arming(rig):
     settings = {"interpolation_method": "none", "constraints.decelerate_on_cancel": True, "action_monitor_rate": 1.0}
-    joint = rig[0].robot.gripper.joint
+    joint = rig[0].robot.group().gripper.joint
     gripper = {"max_effort_interface": "", "max_velocity_interface": f"{joint}/max_velocity"}
     _, stack = started(rig, arm=settings, gripper=gripper)
     fixes = (

@@ -114,9 +114,9 @@ def test_weak_motors_get_gentler_commands_and_stops(tmp_path):
 
 def test_an_arm_is_not_raised_further_than_it_can_be_held():
     talos = bodies_of("talos")
-    safety = filter_at(talos.robot.arm.named_targets["ready"], bodies=talos)
+    safety = filter_at(talos.robot.group().named_targets["ready"], bodies=talos)
     path, causes = drive(safety, 200, [0, 0, 0, 9, 0, 0, 0, 0, 0])
-    holding = [abs(safety.loads.torques(q, 0 * q, 0 * q)[3]) / talos.robot.torque[3] for q in path]
+    holding = [abs(safety.loads.torques(q, 0 * q, 0 * q)[3]) / talos.robot.group().torque[3] for q in path]
     assert "torque" in causes and 0.7 < max(holding) <= 0.85
 
 

@@ -74,7 +74,7 @@ def test_a_limit_that_the_urdf_lacks_fails_configuration(tmp_path):
 
 def test_a_profile_can_tighten_a_limit_but_not_loosen_it(tmp_path):
     robot = LoadedRobot(written(tmp_path, PROFILE, "acceleration: 15.0}", "acceleration: 15.0, velocity: 1, upper: 9}"))
-    assert (robot.velocity[0], robot.upper[0]) == (1.0, 2.8973)
+    assert (robot.group().velocity[0], robot.group().upper[0]) == (1.0, 2.8973)
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,9 @@ ROBOTS = ["panda", "ur5", "so101", "talos", "ur5_pal"]
 def states_of(robot):
     rng = np.random.default_rng(0)
     for _ in range(30):
-        x = np.append(rng.uniform(robot.lower, robot.upper), rng.uniform(0, robot.max_width))
+        x = np.append(
+            rng.uniform(robot.group().lower, robot.group().upper), rng.uniform(0, robot.group().hand.max_width)
+        )
         yield x, rng.normal(size=len(x)), rng.normal(size=len(x))
 
 
@@ -37,7 +39,7 @@ def test_frames_and_the_jacobian(name):
 def test_torques_and_the_motion_of_the_tool(name):
     theirs = PinocchioModel(kinematics := bodies_of(name).kinematics)
     model, data, coupling = theirs.model, theirs.data, kinematics.coupling
-    straightened = np.polynomial.Polynomial([0.0, 1.0, *kinematics.robot.stroke.bend])
+    straightened = np.polynomial.Polynomial([0.0, 1.0, *kinematics.group.hand.stroke.bend])
     for x, rates, accelerations in states_of(kinematics.robot):
         (ours,) = kinematics.dynamics(kinematics.inertias, x[None], rates[None], accelerations[None])
         slopes, bends = np.ones(len(x)), np.zeros(len(x))
@@ -60,9 +62,9 @@ def test_too_few_coordinates_never_reach_a_kernel():
 def test_inverse_kinematics_reaches_what_a_posture_does():
     kinematics, rng = bodies_of().kinematics, np.random.default_rng(1)
     robot = kinematics.robot
-    for posture in rng.uniform(robot.lower, robot.upper, (300, 7)):
+    for posture in rng.uniform(robot.group().lower, robot.group().upper, (300, 7)):
         target = kinematics.tool_pose(np.append(posture, 0.0))
         solution = next(InverseKinematics(kinematics, target).solutions(READY, rng))
         reached = kinematics.tool_pose(np.append(solution, 0.0))
         assert np.linalg.norm(reached[:3, 3] - target[:3, 3]) < 1e-4 and angle_between(reached, target) < 1e-3
-        assert ((robot.lower <= solution) & (solution <= robot.upper)).all()
+        assert ((robot.group().lower <= solution) & (solution <= robot.group().upper)).all()

@@ -19,7 +19,7 @@ from tests.core.safety.checks.support import TABLE, posture_at, turned
 from tests.support.core import READY, bodies_of, codes, move_chunk, snapshot_of, thing
 
 BODIES = bodies_of()
-NAMES, AT_REST = BODIES.robot.joint_names, snapshot_of(BODIES)
+NAMES, AT_REST = BODIES.group.joint_names, snapshot_of(BODIES)
 PILOT = ChunkScheduler(BODIES.kinematics, Policy(folder=""))
 
 

@@ -14,15 +14,15 @@ SEEDS = st.integers(0, 2**32)
 def scene_and_posture(name, seed):
     bodies, rng = bodies_of(name), np.random.default_rng(seed)
     robot, turn = bodies.robot, rng.normal(size=4)
-    x = np.append(rng.uniform(robot.lower, robot.upper), rng.uniform(0, robot.max_width))
+    x = np.append(rng.uniform(robot.group().lower, robot.group().upper), rng.uniform(0, robot.group().hand.max_width))
     objects = [thing("rod", "cylinder", (0.5, 0.01), rng.uniform(-0.5, 0.5, 3), turn / np.linalg.norm(turn))]
-    if robot.gripper:
+    if robot.group().gripper:
         objects += [
             *scene_objects(bodies),
             thing("stick", "box", (0.3, 0.02, 0.02), bodies.kinematics.tool_pose(x)[:3, 3]),
         ]
     return (
-        CollisionScene(bodies, snapshot_of(bodies, objects, x[:-1], x[-1], "stick" if robot.gripper else None)),
+        CollisionScene(bodies, snapshot_of(bodies, objects, x[:-1], x[-1], "stick" if robot.group().gripper else None)),
         x,
         rng,
     )

@@ -135,11 +135,11 @@ class TestMapping:
     def test_ik_solves_reachable_poses_and_stays_on_the_current_branch(self, panda):
         rng, robot, kinematics = np.random.default_rng(0), panda.robot, panda.kinematics
         for _ in range(40):
-            posture = rng.uniform(robot.lower + 0.1, robot.upper - 0.1)
+            posture = rng.uniform(robot.group().lower + 0.1, robot.group().upper - 0.1)
             target = kinematics.tool_pose(np.append(posture, 0.0))
             solution = next(InverseKinematics(kinematics, target).solutions(READY, rng))
             assert kinematics.tool_pose(np.append(solution, 0.0)) == pytest.approx(target, abs=1e-6)
-            assert (robot.lower <= solution).all() and (solution <= robot.upper).all()
+            assert (robot.group().lower <= solution).all() and (solution <= robot.group().upper).all()
             nearby = next(InverseKinematics(kinematics, target).solutions(posture + 0.01, rng))
             assert np.abs(nearby - posture).max() < 0.1
 

@@ -133,8 +133,10 @@ def test_moveits_limits_are_those_of_this_model_and_only_tighten(clones):
       left_elbow: {has_acceleration_limits: false, max_acceleration: 0, max_velocity: 0.4}"""
     write(clones.moveit / "config" / "a2" / "joint_limits.yaml", text)
     robot = clones.draft()
-    assert (robot.acceleration.tolist(), robot.velocity.tolist()) == ([1.0, 2.0], [1.0, 0.4])
-    assert np.array([robot.lower, robot.upper]) == pytest.approx(np.array([[-np.pi / 2, -2], [2, 2]]), abs=1e-6)
+    assert (robot.group().acceleration.tolist(), robot.group().velocity.tolist()) == ([1.0, 2.0], [1.0, 0.4])
+    assert np.array([robot.group().lower, robot.group().upper]) == pytest.approx(
+        np.array([[-np.pi / 2, -2], [2, 2]]), abs=1e-6
+    )
 
 
 def test_another_models_limits_do_not_stand_in_for_a_file_that_adds_nothing(clones):
@@ -187,7 +189,7 @@ def test_an_srdf_is_expanded_and_gives_pairs_and_targets(clones):
     write(clones.moveit / "srdf" / "acme_a2.srdf", '<robot><disable_collisions link1="leg" link2="foot"/></robot>')
     robot = clones.draft()
     assert robot.ignored_pairs == {frozenset(("left_upper", "left_fore"))} and not robot.profile.ignore_collisions
-    assert robot.arm.named_targets == {"ready": (0.3, 0.5), "a2": (-1.0, 0.5)}
+    assert robot.group().named_targets == {"ready": (0.3, 0.5), "a2": (-1.0, 0.5)}
 
 
 def test_an_srdf_may_disable_a_links_pairs_by_default(clones):
@@ -231,7 +233,7 @@ TIGHT = "joint_limits:\n  left_yaw:\n    min_position: -0.5\n    max_position: 0
 def test_limits_for_one_joint_count_however_they_are_wrapped(clones, text):
     write(clones.moveit / "config" / "joint_limits.yaml", text)
     robot = clones.draft()
-    assert (robot.upper.tolist(), robot.velocity[0]) == ([0.5, 2.0], 0.25)
+    assert (robot.group().upper.tolist(), robot.group().velocity[0]) == ([0.5, 2.0], 0.25)
 
 
 @pytest.mark.parametrize(
@@ -288,7 +290,7 @@ def test_arguments_for_xacro_may_stand_anywhere(clones):
 
 def test_an_srdfs_posture_that_collides_is_left_out_and_another_is_taken_as_it_is_spelt(tmp_path):
     postures = {"Up": [0, -1.57, 0, -1.57, 0, 0], "folded": [0, -1.57, 3.1, 0, 0, 0]}
-    names = bodies_of("ur5").robot.joint_names
+    names = bodies_of("ur5").group.joint_names
     states = "".join(
         f'<group_state name="{name}">'
         + "".join(f'<joint name="{joint}" value="{at}"/>' for joint, at in zip(names, posture, strict=True))
@@ -299,7 +301,7 @@ def test_an_srdfs_posture_that_collides_is_left_out_and_another_is_taken_as_it_i
         tmp_path / "ur5.srdf", f'<robot>{states}<disable_collisions link1="base_link" link2="shoulder_link"/></robot>'
     )
     bodies = drafted(tmp_path, bodies_of("ur5").robot.urdf.path, options=("--use", srdf))
-    assert set(bodies.robot.arm.named_targets) == {"ready", "up"}
+    assert set(bodies.group.named_targets) == {"ready", "up"}
     assert '"folded" is left out' in bodies.robot.path.read_text()
     plan = plan_of(bodies, snapshot_of(bodies), {"skill": "go_to", "target": "Up"})
     assert plan.chunks[-1].trajectory.positions[-6:] == pytest.approx(postures["Up"])

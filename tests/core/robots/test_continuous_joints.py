@@ -23,7 +23,7 @@ def kinova(tmp_path_factory):
 
 
 def posture(bodies, joint, angle):
-    positions = np.array(bodies.robot.arm.named_targets["ready"])
+    positions = np.array(bodies.group.named_targets["ready"])
     positions[joint] = angle
     return positions
 
@@ -42,7 +42,7 @@ def test_a_plan_from_one_turn_is_certified_in_another_and_braked_there(kinova, f
 
 def test_a_given_trajectory_is_sent_in_the_turn_that_the_joint_is_in(kinova):
     points = (*posture(kinova, 0, PLANNED).tolist(), *posture(kinova, 0, PLANNED + 4.0).tolist())
-    given = Trajectory(joint_names=kinova.robot.joint_names, times=(0.0, 20.0), positions=points)
+    given = Trajectory(joint_names=kinova.robot.group().joint_names, times=(0.0, 20.0), positions=points)
     snapshot = snapshot_of(kinova, positions=posture(kinova, 0, READ))
     (chunk,) = plan_of(kinova, snapshot, {"skill": "follow_trajectory", "trajectory": given}).chunks
     # Later points are taken literally, so it still goes more than half a turn.
@@ -52,7 +52,7 @@ def test_a_given_trajectory_is_sent_in_the_turn_that_the_joint_is_in(kinova):
 @pytest.mark.parametrize(("robot", "end"), [("kinova", math.tau - 3.0), ("ur5", -3.0)])
 def test_only_a_continuous_joint_takes_the_short_way(kinova, robot, end):
     bodies = kinova if robot == "kinova" else bodies_of(robot)
-    step = {"skill": "move_to_joints", "joint_names": bodies.robot.joint_names[-1:], "joint_positions": (-3.0,)}
+    step = {"skill": "move_to_joints", "joint_names": bodies.group.joint_names[-1:], "joint_positions": (-3.0,)}
     (chunk,) = plan_of(bodies, snapshot_of(bodies, positions=posture(bodies, 5, 3.0)), step).chunks
     assert chunk.trajectory.positions[-1] == pytest.approx(end)
 

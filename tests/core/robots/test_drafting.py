@@ -44,7 +44,7 @@ def xacro(tmp_path):
 )
 def test_a_drafted_arm_makes_a_certified_move_in_physics(tmp_path, name, joints, tool):
     bodies = drafted(tmp_path, URDFS[name])
-    assert (len(bodies.robot.joint_names), bodies.robot.arm.tool_frame, bodies.robot.gripper) == (joints, tool, None)
+    assert (len(bodies.group.joint_names), bodies.group.tool_frame, bodies.group.gripper) == (joints, tool, None)
     simulation = PlacedSimulation(bodies.robot, ())
     goal = np.add(measure(bodies, simulation).robot.tool_pose.position, (-0.04, 0.1, 0.05))
     carry_out(bodies, simulation, skill="move_to_pose", position=tuple(goal.tolist()))
@@ -53,22 +53,26 @@ def test_a_drafted_arm_makes_a_certified_move_in_physics(tmp_path, name, joints,
 
 def test_a_parallel_gripper_is_recognised_and_can_close(tmp_path):
     bodies = drafted(tmp_path, URDFS["panda"])
-    assert (bodies.robot.arm.tool_frame, bodies.robot.max_width) == ("panda_hand_tcp", 0.08)
+    assert (bodies.group.tool_frame, bodies.group.hand.max_width) == ("panda_hand_tcp", 0.08)
     assert plan_of(bodies, snapshot_of(bodies), "close the gripper").chunks
     assert frozenset(("panda_link1", "panda_link7")) not in bodies.robot.ignored_pairs
 
 
 def test_a_gripper_whose_tool_frame_is_elsewhere_is_held_still(tmp_path):
     robot = drafted(tmp_path, URDFS["panda"], tool_frame="panda_link8").robot
-    assert robot.gripper is None and robot.profile.posture == {"panda_finger_joint1": 0.0}
+    assert robot.group().gripper is None and robot.profile.posture == {"panda_finger_joint1": 0.0}
 
 
 def test_joints_may_have_the_names_of_links(tmp_path):
-    assert drafted(tmp_path, URDFS["anymal"], tool_frame="LF_FOOT").robot.joint_names == ("LF_HAA", "LF_HFE", "LF_KFE")
+    assert drafted(tmp_path, URDFS["anymal"], tool_frame="LF_FOOT").robot.group().joint_names == (
+        "LF_HAA",
+        "LF_HFE",
+        "LF_KFE",
+    )
 
 
 def test_a_limit_of_ten_radians_is_not_taken_for_degrees(tmp_path):
-    assert drafted(tmp_path, URDFS["solo"], tool_frame="FL_FOOT").robot.upper.tolist() == [10.0] * 3
+    assert drafted(tmp_path, URDFS["solo"], tool_frame="FL_FOOT").robot.group().upper.tolist() == [10.0] * 3
 
 
 def test_two_arms_need_a_choice(tmp_path):
@@ -81,10 +85,13 @@ def test_two_arms_need_a_choice(tmp_path):
 def test_xacro_with_arguments_odd_names_and_missing_limits(tmp_path, xacro):
     robot = drafted(tmp_path, xacro, {"prefix": "left "}).robot
     assert (robot.profile.name, robot.profile.base_frame) == ("no: #1", "off")
-    assert robot.joint_names == ("left 1.0", "left épaule") and robot.continuous.tolist() == [True, False]
+    assert robot.group().joint_names == ("left 1.0", "left épaule") and robot.group().continuous.tolist() == [
+        True,
+        False,
+    ]
     assert "CHECK: the URDF has no torque limit" in robot.path.read_text(encoding="utf-8")
     # Heavy links on the weak motors that were guessed.
-    assert robot.acceleration == pytest.approx([0.25, 0.5], abs=0.02)
+    assert robot.group().acceleration == pytest.approx([0.25, 0.5], abs=0.02)
     digest = robot.digest
     (tmp_path / "link.xacro").write_text(LINK.replace("0.05 0.05", "0.06 0.05"), encoding="utf-8")
     assert LoadedRobot(robot.path).digest != digest

@@ -38,7 +38,7 @@ def gap_between_the_fingers(simulation):
     model = simulation.model
     sides = [
         np.flatnonzero(np.isin(model.geom_bodyid, [model.body(link).id for link in links]))
-        for links in simulation.robot.finger_links
+        for links in simulation.robot.group().hand.finger_links
     ]
     return min(mujoco.mj_geomDistance(model, simulation.data, *pair, 1.0, None) for pair in itertools.product(*sides))
 
@@ -46,7 +46,7 @@ def gap_between_the_fingers(simulation):
 @pytest.mark.parametrize("kind", [*KINDS, "ur5_pal"])
 def test_it_puts_the_cube_in_the_bin_by_friction(hands, kind):
     table = Table(scene_objects(bodies := hands(kind)), bodies)
-    assert len(bodies.robot.joint_names) == 6
+    assert len(bodies.group.joint_names) == 6
     table.do("pick up the cube and put it in the bin")
     assert table.position("cube") == pytest.approx(table.position("bin"), abs=0.005)
 
@@ -54,7 +54,7 @@ def test_it_puts_the_cube_in_the_bin_by_friction(hands, kind):
 @pytest.mark.parametrize("kind", ["sliding_shut_upwards", "sliding_untied_along_x", "four_bar", "ur5_pal"])
 def test_a_width_is_the_true_gap_between_parallel_pads(hands, kind):
     robot = (table := Table([], hands(kind))).bodies.robot
-    for width in np.linspace(robot.min_width, robot.max_width, 4).tolist():
+    for width in np.linspace(robot.group().hand.min_width, robot.group().hand.max_width, 4).tolist():
         table.do({"skill": "grip", "width": width})
         assert gap_between_the_fingers(table.simulation) == pytest.approx(width, abs=4e-4)
         assert table.snapshot().robot.gripper_width == pytest.approx(width, abs=1e-4)
@@ -100,8 +100,8 @@ def test_pads_that_advance_as_they_close_may_not_be_driven_into_the_table(hands)
 @pytest.mark.parametrize("kind", ["four_bar", "pivoting", "jaw_shut_upwards", "ur5_pal"])
 def test_no_point_of_a_hand_closes_faster_than_the_proofs_assume(hands, kind):
     robot, kinematics = (bodies := hands(kind)).robot, bodies.kinematics
-    widths = np.linspace(robot.min_width - 0.001, robot.max_width + 0.001, 60)
-    frames = [kinematics.joint_frames(np.append(robot.start_positions, width)) for width in widths]
+    widths = np.linspace(robot.group().hand.min_width - 0.001, robot.group().hand.max_width + 0.001, 60)
+    frames = [kinematics.joint_frames(np.append(robot.group().start_positions, width)) for width in widths]
     for body in (body for body in bodies.links if body.role != "link"):
         corners = np.array([body.corners(one) for one in frames])
         fastest = np.linalg.norm(np.diff(corners, axis=0), axis=2).max() / (widths[1] - widths[0])
@@ -121,11 +121,13 @@ def test_the_kinematic_twin_and_the_plan_agree_on_an_object_that_is_off_centre(h
     planned = after_tasks(bodies, snapshot_of(bodies, objects, positions), "close the gripper")
     simulation = KinematicSimulation(robot, Table(objects, bodies).simulation.items)
     simulation.reset(positions)
-    goal = GripperGoal(robot.stroke.position_for(robot.min_width), 1.0)
+    goal = GripperGoal(robot.group().hand.stroke.position_for(robot.group().hand.min_width), 1.0)
     simulation.gripper_controller.start(goal, simulation.finger_state()[0])
     simulation.advance(1)
     assert planned.robot.held == "cube"
-    assert robot.stroke.width_at(simulation.finger_state()[0]) == pytest.approx(planned.robot.gripper_width, abs=2e-4)
+    assert robot.group().hand.stroke.width_at(simulation.finger_state()[0]) == pytest.approx(
+        planned.robot.gripper_width, abs=2e-4
+    )
     assert simulation.object_pose("cube").position == pytest.approx(planned.find("cube").pose.position, abs=2e-4)
 
 
@@ -140,7 +142,7 @@ def test_what_is_narrower_than_the_closed_fingers_is_refused(hands):
 
 def test_a_drafted_gripper_counts_on_its_weakest_grip_to_hold_and_its_strongest_to_crush(hands):
     table, cube, egg, _ = scene_objects(bodies := hands("sliding_shut_upwards"))
-    assert (bodies.robot.gripper.max_force, bodies.robot.gripper.holding_force) == (40.0, 20.0)
+    assert (bodies.group.gripper.max_force, bodies.group.gripper.holding_force) == (40.0, 20.0)
     for item, cause in ((cube.but(mass=1.5), "would slip"), (egg.but(max_force=45.0), "cannot be told")):
         with pytest.raises(Refusal, match=cause):
             plan_of(bodies, snapshot_of(bodies, [table, item]), f"pick up the {item.name}")
@@ -157,20 +159,24 @@ def test_a_gripper_that_may_be_stronger_than_a_profile_can_say_grips_nothing_fra
 def test_a_vendors_jaw_is_measured_as_its_bundled_profile_has_it(tmp_path):
     robot, bundled = drafted(tmp_path, bodies_of("so101").robot.profile.urdf).robot, bodies_of("so101").robot
     for key in ("joint", "fingers", "opens_along", "grasp_depth"):
-        assert getattr(robot.gripper, key) == getattr(bundled.gripper, key)
-    assert (robot.joint_names, robot.arm.tool_frame) == (bundled.joint_names, bundled.arm.tool_frame)
+        assert getattr(robot.group().gripper, key) == getattr(bundled.gripper, key)
+    assert (robot.group().joint_names, robot.group().tool_frame) == (bundled.joint_names, bundled.arm.tool_frame)
     assert robot.profile.sliced_meshes == bundled.profile.sliced_meshes
 
 
 def test_three_fingers_are_no_part_of_the_arm_and_the_reason_is_told(tmp_path, capsys):
     robot = drafted(tmp_path, ur5_with(tmp_path, "three_fingers")).robot
-    assert (len(robot.joint_names), robot.gripper, set(robot.profile.posture)) == (6, None, {"to_a", "to_b", "to_c"})
+    assert (len(robot.group().joint_names), robot.group().gripper, set(robot.profile.posture)) == (
+        6,
+        None,
+        {"to_a", "to_b", "to_c"},
+    )
     assert "no gripper, because 3 joints drive its fingers" in capsys.readouterr().out
 
 
 def test_a_finger_chooses_one_of_two_arms(tmp_path):
     robot = drafted(tmp_path, URDFS["baxter"], tool_frame="l_gripper_l_finger").robot
-    assert (robot.joint_names[-1], robot.gripper.joint) == ("left_w2", "l_gripper_l_finger_joint")
+    assert (robot.group().joint_names[-1], robot.group().gripper.joint) == ("left_w2", "l_gripper_l_finger_joint")
 
 
 @pytest.mark.parametrize(
@@ -195,7 +201,7 @@ def test_a_linkage_follows_its_urdf_whatever_width_per_unit_says(hands):
     robot = hands("pivoting").robot
     text = robot.path.read_text().replace("    closed_position", "    width_per_unit: 0.5\n    closed_position")
     (stated := robot.path.with_name("stated.yaml")).write_text(text)
-    assert LoadedRobot(stated).stroke == robot.stroke and robot.stroke.width_per_unit < 0.0
+    assert LoadedRobot(stated).stroke == robot.group().hand.stroke and robot.group().hand.stroke.width_per_unit < 0.0
 
 
 def test_fingers_whose_limits_are_in_millimetres_are_refused(tmp_path):

@@ -20,7 +20,7 @@ BENT_BACK = {"wrist_1_joint": 0.91, "wrist_2_joint": -3.11}
 
 def touching_in_the_twin(robot, positions, objects=()):
     data = mujoco.MjData(model := build_model(robot, [SceneItem(item) for item in objects]))
-    start = dict(zip(robot.joint_names, robot.start_positions, strict=True))
+    start = dict(zip(robot.group().joint_names, robot.group().start_positions, strict=True))
     for name, position in (robot.profile.posture | start | positions).items():
         data.joint(name).qpos = position
     mujoco.mj_forward(model, data)
@@ -35,8 +35,10 @@ def test_the_ur5s_wrist_stays_out_of_its_forearm_though_the_srdf_allows_it():
         plan_of(ur5, snapshot_of(ur5), step)
     (violation,) = raised.value.violations
     assert violation.code == "self_collision" and frozenset(violation.bodies) in ur5.robot.ignored_pairs
-    goal = [*ur5.robot.start_positions[:3], *BENT_BACK.values(), 0.0]
-    assert "forearm_link" in only(judge(ur5, [0, 5], [ur5.robot.start_positions, goal]), "self_collision").bodies
+    goal = [*ur5.robot.group().start_positions[:3], *BENT_BACK.values(), 0.0]
+    assert (
+        "forearm_link" in only(judge(ur5, [0, 5], [ur5.robot.group().start_positions, goal]), "self_collision").bodies
+    )
     assert set(violation.bodies) <= touching_in_the_twin(ur5.robot, BENT_BACK)
     (finding,) = check_shapes(ur5.robot)
     assert " and ".join(sorted(violation.bodies)) in finding.problem and finding.code is None

@@ -21,11 +21,14 @@ def test_a_wrist_at_the_end_of_its_range_unwinds_and_the_arm_does_not_flip(sign)
 def test_a_pose_at_the_edge_is_reached_as_our_own_results_round_it(name, stretched):
     robot, rng = (bodies := bodies_of(name)).robot, np.random.default_rng(0)
     for number in range(40):
-        positions = rng.uniform(np.maximum(robot.lower, -3.0), np.minimum(robot.upper, 3.0))
-        at_limits = {j: rng.choice([robot.lower[j], robot.upper[j]]) for j in rng.integers(len(positions), size=3)}
+        positions = rng.uniform(np.maximum(robot.group().lower, -3.0), np.minimum(robot.group().upper, 3.0))
+        at_limits = {
+            j: rng.choice([robot.group().lower[j], robot.group().upper[j]])
+            for j in rng.integers(len(positions), size=3)
+        }
         for joint, position in (at_limits if number % 2 else stretched).items():
             positions[joint] = position
         pose = to_pose(bodies.kinematics.tool_pose(np.append(positions, 0.0)))
         goal = to_matrix(pose.but(**{key: tuple(np.round(value, 6).tolist()) for key, value in pose}))
-        found = next(InverseKinematics(bodies.kinematics, goal).solutions(robot.start_positions, rng))
+        found = next(InverseKinematics(bodies.kinematics, goal).solutions(robot.group().start_positions, rng))
         assert np.linalg.norm(bodies.kinematics.tool_pose(np.append(found, 0.0))[:3, 3] - goal[:3, 3]) <= 1e-5

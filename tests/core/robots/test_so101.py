@@ -80,7 +80,7 @@ def test_the_jaw_slides_an_object_to_the_fixed_finger_in_the_plan_and_in_the_kin
     simulation.gripper_controller.start(GripperGoal(-0.17, 1.0), simulation.finger_state()[0])
     simulation.advance(1)
     assert simulation.object_pose("cube").position == pytest.approx(holding.find("cube").pose.position, abs=1e-4)
-    assert SO101.robot.stroke.width_at(simulation.finger_state()[0]) == pytest.approx(
+    assert SO101.robot.group().hand.stroke.width_at(simulation.finger_state()[0]) == pytest.approx(
         holding.robot.gripper_width, abs=1e-4
     )
 

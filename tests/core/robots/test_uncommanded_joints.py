@@ -31,7 +31,7 @@ def two_arms(tmp_path_factory):
 
 
 def reading_with(bodies, **reported):
-    start = bodies.robot.start_positions
+    start = bodies.group.start_positions
     return Reading(0, start, 0.0 * start, posture=measured_posture(bodies.robot, reported))
 
 

@@ -80,7 +80,7 @@ def true_gaps(bodies, positions):
 def test_a_parked_so101_leaves_its_rest_pose(bodies, positions):
     out, onwards = plan_of(bodies, parked(bodies, positions), READY).chunks
     assert "lower_arm_link rests on shoulder_link" in out.action.summary
-    assert rows(out)[0].tolist() == positions and rows(onwards)[-1] == pytest.approx(bodies.robot.start_positions)
+    assert rows(out)[0].tolist() == positions and rows(onwards)[-1] == pytest.approx(bodies.group.start_positions)
 
 
 @pytest.mark.long

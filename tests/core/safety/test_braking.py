@@ -19,8 +19,8 @@ def braking_at(motion, time, velocity_share=1.0):
 
 
 def assert_bounded(robot, braking):
-    assert (braking.derivative.derivative.peak()[0] <= robot.acceleration).all()
-    assert (braking.derivative.peak()[0] <= robot.velocity).all()
+    assert (braking.derivative.derivative.peak()[0] <= robot.group().acceleration).all()
+    assert (braking.derivative.peak()[0] <= robot.group().velocity).all()
     assert not braking.derivative.end.any()
 
 
@@ -92,6 +92,6 @@ def test_a_stop_is_measured_against_the_acceleration_limits(share_of_the_limit, 
     robot = bodies_of().robot
     meter = DecelerationMeter(robot)
     for tick in range(20):
-        speed = max(2.0 - share_of_the_limit * robot.acceleration[1] * 0.02 * tick, 0.0)
+        speed = max(2.0 - share_of_the_limit * robot.group().acceleration[1] * 0.02 * tick, 0.0)
         meter.hear(Reading(tick * 20_000_000, READY, np.eye(7)[1] * speed))
     assert meter.within_limits == within_limits

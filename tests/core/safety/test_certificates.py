@@ -34,7 +34,7 @@ def test_a_certificate_gives_its_exact_command_once():
     ("chunk", "seconds"),
     [
         (move_chunk(BODIES, [0, 4], [READY, turned(j1=0.1)]), 4.0),
-        (grip_chunk(0.03, 10.0), 0.05 / BODIES.robot.gripper.speed),
+        (grip_chunk(0.03, 10.0), 0.05 / BODIES.group.gripper.speed),
         (CHUNK.but(action=ActionChunk(kind="wait", summary="wait", seconds=2.5), trajectory=None), 2.5),
     ],
     ids=["move", "grip", "wait"],

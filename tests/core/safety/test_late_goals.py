@@ -35,7 +35,7 @@ class Rig:
     def __init__(self, monkeypatch, bodies, chunk, lag=0.0):
         self.robot, self.cycles, self.is_stalled, self._unheard = bodies.robot, 0, False, []
         monkeypatch.setattr(course_module, "time", SimpleNamespace(monotonic=lambda: self.now))
-        self.controller, self.commands = TrajectoryController(self.robot.joint_names), [READY]
+        self.controller, self.commands = TrajectoryController(self.robot.group().joint_names), [READY]
         self.controller.reset(READY)
         self._drive = deque([READY], maxlen=round(lag / PERIOD) + 1)
         motion, clock = Motion(bodies, snapshot_of(bodies), chunk), SimpleNamespace(elapsed=0.0)
@@ -73,7 +73,7 @@ class Rig:
         self.course.on_feedback(self._unheard.pop(0))
 
     def _feedback(self):
-        positions = dict(zip(self.robot.joint_names, self._drive[0].tolist(), strict=True))
+        positions = dict(zip(self.robot.group().joint_names, self._drive[0].tolist(), strict=True))
         return ControllerFeedback(round((EPOCH + self.now) * 1e9), round(self.controller.elapsed, 9), positions)
 
     def braking(self):
@@ -91,7 +91,7 @@ class Rig:
         return np.diff(self.commands, axis=0)
 
     def keeps_to_the_acceleration_limits(self):
-        return (np.abs(np.diff(self.steps, axis=0)) <= self.robot.acceleration * PERIOD**2).all()
+        return (np.abs(np.diff(self.steps, axis=0)) <= self.robot.group().acceleration * PERIOD**2).all()
 
 
 @pytest.fixture
@@ -116,9 +116,9 @@ def test_however_late_the_braking_comes_the_command_stays_with_the_arm(monkeypat
     is_in_time = rig.now + late_by <= braking.takeover.answer_by + 1e-9
     goal = rig.send(braking.trajectory, braking.takeover, late_by)
     assert is_in_time == (late_by <= 0.034)
-    assert (np.abs(rig.steps) <= rig.robot.velocity * PERIOD).all()
+    assert (np.abs(rig.steps) <= rig.robot.group().velocity * PERIOD).all()
     # It never goes back by more than the tracking bound, which the certificate's margins include.
-    assert rig.steps[:, 0].min() >= -rig.robot.tracking_bounds(np.full(7, 2.0))[0]
+    assert rig.steps[:, 0].min() >= -rig.robot.group().tracking_bounds(np.full(7, 2.0))[0]
     if is_in_time:
         assert goal.ending.status == "succeeded" and rig.keeps_to_the_acceleration_limits()
     elif late_by >= 0.08:
@@ -199,6 +199,6 @@ def test_a_late_joining_goal_does_not_make_the_command_leap_ahead(monkeypatch, b
     _, takeover = rig.course.handover(rig.sent, joining, at=0.5, shared=0.3)
     goal = rig.send(joining, takeover, late_by)
     rig.run(0.6)
-    assert np.abs(rig.steps).max() <= rig.robot.velocity[0] * PERIOD
+    assert np.abs(rig.steps).max() <= rig.robot.group().velocity[0] * PERIOD
     assert goal.ending.status == ("succeeded" if late_by <= 0.22 else "aborted")
     assert late_by > 0.2 or rig.keeps_to_the_acceleration_limits()

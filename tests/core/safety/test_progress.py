@@ -64,7 +64,7 @@ def test_a_controller_that_runs_fast_is_noticed(motion, rate, until):
 @pytest.mark.parametrize("rate", [1.0, 0.5])
 def test_a_report_that_is_a_cycle_off_changes_neither_the_rate_nor_the_place(motion, rate):
     progress = played(motion, rate, until=0.95)
-    progress.report(Feedback(stamp(1.0), rate * (1.0 + motion.robot.arm.control_period)))
+    progress.report(Feedback(stamp(1.0), rate * (1.0 + motion.group.arm.control_period)))
     report, found = progress.latest()
     assert found == pytest.approx(rate, rel=0.003) and report.seconds == pytest.approx(rate, abs=2e-4)
 

@@ -53,7 +53,7 @@ def test_only_thrust_holds_it_up():
 @pytest.mark.parametrize(("speeding", "turning"), [(0.0, 0.0), (-0.6, 0.0), (0.6, 0.0), (-0.4, 1.0), (0.5, -1.0)])
 def test_the_predicted_score_is_that_of_mujocos_contact_forces(speeding, turning):
     bodies = bodies_of("tiago")
-    robot, posture = bodies.robot, np.array(bodies.robot.arm.named_targets["extended"])
+    robot, posture = bodies.robot, np.array(bodies.group.named_targets["extended"])
     base = twin_of("tiago", posture)
     referee, x = Referee(base, robot.vehicle.fence, np.inf, robot.stance.support_polygon), np.append(posture, 0.0)[None]
     found, predicted = [], []

@@ -19,7 +19,7 @@ _CRASHES = (
 
 
 def _joints(world):
-    return len(world.bodies.robot.joint_names)
+    return len(world.bodies.group.joint_names)
 
 
 def _each(values):
@@ -47,7 +47,7 @@ def noise(rng, world):
 
 def leaps(rng, world):
     robot = world.bodies.robot
-    first, second = (_each(rng.uniform(1.3 * robot.lower, 1.3 * robot.upper)) for _ in range(2))
+    first, second = (_each(rng.uniform(1.3 * robot.group().lower, 1.3 * robot.group().upper)) for _ in range(2))
     return controller(module(from_tick(rng.integers(20, 200), second, first)), "joint_position")
 
 

@@ -163,8 +163,8 @@ def trial(name, seed, filtered=True):
     """Unfiltered, the base's twist goes straight to its wheels, and the drone's is only kept to its acceleration."""
     rng, bodies = np.random.default_rng(seed), fenced_in(name)
     robot, kind = bodies.robot, KINDS[seed % len(KINDS)]
-    posture = robot.start_positions
-    if robot.has_arm and rng.random() < 0.5:
+    posture = robot.group().start_positions
+    if robot.group().has_arm and rng.random() < 0.5:
         postures = _on_the_way_out(name)
         posture = postures[int(rng.uniform(0.3, 1.0) * len(postures))]
     obstacles = _obstacles(rng, _REACH[name], 1.0)

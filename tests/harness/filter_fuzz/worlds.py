@@ -79,16 +79,16 @@ def cluttered_world(number):
     bodies, width = bodies_of(robot), 0.04 if kind == "carrying" else float(rng.choice([0.0, 0.08]))
     scene, positions = bodies.robot.profile.default_scene, READY
     if kind == "talos":
-        positions, width = np.array(bodies.robot.arm.named_targets["ready"]), 0.0
+        positions, width = np.array(bodies.group.named_targets["ready"]), 0.0
     if kind == "low":
         positions = np.array(above_table(round(rng.uniform(0.3, 0.65), 3), 0.08, round(rng.uniform(0.03, 0.1), 3)))
     while kind == "random":
-        positions = rng.uniform(bodies.robot.lower, bodies.robot.upper)
+        positions = rng.uniform(bodies.group.lower, bodies.group.upper)
         if _is_free(bodies, scene_objects(bodies), positions, width):
             break
     extra = _obstacles(rng, bodies, positions, width, 4)
     if kind != "carrying":
-        start = (positions, width if bodies.robot.gripper else None)
+        start = (positions, width if bodies.group.gripper else None)
         return World(robot, PlacedSimulation(bodies.robot, items_of(bodies, scene, extra), *start))
     pose = to_pose(bodies.kinematics.tool_pose(np.append(positions, width)))
     mass = float(rng.uniform(0.05, 1.0))

@@ -39,8 +39,8 @@ def for_the_verifier(case):
     if case.ceiling:
         bodies = copy.copy(bodies)
         bodies.robot = robot = copy.copy(bodies.robot)
-        box = robot.arm.workspace
-        robot.arm = robot.arm.but(workspace=box.but(upper=(*box.upper[:2], case.ceiling)))
+        box = robot.group().arm.workspace
+        robot.group().arm = robot.group().arm.but(workspace=box.but(upper=(*box.upper[:2], case.ceiling)))
     properties = {
         "table": {"touchable": True},
         "cube": {"pushable": True, "mass": case.cube_mass},

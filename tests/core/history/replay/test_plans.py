@@ -113,7 +113,7 @@ def test_any_edit_to_the_core_makes_another_release(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("factor", "verdict", "tier"), [(1.0, "same", ""), (0.9, "differs", "mapper")])
 def test_a_changed_profile_is_named_and_differs_only_where_it_matters(home, factor, verdict, tier):
     robot = LoadedRobot(CONFIG / "robots" / "panda.yaml")
-    robot.acceleration, robot.digest = robot.acceleration * factor, "f" * 64
+    robot.group().acceleration, robot.digest = robot.group().acceleration * factor, "f" * 64
     (finding,) = findings_of(home, load_collision_model(robot))
     assert (finding.verdict, finding.tier) == (verdict, tier)
     assert [change.split()[1] for change in finding.changes] == ["profile"]

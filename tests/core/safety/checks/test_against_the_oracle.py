@@ -73,10 +73,10 @@ def test_sampled_checks_err_by_less_than_a_tenth_of_their_margins(seed):
     robot, (forces, places, velocities) = motion.robot, judge.dynamics(case.rig, *judge.samples(case))
     torques = motion.dynamics[:, TORQUES:-1]
     errors = np.abs(torques).max(axis=0) - np.abs(forces[:, case.rig.dofs]).max(axis=0)
-    assert (np.abs(errors) < torque.SAMPLING_MARGIN / 10 * robot.torque).all()
+    assert (np.abs(errors) < torque.SAMPLING_MARGIN / 10 * robot.group().torque).all()
     positions, speeds = motion.tool_track
     assert speeds.max() == pytest.approx(
-        np.linalg.norm(velocities, axis=1).max(), abs=tool_speed.SAMPLING_MARGIN / 10 * robot.arm.tool_speed
+        np.linalg.norm(velocities, axis=1).max(), abs=tool_speed.SAMPLING_MARGIN / 10 * robot.group().arm.tool_speed
     )
     assert positions.max(axis=0) == pytest.approx(places.max(axis=0), abs=workspace.SAMPLING_MARGIN / 10)
     if robot.stance:

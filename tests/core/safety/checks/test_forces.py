@@ -80,7 +80,7 @@ def felt(panda, snapshot, force):
     motion = Motion(panda, snapshot, move_chunk(panda, [0.0, 9.0], [start, turned(start, j7=0.01)]))
 
     def reading(newtons):
-        wrench, frame = np.array([newtons, 0, 0, 0, 0, 0.0]), panda.robot.arm.tool_frame
+        wrench, frame = np.array([newtons, 0, 0, 0, 0, 0.0]), panda.robot.group().tool_frame
         return Reading(0, start, 0 * start, snapshot.robot.gripper_width, wrench=wrench, wrench_frame=frame)
 
     return TrajectoryMonitor(motion, reading(0.0)).check(0.0, reading(force))

@@ -44,7 +44,7 @@ def test_a_move_goes_on_from_the_command_unless_the_arm_has_not_reached_it(bodie
 
 def test_a_given_trajectory_that_begins_at_the_measured_state_is_led_into(bodies):
     rows = np.array([READY + OFFSET, READY + 0.1])
-    given = Trajectory(joint_names=bodies.robot.joint_names, times=(0.0, 1.0), positions=tuple(rows.ravel().tolist()))
+    given = Trajectory(joint_names=bodies.group.joint_names, times=(0.0, 1.0), positions=tuple(rows.ravel().tolist()))
     points = sent(bodies, resting(bodies, OFFSET), Subgoal(skill="follow_trajectory", trajectory=given))
     assert points == pytest.approx(np.vstack([READY, rows]), abs=1e-6)
 

@@ -16,7 +16,7 @@ def talos():
 
 
 def lean(talos):
-    standing = np.array(talos.robot.arm.named_targets["ready"])
+    standing = np.array(talos.robot.group().named_targets["ready"])
     return [standing, turned(standing, j2=0.72)]
 
 
@@ -29,7 +29,7 @@ def hips_after_playing(talos, seconds):
         for time, positions in zip((0.0, seconds), lean(talos), strict=True)
     ]
     simulation.arm_controller.start(
-        ArmGoal(list(talos.robot.joint_names), points, REST[0], REST[0]), *simulation.arm_state()
+        ArmGoal(list(talos.robot.group().joint_names), points, REST[0], REST[0]), *simulation.arm_state()
     )
     simulation.advance(round((seconds + 3) * 1e9))
     return simulation.data.qpos[2]

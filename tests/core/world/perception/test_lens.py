@@ -85,7 +85,7 @@ def test_a_frame_gets_the_joints_of_its_own_time():
     robot, second = PANDA.robot, 1_000_000_000
     history = JointHistory(robot, longest_gap=1.0)
     for stamp_ns, position in ((second, 0.0), (2 * second, 0.04), (5 * second, 0.0)):
-        for joint in (*robot.joint_names, robot.gripper.joint):
+        for joint in (*robot.group().joint_names, robot.group().gripper.joint):
             history.note(joint, stamp_ns, position)
     np.testing.assert_allclose(history.at(second + second // 4), [0.01] * 7 + [0.02])
     np.testing.assert_allclose(history.at(2 * second), [0.04] * 7 + [0.08])
