@@ -41,7 +41,10 @@ def test_a_plain_signal_that_stops_for_one_message_is_heard():
     hearers, reasons = [], []
     node = SimpleNamespace(listen=lambda _, __, hear, *___, **____: hearers.append(hear), of_driver=str)
     signal = StopSignal(topic="running", running=(True,))
-    StopSignals(node, SimpleNamespace(arm=SimpleNamespace(stop_signals=[signal])), reasons.append)
+    # The last two arms share the signal, and the first has none.
+    arms = [SimpleNamespace(arm=SimpleNamespace(stop_signals=signals)) for signals in ([], [signal], [signal])]
+    StopSignals(node, SimpleNamespace(arms=arms), reasons.append)
+    assert len(hearers) == 1
     for is_running in (True, False, True):
         hearers[0](Bool(data=is_running))
     assert reasons == ["the driver reports data = False on running"]

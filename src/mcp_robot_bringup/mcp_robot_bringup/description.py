@@ -123,7 +123,7 @@ class StackDescription(Contract):
         robot = settings.load_robot()
         if own_driver:
             robot.require_lerobot()
-        if not robot.group().has_arm and (settings.driver or settings.planner == "moveit"):
+        if not robot.arms and (settings.driver or settings.planner == "moveit"):
             raise ConfigError(f"--driver and --planner are for an arm, and the {robot.profile.name} has none")
         scene = (
             find_file("scene", arguments.scene)

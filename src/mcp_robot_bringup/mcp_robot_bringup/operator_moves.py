@@ -9,6 +9,7 @@ from mcp_robot.contracts.calls import Arrival, Decide, Run
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_ros import endpoints
 
@@ -17,21 +18,21 @@ _POLL_SECONDS = 0.2
 
 
 class OperatorMoves:
-    """Moves the arm through a bridge node, so that it stops if the command ends. `owner` is the command's name."""
+    """Moves an arm through a bridge node, so that it stops if the command ends. `owner` is the command's name."""
 
     def __init__(self, node: BridgeNode, owner: str) -> None:
         self._node, self._owner = node, owner
         # All moves share one arrival time, so a stop between two of them voids the rest.
         self._arrival = Arrival(earliest_ns=time.monotonic_ns())
 
-    def move_to(self, posture: Array, speed: float) -> str | None:
-        """Moves to a posture of shape (joints,), in radians or metres, at `speed` as a fraction of the limits.
+    def move_to(self, group: Group, posture: Array, speed: float) -> str | None:
+        """Moves a group to a posture (joints,), in radians or metres, at `speed` as a fraction of the limits.
 
         Returns None on success, or the reason if that posture was refused. Any other failure raises a Refusal.
         """
-        node = self._node
+        node, positions = self._node, tuple(posture.tolist())
         step = Subgoal(
-            skill="move_to_joints", joint_names=node.robot.group().joint_names, joint_positions=tuple(posture.tolist())
+            skill="move_to_joints", group=group.key, joint_names=group.joint_names, joint_positions=positions
         )
         call = Run(request=Request(steps=(step,), speed=speed), execute=True, owner=self._owner, arrival=self._arrival)
         asked: set[str] = set()

@@ -4,9 +4,14 @@ from typing import Any
 from xml.etree import ElementTree
 
 from mcp_robot.description.robot_loader import LoadedRobot
+from mcp_robot.model.group import Group
 
-GROUP = "arm"
 PLANNING_SECONDS = 5.0
+
+
+def moveit_name(group: Group) -> str:
+    """Returns the group's name in MoveIt. The prefix keeps it apart from the planner's own parameters."""
+    return f"arm_{group.key}" if group.key else "arm"
 
 
 def _urdf(robot: LoadedRobot) -> str:
@@ -14,13 +19,11 @@ def _urdf(robot: LoadedRobot) -> str:
     root = robot.urdf.resolved()
     for mesh in root.findall("link/collision/geometry/mesh"):
         mesh.set("filename", f"file://{mesh.get('filename')}")
-    limits = dict(
-        zip(
-            robot.group().joint_names,
-            zip(robot.group().lower, robot.group().upper, robot.group().continuous, strict=True),
-            strict=True,
-        )
-    )
+    limits = {
+        name: (group.lower[index], group.upper[index], group.continuous[index])
+        for group in robot.arms
+        for index, name in enumerate(group.joint_names)
+    }
     for joint in root.findall("joint"):
         for soft_limits in joint.findall("safety_controller"):
             joint.remove(soft_limits)
@@ -34,9 +37,10 @@ def _urdf(robot: LoadedRobot) -> str:
 
 def _srdf(robot: LoadedRobot) -> str:
     root = ElementTree.Element("robot", name=robot.urdf.name)
-    group = ElementTree.SubElement(root, "group", name=GROUP)
-    for name in robot.group().joint_names:
-        ElementTree.SubElement(group, "joint", name=name)
+    for group in robot.arms:
+        element = ElementTree.SubElement(root, "group", name=moveit_name(group))
+        for name in group.joint_names:
+            ElementTree.SubElement(element, "joint", name=name)
     return ElementTree.tostring(root, encoding="unicode")
 
 
@@ -51,7 +55,7 @@ def parameters(robot: LoadedRobot) -> dict[str, Any]:
             "planning_plugins": ["ompl_interface/OMPLPlanner"],
             "request_adapters": ["default_planning_request_adapters/ValidateWorkspaceBounds"],
             "response_adapters": ["default_planning_response_adapters/ValidateSolution"],
-            GROUP: {"longest_valid_segment_fraction": 0.001},
+            **{moveit_name(group): {"longest_valid_segment_fraction": 0.001} for group in robot.arms},
         },
         "plan_request_params": {
             "planning_pipeline": "ompl",

@@ -12,6 +12,7 @@ from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.posture import posture_of
 from mcp_robot.model.vehicles.geofence import FENCE
 from mcp_robot.planning.motion_planning.clearance import Clearance
+from mcp_robot_moveit.configuration import moveit_name
 
 # Obstacles grow by this share of their margin, so that they do not reach a start or a goal that is only just clear. A
 # box's corner moves out by the root of 3 times the padding.
@@ -31,8 +32,12 @@ class Obstacle(Contract):
 
 
 class Problem(Contract):
-    """`start` has every joint of the URDF. Any two bodies that are not a checked pair may touch."""
+    """`start` has every joint of the URDF, and `goal` has those of MoveIt's `group`.
 
+    Any two bodies that are not a checked pair may touch.
+    """
+
+    group: str
     start: dict[str, float]
     goal: dict[str, float]
     links: tuple[str, ...]
@@ -53,14 +58,10 @@ def _obstacle(item: SceneObject, frame: str, placement: Array, padding: float) -
 
 
 def _every_joint(group: Group, arm: Array, state: RobotState) -> dict[str, float]:
-    positions = {name: group.robot.profile.posture.get(name, 0.0) for name in group.robot.urdf.joints} | posture_of(
-        state
-    )
+    positions = dict.fromkeys(group.robot.urdf.joints, 0.0) | group.posture | posture_of(state)
     positions |= dict(zip(group.joint_names, arm.tolist(), strict=True))
-    if group.gripper:
-        positions[group.gripper.joint] = group.hand.stroke.position_for(
-            min(max(state.gripper_width, group.hand.min_width), group.hand.max_width)
-        )
+    if hand := group.end_effector:
+        positions |= hand.joints_at(min(max(state.gripper_width, hand.min_width), hand.max_width))
     return {
         name: positions[leader] * multiplier + offset
         for leader, joint in group.robot.urdf.joints.items()
@@ -84,12 +85,13 @@ def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
     # MoveIt wants a continuous joint within half a turn of zero.
     start, goal = (group.nearest(posture, 0.0 * posture) for posture in (start, goal))
     return Problem(
+        group=moveit_name(group),
         start=_every_joint(group, start, snapshot.robot),
         goal=dict(zip(group.joint_names, goal.tolist(), strict=True)),
         links=group.robot.urdf.links,
         obstacles=tuple(
             _obstacle(item, group.robot.profile.base_frame, to_matrix(item.pose), paddings.get(item.name, 0.0))
-            for item in (*snapshot.objects, *(box for clutter in solid for box in boxes_of(clutter)))
+            for item in (*snapshot.every_object, *(box for clutter in solid for box in boxes_of(clutter)))
             if item is not held
         ),
         held=_obstacle(held, group.tool_frame, in_tool(snapshot, held), 0.0) if held else None,

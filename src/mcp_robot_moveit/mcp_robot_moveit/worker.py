@@ -2,10 +2,10 @@
 
 import json
 import tempfile
+from functools import cache
 from typing import Any
 
 from mcp_robot.runtime.worker_process import serve
-from mcp_robot_moveit.configuration import GROUP
 from mcp_robot_moveit.problem import Problem
 
 _NOT_INSTALLED = (
@@ -32,7 +32,8 @@ class _MoveIt:
                 launch_params_filepaths=[file.name],
                 provide_planning_service=False,
             )
-        self._monitor, self._arm = self._moveit.get_planning_scene_monitor(), self._moveit.get_planning_component(GROUP)
+        self._monitor = self._moveit.get_planning_scene_monitor()
+        self._component = cache(self._moveit.get_planning_component)
         # The scene must come from the problem alone, and not from any topic.
         self._monitor.stop_scene_monitor()
         self._monitor.stop_state_monitor()
@@ -53,9 +54,10 @@ class _MoveIt:
         goal.set_to_default_values()
         goal.joint_positions = problem.start | problem.goal
         goal.update()
-        self._arm.set_start_state_to_current_state()
-        self._arm.set_goal_state(robot_state=goal)
-        if not (response := self._arm.plan()):
+        arm = self._component(problem.group)
+        arm.set_start_state_to_current_state()
+        arm.set_goal_state(robot_state=goal)
+        if not (response := arm.plan()):
             return None
         path = response.trajectory.get_robot_trajectory_msg().joint_trajectory
         columns = [path.joint_names.index(name) for name in problem.goal]

@@ -11,7 +11,7 @@ from lifecycle_msgs.srv import ChangeState
 
 from mcp_robot.contracts.stack import NodeHealth, StackHealth
 from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
-from mcp_robot_nodes.drivers.ros2_control.switching import Switch
+from mcp_robot_nodes.drivers.ros2_control.switching import Switches
 from mcp_robot_nodes.drivers.vehicles import rescuer
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import wait_until
@@ -53,8 +53,8 @@ class Manager(ManagedNode):
 
     def configure(self) -> None:
         robot = self.settings.load_robot()
-        self._switch = Switch(self, robot.group()) if robot.group().streaming else None
-        goals = GoalCanceller.of_the_arm(self, robot.group()), GoalCanceller(self, endpoints.STREAM.name)
+        self._switches = Switches(self, robot)
+        goals = GoalCanceller.of_the_arms(self, robot), GoalCanceller(self, endpoints.STREAM.name)
         self._without_the_adapter = [canceller.cancel_without_waiting for canceller in goals]
         if robot.vehicle:
             self._without_the_adapter.append(rescuer(self, robot))
@@ -108,10 +108,10 @@ class Manager(ManagedNode):
         if name == "adapter" and what != "was deactivated":
             for step in self._without_the_adapter:
                 step()
-        if name == "wasm_controller" and what != "was deactivated" and self._switch:
-            # This switches back to the trajectory controller, so nothing that a frozen node sends later reaches the
+        if name == "wasm_controller" and what != "was deactivated":
+            # This switches back to the trajectory controllers, so nothing that a frozen node sends later reaches an
             # arm.
-            self._switch.back_without_waiting()
+            self._switches.back_without_waiting()
         if (name, what) == ("adapter", "restarted"):
             self._disarmings.clear()
         self._disarmings.append(self.ask_to_disarm(f"the {name} node {what}"))

@@ -17,7 +17,7 @@ from mcp_robot.description.scene_file import is_complete
 from mcp_robot.description.yaml_parser import as_yaml
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array, angle_between, to_pose
-from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.group import Group
 from mcp_robot.model.mounts import mount_of
 from mcp_robot.model.parts.cameras import Camera, Marker
 from mcp_robot.world.perception.calibration import Calibration, Observation, calibrate
@@ -25,6 +25,7 @@ from mcp_robot.world.perception.images import decoded
 from mcp_robot.world.perception.marker import card_picture, find_corners
 from mcp_robot.world.perception.view import View
 from mcp_robot.world.perception.viewpoints import viewpoints
+from mcp_robot.world.robot_coordinates import link_pose, positions_in
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership, running_stack
@@ -54,32 +55,28 @@ def _write_card(marker: Marker, file: Path) -> None:
 
 
 def _fixed_camera(robot: LoadedRobot, name: str | None) -> Camera:
-    fixed = {
-        camera.name: camera
-        for camera in robot.cameras
-        if mount_of(robot.group(), camera)[0] == robot.profile.base_frame
-    }
+    fixed = {camera.name: camera for camera in robot.cameras if camera.link in (None, robot.profile.base_frame)}
     if (camera := fixed.get(name or next(iter(fixed), ""))) is None:
         raise ConfigError(f"--camera must name a fixed camera. The profile has: {', '.join(fixed) or 'none'}.")
     return camera
 
 
 class _Session:
-    def __init__(self, node: BridgeNode, camera: Camera, speed: float) -> None:
-        self._node, self._camera, self._speed = node, camera, speed
+    def __init__(self, node: BridgeNode, group: Group, camera: Camera, speed: float) -> None:
+        self._node, self._group, self._camera, self._speed = node, group, camera, speed
         self._moves = OperatorMoves(node, "calibrate-camera")
 
     def look(self) -> Sighting:
         return asyncio.run(self._node.call(endpoints.LOOK, Look(camera=self._camera.name), endpoints.CAMERA_TIMEOUT))
 
     def move_to(self, posture: Array) -> str | None:
-        return self._moves.move_to(posture, self._speed)
+        return self._moves.move_to(self._group, posture, self._speed)
 
 
-def _observe(session: _Session, kinematics: Kinematics, guess: View, views: int) -> list[Observation]:
-    marker, observations = kinematics.robot.marker, list[Observation]()
+def _observe(session: _Session, group: Group, guess: View, views: int) -> list[Observation]:
+    marker, observations = group.robot.marker, list[Observation]()
     assert marker is not None
-    for tried, posture in enumerate(viewpoints(kinematics, marker, guess)):
+    for tried, posture in enumerate(viewpoints(group, marker, guess)):
         if len(observations) == views or tried == views * _TRIES_PER_VIEW:
             break
         if refused := session.move_to(posture):
@@ -87,7 +84,7 @@ def _observe(session: _Session, kinematics: Kinematics, guess: View, views: int)
             continue
         seen = session.look()
         if corners := find_corners(marker, decoded(seen.image.data)):
-            link = kinematics.link_pose(mount_of(kinematics.group, marker)[0], np.array(seen.coordinates))
+            link = link_pose(group.robot, mount_of(group.robot, marker)[0], np.array(seen.coordinates))
             observations.append(Observation(link, *corners))
         _say(f"{len(observations)} of {views} views{'' if corners else '; the marker was not seen from here'}")
     return observations
@@ -128,27 +125,24 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.card:
         _write_card(robot.marker, Path(arguments.card))
         return 0
-    camera, kinematics = _fixed_camera(robot, arguments.camera), Kinematics(robot.group())
+    camera = _fixed_camera(robot, arguments.camera)
+    group = robot.group_that_carries(mount_of(robot, robot.marker)[0])
     if camera.depth_topic and not is_complete(Path(stack.settings.scene), robot):
         message = "an uncalibrated camera would take the table for an obstacle. Clear the table, and give the scene"
         raise ConfigError(f"{message} `complete: true` while you calibrate.")
     with Membership(home, None) as membership, bridge(membership) as node:
         node.wait_until_ready()
-        first = (session := _Session(node, camera, arguments.speed)).look()
+        first = (session := _Session(node, group, camera, arguments.speed)).look()
         lens, x = first.lens or camera.lens, np.array(first.coordinates)
-        guess = View(camera, lens, first.width, first.height, mount_of(robot.group(), camera)[1], x)
-        observations = _observe(session, kinematics, guess, arguments.views)
-        session.move_to(x[:-1])
+        guess = View(camera, lens, first.width, first.height, mount_of(robot, camera)[1], x)
+        observations = _observe(session, group, guess, arguments.views)
+        session.move_to(positions_in(group, x))
     if len(observations) < _FEWEST_VIEWS:
         advice = "Check that the profile has the camera and the marker roughly right, and that the card faces it."
         raise refusal(
             "unavailable", f"The marker was seen {len(observations)} times, and needs {_FEWEST_VIEWS}. {advice}"
         )
     with_lens = arguments.intrinsics or first.lens is None
-    _report(
-        calibrate(observations, mount_of(robot.group(), robot.marker)[1], lens, not with_lens),
-        guess,
-        len(observations),
-        with_lens,
-    )
+    found = calibrate(observations, mount_of(robot, robot.marker)[1], lens, not with_lens)
+    _report(found, guess, len(observations), with_lens)
     return 0

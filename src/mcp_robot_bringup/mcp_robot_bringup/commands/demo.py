@@ -10,7 +10,7 @@ import mcp_types
 from mcp import Client, StdioServerParameters
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bringup.demo.film import Film
 from mcp_robot_bringup.demo.narrator import DemoFailure, Narrator
 from mcp_robot_bringup.demo.polish import show_a_controller
@@ -21,18 +21,19 @@ from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 
 
-async def _show(narrator: Narrator, group: Group) -> None:
-    if group.robot.vehicle:
-        await (show_a_flight if group.robot.rotors else show_a_drive)(narrator, group)
+async def _show(narrator: Narrator, robot: RobotModel) -> None:
+    if robot.vehicle:
+        # A vehicle has only one group.
+        await (show_a_flight if robot.rotors else show_a_drive)(narrator, robot.group())
         return
     await show_a_task(narrator)
     await show_a_controller(narrator)
 
 
-async def _drive(server: StdioServerParameters, group: Group, film: Film) -> DemoFailure | None:
+async def _drive(server: StdioServerParameters, robot: RobotModel, film: Film) -> DemoFailure | None:
     async with Client(server, client_info=mcp_types.Implementation(name="mcp-robot demo", version="1")) as client:
         try:
-            await _show(Narrator(client, film), group)
+            await _show(Narrator(client, film), robot)
         except DemoFailure as failure:
             # If it were raised through the client, it would come out wrapped in exception groups.
             return failure
@@ -52,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         server = StdioServerParameters(
             command=sys.executable, args=["-P", "-m", "mcp_robot_bringup", "mcp", "--attach"], env=dict(os.environ)
         )
-        failure = asyncio.run(_drive(server, stack.settings.load_robot().group(), film))
+        failure = asyncio.run(_drive(server, stack.settings.load_robot(), film))
     if failure:
         print(f"\nThe demo failed: {failure}", file=sys.stderr)
         return 1

@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     own_driver = stack.settings.has_own_driver
     if arguments.poses and (arguments.offline or not own_driver):
         raise ConfigError("--poses reads the servos, so it needs --driver lerobot and no --offline")
-    if arguments.measure and (arguments.offline or not robot.group().has_arm):
+    if arguments.measure and (arguments.offline or not robot.arms):
         raise ConfigError("--measure moves an arm, so it needs one, and no --offline")
     if arguments.measure and running_stack(Home()):
         raise ConfigError("--measure starts a stack of its own. End the running one first.")

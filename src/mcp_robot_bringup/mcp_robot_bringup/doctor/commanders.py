@@ -14,8 +14,6 @@ _FIX = "End that node while an agent drives, or shut it out with SROS2."
 
 
 def check_commanders(node: ManagedNode, group: Group, stack_namespace: str) -> Iterator[Finding]:
-    if not group.has_arm:
-        return
     controller = group.arm.controller.rpartition("/")[0]
     topics = [f"{controller}/joint_trajectory", f"{controller}/speed_scaling_input"] if controller else []
     topics += [command_topic(group)] if group.streaming else []

@@ -11,6 +11,8 @@ from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.posture import Posture, displaced_frames
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles import mobile_base_zmp
@@ -25,6 +27,18 @@ from mcp_robot_nodes.drivers.findings import Finding
 _TWINS_AT_REST, _TWINS_PER_SPEED = 0.001, 0.002
 
 
+def of_the_group(group: Group) -> str:
+    """Returns words that say which group a finding is about. They are empty if the robot has only one."""
+    return f" of the group {group.key}" if group.key else ""
+
+
+def _standing_by(group: Group, joints: Posture) -> Reading:
+    """Returns a reading of a group at rest, whose joints are among those given."""
+    positions, hand = np.array([joints[name] for name in group.joint_names]), group.end_effector
+    width = hand.stroke.width_at(joints[hand.gripper.joint]) if hand else 0.0
+    return Reading(0, positions, 0.0 * positions, gripper_width=width)
+
+
 def obstruction(
     bodies: CollisionModel, items: Sequence[SceneItem], positions: Array, where: str, posture: Posture | None = None
 ) -> Iterator[Finding]:
@@ -32,10 +46,13 @@ def obstruction(
         return
     # The objects are left out for a vehicle, because its pose among them is not known here.
     items = () if bodies.robot.vehicle else items
-    reading = Reading(
-        0, positions, 0.0 * positions, gripper_width=bodies.group.hand.max_width, posture=dict(posture or {})
+    group, posture = bodies.group, dict(posture or {})
+    own = Reading(0, positions, 0.0 * positions, gripper_width=group.open_width, posture=posture)
+    first, *others = (
+        own if each is group else _standing_by(each, group.posture | posture) for each in bodies.robot.groups.values()
     )
-    snapshot = WorldModel(bodies, [item.object for item in items]).snapshot(reading, {})
+    world = WorldModel(bodies.of_group(None), [item.object for item in items])
+    bodies, snapshot = seen_by(bodies, world.snapshot(first, {}, others), group.name)
     if hit := Clearance(CollisionScene(bodies, snapshot), math.inf).obstruction(positions, where):
         in_scene = "Correct that object in the scene, or the posture."
         in_robot = (
@@ -85,27 +102,31 @@ def check_files(
     every_skill(robot)
     plugin_checks(robot)
     yield from check_shapes(robot)
-    for name, positions in robot.group().named_targets.items():
-        yield from obstruction(bodies, items, np.array(positions), f"At the target {name}")
+    for group in robot.arms:
+        for name, positions in group.named_targets.items():
+            where = f"At the target {name}{of_the_group(group)}"
+            yield from obstruction(bodies.of_group(group.name), items, np.array(positions), where)
     yield from check_scene([item.object for item in items])
     if not items:
         problem = "The scene is empty, so nothing keeps the robot from its table, the floor or a wall."
         yield Finding(problem, "Describe them in a file, and give that as --scene.", None)
     if robot.base and robot.stance:
-        at_start = Reading(0, robot.group().start_positions, 0.0 * robot.group().start_positions)
+        at_start = Reading(0, bodies.group.start_positions, 0.0 * bodies.group.start_positions)
         score = mobile_base_zmp.score_at_the_limits(bodies.kinematics, WorldModel(bodies, []).snapshot(at_start, {}))
         if score < (least := robot.stance.min_score + mobile_base_zmp.HEADROOM):
             problem = f"At its limits, the base's stability score is {score:.2f} even as it starts; it needs {least:g}."
             yield Finding(
                 problem, "Lower its `acceleration` and `turn_rate`, or correct the `support_polygon`.", "unstable"
             )
-    if not robot.group().has_arm:
-        return
-    if (robot.group().tracking_at_rest <= _TWINS_AT_REST).all() and (
-        robot.group().tracking_per_speed <= _TWINS_PER_SPEED
-    ).all():
-        problem = "The `tracking` bounds are the twin's. A real arm may be stopped by them with tracking_error."
+    for group in robot.arms:
+        yield from _check_settings(group, own_driver)
+
+
+def _check_settings(group: Group, own_driver: bool) -> Iterator[Finding]:
+    which = of_the_group(group)
+    if (group.tracking_at_rest <= _TWINS_AT_REST).all() and (group.tracking_per_speed <= _TWINS_PER_SPEED).all():
+        problem = f"The `tracking` bounds{which} are the twin's. A real arm may be stopped by them with tracking_error."
         yield Finding(problem, "Find the arm's own with doctor --measure.", None)
-    if not (robot.group().arm.stop_signals or own_driver):
-        problem = "No stop signal is set, so a stop of the robot's own shows only as a tracking error."
+    if not (group.arm.stop_signals or own_driver):
+        problem = f"No stop signal{which} is set, so a stop of the robot's own shows only as a tracking error."
         yield Finding(problem, "Name the driver's topic in the arm's `stop_signals`, or use --driver.", None)

@@ -1,4 +1,4 @@
-"""doctor --measure: moves each joint a little and back, and prints the arm's measured `tracking` and `delay`."""
+"""doctor --measure: moves each joint a little and back, and prints each arm's measured `tracking` and `delay`."""
 
 import sys
 from typing import Any
@@ -13,8 +13,10 @@ from mcp_robot.description.profile_generator.tracking_identification import Foll
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group import Group
 from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bringup.description import StackDescription
+from mcp_robot_bringup.doctor.files import of_the_group
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.operator_moves import OperatorMoves
@@ -41,25 +43,24 @@ def _ask_the_operator(robot: LoadedRobot) -> None:
         raise ConfigError("nothing was measured, and nothing has moved")
 
 
-def _move_each_joint(node: BridgeNode) -> None:
-    robot, moves = node.robot, OperatorMoves(node, "doctor")
-    state = node.call_here(endpoints.GET_SNAPSHOT, GetSnapshot()).robot
-    start = np.clip(state.commanded or state.positions, robot.group().lower, robot.group().upper)
-    for joint, (name, unit) in enumerate(zip(robot.group().joint_names, robot.group().units, strict=True)):
+def _move_each_joint(node: BridgeNode, moves: OperatorMoves, group: Group) -> None:
+    state = node.call_here(endpoints.GET_SNAPSHOT, GetSnapshot()).seen_by(group.key).robot
+    start = np.clip(state.commanded or state.positions, group.lower, group.upper)
+    for joint, (name, unit) in enumerate(zip(group.joint_names, group.units, strict=True)):
         print(f"Moving {name}.", file=sys.stderr, flush=True)
         why: str | None = "It has no room between its limits."
         for step in (_STEPS[unit], -_STEPS[unit]):
             goal = start + step * np.eye(len(start))[joint]
-            if robot.group().lower[joint] <= goal[joint] <= robot.group().upper[joint] and not (
-                why := moves.move_to(goal, _OUT)
+            if group.lower[joint] <= goal[joint] <= group.upper[joint] and not (
+                why := moves.move_to(group, goal, _OUT)
             ):
-                why = moves.move_to(start, _BACK)
+                why = moves.move_to(group, start, _BACK)
                 break
         if why:
             raise refusal("no_path", f"{name} could not be measured. {why} Put the arm where it has more room.")
 
 
-def _samples(robot: LoadedRobot, states: list[bytes]) -> tuple[Array, Array, Array]:
+def _samples(group: Group, states: list[bytes]) -> tuple[Array, Array, Array]:
     """Returns the times, commanded positions and measured positions in serialised controller states.
 
     The times have shape (samples,), in seconds from the first. The positions have shape (samples, joints), in the
@@ -67,33 +68,45 @@ def _samples(robot: LoadedRobot, states: list[bytes]) -> tuple[Array, Array, Arr
     """
     messages = [deserialize_message(state, JointTrajectoryControllerState) for state in states]
     stamps, rows = np.unique([nanoseconds(message.header.stamp) for message in messages], return_index=True)
-    order = [messages[0].joint_names.index(name) for name in robot.group().joint_names]
+    order = [messages[0].joint_names.index(name) for name in group.joint_names]
     commands = np.array([messages[row].reference.positions for row in rows])[:, order]
     measured = np.array([messages[row].feedback.positions for row in rows])[:, order]
-    near = np.array([robot.group().nearest(*pair) for pair in zip(measured, commands, strict=True)])
+    near = np.array([group.nearest(*pair) for pair in zip(measured, commands, strict=True)])
     return (stamps - stamps[0]) / 1e9, commands, near
 
 
-def _record(node: BridgeNode) -> list[bytes]:
+def _listen(node: BridgeNode, group: Group) -> list[bytes]:
+    """Returns a list that grows by each state of the arm's controller, once the first one has come."""
     states: list[Any] = []
-    topic, response_timeout = node.of_driver(controller_state_topic(node.robot.group())), node.settings.response_timeout
+    topic = node.of_driver(controller_state_topic(group))
     node.create_subscription(JointTrajectoryControllerState, topic, states.append, best_effort(1000), raw=True)
-    arm, disarm = ServiceClient(node, endpoints.ARM), ServiceClient(node, endpoints.DISARM)
-    if not wait_until(lambda: bool(states) and arm.is_ready() and disarm.is_ready(), 10 * response_timeout):
+    if not wait_until(lambda: bool(states), 10 * node.settings.response_timeout):
         raise refusal("unavailable", f"Nothing comes on {topic}, so there is nothing to measure.")
+    return states
+
+
+def _record(node: BridgeNode) -> dict[Group, list[bytes]]:
+    """Moves one arm after another, and returns the states of each one's controller during its own turn."""
+    arm, disarm = ServiceClient(node, endpoints.ARM), ServiceClient(node, endpoints.DISARM)
+    heard, recorded = {group: _listen(node, group) for group in node.robot.arms}, {}
+    if not wait_until(lambda: arm.is_ready() and disarm.is_ready(), 10 * node.settings.response_timeout):
+        raise refusal("unavailable", "The adapter node does not answer, so nothing is measured.")
     arm(Control(), _ARMING_SECONDS)
     try:
-        _move_each_joint(node)
+        moves = OperatorMoves(node, "doctor")
+        for group, states in heard.items():
+            _move_each_joint(node, moves, group)
+            recorded[group] = states.copy()
+            for later in heard.values():
+                later.clear()
     finally:
         disarm(Control(reason="doctor has ended its measurement"), endpoints.STOP_TIMEOUT)
-    return states.copy()
+    return recorded
 
 
-def _print(robot: LoadedRobot, found: Following) -> None:
-    lags = ", ".join(
-        f"{name} {lag * 1000:.0f}" for name, lag in zip(robot.group().joint_names, found.lags, strict=True)
-    )
-    print(f"\nMilliseconds behind the command: {lags}. With a reserve, give the arm:\n")
+def _print(robot: LoadedRobot, group: Group, found: Following) -> None:
+    lags = ", ".join(f"{name} {lag * 1000:.0f}" for name, lag in zip(group.joint_names, found.lags, strict=True))
+    print(f"\nMilliseconds behind the command: {lags}. With a reserve, give the arm{of_the_group(group)}:\n")
     print(f"tracking: {{at_rest: {found.tracking.at_rest:g}, per_speed: {found.tracking.per_speed:g}}}")
     print(f"delay: {found.delay:g}")
     if robot.driver:
@@ -106,5 +119,6 @@ def measure(stack: StackDescription) -> None:
     stack = stack.but(settings=stack.settings.but(measuring=True, disk_limit=0.0))
     with Membership(Home(), stack, "owner") as membership, bridge(membership) as node:
         node.wait_until_ready()
-        states = _record(node)
-    _print(robot, measure_following(*_samples(robot, states), robot.group().arm.control_period))
+        recorded = _record(node)
+    for group, states in recorded.items():
+        _print(robot, group, measure_following(*_samples(group, states), group.arm.control_period))

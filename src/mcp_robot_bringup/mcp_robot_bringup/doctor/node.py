@@ -12,15 +12,16 @@ import numpy as np
 from mcp_robot.contracts.violations import Code, Refusal
 from mcp_robot.description.scene_file import is_complete, load_scene
 from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
 from mcp_robot.world.perception.frame_stamps import FrameStamps
 from mcp_robot_bringup.doctor.commanders import check_commanders
-from mcp_robot_bringup.doctor.files import check_posture
+from mcp_robot_bringup.doctor.files import check_posture, of_the_group
 from mcp_robot_nodes.drivers.findings import Finding
 from mcp_robot_nodes.drivers.inspection import Inspection
 from mcp_robot_nodes.drivers.object_poses import ObjectPoses
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
-from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_nodes.learner.stamps import stamp_in
 from mcp_robot_nodes.world.cameras import image_type, topics_of
 from mcp_robot_ros.clients import wait_until
@@ -38,8 +39,8 @@ class Doctor(ManagedNode):
 
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
-        self._items, self._sensors = load_scene(Path(self.settings.scene), robot), Sensors(self, robot.group())
-        self._inspection = Inspection(self, robot.group(), self._sensors, StopSignals(self, robot.group()))
+        self._items, self._sensors = load_scene(Path(self.settings.scene), robot), RobotSensors(self, robot)
+        self._inspection = Inspection(self, robot, self._sensors, StopSignals(self, robot))
         self._frame_stamps = {camera.name: FrameStamps() for camera in robot.cameras}
         for camera in robot.cameras:
             hear, topic = partial(self._on_frame, camera.name), self.of_driver(camera.topic)
@@ -52,37 +53,48 @@ class Doctor(ManagedNode):
 
     def examine(self, bodies: CollisionModel, stack_namespace: str) -> Iterator[Finding]:
         # DDS never says that discovery is complete, so a robot gets some time to show that it is in order.
-        has_arm = self._robot.group().has_arm
         inspection = self._inspection
         wait_until(
-            lambda: bool(inspection.description or not has_arm) and not inspection.findings(), _DISCOVERY_SECONDS
+            lambda: all(arm.description for arm in inspection.arms) and not inspection.findings(), _DISCOVERY_SECONDS
         )
-        yield from self._inspection.findings()
-        if not has_arm:
+        yield from inspection.findings()
+        if not inspection.arms:
             return
-        if inspection.description is None:
+        if any(arm.description is None for arm in inspection.arms):
             problem = f"Nothing came on {self.of_driver('robot_description')}, so the URDF was not compared."
             yield Finding(problem, "Start robot_state_publisher.", None)
         # If these checks are refused, the cause is already among the findings above.
         with suppress(Refusal):
             yield from self._timing()
+        found = list[Finding]()
+        for group in self._robot.arms:
+            with suppress(Refusal):
+                found += self._standing(bodies.of_group(group.name))
         with suppress(Refusal):
-            readings = self._readings()
-            yield from self._stillness(readings)
-            yield from check_posture(bodies, self._items, readings[-1].positions, readings[-1].posture)
-            yield from self._surroundings(readings[-1])
-        yield from check_commanders(self, self._robot.group(), stack_namespace)
+            self._sensors.read()
+            found += self._surroundings()
+        for group in self._robot.arms:
+            found += check_commanders(self, group, stack_namespace)
+        # Arms that share a driver share some of their findings.
+        yield from dict.fromkeys(found)
 
-    def _readings(self) -> list[Reading]:
-        readings, end = [self._sensors.read()], time.monotonic() + _LISTENING_SECONDS
+    def _standing(self, bodies: CollisionModel) -> Iterator[Finding]:
+        """Checks one arm by what its sensors say while it stands still."""
+        sensors = self._sensors.groups[bodies.group.name]
+        readings, end = [sensors.read()], time.monotonic() + _LISTENING_SECONDS
         while time.monotonic() < end:
-            readings.append(self._sensors.read(readings[-1].stamp_ns + 1))
-        return readings
+            readings.append(sensors.read(readings[-1].stamp_ns + 1))
+        yield from self._stillness(bodies.group, readings)
+        yield from check_posture(bodies, self._items, readings[-1].positions, readings[-1].posture)
+        yield from self._wrench(bodies.group, readings[-1])
 
     def _timing(self) -> Iterator[Finding]:
-        timeout, began = self.settings.timeout, time.monotonic()
-        self._inspection.listed_controllers()
-        if (round_trip := time.monotonic() - began) > timeout * 0.75:
+        timeout, round_trip = self.settings.timeout, 0.0
+        for arm in self._inspection.arms:
+            began = time.monotonic()
+            arm.listed_controllers()
+            round_trip = max(round_trip, time.monotonic() - began)
+        if round_trip > timeout * 0.75:
             problem = f"The driver answers in {round_trip:.3f} s, which leaves little of the time-out, {timeout:g} s."
             yield Finding(problem, "Use a wired network, or raise --timeout.", None)
         if not set_priority(LOOP):
@@ -90,35 +102,35 @@ class Doctor(ManagedNode):
             yield Finding("Real-time scheduling is not permitted, so a busy machine will disarm the robot.", fix, None)
         set_priority(NORMAL)
 
-    def _stillness(self, readings: list[Reading]) -> Iterator[Finding]:
+    def _stillness(self, group: Group, readings: list[Reading]) -> Iterator[Finding]:
         robot, timeout = self._robot, self.settings.timeout
         if (gap := np.diff([reading.stamp_ns for reading in readings]).max() / 1e9) > timeout / 2:
             problem = f"Joint states come up to {gap:.3f} s apart, and count as lost after {timeout:g} s."
             yield Finding(problem, "Publish them faster, or raise --timeout.", None)
-        positions = np.array([robot.group().nearest(reading.positions, readings[0].positions) for reading in readings])
+        positions = np.array([group.nearest(reading.positions, readings[0].positions) for reading in readings])
         for key, what, values in (
             ("rest_speed", "speed", np.abs([reading.velocities for reading in readings]).max(axis=0)),
             ("step_tolerance", "change of position", np.ptp(positions, axis=0)),
         ):
-            name, value, limit = robot.group().joint_names[values.argmax()], values.max(), getattr(robot.safety, key)
+            name, value, limit = group.joint_names[values.argmax()], values.max(), getattr(robot.safety, key)
             if value > limit:
                 problem = f"{name} shows a {what} of {value:.3g}, and `{key}` is {limit:g}, so no motion could start."
                 fix = f"Let the robot stand still. If it does, that is noise: set `safety: {{{key}: {2 * value:.2g}}}`."
                 yield Finding(problem, fix, "not_at_rest")
 
-    def _surroundings(self, reading: Reading) -> Iterator[Finding]:
-        robot, response_timeout = self._robot, self.settings.response_timeout
-        if reading.wrench is not None and reading.wrench_frame not in (
-            robot.group().tool_frame,
-            robot.profile.base_frame,
-        ):
-            fix = f"If it has the tool's axes, give the arm `wrench_frame: {reading.wrench_frame}`."
-            yield Finding(f"The wrench comes in frame {reading.wrench_frame!r}, not the tool's or the base's.", fix)
-        if reading.force > robot.safety.unexpected_force / 2:
-            problem = f"The wrench reads {reading.force:.1f} N, which hides a contact or passes for one."
+    def _wrench(self, group: Group, reading: Reading) -> Iterator[Finding]:
+        wrench, frame = f"The wrench{of_the_group(group)}", reading.wrench_frame
+        if reading.wrench is not None and frame not in (group.tool_frame, self._robot.profile.base_frame):
+            fix = f"If it has the tool's axes, give the arm `wrench_frame: {frame}`."
+            yield Finding(f"{wrench} comes in frame {frame!r}, not the tool's or the base's.", fix)
+        if reading.force > group.safety.unexpected_force / 2:
+            problem = f"{wrench} reads {reading.force:.1f} N, which hides a contact or passes for one."
             yield Finding(problem, "Set the payload in the driver, and zero the sensor.", None)
+
+    def _surroundings(self) -> Iterator[Finding]:
+        robot, response_timeout = self._robot, self.settings.response_timeout
         try:
-            self._sensors.latest.wait(reading.stamp_ns, self._poses.read, response_timeout)
+            self._sensors.latest.wait(self._sensors.stamp_ns, self._poses.read, response_timeout)
         except Refusal as refused:
             fix = "Start the tracker and keep its clock with the driver's, or give that object no source in the scene."
             yield Finding(refused.violations[0].message, fix, "stale_state")

@@ -25,7 +25,7 @@ def _confirmed(bus: Bus, pose: KnownPose) -> Array:
 
 
 def check_poses(robot: LoadedRobot, bus: Bus) -> Iterator[Finding]:
-    servos, poses = bus.servos, robot.require_lerobot().poses
+    servos, poses, (arm,) = bus.servos, robot.require_lerobot().poses, robot.arms
     if any(len(pose.positions) != len(servos.names) for pose in poses):
         raise ConfigError(f"{robot.path}: each of lerobot.poses needs a position for {', '.join(servos.names)}")
     asked, measured = np.array([pose.positions for pose in poses]), np.array([_confirmed(bus, p) for p in poses])
@@ -37,9 +37,7 @@ def check_poses(robot: LoadedRobot, bus: Bus) -> Iterator[Finding]:
         elif wanted * moved < 0.0:
             # A reversed gripper is closed at its other end, so its offset cannot be worked out yet.
             offset = (
-                asked[0, joint] + measured[0, joint] - servos.offsets[joint]
-                if joint < len(robot.group().joint_names)
-                else 0.0
+                asked[0, joint] + measured[0, joint] - servos.offsets[joint] if joint < len(arm.joint_names) else 0.0
             )
             yield Finding(f"{name} turns the wrong way.", _fix(name, -servos.signs[joint], offset))
         elif abs(error := measured[0, joint] - asked[0, joint]) > _WITH_CARE:

@@ -12,6 +12,7 @@ from mcp_robot.description.scene_file import load_scene
 from mcp_robot.description.servo_calibration import Servos
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.group import Group
 from mcp_robot_bringup.doctor.files import check_posture
 from mcp_robot_bringup.doctor.poses import check_poses
 from mcp_robot_driver.bus import Bus, NoArm
@@ -21,12 +22,9 @@ from mcp_robot_nodes.drivers.findings import Finding
 from mcp_robot_ros.settings import Settings
 
 
-def _ranges(robot: LoadedRobot, servos: Servos) -> Iterator[Finding]:
-    for joint, (name, lower, upper) in enumerate(zip(robot.group().joint_names, *servos.ranges, strict=False)):
-        if (
-            max(lower - robot.group().lower[joint], robot.group().upper[joint] - upper)
-            > robot.group().tracking_at_rest[joint]
-        ):
+def _ranges(group: Group, servos: Servos) -> Iterator[Finding]:
+    for joint, (name, lower, upper) in enumerate(zip(group.joint_names, *servos.ranges, strict=False)):
+        if max(lower - group.lower[joint], group.upper[joint] - upper) > group.tracking_at_rest[joint]:
             problem = f"{name} was calibrated from {lower:.2f} to {upper:.2f} rad, and will stop short of its limits."
             yield Finding(
                 problem, "Give the joint those as `lower` and `upper`, or calibrate over its whole range.", None
@@ -50,7 +48,7 @@ def check_servos(robot: LoadedRobot, bodies: CollisionModel, settings: Settings,
     except (ConfigError, Refusal) as error:
         yield Finding(str(error), "Then run doctor again.")
         return
-    yield from _ranges(robot, bus.servos)
+    yield from _ranges(bodies.group, bus.servos)
     with closing(bus):
         try:
             port, survey = bus.connect()
@@ -59,7 +57,7 @@ def check_servos(robot: LoadedRobot, bodies: CollisionModel, settings: Settings,
             if not with_poses:
                 positions = bus.servos.positions(np.array([entry["Present_Position"] for entry in registers]))
                 items = load_scene(Path(settings.scene), robot)
-                yield from check_posture(bodies, items, positions[: len(robot.group().joint_names)])
+                yield from check_posture(bodies, items, positions[bodies.group.joint_columns])
             elif any(entry["Torque_Enable"] for entry in registers):
                 fix = f"Hold the arm, and run: {settings.command} relax --robot {settings.robot}"
                 yield Finding("The torque is on, so the arm cannot be posed by hand.", fix)

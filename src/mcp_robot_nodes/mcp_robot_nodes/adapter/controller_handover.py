@@ -1,4 +1,7 @@
-"""Lends the robot to the wasm_controller node, and takes it back if that node cannot give it back."""
+"""Lends the robot to the wasm_controller node, and takes it back if that node cannot give it back.
+
+That node moves the group that the verifier's lease names. The adapter takes every arm back, so it need not know which.
+"""
 
 import threading
 from collections.abc import Callable
@@ -13,8 +16,8 @@ from mcp_robot.safety.authority.ownership import Stop
 from mcp_robot.safety.execution.clocks import Clock
 from mcp_robot.safety.monitors.rest import Settling
 from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import VehicleSupervisor
-from mcp_robot_nodes.drivers.ros2_control.switching import Switch
-from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors, newest_stamp
+from mcp_robot_nodes.drivers.ros2_control.switching import Switches
 from mcp_robot_ros.clients import LONGEST_MOTION, ActionClient, ServerLost
 
 
@@ -23,12 +26,12 @@ class ControllerHandover:
         self,
         robot: RobotModel,
         streamer: ActionClient[Stream, ControllerStatus],
-        switch: Switch | None,
+        switches: Switches,
         supervisor: VehicleSupervisor,
-        sensors: Sensors,
+        sensors: RobotSensors,
         clock: Callable[[int], Clock],
     ) -> None:
-        self._streamer, self._switch, self._sensors = streamer, switch, sensors
+        self._streamer, self._switches, self._sensors = streamer, switches, sensors
         self._robot, self._supervisor, self._clock = robot, supervisor, clock
         self._taking_back = threading.Lock()
 
@@ -63,12 +66,13 @@ class ControllerHandover:
         An arm is at, or on its way to, the last position that was streamed.
         """
         with self._taking_back:
-            if self._switch:
-                self._switch.back()
+            self._switches.back()
             self._supervisor.take_back()
-            reading, settling = self._sensors.read(), Settling(self._robot)
-            clock = self._clock(reading.stamp_ns)
-            while self._switch and not settling.has_settled(reading, clock.elapsed):
+            readings = self._sensors.read()
+            clock = self._clock(newest_stamp(readings))
+            arms = {name: Settling(self._robot) for name in self._switches.by_group}
+            # Each arm must hear every reading, so this is a list, which `all` cannot cut short.
+            while not all([arm.has_settled(readings[name], clock.elapsed) for name, arm in arms.items()]):  # noqa: C419
                 clock.tick(threading.Event())
-                reading = self._sensors.read(clock.now.now_ns)
-            return reading.stamp_ns
+                readings = self._sensors.read(clock.now.now_ns)
+            return newest_stamp(readings)

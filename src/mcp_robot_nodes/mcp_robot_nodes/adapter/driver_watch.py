@@ -1,4 +1,4 @@
-"""Disarms the robot once its driver is no longer the one that was inspected at arming."""
+"""Disarms the robot once the driver of any arm is no longer the one that was inspected at arming."""
 
 import threading
 from collections.abc import Callable
@@ -6,11 +6,10 @@ from contextlib import suppress
 
 from rclpy.exceptions import InvalidHandle
 
-from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot_nodes.drivers.inspection import Inspection
-from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_ros.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
 
@@ -21,15 +20,16 @@ class DriverWatch:
     def __init__(
         self,
         node: ManagedNode,
-        group: Group,
+        robot: RobotModel,
         inspection: Inspection,
-        sensors: Sensors,
+        sensors: RobotSensors,
         ownership: Ownership,
         disarm: Callable[[str], None],
     ) -> None:
         self._node, self._inspection, self._sensors = node, inspection, sensors
         self._ownership, self._disarm = ownership, disarm
-        self._actions = [node.of_driver(part.controller) for part in (group.arm, group.gripper) if part]
+        parts = (part for group in robot.arms for part in (group.arm, group.gripper) if part)
+        self._actions = [node.of_driver(part.controller) for part in parts]
         self._servers: dict[str, set[bytes]] | None = None
         self._closed = threading.Event()
         node.until_cleanup(self._closed.set)
@@ -54,7 +54,7 @@ class DriverWatch:
         self._servers = None
 
     def _loss(self, servers: dict[str, set[bytes]]) -> str | None:
-        if self._sensors.silent_for > self._node.settings.response_timeout:
+        if max(sensors.silent_for for sensors in self._sensors.groups.values()) > self._node.settings.response_timeout:
             return "the driver has stopped sending joint states"
         changed = [name for name, now in self.servers().items() if now != servers[name]]
         return f"the driver's {changed[0]} has ended, or was started anew" if changed else None
@@ -62,13 +62,12 @@ class DriverWatch:
     def _reconfiguration(self) -> str | None:
         claims, was_lent = self._ownership.claims, self._ownership.use == "controller"
         # A driver that does not answer is lost only once its joint states end.
-        with suppress(Refusal):
-            found = self._inspection.driver_findings()
-            # While the arm is lent to a stream, the stack itself switches between its two controllers.
-            may_stream = was_lent or self._ownership.claims != claims
-            for finding in found:
-                if finding.code and not (may_stream and finding.is_of_switching):
-                    return f"the driver has changed. {finding.problem.removesuffix('.')}"
+        found = self._inspection.driver_findings()
+        # While an arm is lent to a stream, the stack itself switches between its two controllers.
+        may_stream = was_lent or self._ownership.claims != claims
+        for finding in found:
+            if finding.code and not (may_stream and finding.is_of_switching):
+                return f"the driver has changed. {finding.problem.removesuffix('.')}"
         return None
 
     def check(self, thoroughly: bool) -> None:

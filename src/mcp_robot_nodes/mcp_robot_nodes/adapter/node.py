@@ -12,24 +12,25 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.errors import ConfigError
+from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.safety.authority.interlock import Interlock, require_armed
 from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot.safety.execution.clocks import Clock, Lockstep, WallClock
 from mcp_robot.safety.execution.context import Timeouts
 from mcp_robot.safety.execution.executor import execute
 from mcp_robot.safety.execution.executors import executor_for
-from mcp_robot.safety.execution.letting_go import let_go
 from mcp_robot.safety.execution.splice_window import Offer, SpliceWindow, too_late
 from mcp_robot.safety.execution.trajectory_executor import TrajectoryExecutor
 from mcp_robot_nodes.adapter.controller_handover import ControllerHandover
 from mcp_robot_nodes.adapter.plant import Plant
 from mcp_robot_nodes.adapter.real_robot import RealRobot
+from mcp_robot_nodes.adapter.releasing import release
 from mcp_robot_nodes.adapter.stop_line import listen_for_stops, with_bridges_caught_up
 from mcp_robot_nodes.adapter.vehicle_supervisors import supervisor_type
 from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import AdapterParts
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors, newest_stamp
 from mcp_robot_nodes.drivers.ros2_control.action_clients import ControllerClients
-from mcp_robot_nodes.drivers.ros2_control.switching import Switch
-from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_nodes.drivers.ros2_control.switching import Switches
 from mcp_robot_nodes.drivers.tracker import Tracker
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServiceClient, wait_until
@@ -90,13 +91,32 @@ class Adapter(ManagedNode):
         )
 
     def configure(self) -> None:
-        robot = self.settings.load_robot()
-        sensors, self._tracker = Sensors(self, robot.group()), Tracker(self, robot)
-        self._plant = plant = Plant(
+        self._robot = robot = self.settings.load_robot()
+        self._sensors, self._tracker = RobotSensors(self, robot), Tracker(self, robot)
+        bodies = load_collision_model(robot)
+        self._plants = {name: self._plant_of(bodies.of_group(name)) for name in robot.groups}
+        step = None if robot.on_hardware else self._step_twin
+        # A vehicle has only one group.
+        self._supervisor = supervisor_type(robot)(
+            AdapterParts(self, self._plants[robot.group().name], self._ownership, step, self._record, self._lock_out)
+        )
+        self._handover = ControllerHandover(
+            robot, self._streamer, Switches(self, robot), self._supervisor, self._sensors, self._clock_from
+        )
+        if robot.on_hardware:
+            plants = list(self._plants.values())
+            self._real = RealRobot(
+                self, robot, plants, self._sensors, self._ownership, self._interlock, self._halt, self._lock_out
+            )
+        self._manager = Watchdog(self, endpoints.MANAGER_HEARTBEATS, self._on_manager_lost)
+
+    def _plant_of(self, bodies: CollisionModel) -> Plant:
+        sensors = self._sensors.groups[bodies.group.name]
+        return Plant(
             timeouts=Timeouts(self.settings.timeout, self.settings.response_timeout),
-            bodies=load_collision_model(robot),
+            bodies=bodies,
             controllers=ControllerClients(
-                self, robot.group(), lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
+                self, bodies.group, lambda: not self._was_given_up(), lambda: sensors.stamp_ns, self._record
             ),
             sensors=sensors,
             snapshot=self._get_snapshot,
@@ -106,26 +126,18 @@ class Adapter(ManagedNode):
             is_taken_over=lambda: self._was_given_up() or bool(self._real and self._real.has_stopped_itself),
             report_failure=lambda error: as_refusal(self, error),
         )
-        step = None if robot.on_hardware else self._step_twin
-        self._supervisor = supervisor_type(robot)(
-            AdapterParts(self, plant, self._ownership, step, self._record, self._lock_out)
-        )
-        switch = Switch(self, robot.group()) if robot.group().streaming else None
-        self._handover = ControllerHandover(
-            robot, self._streamer, switch, self._supervisor, plant.sensors, self._clock_from
-        )
-        if robot.on_hardware:
-            self._real = RealRobot(self, plant, self._ownership, self._interlock, self._halt, self._lock_out)
-        self._manager = Watchdog(self, endpoints.MANAGER_HEARTBEATS, self._on_manager_lost)
+
+    def _missing_controllers(self) -> list[str]:
+        return [name for plant in self._plants.values() for name in plant.controllers.missing()]
 
     def activate(self) -> None:
-        controllers, self._armed_at = self._plant.controllers, time.monotonic()
+        self._armed_at = time.monotonic()
         if self._real:
             watch_in_real_time()
             # A real driver may start later. Arming says what is missing.
             threading.Thread(target=self._real.clean_up_after_a_kill, daemon=True).start()
-        elif not wait_until(lambda: not controllers.missing(), DISCOVERY_SECONDS):
-            raise ConfigError(f"found no controller at {', '.join(controllers.missing())}")
+        elif not wait_until(lambda: not self._missing_controllers(), DISCOVERY_SECONDS):
+            raise ConfigError(f"found no controller at {', '.join(self._missing_controllers())}")
 
     def deactivate(self) -> None:
         self._ownership.ask_to_stop()
@@ -154,7 +166,7 @@ class Adapter(ManagedNode):
         self._scene_changes[:] = [snapshot]
 
     def _scene_change(self, known: Snapshot, stamp_ns: int) -> Snapshot | None:
-        announced = self._scene_changes.pop() if self._scene_changes else None
+        announced = self._scene_changes.pop().seen_by(known.robot.group) if self._scene_changes else None
         return self._tracker.moved(announced or known, stamp_ns) or announced
 
     def _disarm_for(self, reason: str) -> None:
@@ -168,7 +180,7 @@ class Adapter(ManagedNode):
 
     def _status(self) -> Status:
         self._notice_own_silence()
-        return self._interlock.status(self._ownership.use).but(stamp_ns=self._plant.sensors.stamp_ns)
+        return self._interlock.status(self._ownership.use).but(stamp_ns=self._sensors.stamp_ns)
 
     def _require_armed(self) -> None:
         self._notice_own_silence()
@@ -179,8 +191,10 @@ class Adapter(ManagedNode):
             goal.on_cancel(stop.set)
             # Changes from before this moment show at redemption, and later ones in the monitor.
             self._scene_changes.clear()
-            first = self._plant.sensors.read()
-            redemption = self._redeem(Redeem(certificate_id=call.certificate_id, not_before_ns=first.stamp_ns))
+            readings = self._sensors.read()
+            redemption = self._redeem(Redeem(certificate_id=call.certificate_id, not_before_ns=newest_stamp(readings)))
+            group = self._robot.group(redemption.chunk.action.group)
+            plant, first = self._plants[group.name], readings[group.name]
             if self._real:
                 self._real.check_the_driver(thoroughly=False)
             self._require_armed()
@@ -189,7 +203,7 @@ class Adapter(ManagedNode):
                     chunk_id=redemption.chunk.chunk_id,
                     status="stopped",
                     stamp_ns=first.stamp_ns,
-                    state=redemption.snapshot.robot,
+                    state=redemption.snapshot.seen_by(group.key).robot,
                 )
             next_feedback = 0.0
 
@@ -202,7 +216,7 @@ class Adapter(ManagedNode):
 
             if redemption.chunk.action.travel:
                 return self._supervisor.travel(redemption, stop, progress)
-            executor = executor_for(self._plant, stop, redemption, self._clock_from(first.stamp_ns), first)
+            executor = executor_for(plant, stop, redemption, self._clock_from(first.stamp_ns), first)
             if isinstance(executor, TrajectoryExecutor):
                 self._splice_window = SpliceWindow(
                     lambda time, at_ns: goal.feedback(elapsed=time, invites=True, stamp_ns=at_ns)
@@ -213,7 +227,7 @@ class Adapter(ManagedNode):
     def _join(self, call: Join) -> Joined:
         splice_window, redemption = self._splice_window, None
         if call.certificate_id:
-            stamp_ns = self._plant.sensors.stamp_ns
+            stamp_ns = self._sensors.stamp_ns
             redemption = self._redeem(
                 Redeem(certificate_id=call.certificate_id, not_before_ns=stamp_ns, under_way=True)
             )
@@ -228,17 +242,17 @@ class Adapter(ManagedNode):
         with self._ownership.claim("controller", arrival=call.arrival) as stop:
             goal.on_cancel(stop.set)
             if stop.is_set():
-                return ControllerStatus(stop_reason="requested", stamp_ns=self._plant.sensors.stamp_ns)
+                return ControllerStatus(stop_reason="requested", stamp_ns=self._sensors.stamp_ns)
             status = self._handover.run(call, stop, lambda elapsed: goal.feedback(elapsed=elapsed))
             if self._real and status.stop_reason == "tracking_error":
                 # The command ran on while the arm was held back, and would keep it pushing.
                 with suppress(Refusal):
-                    self._real.anchor()
+                    self._real.anchor(status.violations)
             return status
 
     def _clock_from(self, start_ns: int) -> Clock:
         if self.settings.on_hardware:
-            return WallClock(self._plant.sensors, start_ns)
+            return WallClock(self._sensors, start_ns)
         return Lockstep(self._step, 0.0 if self.settings.mode == "kinematic" else self.settings.pace, start_ns)
 
     def _step(self, duration_ns: int) -> int:
@@ -278,7 +292,7 @@ class Adapter(ManagedNode):
             self._hold(Control(), endpoints.STOP_TIMEOUT)
         if self._real:
             self._real.take()
-        self._plant.sensors.read()
+        self._sensors.read()
         if not wait_until(lambda: not self._absent_nodes(), self.settings.response_timeout):
             raise refusal("unavailable", f"Not every node is active: {', '.join(self._absent_nodes())}.")
         with self._supervisor.arming():
@@ -324,20 +338,21 @@ class Adapter(ManagedNode):
 
     def _let_go(self) -> None:
         """Lets go of what is held. This works during a lock-out, and does not end it."""
-        self._plant.bodies.group.hand.gripper
+        if not (hands := [plant for plant in self._plants.values() if plant.bodies.group.end_effector]):
+            raise refusal("unavailable", f"The {self._robot.profile.name} has no gripper.")
         if self._halt().state != "idle":
             # A silence of this node has been noted as a lock-out by now, and must not hold the command back.
             self._armed_at = time.monotonic()
             if self._hold:
                 self._hold(Control(), endpoints.STOP_TIMEOUT)
         with self._ownership.claim("moving", even_if_locked_out=True) as stop:
-            let_go(self._plant, self._clock_from, stop)
+            release(hands, self._clock_from, stop)
 
     def _reset_twin(self, _: Control) -> Status:
         if self._real:
             raise refusal("not_permitted", "Only a simulated robot can be reset.")
         with self._ownership.claim("moving"):
-            self._plant.sensors.read(self._query_twin(QueryTwin(reset=True)).stamp_ns)
+            self._sensors.read(self._query_twin(QueryTwin(reset=True)).stamp_ns)
         return self._status()
 
 

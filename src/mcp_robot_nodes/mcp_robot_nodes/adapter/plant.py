@@ -1,4 +1,4 @@
-"""Bundles the adapter's sensors and controller clients as the context in which it executes motions."""
+"""Bundles a group's sensors and controller clients as the context in which the adapter executes its motions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,20 +1,23 @@
 """What the adapter does only for a real robot: checks before arming, the driver's stops, and cleaning up."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.interlock import Interlock
 from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot_nodes.adapter.driver_watch import DriverWatch
 from mcp_robot_nodes.adapter.plant import Plant
+from mcp_robot_nodes.drivers.every_arm import attempt_each
 from mcp_robot_nodes.drivers.inspection import Inspection
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
-from mcp_robot_nodes.drivers.ros2_control.switching import Switch
+from mcp_robot_nodes.drivers.ros2_control.switching import Switches
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import wait_until
 from mcp_robot_ros.lifecycle import DISCOVERY_SECONDS, ManagedNode
@@ -28,25 +31,25 @@ class RealRobot:
     def __init__(
         self,
         node: ManagedNode,
-        plant: Plant,
+        robot: RobotModel,
+        plants: Sequence[Plant],
+        sensors: RobotSensors,
         ownership: Ownership,
         interlock: Interlock,
         halt: Callable[[], object],
         disarm: Callable[[str], None],
     ) -> None:
-        group, sensors, controllers = plant.bodies.group, plant.sensors, plant.controllers
-        self._node, self._group, self._sensors, self._controllers = node, group, sensors, controllers
+        self._node, self._arms = node, [plant for plant in plants if plant.bodies.group.has_arm]
         self._interlock, self._halt = interlock, halt
-        self._goals = GoalCanceller.of_the_arm(node, group)
-        self._switch = Switch(node, group) if group.streaming else None
+        self._goals, self._switches = GoalCanceller.of_the_arms(node, robot), Switches(node, robot)
         # This marker file outlasts a stack that is killed while it may be moving the robot.
         self._in_use = Path(node.settings.home) / "runtime" / "armed"
         self._left_in_use = self._in_use.exists()
         self._tidying = threading.RLock()
         self.has_stopped_itself = self._owes_a_switch = False
-        self._signals = StopSignals(node, group, self._on_stop_signal)
-        self._inspection = Inspection(node, plant.bodies.group, sensors, self._signals)
-        self._watch = DriverWatch(node, group, self._inspection, sensors, ownership, disarm) if group.has_arm else None
+        self._signals = StopSignals(node, robot, self._on_stop_signal)
+        self._inspection = Inspection(node, robot, sensors, self._signals)
+        self._watch = DriverWatch(node, robot, self._inspection, sensors, ownership, disarm) if robot.arms else None
 
     def check_the_driver(self, thoroughly: bool) -> None:
         """Disarms the robot if its driver has changed since arming."""
@@ -56,12 +59,19 @@ class RealRobot:
     def _let_go(self) -> None:
         self._goals.cancel()
         # While the robot has stopped itself, the switch is put off until it is armed.
-        if self._switch and not self._switch.back():
+        if not self._switches.back():
             self._owes_a_switch = True
 
     def clean_up_after_a_kill(self) -> None:
         """Cancels what a killed stack left behind: a controller may still follow its goal, or wait for its stream."""
-        if self._left_in_use and wait_until(lambda: not self._controllers.missing(), DISCOVERY_SECONDS):
+        if not self._left_in_use:
+            return
+
+        def found() -> int:
+            return sum(not arm.controllers.missing() for arm in self._arms)
+
+        # An arm whose driver is there is stopped even if another's never comes.
+        if wait_until(lambda: found() == len(self._arms), DISCOVERY_SECONDS) or found():
             with self._tidying, suppress(Refusal):
                 self._clean_up()
 
@@ -81,8 +91,8 @@ class RealRobot:
             # If the driver does not answer, the inspection below gives a better message.
             with suppress(Refusal):
                 self._clean_up()
-                if self._switch and self._owes_a_switch:
-                    self._switch.back()
+                if self._owes_a_switch:
+                    self._switches.back()
             # From here on the robot's own stops are acted on, so that none can slip in before the arming.
             self._in_use.touch()
             self.has_stopped_itself = False
@@ -110,7 +120,7 @@ class RealRobot:
             threading.Thread(target=self._follow_its_stop, args=(reason,), daemon=True).start()
 
     def _follow_its_stop(self, reason: str) -> None:
-        """Latches the emergency stop after the robot has stopped itself, and resets the setpoint to where the arm is.
+        """Latches the emergency stop after the robot stops itself, and resets each arm's setpoint to where it is.
 
         The controller's setpoint runs on while the motors stand, and they would leap to it on release. A stream resets
         its own setpoint, as its controller stays the active one.
@@ -127,18 +137,22 @@ class RealRobot:
                     # Some drivers deactivate their controllers themselves.
                     self._node.get_logger().warning(f"After the robot's own stop: {refused}")
 
-    def anchor(self) -> None:
+    def anchor(self, causes: Sequence[Violation] = ()) -> None:
+        """Anchors each arm that one of the `causes` names a joint of. If they name none, it anchors every arm."""
+        joints = {violation.joint for violation in causes}
+        named = [arm for arm in self._arms if joints.intersection(arm.bodies.group.joint_names)]
+        attempt_each(self._anchor, named or self._arms)
+
+    def _anchor(self, arm: Plant) -> None:
         """Moves the controller's setpoint to where the arm has come to rest.
 
         It sends a goal and cancels it, since a cancelled goal holds the measured position.
         """
-        if not self._group.has_arm:
-            return
-        group, positions = self._group, tuple(self._sensors.read().positions.tolist())
+        group, positions = arm.bodies.group, tuple(arm.sensors.read().positions.tolist())
         stay = Trajectory(
             joint_names=group.joint_names,
             times=(_ANCHOR_SECONDS,),
             positions=positions,
             velocities=(0.0,) * len(positions),
         )
-        self._controllers.follow(stay).cancel_and_wait(self._node.settings.response_timeout)
+        arm.controllers.follow(stay).cancel_and_wait(self._node.settings.response_timeout)

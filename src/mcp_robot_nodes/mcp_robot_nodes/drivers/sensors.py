@@ -1,13 +1,11 @@
-"""The robot's joint states, matched by name, its wrench, and a vehicle's state."""
+"""One group's joint states, matched by name, its wrench, and a vehicle's state."""
 
 import math
 import time
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
-from sensor_msgs.msg import JointState
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.group import Group
@@ -27,20 +25,25 @@ def joint_states_topics(group: Group) -> list[str]:
     return list(dict.fromkeys([group.arm.joint_states_topic, own or group.arm.joint_states_topic]))
 
 
-class Sensors:
-    """Listens to the robot's sensors. `note` is called with each joint's name, stamp and position as they arrive."""
+def commanded_joints(group: Group) -> tuple[str, ...]:
+    """Returns the arm's joints, and then the gripper's if there is one."""
+    return *group.joint_names, *([group.gripper.joint] if group.gripper else [])
 
-    def __init__(self, node: ManagedNode, group: Group, note: Callable[[str, int, float], None] | None = None) -> None:
-        self._group, self._note = group, note
-        self._joints = (*group.joint_names, *([group.gripper.joint] if group.gripper else []))
+
+class Sensors:
+    """A group's sensors. RobotSensors makes them, passes on the joint states, and keeps their values in `latest`."""
+
+    def __init__(self, node: ManagedNode, group: Group, latest: Latest) -> None:
+        self._group, self.latest = group, latest
+        self._joints = commanded_joints(group)
+        # A simulation's reading waits for the other groups' joints too, so that every run sees the same posture.
+        self._awaited = [] if group.robot.on_hardware else [j for g in group.others for j in commanded_joints(g)]
+        self._wrench = f"the wrench of the group {group.key}" if group.key else "the wrench"
         # A driver's zeros in place of the velocity and effort would read as fingers that hold nothing.
         self._position_only = group.gripper.joint if group.gripper and group.gripper.reports_only_position else None
         self._others: set[str] = set()
         self._idle, self._reported = frozenset(idle_joints(group)), dict[str, float]()
         self._posture: dict[str, float] = {}
-        self.latest = Latest(node.settings.timeout, stamps_must_advance=group.robot.on_hardware)
-        for topic in joint_states_topics(group):
-            node.listen(JointState, node.of_driver(topic), self._on_joint_state, SENSOR_QOS, fast=True)
         if group.wrench_topic:
             node.listen(WrenchStamped, node.of_driver(group.wrench_topic), self._on_wrench, SENSOR_QOS, fast=True)
 
@@ -48,8 +51,9 @@ class Sensors:
             driver_type(group.robot).sensors_of(node, group.robot, self.latest) if group.robot.vehicle else None
         )
 
-    def _on_joint_state(self, message: Any) -> None:
-        stamp_ns, values = nanoseconds(message.header.stamp), {}
+    def hear(self, message: Any, stamp_ns: int) -> dict[str, tuple[float, float, float]]:
+        """Notes the posture in a JointState, and returns the position, velocity and effort of the group's joints."""
+        values = {}
         if not self._idle.isdisjoint(message.name):
             self._note_the_posture(message)
         for index, name in enumerate(message.name):
@@ -65,9 +69,7 @@ class Sensors:
             if not math.isfinite(velocity):
                 velocity = self._estimated_velocity(name, position, stamp_ns)
             values[name] = (position, velocity, effort)
-            if self._note:
-                self._note(name, stamp_ns, position)
-        self.latest.put(stamp_ns, values)
+        return values
 
     def _note_the_posture(self, message: Any) -> None:
         """Keeps each uncommanded joint's last known position, as another driver may report these at its own pace."""
@@ -92,7 +94,7 @@ class Sensors:
         wrench = np.array([force.x, force.y, force.z, torque.x, torque.y, torque.z])
         arm, frame = self._group.arm, message.header.frame_id
         frame = arm.tool_frame if frame == arm.wrench_frame else frame
-        self.latest.put(nanoseconds(message.header.stamp), {"the wrench": (wrench, frame)})
+        self.latest.put(nanoseconds(message.header.stamp), {self._wrench: (wrench, frame)})
 
     def unknown_joints(self) -> tuple[list[str], list[str]] | None:
         """Returns the expected joints that are missing and the joints that were heard, or None if either is empty."""
@@ -123,7 +125,9 @@ class Sensors:
         # A real gripper and force sensor report at their own pace, which must not hold up the arm's.
         recent = fresh.but(not_before_ns=0) if group.robot.on_hardware else fresh
         samples = [*map(fresh, self._joints[:arm]), *map(recent, self._joints[arm:])]
-        wrench, frame = recent("the wrench").value if group.wrench_topic else (None, "")
+        for name in self._awaited:
+            fresh(name)
+        wrench, frame = recent(self._wrench).value if group.wrench_topic else (None, "")
         positions, velocities, efforts = np.array([sample.value for sample in samples]).reshape(-1, 3).T
         for name, position in zip(self._joints, positions, strict=True):
             if not math.isfinite(position):

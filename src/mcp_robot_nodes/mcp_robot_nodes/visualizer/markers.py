@@ -11,12 +11,13 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot
+from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.shapes import solids
 from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose, transform
-from mcp_robot.model.kinematics import Kinematics, coordinates
 from mcp_robot.model.objects.clutter import boxes_of
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.world.robot_coordinates import columns_of, kinematics_at, positions_in, robot_coordinates
 from mcp_robot_ros.messages import xyz
 
 type _Color = tuple[float, float, float, float]
@@ -41,14 +42,14 @@ def _color_of(item: SceneObject) -> _Color:
 
 
 class Markers:
-    def __init__(self, kinematics: Kinematics) -> None:
-        self._kinematics = kinematics
+    def __init__(self, robot: RobotModel) -> None:
+        self._robot = robot
 
     def _marker(self, group: str, kind: int, frame: Array, scale: Iterable[float], color: _Color, **more: Any) -> Any:
         pose = to_pose(frame)
         return Marker(
             # A stamp of zero means "now", whatever the simulated time is.
-            header=Header(frame_id=self._kinematics.robot.profile.base_frame),
+            header=Header(frame_id=self._robot.profile.base_frame),
             ns=group,
             type=kind,
             pose=Pose(position=xyz(Point, pose.position), orientation=xyz(Quaternion, pose.orientation)),
@@ -76,18 +77,25 @@ class Markers:
             ]
         )
 
-    def _tool_at(self, chunk: TrajectoryChunk, times: Iterable[float]) -> list[Array]:
-        """Returns the tool's position at each time, in seconds into the chunk.
+    def _tool_at(self, chunk: TrajectoryChunk, times: Iterable[float], x: Array) -> list[Array]:
+        """Returns the position of the chunk's tool at each time, in seconds into the chunk.
 
-        Each position has shape (3,), in metres in the base frame.
+        Each position has shape (3,), in metres in the base frame. The other groups are at the robot's coordinates `x`.
         """
         assert chunk.trajectory is not None
         first = np.array(chunk.trajectory.positions[: len(chunk.trajectory.joint_names)])
         curve = Curve.followed(chunk.trajectory, first, 0.0 * first)
-        return [self._kinematics.tool_pose(np.append(curve.at(time), 0.0))[:3, 3] for time in times]
+        kinematics = kinematics_at(self._robot.group(chunk.action.group), x)
+        return [kinematics.tool_at(curve.at(time))[:3, 3] for time in times]
 
-    def _lines(self, group: str, chunks: Iterable[TrajectoryChunk], color: _Color) -> list[Any]:
-        paths = (self._tool_at(c, np.linspace(0.0, c.duration, _POINTS_PER_CHUNK)) for c in chunks if c.trajectory)
+    def _lines(self, group: str, chunks: Iterable[TrajectoryChunk], color: _Color, x: Array) -> list[Any]:
+        paths, x = [], x.copy()
+        for chunk in chunks:
+            if trajectory := chunk.trajectory:
+                paths.append(self._tool_at(chunk, np.linspace(0.0, chunk.duration, _POINTS_PER_CHUNK), x))
+                # One group can carry another, whose later paths then begin elsewhere.
+                end = trajectory.positions[-len(trajectory.joint_names) :]
+                positions_in(self._robot.group(chunk.action.group), x)[:] = end
         return [
             self._marker(
                 group, Marker.LINE_STRIP, np.eye(4), [_LINE_WIDTH], color, points=[xyz(Point, p) for p in path]
@@ -95,10 +103,10 @@ class Markers:
             for path in paths
         ]
 
-    def planned(self, chunks: Sequence[TrajectoryChunk]) -> Any:
-        return self._replacing_all(self._lines("planned", chunks, GREEN))
+    def planned(self, chunks: Sequence[TrajectoryChunk], snapshot: Snapshot) -> Any:
+        return self._replacing_all(self._lines("planned", chunks, GREEN, robot_coordinates(self._robot, snapshot)))
 
-    def refused(self, chunk: TrajectoryChunk | None, violations: Sequence[Violation], robot: RobotState) -> Any:
+    def refused(self, chunk: TrajectoryChunk | None, violations: Sequence[Violation], snapshot: Snapshot) -> Any:
         """Returns the markers of a refusal: the path, a spot and the reason.
 
         The spot is where the tool would be at the first violation. Without a path, it is where the tool is now.
@@ -106,15 +114,16 @@ class Markers:
         if not violations:
             return self._replacing_all([])
         first = min(violations, key=lambda violation: np.inf if violation.time is None else violation.time)
-        tool = np.array(robot.tool_pose.position)
-        place = self._tool_at(chunk, [first.time or 0.0])[0] if chunk and chunk.trajectory else tool
+        group, x = self._robot.group(chunk.action.group if chunk else None), robot_coordinates(self._robot, snapshot)
+        tool = np.array(snapshot.seen_by(group.key).robot.tool_pose.position)
+        place = self._tool_at(chunk, [first.time or 0.0], x)[0] if chunk and chunk.trajectory else tool
         # The label goes above the whole robot, which would otherwise hide it.
-        top = max(place[2], *(frame[2, 3] for frame in self._kinematics.joint_frames(coordinates(robot))))
+        top = max(place[2], *(frame[2, 3] for frame in kinematics_at(group, x).joint_frames(x[columns_of(group)])))
         label = transform(np.array([*place[:2], top + _TEXT_LIFT]))
         text = textwrap.fill(f"{first.code}: {first.message}", _TEXT_COLUMNS)
         return self._replacing_all(
             [
-                *self._lines("refused", [chunk] if chunk else [], RED),
+                *self._lines("refused", [chunk] if chunk else [], RED, x),
                 self._marker("place", Marker.SPHERE, transform(place), [_SPOT_SIZE] * 3, RED),
                 self._marker("reason", Marker.TEXT_VIEW_FACING, label, _TEXT_SCALE, _TEXT_COLOR, text=text),
             ]

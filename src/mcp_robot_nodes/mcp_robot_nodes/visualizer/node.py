@@ -20,7 +20,7 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import to_pose
-from mcp_robot.model.kinematics import Kinematics, coordinates
+from mcp_robot.world.robot_coordinates import columns_of, kinematics_at, robot_coordinates
 from mcp_robot_nodes.visualizer.markers import Markers
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServiceClient
@@ -66,8 +66,7 @@ class Visualizer(ManagedNode):
 
     def configure(self) -> None:
         self._robot = self.settings.load_robot()
-        self._kinematics = Kinematics(self._robot.group())
-        self._markers = Markers(self._kinematics)
+        self._markers = Markers(self._robot)
         self._description = self.broadcast(String, "visualizer/robot_description", _LATCHED)
         # This avoids `tf`, where a second source for the robot's frames would disturb whoever uses them.
         self._transforms = self.broadcast(TFMessage, "visualizer/tf", 10)
@@ -95,7 +94,7 @@ class Visualizer(ManagedNode):
                 self._draw(self._get_snapshot(GetSnapshot(), self.settings.response_timeout))
 
     def _header(self) -> Any:
-        return Header(stamp=self.get_clock().now().to_msg(), frame_id=self._kinematics.robot.profile.base_frame)
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=self._robot.profile.base_frame)
 
     def _is_new(self, layer: str, content: object) -> bool:
         changed, self._drawn[layer] = layer not in self._drawn or self._drawn[layer] != content, content
@@ -107,17 +106,18 @@ class Visualizer(ManagedNode):
         if self._is_new("scene", snapshot.objects):
             self._layers["scene"].publish(self._markers.scene(snapshot))
         if self._is_new("planned_path", plan and plan.plan_id):
-            self._layers["planned_path"].publish(self._markers.planned(plan.chunks if plan else ()))
+            self._layers["planned_path"].publish(self._markers.planned(plan.chunks if plan else (), snapshot))
         # A goal that the mapper refuses has no path, and never reaches the verifier.
         chunks = () if mapped.violations else (*mapped.chunks, *(plan.chunks if plan else ()))
         refused = next((chunk for chunk in chunks if chunk.chunk_id == verdict.refused_chunk), None)
         violations = mapped.violations or verdict.violations
         if self._is_new("refused_path", (refused and refused.chunk_id, violations)):
-            self._layers["refused_path"].publish(self._markers.refused(refused, violations, snapshot.robot))
+            self._layers["refused_path"].publish(self._markers.refused(refused, violations, snapshot))
 
     def _links(self, snapshot: Snapshot) -> Any:
-        kinematics, header = self._kinematics, self._header()
-        joints, transforms = kinematics.joint_frames(coordinates(snapshot.robot)), []
+        group, x = self._robot.group(snapshot.robot.group), robot_coordinates(self._robot, snapshot)
+        kinematics, header = kinematics_at(group, x), self._header()
+        joints, transforms = kinematics.joint_frames(x[columns_of(group)]), []
         for link, (joint, in_joint) in kinematics.links.items():
             if link != header.frame_id:
                 pose = to_pose(joints[joint] @ in_joint)
@@ -128,7 +128,7 @@ class Visualizer(ManagedNode):
     def _diagnosis(self) -> Any:
         def entry(name: str, level: bytes, message: str, **values: object) -> Any:
             pairs = [KeyValue(key=key, value=str(value)) for key, value in values.items() if value]
-            robot = self._kinematics.robot.profile.name
+            robot = self._robot.profile.name
             return DiagnosticStatus(
                 level=level, name=f"mcp_robot: {name}", message=message, hardware_id=robot, values=pairs
             )

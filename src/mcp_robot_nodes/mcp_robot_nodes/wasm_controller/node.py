@@ -16,11 +16,14 @@ from mcp_robot.controllers.recording import Recording
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.controllers.steering import STEERINGS
 from mcp_robot.description.collision_loader import load_collision_model
+from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.vehicles.map_frame import in_base, in_map
 from mcp_robot.runtime.ids import recording_key
 from mcp_robot.safety.authority.interlock import EmergencyLatch, require_armed
 from mcp_robot.safety.authority.state_staleness import changed_objects
 from mcp_robot.safety.verifier.plugin_checks import plugin_checks
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.drivers.ros2_control.position_publisher import PositionPublisher
 from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_nodes.drivers.tracker import Tracker
@@ -70,27 +73,33 @@ class WasmController(ManagedNode):
         self._robot = robot = self.settings.load_robot()
         # A plug-in that cannot be loaded keeps the stack from starting.
         plugin_checks(robot)
-        if robot.group().interfaces:
-            wiring = self, robot, Sensors(self, robot.group()), self._step_twin, self._record
-            drivers: dict[str, PositionPublisher | VehicleDriver] = (
-                {"arm": PositionPublisher(*wiring)} if robot.group().streaming else {}
-            )
-            drivers |= {"vehicle": driver_type(robot)(*wiring)} if robot.vehicle else {}
-            self._parts = StreamParts(
-                bodies=load_collision_model(robot),
-                drivers=drivers,
-                tracker=Tracker(self, robot),
-                period=PERIOD / self.settings.pace if self.settings.pace else 0.0,
-                longest_gap=self.settings.timeout * _GAP_SHARE if robot.on_hardware else None,
-                priority=LOOP if self.settings.wants_realtime else NORMAL,
-                latch=self._latch,
-                latch_emergency_stop=self._latch_emergency_stop,
-                was_silent_since=self.was_silent_since,
-                report_failure=lambda error: as_refusal(self, error),
-                recording=lambda name: Recording(
-                    Path(self.settings.home), name, self.settings.disk_limit * 1e9, self.get_logger().warning
-                ),
-            )
+        self._parts: dict[str, StreamParts] = {}
+        if names := [name for name, group in robot.groups.items() if group.interfaces]:
+            bodies, sensors = load_collision_model(robot), RobotSensors(self, robot)
+            self._tracker = Tracker(self, robot)
+            self._parts = {name: self._parts_of(bodies.of_group(name), sensors.groups[name]) for name in names}
+
+    def _parts_of(self, bodies: CollisionModel, sensors: Sensors) -> StreamParts:
+        robot, drivers = self._robot, dict[str, PositionPublisher | VehicleDriver]()
+        if bodies.group.streaming:
+            drivers["arm"] = PositionPublisher(self, bodies.group, sensors, self._step_twin, self._record)
+        if robot.vehicle:
+            drivers["vehicle"] = driver_type(robot)(self, robot, sensors, self._step_twin, self._record)
+        return StreamParts(
+            bodies=bodies,
+            drivers=drivers,
+            tracker=self._tracker,
+            period=PERIOD / self.settings.pace if self.settings.pace else 0.0,
+            longest_gap=self.settings.timeout * _GAP_SHARE if robot.on_hardware else None,
+            priority=LOOP if self.settings.wants_realtime else NORMAL,
+            latch=self._latch,
+            latch_emergency_stop=self._latch_emergency_stop,
+            was_silent_since=self.was_silent_since,
+            report_failure=lambda error: as_refusal(self, error),
+            recording=lambda name: Recording(
+                Path(self.settings.home), name, self.settings.disk_limit * 1e9, self.get_logger().warning
+            ),
+        )
 
     def activate(self) -> None:
         if self.settings.wants_realtime:
@@ -125,19 +134,21 @@ class WasmController(ManagedNode):
             raise refusal("not_permitted", "That lease is only for new parameters.")
         # Compiling can take seconds, and at real-time priority it would keep the executor from its core.
         with normal_priority():
-            state = first_state(self._robot, lease.snapshot)
-            deployment = Deployment(self._parts.bodies, lease.controller, state, recording_key(call.lease_id))
+            parts = self._parts[self._robot.group(lease.controller.group).name]
+            bodies, snapshot = seen_by(parts.bodies, lease.snapshot, lease.controller.group)
+            state = first_state(self._robot, snapshot)
+            deployment = Deployment(bodies, lease.controller, state, recording_key(call.lease_id))
         session = ControllerSession(call.lease_id, deployment, self._hold)
         self._sessions.add(session)
         try:
             goal.on_cancel(session.ask_to_stop)
-            if stream := self._begin(session):
+            if stream := self._begin(session, parts):
                 self._accompany(session, stream, goal)
             return self._conclude(session)
         finally:
             self._sessions.discard(session)
 
-    def _begin(self, session: ControllerSession) -> StreamThread | None:
+    def _begin(self, session: ControllerSession, parts: StreamParts) -> StreamThread | None:
         """Starts a stream for the session, or hands the running stream over to it, and returns that stream.
 
         Returns None if the session was stopped before its first tick. A refusal leaves a running controller as it is.
@@ -145,6 +156,8 @@ class WasmController(ManagedNode):
         with self._starting:
             snapshot = session.renew(self.settings.response_timeout)
             if (stream := self._stream) and not stream.ended.is_set():
+                if stream.group is not parts.bodies.group:
+                    raise refusal("busy", f"A controller has the {stream.group.title}. Stop that first.")
                 if stream.steering is not STEERINGS[session.deployment.controller.interface]:
                     raise refusal("busy", f"A controller has the {stream.steering.part}. Stop that first.")
                 if stream.hand_over(session):
@@ -157,7 +170,7 @@ class WasmController(ManagedNode):
             if stop := session.must_stop if self.active else ("requested", ()):
                 session.deployment.end(*stop)
                 return None
-            self._stream = StreamThread(self._parts, session, snapshot)
+            self._stream = StreamThread(parts, session, snapshot)
             return self._stream
 
     def _accompany(self, session: ControllerSession, stream: StreamThread, goal: GoalContext) -> None:
@@ -165,7 +178,7 @@ class WasmController(ManagedNode):
 
         A real robot's tracked objects are looked at more often than that, between the renewals.
         """
-        tracker, term = self._parts.tracker, self.settings.response_timeout / _RENEWALS_PER_TERM
+        tracker, term = self._tracker, self.settings.response_timeout / _RENEWALS_PER_TERM
         looks, due = bool(tracker.names) and self._robot.on_hardware, time.monotonic() + term
         while not session.ended.is_set():
             has_news = session.news.wait(TICKS_PER_LOOK * PERIOD if looks else term)
@@ -188,13 +201,14 @@ class WasmController(ManagedNode):
     def _show_scene(self, stream: StreamThread, session: ControllerSession, now: Snapshot) -> None:
         # The held object stays as it began, because the loop itself notices if the grip is lost. In a simulation, the
         # loop also follows the tracked objects itself.
-        known = stream.snapshot
-        its_own = {known.robot.held, *(() if self._robot.on_hardware else self._parts.tracker.names)}
+        known, now = stream.snapshot, now.seen_by(stream.group.key)
+        its_own = {known.robot.held, *(() if self._robot.on_hardware else self._tracker.names)}
         kept = {item.name: item for item in known.objects if item.name in its_own}
-        now = known.but(objects=tuple(kept.get(item.name, item) for item in in_base(known.robot.vehicle, in_map(now))))
+        objects = tuple(kept.get(item.name, item) for item in in_base(known.robot.vehicle, in_map(now)))
+        now = known.but(objects=objects, attachments=now.attachments)
         if changed_objects(known, now, self._robot.safety.pose_tolerance):
             with normal_priority():
-                scenery = stream.steering.scenery_of(self._parts.bodies, now)
+                scenery = stream.steering.scenery_of(stream.bodies, now)
             stream.see(session, scenery)
 
     def _conclude(self, session: ControllerSession) -> ControllerStatus:

@@ -24,6 +24,7 @@ from mcp_robot.controllers.steering import STEERINGS
 from mcp_robot.controllers.steering.base import Scenery
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.safety.authority.interlock import EmergencyLatch
@@ -44,7 +45,7 @@ _FROZEN = Violation(
 
 @dataclass(frozen=True)
 class StreamParts:
-    """What a stream drives and listens to."""
+    """What a stream to one group drives and listens to."""
 
     bodies: CollisionModel
     # The key is the name of the part: "arm" or "vehicle".
@@ -67,17 +68,19 @@ class StreamThread:
     def __init__(self, parts: StreamParts, session: ControllerSession, snapshot: Snapshot) -> None:
         """Starts the stream. It raises a Refusal only if nothing was sent to the robot."""
         self._parts, self.session, self._began = parts, session, time.monotonic()
+        self.group = parts.bodies.group
+        self.bodies, snapshot = seen_by(parts.bodies, snapshot, self.group.name)
         self.steering = STEERINGS[session.deployment.controller.interface]
-        self._driver, scenery = parts.drivers[self.steering.part], self.steering.scenery_of(parts.bodies, snapshot)
+        self._driver, scenery = parts.drivers[self.steering.part], self.steering.scenery_of(self.bodies, snapshot)
         self._reading: Reading | None = self._driver.read_at_rest(snapshot.stamp_ns)
         self._recording = parts.recording(session.deployment.key)
         first = self._reading
         if snapshot.robot.commanded and self.steering.part == "arm":
-            first = replace(first, positions=np.array(from_the_command(parts.bodies, snapshot).robot.positions))
-        self._loop = NotedLoop(parts.bodies, scenery, first, session.deployment, self._recording.note)
-        self._bunching = Bunching(parts.bodies.group) if self.steering.part == "arm" else None
+            first = replace(first, positions=np.array(from_the_command(self.bodies, snapshot).robot.positions))
+        self._loop = NotedLoop(self.bodies, scenery, first, session.deployment, self._recording.note)
+        self._bunching = Bunching(self.group) if self.steering.part == "arm" else None
         self._jobs: queue.SimpleQueue[tuple[Callable[[], object], Future[bool]]] = queue.SimpleQueue()
-        self._sent_at, self._deceleration = 0.0, DecelerationMeter(parts.bodies.group)
+        self._sent_at, self._deceleration = 0.0, DecelerationMeter(self.group)
         self._admission = threading.Lock()
         self._latching: threading.Thread | None = None
         self.has_begun, self.ended = False, threading.Event()
@@ -193,7 +196,7 @@ class StreamThread:
         parts = self._parts
         is_due = not parts.bodies.robot.on_hardware and tick % TICKS_PER_LOOK == 0
         if is_due and (scene := parts.tracker.moved(self.snapshot, reading.stamp_ns)):
-            self._loop.see(self.steering.scenery_of(parts.bodies, scene))
+            self._loop.see(self.steering.scenery_of(self.bodies, scene.seen_by(self.group.key)))
 
     def _run(self) -> None:
         realtime = set_priority(self._parts.priority)

@@ -9,18 +9,20 @@ import numpy as np
 from mcp_robot.contracts.calls import AddObject, Detect, GetSnapshot, RemoveObject
 from mcp_robot.contracts.perception import Detections
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.contracts.world import Pose, Snapshot
+from mcp_robot.contracts.world import Pose, RobotState, Snapshot
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.scene_file import is_complete, load_scene
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.objects.supports import can_roll
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.monitors.rest import is_at_rest
 from mcp_robot.world.perception.scan import Scan
 from mcp_robot.world.perception.survey import is_at_the_fingers, survey
+from mcp_robot.world.robot_coordinates import positions_in, robot_coordinates
 from mcp_robot.world.world_model import WorldModel
 from mcp_robot_nodes.drivers.object_poses import ObjectPoses
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors, newest_stamp
 from mcp_robot_nodes.drivers.ros2_control.controller_state import StandingCommand
-from mcp_robot_nodes.drivers.sensors import Sensors
 from mcp_robot_nodes.world.history import JointHistory
 from mcp_robot_nodes.world.memory import Memory
 from mcp_robot_nodes.world.sight import Sight
@@ -50,35 +52,51 @@ class World(ManagedNode):
         items, bodies = load_scene(scene := Path(self.settings.scene), robot), load_collision_model(robot)
         self._is_complete, self._look_failed = is_complete(scene, robot), False
         self._depth_cameras = [camera for camera in robot.cameras if camera.depth_topic]
-        self._model, history = (
-            WorldModel(bodies, [item.object for item in items]),
-            JointHistory(robot.group(), self.settings.response_timeout),
-        )
+        self._model = WorldModel(bodies, [item.object for item in items])
+        history = JointHistory(robot, self.settings.response_timeout)
         self._memory, self._resumes = Memory(self, robot, self._model, self._resumes), True
-        self._sensors = Sensors(self, robot.group(), history.note if robot.cameras else None)
-        self._command = StandingCommand(self, robot.group()) if robot.on_hardware and robot.group().has_arm else None
+        self._sensors = RobotSensors(self, robot, history.note if robot.cameras else None)
+        self._commands = {group.key: StandingCommand(self, group) for group in robot.arms if robot.on_hardware}
         self._poses = ObjectPoses(self, self._sensors.latest, robot.profile, items)
         self._sight: Sight = Sight(self, bodies, self._sensors, history, self._snapshot)
 
-    def _read(self, fresh: Fresh) -> tuple[Reading, dict[str, Pose]]:
-        reading = self._sensors.reading_from(fresh)
+    def _read(self, fresh: Fresh) -> tuple[dict[str, Reading], dict[str, Pose]]:
+        readings = self._sensors.readings_from(fresh)
         if self.settings.on_hardware:
             # A real tracker is slower than the joints, and always behind them.
-            return reading, self._poses.read(fresh.but(max_age=self.settings.response_timeout))
+            return readings, self._poses.read(fresh.but(max_age=self.settings.response_timeout))
         # While the arm moves, a pose from an earlier step would put a held object outside the fingers.
-        return reading, self._poses.read(fresh.but(not_before_ns=reading.stamp_ns))
+        return readings, self._poses.read(fresh.but(not_before_ns=newest_stamp(readings)))
 
     def _snapshot(self, not_before_ns: int = 0) -> Snapshot:
-        reading, poses = self._sensors.latest.wait(not_before_ns, self._read, self.settings.response_timeout)
+        readings, poses = self._sensors.latest.wait(not_before_ns, self._read, self.settings.response_timeout)
+        first, *others = readings.values()
         with self._lock:
-            snapshot = self._model.snapshot(reading, poses)
+            snapshot = self._model.snapshot(first, poses, others)
             # It saves only at rest: a carried object moves all the time, and a motion's snapshots must not wait for the
             # disk.
-            if is_at_rest(self._robot, snapshot.robot):
+            if self._is_at_rest(snapshot):
                 self._memory.save()
-        if self._command and (commanded := self._command.at(reading.stamp_ns)):
-            return snapshot.but(robot=snapshot.robot.but(commanded=commanded))
-        return snapshot
+        if not self._commands:
+            return snapshot
+        own, *rest = (self._with_its_command(state, readings) for state in snapshot.states)
+        return snapshot.but(robot=own, others=tuple(rest))
+
+    def _with_its_command(self, state: RobotState, readings: dict[str, Reading]) -> RobotState:
+        stamp_ns = readings[self._robot.group(state.group).name].stamp_ns
+        return state.but(commanded=self._commands[state.group].at(stamp_ns))
+
+    def _is_at_rest(self, snapshot: Snapshot) -> bool:
+        return all(is_at_rest(self._robot, state) for state in snapshot.states)
+
+    def _has_moved(self, then: Array, now: Snapshot) -> bool:
+        """Returns whether any arm has left the robot's coordinates `then`."""
+        x = robot_coordinates(self._robot, now)
+        for group in self._robot.arms:
+            before = positions_in(group, then)
+            if np.abs(group.nearest(positions_in(group, x), before) - before).max() > group.safety.step_tolerance:
+                return True
+        return False
 
     def _remember(self, scan: Scan) -> bool:
         """Adds a depth scan to the world model, and returns True if it did.
@@ -86,26 +104,25 @@ class World(ManagedNode):
         A scan of a moving arm is dropped, because the arm's edges would be left behind as obstacles.
         """
         with self._lock:
-            robot, now = self._robot, self._snapshot()
-            moved = np.abs(robot.group().nearest(np.array(now.robot.positions), scan.view.x[:-1]) - scan.view.x[:-1])
-            if is_still := is_at_rest(robot, now.robot) and moved.max() <= robot.safety.step_tolerance:
+            now = self._snapshot()
+            if is_still := self._is_at_rest(now) and not self._has_moved(scan.view.x, now):
                 # Objects may have been added or removed while the frame was being processed.
                 scan.snapshot = now
                 survey(scan, self._model, self._is_complete)
                 self._memory.save()
-            return bool(is_still)
+            return is_still
 
     def _get_snapshot(self, call: GetSnapshot) -> Snapshot:
         """Returns a snapshot, after a scan by the depth cameras if one is asked for and needed.
 
-        No plan is certified from a snapshot in which the arm moves, so only an arm at rest needs a scan.
+        No plan is certified from a snapshot in which an arm moves, so only a robot at rest needs a scan.
         """
         with self._lock:
             self._model.note(call)
         snapshot = self._snapshot(call.not_before_ns)
         if call.scan and self.settings.on_hardware:
             self._memory.require_saved()
-        if not (call.scan and self._depth_cameras and is_at_rest(self._robot, snapshot.robot)):
+        if not (call.scan and self._depth_cameras and self._is_at_rest(snapshot)):
             return snapshot
         if not self._is_complete:
             self._look()
@@ -160,7 +177,9 @@ class World(ManagedNode):
 
     def _remove(self, call: RemoveObject) -> Snapshot:
         with self._lock:
-            self._model.remove(call.name, self._snapshot().robot.held, self.settings.scene)
+            # This brings up to date what the hands hold.
+            self._snapshot()
+            self._model.remove(call.name, self.settings.scene)
             return self._changed()
 
 

@@ -23,7 +23,7 @@ from mcp_robot.world.perception.images import file_of
 from mcp_robot.world.perception.scan import Scan, fixed_objects
 from mcp_robot.world.perception.shown_size import rescaled, shown_size
 from mcp_robot.world.perception.view import View
-from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.world.cameras import Cameras, Stream, stamp_of, unavailable
 from mcp_robot_nodes.world.history import JointHistory
 from mcp_robot_nodes.world.views import published_lens, view_of
@@ -48,7 +48,7 @@ class Sight:
         self,
         node: ManagedNode,
         bodies: CollisionModel,
-        sensors: Sensors,
+        sensors: RobotSensors,
         history: JointHistory,
         now: Callable[[int], Snapshot],
     ) -> None:
@@ -73,7 +73,7 @@ class Sight:
         return kept
 
     def _view(self, kept: _Kept) -> View:
-        return view_of(self._bodies.kinematics, kept.camera, kept.frames, kept.x)[0]
+        return view_of(self._robot, kept.camera, kept.frames, kept.x)[0]
 
     @staticmethod
     def _image(camera: Camera, message: Any) -> CameraImage:
@@ -143,7 +143,7 @@ class Sight:
         if not camera.depth_topic:
             raise unavailable(camera, f"it has no depth. Those that have: {', '.join(with_depth) or 'none'}.")
         kept = self._take(camera, "color", "info", "depth")
-        view, picture = view_of(self._bodies.kinematics, camera, kept.frames, kept.x)
+        view, picture = view_of(self._robot, camera, kept.frames, kept.x)
         assert picture is not None
         scan = self._scan_of(kept, view)
         size = view.width, view.height

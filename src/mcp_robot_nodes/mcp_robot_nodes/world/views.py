@@ -7,8 +7,8 @@ from pydantic import ValidationError
 from mcp_robot.contracts.perception import Lens
 from mcp_robot.contracts.violations import describe_errors
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.parts.cameras import Camera, require_whole
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.world.perception.images import Picture, color_of, depth_of
 from mcp_robot.world.perception.view import View, camera_pose
 from mcp_robot_nodes.world.cameras import Stream, unavailable
@@ -25,10 +25,10 @@ def published_lens(camera: Camera, info: Any) -> Lens | None:
     return require_whole(Lens(fx=fx, fy=fy, cx=cx, cy=cy, model=model, distortion=tuple(info.d)))
 
 
-def view_of(kinematics: Kinematics, camera: Camera, frames: dict[Stream, Any], x: Array) -> tuple[View, Picture | None]:
+def view_of(robot: RobotModel, camera: Camera, frames: dict[Stream, Any], x: Array) -> tuple[View, Picture | None]:
     """Returns the view of a set of frames, and the colour picture if there is one.
 
-    `x` holds the robot's coordinates when they were taken, with shape (joints + 1,).
+    `x` holds the coordinates of all the robot's groups when they were taken.
     """
     try:
         picture = color_of(frames["color"]) if "color" in frames else None
@@ -44,5 +44,5 @@ def view_of(kinematics: Kinematics, camera: Camera, frames: dict[Stream, Any], x
             advice = " Depth must be aligned to the colour picture." * (what == "depth")
             sizes = "{} by {}, but {} says {} by {}".format(*pixels.shape[1::-1], source, *size)
             raise unavailable(camera, f"its {what} is {sizes}.{advice}")
-    lens, pose = published or camera.lens, camera_pose(kinematics, camera, x)
+    lens, pose = published or camera.lens, camera_pose(robot, camera, x)
     return View(camera, lens, size[0], size[1], pose, x, depth), picture

@@ -30,7 +30,7 @@ class Watched:
         simulation.data.qpos[:9] = [*READY, 0.04, 0.04]
         mujoco.mj_forward(model := simulation.model, data := simulation.data)
         x = np.append(READY, 0.08)
-        view = View(CAMERA, CAMERA.lens, *CAMERA.resolution, camera_pose(PANDA.kinematics, CAMERA, x), x)
+        view = View(CAMERA, CAMERA.lens, *CAMERA.resolution, camera_pose(PANDA.robot, CAMERA, x), x)
         directions, geom = view.rays.reshape(-1, 3) @ view.pose[:3, :3].T, np.zeros(1, np.int32)
         origin = view.pose[:3, 3].copy()
         depth = np.array([mujoco.mj_ray(model, data, origin, ray, None, True, -1, geom) for ray in directions])

@@ -5,7 +5,6 @@ import numpy as np
 
 from mcp_robot.contracts.execution import Outcome
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.reading import reading_of
 from mcp_robot.safety.monitors.postconditions import as_confirmed, has_touched_down, report_of, shortfalls
 from mcp_robot.safety.verifier.motion import Motion
@@ -13,6 +12,7 @@ from mcp_robot.world.perception.detecting import detect
 from mcp_robot.world.perception.scan import Scan
 from mcp_robot.world.perception.survey import survey
 from mcp_robot.world.perception.view import View, camera_pose
+from mcp_robot.world.robot_coordinates import robot_coordinates
 from mcp_robot.world.world_model import WorldModel
 from mcp_robot_twin.optics import Optics
 from tests.support.physics import Table
@@ -30,8 +30,8 @@ class SeenTable(Table):
         self._loose, self._is_complete = [], is_complete
 
     def view(self):
-        camera, x = self.bodies.robot.cameras[0], coordinates(self.snapshot().robot)
-        view = View(camera, camera.lens, *camera.resolution, camera_pose(self.bodies.kinematics, camera, x), x)
+        camera, x = self.bodies.robot.cameras[0], robot_coordinates(self.bodies.robot, self.snapshot())
+        view = View(camera, camera.lens, *camera.resolution, camera_pose(self.bodies.robot, camera, x), x)
         rays, data = view.rays.reshape(-1, 3) @ view.pose[:3, :3].T, self.simulation.data
         depth, geoms = np.empty(len(rays)), np.empty(len(rays), np.int32)
         origin, count = view.pose[:3, 3].copy(), len(rays)

@@ -42,7 +42,7 @@ def lens_of(camera=PANDA.robot.cameras[0], depth_width=640, **info):
             encoding="16UC1", width=depth_width, height=480, step=2 * depth_width, data=bytes(960 * depth_width)
         ),
     }
-    return view_of(PANDA.kinematics, camera, frames, np.append(READY, 0.0))[0].lens
+    return view_of(PANDA.robot, camera, frames, np.append(READY, 0.0))[0].lens
 
 
 def test_where_a_lens_comes_from():

@@ -12,7 +12,7 @@ from mcp_robot.model.geometry.transforms import Array, Mask, angle_between, to_m
 from mcp_robot.model.objects.clutter import within
 from mcp_robot.model.objects.supports import Supports
 from mcp_robot.world.perception.detecting import bounds_of, groups_of, with_its_back
-from mcp_robot.world.perception.scan import Scan
+from mcp_robot.world.perception.scan import Scan, held_names
 from mcp_robot.world.point_clouds import NOBODY, owners, standing
 
 _CUBE = np.array(list(itertools.product(np.linspace(-1.0, 1.0, 7), repeat=3)))
@@ -98,7 +98,8 @@ def _nearest_likeness(
     cloud = scan.loose_cloud[np.linalg.norm(scan.loose_cloud[:, :3] - item.pose.position, axis=1) < reach]
     cloud = cloud[~_owned(scan, cloud, others)]
     patches = [cloud[group] for group in groups_of(cloud[:, :3])] if len(cloud) else []
-    supports = Supports(other for other in others if other.name != scan.snapshot.robot.held and not other.keep_out)
+    held = held_names(scan.snapshot)
+    supports = Supports(other for other in others if other.name not in held and not other.keep_out)
     for patch in sorted(patches, key=lambda patch: np.linalg.norm(patch[:, :3].mean(axis=0) - item.pose.position)):
         is_another = within(patch[:, :3], earlier or ()).mean() > 0.5
         if not is_another and (poses := list(_poses_that_fit(scan, item, patch[:, :3], supports))):

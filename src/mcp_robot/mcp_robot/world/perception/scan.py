@@ -12,9 +12,11 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.shapes import top
 from mcp_robot.model.geometry.transforms import Array, Mask
 from mcp_robot.model.objects.payload import in_tool
+from mcp_robot.model.posture import measured_posture, posture_of
 from mcp_robot.world.occupancy import Occupancy
 from mcp_robot.world.perception.view import View
 from mcp_robot.world.point_clouds import NOBODY, Placed, owners, standing
+from mcp_robot.world.robot_coordinates import columns_of, others_at
 
 # Points within this distance (m) count as the robot's, as covers, cables and a held object stick out of their models.
 _AROUND_THE_ROBOT = 0.012
@@ -28,6 +30,19 @@ _ALIKE, _FEWEST_ALIKE = 0.02, 2
 
 def fixed_objects(snapshot: Snapshot) -> list[SceneObject]:
     return [item for item in snapshot.objects if not (item.added_by_agent or item.movable)]
+
+
+def held_names(snapshot: Snapshot) -> set[str]:
+    return {state.held for state in snapshot.states if state.held}
+
+
+def _as_when_taken(bodies: CollisionModel, snapshot: Snapshot, view: View) -> CollisionModel:
+    """Returns a group's model, with the other groups where they were when the frame was taken."""
+    group, state = bodies.group, snapshot.seen_by(bodies.group.key).robot
+    if joints := others_at(group, view.x):
+        posture = measured_posture(group, posture_of(state) | joints)
+        state = state.but(posture_names=tuple(posture), posture_positions=tuple(posture.values()))
+    return bodies.as_in(state)
 
 
 def _thinned(cloud: Array, axes: int = 3) -> Array:
@@ -50,9 +65,10 @@ class Scan:
     """
 
     def __init__(self, bodies: CollisionModel, snapshot: Snapshot, view: View) -> None:
-        self.bodies, self.snapshot, self.view = bodies.as_in(snapshot.robot), snapshot, view
-        held = snapshot.held_object
-        movable = [item for item in snapshot.objects if item.movable and not item.added_by_agent and item is not held]
+        # Each group has its own model, and any one of them has all of the robot's links.
+        self.models = [_as_when_taken(bodies.of_group(name), snapshot, view) for name in bodies.robot.groups]
+        self.bodies, self.snapshot, self.view, held = self.models[0], snapshot, view, held_names(snapshot)
+        movable = [i for i in snapshot.objects if i.movable and not i.added_by_agent and i.name not in held]
         fixed, loose = (
             standing([body for item in items for body in bodies.of_object(item)])
             for items in (fixed_objects(snapshot), movable)
@@ -68,18 +84,25 @@ class Scan:
         self._operators = ((self._owners >= 0) & (self._owners < len(fixed))) | self._movable
 
     def _robot(self) -> list[Placed]:
-        bodies, held = self.bodies, self.snapshot.held_object
-        joints = bodies.kinematics.joint_frames(self.view.x)
-        carried = bodies.of_object(held, in_tool(self.snapshot, held)) if held else []
-        return [(body, joints[body.joint] @ body.placement, _AROUND_THE_ROBOT) for body in (*bodies.links, *carried)]
+        """Returns the robot's links, and whatever each hand holds."""
+        placed = list[Placed]()
+        for model in self.models:
+            seen, bodies = self.snapshot.seen_by(model.group.key), list(model.links if model is self.bodies else ())
+            if held := seen.held_object:
+                bodies += model.of_object(held, in_tool(seen, held))
+            joints = model.kinematics.joint_frames(self.view.x[columns_of(model.group)])
+            placed += [(body, joints[body.joint] @ body.placement, _AROUND_THE_ROBOT) for body in bodies]
+        return placed
 
     @property
     def arm_length(self) -> float:
-        return sum(float(np.linalg.norm(offset)) for offset in self.bodies.kinematics.chain[:, AXIS - 3 : AXIS])
+        """The length (m) of the longest chain of joints, from the base to a tool."""
+        chains = (model.kinematics.chain[:, AXIS - 3 : AXIS] for model in self.models)
+        return max(sum(float(np.linalg.norm(offset)) for offset in chain) for chain in chains)
 
     def _reach(self) -> float:
-        box = self.bodies.group.arm.workspace
-        return max(self.arm_length, float(np.abs([box.lower, box.upper]).max())) + _BEYOND_THE_LINKS
+        boxes = [(group.arm.workspace.lower, group.arm.workspace.upper) for group in self.bodies.robot.arms]
+        return max(self.arm_length, float(np.abs(boxes).max(initial=0.0))) + _BEYOND_THE_LINKS
 
     @cached_property
     def occupancy(self) -> Mask:

@@ -68,7 +68,7 @@ def _shade(scan: Scan, grid: Columns) -> None:
 
 def _spans(bodies: CollisionModel) -> tuple[float, float]:
     """Returns how far (m) the open fingers, and the whole hand, reach from the tool's axis."""
-    x = np.append(bodies.group.start_positions, bodies.group.hand.max_width)
+    x = bodies.group.coordinates(bodies.group.start_positions, bodies.group.open_width)
     joints, to_tool = bodies.kinematics.joint_frames(x), inverse(bodies.kinematics.tool_pose(x))
     spans = {"finger": 0.0, "hand": 0.0}
     for body in (body for body in bodies.links if body.role in spans):
@@ -102,7 +102,8 @@ def update_unseen(scan: Scan, unseen: Unseen, news: Mask, handled: Sequence[Scen
     """
     if is_first := not unseen.grids:
         unseen.cover(fixed_objects(scan.snapshot), scan.arm_length)
-    spans = _spans(scan.bodies)
+    # Any hand may be the one to reach for an object.
+    fingers, hand = map(max, zip(*map(_spans, scan.models), strict=True))
     for grid in unseen.grids:
         behind = np.full(grid.exists.shape, is_first)
         if news.any() and not is_first:
@@ -112,5 +113,5 @@ def update_unseen(scan: Scan, unseen: Unseen, news: Mask, handled: Sequence[Scen
         _look_into(scan, grid, behind)
         _shade(scan, grid)
         for item in handled if grid.unseen.any() else ():
-            _make_room(grid, item, *spans)
+            _make_room(grid, item, fingers, hand)
     unseen.enclose()

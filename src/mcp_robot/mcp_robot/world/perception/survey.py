@@ -5,7 +5,7 @@ import numpy as np
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.shapes import extent
 from mcp_robot.world.perception.confirming import examined
-from mcp_robot.world.perception.scan import Scan
+from mcp_robot.world.perception.scan import Scan, held_names
 from mcp_robot.world.perception.shadows import update_unseen
 from mcp_robot.world.point_clouds import NOBODY, owners
 from mcp_robot.world.world_model import WorldModel
@@ -17,8 +17,8 @@ _AROUND_A_PLACED_OBJECT = 0.02
 
 
 def is_at_the_fingers(snapshot: Snapshot, item: SceneObject) -> bool:
-    offsets = np.abs(np.subtract(snapshot.robot.tool_pose.position, item.pose.position))
-    return all(offsets[axis] < extent(item, np.eye(3)[axis]) + _AT_THE_FINGERS for axis in range(3))
+    offsets = np.abs(np.subtract([state.tool_pose.position for state in snapshot.states], item.pose.position))
+    return bool((offsets < [extent(item, axis) + _AT_THE_FINGERS for axis in np.eye(3)]).all(axis=1).any())
 
 
 def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
@@ -30,7 +30,7 @@ def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
     return [
         item
         for item in snapshot.objects
-        if item.name != snapshot.robot.held
+        if item.name not in held_names(snapshot)
         and (item.name in seen if item.added_by_agent else item.movable or item.wall)
     ]
 

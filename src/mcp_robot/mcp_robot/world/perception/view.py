@@ -8,27 +8,29 @@ import numpy as np
 
 from mcp_robot.contracts.perception import Lens
 from mcp_robot.model.geometry.transforms import Array, Indices, Mask
-from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.mounts import mount_of
 from mcp_robot.model.parts.cameras import Camera
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.world.perception.lens import project, ray_grid
+from mcp_robot.world.robot_coordinates import link_pose
 
 # The median of 3 by 3 pixels has this share of one pixel's noise.
 _AFTER_THE_MEDIAN = 0.42
 _SIGMAS = 4.0
 
 
-def camera_pose(kinematics: Kinematics, camera: Camera, x: Array) -> Array:
-    link, in_link = mount_of(kinematics.group, camera)
-    return np.asarray(kinematics.link_pose(link, x) @ in_link)
+def camera_pose(robot: RobotModel, camera: Camera, x: Array) -> Array:
+    """Returns the pose (4, 4) of the optical frame, given the coordinates `x` of all the robot's groups."""
+    link, in_link = mount_of(robot, camera)
+    return np.asarray(link_pose(robot, link, x) @ in_link)
 
 
 @dataclass(frozen=True)
 class View:
     """One frame of a camera.
 
-    `pose` is the 4x4 pose of the optical frame in the base frame. `x` is the joint positions at that time, followed by
-    the gripper's width. `raw_depth` is (height, width) in metres, with NaN for holes.
+    `pose` is the 4x4 pose of the optical frame in the base frame. `x` has the coordinates of all the robot's groups at
+    that time. `raw_depth` is (height, width) in metres, with NaN for holes.
     """
 
     camera: Camera

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.group import Group
 from mcp_robot.model.mounts import mount_of
 from mcp_robot.model.parts.cameras import Marker
 from mcp_robot.world.perception.view import View
+from mcp_robot.world.robot_coordinates import columns_of, kinematics_at
 
 _TRIES = 20_000
 # Each joint stays within this angle (rad) of the posture that the operator chose to start in.
@@ -18,12 +19,14 @@ _FACING = np.cos(np.radians(50.0))
 _BORDER = 0.15
 
 
-def viewpoints(kinematics: Kinematics, marker: Marker, guess: View) -> Iterator[Array]:
-    """Yields joint positions, each as unlike the earlier ones as possible in the marker's position and tilt."""
-    group, (link, in_link) = kinematics.group, mount_of(kinematics.group, marker)
-    lower, upper = np.maximum(guess.x[:-1] - _SWING, group.lower), np.minimum(guess.x[:-1] + _SWING, group.upper)
+def viewpoints(group: Group, marker: Marker, guess: View) -> Iterator[Array]:
+    """Yields the group's positions, each as unlike the earlier ones as possible in the marker's place and tilt."""
+    kinematics, (link, in_link) = kinematics_at(group, guess.x), mount_of(group.robot, marker)
+    x = guess.x[columns_of(group)]
+    start, width = x[group.joint_columns], group.width_in(x)
+    lower, upper = np.maximum(start - _SWING, group.lower), np.minimum(start + _SWING, group.upper)
     postures = np.random.default_rng(0).uniform(lower, upper, (_TRIES, len(lower))).round(4)
-    poses = np.array([kinematics.link_pose(link, np.append(q, guess.x[-1])) for q in postures]) @ in_link
+    poses = np.array([kinematics.link_pose(link, group.coordinates(q, width)) for q in postures]) @ in_link
     places, normals = poses[:, :3, 3], poses[:, :3, 2]
     visible, (rows, columns), _ = guess.seeing(places)
     off_centre = np.maximum(np.abs(rows / guess.height - 0.5), np.abs(columns / guess.width - 0.5))

@@ -1,10 +1,11 @@
-"""Cancels whatever the arm's controllers are doing, for when the node that sent the goal cannot."""
+"""Cancels whatever the arms' controllers are doing, for when the node that sent the goal cannot."""
 
 from typing import Any
 
 from action_msgs.srv import CancelGoal
 
-from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_nodes.drivers.every_arm import attempt_each
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.lifecycle import ManagedNode
 
@@ -18,12 +19,11 @@ class GoalCanceller:
         node.until_cleanup(lambda: [node.destroy_client(client) for client in self._clients])
 
     @classmethod
-    def of_the_arm(cls, node: ManagedNode, group: Group) -> "GoalCanceller":
-        return cls(node, *([node.of_driver(group.arm.controller)] if group.has_arm else []))
+    def of_the_arms(cls, node: ManagedNode, robot: RobotModel) -> "GoalCanceller":
+        return cls(node, *(node.of_driver(group.arm.controller) for group in robot.arms))
 
     def cancel(self) -> None:
-        for client in self._clients:
-            call_service(client, client.srv_name, CancelGoal.Request(), self._timeout)
+        attempt_each(lambda c: call_service(c, c.srv_name, CancelGoal.Request(), self._timeout), self._clients)
 
     def cancel_without_waiting(self) -> None:
         for client in self._clients:

@@ -9,8 +9,8 @@ from typing import Any
 from rclpy.serialization import serialize_message
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.group import Group
 from mcp_robot.model.parts.drivers import StopSignal
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_ros.clients import wait_until
 from mcp_robot_ros.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -20,6 +20,11 @@ from mcp_robot_ros.waitset_executor import Polled
 LATCHED = latched(10)
 _LOOK_SECONDS = 0.01
 _MOST_BYTES_TO_HEAR_EACH = 100
+
+
+def signals_of(robot: RobotModel) -> list[StopSignal]:
+    """Returns the stop signals of all arms. Any one of them stops the whole robot."""
+    return list(dict.fromkeys(signal for group in robot.arms for signal in group.arm.stop_signals))
 
 
 def value_of(signal: StopSignal, message: Any) -> Any:
@@ -61,8 +66,8 @@ class StopSignals:
     Of a large message only the newest is decoded now and then: Franka's is its whole state, at 1 kHz.
     """
 
-    def __init__(self, node: ManagedNode, group: Group, on_stop: Callable[[str], None] = lambda _: None) -> None:
-        self._node, self._signals, self._on_stop = node, group.arm.stop_signals, on_stop
+    def __init__(self, node: ManagedNode, robot: RobotModel, on_stop: Callable[[str], None] = lambda _: None) -> None:
+        self._node, self._signals, self._on_stop = node, signals_of(robot), on_stop
         self._values: dict[StopSignal, Any] = {}
         for signal in self._signals:
             kind, topic, hear = type_of(signal), node.of_driver(signal.topic), partial(self._hear, signal)
@@ -90,9 +95,9 @@ class StopSignals:
 class PolledStopSignals:
     """Polls the stop signals, for a node that asks only now and then. A simulated robot has none."""
 
-    def __init__(self, node: ManagedNode, group: Group) -> None:
+    def __init__(self, node: ManagedNode, robot: RobotModel) -> None:
         self._timeout, self._topics = node.settings.timeout, dict[StopSignal, Polled]()
-        for signal in group.arm.stop_signals if group.robot.on_hardware else ():
+        for signal in signals_of(robot) if robot.on_hardware else ():
             qos = latched() if signal.latched else best_effort(1)
             self._topics[signal] = topic = Polled(node, type_of(signal), node.of_driver(signal.topic), qos)
             node.until_cleanup(partial(node.destroy_subscription, topic.subscription))

@@ -1,4 +1,4 @@
-"""Hands the arm from its trajectory controller to its streaming one and back, through the controller manager."""
+"""Hands an arm from its trajectory controller to its streaming one and back, through the controller manager."""
 
 from typing import Any
 
@@ -7,6 +7,8 @@ from builtin_interfaces.msg import Duration
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_nodes.drivers.every_arm import attempt_each
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import PolledStopSignals
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -34,7 +36,7 @@ class Switch:
         manager = node.of_driver(group.arm.controller_manager)
         self._timeout = node.settings.timeout + _SWITCH_SECONDS
         self._trajectories, self._stream = controller_names(group)
-        self._signals = PolledStopSignals(node, group)
+        self._signals = PolledStopSignals(node, group.robot)
         self._switch = node.create_client(SwitchController, f"{manager}/switch_controller")
         self._list = node.create_client(ListControllers, f"{manager}/list_controllers")
         node.until_cleanup(lambda: [node.destroy_client(client) for client in (self._switch, self._list)])
@@ -81,3 +83,18 @@ class Switch:
     def back_without_waiting(self) -> None:
         if self._signals.say_running(wait=False):
             self._switch.call_async(self._request(self._trajectories, self._stream))
+
+
+class Switches:
+    """Takes back every arm that can be streamed to, for a node that does not know which one was."""
+
+    def __init__(self, node: ManagedNode, robot: RobotModel) -> None:
+        self.by_group = {group.name: Switch(node, group) for group in robot.arms if group.streaming}
+
+    def back(self) -> bool:
+        """Switches each arm back, or returns False if that must wait until the robot runs again."""
+        return all(attempt_each(Switch.back, self.by_group.values()))
+
+    def back_without_waiting(self) -> None:
+        for switch in self.by_group.values():
+            switch.back_without_waiting()

@@ -33,7 +33,7 @@ from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
 from mcp_robot.safety.filters.vehicle.follower import RouteFollower
 from mcp_robot.safety.monitors.navigation import NavigationMonitor
 from mcp_robot.world.world_model import WorldModel
-from mcp_robot_nodes.drivers.sensors import Sensors
+from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.drivers.vehicles.mavros_driver import CONFIRMATION, HOLD, LAND, OFFBOARD, MavrosDriver
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServiceClient, call_service, wait_until
@@ -208,5 +208,6 @@ class AutomaticLanding(MavrosDriver):
 
 
 def drone_rescuer(node: ManagedNode, robot: LoadedRobot) -> Callable[[], None]:
-    link = AutomaticLanding(node, load_collision_model(robot), Sensors(node, robot.group()), None, None)
+    (sensors,) = RobotSensors(node, robot).groups.values()
+    link = AutomaticLanding(node, load_collision_model(robot), sensors, None, None)
     return lambda: threading.Thread(target=link.rescue, name="rescue", daemon=True).start()
