@@ -32,15 +32,14 @@ def scene_objects(bodies, scene="tabletop"):
 
 
 def snapshot_of(bodies, objects=(), positions=None, width=None, held=None):
-    robot = bodies.robot
-    positions = robot.group().start_positions if positions is None else positions
-    x = np.array([*positions, robot.group().hand.max_width if width is None else width], dtype=float)
+    group = bodies.group
+    positions = np.array(group.start_positions if positions is None else positions, dtype=float)
     state = RobotState(
-        joint_names=robot.group().joint_names,
-        positions=tuple(x[:-1].tolist()),
+        joint_names=group.joint_names,
+        positions=tuple(positions.tolist()),
         velocities=(0.0,) * len(positions),
-        tool_pose=to_pose(bodies.kinematics.tool_pose(x)),
-        gripper_width=float(x[-1]),
+        tool_pose=to_pose(bodies.kinematics.tool_at(positions)),
+        gripper_width=float(group.open_width if width is None else width),
         held=held,
     )
     return take_snapshot(state, objects, FrozenClock())

@@ -39,7 +39,7 @@ _MODES = {"physics": (False, 0.0), "kinematic": (True, 0.0), "hardware": (False,
 
 @dataclass(frozen=True)
 class Robot:
-    """`model` has the joints' names and limits, and `bodies` the shapes that are kept apart."""
+    """`model.group()` has the joints' names and limits, and `bodies` the shapes that are kept apart."""
 
     model: LoadedRobot
     bodies: CollisionModel
@@ -57,7 +57,7 @@ def _require_loaded(robot: Robot, scene: Snapshot | None = None) -> None:
         raise TypeError(f"robot must be what load_robot returns, not a {type(robot).__name__}")
     if not isinstance(scene, Snapshot | None):
         raise TypeError(f"scene must be what load_scene returns, not a {type(scene).__name__}")
-    if scene and scene.robot.joint_names != robot.model.group().joint_names:
+    if scene and {s.joint_names for s in scene.states} != {g.joint_names for g in robot.model.groups.values()}:
         raise ValueError(f"the scene was loaded with another robot than the {robot.model.profile.name}")
 
 
@@ -91,28 +91,38 @@ def _numbers(what: str, values: ArrayLike, shape: tuple[int, ...]) -> tuple[floa
 def load_scene(scene: File, robot: Robot, positions: ArrayLike | None = None) -> Snapshot:
     """Loads a bundled scene by its name, or a scene file, with the robot at rest in it and its gripper open.
 
-    `positions` (joints,) are in the profile's order, and by default its `start_target`. A vehicle is at the origin.
+    `positions` (joints,) are in the profile's order, arm after arm, and by default each arm's `start_target`.
+    A vehicle is at the origin.
     """
     _require_loaded(robot)
     model = robot.model
     items = scene_file.load_scene(find_file("scene", os.fspath(scene), Path()), model)
-    joints = model.group().start_positions
+    groups = list(model.groups.values())
+    joints = np.concatenate([group.start_positions for group in groups])
     joints = joints if positions is None else np.array(_numbers("positions", positions, joints.shape))
-    if violations := far_beyond_limits(model.group(), joints):
-        raise Refusal(violations)
     vehicle = VehicleState(pose=to_pose(np.eye(4)), battery=1.0 if model.rotors else None) if model.vehicle else None
-    reading = Reading(0, joints, 0.0 * joints, gripper_width=model.group().max_width, vehicle=vehicle)
-    return WorldModel(robot.bodies, [item.object for item in items]).snapshot(reading, {})
+    readings = []
+    for group in groups:
+        own, joints = np.split(joints, [len(group.joint_names)])
+        if violations := far_beyond_limits(group, own):
+            raise Refusal(violations)
+        readings.append(Reading(0, own, 0.0 * own, gripper_width=group.open_width, vehicle=vehicle))
+    return WorldModel(robot.bodies, [item.object for item in items]).snapshot(readings[0], {}, readings[1:])
 
 
 def plan(
-    robot: Robot, scene: Snapshot, task: str | Sequence[Step], speed: float = DEFAULT_SPEED, seed: int = 0
+    robot: Robot,
+    scene: Snapshot,
+    task: str | Sequence[Step],
+    speed: float = DEFAULT_SPEED,
+    seed: int = 0,
+    group: str | None = None,
 ) -> Plan:
     """Plans and verifies an instruction, or steps as `submit_task` takes them. Raises a Refusal if it cannot."""
     _require_loaded(robot, scene)
-    steps = () if isinstance(task, str) else tuple(subgoal_of(robot.model.group(), step) for step in task)
+    steps = () if isinstance(task, str) else tuple(subgoal_of(robot.model, step) for step in task)
     try:
-        request = Request(instruction=task if isinstance(task, str) else None, steps=steps, speed=speed)
+        request = Request(instruction=task if isinstance(task, str) else None, steps=steps, speed=speed, group=group)
         return local_pipeline(robot.bodies, seed).plan(request, scene)
     except ValidationError as error:
         raise malformed(error) from None
@@ -128,23 +138,24 @@ def verify(
     velocities: ArrayLike | None = None,
     accelerations: ArrayLike | None = None,
     joint_names: Sequence[str] | None = None,
+    group: str | None = None,
 ) -> Verdict:
     """Judges a plan, or a trajectory that starts where the robot is. It is certified if there are no `violations`.
 
     `times` (points,) are in seconds, and the other arrays (points, joints) are in the order of `joint_names`, which is
-    by default the profile's. Without velocities, a spline is fitted that starts and ends at rest.
+    by default the `group`'s. Without velocities, a spline is fitted that starts and ends at rest.
     """
     _require_loaded(robot, scene)
     if not isinstance(plan, Plan | None) or (plan is None) == (np.size(times) == 0):
         raise TypeError("give either what `plan` returns, or both `times` and `positions` as keywords")
     if plan is not None:
         return Verdict(**dict(verifier.verify(robot.bodies, scene, plan.chunks)))
-    names = robot.model.group().joint_names if joint_names is None else tuple(joint_names)
     try:
+        names = robot.model.chosen_group(group, "move").joint_names if joint_names is None else tuple(joint_names)
         seconds, shape = _numbers("times", times, (np.size(times),)), (np.size(times), len(names))
         columns = {"positions": positions, "velocities": velocities, "accelerations": accelerations}
         given = {key: _numbers(key, values, shape) for key, values in columns.items() if values is not None}
         step = Subgoal(skill="follow_trajectory", trajectory=Trajectory(joint_names=names, times=seconds, **given))
-        return Verdict(margins=local_pipeline(robot.bodies).plan(Request(steps=(step,)), scene).margins)
+        return Verdict(margins=local_pipeline(robot.bodies).plan(Request(steps=(step,), group=group), scene).margins)
     except Refusal as refused:
         return Verdict(violations=refused.violations)

@@ -33,7 +33,7 @@ class Deployment:
 
     def __init__(self, bodies: CollisionModel, controller: Controller, state: Array, key: str = "") -> None:
         self.controller, self._id, self.key = controller, controller_id(controller), key
-        self.sandbox = Sandbox(bodies.group, controller, state)
+        self.sandbox = Sandbox(bodies.robot.group(controller.group), controller, state)
         self.record = Record()
         self.last_tick = math.ceil(controller.max_duration / PERIOD - 1e-9)
         self.stop_reason: StopReason | None = None
@@ -94,8 +94,8 @@ class Deployment:
 
         Only a running controller has a tape, so no tick fails. `copy` has been played the pages before these.
         """
-        size = len(state_channels(bodies.group))
         for page in pages:
+            size = len(state_channels(bodies.robot.group(page.controller.group)))
             for state in np.frombuffer(page.states).reshape(-1, size):
                 if copy is None:
                     copy = cls(bodies, page.controller, state)

@@ -1,7 +1,5 @@
 """The control loop, which turns readings into commands from rest to rest. Controllers may take turns in it."""
 
-import numpy as np
-
 from mcp_robot.contracts.control import PERIOD, StopReason
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.controllers.channels import state_values
@@ -79,7 +77,7 @@ class ControlLoop:
 
     def _drive(self, deployment: Deployment, reading: Reading) -> None:
         """Either advances the filter, or ends the controller."""
-        tool = self._kinematics.tool_pose(np.array([*reading.positions.tolist(), reading.gripper_width]))
+        tool = self._kinematics.tool_at(reading.positions)
         try:
             wrench = reading.wrench_in_base(self._group, tool)
             if violations := self.steering.check(deployment.tick * PERIOD, reading, tool, wrench):

@@ -14,6 +14,7 @@ from mcp_robot.controllers.loop import ControlLoop
 from mcp_robot.controllers.steering import STEERINGS
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import Array, vector
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.reading import Reading, reading_of
 from mcp_robot.safety.filters.arm.stopping_trajectory import Allowance
 from mcp_robot.safety.verifier.motion import Checkpoint, no_checkpoint
@@ -21,6 +22,7 @@ from mcp_robot.safety.verifier.motion import Checkpoint, no_checkpoint
 
 def admitted(bodies: CollisionModel, snapshot: Snapshot, controller: Controller) -> Deployment:
     """Compiles and starts a controller. Refuses one whose `max_duration` is more than the profile allows."""
+    bodies, snapshot = seen_by(bodies, snapshot, controller.group)
     require_at_most("max_duration", controller.max_duration, bodies.group.longest_run(controller.interface), "s")
     return Deployment(bodies, controller, first_state(bodies.robot, snapshot))
 
@@ -44,6 +46,7 @@ def rehearse(
     bodies: CollisionModel, snapshot: Snapshot, deployment: Deployment, checkpoint: Checkpoint = no_checkpoint
 ) -> Rehearsal:
     """Simulates the controller from the snapshot's state, moving or not. The deployment cannot be used again."""
+    bodies, snapshot = seen_by(bodies, snapshot, deployment.controller.group)
     robot, controller = bodies.robot, deployment.controller
     seconds = max(
         min(controller.rehearsal_duration, (deployment.last_tick - deployment.tick) * PERIOD), SHORTEST_REHEARSAL
@@ -64,7 +67,7 @@ def rehearse(
     positions = [entry.positions for entry in readings]
 
     def traced(entry: Reading) -> Array:
-        return steering.pose_of(entry, bodies.kinematics.tool_pose(np.append(entry.positions, entry.gripper_width)))
+        return steering.pose_of(entry, bodies.kinematics.tool_at(entry.positions))
 
     tools = np.array([traced(entry)[:3, 3] for entry in readings])
     return Rehearsal(

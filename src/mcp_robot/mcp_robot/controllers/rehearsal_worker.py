@@ -9,7 +9,7 @@ from mcp_robot.controllers.deployment import Deployment
 from mcp_robot.controllers.rehearsal import admitted, rehearse
 from mcp_robot.controllers.sandbox.instance import Parameters
 from mcp_robot.model.collision_model import CollisionModel, LinkShape
-from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.runtime.worker_process import serve
 
 
@@ -22,9 +22,12 @@ class _Worker:
         except Refusal as refused:
             return None, refused.violations
 
-    def load(self, group: Group, shapes: Sequence[LinkShape], digest: str, pairs: list[tuple[int, int]]) -> None:
-        self._bodies = CollisionModel(group, shapes, digest)
-        self._bodies.self_pairs = pairs
+    def load(
+        self, robot: RobotModel, shapes: Sequence[LinkShape], digest: str, pairs: dict[str, list[tuple[int, int]]]
+    ) -> None:
+        self._bodies = CollisionModel.of_robot(robot, shapes, digest)
+        for name, own in self._bodies.by_group.items():
+            own.self_pairs = pairs[name]
 
     def rehearse(self, snapshot: Snapshot, controller: Controller) -> Rehearsal:
         return rehearse(self._bodies, snapshot, admitted(self._bodies, snapshot, controller))

@@ -46,7 +46,13 @@ class Rehearser:
         ours = bodies.robot
         robot = RobotModel(ours.profile, ours.urdf, ours.exact, ours.latency, ours.plugins)
         try:
-            self._call("load", robot, bodies.shapes, bodies.digest, bodies.self_pairs)
+            self._call(
+                "load",
+                robot,
+                bodies.shapes,
+                bodies.digest,
+                {name: own.self_pairs for name, own in bodies.by_group.items()},
+            )
         except Refusal:
             self.close()
             raise

@@ -40,7 +40,7 @@ def _link_shapes(robot: LoadedRobot) -> list[LinkShape]:
             return hulls(entry.mesh, entry.size)
         return [(primitive(Solid(cast(Shape, entry.shape), entry.size, np.eye(4))), np.zeros(3))]
 
-    card = [Collision(*mount_of(robot.group(), robot.marker), "box", robot.marker.card)] if robot.marker else []
+    card = [Collision(*mount_of(robot, robot.marker), "box", robot.marker.card)] if robot.marker else []
     return [
         LinkShape(entry.link, shape, entry.origin, middle)
         for entry in (*robot.urdf.collisions(), *card)
@@ -52,4 +52,4 @@ def with_every_pair(robot: LoadedRobot) -> CollisionModel:
     """Returns a collision model in which no pair of links is disabled, for finding out which ones may be."""
     if not (shapes := _link_shapes(robot)):
         raise ConfigError(f"{robot.urdf.path} has no collision geometry")
-    return CollisionModel(robot.group(), shapes, robot.digest)
+    return CollisionModel.of_robot(robot, shapes, robot.digest)

@@ -31,9 +31,12 @@ _COVERED_JOINTS = 2
 
 
 def _postures(group: Group) -> Array:
-    lower = np.append(np.nan_to_num(group.lower, neginf=-np.pi), group.hand.min_width)
-    upper = np.append(np.nan_to_num(group.upper, posinf=np.pi), group.hand.max_width)
-    shares = (np.random.default_rng(0).random((_POSTURES, len(lower))) - _AT_A_LIMIT) / (1.0 - 2 * _AT_A_LIMIT)
+    closed = group.end_effector.min_width if group.end_effector else 0.0
+    lower = group.coordinates(np.nan_to_num(group.lower, neginf=-np.pi), closed)
+    upper = group.coordinates(np.nan_to_num(group.upper, posinf=np.pi), group.open_width)
+    # An arm is tried in the same postures with a hand as without.
+    drawn = np.random.default_rng(0).random((_POSTURES, len(group.joint_names) + 1))[:, : len(lower)]
+    shares = (drawn - _AT_A_LIMIT) / (1.0 - 2 * _AT_A_LIMIT)
     return np.asarray(lower + np.clip(shares, 0.0, 1.0) * (upper - lower))
 
 
@@ -54,7 +57,7 @@ def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Findin
     """
     group, collision_scene = bodies.group, _proximity_of(bodies, pairs)
     at_rest = np.array([(joint.tracking or group.arm.tracking).at_rest for joint in group.arm.joints])
-    margins = group.robot.profile.safety.clearance + dot(collision_scene.reach[:, :-1], at_rest)
+    margins = group.safety.clearance + dot(collision_scene.joint_reach, at_rest)
     index = {frozenset(pair): row for row, pair in enumerate(pairs)}
     rows = np.array(
         [index[frozenset(collision_scene.names(pair))] for pair in collision_scene.everything.tolist()], dtype=np.intp
@@ -66,7 +69,7 @@ def survey_pairs(bodies: CollisionModel, pairs: list[Pair]) -> dict[Pair, Findin
         gaps = collision_scene.distances(collision_scene.place(x), collision_scene.everything, bounds[-1])
         for count, bound in zip(counts, bounds, strict=True):
             count[rows[gaps < bound]] += 1
-    start = collision_scene.place(np.append(group.start_positions, group.hand.max_width))
+    start = collision_scene.place(group.coordinates(group.start_positions, group.open_width))
     overlapping_at_start = {
         pairs[row] for row in rows[collision_scene.distances(start, collision_scene.everything, margins) < 0.0]
     }

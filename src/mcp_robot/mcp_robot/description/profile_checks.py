@@ -5,11 +5,12 @@ import math
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.description.yaml_file import YamlFile
 from mcp_robot.errors import ConfigError, did_you_mean
-from mcp_robot.model.group import Group, joint_limits
+from mcp_robot.model.group import joint_limits
 from mcp_robot.model.parts.cameras import Camera, Marker
 from mcp_robot.model.parts.profile import Arm, Gripper, Profile
 from mcp_robot.model.parts.units import as_degrees, as_millimetres, is_in_degrees
 from mcp_robot.model.parts.vehicles import Base
+from mcp_robot.model.robot import RobotModel, arm_that_carries, hands_by_arm
 from mcp_robot.model.stroke import find_stroke
 
 # A gripper that opens by this many metres or more shows that the URDF is in millimetres.
@@ -22,18 +23,19 @@ def _in_si(value: float, unit: str) -> str:
 
 def check_names(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
     joints, links = list[str](), list[str]()
-    if arm := profile.part(Arm):
+    for arm in profile.parts_of(Arm):
         joints += [joint.name for joint in arm.joints]
         links.append(arm.tool_origin.link if arm.tool_origin else arm.tool_frame)
     joints += profile.posture
-    if gripper := profile.part(Gripper):
+    for gripper in profile.parts_of(Gripper):
         joints += [gripper.joint, *gripper.mimic]
         links += gripper.fingers
     if base := profile.part(Base):
         joints += base.wheels
     links += [*profile.shapeless_links, *(link for pair in profile.ignore_collisions for link in pair)]
     mounted: tuple[Camera | Marker, ...] = (*profile.parts_of(Camera), *profile.parts_of(Marker))
-    links += [part.link for part in mounted if part.link is not None and not (arm and part.link == arm.tool_frame)]
+    tools = [arm.tool_frame for arm in profile.parts_of(Arm)]
+    links += [part.link for part in mounted if part.link is not None and part.link not in tools]
     meshes = sorted({mesh.name for mesh in urdf.collision_meshes()}) if profile.sliced_meshes else []
     kinds = (
         ("movable joint", joints, list(urdf.joints)),
@@ -48,6 +50,14 @@ def check_names(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
     urdf.require_one_tree()
     if profile.base_frame != urdf.root_link:
         raise file.error(["base_frame"], f"base_frame must be the URDF's root link, {urdf.root_link!r}")
+
+
+def check_tools(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
+    """Checks that no arm names the tool of another."""
+    for arm in profile.parts_of(Arm):
+        if (carrier := arm_that_carries(profile, urdf, arm.tool_frame)) and carrier is not arm:
+            problem = f"{arm.tool_frame} is not at the end of the arm `{arm.name}`, but of `{carrier.name}`"
+            raise file.error(["parts", profile.parts.index(arm), "tool_frame"], problem)
 
 
 def check_limits(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
@@ -71,8 +81,13 @@ def check_limits(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
 
 
 def check_stroke(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
-    """Checks that the gripper's joint opens its fingers, and by a plausible width."""
-    if (arm := profile.part(Arm)) and (gripper := profile.part(Gripper)):
+    """Checks that each gripper's joint opens its fingers, and by a plausible width."""
+    hands = hands_by_arm(profile, urdf)
+    for arm, gripper in hands:
+        if sum(carrier is arm for carrier, _ in hands) > 1:
+            raise file.error_about(
+                gripper.joint, f"the arm `{arm.name}` carries several grippers, and can have only one"
+            )
         try:
             width = find_stroke(urdf, gripper, arm.tool_frame).max_width
         except ConfigError as error:
@@ -82,22 +97,22 @@ def check_stroke(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
             raise file.error_about(gripper.joint, problem)
 
 
-def check_targets(file: YamlFile, group: Group) -> None:
+def check_targets(file: YamlFile, robot: RobotModel) -> None:
     """Checks that the named targets and the posture are within the joints' limits."""
 
     def require_within(place: tuple[str | int, ...], joint: str, position: float, lower: float, upper: float) -> None:
         is_foreign = is_in_degrees(position) and math.isinf(upper)
         if position < lower or position > upper or is_foreign:
-            unit = group.robot.urdf.joints[joint].unit
+            unit = robot.urdf.joints[joint].unit
             converted = math.radians(position) if unit == "rad" else position / 1000
             hint = f" {_in_si(position, unit)}." if abs(position) > math.tau and lower <= converted <= upper else ""
             where = "" if is_foreign else f", outside {lower:g} to {upper:g}"
             raise file.error(place, f"{place[-1]!r} puts {joint} at {position:g}{where}.{hint}")
 
-    for name, positions in group.named_targets.items():
-        targets = ("parts", group.robot.profile.parts.index(group.arm), "named_targets")
+    for group, (name, positions) in ((arm, target) for arm in robot.arms for target in arm.named_targets.items()):
+        targets = ("parts", robot.profile.parts.index(group.arm), "named_targets")
         for entry in zip(group.joint_names, positions, group.lower, group.upper, strict=True):
             require_within((*targets, name), *entry)
-    for name, position in group.robot.profile.posture.items():
-        joint = group.robot.urdf.joints[name]
+    for name, position in robot.profile.posture.items():
+        joint = robot.urdf.joints[name]
         require_within(("posture", name), name, position, joint.lower, joint.upper)

@@ -8,7 +8,7 @@ from mcp_robot.contracts.world import Pose
 from mcp_robot.description.files import read_bytes
 from mcp_robot.description.packages import locate
 from mcp_robot.description.plugins import ProfilePlugins
-from mcp_robot.description.profile_checks import check_limits, check_names, check_stroke, check_targets
+from mcp_robot.description.profile_checks import check_limits, check_names, check_stroke, check_targets, check_tools
 from mcp_robot.description.srdf import Srdf
 from mcp_robot.description.urdf import Urdf
 from mcp_robot.description.yaml_file import YamlFile, read_yaml
@@ -35,6 +35,11 @@ class LoadedRobot(RobotModel):
     ) -> None:
         self.path, self.driver, self._file = path, driver, YamlFile(path)
         profile = self._file.parse(Profile)
+        if (driver or profile.lerobot) and len(profile.parts_of(Arm)) > 1:
+            what = "A driver's file" if driver else "The `lerobot` section"
+            raise ConfigError(
+                f"{what} is for one arm, but {path} has several. Give each arm its own keys in the profile."
+            )
         profile = profile.driven_by(read_yaml(driver, Driver)) if driver else profile
         profile = profile.loosened() if measuring else profile
         packages = {name: self._package(folder) for name, folder in profile.packages.items()}
@@ -43,10 +48,11 @@ class LoadedRobot(RobotModel):
 
         check_names(self._file, profile, urdf)
         self._amend(profile, urdf)
+        check_tools(self._file, profile, urdf)
         check_limits(self._file, profile, urdf)
         check_stroke(self._file, profile, urdf)
         super().__init__(profile, urdf, exact, latency, ProfilePlugins(self._file, profile.plugins))
-        check_targets(self._file, self.group())
+        check_targets(self._file, self)
 
     def _package(self, folder: str) -> Path:
         if not (found := self.path.parent / Path(folder).expanduser()).is_dir():
@@ -56,16 +62,17 @@ class LoadedRobot(RobotModel):
     def _amend(self, profile: Profile, urdf: Urdf) -> None:
         """Puts into the URDF what the profile adds to it or takes from it."""
         urdf.remove_shapes(profile.shapeless_links)
-        arm, gripper = profile.part(Arm), profile.part(Gripper)
-        if arm and (origin := arm.tool_origin):
+        for arm, origin in ((arm, arm.tool_origin) for arm in profile.parts_of(Arm) if arm.tool_origin):
             if arm.tool_frame in urdf.links:
                 problem = f"the URDF has {arm.tool_frame} already. Give tool_frame a new name, or remove this."
                 raise self._file.error_about("tool_origin", problem)
             pose = Pose(position=origin.position, orientation=origin.orientation)
             urdf.add_frame(arm.tool_frame, origin.link, to_matrix(pose))
-        if arm and gripper:
+        commanded = [joint.name for arm in profile.parts_of(Arm) for joint in arm.joints]
+        commanded += [gripper.joint for gripper in profile.parts_of(Gripper)]
+        for gripper in profile.parts_of(Gripper):
             for name, multiplier in gripper.mimic.items():
-                if name in (*(joint.name for joint in arm.joints), gripper.joint) or not multiplier:
+                if name in commanded or not multiplier:
                     problem = f"{name} must be a joint that is not commanded, and must move"
                     raise self._file.error_about("mimic", problem)
                 urdf.add_mimic(name, gripper.joint, multiplier)

@@ -102,7 +102,7 @@ def spare_loads(
     inertias: Table,
     limits: Vec,
     shares: Table,
-    width: float,
+    hand: Vec,
     start: Vec,
     travel: Vec,
     velocity: Vec,
@@ -114,11 +114,12 @@ def spare_loads(
 
     A row of `shares` (states, 3) scales the travel, the velocity and the acceleration. The limits are the arm's
     torques, which the tool's accelerations may follow. `results` gets the inverse dynamics, and `spare` (states, 2 *
-    limits) what is left of each limit in both directions.
+    limits) what is left of each limit in both directions. `hand` has the end effector's coordinates.
     """
-    joints, states = len(start), zeros((3, len(shares), len(start) + 1))
+    joints, states = len(start), zeros((3, len(shares), len(start) + len(hand)))
     for row in range(len(shares)):
-        states[0, row, joints] = width
+        for k in range(len(hand)):
+            states[0, row, joints + k] = hand[k]
         for k in range(joints):
             states[0, row, k] = start[k] + travel[k] * shares[row, 0]
             states[1, row, k], states[2, row, k] = velocity[k] * shares[row, 1], acceleration[k] * shares[row, 2]

@@ -2,7 +2,7 @@
 
 import copy
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
@@ -113,7 +113,10 @@ class CollisionModel:
 
     def as_in(self, state: RobotState) -> "CollisionModel":
         """Returns the model with its uncommanded joints at the positions that `state` gives them."""
-        kinematics = self.kinematics.as_in(state)
+        return self.in_posture(dict(zip(state.posture_names, state.posture_positions, strict=True)))
+
+    def in_posture(self, posture: Mapping[str, float]) -> "CollisionModel":
+        kinematics = self.kinematics.in_posture(tuple(posture.items()))
         return self if kinematics is self.kinematics else self._with_kinematics(kinematics)
 
     def _moved(self, kinematics: Kinematics) -> "CollisionModel":

@@ -3,6 +3,7 @@
 from mcp_robot.contracts.planning import ActionChunk, Trajectory
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.prediction import after_grip
 from mcp_robot.model.vehicles.route import duration_of
 
@@ -16,6 +17,7 @@ def chunk_duration(
     if action.travel is not None:
         return duration_of(bodies.robot.require_vehicle(), action)
     if action.width is not None:
+        bodies, snapshot = seen_by(bodies, snapshot, action.group)
         stop = after_grip(bodies, snapshot, action.width, action.force).robot.gripper_width
         return round(abs(stop - snapshot.robot.gripper_width) / bodies.group.hand.gripper.speed, 6)
     return action.seconds

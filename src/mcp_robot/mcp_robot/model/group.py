@@ -69,19 +69,25 @@ class Group:
     def has_arm(self) -> bool:
         return self._arm is not None
 
-    @property
-    def arm(self) -> Arm:
-        """The arm's settings. Raises a Refusal if the group is a vehicle's body."""
+    def require_arm(self) -> Arm:
         if self._arm is None:
             raise refusal("unavailable", f"The {self.robot.profile.name} has no arm.")
         return self._arm
 
-    @property
-    def hand(self) -> EndEffector:
-        """The end effector. Raises a Refusal if there is none."""
+    def require_hand(self) -> EndEffector:
         if self.end_effector is None:
             raise refusal("unavailable", f"The {self.title} has no gripper.")
         return self.end_effector
+
+    @property
+    def arm(self) -> Arm:
+        """The arm's settings. Raises a Refusal if the group is a vehicle's body."""
+        return self.require_arm()
+
+    @property
+    def hand(self) -> EndEffector:
+        """The end effector. Raises a Refusal if there is none."""
+        return self.require_hand()
 
     @property
     def title(self) -> str:
@@ -111,6 +117,10 @@ class Group:
     def coordinates(self, positions: Sequence[float] | Array, width: float = 0.0) -> Array:
         """Returns the coordinates at those joint positions. The tool's pose does not depend on the `width`."""
         return np.append(positions, width) if self.end_effector else np.array(positions, dtype=float)
+
+    def coordinate_rows(self, positions: Array, width: float = 0.0) -> Array:
+        """Returns the coordinates (rows, coordinates) for rows of joint positions, or of joint rates."""
+        return np.column_stack([positions, np.full((len(positions), self.coordinate_count - len(self.lower)), width)])
 
     def coordinates_of(self, state: RobotState) -> Array:
         if state.joint_names != self.joint_names:

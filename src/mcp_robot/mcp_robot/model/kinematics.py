@@ -25,7 +25,9 @@ class Kinematics(KinematicTree):
 
     def as_in(self, state: RobotState) -> "Kinematics":
         """Returns the kinematics with the uncommanded joints at the positions that `state` gives them."""
-        posture = tuple(zip(state.posture_names, state.posture_positions, strict=True))
+        return self.in_posture(tuple(zip(state.posture_names, state.posture_positions, strict=True)))
+
+    def in_posture(self, posture: tuple[tuple[str, float], ...]) -> "Kinematics":
         return self if posture == self._moved else _in_posture(self.group, posture)
 
     def _checked(self, x: Array) -> Array:

@@ -9,7 +9,7 @@ from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
 from mcp_robot.model.group import Group
-from mcp_robot.model.kinematics import coordinates
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.objects.grasp import Fingers, push_along
 from mcp_robot.model.objects.supports import Supports
 from mcp_robot.model.vehicles.map_frame import with_vehicle_at
@@ -44,13 +44,13 @@ def with_tool_at(snapshot: Snapshot, tool: Array) -> Snapshot:
 
 
 def with_joints_at(bodies: CollisionModel, snapshot: Snapshot, positions: Array) -> Snapshot:
-    moved = with_tool_at(snapshot, bodies.kinematics.tool_pose(np.append(positions, snapshot.robot.gripper_width)))
+    moved = with_tool_at(snapshot, bodies.kinematics.tool_at(positions))
     return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions), commanded=())
 
 
 def with_derived_tool_pose(bodies: CollisionModel, snapshot: Snapshot) -> Snapshot:
     """Recomputes the tool's pose by forward kinematics, whatever the snapshot says of it. No object moves."""
-    tool_pose = to_pose(bodies.kinematics.tool_pose(coordinates(snapshot.robot)))
+    tool_pose = to_pose(bodies.kinematics.tool_pose(bodies.group.coordinates_of(snapshot.robot)))
     return snapshot.but(robot=snapshot.robot.but(tool_pose=tool_pose))
 
 
@@ -85,12 +85,12 @@ def in_the_chunks_turn(group: Group, snapshot: Snapshot, chunk: TrajectoryChunk)
     return snapshot.but(robot=snapshot.robot.but(positions=tuple(group.nearest(positions, first).tolist())))
 
 
-def followed_curve(snapshot: Snapshot, chunk: TrajectoryChunk) -> Curve:
+def followed_curve(group: Group, snapshot: Snapshot, chunk: TrajectoryChunk) -> Curve:
     """Returns the curve that the controller follows for a well-formed move, over all coordinates."""
     assert chunk.trajectory is not None
     state = snapshot.robot
-    curve = Curve.followed(chunk.trajectory, coordinates(state)[:-1], np.array(state.velocities))
-    return curve.with_constant(state.gripper_width)
+    curve = Curve.followed(chunk.trajectory, np.array(state.positions), np.array(state.velocities))
+    return curve.with_constant(state.gripper_width) if group.end_effector else curve
 
 
 def after_travel(snapshot: Snapshot, travel: Travel) -> Snapshot:
@@ -98,6 +98,8 @@ def after_travel(snapshot: Snapshot, travel: Travel) -> Snapshot:
 
 
 def after(bodies: CollisionModel, snapshot: Snapshot, chunk: TrajectoryChunk) -> Snapshot:
+    """Returns the world after a chunk, as the chunk's group sees it."""
+    bodies, snapshot = seen_by(bodies, snapshot, chunk.action.group)
     if chunk.action.travel is not None:
         there, rotors = after_travel(snapshot, chunk.action.travel), bodies.robot.rotors
         if rotors and (state := there.robot.vehicle) and state.battery is not None:
@@ -105,12 +107,12 @@ def after(bodies: CollisionModel, snapshot: Snapshot, chunk: TrajectoryChunk) ->
             return with_robot(there, vehicle=state.but(battery=left))
         return there
     if chunk.trajectory is not None:
-        curve = followed_curve(in_the_chunks_turn(bodies.group, snapshot, chunk), chunk)
+        curve = followed_curve(bodies.group, in_the_chunks_turn(bodies.group, snapshot, chunk), chunk)
         if push := push_along(bodies, snapshot, curve):
             snapshot = with_object_shifted(snapshot, push.name, push.travel)
         if (held := snapshot.held_object) and held.added_by_agent and bodies.group.can_weigh:
             snapshot = with_held_weighed(snapshot)
-        there = with_joints_at(bodies, snapshot, curve.end[:-1])
+        there = with_joints_at(bodies, snapshot, curve.end[bodies.group.joint_columns])
         return with_robot(there, supported=True) if chunk.action.effect == "touch_down" else there
     if chunk.action.width is not None:
         return after_grip(bodies, snapshot, chunk.action.width, chunk.action.force)

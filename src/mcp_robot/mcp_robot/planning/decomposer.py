@@ -5,7 +5,7 @@ Every word must be accounted for. Open-ended language is the client's job.
 
 import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from pydantic import ValidationError
 
@@ -14,7 +14,9 @@ from mcp_robot.contracts.planning import Relation, Request, Subgoal
 from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning import grammar
+from mcp_robot.planning.group_choice import group_for
 from mcp_robot.planning.skill_registry import BUILT_IN, blaming, every_skill, find_skill, phrases_of, subgoal_of
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill
 
@@ -25,50 +27,63 @@ _LONGEST_UNKNOWN_NAME = 4
 _AT_AN_OBJECT = ("pick", "place", "push", "move_above")
 
 
-def decompose(group: Group, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
+def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
     if (request.instruction is None) == (not request.steps):
         raise refusal("malformed", "Give either an instruction or steps.")
-    steps = request.steps if request.instruction is None else _Reader(group, snapshot).read(request.instruction)
+    default = None if request.group is None else robot.group(request.group)
+    steps = request.steps
+    if request.instruction is not None:
+        steps = _Reader(robot, snapshot, default).read(request.instruction)
     require_at_most("The task", len(steps), MAX_STEPS, "steps")
+    steps = tuple(step.but(group=request.group) if step.group is None else step for step in steps)
     subgoals: list[Subgoal] = []
-    held, handled_gently = snapshot.robot.held, False
-    for count, step in enumerate(_expanded(group, snapshot, steps), 1):
+    held = {robot.group(state.group): state.held for state in snapshot.states}
+    handled_gently = dict.fromkeys(held, False)
+    for count, (group, step) in enumerate(_expanded(robot, snapshot, steps, held), 1):
         require_at_most("The task", count, MAX_STEPS, "steps")
         if step.skill in _AT_AN_OBJECT and any(earlier.skill == "navigate_to" for earlier in subgoals):
             message = f"A base arrives too roughly to {step.skill} by a plan from before. Submit that once it is there."
             raise refusal("not_permitted", message)
         if step.skill == "place":
-            step = step.but(object=step.object or held)
+            step = step.but(object=step.object or held[group])
             if step.object is None:
                 raise refusal("ambiguous", "The gripper will hold nothing by then, so name the object to place.")
-            if step.object != held:
-                subgoals.append(Subgoal(skill="pick", object=step.object, gently=step.gently))
-            elif handled_gently:
+            if step.object != held[group]:
+                subgoals.append(Subgoal(skill="pick", object=step.object, gently=step.gently, group=step.group))
+            elif handled_gently[group]:
                 step = step.but(gently=True)
-        if step.skill == "open" and step.object not in (None, held):
+        if step.skill == "open" and step.object not in (None, held[group]):
             raise refusal("ambiguous", f"The gripper will not be holding {step.object}, so it cannot release it.")
         if step.skill in ("pick", "place", "open"):
-            held, handled_gently = (step.object, step.gently) if step.skill == "pick" else (None, False)
+            held[group], handled_gently[group] = (step.object, step.gently) if step.skill == "pick" else (None, False)
         subgoals.append(step)
     return tuple(subgoals)
 
 
-def _expanded(group: Group, snapshot: Snapshot, steps: Iterable[Subgoal], depth: int = 0) -> Iterator[Subgoal]:
-    """Checks each step, and replaces that of a skill which is made of others by theirs."""
+def _expanded(
+    robot: RobotModel, snapshot: Snapshot, steps: Iterable[Subgoal], held: Mapping[Group, str | None], depth: int = 0
+) -> Iterator[tuple[Group, Subgoal]]:
+    """Checks each step and settles its group, and replaces that of a skill which is made of others by theirs.
+
+    The caller keeps `held` up to date with the steps that it has been given.
+    """
     require_at_most("A skill", depth, _DEEPEST_NESTING, "levels of skills within skills")
-    for step in (_as_a_travel(group, _as_spelt(group, step)) for step in steps):
+    for given in steps:
+        group = group_for(robot, given, held)
+        step = _as_a_travel(group, _as_spelt(group, given)).but(group=group.key)
         skill = find_skill(group, step.skill)
         _require_complete(group, snapshot, step)
         with blaming(skill):
-            parts = skill.steps(skill.arguments_of(step), snapshot)
+            parts = skill.steps(skill.arguments_of(step), snapshot.seen_by(group.key))
             if parts is None and type(skill).options is Skill.options:
                 raise TypeError("`steps` must return or yield the steps, but it returned None")
-            inner = [subgoal_of(group, part) for part in itertools.islice(parts or (), MAX_STEPS + 1)]
+            inner = [subgoal_of(robot, part) for part in itertools.islice(parts or (), MAX_STEPS + 1)]
         if parts is None:
-            yield step
+            yield group, step
         else:
-            slowed = (part.but(gently=part.gently or step.gently) for part in inner)
-            yield from _expanded(group, snapshot, slowed, depth + 1)
+            inherited = step.group if skill.needs else given.group
+            slowed = (part.but(gently=part.gently or step.gently, group=part.group or inherited) for part in inner)
+            yield from _expanded(robot, snapshot, slowed, held, depth + 1)
 
 
 def _as_spelt(group: Group, step: Subgoal) -> Subgoal:
@@ -112,16 +127,19 @@ def _require_complete(group: Group, snapshot: Snapshot, step: Subgoal) -> None:
 
 
 class _Reader:
-    def __init__(self, group: Group, snapshot: Snapshot) -> None:
+    def __init__(self, robot: RobotModel, snapshot: Snapshot, group: Group | None) -> None:
+        """`group` is the one that the instruction is for, if the request names any."""
+        groups = [group] if group else list(robot.groups.values())
+        held = [state.held for state in snapshot.states if state.held and robot.group(state.group) in groups]
         self._objects = [item.name for item in snapshot.objects]
-        self._targets = list(group.named_targets)
+        self._targets = list(dict.fromkeys(name for each in groups for name in each.named_targets))
         self._keys = {name: grammar.name_key(grammar.tokens(name)) for name in (*self._objects, *self._targets)}
-        self._it, self._phrases = snapshot.robot.held, phrases_of(group)
-        added = [skill for skill in every_skill(group.robot).values() if not isinstance(skill, BuiltInSkill)]
+        self._it, self._phrases = held[0] if len(held) == 1 else None, phrases_of(robot)
+        added = [skill for skill in every_skill(robot).values() if not isinstance(skill, BuiltInSkill)]
         # The first match wins, so the more specific patterns come first.
         self._patterns = [(skill, pattern) for skill in (*added, *BUILT_IN.values()) for pattern in skill.patterns()]
         self._patterns += [(skill, pattern) for skill in BUILT_IN.values() for pattern in skill.loose_expressions]
-        self._destinations = [*self._targets, *(self._objects if group.robot.vehicle else ())]
+        self._destinations = [*self._targets, *(self._objects if robot.vehicle else ())]
 
     def read(self, instruction: str) -> tuple[Subgoal, ...]:
         require_at_most("The instruction", len(instruction.encode(errors="replace")), MAX_INSTRUCTION_BYTES, "bytes")

@@ -15,6 +15,7 @@ from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import GRAVITY
 from mcp_robot.model.group import Group
 from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction, lasting_grip
 
 # Friction is known poorly: aim for three times the grip that would just hold.
@@ -68,13 +69,23 @@ def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
     return 1.0
 
 
-def encode(group: Group, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
+def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
     """Returns the chunks with their grip forces (N), tool accelerations (m/s^2) and allowed contacts filled in.
 
     A force that the request names is kept, for the verifier to judge.
     """
+    encoded: dict[int, ActionChunk] = {}
+    for name in dict.fromkeys(chunk.group for chunk in chunks):
+        own = {index: chunk for index, chunk in enumerate(chunks) if chunk.group == name}
+        group = robot.group(name)
+        encoded |= dict(zip(own, _encode_for(group, list(own.values()), snapshot.seen_by(group.key)), strict=True))
+    return tuple(encoded[index] for index in range(len(chunks)))
+
+
+def _encode_for(group: Group, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
     held, force = snapshot.held_object, lasting_grip(group, snapshot)
-    encoded = []
+    # By the time of a later grasp, another group may have put down what it holds now.
+    snapshot, encoded = snapshot.but(objects=snapshot.every_object, attachments=()), []
     for index, chunk in enumerate(chunks):
         if chunk.kind == "grip":
             gripper = group.hand.gripper

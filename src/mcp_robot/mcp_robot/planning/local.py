@@ -16,13 +16,13 @@ from mcp_robot.safety.verifier.verify import verify
 
 
 def local_pipeline(bodies: CollisionModel, seed: int = 0, infer: Callable[[Infer], Actions] | None = None) -> Pipeline:
-    group, config = bodies.group, DeterminismConfig(seed=seed)
+    robot, config = bodies.robot, DeterminismConfig(seed=seed)
     return Pipeline(
-        decompose=lambda call: Subgoals(subgoals=decompose(group, call.request, call.snapshot)),
+        decompose=lambda call: Subgoals(subgoals=decompose(robot, call.request, call.snapshot)),
         plan_actions=lambda call: ActionChunks(
             chunks=plan_actions(bodies, call.subgoals, call.snapshot, call.speed, call.avoid, infer)
         ),
-        encode=lambda call: ActionChunks(chunks=encode(group, call.chunks, call.snapshot)),
+        encode=lambda call: ActionChunks(chunks=encode(robot, call.chunks, call.snapshot)),
         map_motion=lambda call: map_motion(bodies, DeterministicRNG(config), call),
         verify=lambda call: verify(bodies, call.snapshot, call.chunks),
         robot_digest=bodies.digest,

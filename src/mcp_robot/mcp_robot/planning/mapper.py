@@ -14,6 +14,7 @@ from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.duration import chunk_duration
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, angle_between, inverse, to_matrix
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.prediction import after, with_tool_at
 from mcp_robot.model.standing_command import from_the_command
@@ -45,6 +46,7 @@ def map_motion(
             snapshot = after(bodies, snapshot, chunks[-1])
         trajectory, tool_goal = None, []
         try:
+            bodies, snapshot = seen_by(bodies, snapshot, action.group)
             if action.travel:
                 action = action.but(travel=with_a_way(ObstacleMap(bodies, snapshot), action.travel))
             elif action.kind == "move":
@@ -54,7 +56,7 @@ def map_motion(
             return TrajectoryChunks(chunks=tuple(chunks), violations=refused.violations)
         if trajectory:
             end = trajectory.positions[-len(trajectory.joint_names) :]
-            tool_goal = np.round(bodies.kinematics.tool_pose(np.append(end, 0.0))[:3, 3], 6).tolist()
+            tool_goal = np.round(bodies.kinematics.tool_at(end)[:3, 3], 6).tolist()
         chunk_id = ids.chunk_id(call.plan_id, ordinal, action, trajectory)
         chunks.append(
             TrajectoryChunk(
@@ -111,7 +113,7 @@ class _Move:
         action, state = self._action, self._snapshot.robot
         if action.pose is None:
             self._require_within_limits(action.joint_positions)
-            return self._kinematics.tool_pose(np.array([*action.joint_positions, state.gripper_width]))
+            return self._kinematics.tool_at(action.joint_positions)
         if not action.pose_of_held:
             return to_matrix(action.pose)
         if (held := self._snapshot.held_object) is None:

@@ -9,6 +9,7 @@ from mcp_robot.contracts.policy import Actions
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.planning.options import another_option_may_help
 from mcp_robot.planning.skill_registry import blaming, find_skill
@@ -48,13 +49,16 @@ def plan_actions(
         if index == len(subgoals):
             return ()
         subgoal, first_refusal = subgoals[index], None
-        context = PlanningContext(bodies, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
+        own, state = seen_by(bodies, state, subgoal.group)
+        if all(earlier.group != subgoal.group for earlier in subgoals[:index]):
+            state = from_the_command(own, state)
+        context = PlanningContext(own, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
         for option in _options(context, subgoal):
             label = f"{choices}/{index}:{option.label}" if option.label else choices
             if label in avoid:
                 continue
             try:
-                chunks = (chunk.but(option=label) for chunk in option.chunks)
+                chunks = (chunk.but(option=label, group=own.group.key) for chunk in option.chunks)
                 return (*chunks, *search(index + 1, option.after, label))
             except Refusal as refused:
                 first_refusal, dead_ends = first_refusal or refused, dead_ends + 1
@@ -62,4 +66,4 @@ def plan_actions(
                     break
         raise first_refusal or refusal("no_path", f"Every way to {subgoal.skill} has been tried.")
 
-    return search(0, from_the_command(bodies, snapshot), "")
+    return search(0, snapshot, "")

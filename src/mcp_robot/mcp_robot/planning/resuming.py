@@ -43,7 +43,7 @@ def _require_the_same_objects(robot: RobotModel, plan: Plan, ordinal: int, now: 
     done, rest = ([chunk.action for chunk in part] for part in (plan.chunks[:ordinal], plan.chunks[ordinal:]))
     needed = {action.object for action in rest} | {action.placement.target for action in rest if action.placement}
     spots = {action.placement.object: action.placement.position for action in done if action.placement}
-    in_hand = {now.robot.held, rest[0].object if rest[0].effect in ("push", "release") else None}
+    in_hand = {*(state.held for state in now.states), rest[0].object if rest[0].effect in ("push", "release") else None}
     if rest[0].placement:
         # The chunk's own outcome judges whether it lies there.
         in_hand.add(rest[0].placement.object)
@@ -96,17 +96,19 @@ def first_unfinished(outcomes: Sequence[Outcome]) -> int:
     return sum(outcome.status == "succeeded" for outcome in outcomes)
 
 
-def actions_left(group: Group, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
+def actions_left(robot: RobotModel, plan: Plan, outcomes: Sequence[Outcome], now: Snapshot) -> tuple[ActionChunk, ...]:
     """Returns the actions from the first chunk that has not succeeded.
 
     Refuses if they would no longer do what they were planned for.
     """
     ordinal = first_unfinished(outcomes)
-    states = [plan.snapshot.robot, *(outcome.state for outcome in outcomes)]
-    before, left = ([state for state in part if state][-1] for part in (states[: ordinal + 1], states))
-    _require_the_same_grip(plan.chunks[ordinal].action, before, now.robot)
-    _require_the_same_place(group, plan.chunks[ordinal], left, now.robot)
-    _require_the_same_objects(group.robot, plan, ordinal, now)
+    # Each group goes on with the first chunk that is left for it.
+    for name, chunk in {chunk.action.group: chunk for chunk in reversed(plan.chunks[ordinal:])}.items():
+        states, state = [plan.snapshot.seen_by(name).robot, *(o.state for o in outcomes)], now.seen_by(name).robot
+        before, left = ([s for s in part if s and s.group == name][-1] for part in (states[: ordinal + 1], states))
+        _require_the_same_grip(chunk.action, before, state)
+        _require_the_same_place(robot.group(name), chunk, left, state)
+    _require_the_same_objects(robot, plan, ordinal, now)
     first, *later = (
         chunk.action.but(trajectory=chunk.trajectory) if _is_given(chunk.action) else chunk.action
         for chunk in plan.chunks[ordinal:]

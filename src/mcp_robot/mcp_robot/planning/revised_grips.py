@@ -11,6 +11,7 @@ from mcp_robot.planning.skills.place import OPEN_BY
 def revised_grip(pipeline: Pipeline, plan: Plan, ordinal: int, snapshot: Snapshot) -> ActionChunk | None:
     """Returns the action to replace a plan's chunk with, or None. Refuses if no allowed grip holds what was weighed."""
     grip, *later = (chunk.action for chunk in plan.chunks[ordinal:])
+    later, snapshot = [action for action in later if action.group == grip.group], snapshot.seen_by(grip.group)
     if grip.effect == "regrip":
         return _firmer(pipeline, grip, later, snapshot)
     if grip.effect == "release" and later and later[0].placement:

@@ -34,6 +34,8 @@ def _mistakes(skill: Skill, taken: dict[str, Skill]) -> Iterator[str]:
         yield f"has the name {skill.name!r}, which another skill has"
     elif not (isinstance(skill.Arguments, type) and issubclass(skill.Arguments, StrictArguments)):
         yield "needs its Arguments to derive from Skill.Arguments"
+    elif "group" in skill.Arguments.model_fields:
+        yield "has an argument `group`, which every step has already"
     elif skill.needs not in ("arm", "gripper", "vehicle", None):
         yield "needs `needs` to be arm, gripper, vehicle or None"
     elif type(skill).steps is Skill.steps and type(skill).options is Skill.options:
@@ -65,34 +67,36 @@ def every_skill(robot: RobotModel) -> dict[str, Skill]:
     return skills
 
 
-def offered_skills(group: Group) -> dict[str, Skill]:
-    return {name: skill for name, skill in every_skill(group.robot).items() if skill.is_offered(group)}
+def offered_skills(robot: RobotModel) -> dict[str, Skill]:
+    return {
+        name: skill for name, skill in every_skill(robot).items() if any(map(skill.is_offered, robot.groups.values()))
+    }
 
 
-def phrases_of(group: Group) -> list[str]:
-    return [phrase for skill in offered_skills(group).values() for phrase in skill.phrases]
+def phrases_of(robot: RobotModel) -> list[str]:
+    return [phrase for skill in offered_skills(robot).values() for phrase in skill.phrases]
 
 
 def find_skill(group: Group, name: str) -> Skill:
-    """Raises a Refusal if there is no such skill, or if the robot lacks the part for it."""
+    """Raises a Refusal if there is no such skill, or if the group lacks the part for it."""
     if (skill := every_skill(group.robot).get(name)) is None:
-        raise unknown_name("skill", name, offered_skills(group))
+        raise unknown_name("skill", name, offered_skills(group.robot))
     skill.require_part(group)
     return skill
 
 
-def subgoal_of(group: Group, step: Step) -> Subgoal:
+def subgoal_of(robot: RobotModel, step: Step) -> Subgoal:
     """Reads a step as `submit_task` takes it. Tuples and NumPy's arrays count as lists."""
     if not isinstance(step, Mapping):
         raise refusal("malformed", f"A step is a dict with a `skill`, in a list. This is a {type(step).__name__}.")
     name = str(step.get("skill"))
-    if name not in every_skill(group.robot) or (name in BUILT_IN and not BUILT_IN[name].is_a_step):
-        steps = (known for known in offered_skills(group) if known not in BUILT_IN or BUILT_IN[known].is_a_step)
+    if name not in every_skill(robot) or (name in BUILT_IN and not BUILT_IN[name].is_a_step):
+        steps = (known for known in offered_skills(robot) if known not in BUILT_IN or BUILT_IN[known].is_a_step)
         raise unknown_name("skill", name, steps)
-    skill = find_skill(group, name)
-    given = {key: _plain(value) for key, value in step.items() if key != "skill"}
+    skill = offered_skills(robot).get(name) or find_skill(robot.group(), name)
+    given = {key: _plain(value) for key, value in step.items() if key not in ("skill", "group")}
     try:
-        return skill.subgoal(skill.Arguments.model_validate(given))
+        return skill.subgoal(skill.Arguments.model_validate(given)).but(group=step.get("group"))
     except ValidationError as error:
         raise malformed(error) from None
 

@@ -59,7 +59,7 @@ class _Start:
 
         def gaps(positions: Array) -> Array:
             return collision_scene.distances(
-                collision_scene.place(np.append(positions, collision_scene.start[-1])), near, np.inf
+                collision_scene.place(collision_scene.with_joints(positions)), near, np.inf
             )
 
         slopes = np.array([gaps(start + _NUDGE * axis) - gaps(start - _NUDGE * axis) for axis in axes]).T
@@ -93,7 +93,7 @@ class _Start:
             contacts.resting, contacts.full_margin + _ROOM, np.minimum(contacts.at_start, contacts.full_margin)
         )
         for end in ends[np.argsort(norms(ends - start), kind="stable")]:
-            frames = collision_scene.place(np.append(end, collision_scene.start[-1]))
+            frames = collision_scene.place(collision_scene.with_joints(end))
             if (collision_scene.distances(frames, collision_scene.everything, needed) >= needed).all():
                 clearance.between(start, end, _PADDING_SHARE)
                 if clearance.is_free(start, end):
@@ -104,7 +104,13 @@ class _Start:
         travel = np.abs(end - self._positions)
         rates = travel / (travel / self._group.velocity).max()
         reach = np.array([body.reach for body in self._collision_scene.robot_bodies.links])
-        fastest = float(dot(reach, np.abs(self._collision_scene.kinematics.coupling[:, :-1]), rates).max())
+        fastest = float(
+            dot(
+                reach,
+                np.abs(self._collision_scene.kinematics.coupling[:, self._collision_scene.group.joint_columns]),
+                rates,
+            ).max()
+        )
         return math.floor(_SPEED_SHARE * self._group.safety.contact_speed / fastest * 1e4) / 1e4
 
 

@@ -9,6 +9,13 @@ from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
 
 def way_back_down(plan: Plan, snapshot: Snapshot) -> Request | None:
     """Returns a request to put back what a failed plan has lifted only to weigh it, or None."""
+    for name in dict.fromkeys(chunk.action.group for chunk in plan.chunks):
+        if request := _way_back_down_for(plan, snapshot.seen_by(name)):
+            return request
+    return None
+
+
+def _way_back_down_for(plan: Plan, snapshot: Snapshot) -> Request | None:
     held = snapshot.held_object
     if (
         held is None
@@ -19,4 +26,6 @@ def way_back_down(plan: Plan, snapshot: Snapshot) -> Request | None:
     landing = Supports(snapshot.objects).landing(held)
     if landing is None or landing.drop > 2 * WEIGHING_LIFT:
         return None
-    return Request(steps=(Subgoal(skill="place", object=held.name),), speed=plan.request.speed)
+    return Request(
+        steps=(Subgoal(skill="place", object=held.name, group=snapshot.robot.group),), speed=plan.request.speed
+    )

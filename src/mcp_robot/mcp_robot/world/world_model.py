@@ -11,22 +11,20 @@ from mcp_robot.contracts.violations import refusal, unknown_name
 from mcp_robot.contracts.world import Clutter, Pose, RobotState, SceneObject, Snapshot, VehicleState
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import separation
-from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, inverse, to_matrix, to_pose
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.objects.supports import RESTING_GAP, Supports
+from mcp_robot.model.posture import measured_posture
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles.map_frame import frame_at, in_base, moved_by, place_of
 from mcp_robot.runtime.determinism import FrozenClock, StableHasher
 from mcp_robot.runtime.ids import take_snapshot
-from mcp_robot.world.grasp_estimation import LEAST_GRIP, STALLED, Squeeze, as_centred, as_felt
-from mcp_robot.world.load_sensing import LoadSensing
+from mcp_robot.world.grasp_estimation import LEAST_GRIP, STALLED, as_centred, as_felt
+from mcp_robot.world.hand_estimate import HandEstimate
 from mcp_robot.world.occupancy import Occupancy
 from mcp_robot.world.unseen import Unseen
-from mcp_robot.world.world_store import Belief, Beliefs
-
-# A carried object's pose is stored again only once it has moved this far (m), so that sensor noise causes no writes.
-_STORED_WITHIN = 0.005
+from mcp_robot.world.world_store import Belief, Beliefs, HandBeliefs
 
 
 class WorldModel:
@@ -43,13 +41,10 @@ class WorldModel:
 
     def reset(self) -> None:
         self._objects = {item.name: item for item in self._declared}
-        self._carried: tuple[str, Array] | None = None
+        self._hands = {name: HandEstimate(bodies) for name, bodies in self._bodies.by_group.items()}
         # The objects that the robot has moved, each with what had been seen that cannot be that object.
         self._displaced: dict[str, tuple[Clutter, ...]] = {}
-        self._stored_load: SceneObject | None = None
-        self._was_restored, self._squeeze = False, Squeeze(self._bodies.group)
-        self._load, self.occupancy = LoadSensing(self._bodies), Occupancy(self._bodies)
-        self.unseen = Unseen()
+        self._was_restored, self.occupancy, self.unseen = False, Occupancy(self._bodies), Unseen()
 
     @property
     def claims(self) -> list[SceneObject]:
@@ -90,13 +85,13 @@ class WorldModel:
         # Only the operator may allow an object to be touched or pushed.
         self._objects[item.name] = item.as_declared().but(added_by_agent=True, touchable=False, pushable=False)
 
-    def remove(self, name: str, held: str | None, scene_file: str) -> None:
+    def remove(self, name: str, scene_file: str) -> None:
         if name not in self._objects:
             raise unknown_name("object", name, self._objects)
         if not self._objects[name].added_by_agent:
             message = f"Only the operator can remove {name}: delete it from {scene_file} and start the stack again."
             raise refusal("not_permitted", message, bodies=(name,))
-        if name == held:
+        if any(name == hand.held for hand in self._hands.values()):
             raise refusal("not_permitted", f"The gripper holds {name}; put it down first.", bodies=(name,))
         del self._objects[name]
         self._displaced.pop(name, None)
@@ -106,7 +101,7 @@ class WorldModel:
         if call.pushed is not None and len(call.pushed_to) != 3:
             raise refusal("malformed", "pushed_to is [x, y, z].")
         if call.commanded_width is not None:
-            self._squeeze.commanded_width = call.commanded_width
+            self._hands[self._bodies.robot.group(call.group).name].squeeze.commanded_width = call.commanded_width
         if (item := self._objects.get(call.pushed or "")) and item.name not in self._tracked:
             self._predict(item.but(pose=item.pose.but(position=call.pushed_to)))
 
@@ -119,13 +114,13 @@ class WorldModel:
     def in_doubt(self) -> list[SceneObject]:
         """Returns the objects that a camera may confirm or correct.
 
-        These are the agent's objects and the untracked ones that the robot has moved, except the one being carried.
+        These are the agent's objects and the untracked ones that the robot has moved, except those being carried.
         """
-        carried = self._carried[0] if self._carried else None
+        carried = [hand.carried[0] for hand in self._hands.values() if hand.carried]
         return [
             item
             for item in self._objects.values()
-            if item.name != carried and (item.added_by_agent or item.name in self._displaced)
+            if item.name not in carried and (item.added_by_agent or item.name in self._displaced)
         ]
 
     def seen_before_moving(self, name: str) -> tuple[Clutter, ...] | None:
@@ -143,31 +138,51 @@ class WorldModel:
         """True if an operator's object is missing. Even a complete scene then has something undeclared in it."""
         return any(item.missing and not item.added_by_agent for item in self._objects.values())
 
-    def snapshot(self, reading: Reading, sensed: Mapping[str, Pose]) -> Snapshot:
-        """Updates the model from a reading, and returns a snapshot. `sensed` has tracked poses in the map frame."""
-        tool = self._bodies.kinematics.tool_pose(np.append(reading.positions, reading.gripper_width))
-        # The state is rounded first, so that the pose in the snapshot transforms its objects back to the map frame.
-        vehicle = reading.vehicle and VehicleState.model_validate(StableHasher().rounded(reading.vehicle))
-        base = frame_at(place_of(vehicle)) if vehicle else None
+    def snapshot(self, reading: Reading, sensed: Mapping[str, Pose], others: Sequence[Reading] = ()) -> Snapshot:
+        """Updates the model from the sensors, and returns a snapshot. `sensed` has tracked poses in the map frame.
+
+        `reading` is the first group's, and `others` are those of the remaining groups, in order.
+        """
         self._tracked.update(sensed)
         for name, pose in sensed.items():
             self._objects[name] = self._objects[name].but(pose=pose, measured=True)
-        last_seen = self._carried and self._objects[self._carried[0]]
-        if self._carried and last_seen:
-            pose = to_pose(dot(tool if base is None else dot(base, tool), self._carried[1]))
+        readings = list(zip(self._hands.values(), (reading, *others), strict=True))
+        joints = {
+            name: position
+            for hand, own in readings
+            for name, position in hand.group.joints_at(own.positions, own.gripper_width).items()
+        }
+        first, *rest = (self._state_of(hand, own, joints, sensed) for hand, own in readings)
+        self._was_restored = False
+        return take_snapshot(first, self._in_base(first), FrozenClock(reading.stamp_ns), self._clutter(), rest)
+
+    def _state_of(
+        self, hand: HandEstimate, reading: Reading, joints: Mapping[str, float], sensed: Mapping[str, Pose]
+    ) -> RobotState:
+        """Returns a group's state, and moves what its hand carries. `joints` has the positions of every group."""
+        posture = measured_posture(hand.group, {**reading.posture, **joints})
+        bodies = hand.bodies.in_posture(posture)
+        tool = bodies.kinematics.tool_at(reading.positions)
+        # The state is rounded first, so that the pose in the snapshot transforms its objects back to the map frame.
+        vehicle = reading.vehicle and VehicleState.model_validate(StableHasher().rounded(reading.vehicle))
+        base = frame_at(place_of(vehicle)) if vehicle else None
+        last_seen = hand.carried and self._objects[hand.carried[0]]
+        if hand.carried and last_seen:
+            pose = to_pose(dot(tool if base is None else dot(base, tool), hand.carried[1]))
             self._objects[last_seen.name] = last_seen.but(pose=pose)
-        state = self._state(reading, tool).but(vehicle=vehicle, squeezing=self._squeeze.feel(reading))
-        held = self._held(reading, Snapshot(robot=state, objects=self._in_base(state)))
+        state = hand.measured_state(reading, tool, posture)
+        state = state.but(vehicle=vehicle, squeezing=hand.squeeze.feel(reading))
+        taken = {other.held for other in self._hands.values() if other is not hand}
+        free = tuple(item for item in self._in_base(state) if item.name not in taken)
+        held = self._held(hand, bodies, reading, Snapshot(robot=state, objects=free))
         if last_seen and (held is None or held.name != last_seen.name):
             # An arm may have been moved by hand while nothing watched it.
-            self._let_go(last_seen if self._was_restored else self._objects[last_seen.name])
-        if held and held.name not in sensed and self._carried is None:
-            self._take_up(
-                held if base is None else moved_by(base, (held,))[0], dot(inverse(tool), to_matrix(held.pose))
-            )
-        state = self._feel_the_load(reading, state.but(held=held.name, squeezing=True) if held else state)
-        self._was_restored = False
-        return take_snapshot(state, self._in_base(state), FrozenClock(reading.stamp_ns), self._clutter())
+            self._let_go(hand, last_seen if self._was_restored else self._objects[last_seen.name])
+        if held and held.name not in sensed and hand.carried is None:
+            self._take_up(held if base is None else moved_by(base, (held,))[0])
+            hand.carried = held.name, dot(inverse(tool), to_matrix(held.pose))
+        hand.held = held.name if held else None
+        return self._feel_the_load(hand, reading, state.but(held=held.name, squeezing=True) if held else state)
 
     def _in_base(self, state: RobotState) -> tuple[SceneObject, ...]:
         return in_base(state.vehicle, tuple(self._objects.values()))
@@ -175,37 +190,39 @@ class WorldModel:
     def _clutter(self) -> tuple[Clutter, ...]:
         return *self.occupancy.clutter(self.claims), *self.unseen.clutter
 
-    def _take_up(self, item: SceneObject, in_tool: Array) -> None:
+    def _take_up(self, item: SceneObject) -> None:
         if item.added_by_agent:
             self.occupancy.forget(self._objects[item.name])
-        self._objects[item.name], self._carried = item.but(measured=False, missing=False), (item.name, in_tool)
+        self._objects[item.name] = item.but(measured=False, missing=False)
         self._displaced.pop(item.name, None)
 
-    def _let_go(self, item: SceneObject) -> None:
+    def _let_go(self, hand: HandEstimate, item: SceneObject) -> None:
         landing = Supports(other for other in self._objects.values() if not (other.missing or other.keep_out)).landing(
             item
         )
         # An undeclared object may be supporting it, in which case it does not drop.
-        stays = landing is None or (self._load.is_supported and landing.drop > RESTING_GAP)
+        stays = landing is None or (hand.load.is_supported and landing.drop > RESTING_GAP)
         self._predict(landing.item if landing and not stays else item)
-        self._carried = None
+        hand.carried = None
 
-    def _held(self, reading: Reading, world: Snapshot) -> SceneObject | None:
+    def _held(
+        self, hand: HandEstimate, bodies: CollisionModel, reading: Reading, world: Snapshot
+    ) -> SceneObject | None:
         force = reading.grip_force
-        if self._bodies.group.gripper is None or (force is not None and force <= LEAST_GRIP):
+        if bodies.group.gripper is None or (force is not None and force <= LEAST_GRIP):
             return None
-        held, is_closing = Fingers(self._bodies, world).holding(), abs(reading.gripper_speed) > STALLED
-        if self._carried is None and world.robot.squeezing and not (held and held.name in self._tracked):
+        held, is_closing = Fingers(bodies, world).holding(), abs(reading.gripper_speed) > STALLED
+        if hand.carried is None and world.robot.squeezing and not (held and held.name in self._tracked):
             untracked = world.but(objects=tuple(item for item in world.objects if item.name not in self._tracked))
-            felt = as_felt(self._bodies, world) if self.claims else None
-            return felt or as_centred(self._bodies, untracked, self._squeeze.free_width) or held
+            felt = as_felt(bodies, world) if self.claims else None
+            return felt or as_centred(bodies, untracked, hand.squeeze.free_width) or held
         # Fingers that only pass through what the agent declared have not grasped it.
-        return None if held and held.added_by_agent and self._carried is None and is_closing else held
+        return None if held and held.added_by_agent and hand.carried is None and is_closing else held
 
-    def _feel_the_load(self, reading: Reading, state: RobotState) -> RobotState:
+    def _feel_the_load(self, hand: HandEstimate, reading: Reading, state: RobotState) -> RobotState:
         """Weighs what is held, and finds whether something bears it."""
-        group = self._bodies.group
-        self._load.follow(state)
+        group = hand.group
+        hand.load.follow(state)
         is_still = np.abs(reading.velocities).max(initial=0.0) <= group.safety.rest_speed
         is_still &= abs(reading.gripper_speed) <= STALLED
         is_still &= not (group.robot.vehicle and state.vehicle and group.robot.vehicle.is_moving(state.vehicle))
@@ -213,11 +230,11 @@ class WorldModel:
         if is_still and state.wrench and group.gripper and not group.robot.exact:
             world = Snapshot(robot=state, objects=self._in_base(state), clutter=self._clutter())
             if held := world.held_object:
-                held = self._load.feel_load(world, held)
+                held = hand.load.feel_load(world, held)
                 self._objects[held.name] = self._objects[held.name].but(mass=held.mass, weighed=held.weighed)
             elif not state.squeezing:
-                self._load.feel_empty(world)
-        return state.but(supported=self._load.is_supported)
+                hand.load.feel_empty(world)
+        return state.but(supported=hand.load.is_supported)
 
     def beliefs(self) -> Beliefs:
         """Returns what is worth storing.
@@ -225,13 +242,8 @@ class WorldModel:
         Tracked objects are left out, as their tracker will report them again. Cameras must confirm the rest anew.
         """
         declared, objects = {item.name: item for item in self._declared}, dict(self._objects)
-        name, grasp = self._carried or (None, None)
-        if name is not None:
-            stored = self._stored_load
-            offset = np.subtract(stored.pose.position, objects[name].pose.position) if stored else None
-            if stored is None or offset is None or stored.name != name or norm(offset) > _STORED_WITHIN:
-                stored = objects[name]
-            objects[name] = self._stored_load = objects[name].but(pose=stored.pose)
+        first, *rest = (hand.beliefs(objects) for hand in self._hands.values())
+        objects |= {load.name: load for hand in self._hands.values() if hand.carried and (load := hand.stored_load)}
         return Beliefs(
             objects=tuple(
                 Belief(
@@ -242,10 +254,8 @@ class WorldModel:
                 for item in objects.values()
                 if item.name not in self._tracked and item is not declared.get(item.name)
             ),
-            held=name,
-            grasp=None if grasp is None else to_pose(grasp),
-            commanded_width=self._squeeze.commanded_width,
-            tare=self._load.tare if name else None,
+            other_hands=tuple(rest),
+            **dict(first),
         )
 
     def restore(self, beliefs: Beliefs, cloud: Array) -> None:
@@ -253,25 +263,11 @@ class WorldModel:
         declared = {item.name: item for item in self._declared}
         kept = [belief.object for belief in beliefs.objects if belief.declared == declared.get(belief.object.name)]
         self._objects.update((item.name, item) for item in kept)
-        if beliefs.held and beliefs.grasp and any(item.name == beliefs.held for item in kept):
-            self._carried = beliefs.held, to_matrix(beliefs.grasp)
-        self._squeeze.commanded_width, self._load.tare, self._was_restored = beliefs.commanded_width, beliefs.tare, True
+        stored = {hand.group: hand for hand in (beliefs, *beliefs.other_hands)}
+        for hand in self._hands.values():
+            hand.restore(stored.get(hand.group.key, HandBeliefs()), [item.name for item in kept])
+        self._was_restored = True
         self.occupancy.restore(cloud)
         moved = {belief.object.name for belief in beliefs.objects if belief.was_moved}
         seen = self.occupancy.clutter(self.claims)
         self._displaced = {i.name: tuple(g for g in seen if g.under != i.name) for i in kept if i.name in moved}
-
-    def _state(self, reading: Reading, tool: Array) -> RobotState:
-        group = self._bodies.group
-        wrench = reading.wrench_in_base(group, tool)
-        return RobotState(
-            joint_names=group.joint_names,
-            positions=tuple(reading.positions.tolist()),
-            velocities=tuple(reading.velocities.tolist()),
-            tool_pose=to_pose(tool),
-            gripper_width=reading.gripper_width,
-            grip_force=reading.grip_force,
-            wrench=() if wrench is None else tuple(wrench.tolist()),
-            posture_names=tuple(reading.posture),
-            posture_positions=tuple(reading.posture.values()),
-        )

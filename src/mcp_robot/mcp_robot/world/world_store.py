@@ -25,15 +25,22 @@ class Belief(Contract):
     was_moved: bool = False
 
 
-class Beliefs(Contract):
-    """All that the world model has learned and that no sensor would tell it again. `grasp` is in the tool's frame."""
+class HandBeliefs(Contract):
+    """What is known of one group's hand. `grasp` is the held object's pose in the tool's frame."""
 
-    format: Literal[1] = 1
-    objects: tuple[Belief, ...] = ()
+    group: str | None = None
     held: str | None = None
     grasp: Pose | None = None
     commanded_width: float | None = None
     tare: VerticalForce | None = None
+
+
+class Beliefs(HandBeliefs):
+    """All that the world model has learned and that no sensor would tell it again. Its hand is the first group's."""
+
+    format: Literal[1] = 1
+    objects: tuple[Belief, ...] = ()
+    other_hands: tuple[HandBeliefs, ...] = ()
 
 
 class WorldStore:

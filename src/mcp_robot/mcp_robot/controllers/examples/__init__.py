@@ -6,7 +6,6 @@ from importlib.resources import files
 from mcp_robot.contracts.control import PERIOD, Interface
 from mcp_robot.controllers.channels import state_channels
 from mcp_robot.model.group import Group
-from mcp_robot.model.robot import RobotModel
 
 # One tick corrects this share of a force error, on a contact as stiff as the profile says. Latency lowers it.
 _FORCE_CORRECTION = 0.2

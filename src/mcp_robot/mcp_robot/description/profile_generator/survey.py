@@ -68,9 +68,9 @@ def _inseparable(collision_scene: CollisionScene, near: Mask) -> dict[tuple[str,
 def _in_the_gripper(collision_scene: CollisionScene, near: Array) -> dict[tuple[str, str], str]:
     """The links of a linkage lie close to each other somewhere in its stroke."""
     group, found = collision_scene.group, {}
-    pairs = np.flatnonzero(~collision_scene.reach[:, :-1].any(axis=1))
+    pairs = np.flatnonzero(~collision_scene.joint_reach.any(axis=1))
     for width in np.linspace(group.hand.min_width, group.hand.max_width, _WIDTHS) if len(pairs) else ():
-        frames = collision_scene.place(np.append(collision_scene.start[:-1], width))
+        frames = collision_scene.place(group.coordinates(collision_scene.snapshot.robot.positions, width))
         for pair in pairs[collision_scene.distances(frames, pairs, near[pairs]) < near[pairs]].tolist():
             one, other = sorted(collision_scene.names(pair))
             found[one, other] = "in the gripper"
@@ -83,7 +83,7 @@ def _blocked(
     found = {}
     for name, positions in targets.items():
         distances = collision_scene.distances(
-            collision_scene.place(np.append(positions, robot.group().hand.max_width)),
+            collision_scene.place(collision_scene.group.coordinates(positions, collision_scene.group.open_width)),
             collision_scene.everything,
             np.abs(margins),
         )
@@ -105,15 +105,15 @@ def _dynamics(bodies: CollisionModel, x: Array) -> tuple[Array, Array]:
 
 def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Floats]) -> Survey:
     """The target `ready` is the start if it is clear and can be held."""
-    kinematics = bodies.kinematics
-    postures = np.pad(_postures(bodies), ((0, 0), (0, 1)), constant_values=robot.group().hand.max_width)
+    kinematics, group = bodies.kinematics, bodies.group
+    postures = group.coordinate_rows(_postures(bodies), group.open_width)
     if preferred := targets.get("ready"):
-        postures[0, :-1] = preferred
+        postures[0, group.joint_columns] = preferred
     tools = np.array([kinematics.tool_pose(x) for x in postures])
     state = RobotState(
-        joint_names=robot.group().joint_names,
-        positions=tuple(postures[0, :-1].tolist()),
-        velocities=(0.0,) * len(robot.group().joint_names),
+        joint_names=group.joint_names,
+        positions=tuple(postures[0, group.joint_columns].tolist()),
+        velocities=(0.0,) * len(group.joint_names),
         tool_pose=to_pose(tools[0]),
     )
     collision_scene = CollisionScene(bodies, Snapshot(robot=state, objects=()))
@@ -143,9 +143,9 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
                 "Check their collision geometry, or write the profile yourself with them in ignore_collisions."
             )
     holding, inertias = np.array([_dynamics(bodies, x) for x in postures]).transpose(1, 0, 2)
-    held = holding <= _STARTING_TORQUE_SHARE * robot.group().torque
+    held = holding <= _STARTING_TORQUE_SHARE * group.torque
     if not (free & held.all(axis=1)).any():
-        weakest = robot.group().joint_names[int(held[free].sum(axis=0).argmin())]
+        weakest = group.joint_names[int(held[free].sum(axis=0).argmin())]
         raise ConfigError(
             f"{robot.urdf.source}: in no posture that is free of collision can the motors hold it with "
             f"{_STARTING_TORQUE_SHARE:.0%} of their effort. Check the masses, and the effort of {weakest}."
@@ -155,7 +155,7 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
     reach = float(np.linalg.norm(points, axis=1).max())
     rows = [0] if preferred and free[0] else np.flatnonzero(free).tolist()
     best = max(rows, key=lambda row: _merit(bodies, postures[row], reach))
-    spare = np.maximum(robot.group().torque - np.median(holding, axis=0), 0.1 * robot.group().torque)
+    spare = np.maximum(group.torque - np.median(holding, axis=0), 0.1 * group.torque)
     return Survey(
         inseparable=inseparable,
         blocked=blocked,
@@ -169,7 +169,7 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
 
 def _merit(bodies: CollisionModel, x: Array, reach: float) -> float:
     """Far from singular, with the tool in front of the base and every joint above it."""
-    jacobian = bodies.kinematics.tool_jacobian(x)[:, :-1] / np.repeat([reach, 1.0], 3)[:, None]
+    jacobian = bodies.kinematics.tool_jacobian(x)[:, bodies.group.joint_columns] / np.repeat([reach, 1.0], 3)[:, None]
     away = np.linalg.norm(bodies.kinematics.tool_pose(x)[:3, 3] / reach - (0.45, 0.0, 0.4))
     heights = bodies.kinematics.joint_frames(x)[1:, 2, 3]
     dip = max(heights[0] - heights.min(), 0.0) / reach

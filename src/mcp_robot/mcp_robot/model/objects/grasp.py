@@ -45,7 +45,7 @@ class Pinch:
 
 
 class Fingers:
-    """The two fingers as they stand in a snapshot."""
+    """The two fingers as they stand in a snapshot. A group with no hand has none, and meets nothing with them."""
 
     def __init__(self, bodies: CollisionModel, snapshot: Snapshot) -> None:
         self._bodies, self._snapshot = bodies, snapshot
@@ -53,18 +53,19 @@ class Fingers:
         self._fingers = self._placed(snapshot.robot.gripper_width)
 
     def _placed(self, width: float) -> list[_Finger]:
-        frames = self._frames(width)
+        frames, hand = self._frames(width), self._bodies.group.end_effector
         return [
             [(body, dot(frames[body.joint], body.placement)) for body in self._bodies.links if body.name in links]
-            for links in self._bodies.group.hand.finger_links
+            for links in (hand.finger_links if hand else ())
         ]
 
     def _frames(self, width: float) -> Array:
-        return self._bodies.kinematics.frames_with_tool_at(np.append(self._snapshot.robot.positions, width), self._tool)
+        x = self._bodies.group.coordinates(self._snapshot.robot.positions, width)
+        return self._bodies.kinematics.frames_with_tool_at(x, self._tool)
 
     def _within_reach(self, item: SceneObject, reach: float) -> bool:
         distance = norm(np.array(item.pose.position) - self._tool[:3, 3])
-        return bool(distance < reach + 2 * self._bodies.group.hand.max_width + norm(outline(item).half_extents))
+        return bool(distance < reach + 2 * self._bodies.group.open_width + norm(outline(item).half_extents))
 
     def _meeting(
         self, finger: _Finger, item: SceneObject, direction: Array, limit: float
@@ -138,7 +139,9 @@ class Fingers:
             return None
         shift, jaw = -meeting[0] * self._opening, [body for body, _ in self._fingers[1 - fixed]]
         parts = [(part, shifted(part.placement, shift)) for part in self._bodies.of_object(item)]
-        fastest = max(float(dot(body.reach, np.abs(self._bodies.kinematics.coupling[:, -1]))) for body in jaw)
+        fastest = max(
+            float(dot(body.reach, np.abs(self._bodies.kinematics.coupling[:, group.hand.column]))) for body in jaw
+        )
         fastest *= group.hand.stroke.steepest
         for _ in range(_MAX_ADVANCES):
             frames = self._frames(width)
@@ -153,9 +156,11 @@ class Fingers:
 
     def pinch(self) -> Pinch | None:
         """Returns the grasp at which closing the gripper would stop, or None if it meets no graspable object."""
+        if not self._fingers:
+            return None
         close_on = self._against_the_fixed_finger if self._bodies.group.hand.fixed_finger else self._between_two
         near = (item for item in self._snapshot.objects if item.graspable and self._within_reach(item, 0.0))
-        pinches = [pinch for item in near if self._fingers and (pinch := close_on(item))]
+        pinches = [pinch for item in near if (pinch := close_on(item))]
         return max(pinches, key=lambda pinch: pinch.width, default=None)
 
     def holding(self) -> SceneObject | None:

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 from mcp_robot.contracts.base import Contract
 from mcp_robot.model.parts.ros_names import RosName
 
-LONGEST_CONTROL_PERIOD = 0.1
+DEFAULT_CONTROL_PERIOD, LONGEST_CONTROL_PERIOD = 0.002, 0.1
 
 
 class Streaming(Contract):
@@ -44,7 +44,10 @@ class ArmLink(_Link):
     controller_manager: RosName = Field(default="controller_manager", description="The controller manager's node.")
     streaming: Streaming | None = Field(default=None, description="Without it, agents can run no controllers.")
     control_period: float = Field(
-        default=0.002, gt=0.0, le=LONGEST_CONTROL_PERIOD, description="The update period of the trajectory controller."
+        default=DEFAULT_CONTROL_PERIOD,
+        gt=0.0,
+        le=LONGEST_CONTROL_PERIOD,
+        description="The update period of the trajectory controller.",
     )
     delay: float = Field(
         default=0.05, ge=0.0, le=0.5, description="How long a real arm may be behind its controller's command."

@@ -198,7 +198,7 @@ class Profile(Contract):
 
     @model_validator(mode="after")
     def _has_a_supported_body(self) -> Self:
-        kinds = [part.kind for part in self.parts if part.kind != "camera"]
+        kinds: list[str] = [part.kind for part in self.parts if part.kind != "camera"]
         if not {"arm", "base", "rotors"}.intersection(kinds):
             raise ValueError("parts needs an arm, a base or rotors")
         for kind in ("marker", "stance", "base", "rotors", *(("arm",) if "base" in kinds else ())):

@@ -10,7 +10,6 @@ from mcp_robot.kernels.forward_kinematics import AXIS, SLIDES
 from mcp_robot.model.collision_model import Body, CollisionModel
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import UP, inverse, rotation_about, to_pose, transform
-from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.vehicles.map_frame import place_of
 
 FENCE = "the fence"
@@ -24,7 +23,7 @@ def fence_walls(bodies: CollisionModel, snapshot: Snapshot, moving: Sequence[Bod
     vehicle, state = bodies.robot.vehicle, snapshot.robot.vehicle
     if not (vehicle and state and moving):
         return []
-    place, frames = place_of(state), bodies.kinematics.joint_frames(coordinates(snapshot.robot))
+    place, frames = place_of(state), bodies.kinematics.joint_frames(bodies.group.coordinates_of(snapshot.robot))
     to_base, walls = inverse(transform(np.zeros(3), rotation_about(UP, float(place[3])))), []
     reach = 1.0 + max(_furthest(bodies, body) for body in moving)
     for axis in (0, 1):

@@ -8,7 +8,7 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.kernels import rnea
 from mcp_robot.kernels.forward_kinematics import AXIS, CHAIN_WIDTH, COORDINATE, MULTIPLIER, PARENT, SLIDES
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.kinematics import Kinematics, coordinates
+from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.objects.payload import with_payload
 from mcp_robot.model.zmp import Balance
 
@@ -60,7 +60,8 @@ def scores(kinematics: Kinematics, inertias: Array, arm: tuple[Array, Array, Arr
 
 def score_at_the_limits(kinematics: Kinematics, snapshot: Snapshot, share: float = 1.0) -> float:
     """Returns the worst stability score of this posture and payload, for any motion within a share of the limits."""
-    vehicle, x = kinematics.robot.require_vehicle(), np.tile(coordinates(snapshot.robot), (len(_EXTREMES), 1))
+    vehicle = kinematics.robot.require_vehicle()
+    x = np.tile(kinematics.group.coordinates_of(snapshot.robot), (len(_EXTREMES), 1))
     limits = share * np.array([vehicle.speed, vehicle.turn_rate, vehicle.acceleration, vehicle.turn_acceleration])
     inertias = with_payload(kinematics, snapshot, snapshot.held_object)
     return float(scores(kinematics, inertias, (x, 0.0 * x, 0.0 * x), _EXTREMES * limits).min())

@@ -15,7 +15,6 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import dot, norm, norms
 from mcp_robot.model.geometry.shapes import Solid, solids, top
 from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
-from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.vehicles.map_frame import in_map
 
@@ -37,7 +36,7 @@ class Barrier:
 
 def _discs(bodies: CollisionModel, snapshot: Snapshot) -> list[tuple[float, float, float]]:
     """Returns the radius, bottom and top of an upright disc around each body, but for discs that another contains."""
-    frames, held = bodies.kinematics.joint_frames(coordinates(snapshot.robot)), snapshot.held_object
+    frames, held = bodies.kinematics.joint_frames(bodies.group.coordinates_of(snapshot.robot)), snapshot.held_object
     discs = set()
     for body in (*bodies.links, *(bodies.of_object(held, in_tool(snapshot, held)) if held else ())):
         points = body.corners(frames)

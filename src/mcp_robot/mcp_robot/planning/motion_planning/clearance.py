@@ -33,7 +33,7 @@ class Clearance:
 
     def _distances(self, positions: Array, exact_below: Array) -> Array:
         collision_scene = self.collision_scene
-        frames = collision_scene.place(np.append(positions, collision_scene.start[-1]))
+        frames = collision_scene.place(collision_scene.with_joints(positions))
         return collision_scene.distances(frames, collision_scene.everything, exact_below)
 
     def obstruction(self, positions: Array, where: str) -> Violation | None:
@@ -64,14 +64,14 @@ class Clearance:
             self._floor + (self._padded - self._floor) * padding_share, self._floor + 0.6 * (ends - self._floor)
         )
         # Unseen space is avoided too, unless an end lies in it or the passage is tight.
-        both = [np.append(end, self.collision_scene.start[-1]) for end in (start, goal)]
+        both = [self.collision_scene.with_joints(end) for end in (start, goal)]
         blindness = self._blindness if padding_share == 1.0 else None
         self._avoided = blindness if blindness and all(blindness.is_free(end, end) for end in both) else None
 
     def is_free(self, start: Array, end: Array) -> bool:
         """True if the straight line in joint space from `start` to `end` keeps the distances that `between` set."""
         one, other = self._ends
-        one[:-1], other[:-1] = start, end
+        one[: len(start)], other[: len(end)] = start, end
         is_free = free_space.is_free(*self._tables, self.keep, one, other, self._frames)
         return is_free and (self._avoided is None or self._avoided.is_free(one, other))
 
@@ -80,8 +80,9 @@ class Clearance:
 
         They then keep the tool below `tool_speed` (m/s), and respect the tracking margins and the contact speed.
         """
-        x = np.column_stack([path, np.full(len(path), self.collision_scene.start[-1])])
-        rates, contact_speed = np.pad(tangents, ((0, 0), (0, 1))), self.collision_scene.robot.safety.contact_speed
+        group = self.collision_scene.group
+        x = group.coordinate_rows(path, group.width_in(self.collision_scene.start))
+        rates, contact_speed = group.coordinate_rows(tangents), group.safety.contact_speed
         blindness = (
             None if not self._blindness or only_rises(self.collision_scene.kinematics, x, 0.5) else self._blindness
         )

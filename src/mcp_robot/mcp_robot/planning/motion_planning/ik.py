@@ -58,22 +58,23 @@ class InverseKinematics:
 
     def towards(self, seed: Array) -> Array:
         """Returns the joint positions after a few iterations from `seed`, whether or not they reach the target."""
-        ik.descend(*self._problem, _TURN_WEIGHT, _DAMPING, _FEW_ITERATIONS, x := np.append(seed, 0.0))
-        return x[:-1]
+        ik.descend(
+            *self._problem, _TURN_WEIGHT, _DAMPING, _FEW_ITERATIONS, x := self._kinematics.group.coordinates(seed)
+        )
+        return x[: len(seed)]
 
     def near(self, seed: Array) -> Array | None:
         """Returns the solution that iterating from `seed` converges to, or None."""
-        x = np.zeros(len(self._kinematics.group.joint_names) + 1)
-        x[:-1] = seed
+        x = self._kinematics.group.coordinates(seed)
         distance, angle = ik.descend(*self._problem, _TURN_WEIGHT, _DAMPING, _ITERATIONS, x)
         if math.hypot(distance, _TURN_WEIGHT * angle) < _REACHED:
-            return x[:-1]
+            return x[: len(seed)]
         self.miss = min(self.miss, (distance, angle), key=lambda pair: pair[0] + _TURN_WEIGHT * pair[1])
         if len(seed) >= FULL_FREEDOM or angle > _TURN_TOLERANCE:
             return None
         # From a near miss, this moves what is left of the error into the orientation.
         distance, angle = ik.descend(*self._problem, _COMPROMISE_WEIGHT, _COMPROMISE_DAMPING, _ITERATIONS, x)
-        return x[:-1] if distance <= _COMPROMISE_TOLERANCE and angle <= _TURN_TOLERANCE else None
+        return x[: len(seed)] if distance <= _COMPROMISE_TOLERANCE and angle <= _TURN_TOLERANCE else None
 
     def _restarts(self, current: Array, rng: np.random.Generator) -> Iterator[Array | None]:
         """Yields a solution, or None, for each random seed. The seeds spread out from the current posture."""

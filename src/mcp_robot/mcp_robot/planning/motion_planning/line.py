@@ -21,7 +21,7 @@ def straight_line(kinematics: Kinematics, clearance: Clearance, start: Array, go
 
     It runs from the joint positions `start` to `goal`, a 4x4 tool pose in the base frame.
     """
-    origin = kinematics.tool_pose(np.append(start, 0.0))
+    origin = kinematics.tool_at(start)
     travel, turn = goal[:3, 3] - origin[:3, 3], np.array(rotation_vector(origin[None], goal[None]))
     length = norm(travel)
     steps = int(np.ceil(max(length / _METRES_APART, norm(turn) / _RADIANS_APART, 12)))

@@ -46,7 +46,7 @@ class _Tree:
 
     def retreat(self, kinematics: Kinematics) -> None:
         """Backs the tool out of wherever it is, and then lifts it. Random steps are slow to find such a way."""
-        pose = kinematics.tool_pose(np.append(self.newest, 0.0))
+        pose = kinematics.tool_at(self.newest)
         for direction in (-pose[:3, 2], _UP):
             for _ in range(_RETREAT_STEPS):
                 pose[:3, 3] += _RETREAT_STEP * direction

@@ -102,7 +102,7 @@ class TimeParameterization:
         velocity = (np.abs(np.diff(control, axis=0)) / self._velocity).max() / interval
         acceleration = (np.abs(np.diff(control, 2, axis=0)) / self._acceleration).max() / (interval * interval)
         if self._action.tool_acceleration:
-            tool = np.array([self._kinematics.tool_pose(np.append(positions, 0.0))[:3, 3] for positions in control])
+            tool = np.array([self._kinematics.tool_at(positions)[:3, 3] for positions in control])
             carried = norms(np.diff(tool, 2, axis=0)).max() / (interval * interval)
             acceleration = max(acceleration, carried / self._action.tool_acceleration)
         return float(max(1.0, velocity, np.sqrt(acceleration)))

@@ -66,16 +66,16 @@ class ChunkScheduler:
 
     def _grip(self, actions: Actions, state: RobotState) -> tuple[float, float] | None:
         """Returns when (s) the actions first change the gripper's width, and that change's end width (m), or None."""
-        changes = np.clip(actions.widths, self._group.hand.min_width, self._group.hand.max_width) - state.gripper_width
+        if (hand := self._group.end_effector) is None:
+            return None
+        changes = np.clip(actions.widths, hand.min_width, hand.max_width) - state.gripper_width
         # While the fingers hold something, a policy keeps telling them to close further, so only opening counts.
         changes = np.maximum(changes, 0.0) if state.held else changes
-        if not len(steps := np.flatnonzero(np.abs(changes) > _GRIP_SHARE * self._group.hand.max_width)):
+        if not len(steps := np.flatnonzero(np.abs(changes) > _GRIP_SHARE * hand.max_width)):
             return None
         direction = np.sign(changes[steps[0]])
         width = state.gripper_width + direction * (direction * changes[steps[0] :]).max()
-        return (int(steps[0]) + 1) / actions.fps, min(
-            max(round(float(width), 6), self._group.hand.min_width), self._group.hand.max_width
-        )
+        return (int(steps[0]) + 1) / actions.fps, min(max(round(float(width), 6), hand.min_width), hand.max_width)
 
     def has_settled(self, actions: Actions, state: RobotState) -> bool:
         still = np.abs(self._positions(actions, np.array(state.positions)) - state.positions).max() < _STILL

@@ -86,7 +86,8 @@ class ChunkSmoother:
 
         Velocity and acceleration are scaled as whole vectors, so that the arm keeps its direction.
         """
-        tool = np.linalg.norm(self._kinematics.tool_jacobian(np.append(here, 0.0))[:3, :-1] @ wanted)
+        jacobian = self._kinematics.tool_jacobian(self._kinematics.group.coordinates(here))
+        tool = np.linalg.norm(jacobian[:3, : len(here)] @ wanted)
         wanted = wanted / max(1.0, (np.abs(wanted) / self._step).max(), tool / self._tool_step)
         change = wanted - (here - before)
         step = here - before + change / max(1.0, (np.abs(change) / self._change).max())

@@ -105,7 +105,9 @@ class HandClearance:
         not checked at all with `but_for_the_fingers`.
         """
         collision_scene = self._collision_scene
-        frames = collision_scene.place(np.append(collision_scene.start[:-1], width), tool)
+        frames = collision_scene.place(
+            collision_scene.group.coordinates(collision_scene.snapshot.robot.positions, width), tool
+        )
         distances = collision_scene.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
         distances[self._of_a_finger & but_for_the_fingers] = np.inf
         if gripped:

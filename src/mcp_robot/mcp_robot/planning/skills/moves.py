@@ -14,7 +14,7 @@ from mcp_robot.contracts.world import Pose
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
 from mcp_robot.model.geometry.shapes import bottom, top
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, transform
-from mcp_robot.model.kinematics import FULL_FREEDOM, coordinates
+from mcp_robot.model.kinematics import FULL_FREEDOM
 from mcp_robot.model.prediction import with_joints_at, with_tool_at
 from mcp_robot.planning.grammar import LENGTH, NUMBER, NUMBER_WORDS, SELF, SIGNED
 from mcp_robot.planning.skills.base import Option, PlanningContext, tool_frame
@@ -69,7 +69,7 @@ def _swivelled(context: PlanningContext, goal: Array) -> Array:
     An arm with fewer than six joints cannot undo that rotation at its wrist.
     """
     state = context.snapshot.robot
-    pivot = context.bodies.kinematics.joint_frames(coordinates(state))[1, :3, 3]
+    pivot = context.bodies.kinematics.joint_frames(context.bodies.group.coordinates_of(state))[1, :3, 3]
     now, then = (atan2(y - pivot[1], x - pivot[0]) for x, y, _ in (state.tool_pose.position, goal[:3, 3]))
     return transform(goal[:3, 3], dot(rotation_about(UP, then - now), goal[:3, :3]))
 

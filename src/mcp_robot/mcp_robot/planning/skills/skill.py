@@ -68,9 +68,9 @@ class Skill:
         """Raises a Refusal that names the missing part, unless it is offered."""
         match self.needs:
             case "arm":
-                group.arm
+                group.require_arm()
             case "gripper":
-                group.hand.gripper
+                group.require_hand()
             case "vehicle":
                 group.robot.require_vehicle()
 

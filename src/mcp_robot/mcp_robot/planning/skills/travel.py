@@ -12,8 +12,8 @@ from mcp_robot.contracts.planning import ActionChunk, Subgoal, Travel, TravelSki
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.geometry.deterministic_math import atan2, cos, norm, sin
 from mcp_robot.model.geometry.transforms import Array, vector
+from mcp_robot.model.group import Group
 from mcp_robot.model.prediction import after_travel
-from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import in_map, place_of, turn_between
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 from mcp_robot.planning.grammar import LENGTH, NUMBER
@@ -69,11 +69,11 @@ def _beside(context: PlanningContext, name: str, here: Array) -> tuple[Array, fl
 class _Travel(BuiltInSkill):
     needs, moves_the_arm, carries = "vehicle", False, False
 
-    def is_offered(self, robot: RobotModel) -> bool:
-        return bool(robot.vehicle and self.name in robot.vehicle.skills)
+    def is_offered(self, group: Group) -> bool:
+        return bool((vehicle := group.robot.vehicle) and self.name in vehicle.skills)
 
-    def require_part(self, robot: RobotModel) -> None:
-        robot.require_vehicle(self.name)
+    def require_part(self, group: Group) -> None:
+        group.robot.require_vehicle(self.name)
 
 
 class _Go(_Travel):

@@ -12,6 +12,7 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.duration import chunk_duration
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.safety.authority.state_staleness import changes
 
 # A certificate must be redeemed within this many seconds.
@@ -67,11 +68,13 @@ class Certificates:
             )
         if certificate.chunk.joins != under_way:
             raise refusal("not_permitted", f"That certificate is for an arm {'at rest' if under_way else 'in motion'}.")
-        if violations := changes(self._bodies.group, certificate.snapshot, measured, under_way):
+        bodies, certified = seen_by(self._bodies, certificate.snapshot, certificate.chunk.action.group)
+        measured = seen_by(bodies, measured, bodies.group.name)[1]
+        if violations := changes(bodies.group, certified, measured, under_way):
             raise Refusal(violations)
         if self._bodies.robot.on_hardware and not under_way:
             # The curve begins just where it was certified to, and not where the sensors' noise has the arm now.
-            was = certificate.snapshot.robot
+            was = certified.robot
             start = measured.robot.but(positions=was.positions, velocities=was.velocities, commanded=was.commanded)
             measured = measured.but(robot=start)
         return Redemption(chunk=certificate.chunk, snapshot=measured)

@@ -58,7 +58,11 @@ def _of_chunk(motion: Motion) -> Intensity:
         depth, before = max(depth, -float(collision_scene.distances(frames, pressed, 0.0).min(initial=0.0))), points
     grip = 0.0
     # Fingers that open grip nothing.
-    if gripper and (action := motion.chunk.action).kind == "grip" and (action.width or 0.0) <= motion.start[-1]:
+    if (
+        gripper
+        and (action := motion.chunk.action).kind == "grip"
+        and (action.width or 0.0) <= motion.snapshot.robot.gripper_width
+    ):
         grip = (action.force or 0.0) if gripper.enforces_force else gripper.max_force
     return Intensity(speed, grip, max(depth * motion.group.arm.stiffness, _push_force(motion)))
 

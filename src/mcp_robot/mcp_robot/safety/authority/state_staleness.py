@@ -84,7 +84,8 @@ def changes(group: Group, before: Snapshot, now: Snapshot, under_way: bool = Fal
     regripped = abs(now.robot.gripper_width - before.robot.gripper_width) > safety.pose_tolerance
     forces = lasting_grip(group, before) or 0.0, lasting_grip(group, now) or 0.0
     eased = now.robot.held is not None and forces[1] < _GRIP_KEPT * forces[0]
-    if regripped or eased or (now.robot.held, now.robot.squeezing) != (before.robot.held, before.robot.squeezing):
+    was_held, is_held = ([(state.held, state.squeezing) for state in world.states] for world in (before, now))
+    if regripped or eased or was_held != is_held:
         violations.append(Violation(code="stale_state", message="The grip has changed since this was certified."))
     if names := [name for name in changed_objects(before, now, safety.pose_tolerance) if name != carried]:
         message = f"The scene has changed since this was certified: {', '.join(names)}."

@@ -35,11 +35,11 @@ def _along_path(curve: Curve, time: float, budget: Array, rate: float = 1.0) -> 
     `budget` is the acceleration that each joint may use, in rad/s^2 or m/s^2.
     """
     velocity, acceleration = curve.derivative, curve.derivative.derivative
-    velocities = [velocity.at(time) * rate]
+    velocities, joints = [velocity.at(time) * rate], slice(len(budget))
     while rate > 0.0 and time < curve.duration:
         slowing = rate / _STEP
         for ahead in (0.0, 0.5, 1.0):
-            tangent, bend = (part.at(time + ahead * rate * _STEP)[:-1] for part in (velocity, acceleration))
+            tangent, bend = (part.at(time + ahead * rate * _STEP)[joints] for part in (velocity, acceleration))
             # Slowing also takes away from what the path itself asks for, so count on the lesser help.
             helping = np.sign(tangent) * bend
             room = budget + np.minimum(helping * rate**2, helping * max(rate - slowing * _STEP, 0.0) ** 2)
@@ -51,7 +51,7 @@ def _along_path(curve: Curve, time: float, budget: Array, rate: float = 1.0) -> 
 
 
 def _straight_on(velocity: Array, budget: Array) -> list[Array]:
-    steps = int(np.ceil((np.abs(velocity[:-1]) / budget).max() / _STEP))
+    steps = int(np.ceil((np.abs(velocity[: len(budget)]) / budget).max() / _STEP))
     return [velocity * share for share in np.linspace(1.0, 0.0, steps + 1)]
 
 
@@ -72,8 +72,10 @@ def _hardest(motion: Motion, stop_within: Callable[[Array], _Points], first_poin
     group, candidates = motion.group, []
     for effort in _EFFORTS:
         times, points, rates = stop_within(effort * group.acceleration)
-        sent = slice(first_point, None)
-        candidates.append(flat_trajectory(group.joint_names, times[sent], points[sent, :-1], rates[sent, :-1], None))
+        sent, joints = slice(first_point, None), group.joint_columns
+        candidates.append(
+            flat_trajectory(group.joint_names, times[sent], points[sent, joints], rates[sent, joints], None)
+        )
         braking = Motion(motion.bodies, motion.snapshot, motion.chunk, Curve.hermite(times, points, rates, None))
         if not any(check.run(braking).violations for check in (TorqueLimits(), Stability())):
             return candidates[-1]
@@ -82,8 +84,9 @@ def _hardest(motion: Motion, stop_within: Callable[[Array], _Points], first_poin
 
 
 def _state(motion: Motion, time: float, positions: Array, velocities: Array) -> tuple[Array, Array]:
-    nearest = motion.group.nearest(positions, motion.curve.at(time)[:-1])
-    return np.append(nearest, motion.curve.end[-1]), np.append(velocities, 0.0)
+    group, curve = motion.group, motion.curve
+    nearest = group.nearest(positions, curve.at(time)[group.joint_columns])
+    return group.coordinates(nearest, group.width_in(curve.end)), group.coordinates(velocities)
 
 
 def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> Trajectory:
@@ -94,7 +97,8 @@ def brake(motion: Motion, time: float, positions: Array, velocities: Array) -> T
     """
     group, curve = motion.group, motion.curve
     start, rates = _state(motion, time, positions, velocities)
-    steps_to_absorb = (np.abs(rates - curve.derivative.at(time))[:-1] / (0.05 * group.acceleration * _STEP)).max()
+    difference = np.abs(rates - curve.derivative.at(time))[group.joint_columns]
+    steps_to_absorb = (difference / (0.05 * group.acceleration * _STEP)).max()
     on_path, lead_in = steps_to_absorb <= _LEAD_IN_STEPS, 1 if steps_to_absorb <= 1 else _LEAD_IN_STEPS
 
     def stop_within(budget: Array) -> _Points:

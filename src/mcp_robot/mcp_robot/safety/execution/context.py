@@ -7,6 +7,7 @@ from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.safety.execution.drivers import ControllerDriver, SensorSource
 
 
@@ -20,6 +21,8 @@ class Timeouts:
 
 @dataclass(frozen=True)
 class ExecutionContext:
+    """Each group has its own, with that group's `bodies`, `sensors` and `controllers`."""
+
     bodies: CollisionModel
     timeouts: Timeouts
     sensors: SensorSource
@@ -33,3 +36,8 @@ class ExecutionContext:
     is_taken_over: Callable[[], bool]
     # Turns any error into a refusal, and logs those that were not expected.
     report_failure: Callable[[Exception], Refusal]
+
+    def measure(self, call: GetSnapshot) -> Snapshot:
+        """Returns a snapshot as this group sees it. What the call reports of a hand is about this group's."""
+        group = self.bodies.group
+        return seen_by(self.bodies, self.snapshot(call.but(group=group.key)), group.name)[1]

@@ -33,7 +33,7 @@ def overspeed(group: Group, curve: Curve, time: float, reading: Reading) -> list
 
     That is a speed scaling above 1, which the sensors show sooner than the controller reports it.
     """
-    place, tangent = curve.at(time)[:-1], curve.derivative.at(time)[:-1]
+    place, tangent = (part.at(time)[group.joint_columns] for part in (curve, curve.derivative))
     ahead, squared = float(dot(group.nearest(reading.positions, place) - place, tangent)), float(dot(tangent, tangent))
     if ahead <= 0.0 or squared <= group.safety.rest_speed**2:
         return []
@@ -119,8 +119,8 @@ class ControllerProgress:
         curve = self._curve
         earliest, latest = np.clip(self.window(reading.stamp_ns), 0.0, curve.duration).tolist()
         times = np.linspace(earliest, latest, max(math.ceil((latest - earliest) / _CHORD_SECONDS), 1) + 1)
-        corners = curve.at_each(times)[:, :-1]
-        bounds = self._group.tracking_bounds(curve.derivative.at_each(times[:-1])[:, :-1])
+        corners = curve.at_each(times)[:, self._group.joint_columns]
+        bounds = self._group.tracking_bounds(curve.derivative.at_each(times[:-1])[:, self._group.joint_columns])
         piece, fraction, _ = nearest_place(corners, bounds, self._group.nearest(reading.positions, corners[-1]))
         return float(times[piece] + fraction * (times[piece + 1] - times[piece]))
 

@@ -3,6 +3,7 @@
 import threading
 
 from mcp_robot.contracts.execution import Redemption
+from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.execution.clocks import Clock
 from mcp_robot.safety.execution.context import ExecutionContext
@@ -15,4 +16,6 @@ _BY_KIND = {"move": TrajectoryExecutor, "grip": GripExecutor, "wait": JointExecu
 def executor_for(
     context: ExecutionContext, stop: threading.Event, redemption: Redemption, clock: Clock, first: Reading
 ) -> JointExecutor:
+    if context.bodies.robot.group(redemption.chunk.action.group) is not context.bodies.group:
+        raise refusal("not_permitted", "That certificate is for another group.")
     return _BY_KIND[redemption.chunk.action.kind](context, stop, redemption, clock, first)

@@ -116,7 +116,7 @@ class JointExecutor(Executor):
 
     def _settled_world(self, end: Reading, was_cut_short: bool) -> Snapshot:
         """Waits for whatever was released or pushed to lie still, and returns the world as it is then."""
-        clock, previous, snapshot = self._clock, self._before, self.context.snapshot
+        clock, previous, snapshot = self._clock, self._before, self.context.measure
         now = snapshot(report_of(self._motion, end, was_cut_short).but(not_before_ns=clock.now.now_ns))
         disturbed, deadline = self.chunk.action.kind == "grip", clock.elapsed + SETTLING_LIMIT
         # A real tracker is never quite still.
@@ -156,7 +156,7 @@ class GripExecutor(JointExecutor):
     def start(self) -> None:
         action, after = self.chunk.action, self._motion.after_grip.robot
         assert action.width is not None and action.force is not None
-        squeezes = bool(after.held) or after.squeezing or action.width <= self._group.group().hand.min_width
+        squeezes = bool(after.held) or after.squeezing or action.width <= self._group.hand.min_width
         self._goal = self.context.controllers.grip(action.width, action.force, squeezes)
 
     def _begin_stopping(self) -> float:

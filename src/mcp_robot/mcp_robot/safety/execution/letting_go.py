@@ -30,4 +30,4 @@ def let_go(context: ExecutionContext, clock_from: Callable[[int], Clock], stop: 
         raise refusal("tracking_error", message, value=reached, limit=width, unit="m")
     # The fingers are open, whether or not the world node is there to learn of it.
     with suppress(Refusal):
-        context.snapshot(GetSnapshot(not_before_ns=clock.now.now_ns, commanded_width=width))
+        context.measure(GetSnapshot(not_before_ns=clock.now.now_ns, commanded_width=width))

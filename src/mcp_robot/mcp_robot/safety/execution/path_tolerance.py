@@ -23,10 +23,10 @@ def path_tolerance(group: Group, running: Curve, time: float, rate: float, actua
     The controller was `time` into `running`, at `rate` times its pace, when it measured the positions `actual`.
     Where one of those is NaN, the joint is taken to lag by the profile's whole `delay`.
     """
-    desired, delay = running.at(time)[:-1], group.arm.delay
+    desired, delay = running.at(time)[group.joint_columns], group.arm.delay
     errors = np.abs(group.nearest(actual, desired) - desired)
     # The error is the way that the command has gone within the lag, so its least speed in that time bounds the lag.
-    now, before = (rate * running.derivative.at(then)[:-1] for then in (time, time - rate * delay))
+    now, before = (rate * running.derivative.at(then)[group.joint_columns] for then in (time, time - rate * delay))
     slowest = np.where(now * before > 0.0, np.minimum(np.abs(now), np.abs(before)), 0.0)
     lags = np.fmin((_LAG_RESERVE * errors + group.tracking_at_rest) / (slowest + 1e-12), delay)
     fastest = Curve.followed(goal, desired, now).derivative.peak()[0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from mcp_robot.contracts.calls import Join
 from mcp_robot.contracts.execution import Joined, Redemption
-from mcp_robot.contracts.violations import Refusal, Violation
+from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.geometry.curve import beginning_at
 from mcp_robot.safety.execution.drivers import ControllerGoal, Rejected, Takeover, Withheld
 from mcp_robot.safety.execution.executor import Sample
@@ -59,6 +59,8 @@ class TrajectoryExecutor(JointExecutor):
         running, joining = self.chunk.trajectory, redemption.chunk.trajectory
         assert running and joining
         try:
+            if redemption.chunk.action.group != self.chunk.action.group:
+                raise refusal("not_permitted", "That certificate is for another group.")
             handover = self._progress.handover(self._goal, joining, call.at, shared_seconds(running, call.at, joining))
             if handover is None:
                 raise too_late()

@@ -99,7 +99,7 @@ class TrajectoryProgress:
         """
         time, curve = self.elapsed, self._motion.curve
         # Without sensors, the command is the best guess at the state.
-        commanded = curve.at(time)[:-1], curve.derivative.at(time)[:-1]
+        commanded = [part.at(time)[self._motion.group.joint_columns] for part in (curve, curve.derivative)]
         trajectory = brake(self._motion, time, *((reading.positions, reading.velocities) if reading else commanded))
         yield Braking(trajectory, trajectory.times[-1], Takeover())
 
@@ -200,7 +200,11 @@ class ReportedProgress(TrajectoryProgress):
             lead = age + self._way_there(goal) + SPARE_SHARE * timeout * 2**attempt
             trajectory = brake_later(motion, seconds, rate, lead)
             # The controller scales the braking once more.
-            step = rate * abs(1.0 - rate) * np.abs(motion.curve.derivative.at(seconds + rate * age)[:-1])
+            step = (
+                rate
+                * abs(1.0 - rate)
+                * np.abs(motion.curve.derivative.at(seconds + rate * age)[motion.group.joint_columns])
+            )
             has_step = bool((step > motion.group.acceleration * motion.group.arm.control_period).any())
             takeover = self._takeover(goal, trajectory, stamp_ns, lead, rate)
             yield Braking(trajectory, trajectory.times[-1] - age, takeover, has_step)

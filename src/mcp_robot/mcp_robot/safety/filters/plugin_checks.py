@@ -13,8 +13,6 @@ from mcp_robot.safety.verifier.checks.base import Check
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.safety.verifier.plugin_checks import plugin_checks, run_plugin
 
-_ACTION = ActionChunk(kind="move", summary="follow a controller")
-
 
 def _unbound(check: Check) -> Refusal:
     return refusal(
@@ -34,6 +32,7 @@ class StreamChecks:
 
     def __init__(self, bodies: CollisionModel) -> None:
         self._bodies, self._checks = bodies, [check for check in plugin_checks(bodies.robot) if "move" in check.kinds]
+        self._action = ActionChunk(kind="move", summary="follow a controller", group=bodies.group.key)
         for check in self._checks:
             if not check.judges_controllers:
                 raise _unbound(check)
@@ -49,7 +48,7 @@ class StreamChecks:
         velocities = np.array([stopping.velocity, 0.0 * stopping.velocity])
         trajectory = flat_trajectory(self._bodies.group.joint_names, times, ends, velocities, None)
         chunk = TrajectoryChunk(
-            chunk_id="", action=_ACTION, trajectory=trajectory, duration=float(times[-1]), joins=True
+            chunk_id="", action=self._action, trajectory=trajectory, duration=float(times[-1]), joins=True
         )
         motion = Motion(self._bodies, snapshot, chunk)
         if violations := [violation for check in self._checks for violation in run_plugin(check, motion).violations]:

@@ -48,7 +48,7 @@ def unexpected_force(motion: Motion, time: float, reading: Reading, first: Readi
         return []
     collision_scene, contacts = motion.collision_scene, motion.contacts
     pairs = np.flatnonzero(contacts.may_touch)
-    frames = collision_scene.place(np.append(reading.positions, reading.gripper_width))
+    frames = collision_scene.place(motion.group.coordinates(reading.positions, reading.gripper_width))
     touching = pairs[
         collision_scene.distances(frames, pairs, contacts.full_margin[pairs]) < contacts.full_margin[pairs]
     ]

@@ -34,7 +34,9 @@ def report_of(motion: Motion, end: Reading, was_cut_short: bool) -> GetSnapshot:
         or not (length := norm(push.travel))
     ):
         return call
-    goal, reached = (motion.kinematics.tool_pose(x)[:3, 3] for x in (motion.curve.end, np.append(end.positions, 0.0)))
+    goal, reached = (
+        motion.kinematics.tool_pose(x)[:3, 3] for x in (motion.curve.end, motion.group.coordinates(end.positions))
+    )
     share = 1.0 - dot(goal - reached, push.travel) / (length * length)
     position = motion.snapshot.find(push.name).pose.position + share * push.travel
     if vehicle := motion.snapshot.robot.vehicle:

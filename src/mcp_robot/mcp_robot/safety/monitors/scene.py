@@ -32,11 +32,12 @@ def with_moved_objects(robot: RobotModel, known: Snapshot, poses: Mapping[str, P
 
     `poses` are in the map frame.
     """
-    before = [item for item in known.objects if item.name in poses and item.name != known.robot.held]
+    before = [item for item in known.every_object if item.name in poses and item.name != known.robot.held]
     now = in_base(known.robot.vehicle, tuple(item.but(pose=poses[item.name]) for item in before))
     tolerance = robot.safety.pose_tolerance
     moved = {new.name: new for old, new in zip(before, now, strict=True) if displacement(old, new) > tolerance}
-    return known.but(id="", objects=tuple(moved.get(item.name, item) for item in known.objects)) if moved else None
+    objects = tuple(moved.get(item.name, item) for item in known.every_object)
+    return known.but(id="", objects=objects, attachments=()) if moved else None
 
 
 class _RemainingPath:
@@ -47,7 +48,7 @@ class _RemainingPath:
 
     def __init__(self, motion: Motion, time: float, objects: Sequence[SceneObject], wavering: set[str]) -> None:
         group, rest = motion.group, motion.cells.after(time)
-        there = with_joints_at(motion.bodies, motion.snapshot, rest.points[0, 0, :-1])
+        there = with_joints_at(motion.bodies, motion.snapshot, rest.points[0, 0, motion.group.joint_columns])
         # They may still be touched. But no check has allowed them to be gripped or pushed where they now are.
         obstacles = (
             item.but(
@@ -57,7 +58,8 @@ class _RemainingPath:
             )
             for item in objects
         )
-        there = there.but(objects=(*([there.held_object] if there.held_object else []), *obstacles), clutter=())
+        objects = (*([there.held_object] if there.held_object else []), *obstacles)
+        there = there.but(objects=objects, clutter=(), attachments=())
         self._motion = remaining = Motion(motion.bodies, there, motion.chunk, rest)
         collision_scene, contacts = remaining.collision_scene, remaining.contacts
         is_wavering = np.array([body.name in wavering for body in collision_scene.bodies])[collision_scene.second]
@@ -80,7 +82,7 @@ class SceneMonitor(Monitor):
 
     def __init__(self, motion: Motion) -> None:
         self._motion, self._safety, self.scene = motion, motion.robot.safety, motion.snapshot
-        self._certified = {item.name: item for item in motion.snapshot.objects}
+        self._certified = {item.name: item for item in motion.snapshot.every_object}
         self._seen = dict(self._certified)
         # The far part of the path is still to be swept for these objects. The flag says that one has only just changed.
         self._unswept: dict[str, SceneObject] = {}

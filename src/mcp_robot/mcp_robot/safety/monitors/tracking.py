@@ -66,14 +66,14 @@ class TrajectoryMonitor(Monitor):
     def tracking(self, time: float, reading: Reading) -> list[Violation]:
         """Checks each joint against its tracking bound, in rad or m. The collision margins hold only within it."""
         group, curve = self._group, self._motion.curve
-        commanded = curve.at(time)[:-1]
+        commanded, velocity = (part.at(time)[group.joint_columns] for part in (curve, curve.derivative))
         errors = np.abs(group.nearest(reading.positions, commanded) - commanded)
         self.largest_error = max(self.largest_error, float(errors.max(initial=0.0)))
-        return tracking_errors(group, time, errors, group.tracking_bounds(curve.derivative.at(time)[:-1]))
+        return tracking_errors(group, time, errors, group.tracking_bounds(velocity))
 
     def short_of_goal(self, reading: Reading) -> list[Violation]:
         """Reports how far a failed move has ended from its goal, whatever the controller has reported."""
-        group, goal = self._group, self._motion.curve.end[:-1]
+        group, goal = self._group, self._motion.curve.end[self._group.joint_columns]
         left = np.abs(goal - group.nearest(reading.positions, goal))
         joint = int(left.argmax())
         name, unit, value, limit = (

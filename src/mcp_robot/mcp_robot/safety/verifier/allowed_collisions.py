@@ -60,8 +60,8 @@ class AllowedCollisions:
     ) -> None:
         self._collision_scene, self._from_rest = collision_scene, from_rest
         group, safety = collision_scene.group, collision_scene.robot.safety
-        self.full_margin = safety.clearance + dot(collision_scene.reach[:, :-1], group.tracking_at_rest)
-        self.lag = collision_scene.reach * np.append(group.tracking_per_speed, 0.0)
+        self.full_margin = safety.clearance + dot(collision_scene.joint_reach, group.tracking_at_rest)
+        self.lag = collision_scene.reach * group.coordinates(group.tracking_per_speed)
 
         def of_second(values: list[float] | list[bool]) -> Array:
             return np.array(values)[collision_scene.second]
@@ -120,7 +120,7 @@ class AllowedCollisions:
             & from_rest
         )
         self.resting &= (self.at_start >= -_DEEPEST_REST) & (self.at_start < ESCAPE_ALLOWANCE)
-        self.resting &= collision_scene.reach[:, :-1].any(axis=1)
+        self.resting &= collision_scene.joint_reach.any(axis=1)
         self.margin = np.where(self.resting, self.at_start - ESCAPE_ALLOWANCE, self.margin)
 
     @property

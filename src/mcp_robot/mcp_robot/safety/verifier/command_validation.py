@@ -86,7 +86,7 @@ def require_well_formed(group: Group, chunk: TrajectoryChunk) -> None:
     if action.travel is not None:
         _require_well_formed_travel(group.robot, action.travel)
     elif action.kind == "move":
-        group.arm
+        group.require_arm()
     require_at_most("The wait", action.seconds, MAX_SECONDS, "s")
     if chunk.joins and not (trajectory and trajectory.times[:1] == (0.0,)):
         raise refusal("malformed", "A chunk that joins a motion is a move whose first point is at time zero.")

@@ -16,10 +16,10 @@ _SLIDING = 0.001
 
 def _torques(motion: Motion, x: Array, rates: Array, force: Array, friction: float = 0.0) -> Array:
     """Returns the joint torques for the tool to exert `force` (3,), in newtons, and to slide against its friction."""
-    linear = motion.kinematics.tool_jacobian(x)[:3]
+    linear, joints = motion.kinematics.tool_jacobian(x)[:3], motion.group.joint_columns
     velocity, pressure = dot(linear, rates), norm(force)
     sliding = velocity - force * dot(velocity, force) / (pressure * pressure)
-    return dot(force + friction * pressure * sliding / max(norm(velocity), _SLIDING), linear)[:-1]
+    return dot(force + friction * pressure * sliding / max(norm(velocity), _SLIDING), linear)[joints]
 
 
 def contact_torques(motion: Motion, times: Array) -> Array:

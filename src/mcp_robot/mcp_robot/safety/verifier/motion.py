@@ -15,9 +15,9 @@ from mcp_robot.model.geometry.curve import Curve, bernstein
 from mcp_robot.model.geometry.deterministic_math import dot, norms
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group_view import seen_by
-from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.objects.grasp import Fingers, Pinch, push_along
 from mcp_robot.model.objects.payload import in_tool, with_payload
+from mcp_robot.model.parts.drivers import DEFAULT_CONTROL_PERIOD
 from mcp_robot.model.prediction import (
     after_grip,
     followed_curve,
@@ -50,7 +50,7 @@ def no_checkpoint() -> None:
 class Motion:
     """A well-formed chunk from a known state. Each property is computed on first use, and shared between checks.
 
-    The *coordinates* are the arm's joint positions, in rad or m, followed by the gripper's width in metres.
+    `bodies` and `snapshot` are as the chunk's `group` sees them, and the *coordinates* are that group's.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class Motion:
         elif chunk.trajectory:
             snapshot = from_the_command(bodies, snapshot)
         self.snapshot, self.chunk, self.checkpoint = in_the_chunks_turn(self.group, snapshot, chunk), chunk, checkpoint
-        self.start = coordinates(self.snapshot.robot)
+        self.start = self.group.coordinates_of(self.snapshot.robot)
         if curve is not None:
             self.curve = curve
 
@@ -104,13 +104,14 @@ class Motion:
 
     @cached_property
     def curve(self) -> Curve:
-        """The curve that the controllers will follow, over the arm's joints and then the gripper's width."""
+        """The curve that the controllers will follow, over the group's coordinates."""
         if self.chunk.trajectory is not None:
-            return followed_curve(self.snapshot, self.chunk)
-        travel = coordinates(self.after_grip.robot) - self.start
-        seconds = abs(travel[-1]) / self.group.gripper.speed if self.group.gripper else 0.0
+            return followed_curve(self.group, self.snapshot, self.chunk)
+        travel = self.group.coordinates_of(self.after_grip.robot) - self.start
+        seconds = abs(self.group.width_in(travel)) / self.group.gripper.speed if self.group.gripper else 0.0
+        shortest = self.group.arm.control_period if self.group.has_arm else DEFAULT_CONTROL_PERIOD
         points = self.start + np.linspace(0.0, 1.0, 4)[:, None] * travel
-        return Curve(np.array([0.0, max(seconds, self.group.arm.control_period)]), points[None])
+        return Curve(np.array([0.0, max(seconds, shortest)]), points[None])
 
     @cached_property
     def travel(self) -> Array:

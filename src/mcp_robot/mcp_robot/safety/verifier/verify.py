@@ -7,6 +7,7 @@ from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
+from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.prediction import after, with_derived_tool_pose
 from mcp_robot.safety.verifier.checks import CHECKS
 from mcp_robot.safety.verifier.checks.base import Check
@@ -45,10 +46,10 @@ def verify_chunk(
 ) -> Verdict:
     try:
         checks = _checks_for(chunk.action.kind)
-        require_well_formed(bodies.group, chunk)
+        require_well_formed(bodies.robot.group(chunk.action.group), chunk)
+        motion = Motion(bodies, snapshot, chunk, checkpoint=checkpoint)
     except Refusal as refused:
         return Verdict(refused_chunk=chunk.chunk_id, violations=refused.violations)
-    motion = Motion(bodies, snapshot, chunk, checkpoint=checkpoint)
     violations: list[Violation] = []
     margins = []
     added = [check for check in plugin_checks(bodies.robot) if chunk.action.kind in check.kinds]
@@ -73,10 +74,11 @@ def verify(
 ) -> Verdict:
     """Judges each chunk from the state that those before it should leave, and stops at the first refusal."""
     margins: list[Margin] = []
-    snapshot = with_derived_tool_pose(bodies, snapshot)
     for ordinal, chunk in enumerate(chunks):
         if ordinal:
-            snapshot = after(bodies, snapshot, chunks[ordinal - 1])
+            before = chunks[ordinal - 1]
+            snapshot = with_derived_tool_pose(*seen_by(bodies, snapshot, before.action.group))
+            snapshot = after(bodies, snapshot, before)
         verdict = verify_chunk(bodies, snapshot, chunk, checkpoint)
         if verdict.violations:
             return verdict

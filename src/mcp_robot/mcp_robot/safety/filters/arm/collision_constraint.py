@@ -36,10 +36,10 @@ class CollisionConstraint:
         held = snapshot.held_object
         contacts = AllowedCollisions(collision_scene, held.pose.position[2] if held else np.inf)
         # The fingers stay as they are, so pairs that only they move are left out.
-        self._pairs = pairs = np.flatnonzero(collision_scene.reach[:, :-1].any(axis=1))
+        self._pairs = pairs = np.flatnonzero(collision_scene.joint_reach.any(axis=1))
         self._first, self._second = collision_scene.first[pairs], collision_scene.second[pairs]
         ours, theirs = (bodies.moves[collision_scene.joints[side]] for side in (self._first, self._second))
-        if (theirs & ~ours & bodies.kinematics.coupling[:, :-1].any(axis=1)).any():
+        if (theirs & ~ours & bodies.kinematics.coupling[:, bodies.group.joint_columns].any(axis=1)).any():
             raise refusal("unavailable", "Controllers need an arm whose joints form one chain.")
         self._joints = (ours & ~theirs).astype(float)
         self._levers = np.array([body.reach for body in collision_scene.bodies])[self._first] * self._joints
@@ -59,7 +59,7 @@ class CollisionConstraint:
         self._rates = np.zeros(len(collision_scene.start))
 
     def _frames_at(self, position: Array) -> Array:
-        return self._collision_scene.place(np.append(position, self.snapshot.robot.gripper_width))
+        return self._collision_scene.place(self._collision_scene.with_joints(position))
 
     def begin_at(self, position: Array) -> None:
         self._position, self._bearable = position, math.nan
@@ -77,7 +77,7 @@ class CollisionConstraint:
         self._margin = np.minimum(np.maximum(self._margin, self._gaps - self._leeway), self._full_margin)
 
     def _move_to(self, position: Array) -> None:
-        self._rates[:-1] = position - self._position
+        self._rates[self._group.joint_columns] = position - self._position
         separating_planes.close_in(self._table, self._rates, self._gaps)
         self._position, self._bearable = position, math.nan
 
@@ -107,7 +107,7 @@ class CollisionConstraint:
         """
         stopping, segments, collision_scene = swept.stopping, swept.segments, self._collision_scene
         self._move_to(stopping.start)
-        self._rates[:-1], limit = stopping.velocity, UNLIMITED
+        self._rates[self._group.joint_columns], limit = stopping.velocity, UNLIMITED
         pairs = (
             collision_scene.shapes,
             collision_scene.points,
@@ -138,7 +138,7 @@ class CollisionConstraint:
             return None
         safety, max_force, stiffness = self._group.safety, float(self._max_force[index]), self._group.arm.stiffness
         if math.isnan(self._bearable):
-            x = np.append(self._position, self.snapshot.robot.gripper_width)
+            x = self._collision_scene.with_joints(self._position)
             self._bearable = bearable_press(self._collision_scene.kinematics, self._inertias, x)
         limits = safety.contact_speed, safety.contact_depth, max_force
         touch = Touch(*limits, stiffness, force, self._group.robot.latency, self._bearable)

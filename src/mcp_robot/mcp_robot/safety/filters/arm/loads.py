@@ -43,7 +43,8 @@ class Loads:
     def __init__(self, kinematics: Kinematics, snapshot: Snapshot) -> None:
         group, held = kinematics.group, snapshot.held_object
         self._chain, self._inertias = kinematics.chain, with_payload(kinematics, snapshot, held)
-        self._width, self._limits = snapshot.robot.gripper_width, _TORQUE_SHARE * group.torque
+        self._group, self._limits = group, _TORQUE_SHARE * group.torque
+        self._hand = group.coordinates((), snapshot.robot.gripper_width)
         self._causes, self._balance = ["torque"] * (2 * len(group.joint_names)), None
         self._grip_load: GripLoad | None = None
         if held and group.gripper and (grip := lasting_grip(group, snapshot)) is not None:
@@ -65,16 +66,15 @@ class Loads:
         A spare is the room left to one limit, and is linear in acceleration. `motion` is the start, the travel, the
         velocity and the acceleration.
         """
-        dynamics = np.zeros((len(shares), TORQUES + len(motion[0]) + 1))
+        dynamics = np.zeros((len(shares), TORQUES + self._group.coordinate_count))
         spare = np.empty((len(shares), 2 * len(self._limits)))
         start, travel, velocity, acceleration = motion
         robot = self._chain, self._inertias, self._limits
-        least = spare_loads(*robot, shares, self._width, start, travel, velocity, acceleration, dynamics, spare)
+        least = spare_loads(*robot, shares, self._hand, start, travel, velocity, acceleration, dynamics, spare)
         if self._grip_load:
             # This spare is concave in acceleration, so taking it for linear only errs towards less.
             places = start + travel * shares[:, :1], velocity * shares[:, 1:2], acceleration * shares[:, 2:]
-            states = np.zeros((3, len(shares), len(start) + 1))
-            states[:, :, :-1] = places
+            states = map(self._group.coordinate_rows, places)
             spare = np.column_stack([spare, self._grip - norms(self._grip_load.demands(*states))])
             least = spare.min()
         if self._balance:
@@ -83,7 +83,8 @@ class Loads:
         return least, spare, dynamics
 
     def torques(self, position: Array, velocity: Array, acceleration: Array) -> Array:
-        return np.asarray(self._sampled(_NOW, position, velocity, velocity, acceleration)[2][0, TORQUES:-1])
+        dynamics = self._sampled(_NOW, position, velocity, velocity, acceleration)[2]
+        return np.asarray(dynamics[0, TORQUES:][self._group.joint_columns])
 
     def _allowance(self, shares: Array, *motion: Array) -> Allowance:
         least, spare, _ = self._sampled(shares, *motion)
@@ -122,9 +123,9 @@ class Loads:
 
 def bearable_press(kinematics: Kinematics, inertias: Array, x: Array) -> float:
     """Returns the force in newtons that the tool can exert in any direction, with each motor within its share."""
-    still = np.zeros((1, len(x)))
-    gravity = kinematics.dynamics(inertias, x[None], still, still)[0, TORQUES:-1]
-    levers = norms(kinematics.tool_jacobian(x)[:3, :-1].T) + 1e-12
+    still, joints = np.zeros((1, len(x))), kinematics.group.joint_columns
+    gravity = kinematics.dynamics(inertias, x[None], still, still)[0, TORQUES:][joints]
+    levers = norms(kinematics.tool_jacobian(x)[:3, joints].T) + 1e-12
     return float(((_TORQUE_SHARE * kinematics.group.torque - np.abs(gravity)) / levers).min())
 
 

@@ -22,7 +22,8 @@ class SweptSegmentCache:
     def __init__(self, bodies: CollisionModel, gripper_width: float) -> None:
         kinematics, group = bodies.kinematics, bodies.group
         self.kinematics, self.gripper_width = kinematics, gripper_width
-        self._coupling = np.abs(kinematics.coupling[:, :-1])
+        self._coupling = np.abs(kinematics.coupling[:, group.joint_columns])
+        self._hand = group.coordinates((), gripper_width)
         self._tool_reach = bodies.reach(kinematics.tool_joint, kinematics.tool_offset[:3, 3], 0.0)
         # [i, j] counts how often the product of two joints' travel enters a second derivative.
         carries = bodies.moves[1:].T
@@ -39,7 +40,7 @@ class SweptSegmentCache:
         )
         robot = chain, self._coupling, self.turning, self._tool_reach
         segments, sag = stopping_trajectory.place_along(
-            *robot, stopping.start, stopping.travel, self.gripper_width, travel, joints
+            *robot, stopping.start, stopping.travel, self._hand, travel, joints
         )
         return SweptSegments(stopping, segments, joints[: (segments + 1) * len(chain)], travel, sag)
 

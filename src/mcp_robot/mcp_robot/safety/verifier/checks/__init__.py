@@ -8,6 +8,7 @@ from mcp_robot.safety.verifier.checks.contact_force import ContactForce
 from mcp_robot.safety.verifier.checks.continuity import Continuity
 from mcp_robot.safety.verifier.checks.grip_force import GripForce
 from mcp_robot.safety.verifier.checks.hold import Hold
+from mcp_robot.safety.verifier.checks.other_groups import OtherGroups
 from mcp_robot.safety.verifier.checks.position import PositionLimits
 from mcp_robot.safety.verifier.checks.posture import Posture
 from mcp_robot.safety.verifier.checks.pushing import Pushing
@@ -31,6 +32,7 @@ CHECKS: tuple[Check, ...] = (
     AtRest(),
     Departure(),
     Posture(),
+    OtherGroups(),
     PositionLimits(),
     VelocityLimits(),
     AccelerationLimits(),

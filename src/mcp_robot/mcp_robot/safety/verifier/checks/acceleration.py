@@ -12,5 +12,5 @@ class AccelerationLimits(Check):
     def run(self, motion: Motion) -> Report:
         limits, peak = motion.group.acceleration, motion.curve.derivative.derivative.peak()
         units = [f"{unit}/s^2" for unit in motion.group.units]
-        slow_by = np.sqrt(peak[0][:-1] / limits)
+        slow_by = np.sqrt(peak[0][motion.group.joint_columns] / limits)
         return joint_report(motion, "acceleration_limit", "accelerates at", units, peak, limits, slow_by)

@@ -18,7 +18,7 @@ class Continuity(Check):
     def run(self, motion: Motion) -> Report:
         group, trajectory = motion.group, motion.chunk.trajectory
         assert trajectory is not None
-        measured = motion.start[:-1]
+        measured = motion.start[group.joint_columns]
         gaps = np.abs(np.array(trajectory.positions[: len(measured)]) - measured)
         # A first point that is already due gets no lead-in: the controller jumps to it.
         jumps = trajectory.times[0] <= group.arm.control_period

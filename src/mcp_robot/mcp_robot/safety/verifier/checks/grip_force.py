@@ -19,13 +19,14 @@ _WIDTH_STEP = 0.004
 
 def _in_the_sweep(motion: Motion) -> list[SceneObject]:
     """Returns the fragile objects that the fingers would meet if they closed as commanded and nothing stopped them."""
-    collision_scene, start, width = motion.collision_scene, motion.start[-1], motion.chunk.action.width or 0.0
+    collision_scene, state, width = motion.collision_scene, motion.snapshot.robot, motion.chunk.action.width or 0.0
     items = [collision_scene.bodies[body].object for body in collision_scene.second.tolist()]
     is_fragile = np.array([bool(item and item.max_force) for item in items], dtype=bool)
     pairs = np.flatnonzero(is_fragile & (collision_scene.roles[collision_scene.first] == "finger"))
     met = np.zeros(len(pairs), dtype=bool)
-    for opening in np.arange(width, start, _WIDTH_STEP) if len(pairs) else ():
-        met |= collision_scene.distances(collision_scene.place(np.append(motion.start[:-1], opening)), pairs, 0.0) < 0.0
+    for opening in np.arange(width, state.gripper_width, _WIDTH_STEP) if len(pairs) else ():
+        frames = collision_scene.place(motion.group.coordinates(state.positions, opening))
+        met |= collision_scene.distances(frames, pairs, 0.0) < 0.0
     return [item for pair in pairs[met].tolist() if (item := items[pair])]
 
 

@@ -58,7 +58,7 @@ class Hold(Check):
             heights = motion.held_track[:, 2]
             if not self._stays_near(motion) or heights.max() > heights[0] + _LEVEL_WITHIN:
                 return False
-            end = with_joints_at(motion.bodies, end, motion.curve.end[:-1])
+            end = with_joints_at(motion.bodies, end, motion.curve.end[motion.group.joint_columns])
         landing = end.held_object and Supports(end.objects).landing(end.held_object)
         return bool(landing and landing.drop <= RESTING_GAP / 2 and landing.margin() > 0.0)
 

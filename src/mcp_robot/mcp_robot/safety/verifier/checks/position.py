@@ -16,10 +16,10 @@ class PositionLimits(Check):
     name = "position_limit"
 
     def run(self, motion: Motion) -> Report:
-        group = motion.group
-        if implausible := far_beyond_limits(group, motion.start[:-1]):
+        group, start = motion.group, motion.start[motion.group.joint_columns]
+        if implausible := far_beyond_limits(group, start):
             return Report(implausible)
-        least, least_time, greatest, greatest_time = (values[:-1] for values in motion.curve.extremes())
+        least, least_time, greatest, greatest_time = (values[group.joint_columns] for values in motion.curve.extremes())
         # A joint that rests on its limit can be measured just beyond it, still drifting outwards.
         drift = np.array(motion.snapshot.robot.velocities) * min(float(motion.curve.lengths[0]), 0.1)
         violations, margins = [], []
@@ -28,7 +28,7 @@ class PositionLimits(Check):
             (1, greatest, greatest_time, group.upper),
         ):
             spare = sign * (limits - values)
-            excused = np.maximum(sign * (motion.start[:-1] - limits) + np.maximum(sign * drift, 0.0), 0.0)
+            excused = np.maximum(sign * (start - limits) + np.maximum(sign * drift, 0.0), 0.0)
             for joint in np.flatnonzero(~(spare >= -excused - ROUNDING)).tolist():
                 name, unit = group.joint_names[joint], group.units[joint]
                 value, limit, time = float(values[joint]), float(limits[joint]), float(times[joint])

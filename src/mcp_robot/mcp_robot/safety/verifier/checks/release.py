@@ -8,7 +8,6 @@ from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.collision_scene import separation
 from mcp_robot.model.geometry.transforms import UP
-from mcp_robot.model.kinematics import coordinates
 from mcp_robot.model.objects.supports import Landing
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.hold import unknown_load
@@ -27,7 +26,7 @@ def _caught_by_the_robot(motion: Motion, landing: Landing) -> list[Violation]:
     collision_scene, held = motion.collision_scene, motion.snapshot.held_object
     assert held is not None
     way = collision_scene.robot_bodies.of_swept_object(held, -UP * max(landing.drop, 0.0))
-    frames = collision_scene.place(coordinates(motion.after_grip.robot))
+    frames = collision_scene.place(motion.group.coordinates_of(motion.after_grip.robot))
     for body, frame in zip(collision_scene.robot_bodies.links, frames, strict=False):
         if (gap := separation(way, way.placement, body, frame)[0]) >= -_BRUSHING:
             continue

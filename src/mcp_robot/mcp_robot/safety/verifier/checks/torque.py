@@ -19,14 +19,14 @@ class TorqueLimits(Check):
     follows_the_path = True
 
     def run(self, motion: Motion) -> Report:
-        by_contact = contact_torques(motion, motion.sample_times)
-        torques = motion.dynamics[:, TORQUES:-1] + by_contact
+        by_contact, joints = contact_torques(motion, motion.sample_times), motion.group.joint_columns
+        torques = motion.dynamics[:, TORQUES:][:, joints] + by_contact
         limits = motion.group.torque * (1.0 - SAMPLING_MARGIN)
         peak = np.abs(torques).max(axis=0), motion.sample_times[np.abs(torques).argmax(axis=0)]
         slow_by = np.full(len(limits), np.inf)
         if (peak[0] > limits).any():
             # All but the share of gravity and contacts falls with the square of the speed.
-            gravity = motion.statics[:, TORQUES:-1] + by_contact
+            gravity = motion.statics[:, TORQUES:][:, joints] + by_contact
             dynamic = torques - gravity
             room = np.maximum(limits - np.sign(dynamic) * gravity, 1e-12)
             holds_still = (np.abs(gravity) < limits).all(axis=0)

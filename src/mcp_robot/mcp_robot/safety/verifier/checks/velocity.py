@@ -10,4 +10,6 @@ class VelocityLimits(Check):
     def run(self, motion: Motion) -> Report:
         limits, peak = motion.group.velocity, motion.curve.derivative.peak()
         units = [f"{unit}/s" for unit in motion.group.units]
-        return joint_report(motion, "velocity_limit", "moves at", units, peak, limits, peak[0][:-1] / limits)
+        return joint_report(
+            motion, "velocity_limit", "moves at", units, peak, limits, peak[0][motion.group.joint_columns] / limits
+        )
