@@ -25,10 +25,10 @@ def _tool_pose(judge, positions):
 
 def run(count):
     kinematics, rng = bodies_of().kinematics, np.random.default_rng(0)
-    robot, judge = kinematics.robot, PinocchioModel(kinematics)
+    group, judge = kinematics.group, PinocchioModel(kinematics)
 
     def is_right(pose, positions):
-        if positions is None or not ((robot.group().lower <= positions) & (positions <= robot.group().upper)).all():
+        if positions is None or not ((group.lower <= positions) & (positions <= group.upper)).all():
             return False
         error = pose.actInv(_tool_pose(judge, positions))
         return np.linalg.norm(error.translation) <= _DISTANCE and np.linalg.norm(pin.log3(error.rotation)) <= _ANGLE
@@ -38,9 +38,9 @@ def run(count):
         solution = next(InverseKinematics(kinematics, target).solutions(READY, rng), None)
         return time.perf_counter() - began, solution
 
-    poses = [_tool_pose(judge, q) for q in rng.uniform(robot.group().lower, robot.group().upper, (count, len(READY)))]
+    poses = [_tool_pose(judge, q) for q in rng.uniform(group.lower, group.upper, (count, len(READY)))]
     ours, theirs = [], {step: [] for step in _PEER_STEPS}
-    with roboplan(robot) as ask:
+    with roboplan(group) as ask:
         for first in range(0, count, _BATCH):
             targets = np.array([pose.homogeneous for pose in poses[first : first + _BATCH]])
             ours += map(solve, targets)

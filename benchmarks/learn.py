@@ -45,7 +45,7 @@ def _distances(stack, policy):
     for goal in goals(1, _GOALS):
         stack.agent.do("reset_scene")
         reports.append(stack.agent("run_policy", policy=policy, goal=goal, max_duration=4))
-        tool = kinematics.tool_pose(np.append(stack.twin().positions, 0.0))[:3, 3]
+        tool = kinematics.tool_at(np.array(stack.twin().positions))[:3, 3]
         distances.append(np.linalg.norm(tool - goal))
     return np.array(distances), [report["policy"] for report in reports if "policy" in report]
 

@@ -28,7 +28,7 @@ def _python(environment):
 
 
 @contextmanager
-def roboplan(robot):
+def roboplan(group):
     """Yields a function that calls a method of roboplan_side.Peer."""
     environment = {name: value for name, value in os.environ.items() if name not in _OURS}
     command = [_python(environment), "-P", Path(__file__).with_name("roboplan_side.py")]
@@ -38,7 +38,8 @@ def roboplan(robot):
             print(json.dumps([method, *arguments]), file=peer.stdin, flush=True)
             return json.loads(peer.stdout.readline())
 
+        robot = group.robot
         urdf = ElementTree.tostring(robot.urdf.resolved(), encoding="unicode")
         srdf = locate(robot.profile.srdf, robot.path).read_text(encoding="utf-8")
-        print("peers:", ask("load", urdf, srdf, robot.group().joint_names, robot.group().tool_frame), flush=True)
+        print("peers:", ask("load", urdf, srdf, group.joint_names, group.tool_frame), flush=True)
         yield ask

@@ -45,13 +45,13 @@ def _length(points):
     return np.linalg.norm(np.diff(points, axis=0), axis=1).sum()
 
 
-def _time_optimal(robot, points):
+def _time_optimal(group, points):
     """toppra's duration for the same path, at the joints' full limits and with nothing else to slow it."""
     steps = np.linalg.norm(np.diff(points, axis=0), axis=1)
     points, along = points[np.append(True, steps > 1e-4)], np.append(0.0, np.cumsum(steps[steps > 1e-4]))
     limits = [
-        toppra.constraint.JointVelocityConstraint(robot.group().velocity),
-        toppra.constraint.JointAccelerationConstraint(robot.group().acceleration),
+        toppra.constraint.JointVelocityConstraint(group.velocity),
+        toppra.constraint.JointAccelerationConstraint(group.acceleration),
     ]
     path, grid = toppra.SplineInterpolator(along, points), np.linspace(0.0, along[-1], 400)
     return (
@@ -89,7 +89,7 @@ def _ours(bodies, problem):
     assert np.abs(points[-1] - problem.goal).max() < 1e-5
     curve = followed_curve(snapshot, chunk)
     attempt.length = _length(curve.at_each(np.linspace(0.0, curve.duration, 1000)))
-    attempt.slowness = chunk.duration / _time_optimal(bodies.robot, points)
+    attempt.slowness = chunk.duration / _time_optimal(bodies.group, points)
     return attempt
 
 
@@ -98,10 +98,10 @@ def _theirs(ask, problem):
     return Attempt(answer[0], answer[0] + answer[1], _length(answer[2])) if answer else Attempt(refusal="no path")
 
 
-def _why_invalid(robot, ask, problem):
+def _why_invalid(group, ask, problem):
     """By the peer's meshes, at zero margin."""
     for name, end in (("start", problem.start), ("goal", problem.goal)):
-        if not ((robot.group().lower <= end) & (end <= robot.group().upper)).all():
+        if not ((group.lower <= end) & (end <= group.upper)).all():
             return f"the {name} is beyond a limit"
         if ask("collides", end.tolist()):
             return f"the {name} is in collision"
@@ -148,10 +148,10 @@ def _with_other_margins(problems):
 def run(count, archive):
     # As in kinematic mode. The peer too takes the robot to be exactly where it is told.
     bodies, invalid, valid, ours, theirs = bodies_of(exact=True), Counter(), [], [], []
-    with roboplan(bodies.robot) as ask:
+    with roboplan(bodies.group) as ask:
         for problem in itertools.islice(problems_in(archive, bodies.group.joint_names), count):
             ask("show", [(o.name, o.shape, o.size, to_matrix(o.pose).tolist()) for o in problem.objects])
-            if reason := _why_invalid(bodies.robot, ask, problem):
+            if reason := _why_invalid(bodies.group, ask, problem):
                 invalid[problem.scene, reason] += 1
                 continue
             valid.append(problem)

@@ -48,7 +48,7 @@ def _measure(agent, pool, name, example, ticks, parameters):
 
 
 def run(count):
-    examples = examples_for(bodies_of().robot)
+    examples = examples_for(bodies_of().group)
     with (
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool,
         tempfile.TemporaryDirectory() as home,

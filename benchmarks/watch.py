@@ -56,7 +56,7 @@ def run(count):
         for goal in _each_place(emulator, agent, 1, _RUNS):
             result = agent("run_policy", policy="act", max_duration=4)
             endings[result.get("policy", {}).get("stop_reason", result["status"])] += 1
-            distances.append(math.dist(kinematics.tool_pose(np.append(joints_of(emulator)[:-1], 0.0))[:3, 3], goal))
+            distances.append(math.dist(kinematics.tool_at(np.array(joints_of(emulator)[:-1]))[:3, 3], goal))
             goals.append(goal)
     near = sum(distance <= _NEAR for distance in distances)
     blind = np.linalg.norm(np.array(goals)[:, :2] - _PLACES.mean(axis=0), axis=1)

@@ -108,7 +108,7 @@ def test_every_episode_is_read_and_the_demonstrations_are_those_that_the_release
     shelf = EpisodeStore(PINNED)
     assert Counter(read_summary(path).status for path in shelf.files()) == {"succeeded": 6, "stopped": 2, "rejected": 2}
     assert all(list(read_messages(path)) for path in shelf.files())
-    chosen, skipped = select(shelf, Layout.of(bodies_of().robot), None, hindsight=True)
+    chosen, skipped = select(shelf, Layout.of(bodies_of().group), None, hindsight=True)
     reasons = {"it was refused, so nothing moved": 2, "it stopped and achieved nothing that was measured": 1}
     assert (len(chosen), Counter(skipped.values())) == (7, reasons)
     for episode in chosen:

@@ -26,7 +26,7 @@ def in_lerobot(script, *arguments, environment=LEROBOT):
 
 
 def make_act(folder, camera=None):
-    layout, policy = Layout.of(bodies_of().robot), folder / "policy"
+    layout, policy = Layout.of(bodies_of().group), folder / "policy"
     inputs = {STATE: ("STATE", [8]), GOAL: ("ENV", [3])} | ({camera: ("VISUAL", [3, 48, 64])} if camera else {})
     options = {key: value for key, value in SMALL_ACT.items() if key != "type"}
     options |= {"input_features": inputs, "output_features": {ACTION: ("ACTION", [8])}, "chunk_size": 50}
@@ -88,7 +88,7 @@ class Variant:
 
 
 def tool_at(positions):
-    return bodies_of().kinematics.tool_pose(np.append(positions, 0.0))[:3, 3].tolist()
+    return bodies_of().kinematics.tool_at(positions)[:3, 3].tolist()
 
 
 def turning(untrained, parent, angle):

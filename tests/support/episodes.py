@@ -22,7 +22,7 @@ from mcp_robot_ros.messages import header, nanoseconds
 from tests.support.checkpoints import START
 from tests.support.core import bodies_of, snapshot_of
 
-LAYOUT = Layout.of(bodies_of().robot)
+LAYOUT = Layout.of(bodies_of().group)
 TICK_NS, CAMERA = 20_000_000, topics.camera_topic("front")
 _TYPES = {topics.JOINT_STATES: JointState, topics.SETPOINTS: JointState, topics.EVENTS: message_type(RunEvent)}
 

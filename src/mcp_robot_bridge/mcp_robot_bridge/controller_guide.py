@@ -45,6 +45,7 @@ def _examples(group: Group) -> str:
     sections = []
     for name, example in examples_for(group).items():
         arguments = f'interface="{example.interface}"'
+        arguments += f', group="{group.key}"' if group.key else ""
         arguments += f", parameters={json.dumps(example.parameters)}" if example.parameters else ""
         sections.append(f"### {name}\n\n{example.summary} Deploy with `{arguments}`.\n\n```wat\n{example.code}```")
     return "\n\n".join(sections)
@@ -71,12 +72,14 @@ def _of_the_parts(group: Group) -> str:
 
 
 def controller_guide(group: Group) -> str:
+    if not group.interfaces:
+        group.require_streaming()
     longest = min(group.interfaces.values())
     imports = ((f'`"{entry.module}" "{entry.name}"`', f"`{entry.signature}`", entry.meaning) for entry in abi.IMPORTS)
     states = ((index, channel.name, channel.unit) for index, channel in enumerate(state_channels(group)))
     commands = "\n\n".join(_commands(group, interface) for interface in group.interfaces)
     causes = "\n".join(f"- `{cause}`: {meaning}" for cause, meaning in CAUSES.items())
-    return f"""# Writing a controller for the {group.robot.profile.name}
+    return f"""# Writing a controller for the {group.title}
 
 A controller is a WebAssembly module in text form (WAT) that exports `process(tick: i64)`. It is
 called {1 / PERIOD:g} times a second with the tick's number, from 0. It reads the state and sets commands.

@@ -10,8 +10,20 @@ from mcp_robot.contracts.policy import PolicyReport, PolicyStop
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.controllers import abi
 from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.tool import Result
+
+
+def streaming_groups(robot: RobotModel) -> list[Group]:
+    return [group for group in robot.groups.values() if group.interfaces]
+
+
+def _rehearsed_group(robot: RobotModel, key: str | None) -> Group | None:
+    """Returns the group of that key. Without one, it is known only if no other group can take a controller."""
+    if key:
+        return robot.group(key)
+    return groups[0] if len(groups := streaming_groups(robot)) == 1 else None
 
 
 class RehearsalView(BaseModel):
@@ -25,8 +37,9 @@ class RehearsalView(BaseModel):
     estop_tick: int | None = Field(default=None, description="When it asked for the emergency stop.")
 
     @classmethod
-    def of(cls, group: Group, rehearsal: Rehearsal) -> Self:
-        joints = zip(group.joint_names, rehearsal.lowest, rehearsal.highest, strict=True)
+    def of(cls, robot: RobotModel, rehearsal: Rehearsal, key: str | None = None) -> Self:
+        group = _rehearsed_group(robot, key)
+        joints = zip(group.joint_names, rehearsal.lowest, rehearsal.highest, strict=True) if group else ()
         tool = zip("xyz", rehearsal.tool_lowest, rehearsal.tool_highest, strict=True)
         return cls(
             **rehearsal.model_dump(include={"ticks", "peak_force", "peak_fuel", "estop_tick"}),
@@ -92,12 +105,13 @@ class AnyRunView(RunView):
     policy: PolicyReport | None = None
 
     @classmethod
-    def of(cls, group: Group, run: RunResult) -> Self:
-        status = run.controller
+    def of(cls, robot: RobotModel, run: RunResult, key: str | None = None) -> Self:
+        """`key` is that of a controller's group. It is for a run without a state, which does not name one."""
+        status, key = run.controller, run.state.group if run.state else key
         return cls(
-            **dict(RunView.of(group, run)),
+            **dict(RunView.of(robot, run)),
             controller_id=status.controller_id if status else None,
-            rehearsal=RehearsalView.of(group, run.rehearsal) if run.rehearsal else None,
+            rehearsal=RehearsalView.of(robot, run.rehearsal, key) if run.rehearsal else None,
             stop_reason=ended.stop_reason if (ended := status or run.policy) else None,
             policy=run.policy,
             controller=ControllerView.of(status) if status and status.stop_reason else None,

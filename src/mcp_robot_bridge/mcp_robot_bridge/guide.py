@@ -2,6 +2,7 @@
 
 from mcp_robot.contracts.violations import Code
 from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import phrases_of
 
 REMEDIES: dict[Code, str] = {
@@ -26,7 +27,7 @@ REMEDIES: dict[Code, str] = {
     "no_path": "The goal is fine, but no way to it was found. Go by way of another pose.",
     "unknown_name": "Use one of the names that the message lists.",
     "unknown_instruction": "Use the phrases above, or structured steps.",
-    "ambiguous": "Name the object.",
+    "ambiguous": "Name the object, or the `group`.",
     "out_of_order": "Execute a plan's chunks in order.",
     "busy": "Another motion or a controller is running. Use wait_for or stop.",
     "disarmed": "Only the operator can arm the robot. Pass on the command in the message.",
@@ -71,55 +72,64 @@ It knows only those in get_scene; declare others with add_object. It slows where
 """
 
 
-def _of_the_parts(group: Group) -> str:
+def _of_the_parts(robot: RobotModel) -> str:
     sentences = (
         (
-            group.has_arm,
+            robot.arms,
             "The move_* tools give direct control of the arm. Their positions are [x, y, z] in the robot's base frame "
             "(x forward, y left, z up); orientations are quaternions [x, y, z, w], and [1, 0, 0, 0] points the "
             "tool down.",
         ),
         (
-            group.robot.base,
+            len(robot.arms) > 1,
+            f"Its arms are the groups {', '.join(robot.groups)}, and one moves at a time. Say which by `group`, in a "
+            "tool or a step; submit_task's own is the default for its steps and its instruction.",
+        ),
+        (
+            robot.base,
             "navigate_to drives the base, with the arm tucked in; the arm moves only while the base is at rest.",
         ),
-        (group.robot.rotors, "takeoff, go_to and land fly the drone, which holds its position between calls."),
+        (robot.rotors, "takeoff, go_to and land fly the drone, which holds its position between calls."),
+        (robot.vehicle, "Those goals, get_pose and the objects are in the map, and describe_robot has the fence."),
         (
-            group.robot.vehicle,
-            "Those goals, get_pose and the objects are in the map, and describe_robot has the fence.",
-        ),
-        (
-            not group.robot.vehicle,
+            not robot.vehicle,
             "The robot knows only the objects in get_scene, and avoids what a depth camera sees. To handle anything "
             "else, find it with get_camera_image and locate, or detect_objects, and declare it with add_object.",
         ),
         (
-            group.interfaces,
+            any(group.interfaces for group in robot.groups.values()),
             "deploy_controller runs a controller that you write, for continuous or force-controlled motion.",
         ),
     )
     return " ".join(sentence for applies, sentence in sentences if applies)
 
 
-def instructions(group: Group) -> str:
-    task = "an instruction such as 'pick up the cube and put it in the bin'" if group.gripper else "an instruction"
+def instructions(robot: RobotModel) -> str:
+    has_a_hand = bool(robot.end_effectors)
+    task = "an instruction such as 'pick up the cube and put it in the bin'" if has_a_hand else "an instruction"
     return (
-        f"You control a {group.robot.profile.name} robot. Every motion is checked against limits and collisions before it "
+        f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it "
         "runs, so a bad request is refused and moves nothing. Start with get_scene for the objects' names, then "
         f"call submit_task with {task} and execute=true. Units are metres, radians, seconds and newtons. A status of "
         "`rejected` means that nothing moved: read `violations`, repair the call and try again. `running` means "
-        f"that the motion goes on: call wait_for with its id. stop halts any motion. {_of_the_parts(group)} "
+        f"that the motion goes on: call wait_for with its id. stop halts any motion. {_of_the_parts(robot)} "
         "get_guide has more."
     )
 
 
-def manual(group: Group) -> str:
-    phrases = "\n".join(f"- {phrase}" for phrase in phrases_of(group))
-    sections = (_TRAVELLING if group.robot.vehicle else _SEEING) + _LEARNING * group.has_arm
-    remedies = "\n".join(f"- `{code}`: {remedy}" for code, remedy in REMEDIES.items())
-    return f"""# Using the {group.robot.profile.name}
+def _named_targets(group: Group) -> str:
+    whose = f" of {group.key}" if group.key else ""
+    return f"Named targets{whose}: {', '.join(group.named_targets) or 'none'}."
 
-{instructions(group)}
+
+def manual(robot: RobotModel) -> str:
+    phrases = "\n".join(f"- {phrase}" for phrase in phrases_of(robot))
+    sections = (_TRAVELLING if robot.vehicle else _SEEING) + _LEARNING * bool(robot.arms)
+    targets = "\n".join(map(_named_targets, robot.groups.values()))
+    remedies = "\n".join(f"- `{code}`: {remedy}" for code, remedy in REMEDIES.items())
+    return f"""# Using the {robot.profile.name}
+
+{instructions(robot)}
 
 ## Tasks
 
@@ -133,7 +143,7 @@ An instruction is made of these phrases, joined by "and" or "then". "it" is the 
 
 {phrases}
 
-Named targets: {", ".join(group.named_targets) or "none"}.
+{targets}
 
 {sections}## Statuses
 

@@ -29,4 +29,5 @@ async def policy_folder(session: Session, policy: str) -> Path:
 
 
 async def policy_step(session: Session, fields: PolicyFields) -> Subgoal:
-    return Subgoal(skill="policy", policy=fields.in_folder(await policy_folder(session, fields.policy)))
+    group = fields.key_in(session.node.robot)
+    return Subgoal(skill="policy", policy=fields.in_folder(await policy_folder(session, fields.policy)), group=group)

@@ -1,13 +1,14 @@
 """The results that tools return. Contracts become plain JSON, with joints keyed by name."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Question, RunResult, RunStatus
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.contracts.world import RobotState, SceneObject, VehicleState
-from mcp_robot.model.group import Group
+from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot, VehicleState
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import yaw_of
 from mcp_robot_bridge.tool import Result
 
@@ -68,6 +69,7 @@ class VehicleView(Result):
 
 
 class StateView(Result):
+    group: str | None = None
     positions: dict[str, float]
     velocities: dict[str, float]
     tool_pose: PoseView | None = None
@@ -76,8 +78,10 @@ class StateView(Result):
     vehicle: VehicleView | None = None
 
     @classmethod
-    def of(cls, group: Group, state: RobotState) -> Self:
+    def of(cls, robot: RobotModel, state: RobotState) -> Self:
+        group = robot.group(state.group)
         return cls(
+            group=state.group,
             positions=dict(zip(state.joint_names, state.positions, strict=True)),
             velocities=dict(zip(state.joint_names, state.velocities, strict=True)),
             tool_pose=PoseView(**state.tool_pose.model_dump()) if group.has_arm else None,
@@ -89,6 +93,10 @@ class StateView(Result):
         )
 
 
+def by_group(robot: RobotModel, states: Iterable[RobotState]) -> dict[str, StateView]:
+    return {robot.group(state.group).name: StateView.of(robot, state) for state in states}
+
+
 class ObjectView(BaseModel):
     name: str
     shape: str
@@ -96,6 +104,7 @@ class ObjectView(BaseModel):
     position: list[float]
     orientation: list[float]
     held: bool
+    held_by: str | None = Field(default=None, description="The group that holds it.")
     graspable: bool
     pushable: bool
     touchable: bool
@@ -108,14 +117,19 @@ class ObjectView(BaseModel):
     missing: bool | None = Field(default=None, description="Depth shows that it is not there.")
 
     @classmethod
-    def of(cls, item: SceneObject, held: str | None) -> Self:
+    def of(cls, item: SceneObject, world: Snapshot) -> Self:
+        holders = {state.held: state.group for state in world.states}
         fields: dict[str, Any] = (
             item.model_dump(exclude={"mass"})
             | item.pose.model_dump()
             | {"keep_out": item.keep_out or None, "missing": item.missing or None}
         )
         return cls(
-            **fields, held=item.name == held, container=item.wall is not None, mass=item.mass if item.movable else None
+            **fields,
+            held=item.name in holders,
+            held_by=holders.get(item.name),
+            container=item.wall is not None,
+            mass=item.mass if item.movable else None,
         )
 
 
@@ -194,7 +208,7 @@ class RunView(Result):
     warnings: list[str] | None = None
 
     @classmethod
-    def of(cls, group: Group, run: RunResult) -> Self:
+    def of(cls, robot: RobotModel, run: RunResult) -> Self:
         progress, summaries = ProgressView.of(run), {chunk.chunk_id: chunk.summary for chunk in run.chunks}
         return cls(
             status=run.status,
@@ -209,7 +223,7 @@ class RunView(Result):
             or None,
             outcomes=[OutcomeView.of(o, summaries.get(o.chunk_id)) for o in run.outcomes[-_MOST_LISTED:]] or None,
             violations=list(run.violations) or None,
-            state=StateView.of(group, run.state) if run.state else None,
+            state=StateView.of(robot, run.state) if run.state else None,
             cached=run.cached,
             reproducible=None if run.reproducible else False,
             awaits_approval=ApprovalView.of(run.question),

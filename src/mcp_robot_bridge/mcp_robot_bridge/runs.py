@@ -14,7 +14,7 @@ from mcp_robot.contracts.execution import Question, RunResult
 from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot_bridge.results import RunView
-from mcp_robot_bridge.tool import Arguments, Session
+from mcp_robot_bridge.tool import Arguments, GroupArguments, Session
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServerLost
 from mcp_robot_ros.convert import from_message
@@ -37,13 +37,18 @@ class PlannedArguments(MotionArguments):
     speed: float = Field(default=DEFAULT_SPEED, ge=1e-6, le=1.0, description="Fraction of the robot's limits.")
 
 
-async def run_step(session: Session, arguments: MotionArguments, step: Subgoal) -> RunView:
+async def run_steps(session: Session, arguments: MotionArguments, *steps: Subgoal) -> RunView:
     speed = arguments.speed if isinstance(arguments, PlannedArguments) else DEFAULT_SPEED
-    return await follow_run(session, arguments, Run(request=Request(steps=(step,), speed=speed), execute=True))
+    return await follow_run(session, arguments, Run(request=Request(steps=steps, speed=speed), execute=True))
+
+
+async def run_step(session: Session, arguments: MotionArguments, step: Subgoal) -> RunView:
+    group = arguments.key_in(session.node.robot) if isinstance(arguments, GroupArguments) else None
+    return await run_steps(session, arguments, step.but(group=group))
 
 
 async def follow_run(session: Session, arguments: MotionArguments, call: Run) -> RunView:
-    return RunView.of(session.node.robot.group(), await await_run(session, arguments, call))
+    return RunView.of(session.node.robot, await await_run(session, arguments, call))
 
 
 async def _relay(session: Session, question: Question) -> bool:

@@ -128,7 +128,7 @@ def build_server(
         return await conversations.reply(conversation, context)
 
     async def list_resources(_: Context, __: object) -> mcp_types.ListResourcesResult:
-        return mcp_types.ListResourcesResult(resources=documents.resources_of(node.robot.group()) if node else [])
+        return mcp_types.ListResourcesResult(resources=documents.resources_of(node.robot) if node else [])
 
     async def list_templates(_: Context, __: object) -> mcp_types.ListResourceTemplatesResult:
         return mcp_types.ListResourceTemplatesResult(resource_templates=documents.TEMPLATES if node else [])
@@ -151,8 +151,7 @@ def build_server(
         "mcp-robot",
         version=__version__,
         title="MCP-Robot",
-        instructions=(guide.instructions(node.robot.group()) if node else guide.LEROBOT_ALONE)
-        + guide.READ_ONLY * read_only,
+        instructions=(guide.instructions(node.robot) if node else guide.LEROBOT_ALONE) + guide.READ_ONLY * read_only,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,

@@ -10,18 +10,19 @@ from pydantic import BaseModel, Field, create_model
 
 from mcp_robot.contracts.arguments import Positive, Text, Vector
 from mcp_robot.contracts.limits import MAX_SECONDS
+from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.policy import DEFAULT_POLICY_DURATION, DEFAULT_TOLERANCE, MAX_FPS, Policy, Units
-from mcp_robot.model.group import Group
-from mcp_robot.planning.skill_registry import offered_skills
+from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.skill_registry import every_skill, offered_skills
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, reaching
-from mcp_robot_bridge.tool import Arguments, PathText
+from mcp_robot_bridge.tool import GroupArguments, PathText
 
 StatedUnits = Annotated[
     Units, Field(description="If LeRobot's own tools recorded its data: degrees, or range for -100 to 100.")
 ]
 
 
-class PolicyFields(Arguments):
+class PolicyFields(GroupArguments):
     policy: PathText = Field(description="A checkpoint's or a training run's folder, or a repository on the Hub.")
     goal: Vector | None = Field(default=None, description="Where the tool should end, for a policy that takes a goal.")
     task: Text | None = Field(default=None, description="For a policy that takes text. Default: to reach the goal.")
@@ -51,7 +52,14 @@ def _is_a_step(skill: Skill) -> bool:
 def _model_of(skill: Skill) -> type[BaseModel]:
     tag: Any = Literal[skill.name], ...
     own_words = None if skill.Arguments is Skill.Arguments else vars(skill.Arguments).get("__doc__")
-    return create_model(type(skill).__name__, __base__=skill.Arguments, __doc__=own_words, skill=tag)
+    group: Any = Text | None, Field(default=None, description="Which arm. Default: the task's.")
+    return create_model(type(skill).__name__, __base__=skill.Arguments, __doc__=own_words, skill=tag, group=group)
+
+
+def skill_step(robot: RobotModel, step: Any) -> Subgoal:
+    """Returns the subgoal of a step that `step_type` has read. Its `group` is no argument of the skill's own."""
+    subgoal = every_skill(robot)[step.skill].subgoal(step.model_copy(update={"group": None}))
+    return subgoal.but(group=step.group and robot.group(step.group).key)
 
 
 def step_type(skills: Iterable[Skill]) -> Any:
@@ -60,6 +68,6 @@ def step_type(skills: Iterable[Skill]) -> Any:
     return Annotated[reduce(operator.or_, models), Field(discriminator="skill")]
 
 
-def skills_of(group: Group) -> list[str]:
+def skills_of(robot: RobotModel) -> list[str]:
     """Returns those of the robot's skills that can be given as a structured step."""
-    return [name for name, skill in offered_skills(group).items() if _is_a_step(skill)]
+    return [name for name, skill in offered_skills(robot).items() if _is_a_step(skill)]

@@ -29,7 +29,7 @@ _WIND_UP_SECONDS = 5.0
 class Rest:
     """What was measured after a stop, or why nothing was."""
 
-    state: RobotState | None = None
+    states: tuple[RobotState, ...] = ()
     controller: ControllerStatus | None = None
     problems: tuple[str, ...] = ()
 
@@ -115,7 +115,7 @@ class Stopper:
             if kind == "stop_controller":
                 controller = node.call_here(endpoints.GET_CONTROLLER, calls.GetController())
             stamp_ns = (controller or node.call_here(endpoints.GET_INTERLOCK, calls.Control())).stamp_ns
-            state = node.call_here(endpoints.GET_SNAPSHOT, calls.GetSnapshot(not_before_ns=stamp_ns)).robot
+            states = node.call_here(endpoints.GET_SNAPSHOT, calls.GetSnapshot(not_before_ns=stamp_ns)).states
         except Refusal as refused:
             return Rest(problems=(*problems, f"The stop was commanded, but the state cannot be read: {refused}"))
-        return Rest(state, controller, problems)
+        return Rest(states, controller, problems)

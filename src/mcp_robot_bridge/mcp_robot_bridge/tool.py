@@ -11,12 +11,11 @@ import mcp_types
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, GetJsonSchemaHandler, ValidationError
 from pydantic_core import CoreSchema, core_schema
 
-from mcp_robot.contracts.arguments import StrictArguments
+from mcp_robot.contracts.arguments import StrictArguments, Text
 from mcp_robot.contracts.limits import require_at_most, require_bounded
 from mcp_robot.contracts.violations import Refusal, Violation, describe_errors, refusal
 from mcp_robot.description.spellings import as_meant
 from mcp_robot.errors import did_you_mean
-from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.stop_calls import StopKind
 from mcp_robot_bridge.intake import Receipt
@@ -72,6 +71,21 @@ class Arguments(StrictArguments):
         return schema
 
 
+class GroupArguments(Arguments):
+    """Of a tool for an arm or a hand. A robot with one group takes `group` too, but its clients are not shown it."""
+
+    group: Text | None = Field(default=None, description="Which arm. It is needed only where several could be meant.")
+
+    def key_in(self, robot: RobotModel) -> str | None:
+        """Returns the group as commands name it. None leaves the choice to the decomposer."""
+        return None if self.group is None else robot.group(self.group).key
+
+
+def group_property(robot: RobotModel) -> Schema:
+    """Returns the `group` of a schema's properties, or nothing if there is no choice."""
+    return {"group": {"type": "string", "enum": list(robot.groups)}} if len(robot.groups) > 1 else {}
+
+
 class Result(BaseModel):
     model_config = ConfigDict(frozen=True)
     # If True, the JSON keeps its nulls and is not rounded.
@@ -79,6 +93,8 @@ class Result(BaseModel):
     # A result with a picture sets this to False, because several clients pass nothing but the structured content to the
     # model when there is any.
     structured: ClassVar[bool] = True
+    # These fields, at any depth, are filled only for a robot with several groups.
+    of_several_groups: ClassVar[tuple[str, ...]] = ("group", "groups", "held_by")
 
     def images(self) -> list[mcp_types.ImageContent]:
         return []
@@ -150,6 +166,16 @@ class Tool:
     def is_lerobots(self) -> bool:
         return self.name.startswith("lerobot_")
 
+    def _tailored(self, robot: RobotModel, arguments: Schema, result: Schema) -> tuple[Schema, Schema]:
+        """Returns the two schemas without what this robot has no use for."""
+        arguments = self.arguments.tailor(without("group", arguments), robot)
+        if issubclass(self.arguments, GroupArguments):
+            arguments["properties"] |= group_property(robot)
+        unfilled = () if len(robot.groups) > 1 else self.result.of_several_groups
+        for field in unfilled if robot.vehicle else (*unfilled, "vehicle"):
+            result = without(field, result)
+        return arguments, result
+
     def listing(self) -> mcp_types.Tool:
         annotations = mcp_types.ToolAnnotations(
             read_only_hint=self.effect == "reads",
@@ -160,13 +186,13 @@ class Tool:
         arguments, result = schema_of(self.arguments), schema_of(self.result, self.result.verbatim)
         if self.effect != "stops":
             arguments = with_limits(arguments)
-        if self.robot and self.robot.vehicle is None:
-            result = without("vehicle", result)
+        if self.robot:
+            arguments, result = self._tailored(self.robot, arguments, result)
         return mcp_types.Tool(
             name=self.name,
             title=self.title,
             description=self.description,
-            input_schema=self.arguments.tailor(arguments, self.robot) if self.robot else arguments,
+            input_schema=arguments,
             output_schema=or_a_rejection(result) if self.result.structured else None,
             annotations=annotations,
         )
@@ -186,9 +212,10 @@ class Tool:
         # Most clients send NaN and infinity as null, which must not be taken for "use the default".
         nulls = [] if self.arguments.takes_null else _nulls(given)
         messages = [f"{place} is null or not a finite number; give a value or leave it out." for place in nulls]
+        shown = [name for name in known if name != "group" or (self.robot and group_property(self.robot))]
         for name in given.keys() - set(known):
-            guess = did_you_mean(name, known)
-            messages.append(f"{self.name} has no argument {name!r}.{guess} It takes: {', '.join(known) or 'none'}.")
+            guess = did_you_mean(name, shown)
+            messages.append(f"{self.name} has no argument {name!r}.{guess} It takes: {', '.join(shown) or 'none'}.")
         if not messages:
             try:
                 return self.arguments.model_validate(given)
@@ -197,8 +224,8 @@ class Tool:
         raise Refusal(Violation(code="malformed", message=message) for message in sorted(messages)[:_MOST_ERRORS])
 
 
-def has_an_arm(group: Group) -> bool:
-    return group.has_arm
+def has_an_arm(robot: RobotModel) -> bool:
+    return bool(robot.arms)
 
 
 def tool(

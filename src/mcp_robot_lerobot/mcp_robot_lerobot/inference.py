@@ -33,7 +33,7 @@ class Policies:
 
     def __init__(self, robot: LoadedRobot, home: Path, rng: DeterministicRNG, checkpoint: Callable[[], None]) -> None:
         self._robot, self._home, self._rng, self._checkpoint = robot, home, rng, checkpoint
-        self._loaded: tuple[str, Environment, Fit, WorkerProcess] | None = None
+        self._loaded: tuple[str, Environment, dict[str | None, Fit], WorkerProcess] | None = None
 
     def close(self) -> None:
         loaded, self._loaded = self._loaded, None
@@ -54,21 +54,27 @@ class Policies:
         units = f" in {fit.conversion.zero.tolist()} + {fit.conversion.scale.tolist()}" if fit.conversion else ""
         return hashlib.sha256(f"{fit.checkpoint.digest()} at {fit.fps} Hz{units}".encode()).hexdigest()
 
-    def _checked(self, policy: Policy) -> Fit:
-        fit = check_policy(self._robot, Path(policy.folder), policy.fps, policy.units)
+    def _checked(self, policy: Policy) -> tuple[Fit, dict[str | None, Fit]]:
+        """Returns the policy's best fit, and its fit to each group by key. Refuses if it fits none.
+
+        Which group is to follow it is known only from the state that `infer` is given.
+        """
+        robot, folder = self._robot, Path(policy.folder)
+        fits = {g.key: check_policy(robot, folder, policy.fps, policy.units, g.name) for g in robot.groups.values()}
+        fit = min(fits.values(), key=lambda fit: len(fit.violations))
         if fit.violations:
             raise Refusal(fit.violations)
         if len(policy.goal) != 3 and (policy.goal or fit.takes_goal):
             raise refusal("malformed", "This policy needs a goal: the tool's position as [x, y, z].")
-        return fit
+        return fit, fits
 
     def load(self, policy: Policy) -> LoadedPolicy:
         operator = Operator.of(self._home)
-        environment, fit = find_environment(operator), self._checked(policy)
+        environment, (fit, fits) = find_environment(operator), self._checked(policy)
         if policy.weights not in ("", weights := self._hash(fit)):
             raise refusal("policy_mismatch", f"{policy.folder} no longer has the weights {policy.weights}.")
         if self._loaded and self._loaded[:2] == (weights, environment) and self._loaded[-1].is_idle():
-            self._loaded = weights, environment, fit, self._loaded[-1]
+            self._loaded = weights, environment, fits, self._loaded[-1]
         else:
             self.close()
             # What a checkpoint would download is no part of its hash, and may be code.
@@ -80,16 +86,18 @@ class Policies:
             except BaseException:
                 worker.close()
                 raise
-            self._loaded = weights, environment, fit, worker
+            self._loaded = weights, environment, fits, worker
         return LoadedPolicy(weights=weights, cameras=tuple(sorted({name for name, _ in fit.pictures.values()})))
 
     def infer(self, call: Infer) -> Actions:
         if self._loaded is None or self._loaded[0] != call.policy.weights:
             self.load(call.policy)
         assert self._loaded is not None
-        weights, _, fit, worker = self._loaded
+        weights, _, fits, worker = self._loaded
+        if (fit := fits[self._robot.group(call.state.group).key]).violations:
+            raise Refusal(fit.violations)
         images = {image.camera: image.data for image in call.images}
-        state = np.array(state_vector(self._robot.group(), call.state))
+        state = np.array(state_vector(fit.group, call.state))
         state = fit.conversion.to_policy(state) if fit.conversion else state
         vectors = {STATE: state[: fit.sizes[STATE]].tolist()} if STATE in fit.sizes else {}
         observation = {
@@ -104,16 +112,10 @@ class Policies:
         if rows.shape[1:] != (fit.sizes[ACTION],) or not np.isfinite(rows).all():
             raise refusal("bad_command", f"The policy's actions are not {fit.sizes[ACTION]} finite numbers each.")
         rows = fit.conversion.to_robot(rows) if fit.conversion else rows
-        arm, gripper, steps = (
-            fit.layout.arm_joints,
-            self._robot.group().gripper,
-            fit.checkpoint.config.get("n_action_steps"),
-        )
+        arm, hand, steps = fit.layout.arm_joints, fit.group.end_effector, fit.checkpoint.config.get("n_action_steps")
         return Actions(
             fps=fit.fps,
             positions=tuple(rows[:, :arm].ravel().tolist()),
-            widths=tuple(map(fit.robot.group().hand.stroke.width_at, rows[:, arm:].ravel().tolist()))
-            if gripper
-            else (),
+            widths=tuple(map(hand.stroke.width_at, rows[:, arm:].ravel().tolist())) if hand else (),
             steps_to_use=steps if isinstance(steps, int) and steps > 0 else len(rows),
         )

@@ -13,7 +13,7 @@ class Decomposer(TierNode[Decompose, Subgoals]):
         self._robot = self.settings.load_robot()
 
     def compute(self, call: Decompose) -> Subgoals:
-        return Subgoals(subgoals=decompose(self._robot.group(), call.request, call.snapshot))
+        return Subgoals(subgoals=decompose(self._robot, call.request, call.snapshot))
 
 
 def main() -> None:

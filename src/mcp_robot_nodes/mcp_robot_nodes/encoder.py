@@ -13,7 +13,7 @@ class Encoder(TierNode[Encode, ActionChunks]):
         self._robot = self.settings.load_robot()
 
     def compute(self, call: Encode) -> ActionChunks:
-        return ActionChunks(chunks=encode(self._robot.group(), call.chunks, call.snapshot))
+        return ActionChunks(chunks=encode(self._robot, call.chunks, call.snapshot))
 
 
 def main() -> None:

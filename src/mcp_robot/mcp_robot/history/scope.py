@@ -27,6 +27,7 @@ def scope_of(robot: LoadedRobot, mode: str, address: str, scene: Path, objects: 
 
     Limits and margins stay out of the fingerprint, so that a retry after they were tuned does not move twice.
     """
-    body = robot.path.stem, robot.group().joint_names, robot.driver.stem if robot.driver else "", address
+    joints = tuple(name for group in robot.arms for name in group.joint_names)
+    body = robot.path.stem, joints, robot.driver.stem if robot.driver else "", address
     fingerprint = StableHasher().hash((body, mode, sorted(objects, key=lambda item: item.name)))
     return Scope(robot.path.stem, mode, scene.stem, fingerprint)

@@ -25,6 +25,10 @@ class Label(Contract):
     goal: Floats = ()
 
 
+def by_the_group(key: str | None, phrase: str) -> str:
+    return f"{key}: {phrase}" if key else phrase
+
+
 def _phrase(step: Subgoal, skills: Mapping[str, Skill]) -> str:
     if (skill := skills.get(step.skill)) is None:
         return " ".join(filter(None, (step.skill, step.object, step.target)))
@@ -40,8 +44,15 @@ def asked(request: Request, robot: RobotModel | None = None) -> Label:
     skills = every_skill(robot) if robot else BUILT_IN
     last = request.steps[-1] if request.steps else None
     goal = (last.policy.goal if last.policy else last.position) if last else ()
+    phrases, groups = (
+        [_phrase(step, skills) for step in request.steps],
+        [s.group or request.group for s in request.steps],
+    )
+    # A dataset is of one group, so only a task of several has their names.
+    if len(set(filter(None, groups))) > 1:
+        phrases = [by_the_group(group, phrase) for group, phrase in zip(groups, phrases, strict=True)]
     return Label(
-        task=request.instruction or " and ".join(_phrase(step, skills) for step in request.steps),
+        task=request.instruction or " and ".join(phrases),
         goal=(*goal, 0.0)[:3] if goal else (),
     )
 

@@ -1,4 +1,4 @@
-"""The robot as datasets and policies see it: one vector of the arm's joints and then the gripper's."""
+"""A group as datasets and policies see it: one vector of the arm's joints and then the gripper's."""
 
 from typing import Self
 

@@ -37,6 +37,16 @@ def _label(summary: Summary, hindsight: bool, was_named: bool) -> Label:
     return summary.label
 
 
+def _require_layout(summary: Summary, layout: Layout) -> None:
+    if summary.later_groups:
+        raise Unusable(f"it commanded {' and '.join(summary.groups)}, and a dataset holds only one group")
+    # A refused run commanded no group, so its layout says only which robot it is of.
+    is_of_the_robot = summary.layout.robot == layout.robot
+    if summary.layout != layout and not (is_of_the_robot and summary.status == "rejected"):
+        whose = f"group, {summary.group}" if is_of_the_robot and summary.group else f"robot, {summary.layout.robot}"
+        raise Unusable(f"it is of another {whose}")
+
+
 def select(
     store: EpisodeStore, layout: Layout, ids: Sequence[str] | None, hindsight: bool
 ) -> tuple[list[Demonstration], dict[str, str]]:
@@ -48,8 +58,7 @@ def select(
     for path in store.files() if ids is None else store.named(ids):
         try:
             summary = read_summary(path)
-            if summary.layout != layout:
-                raise Unusable(f"it is of another robot, {summary.layout.robot}")
+            _require_layout(summary, layout)
             chosen.append(Demonstration(path, summary, _label(summary, hindsight, ids is not None)))
         except (Unusable, ConfigError) as why:
             skipped[id_of(path)] = str(why)

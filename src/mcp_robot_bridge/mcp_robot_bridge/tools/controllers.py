@@ -11,12 +11,12 @@ from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_PARAMETER_BYTES, require_at_most
 from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.description.files import plain_text
-from mcp_robot.model.group import Group
-from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, RehearsalView
+from mcp_robot.model.robot import RobotModel
+from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, RehearsalView, streaming_groups
 from mcp_robot_bridge.results import StateView
 from mcp_robot_bridge.runs import MotionArguments, await_run
 from mcp_robot_bridge.schemas import Schema
-from mcp_robot_bridge.tool import Arguments, AtMost, Result, Session, tool
+from mcp_robot_bridge.tool import Arguments, AtMost, GroupArguments, Result, Session, tool
 from mcp_robot_bridge.tools.stopping import Stopped
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import LONGEST_COMPUTATION
@@ -28,8 +28,8 @@ Parameters = Annotated[
 _PARAMETERS = "A list of numbers for config.get, or any JSON object for config.get_copy."
 
 
-def can_stream(group: Group) -> bool:
-    return bool(group.interfaces)
+def can_stream(robot: RobotModel) -> bool:
+    return bool(streaming_groups(robot))
 
 
 def _encoded(parameters: list[Any] | dict[str, Any] | None) -> bytes:
@@ -46,7 +46,7 @@ def _encoded(parameters: list[Any] | dict[str, Any] | None) -> bytes:
     return text
 
 
-class DeployArguments(MotionArguments):
+class DeployArguments(GroupArguments, MotionArguments):
     code: Annotated[str, AtMost("The code", MAX_CODE_BYTES, "bytes")] = Field(description="WebAssembly text (WAT).")
     interface: control.Interface | None = Field(default=None, description="Default: the first of these.")
     parameters: Parameters | None = Field(default=None, description=_PARAMETERS)
@@ -59,8 +59,9 @@ class DeployArguments(MotionArguments):
     wait: float = Field(default=0.0, ge=0.0, le=3600.0, description="Seconds to wait for its end.")
 
     @classmethod
-    def tailor(cls, schema: Schema, group: Group) -> Schema:
-        schema["properties"]["interface"]["enum"] = list(group.interfaces)
+    def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
+        interfaces = (interface for group in robot.groups.values() for interface in group.interfaces)
+        schema["properties"]["interface"]["enum"] = list(dict.fromkeys(interfaces))
         return schema
 
 
@@ -70,19 +71,22 @@ async def deploy_controller(session: Session, arguments: DeployArguments) -> Any
     force-controlled motion. It replaces a running controller without stopping; if refused, that one goes on.
     Read get_guide(topic="controller-guide") first: it has the imports, channels and examples."""
     node = session.node
-    interface = arguments.interface or next(iter(node.robot.group().interfaces))
-    longest = node.robot.group().longest_run(interface)
+    group = node.robot.chosen_group(arguments.group, "be driven", streaming_groups(node.robot))
+    # A group that has no interface at all is refused by `longest_run`.
+    interface = arguments.interface or next(iter(group.interfaces), "joint_velocity")
+    longest = group.longest_run(interface)
     controller = control.Controller(
         code=plain_text(arguments.code),
         interface=interface,
         parameters=_encoded(arguments.parameters),
         max_duration=arguments.max_duration or min(control.DEFAULT_DURATION, longest),
         rehearsal_duration=arguments.rehearsal_duration,
+        group=group.key,
     )
     result = await await_run(session, arguments, calls.Run(controller=controller))
     if result.status == "running":
         result = await node.call(endpoints.WAIT_FOR_RUN, calls.WaitForRun(id=result.id, timeout=0.0))
-    return AnyRunView.of(node.robot.group(), result)
+    return AnyRunView.of(node.robot, result, group.key)
 
 
 @tool("Watch the controller", "reads", fits=can_stream)
@@ -113,7 +117,7 @@ async def set_controller_parameters(session: Session, arguments: RetuneArguments
     accepted: RunStatus = "certified" if arguments.dry_run else "running"
     return Retuned(
         status="rejected" if rehearsal.violations else accepted,
-        rehearsal=RehearsalView.of(session.node.robot.group(), rehearsal),
+        rehearsal=RehearsalView.of(session.node.robot, rehearsal),
         violations=list(rehearsal.violations) or None,
     )
 
@@ -128,4 +132,4 @@ async def stop_controller(session: Session, _: Arguments) -> ControllerStopped:
     """Brakes the running controller, and returns once the robot is at rest. The move tools then work again."""
     rest = await session.stop("stop_controller")
     controller = ControllerView.of(rest.controller.but(trace=())) if rest.controller else None
-    return ControllerStopped.of(session.node.robot.group(), rest).model_copy(update={"controller": controller})
+    return ControllerStopped.of(session.node.robot, rest).model_copy(update={"controller": controller})

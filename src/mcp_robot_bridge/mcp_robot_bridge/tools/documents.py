@@ -9,11 +9,12 @@ from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import GetPlan
 from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_at_most
 from mcp_robot.contracts.violations import unknown_name
-from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge import guide
 from mcp_robot_bridge.controller_guide import controller_guide
+from mcp_robot_bridge.controller_results import streaming_groups
 from mcp_robot_bridge.results import plain
-from mcp_robot_bridge.tool import Arguments, Result, Session, tool
+from mcp_robot_bridge.tool import Arguments, GroupArguments, Result, Session, tool
 from mcp_robot_bridge.tools import looking
 from mcp_robot_ros import endpoints
 
@@ -33,10 +34,11 @@ TEMPLATES = [
 ]
 
 
-def resources_of(group: Group) -> list[mcp_types.Resource]:
+def resources_of(robot: RobotModel) -> list[mcp_types.Resource]:
     entries = [("guide", "How to use this robot.", _MARKDOWN)]
-    if group.interfaces:
-        entries.append((_CONTROLLER_GUIDE, "How to write a WebAssembly controller for it.", _MARKDOWN))
+    for group in streaming_groups(robot):
+        name = f"{_CONTROLLER_GUIDE}/{group.key}" if group.key else _CONTROLLER_GUIDE
+        entries.append((name, "How to write a WebAssembly controller for it.", _MARKDOWN))
     entries += [(name, live.description, _JSON) for name, live in _LIVE.items()]
     return [
         mcp_types.Resource(uri=SCHEME + name, name=name, description=description, mime_type=mime_type)
@@ -44,14 +46,15 @@ def resources_of(group: Group) -> list[mcp_types.Resource]:
     ]
 
 
-async def read(session: Session, topic: str) -> tuple[str, str]:
+async def read(session: Session, topic: str, group: str | None = None) -> tuple[str, str]:
     """Returns the text of a topic or a robot:// address, and its MIME type."""
     require_at_most("The address", len(topic), MAX_TEXT_LENGTH, "characters")
-    topic = topic.removeprefix(SCHEME)
+    topic, robot = topic.removeprefix(SCHEME), session.node.robot
     if topic == "guide":
-        return guide.manual(session.node.robot.group()), _MARKDOWN
-    if topic == _CONTROLLER_GUIDE:
-        return controller_guide(session.node.robot.group()), _MARKDOWN
+        return guide.manual(robot), _MARKDOWN
+    subject, _, whose = topic.partition("/")
+    if subject == _CONTROLLER_GUIDE:
+        return controller_guide(robot.chosen_group(whose or group, "be driven", streaming_groups(robot))), _MARKDOWN
     if topic in _LIVE:
         return json.dumps(plain(await _LIVE[topic].handler(session, Arguments()))), _JSON
     if not topic.startswith("plans/"):
@@ -67,7 +70,7 @@ async def read(session: Session, topic: str) -> tuple[str, str]:
     return json.dumps(plan), _JSON
 
 
-class GuideArguments(Arguments):
+class GuideArguments(GroupArguments):
     topic: Text = Field(default="guide", description=f"One of: {', '.join(_TOPICS)}.")
 
 
@@ -80,4 +83,4 @@ class Guide(Result):
 async def get_guide(session: Session, arguments: GuideArguments) -> Guide:
     """How to use this robot: the usual order of calls, the phrases of submit_task, and what refusals mean.
     Topic "controller-guide" tells how to write a controller."""
-    return Guide(topic=arguments.topic, text=(await read(session, arguments.topic))[0])
+    return Guide(topic=arguments.topic, text=(await read(session, arguments.topic, arguments.group))[0])

@@ -21,7 +21,7 @@ from mcp_robot.learning.labels import Label
 from mcp_robot.learning.layout import Layout
 from mcp_robot.learning.selection import select, shared_cameras
 from mcp_robot_bridge.job_results import JobView
-from mcp_robot_bridge.tool import Arguments, PathText, Result, Session, has_an_arm, tool
+from mcp_robot_bridge.tool import Arguments, GroupArguments, PathText, Result, Session, has_an_arm, tool
 from mcp_robot_lerobot import export
 from mcp_robot_lerobot.jobs import Invocation
 from mcp_robot_lerobot.places import require_repo_id
@@ -44,6 +44,7 @@ class EpisodeView(BaseModel):
     began: str
     source: Source
     robot: str
+    groups: list[str] | None = Field(default=None, description="Those that it commanded.")
     status: EpisodeStatus
     duration: float
     task: str
@@ -60,6 +61,7 @@ class EpisodeView(BaseModel):
             **summary.model_dump(include={"id", "began", "source", "status", "hindsight", "plan_id", "lost"}),
             path=str(path),
             robot=summary.layout.robot,
+            groups=list(summary.groups) or None,
             duration=summary.seconds,
             task=summary.label.task,
             goal=list(summary.label.goal) or None,
@@ -104,7 +106,7 @@ async def list_episodes(session: Session, arguments: ListArguments) -> Episodes:
     return await asyncio.to_thread(_listed, *await _flushed(session), arguments)
 
 
-class ExportArguments(Arguments):
+class ExportArguments(GroupArguments):
     root: PathText = Field(description="A new folder. A relative one is where LeRobot's commands run.")
     episodes: list[Text] | None = Field(default=None, min_length=1, max_length=3000, description="Ids. Default: all.")
     hindsight: bool = Field(
@@ -129,7 +131,7 @@ class Export(JobView):
 async def export_dataset(session: Session, arguments: ExportArguments) -> Export:
     """Starts a job that writes episodes as a LeRobot dataset; wait_for its job_id. A frame has observation.state,
     action, and the tool's goal in observation.environment_state. Refused runs are never exported."""
-    workbench, layout = session.lerobot, Layout.of(session.node.robot.group())
+    workbench, layout = session.lerobot, Layout.of(session.node.robot.chosen_group(arguments.group, "be exported"))
     environment, root = workbench.environment, workbench.places.writable(arguments.root)
     export.require_vacant(root)
     store, _ = await _flushed(session)

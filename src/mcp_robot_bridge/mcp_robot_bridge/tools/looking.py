@@ -1,7 +1,7 @@
 """Tools that only read."""
 
 import math
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, Field
 
@@ -15,13 +15,14 @@ from mcp_robot.controllers.channels import Channel, command_channels, state_chan
 from mcp_robot.model.group import Group
 from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_bridge.results import ApprovalView, ObjectView, StateView
+from mcp_robot_bridge.results import ApprovalView, ObjectView, StateView, by_group
 from mcp_robot_bridge.steps import skills_of
-from mcp_robot_bridge.tool import Arguments, Result, Session, has_an_arm, tool
+from mcp_robot_bridge.tool import Arguments, GroupArguments, Result, Session, has_an_arm, tool
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.watchdog import LATEST_ON_HARDWARE
 
 _OF_A_VEHICLE = {"kind", "fence", "ceiling", "speed", "climb_rate", "acceleration", "turn_rate", "tolerance"}
+_OF_AN_ARM = {"tool_frame", "tool_speed", "workspace"}
 _MOST_VIOLATIONS = 10
 
 
@@ -36,6 +37,21 @@ class JointView(BaseModel):
     velocity: float
     acceleration: float
     torque: float
+
+
+def _joints_of(group: Group) -> list[JointView]:
+    limits = group.lower, group.upper, group.velocity, group.acceleration, group.torque
+    return [
+        JointView(
+            name=name,
+            lower=lower if math.isfinite(lower) else None,
+            upper=upper if math.isfinite(upper) else None,
+            velocity=velocity,
+            acceleration=acceleration,
+            torque=torque,
+        )
+        for name, lower, upper, velocity, acceleration, torque in zip(group.joint_names, *limits, strict=True)
+    ]
 
 
 class ChannelView(BaseModel):
@@ -65,7 +81,40 @@ class ControllerChannels(BaseModel):
         )
 
 
+class GroupView(BaseModel):
+    name: str
+    joints: list[str]
+    tool_frame: str | None = None
+    named_targets: dict[str, list[float]]
+    tool_speed: float | None = None
+    workspace: dict[str, list[float]] | None = None
+    gripper: dict[str, float] | None = None
+    interfaces: list[str] = Field(description="Those that a controller may use.")
+
+    @classmethod
+    def of(cls, group: Group) -> Self:
+        hand = group.end_effector
+        return cls(
+            name=group.name,
+            joints=list(group.joint_names),
+            **(group.arm.model_dump(include=_OF_AN_ARM) if group.has_arm else {}),
+            named_targets={name: list(positions) for name, positions in group.named_targets.items()},
+            gripper={"min_width": hand.min_width, "max_width": hand.max_width, "max_force": hand.gripper.max_force}
+            if hand
+            else None,
+            interfaces=list(group.interfaces),
+        )
+
+
+def _of_the_only(group: Group) -> dict[str, Any]:
+    """Returns what a description repeats at its top if the robot has no other group."""
+    channels = ControllerChannels.of(group) if group.interfaces else None
+    own = GroupView.of(group).model_dump(include={*_OF_AN_ARM, "named_targets", "gripper"})
+    return own | {"controller_channels": channels}
+
+
 class Description(Result):
+    of_several_groups: ClassVar[tuple[str, ...]] = ()
     name: str
     mode: str
     base_frame: str
@@ -80,62 +129,45 @@ class Description(Result):
     cameras: list[str]
     depth_cameras: list[str]
     controller_channels: ControllerChannels | None = None
+    groups: list[GroupView]
 
 
 @tool("Describe the robot", "reads")
 async def describe_robot(session: Session, _: Arguments) -> Description:
     """The robot's joints and their limits, named targets, skills, gripper, cameras, controller channels and mode."""
     robot = session.node.robot
-    limits = zip(
-        robot.group().joint_names,
-        robot.group().lower,
-        robot.group().upper,
-        robot.group().velocity,
-        robot.group().acceleration,
-        robot.group().torque,
-        strict=True,
-    )
-    joints = [
-        JointView(
-            name=name,
-            lower=lower if math.isfinite(lower) else None,
-            upper=upper if math.isfinite(upper) else None,
-            velocity=velocity,
-            acceleration=acceleration,
-            torque=torque,
-        )
-        for name, lower, upper, velocity, acceleration, torque in limits
-    ]
+    first, *others = groups = robot.groups.values()
+    of_one: dict[str, Any] = {"named_targets": {}} if others else _of_the_only(first)
     return Description(
         name=robot.profile.name,
         mode=session.node.settings.mode,
         base_frame=robot.profile.base_frame,
-        **(
-            robot.group().arm.model_dump(include={"tool_frame", "tool_speed", "workspace"})
-            if robot.group().has_arm
-            else {}
-        ),
         vehicle=robot.vehicle.model_dump(include=_OF_A_VEHICLE) if robot.vehicle else None,
-        joints=joints,
-        named_targets={name: list(positions) for name, positions in robot.group().named_targets.items()},
-        skills=skills_of(robot.group()),
-        gripper={
-            "min_width": robot.group().hand.min_width,
-            "max_width": robot.group().hand.max_width,
-            "max_force": robot.group().gripper.max_force,
-        }
-        if robot.group().gripper
-        else None,
+        joints=[joint for group in groups for joint in _joints_of(group)],
+        skills=skills_of(robot),
         cameras=[camera.name for camera in robot.cameras],
         depth_cameras=[camera.name for camera in robot.cameras if camera.depth_topic],
-        controller_channels=ControllerChannels.of(robot.group()) if robot.group().interfaces else None,
+        groups=list(map(GroupView.of, groups)),
+        **of_one,
     )
 
 
+class JointStates(StateView):
+    groups: dict[str, StateView] | None = Field(default=None, description="Each one's state, if none was named.")
+
+
 @tool("Read the joints", "reads", fits=has_an_arm)
-async def get_joint_state(session: Session, _: Arguments) -> StateView:
+async def get_joint_state(session: Session, arguments: GroupArguments) -> JointStates:
     """Measured joint positions and velocities, the tool's pose and wrench, the gripper and what it holds."""
-    return StateView.of(session.node.robot.group(), (await snapshot(session.node)).robot)
+    robot, world = session.node.robot, await snapshot(session.node)
+    if (key := arguments.key_in(robot)) or not world.others:
+        return JointStates.of(robot, world.seen_by(key).robot)
+    groups = by_group(robot, world.states)
+    return JointStates(
+        positions={name: value for state in groups.values() for name, value in state.positions.items()},
+        velocities={name: value for state in groups.values() for name, value in state.velocities.items()},
+        groups=groups,
+    )
 
 
 class Scene(Result):
@@ -148,7 +180,7 @@ async def get_scene(session: Session, _: Arguments) -> Scene:
     or fragile (max_force). `measured` says that a sensor gave the pose. Instructions use these names.
     A mobile robot's are in the map."""
     world = await snapshot(session.node)
-    return Scene(objects=[ObjectView.of(item, world.robot.held) for item in in_map(world)])
+    return Scene(objects=[ObjectView.of(item, world) for item in in_map(world)])
 
 
 class LastOutcome(BaseModel):

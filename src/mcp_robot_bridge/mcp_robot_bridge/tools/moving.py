@@ -10,13 +10,13 @@ from mcp_robot.contracts.planning import Subgoal, Trajectory
 from mcp_robot.contracts.violations import refusal
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.runs import MotionArguments, PlannedArguments, run_step
-from mcp_robot_bridge.tool import Arguments, AtMost, Session, has_an_arm, tool
+from mcp_robot_bridge.tool import Arguments, AtMost, GroupArguments, Session, has_an_arm, tool
 
 _FEW_JOINTS = AtMost("The list of joints", MAX_JOINTS, "entries")
 _ByJoint = Annotated[list[Number], _FEW_JOINTS]
 
 
-class PoseArguments(PlannedArguments):
+class PoseArguments(GroupArguments, PlannedArguments):
     x: Number
     y: Number
     z: Number
@@ -34,7 +34,7 @@ async def move_to_pose(session: Session, arguments: PoseArguments) -> RunView:
     return await run_step(session, arguments, step)
 
 
-class JointArguments(PlannedArguments):
+class JointArguments(GroupArguments, PlannedArguments):
     positions: Annotated[dict[str, Number], Field(min_length=1), _FEW_JOINTS] = Field(
         description="Radians by joint name. Joints that are left out stay."
     )
@@ -50,7 +50,7 @@ async def move_to_joints(session: Session, arguments: JointArguments) -> RunView
     )
 
 
-class TargetArguments(PlannedArguments):
+class TargetArguments(GroupArguments, PlannedArguments):
     target_name: Text
 
 
@@ -60,12 +60,12 @@ async def move_to_named_target(session: Session, arguments: TargetArguments) -> 
     return await run_step(session, arguments, Subgoal(skill="go_to", target=arguments.target_name))
 
 
-class GripperArguments(MotionArguments):
+class GripperArguments(GroupArguments, MotionArguments):
     width: Number = Field(description="Metres between the fingers.")
     force: Force | None = None
 
 
-@tool("Open or close the gripper", "moves", fits=lambda robot: robot.group().gripper is not None)
+@tool("Open or close the gripper", "moves", fits=lambda robot: bool(robot.end_effectors))
 async def set_gripper(session: Session, arguments: GripperArguments) -> RunView:
     """Opens or closes the gripper. Closing on a graspable object stops there and holds it; opening lets it fall."""
     return await run_step(session, arguments, Subgoal(skill="grip", width=arguments.width, force=arguments.force))
@@ -85,7 +85,7 @@ class Point(Arguments):
         return {key: value for key, value in given.items() if key != "effort"} if is_pasted else given
 
 
-class TrajectoryArguments(MotionArguments):
+class TrajectoryArguments(GroupArguments, MotionArguments):
     joint_names: Annotated[list[Text], _FEW_JOINTS] = Field(description="Every joint of the arm, in any order.")
     points: Annotated[list[Point], AtMost("The trajectory", MAX_POINTS, "points")]
 

@@ -15,10 +15,10 @@ from mcp_robot_bridge.controller_results import AnyRunView
 from mcp_robot_bridge.policy_folders import policy_folder, policy_step
 from mcp_robot_bridge.runs import PlannedArguments, await_run
 from mcp_robot_bridge.steps import PolicyFields, StatedUnits
-from mcp_robot_bridge.tool import Arguments, PathText, Result, Session, has_an_arm, tool
+from mcp_robot_bridge.tool import GroupArguments, PathText, Result, Session, has_an_arm, tool
 
 
-class CheckArguments(Arguments):
+class CheckArguments(GroupArguments):
     policy: PathText = Field(description="A checkpoint's or a training run's folder, or a repository on the Hub.")
     fps: float | None = Field(default=None, ge=1, le=MAX_FPS, description="The frame rate that you expect.")
     units: StatedUnits | None = None
@@ -41,8 +41,10 @@ class Checked(Result):
 async def check_policy(session: Session, arguments: CheckArguments) -> Checked:
     """Compares a LeRobot checkpoint with this robot: features, joint order, units, frame rate, cameras, processor
     files, and statistics against the joints' ranges. It moves nothing, and runs nothing of the checkpoint."""
+    robot = session.node.robot
+    group = robot.chosen_group(arguments.group, "follow the policy").name
     folder = await policy_folder(session, arguments.policy)
-    found = await asyncio.to_thread(fit.check_policy, session.node.robot, folder, arguments.fps, arguments.units)
+    found = await asyncio.to_thread(fit.check_policy, robot, folder, arguments.fps, arguments.units, group)
     return Checked(
         status="rejected" if found.violations else "succeeded",
         fits=not found.violations,
@@ -73,4 +75,4 @@ async def run_policy(session: Session, arguments: PolicyArguments) -> AnyRunView
     max_duration. A dry run certifies the first chunk."""
     request = Request(steps=(await policy_step(session, arguments),), speed=arguments.speed)
     run = await await_run(session, arguments, Run(request=request, execute=True, closed_loop=True))
-    return AnyRunView.of(session.node.robot.group(), run)
+    return AnyRunView.of(session.node.robot, run)

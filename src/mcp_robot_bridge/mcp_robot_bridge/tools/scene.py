@@ -43,9 +43,7 @@ async def add_object(session: Session, arguments: ObjectArguments) -> Added:
         size=tuple(arguments.size), pose=pose, **arguments.model_dump(exclude={"size", "position", "orientation"})
     )
     world = await session.node.call(endpoints.ADD_OBJECT, AddObject(object=item))
-    return Added(
-        object=ObjectView.of(next(known for known in in_map(world) if known.name == item.name), world.robot.held)
-    )
+    return Added(object=ObjectView.of(next(known for known in in_map(world) if known.name == item.name), world))
 
 
 class NameArguments(Arguments):

@@ -9,7 +9,6 @@ from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS
 from mcp_robot.contracts.planning import Request
-from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import BUILT_IN, every_skill, phrases_of
 from mcp_robot.planning.skills.skill import Skill
@@ -19,8 +18,8 @@ from mcp_robot_bridge.policy_folders import policy_step
 from mcp_robot_bridge.results import ProgressView, RunView, StateView
 from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
 from mcp_robot_bridge.schemas import Schema, as_one_object
-from mcp_robot_bridge.steps import FollowPolicy, skills_of, step_type
-from mcp_robot_bridge.tool import Arguments, AtMost, Session, tool
+from mcp_robot_bridge.steps import FollowPolicy, skill_step, skills_of, step_type
+from mcp_robot_bridge.tool import Arguments, AtMost, GroupArguments, Session, group_property, tool
 from mcp_robot_lerobot.jobs import ID_PREFIX, State
 
 
@@ -35,7 +34,7 @@ def _steps_of(skills: Iterable[Skill]) -> Any:
 _STEPS = Field(default=None, description="The same skills, structured. Give this or instruction.")
 
 
-class TaskArguments(PlannedArguments):
+class TaskArguments(GroupArguments, PlannedArguments):
     instruction: Annotated[str, AtMost("The instruction", MAX_INSTRUCTION_BYTES, "bytes")] | None = Field(
         default=None, description=_of_an_instruction(phrase for skill in BUILT_IN.values() for phrase in skill.phrases)
     )
@@ -50,11 +49,12 @@ class TaskArguments(PlannedArguments):
         return create_model(cls.__name__, __base__=cls, steps=(_steps_of(skills.values()), _STEPS))
 
     @classmethod
-    def tailor(cls, schema: Schema, group: Group) -> Schema:
-        skills, steps = skills_of(group), schema["properties"]["steps"]
+    def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
+        skills, steps = skills_of(robot), schema["properties"]["steps"]
         offered = [step for step in steps["items"]["anyOf"] if step["properties"]["skill"]["enum"][0] in skills]
         steps["items"] = as_one_object(offered, "skill")
-        schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_of(group))
+        steps["items"]["properties"] |= group_property(robot)
+        schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_of(robot))
         return schema
 
 
@@ -63,16 +63,16 @@ async def submit_task(session: Session, arguments: TaskArguments) -> RunView:
     """Plans and certifies a task, such as "pick up the cube and put it in the bin", with the names from get_scene.
     Grasps, forces and collision-free paths are worked out for you. With execute=true it is also carried out;
     otherwise nothing moves until execute_plan."""
-    skills = every_skill(session.node.robot)
+    robot = session.node.robot
     steps = tuple(
         [
-            await policy_step(session, step) if isinstance(step, FollowPolicy) else skills[step.skill].subgoal(step)
+            await policy_step(session, step) if isinstance(step, FollowPolicy) else skill_step(robot, step)
             for step in arguments.steps or ()
         ]
     )
     # Some clients send an empty string for an argument that is left out.
     instruction = arguments.instruction or None if steps else arguments.instruction
-    request = Request(instruction=instruction, steps=steps, speed=arguments.speed)
+    request = Request(instruction=instruction, steps=steps, speed=arguments.speed, group=arguments.key_in(robot))
     return await follow_run(session, arguments, Run(request=request, execute=arguments.execute))
 
 
@@ -122,4 +122,4 @@ async def wait_for(session: Session, arguments: WaitArguments) -> Awaited:
         await await_job(session, job := session.lerobot.jobs.find(arguments.id), arguments.timeout)
         return Awaited(**dict(JobView.of(job)))
     run = await session.waits.result(arguments.id, arguments.timeout)
-    return Awaited(**dict(AnyRunView.of(session.node.robot.group(), run)))
+    return Awaited(**dict(AnyRunView.of(session.node.robot, run)))

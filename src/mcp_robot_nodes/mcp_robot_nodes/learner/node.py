@@ -22,7 +22,7 @@ from mcp_robot.description.scene_file import load_scene
 from mcp_robot.learning.episodes import summary as topics
 from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.recorder import Recorder
-from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 from mcp_robot_nodes.drivers.sensors import joint_states_topics
 from mcp_robot_nodes.learner.definitions import encoded, message_type_of
 from mcp_robot_nodes.learner.stamps import Restamper, stamp_in
@@ -102,35 +102,35 @@ class Learner(ManagedNode):
             self._writer.cut_short("The orchestrator was lost before the run ended.")
         self._orchestrator_pid = pid
 
-    def _sensors(self, group: Group, cameras: tuple[str, ...]) -> Iterator[tuple[Any, str, str]]:
+    def _sensors(self, robot: RobotModel, cameras: tuple[str, ...]) -> Iterator[tuple[Any, str, str]]:
         """Yields each sensor's message type, its topic in the profile or the scene, and its topic in an episode."""
-        yield from ((JointState, topic, topics.JOINT_STATES) for topic in joint_states_topics(group))
-        if group.wrench_topic:
-            yield WrenchStamped, group.wrench_topic, topics.WRENCH
-        items = load_scene(Path(self.settings.scene), group.robot)
-        if group.robot.vehicle:
-            yield Odometry, group.robot.vehicle.odometry_topic, topics.ODOMETRY
-        if group.robot.vehicle or any(item.tracked and item.tf_frame for item in items):
-            yield TFMessage, group.robot.profile.tf_topic, "/tf"
+        joint_states = dict.fromkeys(topic for group in robot.arms for topic in joint_states_topics(group))
+        yield from ((JointState, topic, topics.JOINT_STATES) for topic in joint_states)
+        for group in robot.arms:
+            if group.wrench_topic:
+                yield WrenchStamped, group.wrench_topic, topics.wrench_topic(group.key)
+        items = load_scene(Path(self.settings.scene), robot)
+        if robot.vehicle:
+            yield Odometry, robot.vehicle.odometry_topic, topics.ODOMETRY
+        if robot.vehicle or any(item.tracked and item.tf_frame for item in items):
+            yield TFMessage, robot.profile.tf_topic, "/tf"
         yield from (
             (PoseStamped, topic, f"/objects/{topic}") for topic in sorted({i.pose_topic for i in items if i.pose_topic})
         )
         yield from (
-            (image_type(c.topic), c.topic, topics.camera_topic(c.name))
-            for c in group.robot.cameras
-            if c.name in cameras
+            (image_type(c.topic), c.topic, topics.camera_topic(c.name)) for c in robot.cameras if c.name in cameras
         )
 
     def configure(self) -> None:
         settings, robot = self.settings, self.settings.load_robot()
         cameras = tuple(camera.name for camera in robot.cameras if settings.record_cameras)
-        sensors = list(self._sensors(robot.group(), cameras)) if settings.disk_limit else []
+        sensors = list(self._sensors(robot, cameras)) if settings.disk_limit else []
         written = {topics.EVENTS: message_type(RunEvent), **_WRITTEN} | {
             name: CompressedImage if kind is Image else kind for kind, _, name in sensors
         }
         types = {topic: message_type_of(kind) for topic, kind in written.items()}
         store, limit = EpisodeStore(Path(settings.home)), round(settings.disk_limit * 1e9)
-        recorder = Recorder(store, robot.group(), settings.mode, cameras, types, limit, self.get_logger().warning)
+        recorder = Recorder(store, robot, settings.mode, cameras, types, limit, self.get_logger().warning)
         self._writer: WriterThread = WriterThread(recorder, partial(_decoded, RunEvent))
         self.until_cleanup(self._writer.close)
         self._restamper = Restamper() if settings.on_hardware and cameras else None

@@ -43,14 +43,15 @@ class Approval:
         if not self._settings.asks_approval or all(chunk.action.kind == "wait" for chunk in chunks):
             return snapshot
         intensity = intensity_of(self._tiers.bodies, snapshot, chunks)
-        return (
-            self.of(words.of_chunks(chunks, intensity, margins), snapshot) if self._is_intense(intensity) else snapshot
-        )
+        if not self._is_intense(intensity):
+            return snapshot
+        return self.of(words.of_chunks(chunks, intensity, margins), snapshot, chunks[0].action.group)
 
-    def of(self, lines: list[str], snapshot: Snapshot) -> Snapshot:
+    def of(self, lines: list[str], snapshot: Snapshot, group: str | None) -> Snapshot:
         """Asks for approval of the motion that `lines` describe, and raises a Refusal unless it is given.
 
         It applies no threshold, because a motion that is not known ahead counts as above every one.
+        `group` is the first that is to move.
         """
         if not self._settings.asks_approval:
             return snapshot
@@ -65,8 +66,10 @@ class Approval:
         if not answer.approved:
             raise refusal("not_permitted", f"It was declined by {answer.by}. Ask them what to do instead.")
         now, under_way = tiers.snapshot(True), tiers.get_interlock(Control()).state == "controller"
-        if changed := changes(tiers.robot.group(), snapshot, now, under_way):
-            raise Refusal(change.but(message=f"The approval is outdated. {change.message}") for change in changed)
+        # To any other group, one that a controller drives would seem to have strayed. Its own view covers theirs.
+        for own in [tiers.robot.group(group)] if under_way else tiers.robot.groups.values():
+            if changed := changes(own, snapshot.seen_by(own.key), now.seen_by(own.key), under_way):
+                raise Refusal(change.but(message=f"The approval is outdated. {change.message}") for change in changed)
         return now
 
     def _answer_to(self, question: Question) -> Decide:

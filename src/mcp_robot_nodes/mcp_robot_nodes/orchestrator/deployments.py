@@ -33,18 +33,19 @@ class Deployer:
         require_at_most("The code", len(controller.code.encode()), MAX_CODE_BYTES, "bytes")
         tiers.journal.save_controller(run_id, controller)
         self._dispatcher.events.intend("controller", Label(task=f"run the controller {controller_id(controller)}"))
+        group = tiers.robot.chosen_group(controller.group, "be driven").key
         snapshot = tiers.snapshot(not dry_run)
         # A lease would lapse while a person decides, so it is requested only after the approval.
         must_ask, call = tiers.settings.asks_approval and not dry_run, calls.Rehearse(controller=controller)
         rehearsal = self._dispatcher.call(tiers.rehearse, call.but(certify=not (dry_run or must_ask)))
         if must_ask and not rehearsal.violations:
-            snapshot = self._dispatcher.approval.of(words.of_controller(controller, rehearsal), snapshot)
+            snapshot = self._dispatcher.approval.of(words.of_controller(controller, rehearsal), snapshot, group)
             rehearsal = self._dispatcher.call(tiers.rehearse, call.but(certify=True))
         result = RunResult(
             id=run_id,
             status="rejected" if rehearsal.violations else "certified",
             violations=rehearsal.violations,
-            state=snapshot.robot,
+            state=snapshot.seen_by(group).robot,
             rehearsal=rehearsal.but(violations=(), lease_id=None),
             controller=ControllerStatus(controller_id=controller_id(controller)),
         )
@@ -52,7 +53,8 @@ class Deployer:
         if rehearsal.lease_id is None:
             return result
         # The snapshot is taken again, because a controller that is being replaced has moved the robot meanwhile.
-        self._dispatcher.events.moving(tiers.get_snapshot(calls.GetSnapshot(not_before_ns=snapshot.stamp_ns)))
+        now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=snapshot.stamp_ns))
+        self._dispatcher.events.moving(now, group)
         return self._stream(rehearsal.lease_id, controller, result)
 
     def _stream(self, lease_id: str, controller: Controller, rehearsed: RunResult) -> RunResult:
@@ -73,7 +75,8 @@ class Deployer:
         state = None
         if not any(violation.code == "stale_state" for violation in ending.violations):
             with suppress(Refusal):
-                state = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=ending.stamp_ns)).robot
+                now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=ending.stamp_ns))
+                state = now.seen_by(controller.group).robot
         faults = [violation for violation in ending.violations if violation.code not in ("estopped", "disarmed")]
         status: RunStatus = "stopped" if ending.stop_reason in ORDERLY_STOPS and not faults else "failed"
         return rehearsed.but(

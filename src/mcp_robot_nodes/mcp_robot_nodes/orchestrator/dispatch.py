@@ -1,7 +1,7 @@
 """Sends a plan's chunks to the adapter, each certified afresh against what is measured just before."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
@@ -29,6 +29,11 @@ from mcp_robot_ros.clients import LONGEST_COMPUTATION, LONGEST_MOTION, ActionCli
 from mcp_robot_ros.servers import GoalContext
 
 _MAX_REPLANS = 6
+
+
+def group_of(chunks: Sequence[TrajectoryChunk]) -> str | None:
+    """Returns the first group that the chunks command. A wait commands none, so its own counts only for want of one."""
+    return next((chunk for chunk in chunks if chunk.action.kind != "wait"), chunks[0]).action.group
 
 
 class Dispatcher:
@@ -183,9 +188,10 @@ class Dispatcher:
         planned = chunk.action.pose is not None or bool(chunk.action.joint_positions)
         if not planned or chunk.trajectory is None or ordinal == 0 or self._replans >= _MAX_REPLANS:
             return False
-        now = np.array(snapshot.robot.positions)
+        group = self._tiers.robot.group(chunk.action.group)
+        now = np.array(snapshot.seen_by(group.key).robot.positions)
         first = np.array(chunk.trajectory.positions[: len(now)])
-        return bool((np.abs(self._tiers.robot.group().nearest(now, first) - first) <= MAX_GAP).all())
+        return bool((np.abs(group.nearest(now, first) - first) <= MAX_GAP).all())
 
     def _confirmed(self, plan: Plan, ordinal: int, outcome: Outcome) -> Outcome:
         placement = plan.chunks[ordinal].action.placement
@@ -194,7 +200,8 @@ class Dispatcher:
         try:
             actions = [chunk.action for chunk in plan.chunks[:ordinal]]
             was_felt = has_touched_down(actions, self._tiers.journal.outcomes(plan.plan_id))
-            return as_confirmed(outcome, placement, self._tiers.look_for(placement.object, outcome.stamp_ns), was_felt)
+            now = self._tiers.look_for(placement.object, outcome.stamp_ns).seen_by(plan.chunks[ordinal].action.group)
+            return as_confirmed(outcome, placement, now, was_felt)
         except Refusal as refused:
             return outcome.but(status="failed", violations=refused.violations)
 
@@ -214,7 +221,7 @@ class Dispatcher:
             )
 
         tiers.journal.record_intent(self._run.id, plan.plan_id, ordinal, chunk.chunk_id, again=resumes)
-        self.events.moving(snapshot)
+        self.events.moving(snapshot, group_of(plan.chunks[ordinal::-1] if self.has_sent else plan.chunks[ordinal:]))
         try:
             outcome = self.call(tiers.execute, calls.Execute(certificate_id=certificate_id), progress, LONGEST_MOTION)
             outcome = outcome.but(chunk_id=chunk.chunk_id, replanned=replanned or resumes)

@@ -74,7 +74,7 @@ class Orchestrator(ManagedNode):
     def configure(self) -> None:
         self._tiers.robot = self.settings.load_robot()
         self._tiers.setup = setup_of(self._tiers.robot, self.settings.seed, self.settings.planner)
-        self._tiers.kinematics = Kinematics(self._tiers.robot.group())
+        self._tiers.kinematics = {name: Kinematics(group) for name, group in self._tiers.robot.groups.items()}
         if self.settings.asks_approval:
             self._tiers.bodies = load_collision_model(self._tiers.robot)
         path, limit_bytes = Path(self.settings.home) / FILE_NAME, self.settings.journal_limit * 1e9

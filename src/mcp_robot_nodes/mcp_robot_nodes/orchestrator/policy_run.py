@@ -13,7 +13,7 @@ from mcp_robot.contracts.execution import Outcome, RunResult, RunStatus, Verdict
 from mcp_robot.contracts.planning import ActionChunk, Request, Subgoal, TrajectoryChunk
 from mcp_robot.contracts.policy import Actions, PolicyReport, PolicyStop
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot.contracts.world import Snapshot
+from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.history.report import words
 from mcp_robot.learning.labels import asked
 from mcp_robot.planning.policy.chunk_scheduler import ChunkScheduler, Move, UnderWay
@@ -51,13 +51,14 @@ class PolicyRun:
             raise refusal("malformed", "A closed loop executes one step, which is a policy.")
         label, moves = asked(call.request), not call.dry_run
         self._dispatcher.events.intend("policy", label)
+        self._group = self._tiers.robot.chosen_group(steps[0].group or call.request.group, "follow the policy")
         # This refuses a disarmed robot before loading the policy, which takes seconds.
         self._tiers.snapshot(moves)
         loaded = self._dispatcher.call(self._tiers.load_policy, calls.LoadPolicy(policy=steps[0].policy))
         policy = steps[0].policy.but(weights=loaded.weights, task=label.task)
         request = ids.on_grid(call.request.but(steps=(steps[0].but(policy=policy),)))
         self._policy, self._speed, self._cameras = request.steps[0].policy or policy, request.speed, loaded.cameras
-        self._scheduler = ChunkScheduler(self._tiers.kinematics, self._policy)
+        self._scheduler = ChunkScheduler(self._tiers.kinematics[self._group.name], self._policy)
         self._first = self._now = self._tiers.snapshot(moves)
         self._plan_id = self._dispatcher.pipeline.id_of(request, self._first, "policy in a closed loop")
         if call.dry_run:
@@ -67,9 +68,10 @@ class PolicyRun:
                 status="certified",
                 plan_id=self._plan_id,
                 margins=verdict.margins,
-                state=self._first.robot,
+                state=self._state(self._first),
             )
-        self._first = self._now = self._dispatcher.approval.of(words.of_policy(self._policy, self._speed), self._first)
+        lines = words.of_policy(self._policy, self._speed, self._group.key)
+        self._first = self._now = self._dispatcher.approval.of(lines, self._first, self._group.key)
         try:
             while (reason := self._turn()) is None:
                 self._now = self._tiers.snapshot(True)
@@ -79,13 +81,16 @@ class PolicyRun:
                 raise
             return self._ended_by(refused)
 
+    def _state(self, snapshot: Snapshot) -> RobotState:
+        return snapshot.seen_by(self._group.key).robot
+
     def _elapsed(self, snapshot: Snapshot) -> float:
         return (snapshot.stamp_ns - self._first.stamp_ns) / 1e9
 
     def _infer(self, snapshot: Snapshot) -> Actions:
         tiers, max_wait = self._tiers, self._policy.max_wait
         images = tuple(tiers.get_image(calls.GetImage(camera=name), CAMERA_TIMEOUT) for name in self._cameras)
-        call = calls.Infer(policy=self._policy, ordinal=self._observations, state=snapshot.robot, images=images)
+        call = calls.Infer(policy=self._policy, ordinal=self._observations, state=self._state(snapshot), images=images)
         self._observations, began = self._observations + 1, time.monotonic()
         try:
             return self._dispatcher.call(tiers.infer, call, timeout=max_wait)
@@ -96,10 +101,8 @@ class PolicyRun:
         raise _Ended("starved", (Violation(code="stale_state", message=message, limit=max_wait, unit="s"),))
 
     def _chunk(self, leg: SmoothedChunk, joins: bool) -> TrajectoryChunk:
-        action, trajectory = (
-            ActionChunk(kind="move", summary="follow the policy"),
-            leg.trajectory(self._tiers.robot.group().joint_names),
-        )
+        action = ActionChunk(kind="move", summary="follow the policy", group=self._group.key)
+        trajectory = leg.trajectory(self._group.joint_names)
         chunk_id = ids.chunk_id(self._plan_id, len(self._sent), action, trajectory)
         return TrajectoryChunk(
             chunk_id=chunk_id, action=action, trajectory=trajectory, duration=trajectory.times[-1], joins=joins
@@ -114,7 +117,7 @@ class PolicyRun:
     def _from_rest(self, actions: Actions, certify: bool) -> tuple[Move, TrajectoryChunk | None, Verdict]:
         refused: tuple[Violation, ...] = ()
         for share in _SLOWER:
-            move = self._scheduler.move(actions, self._now.robot, self._elapsed(self._now), self._speed * share)
+            move = self._scheduler.move(actions, self._state(self._now), self._elapsed(self._now), self._speed * share)
             if move.leg is None:
                 return move, None, Verdict()
             verdict = self._verdict(chunk := self._chunk(move.leg, joins=False), self._now, certify)
@@ -127,10 +130,10 @@ class PolicyRun:
 
     def _turn(self) -> PolicyStop | None:
         """Runs the policy from rest until the arm rests again. Returns why the run ends, or None if it goes on."""
-        if reason := self._scheduler.reason_to_end(self._now.robot, self._elapsed(self._now)):
+        if reason := self._scheduler.reason_to_end(self._state(self._now), self._elapsed(self._now)):
             return reason
         actions = self._infer(self._now)
-        if not self._cameras and self._scheduler.has_settled(actions, self._now.robot):
+        if not self._cameras and self._scheduler.has_settled(actions, self._state(self._now)):
             return "settled"
         self._now = self._tiers.snapshot(True)
         if self._observations == 1:
@@ -147,10 +150,9 @@ class PolicyRun:
 
     def _grip(self, width: float) -> None:
         self._now = self._tiers.snapshot(True)
+        request = Request(steps=(Subgoal(skill="grip", width=width, group=self._group.key),))
         try:
-            chunk = self._dispatcher.pipeline.plan(
-                Request(steps=(Subgoal(skill="grip", width=width),)), self._now
-            ).chunks[0]
+            chunk = self._dispatcher.pipeline.plan(request, self._now).chunks[0]
         except Refusal as refused:
             raise _Ended("refused", refused.violations) from None
         if (verdict := self._verdict(chunk, self._now)).violations:
@@ -159,7 +161,7 @@ class PolicyRun:
 
     def _about_to_send(self, chunk: TrajectoryChunk, snapshot: Snapshot) -> None:
         self._tiers.journal.record_intent_to_follow(self._goal.id, chunk)
-        self._dispatcher.events.moving(snapshot)
+        self._dispatcher.events.moving(snapshot, self._group.key)
 
     def _execute(self, chunk: TrajectoryChunk, verdict: Verdict, move: Move) -> Move:
         """Executes a chunk and splices later ones onto it.
@@ -211,7 +213,7 @@ class PolicyRun:
         That is zero in a simulation, which waits.
         """
         robot, spare = self._tiers.robot, 2 * SPARE_SHARE * self._tiers.settings.timeout
-        ahead = robot.group().arm.delay + 2 * self._certifying_seconds + spare + INTERVAL
+        ahead = self._group.arm.delay + 2 * self._certifying_seconds + spare + INTERVAL
         return time.monotonic() - invited_at + ahead if robot.on_hardware else 0.0
 
     def _answer(self, running: Move, invitation: Any, invited_at: float) -> Move | None:
@@ -222,11 +224,11 @@ class PolicyRun:
         assert running.leg is not None
         tiers = self._tiers
         self._now = now = tiers.get_snapshot(calls.GetSnapshot(not_before_ns=invitation.stamp_ns))
-        if self._scheduler.reason_to_end(now.robot, self._elapsed(now)) is None:
+        if self._scheduler.reason_to_end(self._state(now), self._elapsed(now)) is None:
             actions = self._infer(now)
             observed = invitation.elapsed + (now.stamp_ns - invitation.stamp_ns) / 1e9
             under_way = UnderWay(running.leg, observed, self._lead(invited_at))
-            move = self._scheduler.move(actions, now.robot, self._elapsed(now), self._speed, under_way)
+            move = self._scheduler.move(actions, self._state(now), self._elapsed(now), self._speed, under_way)
             if move.leg and (
                 certificate := self._verdict(chunk := self._chunk(move.leg, joins=True), now).certificate_id
             ):
@@ -250,7 +252,7 @@ class PolicyRun:
 
     def _result(self, reason: PolicyStop, violations: tuple[Violation, ...] = ()) -> RunResult:
         last = self._outcomes[-1] if self._outcomes else None
-        state = last.state if last else self._now.robot
+        state = last.state if last else self._state(self._now)
         status: RunStatus = "succeeded" if reason == "goal_reached" else "stopped" if reason in _ORDERLY else "failed"
         return RunResult(
             id=self._goal.id,

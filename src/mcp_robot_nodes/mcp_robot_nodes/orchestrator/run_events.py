@@ -39,9 +39,9 @@ class RunEvents:
         while self._untold:
             self._tell(verdict=self._untold.pop(0))
 
-    def moving(self, snapshot: Snapshot) -> None:
-        """Publishes the snapshot that a command was certified in. Call it before each command."""
-        self._catch_up(snapshot)
+    def moving(self, snapshot: Snapshot, group: str | None) -> None:
+        """Publishes the snapshot that a command was certified in, as its group sees it. Call it before each command."""
+        self._catch_up(snapshot.seen_by(group))
 
     def end(self, result: RunResult) -> None:
         if not self._has_begun and (result.status != "rejected" or self._intent is None):

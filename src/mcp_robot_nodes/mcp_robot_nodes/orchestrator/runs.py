@@ -1,6 +1,7 @@
 """What one goal of the orchestrator does: plan a request, execute a plan, or both."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from mcp_robot.contracts.calls import Run
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult, RunStatus
@@ -10,11 +11,12 @@ from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.history.answers import noting
 from mcp_robot.history.journal import Journal
 from mcp_robot.history.provenance import Answer, Provenance
-from mcp_robot.learning.labels import Label, asked
+from mcp_robot.learning.labels import Label, asked, by_the_group
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.group_choice import group_for
 from mcp_robot.planning.resuming import actions_left, first_unfinished
 from mcp_robot.planning.weighing import way_back_down
-from mcp_robot_nodes.orchestrator.dispatch import Dispatcher
+from mcp_robot_nodes.orchestrator.dispatch import Dispatcher, group_of
 from mcp_robot_nodes.orchestrator.tiers import Tiers
 
 _PLANS_LISTED = 5
@@ -34,13 +36,24 @@ def _may_let_go(request: Request) -> bool:
 
 def _label(robot: RobotModel, plan: Plan, ordinals: range) -> Label:
     """Returns the episode's task and goal for the part of a plan that one run carries out."""
-    ends = (
-        chunk.action.travel.goal if chunk.action.travel else chunk.tool_goal for chunk in plan.chunks[: ordinals.stop]
-    )
+    group = group_of(plan.chunks[ordinals.start : ordinals.stop])
+    own = [chunk for chunk in plan.chunks[: ordinals.stop] if chunk.action.group == group]
+    ends = (chunk.action.travel.goal if chunk.action.travel else chunk.tool_goal for chunk in own)
     goals = list(filter(None, ends))
     part = " and ".join(plan.chunks[ordinal].action.summary for ordinal in ordinals)
     task = asked(plan.request, robot).task if len(ordinals) == len(plan.chunks) else part
-    return Label(task=task, goal=goals[-1] if goals else plan.snapshot.robot.tool_pose.position)
+    return Label(task=task, goal=goals[-1] if goals else plan.snapshot.seen_by(group).robot.tool_pose.position)
+
+
+def _state_for(robot: RobotModel, request: Request, snapshot: Snapshot) -> RobotState | None:
+    """Returns the state of the group that a request begins with, or None if that is not known before it is planned."""
+    step = request.steps[0] if request.steps else None
+    held = {robot.group(state.group): state.held for state in snapshot.states}
+    with suppress(Refusal):
+        name = (step.group if step else None) or request.group
+        group = group_for(robot, step, held) if step and name is None else robot.chosen_group(name, "move")
+        return snapshot.seen_by(group.key).robot
+    return None
 
 
 class Runner:
@@ -55,8 +68,9 @@ class Runner:
         else:
             self._dispatcher.events.intend("plan", asked(call.request, self._tiers.robot))
             snapshot = self._tiers.snapshot(call.execute and not call.dry_run, _may_let_go(call.request))
-            self._state = snapshot.robot
+            self._state = _state_for(self._tiers.robot, call.request, snapshot)
             plan = self._plan(call.request, snapshot)
+            self._state = snapshot.seen_by(group_of(plan.chunks)).robot
             self._announce(plan)
             if call.dry_run or not call.execute:
                 return self._result(plan, "certified" if call.dry_run else "planned")
@@ -84,7 +98,10 @@ class Runner:
             plan_id=plan.plan_id,
             command_digest=plan.command_digest,
             chunks=tuple(
-                ChunkSummary(chunk_id=c.chunk_id, summary=c.action.summary, duration=c.duration) for c in plan.chunks
+                ChunkSummary(
+                    chunk_id=c.chunk_id, summary=by_the_group(c.action.group, c.action.summary), duration=c.duration
+                )
+                for c in plan.chunks
             ),
             margins=plan.margins,
             reproducible=plan.reproducible,
@@ -110,10 +127,9 @@ class Runner:
 
     def _resumed(self, plan: Plan, outcomes: tuple[Outcome, ...], now: Snapshot) -> Plan:
         """Returns the plan with its unfinished chunks mapped again from the measured state. They keep their ids."""
-        self._state, first = now.robot, first_unfinished(outcomes)
-        mapped = self._dispatcher.map_again(
-            plan, first, actions_left(self._tiers.robot.group(), plan, outcomes, now), now
-        )
+        first = first_unfinished(outcomes)
+        self._state = now.seen_by(group_of(plan.chunks[first:])).robot
+        mapped = self._dispatcher.map_again(plan, first, actions_left(self._tiers.robot, plan, outcomes, now), now)
         if mapped.violations:
             raise Refusal(mapped.violations)
         rest = (new.but(chunk_id=old.chunk_id) for new, old in zip(mapped.chunks, plan.chunks[first:], strict=True))
@@ -131,7 +147,7 @@ class Runner:
             return self._result(plan, outcomes[-1].status, outcomes).but(cached=True, warnings=advice)
         if call.dry_run:
             snapshot = self._tiers.snapshot(False)
-            self._state = snapshot.robot
+            self._state = snapshot.seen_by(group_of(plan.chunks[len(done) :])).robot
             self._dispatcher.require_still_valid(plan, range(len(done), wanted.stop), snapshot)
             return self._result(plan, "certified")
 
@@ -139,7 +155,7 @@ class Runner:
         for ordinal in range(len(done), wanted.stop):
             try:
                 snapshot = self._tiers.snapshot(True)
-                self._state, margins = snapshot.robot, plan.margins
+                self._state, margins = snapshot.seen_by(plan.chunks[ordinal].action.group).robot, plan.margins
                 if (ordinal == 0 and snapshot.id != plan.snapshot.id) or (resumes and ordinal == len(done)):
                     rest = range(ordinal, len(plan.chunks))
                     margins = self._dispatcher.require_still_valid(plan, rest, snapshot).margins
@@ -182,7 +198,7 @@ class Runner:
         except Refusal as refused:
             return failure.but(warnings=(f"What was lifted could not be put down: {refused}",), state=self._state)
         ending = "was put down where it hung" if back.status == "succeeded" else f"was to be put down: {back.status}"
-        note = f"{snapshot.robot.held} {ending}, in the plan {back.plan_id}."
+        note = f"{request.steps[0].object} {ending}, in the plan {back.plan_id}."
         return failure.but(warnings=(note,), violations=(*failure.violations, *back.violations), state=self._state)
 
     def _cut_short(

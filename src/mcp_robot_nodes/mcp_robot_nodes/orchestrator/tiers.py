@@ -24,7 +24,7 @@ class Tiers:
     """The orchestrator's clients of the other nodes, and what it loads once it is configured."""
 
     robot: LoadedRobot
-    kinematics: Kinematics
+    kinematics: dict[str, Kinematics]
     # This is loaded only if approval is asked for, because its meshes take time and memory.
     bodies: CollisionModel
     journal: Journal
@@ -78,15 +78,21 @@ class Tiers:
         return snapshot
 
     def _once_settled(self, snapshot: Snapshot) -> Snapshot:
-        """Waits for a real arm to settle, since something else may just have moved it, and returns a snapshot.
+        """Waits for each real arm to settle, since something else may just have moved it, and returns a snapshot.
 
-        If the arm keeps moving, the verifier refuses the motion.
+        If an arm keeps moving, the verifier refuses the motion.
         """
-        if is_at_rest(self.robot, snapshot.robot):
+        if all(is_at_rest(self.robot, state) for state in snapshot.states):
             return snapshot
-        settling, began_ns = Settling(self.robot), snapshot.stamp_ns
+        settlings, began_ns = {name: Settling(self.robot) for name in self.robot.groups}, snapshot.stamp_ns
+
+        def has_settled(name: str) -> bool:
+            reading = reading_of(self.robot, snapshot.seen_by(name))
+            return settlings[name].has_settled(reading, (snapshot.stamp_ns - began_ns) / 1e9)
+
         with suppress(Refusal):
-            while not settling.has_settled(reading_of(self.robot, snapshot), (snapshot.stamp_ns - began_ns) / 1e9):
+            # Each group is given every reading, as it counts those in a row.
+            while False in list(map(has_settled, settlings)):
                 snapshot = self.get_snapshot(calls.GetSnapshot(not_before_ns=snapshot.stamp_ns + _LOOK_NS))
         return self.get_snapshot(
             calls.GetSnapshot(not_before_ns=snapshot.stamp_ns, scan=True), endpoints.CAMERA_TIMEOUT

@@ -62,7 +62,8 @@ def first_difference(pipeline: Pipeline, plan: Plan, made_with: Provenance) -> D
         return _from_another_release(pipeline, plan)
     # With the recorded digest, a change to the profile alters neither the id nor the random numbers by itself.
     pipeline, snapshot = replace(pipeline, robot_digest=made_with.setup.profile), plan.snapshot
-    if take_snapshot(snapshot.robot, snapshot.objects, FrozenClock(snapshot.stamp_ns), snapshot.clutter) != snapshot:
+    clock = FrozenClock(snapshot.stamp_ns)
+    if take_snapshot(snapshot.robot, snapshot.objects, clock, snapshot.clutter, snapshot.others) != snapshot:
         return "world", "the recorded state is not the one that its id names"
     if pipeline.id_of(plan.request, snapshot) != plan.plan_id:
         return "orchestrator", "the recorded request and seed are not those that the plan's id names"

@@ -38,7 +38,9 @@ class Player:
     def play(self, entries: Iterator[Entry]) -> None:
         if not isinstance(began := next(entries, None), Began) or began.deployed.key not in self._controllers:
             return
-        self._bodies = self._bodies_for(began.deployed.key)
+        # The recorded snapshots are as the controller's group saw them.
+        key = began.deployed.key
+        self._bodies = self._bodies_for(key).of_group(self._controllers[key].group).as_in(began.snapshot.robot)
         latest: list[Callable[[], Entry]] = []
         try:
             deployment = self._deploy(began.deployed)

@@ -11,11 +11,13 @@ from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.history.report.markup import tag
 from mcp_robot.history.report.plots import chart
 from mcp_robot.learning.episodes.files import read_summary
+from mcp_robot.learning.episodes.summary import Summary
 from mcp_robot.learning.episodes.tracks import Tracks, Unusable
 from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group import Group
 from mcp_robot.model.parts.vehicles import Vehicle
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.motion_planning.given import as_commanded
 
 # Charts are sampled at the twin's own rate (Hz), or less often if that would give too many samples.
@@ -41,12 +43,13 @@ def _with_two_derivatives(curve: Curve, times: Array) -> Array:
 
 
 def certified(plan: Plan, group: Group) -> list[Element]:
-    position = np.array(plan.snapshot.robot.positions)
+    """Returns the charts of one group over the whole plan. It stands still while another moves."""
+    position = np.array(plan.snapshot.seen_by(group.key).robot.positions)
     times, began = _times(sum(chunk.duration for chunk in plan.chunks)), 0.0
     values = np.zeros((3, len(times), len(position)))
     values[0] = position
     for chunk in plan.chunks:
-        if chunk.trajectory:
+        if chunk.trajectory and chunk.action.group == group.key:
             curve, later = Curve.followed(chunk.trajectory, position, np.zeros_like(position)), times >= began
             within = np.minimum(times[later] - began, curve.duration)
             values[:, later] = _with_two_derivatives(curve, within)
@@ -89,13 +92,13 @@ def _travelled(tracks: Tracks, times: Array, vehicle: Vehicle) -> list[Element]:
     ]
 
 
-def followed(episode: Path, group: Group) -> list[Element]:
-    summary = read_summary(episode)
-    if summary.layout.names[: summary.layout.arm_joints] != group.joint_names:
+def _followed_by_a_group(episode: Path, summary: Summary, robot: RobotModel) -> list[Element]:
+    joints = summary.layout.names[: summary.layout.arm_joints]
+    if (group := next((group for group in robot.groups.values() if group.joint_names == joints), None)) is None:
         raise Unusable("it has other joints than the profile has now")
     tracks, times = Tracks(episode, summary), _times(summary.seconds)
     positions = {"commanded": tracks.commands(times), "measured": tracks.states(times)} if group.has_arm else {}
-    figures = _travelled(tracks, times, group.robot.vehicle) if group.robot.vehicle else []
+    figures = _travelled(tracks, times, robot.vehicle) if robot.vehicle else []
     for joint, (name, unit) in enumerate(zip(group.joint_names, group.units, strict=True)):
         lines = {kind: rows[:, joint] for kind, rows in positions.items()}
         speeds = {kind: np.gradient(line, times) for kind, line in lines.items()}
@@ -105,9 +108,13 @@ def followed(episode: Path, group: Group) -> list[Element]:
             chart(f"{name}, {unit}", times, lines, (group.lower[joint], group.upper[joint])),
             chart(f"{name}, {unit}/s", times, speeds, _about_zero(group.velocity[joint])),
             # A real arm may also lag by its delay, so the tracking bound does not apply to this difference.
-            chart(
-                f"{name}, off its command, {unit}", times, error, () if group.robot.on_hardware else _about_zero(bound)
-            ),
+            chart(f"{name}, off its command, {unit}", times, error, () if robot.on_hardware else _about_zero(bound)),
         ]
+    return figures
+
+
+def followed(episode: Path, robot: RobotModel) -> list[Element]:
+    summary = read_summary(episode)
+    figures = [figure for part in summary.of_each_group() for figure in _followed_by_a_group(episode, part, robot)]
     lost = [tag("p", f"The end of the recording is missing: {summary.lost}")] if summary.lost else []
     return [*lost, *_charts("commanded", "measured", figures=figures)]

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, tostring
 
 import numpy as np
 
-from mcp_robot.contracts.execution import RunResult
+from mcp_robot.contracts.execution import Plan, RunResult
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.report import motion
@@ -14,7 +14,6 @@ from mcp_robot.history.report.records import RunRecord
 from mcp_robot.history.report.tiers import facts, tiers_of
 from mcp_robot.learning.episodes.episode_store import EpisodeStore, id_of
 from mcp_robot.learning.episodes.tracks import Unusable
-from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 
 
@@ -39,25 +38,34 @@ def _result(result: RunResult) -> list[Element]:
     return parts
 
 
-def _recording(episode: Path | None, group: Group) -> list[Element]:
+def _recording(episode: Path | None, robot: RobotModel) -> list[Element]:
     if episode is None:
         return [tag("p", "It has no episode, so there is nothing measured to draw.")]
     try:
-        return motion.followed(episode, group)
+        return motion.followed(episode, robot)
     except (Unusable, ConfigError) as error:
         return [tag("p", f"Its episode cannot be drawn: {error}")]
 
 
-def _refused_trajectory(record: RunRecord, group: Group) -> list[Element]:
+def _refused_trajectory(record: RunRecord, robot: RobotModel) -> list[Element]:
     """Returns the charts of a refused trajectory if it was the first step. No later step's start was measured."""
     steps = record.call.request.steps if record.call.request else ()
     state = record.result.state if record.result else None
-    if not (steps and steps[0].trajectory and state and state.joint_names == group.joint_names):
+    group = next((group for group in robot.arms if state and state.joint_names == group.joint_names), None)
+    if not (steps and steps[0].trajectory and state and group):
         return []
     try:
         return [tag("h3", "As asked"), *motion.refused(steps[0].trajectory, np.array(state.positions), group)]
     except Refusal:
         return []
+
+
+def _certified(plan: Plan, robot: RobotModel) -> list[Element]:
+    """Returns the charts of each arm that the plan commands, if the profile still has the same joints."""
+    joints = {state.group: state.joint_names for state in plan.snapshot.states}
+    commanded = {chunk.action.group for chunk in plan.chunks}
+    arms = [group for group in robot.arms if group.key in commanded and joints.get(group.key) == group.joint_names]
+    return [tag("h3", "As certified"), *(part for arm in arms for part in motion.certified(plan, arm))] if arms else []
 
 
 def _run(record: RunRecord, episode: Path | None, robot: RobotModel | None) -> list[Element]:
@@ -76,9 +84,9 @@ def _run(record: RunRecord, episode: Path | None, robot: RobotModel | None) -> l
         parts.append(tag("details", tag("summary", f"Code and parameters, for {controller.interface}"), *code))
     parts += _result(result) if result else []
     if robot and not cached and record.status in ("succeeded", "stopped", "failed"):
-        parts += [tag("h3", "Commanded and measured"), *_recording(episode, robot.group())]
+        parts += [tag("h3", "Commanded and measured"), *_recording(episode, robot)]
     if robot and record.status == "rejected":
-        parts += _refused_trajectory(record, robot.group())
+        parts += _refused_trajectory(record, robot)
     return parts
 
 
@@ -92,8 +100,7 @@ def page_of(home: Path, records: list[RunRecord], robot: RobotModel | None, rema
     if plan := last.plan:
         body += [tag("h2", "Plan"), tag("p", f"{plan.plan_id}, with commands of digest {plan.command_digest}")]
         body += tiers_of(plan)
-        if robot and robot.group().has_arm and robot.group().joint_names == plan.snapshot.robot.joint_names:
-            body += [tag("h3", "As certified"), *motion.certified(plan, robot.group())]
+        body += _certified(plan, robot) if robot else []
     head = tag(
         "head",
         tag("meta", charset="utf-8"),

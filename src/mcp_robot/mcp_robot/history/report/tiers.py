@@ -38,7 +38,7 @@ def tiers_of(plan: Plan) -> list[Element]:
         "World": table(
             ("", "As measured"),
             [
-                ("robot", facts(world.robot, without={"joint_names"})),
+                *((state.group or "robot", facts(state, without={"joint_names", "group"})) for state in world.states),
                 *objects,
                 *[("depth", f"{seen} boxes")] * bool(seen),
             ],

@@ -6,6 +6,7 @@ from mcp_robot.contracts.control import Controller, Rehearsal
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.policy import Policy
+from mcp_robot.learning.labels import by_the_group
 from mcp_robot.safety.authority.intensity import Intensity
 
 # These checks say that a motion is well formed, and nothing of how close it comes to harm.
@@ -29,7 +30,7 @@ def room(margin: Margin) -> str:
 
 def of_chunks(chunks: Sequence[TrajectoryChunk], intensity: Intensity, margins: Sequence[Margin]) -> list[str]:
     steps = [
-        f"{number}. {chunk.action.summary} ({chunk.duration:.1f} s"
+        f"{number}. {by_the_group(chunk.action.group, chunk.action.summary)} ({chunk.duration:.1f} s"
         + (f", the tool ends at {point(chunk.tool_goal)} m" if chunk.tool_goal else "")
         + (f", the robot ends at {point(chunk.action.travel.goal)} m in the map)" if chunk.action.travel else ")")
         for number, chunk in enumerate(chunks, 1)
@@ -48,11 +49,15 @@ def of_chunks(chunks: Sequence[TrajectoryChunk], intensity: Intensity, margins: 
     return [*steps, speed + "".join(forces), "The least room that is left to each limit:", *spare]
 
 
+def _on(key: str | None) -> str:
+    return f" on the group {key}" if key else ""
+
+
 def of_controller(controller: Controller, rehearsal: Rehearsal) -> list[str]:
     changed = ", ".join(f"{clamp.cause} in {clamp.ticks}" for clamp in rehearsal.clamps) or "none"
     traced = "robot" if controller.interface == "body_twist" else "tool"
     return [
-        f"Run a controller that the agent wrote, for up to {controller.max_duration:g} s.",
+        f"Run a controller that the agent wrote{_on(controller.group)}, for up to {controller.max_duration:g} s.",
         f"In a rehearsal of {rehearsal.ticks} ticks, the {traced} stayed between {point(rehearsal.tool_lowest)} and "
         f"{point(rehearsal.tool_highest)} m, and pressed with up to {rehearsal.peak_force:.3g} N.",
         f"Ticks that the safety filter changed: {changed}.",
@@ -60,9 +65,10 @@ def of_controller(controller: Controller, rehearsal: Rehearsal) -> list[str]:
     ]
 
 
-def of_policy(policy: Policy, speed: float) -> list[str]:
+def of_policy(policy: Policy, speed: float, group: str | None = None) -> list[str]:
     goal = f", towards {point(policy.goal)} m" if policy.goal else ""
+    what = f"{policy.folder}{_on(group)}{goal}"
     return [
-        f"Run the policy in {policy.folder}{goal}, for up to {policy.max_duration:g} s at {speed:.0%} of the limits.",
+        f"Run the policy in {what}, for up to {policy.max_duration:g} s at {speed:.0%} of the limits.",
         "Its motion is not known ahead. Each piece of it is certified before it runs.",
     ]

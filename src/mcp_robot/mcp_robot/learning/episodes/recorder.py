@@ -9,10 +9,10 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.errors import ConfigError
 from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.files import UNFINISHED, EpisodeWriter, MessageType, recover
-from mcp_robot.learning.episodes.summary import EVENTS, GRIPS, JOINT_STATES, ODOMETRY, TRAJECTORIES, Summary
+from mcp_robot.learning.episodes.summary import EVENTS, GRIPS, JOINT_STATES, ODOMETRY, TRAJECTORIES, LaterGroup, Summary
 from mcp_robot.learning.labels import Label, achieved
 from mcp_robot.learning.layout import Layout, state_vector
-from mcp_robot.model.group import Group
+from mcp_robot.model.robot import RobotModel
 
 _CRASHED = "The learner ended before the run did."
 _GOALS = (TRAJECTORIES, GRIPS)
@@ -36,19 +36,25 @@ class _Open:
         end_ns = self.summary.end_ns - (topic in _GOALS) if self.ended_at and self.summary.end_ns else stamp_ns
         return self.first is not None and self.summary.start_ns <= stamp_ns <= end_ns
 
+    def achieved_by(self, end: Snapshot | None) -> Label | None:
+        """Returns the hindsight label. A label tells of one tool, so a run of several groups has none."""
+        if self.first is None or end is None or self.summary.later_groups:
+            return None
+        return achieved(self.first, end.seen_by(self.summary.group))
+
 
 class Recorder:
     def __init__(
         self,
         store: EpisodeStore,
-        group: Group,
+        robot: RobotModel,
         mode: str,
         cameras: tuple[str, ...],
         types: Mapping[str, MessageType],
         limit_bytes: int,
         warn: Callable[[str], object],
     ) -> None:
-        self._store, self._group, self._mode, self._cameras = store, group, mode, cameras
+        self._store, self._robot, self._mode, self._cameras = store, robot, mode, cameras
         self._types, self._limit, self._warn = types, limit_bytes, warn
         self._open: dict[str, _Open] = {}
         self._reasons: dict[str, str] = {}
@@ -88,7 +94,6 @@ class Recorder:
         if (episode := self._open.get(event.run_id)) is None:
             return
         if result := event.result:
-            before, after = episode.first, event.snapshot if result.status != "succeeded" else None
             episode.ended_at, episode.summary = (
                 now,
                 episode.summary.but(
@@ -96,23 +101,35 @@ class Recorder:
                     plan_id=result.plan_id,
                     violations=result.violations,
                     end_ns=event.stamp_ns,
-                    hindsight=achieved(before, after) if before and after else None,
+                    hindsight=episode.achieved_by(event.snapshot) if result.status != "succeeded" else None,
                 ),
             )
+        elif event.snapshot:
+            self._note_the_group(episode, event.snapshot.robot.group)
         self._write(episode, EVENTS, max(event.stamp_ns, episode.summary.start_ns), data)
+
+    def _note_the_group(self, episode: _Open, key: str | None) -> None:
+        """Notes the group that is about to be commanded, which is the one that the event's snapshot is seen by."""
+        if key and episode.first and key not in episode.summary.groups:
+            group, start = self._robot.group(key), episode.first.seen_by(key).robot
+            later = LaterGroup(group=key, layout=Layout.of(group), start_state=state_vector(group, start))
+            episode.summary = episode.summary.but(later_groups=(*episode.summary.later_groups, later))
 
     def _begin(self, event: RunEvent) -> None:
         assert event.intent is not None
+        key = event.snapshot.robot.group if event.snapshot else None
+        group = self._robot.group(key)
         summary = Summary(
             id=event.run_id,
             began=datetime.now(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z"),
             source=event.intent.source,
             mode=self._mode,
-            layout=Layout.of(self._group),
+            group=key,
+            layout=Layout.of(group),
             cameras=self._cameras,
             label=Label(task=event.intent.task, goal=event.intent.goal),
             start_ns=event.stamp_ns,
-            start_state=state_vector(self._group, event.snapshot.robot) if event.snapshot else (),
+            start_state=state_vector(group, event.snapshot.robot) if event.snapshot else (),
         )
         self._others_bytes = self._store.used_bytes() - sum(episode.writer.size for episode in self._open.values())
         try:
@@ -134,7 +151,7 @@ class Recorder:
 
     def add(self, topic: str, stamp_ns: int, data: bytes) -> None:
         for episode in list(self._open.values()):
-            if topic == (JOINT_STATES if self._group.has_arm else ODOMETRY) and episode.first:
+            if topic == (JOINT_STATES if self._robot.arms else ODOMETRY) and episode.first:
                 episode.reached_ns = max(episode.reached_ns, stamp_ns)
             # An idle twin repeats its messages, which are recorded only once.
             if episode.covers(topic, stamp_ns) and episode.last.get(topic) != (stamp_ns, data):

@@ -35,14 +35,19 @@ def _seconds(time: Any) -> float:
 
 
 class Tracks:
-    """The time series of one episode. Times are seconds from its start."""
+    """The time series of one episode, for the group of the summary's layout. Times are seconds from its start."""
 
     def __init__(self, path: Path, summary: Summary) -> None:
         self._summary, self._layout = summary, summary.layout
         self._messages: dict[str, list[tuple[float, Any]]] = defaultdict(list)
         for topic, stamp_ns, message in read_messages(path):
-            self._messages[topic].append(((stamp_ns - summary.start_ns) / 1e9, message))
+            if not self._commands_another_group(topic, message):
+                self._messages[topic].append(((stamp_ns - summary.start_ns) / 1e9, message))
         self._measured = self._series(JOINT_STATES)
+
+    def _commands_another_group(self, topic: str, message: Any) -> bool:
+        names = message.name if topic == SETPOINTS else message.joint_names if topic in (TRAJECTORIES, GRIPS) else ()
+        return bool(names) and set(names).isdisjoint(self._layout.names)
 
     def _series(self, topic: str) -> list[Array]:
         """Returns, for each joint, an (N, 2) array of time (s) and position. Continuous joints are unwrapped."""

@@ -14,11 +14,13 @@ from mcp_robot.learning.fit.statistics import check_statistics
 from mcp_robot.learning.units import Conversion
 
 
-def check_policy(robot: LoadedRobot, folder: Path, fps: float | None = None, units: Units | None = None) -> Fit:
-    """Checks the checkpoint in a folder against the robot. `fps` and `units` are what the caller assumes of it."""
+def check_policy(
+    robot: LoadedRobot, folder: Path, fps: float | None = None, units: Units | None = None, group: str | None = None
+) -> Fit:
+    """Checks the checkpoint in a folder against a group. `fps` and `units` are what the caller assumes of it."""
     if not folder.is_dir():
         raise refusal("unknown_name", f"There is no folder {folder}.")
-    fit = Fit(robot.group(), Checkpoint(find_checkpoint(folder)))
+    fit = Fit(robot.group(group), Checkpoint(find_checkpoint(folder)))
     try:
         fit.conversion = Conversion(robot, units) if units else None
     except ConfigError as error:

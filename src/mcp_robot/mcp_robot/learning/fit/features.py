@@ -68,7 +68,7 @@ def _check_goal(fit: Fit, feature: Any) -> None:
 
 
 def _check_camera(fit: Fit, key: str, feature: Any) -> None:
-    cameras, shape = {camera.name: camera for camera in fit.robot.robot.cameras}, _shape(feature)
+    cameras, shape = {camera.name: camera for camera in fit.group.robot.cameras}, _shape(feature)
     name = next(iter(cameras), "") if key == "observation.image" else key.removeprefix(IMAGES)
     if name not in cameras:
         fit.mismatch(f"It takes {key}, but the robot's cameras are: {', '.join(cameras) or 'none'}.")

@@ -12,7 +12,7 @@ from mcp_robot.model.group import Group
 
 class Fit:
     def __init__(self, group: Group, checkpoint: Checkpoint) -> None:
-        self.robot, self.layout, self.checkpoint = group, Layout.of(group), checkpoint
+        self.group, self.layout, self.checkpoint = group, Layout.of(group), checkpoint
         self.violations: list[Violation] = []
         self.checked: list[str] = []
         self.undetermined: list[str] = []

@@ -25,19 +25,9 @@ _CONVERTING = re.compile(r"relative|absolute|delta|affine|reorder")
 
 
 def _ranges(fit: Fit, size: int) -> tuple[Array, Array]:
-    robot, gripper = fit.robot, fit.robot.group().gripper
-    fingers = (
-        [
-            tuple(
-                sorted(
-                    map(robot.group().hand.stroke.position_for, (robot.group().hand.min_width, robot.hand.max_width))
-                )
-            )
-        ]
-        if gripper
-        else []
-    )
-    lower, upper = np.array([*zip(robot.group().lower, robot.group().upper, strict=True), *fingers])[:size].T
+    group, hand = fit.group, fit.group.end_effector
+    fingers = [tuple(sorted(map(hand.stroke.position_for, (hand.min_width, hand.max_width))))] if hand else []
+    lower, upper = np.array([*zip(group.lower, group.upper, strict=True), *fingers])[:size].T
     if fit.conversion:
         # A person who demonstrates parks the arm beyond the URDF's limits, and opens the jaw all the way.
         calibrated = fit.conversion.ranges[:, :size]
@@ -52,7 +42,7 @@ def _likely_cause(values: Array, lower: Array, upper: Array, fit: Fit) -> str:
     arm, names = slice(fit.layout.arm_joints), fit.layout.names
     if fit.conversion:
         return " Are those its `units`, and is this the calibration that it was trained with?"
-    if fit.robot.robot.profile.lerobot:
+    if fit.group.robot.profile.lerobot:
         return " If LeRobot's own tools recorded its data, give `units`: degrees, or range for -100 to 100."
     if not fits(values, arm) and fits(np.radians(values), arm):
         return " They look like degrees; the robot takes radians."
