@@ -12,21 +12,26 @@ import pytest
 
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import to_matrix
+from mcp_robot.model.group_view import seen_by
+from mcp_robot.model.reading import Reading
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.mapper import map_motion
 from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.motion_planning.search import find_path
 from mcp_robot.runtime.determinism import DeterministicRNG
+from mcp_robot.world.world_model import WorldModel
 from mcp_robot_moveit.configuration import parameters
 from mcp_robot_moveit.problem import describe
 from mcp_robot_moveit.search import MoveItSearch, usable_corners
 from tests.core.safety.checks.support import turned
 from tests.support.core import CONFIG, READY, after_plan, bodies_of, codes, plan_of, scene_objects, snapshot_of, thing
 from tests.support.needs import needs_package
+from tests.support.two_arms import write_two_arms
 
 WALL = thing("wall", "box", (0.3, 0.02, 0.7), (0.45, 0.2, 0.35))
 GOAL = turned(j1=1.5)
@@ -92,6 +97,17 @@ def test_the_parameters_hold_the_profiles_limits_and_no_way_to_a_controller(tmp_
     assert tuple(joint.get("name") for joint in group) == robot.group().joint_names
     manager = given["moveit_controller_manager"].partition("/")[0]
     assert manager == "moveit_simple_controller_manager" and manager not in given
+
+
+def test_each_arm_is_a_group_and_the_problem_has_the_other_where_it_stands(tmp_path):
+    bodies = load_collision_model(robot := LoadedRobot(write_two_arms(tmp_path)))
+    groups = ElementTree.fromstring(parameters(robot)["robot_description_semantic"]).findall("group")
+    left, right = (Reading(0, positions, np.zeros(7), gripper_width=0.08) for positions in (turned(j1=0.5), READY))
+    seen = seen_by(bodies, WorldModel(bodies, []).snapshot(left, {}, [right]), "right")
+    problem = describe(Clearance(CollisionScene(*seen), np.inf), READY, turned(j1=-0.5))
+    assert [joint.get("name") for g in groups if g.get("name") == problem.group for joint in g] == list(problem.goal)
+    assert problem.goal["right_joint1"] == -0.5 and problem.start["left_joint1"] == pytest.approx(0.5, abs=2e-3)
+    assert problem.start["left_finger_joint2"] == pytest.approx(0.04)
 
 
 def test_without_moveit_it_says_what_to_install(tmp_path, monkeypatch):
