@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from mcp_robot.contracts.calls import Control, Execute, GetHealth, Join, QueryTwin, Redeem, StepTwin, Stream
@@ -16,7 +17,7 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.safety.authority.interlock import Interlock, require_armed
 from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot.safety.execution.clocks import Clock, Lockstep, WallClock
-from mcp_robot.safety.execution.context import Timeouts
+from mcp_robot.safety.execution.context import ExecutionContext, Timeouts
 from mcp_robot.safety.execution.executor import execute
 from mcp_robot.safety.execution.executors import executor_for
 from mcp_robot.safety.execution.splice_window import Offer, SpliceWindow, too_late
@@ -96,12 +97,18 @@ class Adapter(ManagedNode):
         bodies = load_collision_model(robot)
         self._plants = {name: self._plant_of(bodies.of_group(name)) for name in robot.groups}
         step = None if robot.on_hardware else self._step_twin
-        # A vehicle has only one group.
+        # A vehicle has only one group. The handover reads every group, so any one's clock will do for it.
+        first = self._plants[robot.group().name]
         self._supervisor = supervisor_type(robot)(
-            AdapterParts(self, self._plants[robot.group().name], self._ownership, step, self._record, self._lock_out)
+            AdapterParts(self, first, self._ownership, step, self._record, self._lock_out)
         )
         self._handover = ControllerHandover(
-            robot, self._streamer, Switches(self, robot), self._supervisor, self._sensors, self._clock_from
+            robot,
+            self._streamer,
+            Switches(self, robot),
+            self._supervisor,
+            self._sensors,
+            partial(self._clock_from, first),
         )
         if robot.on_hardware:
             plants = list(self._plants.values())
@@ -216,7 +223,7 @@ class Adapter(ManagedNode):
 
             if redemption.chunk.action.travel:
                 return self._supervisor.travel(redemption, stop, progress)
-            executor = executor_for(plant, stop, redemption, self._clock_from(first.stamp_ns), first)
+            executor = executor_for(plant, stop, redemption, self._clock_from(plant, first.stamp_ns), first)
             if isinstance(executor, TrajectoryExecutor):
                 self._splice_window = SpliceWindow(
                     lambda time, at_ns: goal.feedback(elapsed=time, invites=True, stamp_ns=at_ns)
@@ -250,9 +257,9 @@ class Adapter(ManagedNode):
                     self._real.anchor(status.violations)
             return status
 
-    def _clock_from(self, start_ns: int) -> Clock:
+    def _clock_from(self, context: ExecutionContext, start_ns: int) -> Clock:
         if self.settings.on_hardware:
-            return WallClock(self._sensors, start_ns)
+            return WallClock(context.sensors, start_ns)
         return Lockstep(self._step, 0.0 if self.settings.mode == "kinematic" else self.settings.pace, start_ns)
 
     def _step(self, duration_ns: int) -> int:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.violations import Refusal, refusal
@@ -22,13 +23,15 @@ def _closed_on_something(hands: Sequence[ExecutionContext]) -> Sequence[Executio
     return [hand for hand in hands if hand.bodies.group.key in closed]
 
 
-def release(hands: Sequence[ExecutionContext], clock_from: Callable[[int], Clock], stop: threading.Event) -> None:
+def release(
+    hands: Sequence[ExecutionContext], clock_from: Callable[[ExecutionContext, int], Clock], stop: threading.Event
+) -> None:
     """Opens the hands one after another. A robot's only hand opens whether or not it is known to hold anything."""
     first, *rest = _closed_on_something(hands) if len(hands) > 1 else hands
 
     def open_one(hand: ExecutionContext) -> None:
         if stop.is_set() and hand is not first:
             raise refusal("unavailable", f"A stop came before the {hand.bodies.group.title} had let go.")
-        let_go(hand, clock_from, stop)
+        let_go(hand, partial(clock_from, hand), stop)
 
     attempt_each(open_one, (first, *rest))

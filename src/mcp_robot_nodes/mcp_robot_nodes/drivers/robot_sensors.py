@@ -32,7 +32,7 @@ class RobotSensors:
             node.listen(JointState, topic, self._on_joint_state, SENSOR_QOS, fast=True)
 
     def _on_joint_state(self, message: Any) -> None:
-        stamp_ns, values = nanoseconds(message.header.stamp), {}
+        stamp_ns, values = nanoseconds(message.header.stamp), dict[str, tuple[float, float, float]]()
         for sensors in self.groups.values():
             values |= sensors.hear(message, stamp_ns)
         if self._note:
