@@ -6,6 +6,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot_bridge.tool import Tool
 from mcp_robot_bridge.tools import (
     controllers,
+    describing,
     documents,
     episodes,
     looking,
@@ -26,7 +27,7 @@ def _declared(*families: ModuleType) -> dict[str, Tool]:
 
 def every_robot_tool() -> dict[str, Tool]:
     motions = tasks, moving, travelling, controllers, stopping
-    return _declared(looking, seeing, documents, *motions, scene, episodes, policies)
+    return _declared(describing, looking, seeing, documents, *motions, scene, episodes, policies)
 
 
 def robot_tools(robot: RobotModel) -> dict[str, Tool]:

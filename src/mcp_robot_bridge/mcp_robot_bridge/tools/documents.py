@@ -15,12 +15,12 @@ from mcp_robot_bridge.controller_guide import controller_guide
 from mcp_robot_bridge.controller_results import streaming_groups
 from mcp_robot_bridge.results import plain
 from mcp_robot_bridge.tool import Arguments, GroupArguments, Result, Session, tool
-from mcp_robot_bridge.tools import looking
+from mcp_robot_bridge.tools import describing, looking
 from mcp_robot_ros import endpoints
 
 SCHEME = "robot://"
 _JSON, _MARKDOWN = "application/json", "text/markdown"
-_LIVE = {"status": looking.get_status, "description": looking.describe_robot}
+_LIVE = {"status": looking.get_status, "description": describing.describe_robot}
 _CONTROLLER_GUIDE = "controller-guide"
 _TOPICS = ("guide", _CONTROLLER_GUIDE, *_LIVE, "plans/PLAN_ID")
 

@@ -33,7 +33,8 @@ _MAX_REPLANS = 6
 
 def group_of(chunks: Sequence[TrajectoryChunk]) -> str | None:
     """Returns the first group that the chunks command. A wait commands none, so its own counts only for want of one."""
-    return next((chunk for chunk in chunks if chunk.action.kind != "wait"), chunks[0]).action.group
+    commands = [chunk for chunk in chunks if chunk.action.kind != "wait"] or chunks
+    return commands[0].action.group if commands else None
 
 
 class Dispatcher:
