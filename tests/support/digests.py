@@ -29,6 +29,7 @@ TASKS = {
     "ur5_pal": [_PICK, "close the gripper"],
     "so101": [_PICK, ("joint_velocity", [0.3])],
     "talos": [_joint("arm_left_2_joint", 0.5), _joint("torso_2_joint", 0.7), ("joint_velocity", [0.2, 0.2])],
+    "talos_dual": [_joint("arm_right_2_joint", -0.5), _joint("torso_1_joint", 0.3), _joint("arm_right_4_joint", -1.0)],
     "tiago": ["go to -1, 1", _joint("torso_lift_joint", 0.25), ("body_twist", [0.4])],
     "quadrotor": ["take off", "go to 6, -4, 2", ("body_twist", [1.0]), "land"],
 }

@@ -33,25 +33,25 @@ class Table:
 
     def snapshot(self):
         simulation, robot = self.simulation, self.bodies.robot
-        finger, speed, effort = simulation.finger_state()
+        finger, speed, effort = simulation.arm().finger_state()
         reading = Reading(
             simulation.time_ns,
-            *simulation.arm_state(),
+            *simulation.arm().state(),
             gripper_width=robot.group().hand.stroke.width_at(finger),
             gripper_speed=speed * robot.group().hand.stroke.slope_at(finger),
             grip_force=abs(effort) / robot.group().hand.effort_per_newton,
-            wrench=simulation.wrench() if robot.group().wrench_topic else None,
+            wrench=simulation.wrench(simulation.arm()) if robot.group().wrench_topic else None,
             wrench_frame=robot.group().tool_frame,
         )
         return self._world.snapshot(reading, {name: simulation.object_pose(name) for name in self._loose})
 
     def _follow(self, path):
-        count, controller = len(path.joint_names), self.simulation.arm_controller
+        count, controller = len(path.joint_names), self.simulation.arm().trajectory_controller
         columns = (path.positions, path.velocities, path.accelerations)
         rows = (np.reshape(values, (len(path.times), -1)) for values in columns)
         points = [TrajectoryPoint(*point) for point in zip(path.times, *rows, strict=True)]
         goal = ArmGoal(list(path.joint_names), points, np.zeros(count), np.zeros(count))
-        controller.start(goal, *self.simulation.arm_state())
+        controller.start(goal, *self.simulation.arm().state())
 
     def send(self, chunk):
         """With no check at all."""
@@ -63,8 +63,9 @@ class Table:
                 robot.group().hand.stroke.position_for(action.width),
                 action.force * robot.group().hand.effort_per_newton,
             )
-            simulation.gripper_controller.start(goal, simulation.finger_state()[0])
-        while simulation.arm_controller.moving or simulation.gripper_controller.moving:
+            simulation.arm().gripper_controller.start(goal, simulation.arm().finger_state()[0])
+        arm = simulation.arm()
+        while arm.trajectory_controller.moving or (arm.group.gripper and arm.gripper_controller.moving):
             simulation.advance(_SETTLING_NS // 4)
         simulation.advance(_SETTLING_NS)
 

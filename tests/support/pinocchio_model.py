@@ -26,6 +26,7 @@ class PinocchioModel:
 
     def configuration(self, x):
         kinematics = self._kinematics
-        x = np.append(x[:-1], kinematics.group.hand.stroke.straightened(x[-1]))
+        if hand := kinematics.group.end_effector:
+            x = np.append(x[: hand.column], hand.stroke.straightened(x[hand.column]))
         positions = kinematics.coupling @ x + kinematics.chain[1:-1, OFFSET]
         return np.array(pin.integrate(self.model, pin.neutral(self.model), positions))

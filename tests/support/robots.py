@@ -43,10 +43,10 @@ def carry_out(bodies, simulation, **step):
     )
     points = [TrajectoryPoint(*values) for values in zip(trajectory.times, *columns, strict=True)]
     goal = ArmGoal(list(trajectory.joint_names), points, np.zeros(size), np.zeros(size))
-    simulation.arm_controller.start(goal, *simulation.arm_state_near(points[0].positions))
+    simulation.arm().trajectory_controller.start(goal, *simulation.arm().state_near(points[0].positions))
     monitor, postures = TrajectoryMonitor(Motion(bodies, snapshot, chunk), read(simulation)), []
     for tick in range(1, round(chunk.duration / 0.02) + 15):
         simulation.advance(20_000_000)
         assert not monitor.check(0.02 * tick, read(simulation))
-        postures.append(simulation.arm_state()[0])
+        postures.append(simulation.arm().state()[0])
     return np.array(postures)

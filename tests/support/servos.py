@@ -49,7 +49,7 @@ def changed_profile(emulator, **lerobot):
 
 def joints_of(emulator):
     with emulator.simulation.lock:
-        return np.append(emulator.simulation.arm_state()[0], emulator.simulation.finger_state()[0])
+        return np.append(emulator.simulation.arm().state()[0], emulator.simulation.arm().finger_state()[0])
 
 
 def place_of(emulator, name):

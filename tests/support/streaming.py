@@ -84,13 +84,13 @@ class PlacedSimulation(PhysicsSimulation):
     def _settle(self):
         positions, width, grip_force = self._start
         if positions is not None:
-            self.data.qpos[self._position_index[self._arm]] = positions
-            self.arm_controller.reset(np.array(positions))
+            self.data.qpos[self.arm().joints.qpos] = positions
+            self.arm().trajectory_controller.reset(np.array(positions))
         if width is not None:
-            self.gripper_controller.hold(width / 2)
-            self.data.qpos[self._position_index[self._fingers]] = width / 2
+            self.arm().gripper_controller.hold(width / 2)
+            self.data.qpos[self.arm().fingers.qpos] = width / 2
         if grip_force:
-            self.gripper_controller.start(GripperGoal(0.0, grip_force), width / 2)
+            self.arm().gripper_controller.start(GripperGoal(0.0, grip_force), width / 2)
         super()._settle()
 
 
@@ -98,20 +98,22 @@ def items_of(bodies, scene, extra=()):
     return [*load_scene(CONFIG / "scenes" / f"{scene}.yaml", bodies.robot), *(SceneItem(item) for item in extra)]
 
 
-def read(simulation):
-    robot, (positions, velocities) = simulation.robot, simulation.arm_state()
-    finger, speed, force = simulation.finger_state() if robot.group().gripper else (0.0, 0.0, 0.0)
+def read(simulation, group=None):
+    group, vehicle = simulation.robot.group(group), simulation.vehicle and simulation.vehicle.truth()
+    if not group.has_arm:
+        return Reading(simulation.time_ns, np.zeros(0), np.zeros(0), vehicle=vehicle)
+    arm = simulation.arm(group.name)
+    finger, speed, force = arm.finger_state() if group.gripper else (0.0, 0.0, 0.0)
     return Reading(
-        stamp_ns=simulation.time_ns,
-        positions=positions,
-        velocities=velocities,
+        simulation.time_ns,
+        *arm.state(),
         gripper_width=2 * finger,
         gripper_speed=2 * speed,
         grip_force=abs(force),
-        wrench=simulation.wrench(),
-        wrench_frame=robot.group().tool_frame,
-        efforts=simulation.efforts[simulation._arm],
-        vehicle=simulation.vehicle and simulation.vehicle.truth(),
+        wrench=simulation.wrench(arm),
+        wrench_frame=group.tool_frame,
+        efforts=simulation.efforts[arm.joints.servos],
+        vehicle=vehicle,
     )
 
 
@@ -124,7 +126,7 @@ def measure(bodies, simulation):
 def begin(bodies, simulation, wanted):
     """With no rehearsal."""
     snapshot = measure(bodies, simulation)
-    simulation.switch(trajectories=False, stream=True)
+    simulation.arm().switch(trajectories=False, stream=True)
     return ControlLoop(
         bodies, CollisionConstraint(bodies, snapshot), read(simulation), admitted(bodies, snapshot, wanted)
     )
@@ -133,7 +135,7 @@ def begin(bodies, simulation, wanted):
 def ticks(loop, simulation):
     """Yields each position that is sent, once the simulator has followed it."""
     while (position := loop.tick(read(simulation))) is not None:
-        simulation.stream(position)
+        simulation.arm().stream(position)
         simulation.advance(PERIOD_NS)
         yield position
-    simulation.switch(trajectories=True, stream=False)
+    simulation.arm().switch(trajectories=True, stream=False)

@@ -43,14 +43,14 @@ def twist(safety, ticks, *command, **options):
 
 
 def tool_points(path, bodies=PANDA):
-    return np.array([bodies.kinematics.tool_pose(np.append(q, 0.0))[:3, 3] for q in path])
+    return np.array([bodies.kinematics.tool_at(q)[:3, 3] for q in path])
 
 
 def gap_to(name, safety):
     snapshot = safety.constraint.snapshot
     collision_scene = CollisionScene(PANDA, snapshot)
     pairs = np.array([pair for pair in collision_scene.everything if collision_scene.names(pair)[1] == name])
-    frames = collision_scene.place(np.append(safety.position, snapshot.robot.gripper_width))
+    frames = collision_scene.place(collision_scene.with_joints(safety.position))
     return collision_scene.distances(frames, pairs, np.inf).min()
 
 

@@ -25,7 +25,7 @@ def tool_point(simulation):
 
 
 def test_the_sine_swings_the_first_joint_as_its_integral():
-    measured = run_example("sine", 4.1, lambda simulation: simulation.arm_state()[0][0])
+    measured = run_example("sine", 4.1, lambda simulation: simulation.arm().state()[0][0])
     # A reading is from the end of its tick, and the drive is half a tick behind.
     assert measured == pytest.approx((1 - np.cos(0.031 * np.arange(410))) / 3.1, abs=0.0015)
 
@@ -52,7 +52,7 @@ def test_repeated_overruns_end_in_a_controlled_stop():
     loop, speeds = begin(world.bodies, world.simulation, example(world.bodies, "sine")), []
     for tick, _ in enumerate(ticks(loop, world.simulation)):
         loop.timed(0.02, overran=tick >= 40)
-        speeds.append(world.simulation.arm_state()[1][0])
+        speeds.append(world.simulation.arm().state()[1][0])
     assert (loop.deployment.stop_reason, loop.deployment.tick) == ("overruns", 50)
     assert max(speeds) > 0.9 and np.abs(np.diff(speeds)).max() < 15 * 0.01 and abs(speeds[-1]) < 1e-3
 

@@ -14,11 +14,9 @@ ROBOTS = ["panda", "ur5", "so101", "talos", "ur5_pal"]
 
 
 def states_of(robot):
-    rng = np.random.default_rng(0)
+    rng, group = np.random.default_rng(0), robot.group()
     for _ in range(30):
-        x = np.append(
-            rng.uniform(robot.group().lower, robot.group().upper), rng.uniform(0, robot.group().hand.max_width)
-        )
+        x = group.coordinates(rng.uniform(group.lower, group.upper), rng.uniform(0, group.open_width))
         yield x, rng.normal(size=len(x)), rng.normal(size=len(x))
 
 
@@ -63,8 +61,8 @@ def test_inverse_kinematics_reaches_what_a_posture_does():
     kinematics, rng = bodies_of().kinematics, np.random.default_rng(1)
     robot = kinematics.robot
     for posture in rng.uniform(robot.group().lower, robot.group().upper, (300, 7)):
-        target = kinematics.tool_pose(np.append(posture, 0.0))
+        target = kinematics.tool_at(posture)
         solution = next(InverseKinematics(kinematics, target).solutions(READY, rng))
-        reached = kinematics.tool_pose(np.append(solution, 0.0))
+        reached = kinematics.tool_at(solution)
         assert np.linalg.norm(reached[:3, 3] - target[:3, 3]) < 1e-4 and angle_between(reached, target) < 1e-3
         assert ((robot.group().lower <= solution) & (solution <= robot.group().upper)).all()

@@ -13,16 +13,16 @@ SEEDS = st.integers(0, 2**32)
 
 def scene_and_posture(name, seed):
     bodies, rng = bodies_of(name), np.random.default_rng(seed)
-    robot, turn = bodies.robot, rng.normal(size=4)
-    x = np.append(rng.uniform(robot.group().lower, robot.group().upper), rng.uniform(0, robot.group().hand.max_width))
+    group, turn = bodies.group, rng.normal(size=4)
+    x = group.coordinates(rng.uniform(group.lower, group.upper), rng.uniform(0, group.open_width))
     objects = [thing("rod", "cylinder", (0.5, 0.01), rng.uniform(-0.5, 0.5, 3), turn / np.linalg.norm(turn))]
-    if robot.group().gripper:
+    if group.gripper:
         objects += [
             *scene_objects(bodies),
             thing("stick", "box", (0.3, 0.02, 0.02), bodies.kinematics.tool_pose(x)[:3, 3]),
         ]
     return (
-        CollisionScene(bodies, snapshot_of(bodies, objects, x[:-1], x[-1], "stick" if robot.group().gripper else None)),
+        CollisionScene(bodies, snapshot_of(bodies, objects, x[group.joint_columns], group.width_in(x), "stick" if group.gripper else None)),
         x,
         rng,
     )

@@ -136,9 +136,9 @@ class TestMapping:
         rng, robot, kinematics = np.random.default_rng(0), panda.robot, panda.kinematics
         for _ in range(40):
             posture = rng.uniform(robot.group().lower + 0.1, robot.group().upper - 0.1)
-            target = kinematics.tool_pose(np.append(posture, 0.0))
+            target = kinematics.tool_at(posture)
             solution = next(InverseKinematics(kinematics, target).solutions(READY, rng))
-            assert kinematics.tool_pose(np.append(solution, 0.0)) == pytest.approx(target, abs=1e-6)
+            assert kinematics.tool_at(solution) == pytest.approx(target, abs=1e-6)
             assert (robot.group().lower <= solution).all() and (solution <= robot.group().upper).all()
             nearby = next(InverseKinematics(kinematics, target).solutions(posture + 0.01, rng))
             assert np.abs(nearby - posture).max() < 0.1

@@ -122,10 +122,10 @@ def test_the_kinematic_twin_and_the_plan_agree_on_an_object_that_is_off_centre(h
     simulation = KinematicSimulation(robot, Table(objects, bodies).simulation.items)
     simulation.reset(positions)
     goal = GripperGoal(robot.group().hand.stroke.position_for(robot.group().hand.min_width), 1.0)
-    simulation.gripper_controller.start(goal, simulation.finger_state()[0])
+    simulation.arm().gripper_controller.start(goal, simulation.arm().finger_state()[0])
     simulation.advance(1)
     assert planned.robot.held == "cube"
-    assert robot.group().hand.stroke.width_at(simulation.finger_state()[0]) == pytest.approx(
+    assert robot.group().hand.stroke.width_at(simulation.arm().finger_state()[0]) == pytest.approx(
         planned.robot.gripper_width, abs=2e-4
     )
     assert simulation.object_pose("cube").position == pytest.approx(planned.find("cube").pose.position, abs=2e-4)
@@ -160,7 +160,10 @@ def test_a_vendors_jaw_is_measured_as_its_bundled_profile_has_it(tmp_path):
     robot, bundled = drafted(tmp_path, bodies_of("so101").robot.profile.urdf).robot, bodies_of("so101").robot
     for key in ("joint", "fingers", "opens_along", "grasp_depth"):
         assert getattr(robot.group().gripper, key) == getattr(bundled.gripper, key)
-    assert (robot.group().joint_names, robot.group().tool_frame) == (bundled.joint_names, bundled.arm.tool_frame)
+    assert (robot.group().joint_names, robot.group().tool_frame) == (
+        bundled.group().joint_names,
+        bundled.group().tool_frame,
+    )
     assert robot.profile.sliced_meshes == bundled.profile.sliced_meshes
 
 

@@ -56,6 +56,10 @@ def refused(robot, scene, task, **options):
     return raised.value.violations[0]
 
 
+def grasp_forces(chunks):
+    return [chunk.action.force for chunk in chunks if chunk.action.effect == "grasp"]
+
+
 def with_state(scene, group, **changes):
     states = [state.but(**changes) if state.group == group else state for state in scene.states]
     return scene.but(robot=states[0], others=tuple(states[1:]))
@@ -116,8 +120,8 @@ def test_one_task_uses_both_arms(pandas, table):
     end = after_plan(pandas.bodies, plan)
     assert {state.group: state.held for state in end.states} == {"left": "egg", "right": None}
     assert abs(end.find("cube").pose.position[1]) < 0.1
-    grasps = {chunk.action.object: chunk.action.force for chunk in plan.chunks if chunk.action.effect == "grasp"}
-    assert grasps["egg"] <= 4.0 < grasps["cube"]
+    alone = (mcp_robot.plan(pandas, table, own).chunks for own in (steps[::2], steps[1:2]))
+    assert grasp_forces(plan.chunks) == [force for chunks in alone for force in grasp_forces(chunks)]
 
 
 def test_an_arm_is_in_the_way_wherever_it_was_left(pandas, table):

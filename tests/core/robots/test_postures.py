@@ -28,7 +28,7 @@ def test_a_pose_at_the_edge_is_reached_as_our_own_results_round_it(name, stretch
         }
         for joint, position in (at_limits if number % 2 else stretched).items():
             positions[joint] = position
-        pose = to_pose(bodies.kinematics.tool_pose(np.append(positions, 0.0)))
+        pose = to_pose(bodies.kinematics.tool_at(positions))
         goal = to_matrix(pose.but(**{key: tuple(np.round(value, 6).tolist()) for key, value in pose}))
         found = next(InverseKinematics(bodies.kinematics, goal).solutions(robot.group().start_positions, rng))
-        assert np.linalg.norm(bodies.kinematics.tool_pose(np.append(found, 0.0))[:3, 3] - goal[:3, 3]) <= 1e-5
+        assert np.linalg.norm(bodies.kinematics.tool_at(found)[:3, 3] - goal[:3, 3]) <= 1e-5

@@ -76,11 +76,11 @@ def test_the_jaw_slides_an_object_to_the_fixed_finger_in_the_plan_and_in_the_kin
 
     simulation = KinematicSimulation(SO101.robot, items_of(SO101, "desktop"))
     simulation.reset()
-    simulation._move(simulation._arm, np.array(before.robot.positions))
-    simulation.gripper_controller.start(GripperGoal(-0.17, 1.0), simulation.finger_state()[0])
+    simulation._move(simulation.arm().joints, np.array(before.robot.positions))
+    simulation.arm().gripper_controller.start(GripperGoal(-0.17, 1.0), simulation.arm().finger_state()[0])
     simulation.advance(1)
     assert simulation.object_pose("cube").position == pytest.approx(holding.find("cube").pose.position, abs=1e-4)
-    assert SO101.robot.group().hand.stroke.width_at(simulation.finger_state()[0]) == pytest.approx(
+    assert SO101.robot.group().hand.stroke.width_at(simulation.arm().finger_state()[0]) == pytest.approx(
         holding.robot.gripper_width, abs=1e-4
     )
 

@@ -29,11 +29,11 @@ def do(twin, task, **options):
 
 
 def joints(twin):
-    return twin.simulation.arm_state()[0]
+    return twin.simulation.arm().state()[0]
 
 
 def is_at_rest(twin):
-    return np.abs(twin.simulation.arm_state()[1]).max() < 1e-3
+    return np.abs(twin.simulation.arm().state()[1]).max() < 1e-3
 
 
 def with_fault(twin, fault, **details):
@@ -121,4 +121,7 @@ def test_a_monitor_that_raises_stops_the_arm(twin, monkeypatch):
 def test_what_the_verifier_refuses_is_never_sent(twin):
     with pytest.raises(Refusal) as refused:
         twin.run(grip_chunk(0.0, 1000.0))
-    assert codes(refused.value.violations) == {"force_limit"} and not twin.simulation.gripper_controller.goals_accepted
+    assert (
+        codes(refused.value.violations) == {"force_limit"}
+        and not twin.simulation.arm().gripper_controller.goals_accepted
+    )

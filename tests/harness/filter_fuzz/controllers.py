@@ -91,7 +91,7 @@ def sway(rng, world):
 
 
 def follow(rng, world):
-    start = world.simulation.arm_state()[0]
+    start = world.simulation.arm().state()[0]
     sizes, rates = rng.uniform(-0.15, 0.15, len(start)), rng.uniform(1, 4, len(start))
     values = (wave(size, rate, -np.pi / 2, at + size) for size, rate, at in zip(sizes, rates, start, strict=True))
     return controller(module(_each(values)), "joint_position")

@@ -58,7 +58,7 @@ def trial_in(rng, family, world, seed=0):
         if position is None:
             break
         work += [] if loop.deployment.stop_reason else [time.thread_time() - began]
-        simulation.stream(position)
+        simulation.arm().stream(position)
         for _ in range(PERIOD_NS // _STEP_NS):
             simulation.advance(_STEP_NS)
             referee.look()

@@ -41,13 +41,13 @@ def _is_free(bodies, objects, positions, width):
 
 def _is_clear_of_the_robot(bodies, item, positions, width):
     """Of the links that never move, too."""
-    frames, (solid,) = bodies.kinematics.joint_frames(np.append(positions, width)), bodies.of_object(item)
+    frames, (solid,) = bodies.kinematics.joint_frames(bodies.group.coordinates(positions, width)), bodies.of_object(item)
     gaps = (separation(link, frames[link.joint] @ link.placement, solid, solid.placement)[0] for link in bodies.links)
     return min(gaps) >= 2 * _FREE_AT_START
 
 
 def _obstacles(rng, bodies, positions, width, count):
-    tool, found = bodies.kinematics.tool_pose(np.append(positions, width))[:3, 3], []
+    tool, found = bodies.kinematics.tool_at(positions)[:3, 3], []
     while len(found) < count:
         shape, size = _OBSTACLES[rng.integers(len(_OBSTACLES))]
         turn = rng.normal(size=4)
@@ -90,7 +90,7 @@ def cluttered_world(number):
     if kind != "carrying":
         start = (positions, width if bodies.group.gripper else None)
         return World(robot, PlacedSimulation(bodies.robot, items_of(bodies, scene, extra), *start))
-    pose = to_pose(bodies.kinematics.tool_pose(np.append(positions, width)))
+    pose = to_pose(bodies.kinematics.tool_at(positions))
     mass = float(rng.uniform(0.05, 1.0))
     load = thing(
         "load", "box", (0.04, 0.04, 0.06), pose.position, pose.orientation, graspable=True, mass=mass, friction=0.8

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mcp_robot.model.geometry.transforms import to_matrix, to_pose, transform
+from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.harness.oracle.cases import case_of
 from tests.harness.oracle.judge import FRICTION, judge
@@ -38,9 +39,11 @@ def for_the_verifier(case):
     bodies = core.bodies_of(case.robot, case.exact)
     if case.ceiling:
         bodies = copy.copy(bodies)
-        bodies.robot = robot = copy.copy(bodies.robot)
-        box = robot.group().arm.workspace
-        robot.group().arm = robot.group().arm.but(workspace=box.but(upper=(*box.upper[:2], case.ceiling)))
+        robot, arm = bodies.robot, bodies.group.arm
+        lowered = arm.but(workspace=arm.workspace.but(upper=(*arm.workspace.upper[:2], case.ceiling)))
+        profile = robot.profile.but(parts=tuple(lowered if part is arm else part for part in robot.profile.parts))
+        bodies.robot = RobotModel(profile, robot.urdf, robot.exact)
+        bodies.group = bodies.robot.group()
     properties = {
         "table": {"touchable": True},
         "cube": {"pushable": True, "mass": case.cube_mass},

@@ -28,8 +28,8 @@ def hips_after_playing(talos, seconds):
         TrajectoryPoint(time, positions, REST[0], REST[0])
         for time, positions in zip((0.0, seconds), lean(talos), strict=True)
     ]
-    simulation.arm_controller.start(
-        ArmGoal(list(talos.robot.group().joint_names), points, REST[0], REST[0]), *simulation.arm_state()
+    simulation.arm().trajectory_controller.start(
+        ArmGoal(list(talos.robot.group().joint_names), points, REST[0], REST[0]), *simulation.arm().state()
     )
     simulation.advance(round((seconds + 3) * 1e9))
     return simulation.data.qpos[2]
