@@ -7,6 +7,7 @@ This file imports only the standard library. A Python that lacks our packages ru
 from another file: `python worker_process.py FILE CLASS [ARGUMENT ...]`.
 """
 
+import gc
 import os
 import pickle
 import runpy
@@ -175,7 +176,11 @@ def serve(make_target: Callable[[], object]) -> NoReturn:
     threading.Thread(target=_end_with_parent, args=[connection.fileno()], daemon=True).start()
     # No destructor may run: LeRobot's would touch the servos, and MoveIt's can crash. So the object is kept to the end.
     try:
+        # The collector would spend a fifth of a large library's import on searching it for garbage.
+        gc.disable()
         target = make_target()
+        gc.freeze()
+        gc.enable()
         _answer_calls(connection, target)
     except BaseException:
         traceback.print_exc()

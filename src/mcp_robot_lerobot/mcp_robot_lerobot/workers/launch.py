@@ -4,6 +4,7 @@ The options have been checked by then. This is the second fence, for what a chec
 and for the paths that LeRobot derives.
 """
 
+import gc
 import importlib
 import json
 import os
@@ -115,15 +116,19 @@ def main() -> None:
     permissions, target = sys.argv[1].split(","), sys.argv[2]
     if fence := os.environ.get("MCP_ROBOT_FENCE"):
         sys.addaudithook(_FileFence(**json.loads(fence)))
+    # The collector would spend a fifth of torch's import on searching it for garbage.
+    gc.disable()
     _fence_the_hub(permissions)
     if "remote_code" not in permissions:
         _fence_processor_steps()
     sys.argv = sys.argv[3:]
-    if target.endswith(".py"):
-        runpy.run_path(target, run_name="__main__")
-    else:
-        module, _, function = target.partition(":")
-        sys.exit(getattr(importlib.import_module(module), function)())
+    module, _, function = target.partition(":")
+    command = None if target.endswith(".py") else getattr(importlib.import_module(module), function)
+    gc.freeze()
+    gc.enable()
+    if command:
+        sys.exit(command())
+    runpy.run_path(target, run_name="__main__")
 
 
 if __name__ == "__main__":
