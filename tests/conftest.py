@@ -1,3 +1,4 @@
+import gc
 import os
 import secrets
 
@@ -11,12 +12,18 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 # A test's estop must never reach a stack that the tests did not start.
 os.environ["MCP_ROBOT_ESTOP_GROUP"] = secrets.token_hex(8)
 pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.support.overlap"]
 
 # The same examples every time, and no limit on how long one takes: a test must not be flaky.
 settings.register_profile(
     "repeatable", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("repeatable")
+
+
+def pytest_collection_finish():
+    """Spares the garbage collector from searching all that the tests have imported, again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,17 +12,27 @@ from mcp_robot.learning.layout import ACTION, GOAL, GOAL_NAMES, STATE, Layout
 from mcp_robot_lerobot.environment import Environment, managed_folder
 from tests.support.core import READY, bodies_of
 from tests.support.learning import SMALL_ACT
+from tests.support.once import filled_once
 
 LEROBOT = Environment(managed_folder() / "bin" / "python")
+_SCRIPTS = Path(__file__).parent / "in_lerobot"
 START = np.append(READY, 0.04)
 
 
 def in_lerobot(script, *arguments, environment=LEROBOT):
     """Runs one of the tests' scripts in LeRobot's environment, and returns the JSON that it printed last."""
-    command = [environment.python, "-P", Path(__file__).parent / "in_lerobot" / f"{script}.py", *arguments]
+    command = [environment.python, "-P", _SCRIPTS / f"{script}.py", *arguments]
     done = subprocess.run(command, env=environment.variables(), capture_output=True, text=True, timeout=1500)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout.splitlines()[-1]) if done.stdout.strip() else None
+
+
+def _save_act(name, folder, options, statistics):
+    """LeRobot takes long to import, so what it has saved is kept under `name`."""
+    arguments = json.dumps(options), json.dumps(statistics)
+    releases = sorted(entry.name for entry in LEROBOT.site_packages[-1].glob("*.dist-info"))
+    inputs = *arguments, (_SCRIPTS / "make_act.py").read_bytes(), *releases
+    shutil.copytree(filled_once(name, lambda kept: in_lerobot("make_act", kept, *arguments), *inputs), folder)
 
 
 def make_act(folder, camera=None):
@@ -34,7 +44,8 @@ def make_act(folder, camera=None):
     joints = {"mean": START, "std": spread + 1e-6, "min": START - spread, "max": START + spread}
     joints = {name: values.tolist() for name, values in joints.items()}
     statistics = {STATE: joints, ACTION: joints, GOAL: {"mean": [0.4, 0.0, 0.4], "std": [0.1] * 3}}
-    in_lerobot("make_act", policy, json.dumps(options | {"pretrained_backbone_weights": None}), json.dumps(statistics))
+    name = "act-with-a-camera" if camera else "act"
+    _save_act(name, policy, options | {"pretrained_backbone_weights": None}, statistics)
     features = {key: {"names": layout.names, "units": layout.units} for key in (STATE, ACTION)}
     (policy / "data" / "meta").mkdir(parents=True)
     info = {"fps": 25, "features": features | {GOAL: {"names": GOAL_NAMES}}}
@@ -107,5 +118,5 @@ def make_so101_act(folder, action):
         "pretrained_backbone_weights": None,
     }
     joints = {"mean": action, "std": [20.0] * 6, "min": [-80.0] * 5 + [0.0], "max": [90.0] * 6}
-    in_lerobot("make_act", folder / "made", json.dumps(options), json.dumps({STATE: joints, ACTION: joints}))
+    _save_act("so101-act", folder / "made", options, {STATE: joints, ACTION: joints})
     return Variant(folder / "made", folder).always(action).folder

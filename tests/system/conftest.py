@@ -1,7 +1,6 @@
 import shutil
 import subprocess
 from contextlib import ExitStack
-from functools import lru_cache
 
 import numpy as np
 import pytest
@@ -9,28 +8,42 @@ import pytest
 from mcp_robot.contracts.calls import Control
 from mcp_robot_ros import endpoints
 from tests.support.hardware import PATIENT, OnATwin, on_a_twin, restore
+from tests.support.overlap import shared_stack_of
 from tests.support.stack import running
 
+# Modules with the same OPTIONS run one after another, and share the one stack that is kept here.
+_shared, _until_its_last_test = {}, ExitStack()
 
-def pytest_collection_modifyitems(items):
-    """Modules with the same OPTIONS share a stack, so they run together. Those that start their own come first."""
-    items.sort(key=lambda item: (hasattr(item.module, "OPTIONS"), str(getattr(item.module, "OPTIONS", ""))))
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_teardown(item, nextitem):
+    """Ends a shared stack after its last test, as even an idle one takes processor time from the rest."""
+    try:
+        return (yield)
+    finally:
+        if shared_stack_of(item) != shared_stack_of(nextitem):
+            _until_its_last_test.close()
 
 
 @pytest.fixture(scope="session")
 def stack_with(tmp_path_factory):
-    """Keeps one stack at a time. The home's name has a blank and an accent on purpose."""
-    with ExitStack() as current:
+    """The home's name has a blank and an accent on purpose."""
 
-        @lru_cache(maxsize=1)
-        def start(options):
-            current.close()
-            home = tmp_path_factory.mktemp("hôme of")
-            if isinstance(options, OnATwin):
-                return current.enter_context(on_a_twin(home, options.robot(home), options.twin, PATIENT))
-            return current.enter_context(running(home, *options))
+    def start(options):
+        home = tmp_path_factory.mktemp("hôme of")
+        if isinstance(options, OnATwin):
+            return on_a_twin(home, options.robot(home), options.twin, PATIENT)
+        return running(home, *options)
 
-        yield start
+    def shared(options):
+        if options not in _shared:
+            _until_its_last_test.close()
+            _shared[options] = _until_its_last_test.enter_context(start(options))
+            _until_its_last_test.callback(_shared.clear)
+        return _shared[options]
+
+    with _until_its_last_test:
+        yield shared
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from tests.support.streaming import constant
 from tests.support.vehicle_failover import go_indoors, has_come_to_rest
 from tests.support.vehicles import place
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 
 
 def test_it_waits_in_offboard_mode_and_is_flown_to_clear_ground_without_the_adapter(tmp_path):

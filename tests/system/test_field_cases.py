@@ -26,7 +26,7 @@ from tests.support.hardware import OnATwin, joint_states
 from tests.support.stack import codes_of, eventually, is_in_bin
 from tests.support.streaming import constant, from_tick, module, setting, wave
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 DRIVER = """
 format: 1
 arm:

@@ -26,6 +26,7 @@ from tests.support.robots import URDFS
 from tests.support.stack import RUN, codes_of, command, environment, eventually, is_in_bin
 from tests.support.streaming import constant
 
+pytestmark = pytest.mark.wall_clock
 OPTIONS = OnATwin()
 GATE = ("mcp_bridge", "orchestrator", "verifier", "adapter", "wasm_controller", "manager")
 

@@ -16,7 +16,7 @@ from mcp_robot_ros import endpoints
 from tests.support.hardware import LOOPBACK, PATIENT, free_twin
 from tests.support.stack import RUN, Stack, connect, environment, eventually, processes_of, running
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 
 
 @contextmanager

@@ -79,9 +79,9 @@ def test_fresh_starts_give_the_same_bytes_and_the_journal_and_the_latch_outlast_
 
 
 def test_the_stack_ends_when_its_only_client_is_killed(tmp_path):
-    with connect(mcp_server(tmp_path, "--mode", "kinematic", "--scene", "empty", "--domain", 57)) as agent:
+    with connect(mcp_server(tmp_path, "--mode", "kinematic", "--scene", "empty", "--domain", 56)) as agent:
         assert agent.objects() == {}
-        assert psutil.Process(pids(agent)["twin"]).environ()["ROS_DOMAIN_ID"] == "57"
+        assert psutil.Process(pids(agent)["twin"]).environ()["ROS_DOMAIN_ID"] == "56"
         os.kill(pids(agent)["mcp_bridge"], signal.SIGKILL)
         assert_all_gone(tmp_path)
 

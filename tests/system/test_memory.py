@@ -17,6 +17,7 @@ def assert_remembered(agent, is_held):
 
 
 @pytest.mark.long
+@pytest.mark.wall_clock
 def test_a_declared_vase_and_an_untracked_cube_survive_a_kill_and_a_restart(tmp_path):
     scene = yaml.safe_load((CONFIG / "scenes" / "tabletop.yaml").read_text())
     del next(item for item in scene["objects"] if item["name"] == "cube")["tf_frame"]

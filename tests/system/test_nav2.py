@@ -20,7 +20,7 @@ from tests.support.stack import codes_of, eventually, running
 from tests.support.vehicle_failover import has_come_to_rest, speed_of
 from tests.support.vehicles import place
 
-pytestmark = [pytest.mark.long, needs_package("nav2_bringup")]
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock, needs_package("nav2_bringup")]
 STOCK_TOLERANCE = 0.25
 
 

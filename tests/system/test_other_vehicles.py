@@ -43,6 +43,7 @@ def test_a_simulation_whose_adapter_is_killed_comes_to_rest_and_can_go_on(tmp_pa
         stack.agent.task("take off to 0.5 m" if robot == "quadrotor" else "go to 0, 0", speed=1.0)
 
 
+@pytest.mark.wall_clock
 def test_a_real_drone_is_landed_when_its_stack_ends_and_needs_the_right_failsafe_to_be_armed(tmp_path):
     profile = yaml.safe_load((CONFIG / "robots" / "quadrotor.yaml").read_text())
     profile["parts"][0]["command_timeout"] = 0.3

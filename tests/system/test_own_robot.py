@@ -47,6 +47,7 @@ def test_a_drafted_arm_moves_through_the_wrap_of_its_continuous_joint(tmp_path):
         assert stack.twin().positions[-1] == pytest.approx(start, abs=1e-3)
 
 
+@pytest.mark.wall_clock
 def test_the_other_arm_of_a_real_robot_counts_where_its_driver_reports_it(tmp_path):
     arms = arm("left", 0.2), arm("right", -0.2)
     real, believed = (written(tmp_path, *arms, name=f"at_{yaw}", posture={"right_yaw": yaw}) for yaw in (0.6, 0.0))

@@ -15,7 +15,7 @@ from tests.support.stack import codes_of, eventually
 from tests.support.vehicle_failover import has_come_to_rest, lose, set_off, speed_of
 from tests.support.vehicles import place
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 OPTIONS = OnATwin(robot=lambda _: ("--robot", "tiago"), twin=("--lag", 0.01))
 REACH = {"target_name": "extended"}
 

@@ -19,7 +19,7 @@ from tests.support.cameras import profile_with, write
 from tests.support.hardware import LOOPBACK, PATIENT, free_twin
 from tests.support.stack import codes_of, eventually, running
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 TABLE = {"name": "table", "shape": "box", "size": [2, 2, 0.1], "position": [0, 0, -0.05]}
 ABOVE = {"position": [0.7, 0, 1.0], "look_at": [0.7, 0, 0], "resolution": [40, 30]}
 

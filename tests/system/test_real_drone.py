@@ -11,7 +11,7 @@ from tests.support.stack import codes_of, eventually
 from tests.support.vehicle_failover import go_indoors, has_come_to_rest, lose, set_off, speed_of
 from tests.support.vehicles import place
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 OPTIONS = OnATwin(robot=lambda _: ("--robot", "quadrotor"), twin=("--lag", 0.01))
 
 

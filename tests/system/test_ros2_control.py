@@ -23,7 +23,7 @@ from tests.support.ros2_control import PROGRAM_RUNNING, Real, RealScaled, Twin, 
 from tests.support.stack import codes_of, eventually, running, suspended
 from tests.support.streaming import constant
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 DRIVER = {
     "format": 1,
     "arm": {

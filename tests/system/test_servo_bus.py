@@ -27,7 +27,7 @@ from tests.support.servos import (
 )
 from tests.support.stack import codes_of, eventually, suspended
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 # Half a step of the encoder, and the play taken up.
 NO_JUMP = 0.002
 

@@ -20,7 +20,7 @@ from tests.support.core import CONFIG
 from tests.support.servos import SO101, changed_profile, emulated, joints_of, powered
 from tests.support.stack import RUN, command, environment, eventually
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 # As they really sit, which the profile does not know.
 MOUNTINGS = {"elbow_flex": Mounting(sign=-1, offset=0.05), "wrist_roll": Mounting(offset=-0.3)}
 

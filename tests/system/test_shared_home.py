@@ -14,6 +14,7 @@ pytestmark = pytest.mark.long
 TURN = {"positions": {"panda_joint1": 0.2}, "request_id": "turn"}
 
 
+@pytest.mark.wall_clock
 def test_a_simulations_results_do_not_stand_in_for_a_real_robot(tmp_path):
     turn = latest_runs(shutil.copytree(PINNED, tmp_path / "stack"), 100)[0]
     with on_a_twin(tmp_path, stack=PATIENT) as stack:

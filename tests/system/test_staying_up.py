@@ -8,7 +8,7 @@ from tests.support.hardware import on_a_twin
 from tests.support.stack import busy, connect, mcp_server, running
 from tests.support.streaming import constant
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.alone]
 
 
 def test_clients_come_and_go_while_a_real_robot_moves(tmp_path):

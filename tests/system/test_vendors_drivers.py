@@ -11,7 +11,7 @@ from tests.support.hardware import LOOPBACK, PATIENT, free_twin, on_a_twin
 from tests.support.ros2_control import write_parameters
 from tests.support.stack import RUN, command, environment, eventually, is_in_bin, running
 
-pytestmark = pytest.mark.long
+pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 
 
 def problems(home, joining, *options):

@@ -1,6 +1,7 @@
 """A stack's ROS environment variables. Every process that joins the stack adopts them, whatever its shell says."""
 
 import os
+import re
 from typing import Self
 
 from mcp_robot.contracts.base import Contract
@@ -8,7 +9,8 @@ from mcp_robot.description.bundled import config_folder
 from mcp_robot.errors import ConfigError
 
 # These domains' ports lie below Linux's ephemeral range, and they avoid the low domains that people choose.
-_SIMULATION_DOMAINS = range(60, 100)
+_SIMULATION_DOMAINS = "60-99"
+DOMAINS_VARIABLE = "MCP_ROBOT_DOMAINS"
 _LAST_DOMAIN = 232
 _VARIABLES = (
     "ROS_DOMAIN_ID",
@@ -31,6 +33,17 @@ def shell_variables() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name.startswith(_VARIABLES)}
 
 
+def simulation_domains() -> range:
+    """Returns the domains from which a simulation picks its own. There are at least two, as it avoids the shell's."""
+    given = os.environ.get(DOMAINS_VARIABLE) or _SIMULATION_DOMAINS
+    if (ends := re.fullmatch(r"([0-9]{1,3})-([0-9]{1,3})", given)) and int(ends[1]) < int(ends[2]) <= _LAST_DOMAIN:
+        return range(int(ends[1]), int(ends[2]) + 1)
+    raise ConfigError(
+        f"{DOMAINS_VARIABLE} is {given!r}. Give a range of two or more domains up to {_LAST_DOMAIN}, "
+        f"such as {_SIMULATION_DOMAINS}."
+    )
+
+
 class Network(Contract):
     variables: dict[str, str]
 
@@ -40,7 +53,7 @@ class Network(Contract):
 
         Unless a domain is given, `key` picks one, which is never the shell's.
         """
-        domains = [domain for domain in _SIMULATION_DOMAINS if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
+        domains = [domain for domain in simulation_domains() if str(domain) != os.environ.get("ROS_DOMAIN_ID")]
         variables = {
             "ROS_DOMAIN_ID": str(domains[key % len(domains)] if domain is None else domain),
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",

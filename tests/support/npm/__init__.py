@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.core import ROOT
+from tests.support.once import filled_once
 
-_HERE, _FOLDER = Path(__file__).parent, ROOT / ".workspace" / "npm"
+_HERE = Path(__file__).parent
 _IN_BOTH = ("tools-list", "resources-list", "dns-rebinding-protection", "server-sse-multiple-streams")
 # The others call for tools, prompts and resources of fixed names, or for features that we do not declare.
 APPLICABLE = {
@@ -26,30 +26,37 @@ _NOT_APPLICABLE = (
 )
 
 
+def _install_node(folder):
+    channel = "--override-channels", "--channel", "conda-forge"
+    subprocess.run(["micromamba", "create", "-qy", "--prefix", folder / "22", *channel, "nodejs=22"], check=True)
+
+
 def _find_node():
-    for node in (shutil.which("node"), own := _FOLDER / "node" / "bin" / "node"):
-        if node and Path(node).exists() and int(subprocess.check_output([node, "-v"])[1:].split(b".")[0]) >= 22:
-            return Path(node)
+    if (node := shutil.which("node")) and int(subprocess.check_output([node, "-v"])[1:].split(b".")[0]) >= 22:
+        return Path(node)
     if not shutil.which("micromamba"):
         pytest.skip("there is no Node 22, and no micromamba to install it with")
-    channel = "--override-channels", "--channel", "conda-forge"
-    subprocess.run(["micromamba", "create", "-qy", "--prefix", own.parents[1], *channel, "nodejs=22"], check=True)
-    return own
+    return filled_once("node", _install_node) / "22" / "bin" / "node"
 
 
 @cache
 def _installed():
-    _FOLDER.mkdir(parents=True, exist_ok=True)
-    node = _find_node()
-    for file in (*_HERE.glob("*.json"), *_HERE.glob("*.mjs")):
-        shutil.copy(file, _FOLDER)
+    """Returns Node's program, and the folder with our scripts and their packages."""
+    node, files = _find_node(), sorted((*_HERE.glob("*.json"), *_HERE.glob("*.mjs")))
     variables = os.environ | {"PATH": f"{node.parent}{os.pathsep}{os.environ['PATH']}"}
-    subprocess.run(["npm", "ci", "--silent", "--ignore-scripts", "--no-audit"], cwd=_FOLDER, env=variables, check=True)
-    return node
+
+    def install(folder):
+        for file in files:
+            shutil.copy(file, folder)
+        command = ["npm", "ci", "--silent", "--ignore-scripts", "--no-audit"]
+        subprocess.run(command, cwd=folder, env=variables, check=True)
+
+    return node, filled_once("npm", install, *(file.read_bytes() for file in files))
 
 
 def node(script, *arguments, env=None):
-    return subprocess.check_output([_installed(), _FOLDER / script, *arguments], env=env, text=True, timeout=240)
+    program, folder = _installed()
+    return subprocess.check_output([program, folder / script, *arguments], env=env, text=True, timeout=240)
 
 
 def failed_checks(up, era, folder):

@@ -13,6 +13,7 @@ from tests.support.stack import environment, eventually, processes_of
 
 # Not `launch`, which the folder of that name would pass for.
 @needs("launch_testing")
+@pytest.mark.wall_clock
 @pytest.mark.parametrize(("name", "tests"), [("sim", 5), ("robot", 4)])
 def test_the_launch_file(tmp_path, name, tests):
     runner = "import sys; from launch_testing.launch_test import main; sys.exit(main())"
