@@ -54,11 +54,13 @@ def _looking(stack, rng):
     stack.agent.do("set_gripper", width=float(rng.uniform(0.06, 0.08)))
 
 
+def _name_of(process):
+    """Its script or its module."""
+    return Path(next(word for word in process.cmdline()[1:] if not word.startswith("-"))).name
+
+
 def _memory(home):
-    return {
-        Path(process.cmdline()[1]).name.replace("-m", process.cmdline()[2]): process.memory_full_info().uss / 1e6
-        for process in processes_of(home)
-    }
+    return {_name_of(process): process.memory_full_info().uss / 1e6 for process in processes_of(home)}
 
 
 def run(count):
