@@ -27,6 +27,17 @@ class ControllerChannels(Result):
     states: list[str]
 
 
+class GroupView(Result):
+    name: str
+    joints: list[str]
+    tool_frame: str | None = None
+    named_targets: dict[str, list[float]]
+    tool_speed: float | None = None
+    workspace: dict[str, list[float]] | None = None
+    gripper: dict[str, float] | None = None
+    interfaces: list[str]
+
+
 class JointView(Result):
     name: str
     lower: float | None = None
@@ -51,6 +62,7 @@ class Description(Result):
     cameras: list[str]
     depth_cameras: list[str]
     controller_channels: ControllerChannels | None = None
+    groups: list[GroupView]
 
 
 class GripperView(Result):
@@ -62,6 +74,16 @@ class GripperView(Result):
 class PoseView(Result):
     position: list[float]
     orientation: list[float]
+
+
+class StateView(Result):
+    group: str | None = None
+    positions: dict[str, float]
+    velocities: dict[str, float]
+    tool_pose: PoseView | None = None
+    gripper: GripperView | None = None
+    wrench: WrenchView | None = None
+    vehicle: VehicleView | None = None
 
 
 class VehicleView(Result):
@@ -80,13 +102,15 @@ class WrenchView(Result):
     torque: list[float]
 
 
-class StateView(Result):
+class JointStates(Result):
+    group: str | None = None
     positions: dict[str, float]
     velocities: dict[str, float]
     tool_pose: PoseView | None = None
     gripper: GripperView | None = None
     wrench: WrenchView | None = None
     vehicle: VehicleView | None = None
+    groups: dict[str, StateView] | None = None
 
 
 class ObjectView(Result):
@@ -96,6 +120,7 @@ class ObjectView(Result):
     position: list[float]
     orientation: list[float]
     held: bool
+    held_by: str | None = None
     graspable: bool
     pushable: bool
     touchable: bool
@@ -445,6 +470,7 @@ class Retuned(Result):
 class ControllerStopped(Result):
     status: Literal["planned", "certified", "running", "succeeded", "stopped", "rejected", "failed"] | None = None
     state: StateView | None = None
+    groups: dict[str, StateView] | None = None
     message: str | None = None
     controller: ControllerView | None = None
 
@@ -452,6 +478,7 @@ class ControllerStopped(Result):
 class Stopped(Result):
     status: Literal["planned", "certified", "running", "succeeded", "stopped", "rejected", "failed"] | None = None
     state: StateView | None = None
+    groups: dict[str, StateView] | None = None
     message: str | None = None
 
 
@@ -470,6 +497,7 @@ class EpisodeView(Result):
     began: str | None = None
     source: Literal["plan", "controller", "policy"] | None = None
     robot: str | None = None
+    groups: list[str] | None = None
     status: Literal["succeeded", "stopped", "failed", "rejected", "interrupted"]
     duration: float | None = None
     task: str | None = None
@@ -746,9 +774,9 @@ class Tools(ABC):
         mode."""
         return self._call("describe_robot", Description)
 
-    def get_joint_state(self) -> StateView:
+    def get_joint_state(self, *, group: str | None = None) -> JointStates:
         """Measured joint positions and velocities, the tool's pose and wrench, the gripper and what it holds."""
-        return self._call("get_joint_state", StateView)
+        return self._call("get_joint_state", JointStates, group=group)
 
     def get_scene(self) -> Scene:
         """Every known object: name, shape, size, the pose of its centre, and whether it is held, graspable, a
@@ -779,10 +807,10 @@ class Tools(ABC):
         one."""
         return self._call("detect_objects", SeenObjects, camera=camera)
 
-    def get_guide(self, *, topic: str | None = None) -> Guide:
+    def get_guide(self, *, group: str | None = None, topic: str | None = None) -> Guide:
         """How to use this robot: the usual order of calls, the phrases of submit_task, and what refusals mean.
         Topic "controller-guide" tells how to write a controller."""
-        return self._call("get_guide", Guide, topic=topic)
+        return self._call("get_guide", Guide, group=group, topic=topic)
 
     def submit_task(
         self,
@@ -791,6 +819,7 @@ class Tools(ABC):
         request_id: str | None = None,
         wait: float | None = None,
         speed: float | None = None,
+        group: str | None = None,
         instruction: str | None = None,
         steps: Sequence[Mapping[str, Any]] | None = None,
         execute: bool | None = None,
@@ -805,6 +834,7 @@ class Tools(ABC):
             request_id=request_id,
             wait=wait,
             speed=speed,
+            group=group,
             instruction=instruction,
             steps=steps,
             execute=execute,
@@ -858,6 +888,7 @@ class Tools(ABC):
         request_id: str | None = None,
         wait: float | None = None,
         speed: float | None = None,
+        group: str | None = None,
         x: float,
         y: float,
         z: float,
@@ -873,6 +904,7 @@ class Tools(ABC):
             request_id=request_id,
             wait=wait,
             speed=speed,
+            group=group,
             x=x,
             y=y,
             z=z,
@@ -887,6 +919,7 @@ class Tools(ABC):
         request_id: str | None = None,
         wait: float | None = None,
         speed: float | None = None,
+        group: str | None = None,
         positions: Mapping[str, float],
     ) -> RunView:
         """Moves the arm's joints to the given positions, avoiding collisions. describe_robot has their names and
@@ -898,6 +931,7 @@ class Tools(ABC):
             request_id=request_id,
             wait=wait,
             speed=speed,
+            group=group,
             positions=positions,
         )
 
@@ -908,6 +942,7 @@ class Tools(ABC):
         request_id: str | None = None,
         wait: float | None = None,
         speed: float | None = None,
+        group: str | None = None,
         target_name: str,
     ) -> RunView:
         """Moves the arm to one of describe_robot's named_targets, avoiding collisions."""
@@ -918,6 +953,7 @@ class Tools(ABC):
             request_id=request_id,
             wait=wait,
             speed=speed,
+            group=group,
             target_name=target_name,
         )
 
@@ -927,13 +963,21 @@ class Tools(ABC):
         dry_run: bool | None = None,
         request_id: str | None = None,
         wait: float | None = None,
+        group: str | None = None,
         width: float,
         force: float | None = None,
     ) -> RunView:
         """Opens or closes the gripper. Closing on a graspable object stops there and holds it; opening lets it
         fall."""
         return self._call(
-            "set_gripper", RunView, dry_run=dry_run, request_id=request_id, wait=wait, width=width, force=force
+            "set_gripper",
+            RunView,
+            dry_run=dry_run,
+            request_id=request_id,
+            wait=wait,
+            group=group,
+            width=width,
+            force=force,
         )
 
     def follow_trajectory(
@@ -942,6 +986,7 @@ class Tools(ABC):
         dry_run: bool | None = None,
         request_id: str | None = None,
         wait: float | None = None,
+        group: str | None = None,
         joint_names: Sequence[str],
         points: Sequence[Mapping[str, Any]],
     ) -> RunView:
@@ -954,6 +999,7 @@ class Tools(ABC):
             dry_run=dry_run,
             request_id=request_id,
             wait=wait,
+            group=group,
             joint_names=joint_names,
             points=points,
         )
@@ -1021,6 +1067,7 @@ class Tools(ABC):
         dry_run: bool | None = None,
         request_id: str | None = None,
         wait: float | None = None,
+        group: str | None = None,
         code: str,
         interface: Literal["joint_velocity", "joint_position", "tool_twist", "body_twist"] | None = None,
         parameters: Sequence[float] | Mapping[str, Any] | None = None,
@@ -1036,6 +1083,7 @@ class Tools(ABC):
             dry_run=dry_run,
             request_id=request_id,
             wait=wait,
+            group=group,
             code=code,
             interface=interface,
             parameters=parameters,
@@ -1071,9 +1119,12 @@ class Tools(ABC):
         request_id: str | None = None,
         wait: float | None = None,
         speed: float | None = None,
+        group: str | None = None,
     ) -> RunView:
         """Stops any motion, then makes a certified move to the robot's safe pose."""
-        return self._call("stabilize", RunView, dry_run=dry_run, request_id=request_id, wait=wait, speed=speed)
+        return self._call(
+            "stabilize", RunView, dry_run=dry_run, request_id=request_id, wait=wait, speed=speed, group=group
+        )
 
     def emergency_stop(self, *, reason: str | None = None) -> Stopped:
         """Stops the robot and locks it. Nothing can move, even after a restart, until the human operator resets it.
@@ -1130,6 +1181,7 @@ class Tools(ABC):
     def export_dataset(
         self,
         *,
+        group: str | None = None,
         root: str,
         episodes: Sequence[str] | None = None,
         hindsight: bool | None = None,
@@ -1143,6 +1195,7 @@ class Tools(ABC):
         return self._call(
             "export_dataset",
             Export,
+            group=group,
             root=root,
             episodes=episodes,
             hindsight=hindsight,
@@ -1152,16 +1205,22 @@ class Tools(ABC):
         )
 
     def check_policy(
-        self, *, policy: str, fps: float | None = None, units: Literal["degrees", "range"] | None = None
+        self,
+        *,
+        group: str | None = None,
+        policy: str,
+        fps: float | None = None,
+        units: Literal["degrees", "range"] | None = None,
     ) -> Checked:
         """Compares a LeRobot checkpoint with this robot: features, joint order, units, frame rate, cameras,
         processor files, and statistics against the joints' ranges. It moves nothing, and runs nothing of the
         checkpoint."""
-        return self._call("check_policy", Checked, policy=policy, fps=fps, units=units)
+        return self._call("check_policy", Checked, group=group, policy=policy, fps=fps, units=units)
 
     def run_policy(
         self,
         *,
+        group: str | None = None,
         policy: str,
         goal: Sequence[float] | None = None,
         task: str | None = None,
@@ -1181,6 +1240,7 @@ class Tools(ABC):
         return self._call(
             "run_policy",
             AnyRunView,
+            group=group,
             policy=policy,
             goal=goal,
             task=task,
