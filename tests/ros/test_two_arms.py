@@ -39,7 +39,7 @@ def turned(angle):
 
 
 def test_a_groups_reading_has_the_other_arm_where_its_own_topic_says(bodies):
-    hearers, settings = {}, SimpleNamespace(timeout=0.05)
+    hearers, settings = {}, SimpleNamespace(timeout=60.0)
     node = SimpleNamespace(
         listen=lambda _, topic, hear, *__, **___: hearers.update({topic: hear}), of_driver=str, settings=settings
     )
@@ -55,7 +55,7 @@ def test_a_groups_reading_has_the_other_arm_where_its_own_topic_says(bodies):
     assert sensors.groups["left"].read(1).posture == {}
     report("left", 2, READY)
     with pytest.raises(Refusal, match="right_joint1"):
-        sensors.groups["left"].read(2)
+        sensors.latest.wait(2, sensors.groups["left"].reading_from, seconds=0.0)
     report("right", 2, turned(0.2))
     assert sensors.groups["left"].read(2).posture == pytest.approx({"right_joint1": 0.2}, abs=2e-3)
 
@@ -76,7 +76,7 @@ def test_one_arm_that_fails_does_not_keep_the_next_from_being_stopped():
 def test_a_camera_on_the_right_arm_turns_with_the_left_groups_torso():
     robot = LoadedRobot(CONFIG / "robots" / "talos_dual.yaml")
     (left, right), camera = robot.arms, robot.cameras[0]
-    camera = camera.but(link=right.tool_frame, position=(0.0, 0.0, 0.0), look_at=None)
+    camera = camera.but(link=right.tool_frame, position=(0.0, 0.0, 0.0), look_at=None, orientation=(0.0, 0.0, 0.0, 1.0))
     x = np.concatenate([left.start_positions, right.start_positions])
     positions_in(left, x)[0], positions_in(right, x)[3] = 0.4, -1.0
     joints = dict(zip((*left.joint_names, *right.joint_names), x.tolist(), strict=True))
@@ -101,5 +101,7 @@ def test_doctor_checks_each_arm_with_the_other_in_its_way(bodies):
     assert all(any(f"bounds of the group {name}" in problem for problem in problems) for name in ("left", "right"))
     right = bodies.of_group("right")
     assert list(check_posture(right, [], turned(np.pi / 2))) == []
-    findings = check_posture(right, [], turned(np.pi / 2), {"left_joint1": -np.pi / 2})
+    findings = check_posture(
+        right, [], turned(np.pi / 2), {"left_joint1": -np.pi / 2, "left_joint2": -0.4, "left_joint4": -1.95}
+    )
     assert [finding.code for finding in findings] == ["self_collision"]

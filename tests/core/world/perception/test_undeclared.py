@@ -63,7 +63,7 @@ def test_noise_does_not_change_a_snapshot_and_only_seeing_through_clears_it(worl
     assert world.snapshot().id == first.id
     world.scan(TOWER)
     assert world.covers(TOWER.pose.position) and not world.covers(BLOCK.pose.position)
-    assert codes(changes(PANDA.robot, first, world.snapshot())) == {"stale_state"}
+    assert codes(changes(PANDA.group, first, world.snapshot())) == {"stale_state"}
     world.scan()
     assert world.snapshot().clutter == ()
 
@@ -97,7 +97,7 @@ def test_only_the_fingers_may_enter_what_is_seen_of_a_declared_object_and_nothin
     assert may_touch() == {"panda_leftfinger", "panda_rightfinger"}
     plan = plan_of(PANDA, world.snapshot(), "pick up the block")
     assert after_plan(PANDA, plan).clutter == ()
-    world.model.remove("block", None, "")
+    world.model.remove("block", "")
     assert may_touch() == set() and codes(verify(PANDA, world.snapshot(), plan.chunks).violations) == {
         "scene_collision"
     }

@@ -41,7 +41,7 @@ def test_the_hand_keeps_out_of_a_shadow_whatever_is_declared_in_it(shaded):
         violation = refused(plan_of, shaded.bodies, closed, to_pose(0.299, 0.28, z, **DOWN))
         assert violation.code == "scene_collision" and violation.bodies[1].startswith("space that no camera has seen")
     assert plan_of(shaded.bodies, closed, to_pose(0.5, -0.1, 0.02, **DOWN)).chunks[0].duration < 3.0
-    shaded.model.remove("ghost", None, "")
+    shaded.model.remove("ghost", "")
 
 
 def test_nothing_is_dropped_into_a_shadow(shaded):
