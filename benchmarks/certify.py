@@ -71,7 +71,7 @@ def run(count):
     snapshot = core.snapshot_of(bodies, core.scene_objects(bodies))
     sample, ours, theirs = _sampler(bodies, snapshot), [], []
     for chunk in _motions(bodies, snapshot, count):
-        curve = followed_curve(snapshot, chunk)
+        curve = followed_curve(bodies.group, snapshot, chunk)
         configurations = list(
             map(PinocchioModel(bodies.kinematics).configuration, curve.at_each(np.arange(0.0, _SECONDS, 0.001)))
         )

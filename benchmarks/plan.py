@@ -87,7 +87,7 @@ def _ours(bodies, problem):
     attempt.whole, (chunk,) = time.perf_counter() - began, plan.chunks
     points = np.reshape(chunk.trajectory.positions, (-1, len(problem.start)))
     assert np.abs(points[-1] - problem.goal).max() < 1e-5
-    curve = followed_curve(snapshot, chunk)
+    curve = followed_curve(bodies.group, snapshot, chunk)
     attempt.length = _length(curve.at_each(np.linspace(0.0, curve.duration, 1000)))
     attempt.slowness = chunk.duration / _time_optimal(bodies.group, points)
     return attempt

@@ -63,7 +63,7 @@ class Commanded:
 
 @contextmanager
 def commanded(stack, robot):
-    record, ros, topic = Commanded(robot), stack.ros, stack.prefix + controller_state_topic(robot)
+    record, ros, topic = Commanded(robot), stack.ros, stack.prefix + controller_state_topic(robot.group())
     subscription = ros.create_subscription(
         JointTrajectoryControllerState, topic, record.states.append, best_effort(1000), raw=True
     )

@@ -57,7 +57,7 @@ def controller(code, interface="joint_velocity", parameters=None, seconds=3.0):
 
 
 def example(bodies, name, seconds=3.0):
-    chosen = examples_for(bodies.robot)[name]
+    chosen = examples_for(bodies.group)[name]
     return controller(chosen.code, chosen.interface, chosen.parameters, seconds)
 
 

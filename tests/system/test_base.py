@@ -11,7 +11,7 @@ from tests.support.vehicles import place, tool_names, twist
 
 pytestmark = pytest.mark.long
 OPTIONS = ("--robot", "tiago", "--pace", 0)
-SEEK = examples_for(bodies_of("tiago").robot)["seek"].code
+SEEK = examples_for(bodies_of("tiago").group)["seek"].code
 
 
 def is_at_rest(stack):

@@ -83,7 +83,7 @@ def test_the_profile_caps_the_duration():
 def test_the_examples_suit_another_robot_too(name):
     talos = bodies_of("talos")
     bent = np.array([0.0, 0.0, 0.2, 0.6, 0.0, -1.4, 0.0, 0.0, 0.1])
-    assert name in examples_for(talos.robot)
+    assert name in examples_for(talos.group)
     assert not rehearsal_of(example(talos, name, 1.0), bent, talos, "empty").violations
 
 

@@ -22,7 +22,7 @@ GET_COPY = '(import "config" "get_copy" (func $copy (param i32 i32) (result i32)
 
 
 def sandbox(code, interface="joint_velocity", parameters=None):
-    return Sandbox(bodies_of().robot, controller(code, interface, parameters), STATE)
+    return Sandbox(bodies_of().group, controller(code, interface, parameters), STATE)
 
 
 def emit(*expressions):

@@ -37,7 +37,8 @@ def test_frames_and_the_jacobian(name):
 def test_torques_and_the_motion_of_the_tool(name):
     theirs = PinocchioModel(kinematics := bodies_of(name).kinematics)
     model, data, coupling = theirs.model, theirs.data, kinematics.coupling
-    straightened = np.polynomial.Polynomial([0.0, 1.0, *kinematics.group.hand.stroke.bend])
+    hand = kinematics.group.end_effector
+    straightened = np.polynomial.Polynomial([0.0, 1.0, *(hand.stroke.bend if hand else ())])
     for x, rates, accelerations in states_of(kinematics.robot):
         (ours,) = kinematics.dynamics(kinematics.inertias, x[None], rates[None], accelerations[None])
         slopes, bends = np.ones(len(x)), np.zeros(len(x))

@@ -36,7 +36,7 @@ def grasp_of(plan):
 
 
 def tool_track(panda, plan, ordinal):
-    curve = followed_curve(after_plan(panda, plan, ordinal), plan.chunks[ordinal])
+    curve = followed_curve(panda.group, after_plan(panda, plan, ordinal), plan.chunks[ordinal])
     return np.array([panda.kinematics.tool_pose(curve.at(time))[:3, 3] for time in np.arange(0, curve.duration, 0.005)])
 
 
@@ -157,7 +157,7 @@ class TestMapping:
             {"skill": "move_to_joints", "joint_names": ("panda_joint1",), "joint_positions": (2.8,)},
             speed,
         )
-        velocity = followed_curve(plan.snapshot, plan.chunks[0]).derivative
+        velocity = followed_curve(panda.group, plan.snapshot, plan.chunks[0]).derivative
         assert 0.9 * speed < velocity.peak()[0][0] / 2.175 <= speed
         assert velocity.derivative.peak()[0][0] <= 0.55 * 15 + 1e-6
         steps = velocity.derivative.points[1:, 0] - velocity.derivative.points[:-1, -1]

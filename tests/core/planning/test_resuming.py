@@ -36,7 +36,7 @@ def cut(bodies, plan, ordinal, share=0.5, there=None):
     now, chunk = there or after_plan(bodies, plan, ordinal), plan.chunks[ordinal]
     if chunk.trajectory:
         now = with_joints_at(
-            bodies, now, followed_curve(now, chunk).at_each(np.array([share * chunk.duration]))[0, :-1]
+            bodies, now, followed_curve(bodies.group, now, chunk).at_each(np.array([share * chunk.duration]))[0, :-1]
         )
     elif share == 1.0:
         now = after(bodies, now, chunk)

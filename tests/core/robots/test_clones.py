@@ -142,14 +142,17 @@ def test_moveits_limits_are_those_of_this_model_and_only_tighten(clones):
 def test_another_models_limits_do_not_stand_in_for_a_file_that_adds_nothing(clones):
     write(clones.own / "config" / "a1" / "joint_limits.yaml", limits(9.0))
     write(clones.own / "config" / "a2" / "joint_limits.yaml", limits(0.0, has_acceleration_limits=False))
-    assert clones.draft().acceleration.tolist() == [2.0, 2.0]
+    assert clones.draft().group().acceleration.tolist() == [2.0, 2.0]
 
 
 def test_files_that_fit_alike_and_disagree_are_left_for_the_user_to_choose(clones, capsys):
     files = [write(clones.moveit / name / "joint_limits.yaml", limits(a)) for name, a in (("x", 1.0), ("y", 3.0))]
     write(clones.moveit / "broken.yaml", "a: [")
-    assert clones.draft().acceleration.tolist() == [2.0, 2.0] and "Choose one with --use" in capsys.readouterr().out
-    assert clones.draft("--use", files[1]).acceleration.tolist() == [3.0, 3.0]
+    assert (
+        clones.draft().group().acceleration.tolist() == [2.0, 2.0]
+        and "Choose one with --use" in capsys.readouterr().out
+    )
+    assert clones.draft("--use", files[1]).group().acceleration.tolist() == [3.0, 3.0]
     for file, cause in (
         (clones.moveit / "broken.yaml", "cannot be read as YAML"),
         (write(clones.work / "mine.yaml", {"joint_limits": {"other": {}}}), "does not fit"),
@@ -172,7 +175,7 @@ def test_the_controllers_are_named_as_the_vendor_has_them(clones):
     nodes["speeds"]["interface_name"], nodes["positions"]["interface_name"] = "velocity", "position"
     nodes["controller_manager"] = {"update_rate": 250} | {name: {"type": kind} for name, kind in types.items()}
     write(clones.own / "config" / "control.yaml", {"/**": {n: {"ros__parameters": p} for n, p in nodes.items()}})
-    link = clones.draft().arm
+    link = clones.draft().group().arm
     assert (link.controller_name, link.streaming.controller, link.control_period) == ("scaled", "positions", 0.004)
 
 

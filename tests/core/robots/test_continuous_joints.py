@@ -32,10 +32,10 @@ def posture(bodies, joint, angle):
 def test_a_plan_from_one_turn_is_certified_in_another_and_braked_there(kinova, first_time):
     chunk = move_chunk(kinova, [first_time, 4], [posture(kinova, 0, PLANNED), posture(kinova, 0, 3.5)])
     planned, measured = (snapshot_of(kinova, positions=posture(kinova, 0, angle)) for angle in (PLANNED, READ))
-    assert not verify_chunk(kinova, measured, chunk).violations and not changes(kinova.robot, planned, measured)
+    assert not verify_chunk(kinova, measured, chunk).violations and not changes(kinova.group, planned, measured)
     motion = Motion(kinova, measured, chunk)
     assert motion.travel.sum() < 1.0
-    positions, velocities = motion.curve.at(3.0)[:-1], motion.curve.derivative.at(3.0)[:-1]
+    positions, velocities = motion.curve.at(3.0), motion.curve.derivative.at(3.0)
     stop = brake(motion, 3.0, posture(kinova, 0, positions[0] - math.tau), velocities)
     assert Curve.followed(stop, positions, velocities).end == pytest.approx(positions, abs=0.03)
 

@@ -17,7 +17,9 @@ def test_the_vendors_settings_replace_the_twins_and_leave_the_limits():
     ur5, panda = driven("ur5", "universal_robots.yaml"), driven("panda", "franka.yaml")
     assert ur5.group().arm.controller_name == "scaled_joint_trajectory_controller" and ur5.group().arm.tool_speed == 1.0
     assert (panda.group().arm.streaming, panda.group().arm.wrench_topic) == (None, None)
-    assert panda.gripper.controller_name == "franka_gripper" and panda.max_width == pytest.approx(0.08)
+    assert panda.group().gripper.controller_name == "franka_gripper" and panda.group().hand.max_width == pytest.approx(
+        0.08
+    )
     assert panda.digest != LoadedRobot(CONFIG / "robots" / "panda.yaml").digest
 
 

@@ -11,7 +11,7 @@ from tests.support.core import after_tasks, bodies_of, snapshot_of
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_wrist_at_the_end_of_its_range_unwinds_and_the_arm_does_not_flip(sign):
     bodies, arm = bodies_of("ur5"), [0.0, -1.57, 1.57, -1.57, -1.57]
-    goal = to_pose(bodies.kinematics.tool_pose(np.array([*arm, sign * 6.5, 0.0])))
+    goal = to_pose(bodies.kinematics.tool_at([*arm, sign * 6.5]))
     step = {"skill": "move_to_pose", "position": goal.position, "orientation": goal.orientation}
     there = after_tasks(bodies, snapshot_of(bodies, positions=[*arm, sign * 6.1]), step)
     assert there.robot.positions == pytest.approx([*arm, sign * (6.5 - 2 * np.pi)], abs=1e-4)

@@ -32,7 +32,7 @@ def two_arms(tmp_path_factory):
 
 def reading_with(bodies, **reported):
     start = bodies.group.start_positions
-    return Reading(0, start, 0.0 * start, posture=measured_posture(bodies.robot, reported))
+    return Reading(0, start, 0.0 * start, posture=measured_posture(bodies.group, reported))
 
 
 def snapshot_with(bodies, **reported):
@@ -65,7 +65,7 @@ def test_its_moving_voids_a_certificate_and_stops_a_motion_but_its_noise_does_no
     monitor = TrajectoryMonitor(Motion(two_arms, before, swing(two_arms)), first)
     for position, expected in ((-0.5007, set()), (-0.48, {"stale_state"})):
         now = reading_with(two_arms, right_yaw=position)
-        assert codes(changes(two_arms.robot, before, snapshot_with(two_arms, right_yaw=position))) == expected
+        assert codes(changes(two_arms.group, before, snapshot_with(two_arms, right_yaw=position))) == expected
         assert codes(monitor.check(0.0, now)) == expected
         deployment = admitted(two_arms, before, controller(constant([0.1])))
         ControlLoop(two_arms, CollisionConstraint(two_arms, before), first, deployment).tick(replace(now, stamp_ns=1))

@@ -14,7 +14,8 @@ from tests.support.core import READY, bodies_of, move_chunk, plan_of, snapshot_o
 
 
 def braking_at(motion, time, velocity_share=1.0):
-    positions, velocities = motion.curve.at(time)[:-1], motion.curve.derivative.at(time)[:-1] * velocity_share
+    joints = motion.group.joint_columns
+    positions, velocities = motion.curve.at(time)[joints], motion.curve.derivative.at(time)[joints] * velocity_share
     return Curve.followed(brake(motion, time, positions, velocities), positions, velocities)
 
 
@@ -67,11 +68,7 @@ def test_a_standing_robot_is_stopped_gently_enough_to_keep_its_balance():
     snapshot = snapshot_of(talos)
     standing = np.array(snapshot.robot.positions)
     motion = Motion(talos, snapshot, move_chunk(talos, [0, 2], [standing, turned(standing, j2=0.72)]))
-    assert (
-        not Stability()
-        .run(Motion(talos, snapshot, motion.chunk, braking_at(motion, 1.0).with_constant(0.0)))
-        .violations
-    )
+    assert not Stability().run(Motion(talos, snapshot, motion.chunk, braking_at(motion, 1.0))).violations
 
 
 @settings(max_examples=40)
@@ -90,7 +87,7 @@ def test_a_stop_for_later_follows_the_old_goal_until_then_and_stays_on_the_path(
 @pytest.mark.parametrize(("share_of_the_limit", "within_limits"), [(0.99, True), (1.1, False)])
 def test_a_stop_is_measured_against_the_acceleration_limits(share_of_the_limit, within_limits):
     robot = bodies_of().robot
-    meter = DecelerationMeter(robot)
+    meter = DecelerationMeter(robot.group())
     for tick in range(20):
         speed = max(2.0 - share_of_the_limit * robot.group().acceleration[1] * 0.02 * tick, 0.0)
         meter.hear(Reading(tick * 20_000_000, READY, np.eye(7)[1] * speed))

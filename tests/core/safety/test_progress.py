@@ -25,7 +25,7 @@ def stamp(seconds):
 
 
 def played(motion, rate, until):
-    progress = ControllerProgress(motion.robot, motion.curve, Feedback(EPOCH, 0.0))
+    progress = ControllerProgress(motion.group, motion.curve, Feedback(EPOCH, 0.0))
     for seconds in np.arange(0.05, until + 0.01, 0.05):
         progress.report(Feedback(stamp(seconds), seconds * rate))
     return progress
@@ -73,5 +73,5 @@ def test_a_report_that_is_a_cycle_off_changes_neither_the_rate_nor_the_place(mot
 def test_only_an_arm_that_is_ahead_and_gaining_is_too_fast(motion, arm_time, rate, is_fast):
     curve = motion.curve
     reading = Reading(0, curve.at(arm_time)[:-1], rate * curve.derivative.at(arm_time)[:-1])
-    values = [violation.value for violation in overspeed(motion.robot, curve, 1.0, reading)]
+    values = [violation.value for violation in overspeed(motion.group, curve, 1.0, reading)]
     assert values == pytest.approx([1.5] * is_fast, abs=0.01)

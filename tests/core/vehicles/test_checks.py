@@ -123,6 +123,6 @@ def test_the_map_stands_still_while_the_robot_moves_through_it():
     for item in in_map(there):
         assert item.pose.position == pytest.approx(declared[item.name], abs=2e-6)
     assert np.linalg.norm(there.find("crate").pose.position[:2]) == pytest.approx(2.5)
-    (moved,) = changes(TIAGO.robot, here, there)
+    (moved,) = changes(TIAGO.group, here, there)
     assert "tiago has moved" in moved.message
-    assert changes(DRONE.robot, hovering(DRONE), hovering(DRONE, (0.02, 0.02, 2.02, 0.03))) == []
+    assert changes(DRONE.group, hovering(DRONE), hovering(DRONE, (0.02, 0.02, 2.02, 0.03))) == []

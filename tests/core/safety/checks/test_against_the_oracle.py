@@ -71,7 +71,7 @@ def test_sampled_checks_err_by_less_than_a_tenth_of_their_margins(seed):
     case = case_of(seed)
     motion = Motion(*for_the_verifier(case))
     robot, (forces, places, velocities) = motion.robot, judge.dynamics(case.rig, *judge.samples(case))
-    torques = motion.dynamics[:, TORQUES:-1]
+    torques = motion.dynamics[:, TORQUES:][:, motion.group.joint_columns]
     errors = np.abs(torques).max(axis=0) - np.abs(forces[:, case.rig.dofs]).max(axis=0)
     assert (np.abs(errors) < torque.SAMPLING_MARGIN / 10 * robot.group().torque).all()
     positions, speeds = motion.tool_track

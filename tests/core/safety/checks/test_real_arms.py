@@ -51,7 +51,7 @@ def test_a_given_trajectory_that_begins_at_the_measured_state_is_led_into(bodies
 
 def progress_of(bodies):
     times, ends = np.array([0.0, 100.0]), np.array([np.zeros(8), np.ones(8)])
-    return ControllerProgress(bodies.robot, Curve.hermite(times, ends, 0.0 * ends, None), Feedback(0, 0.0))
+    return ControllerProgress(bodies.group, Curve.hermite(times, ends, 0.0 * ends, None), Feedback(0, 0.0))
 
 
 @pytest.mark.parametrize("torn", [0, 1, 2, 9])
@@ -76,7 +76,7 @@ def test_a_scaling_above_one_shows_within_four_reports(bodies):
 
 @pytest.mark.parametrize(("every", "state_ticks", "leaps"), [(1, 1, False), (1, 3, False), (2, 1, False), (5, 1, True)])
 def test_commands_that_reach_the_arm_in_bunches_are_seen_in_its_motion(bodies, every, state_ticks, leaps):
-    bunching, seen = Bunching(bodies.robot), []
+    bunching, seen = Bunching(bodies.group), []
     for tick in range(40):
         heard = tick // state_ticks * state_ticks
         reading = Reading(heard * 10_000_000, READY + 0.01 * (heard // every * every), np.zeros(7))

@@ -162,7 +162,7 @@ def survey(robot: LoadedRobot, bodies: CollisionModel, targets: Mapping[str, Flo
         lowest=points.min(axis=0),
         highest=points.max(axis=0),
         reach=reach,
-        start=postures[best, :-1],
+        start=postures[best, group.joint_columns],
         bearable_acceleration=_ACCELERATING_SHARE * spare / np.maximum(inertias.max(axis=0), 1e-9),
     )
 
