@@ -82,18 +82,18 @@ def test_the_streaming_controller_checks_only_shape_and_its_last_command_stands(
     robot = bodies_of().robot
     simulation = PhysicsSimulation(robot, ())
     simulation.reset()
-    simulation.stream(READY + 1.0)
-    simulation.switch(trajectories=False, stream=True)
-    assert simulation.arm_controller.rejection(list(robot.group().joint_names), [point(1, READY, NONE)])
+    simulation.arm().stream(READY + 1.0)
+    simulation.arm().switch(trajectories=False, stream=True)
+    assert simulation.arm().trajectory_controller.rejection(list(robot.group().joint_names), [point(1, READY, NONE)])
     for command in (READY + 0.001, READY * np.nan):
-        simulation.stream(command)
+        simulation.arm().stream(command)
     simulation.advance(500_000_000)
-    assert simulation.arm_state()[0] == pytest.approx(READY + 0.001, abs=1e-6)
-    simulation.stream(READY[:6])
-    assert not simulation.stream_controller.active
-    simulation.switch(trajectories=True, stream=False)
+    assert simulation.arm().state()[0] == pytest.approx(READY + 0.001, abs=1e-6)
+    simulation.arm().stream(READY[:6])
+    assert not simulation.arm().stream_controller.active
+    simulation.arm().switch(trajectories=True, stream=False)
     simulation.advance(100_000_000)
-    assert simulation.arm_state()[0] == pytest.approx(READY + 0.001, abs=1e-6)
+    assert simulation.arm().state()[0] == pytest.approx(READY + 0.001, abs=1e-6)
 
 
 @pytest.mark.parametrize("starts_in", [-0.5, -0.999])
@@ -109,17 +109,17 @@ def test_no_command_is_written_in_the_cycle_that_violates_a_path_tolerance(start
 def test_after_a_jog_the_arm_drives_back_only_if_its_controller_was_activated_during_the_stop(activated_meanwhile):
     simulation = PhysicsSimulation(bodies_of().robot, ())
     simulation.reset()
-    simulation.faults.arm(InjectFault(fault="program_stop", joint="panda_joint1", seconds=0.1, size=0.1), 0)
+    simulation.faults.arm(InjectFault(fault="program_stop", joint="panda_joint1", seconds=0.1, size=0.1))
     simulation.advance(50_000_000)
-    assert not simulation.arm_controller.active
+    assert not simulation.arm().trajectory_controller.active
     if activated_meanwhile:
-        simulation.switch(trajectories=True, stream=False)
+        simulation.arm().switch(trajectories=True, stream=False)
     simulation.advance(600_000_000)
-    assert (jogged := simulation.arm_state()[0][0]) > 0.1
+    assert (jogged := simulation.arm().state()[0][0]) > 0.1
     simulation.faults.clear()
     simulation.advance(600_000_000)
-    assert simulation.arm_controller.active
-    assert simulation.arm_state()[0][0] == pytest.approx(0.0 if activated_meanwhile else jogged, abs=1e-3)
+    assert simulation.arm().trajectory_controller.active
+    assert simulation.arm().state()[0][0] == pytest.approx(0.0 if activated_meanwhile else jogged, abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["cube", "bin"])
@@ -128,8 +128,8 @@ def test_an_object_is_moved_once_and_is_back_after_a_reset(name):
     simulation = PhysicsSimulation(robot, load_scene(CONFIG / "scenes" / "tabletop.yaml", robot))
     simulation.reset()
     start = simulation.object_pose(name).position
-    simulation.faults.arm(InjectFault(fault="moved_object", joint=name, size=0.1), 0)
-    simulation.switch(trajectories=False, stream=True)
+    simulation.faults.arm(InjectFault(fault="moved_object", joint=name, size=0.1))
+    simulation.arm().switch(trajectories=False, stream=True)
     simulation.advance(20_000_000)
     assert simulation.object_pose(name).position == pytest.approx(np.add(start, (0.0, 0.1, 0.0)), abs=1e-4)
     simulation.reset()

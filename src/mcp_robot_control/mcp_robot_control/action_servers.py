@@ -15,7 +15,7 @@ from trajectory_msgs.msg import JointTrajectoryPoint
 
 from control_msgs import action as actions
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot_control.controlled import ControlledRobot
+from mcp_robot_control.controlled import ControlledArm, ControlledRobot
 from mcp_robot_control.gripper_controller import GripperGoal
 from mcp_robot_control.link import Link
 from mcp_robot_control.trajectory_controller import ArmGoal, GoalEnding, TrajectoryPoint
@@ -121,16 +121,11 @@ class GoalServer:
 
 
 class ControllerActions:
-    """Serves the arm's FollowJointTrajectory action and the gripper's actions."""
+    """Serves each arm's FollowJointTrajectory action, and the actions of its gripper."""
 
     def __init__(self, node: ManagedNode, plant: ControlledRobot, link: Link) -> None:
-        self._node, self._plant, self._link = node, plant, link
-        self._feedback_due_ns = 0
-        robot, serve = plant.robot, partial(GoalServer, node, link, report=self.report)
-        arm = actions.FollowJointTrajectory, robot.group().arm.controller, self._begin_arm, self._cancel_arm
-        self._servers = [serve(*arm, delay=lambda: plant.goal_delay)] if robot.group().has_arm else []
-        for name, kind in gripper_actions(robot.group().gripper).items() if robot.gripper else ():
-            self._servers.append(serve(kind, name, self._begin_grip, self._cancel_grip))
+        self._arms = [_ArmActions(node, plant, arm, link) for arm in plant.arms]
+        self._servers = [server for arm in self._arms for server in arm.servers]
 
     @property
     def last_goal_at(self) -> float:
@@ -140,9 +135,25 @@ class ControllerActions:
     def goals_received(self) -> int:
         return sum(server.goals_received for server in self._servers)
 
+    def report(self) -> None:
+        """Sends the results of goals that have ended, and feedback on the others."""
+        for arm in self._arms:
+            arm.report()
+
+
+class _ArmActions:
+    def __init__(self, node: ManagedNode, plant: ControlledRobot, arm: ControlledArm, link: Link) -> None:
+        self._node, self._plant, self._arm, self._link = node, plant, arm, link
+        self._feedback_due_ns = 0
+        group, serve = arm.group, partial(GoalServer, node, link, report=self.report)
+        following = actions.FollowJointTrajectory, group.arm.controller, self._begin_arm, self._cancel_arm
+        self.servers = [serve(*following, delay=partial(plant.goal_delay, arm))]
+        for name, kind in gripper_actions(group.gripper).items() if group.gripper else ():
+            self.servers.append(serve(kind, name, self._begin_grip, self._cancel_grip))
+
     def _tolerances(self, given: Any) -> Array:
         by_name = {tolerance.name: tolerance.position for tolerance in given}
-        return np.array([max(by_name.get(name, 0.0), 0.0) for name in self._plant.robot.group().joint_names])
+        return np.array([max(by_name.get(name, 0.0), 0.0) for name in self._arm.group.joint_names])
 
     def _begin_arm(self, request: Any) -> ArmGoal | None:
         goal = ArmGoal(
@@ -157,22 +168,22 @@ class ControllerActions:
                 return None
             if stamp_ns := nanoseconds(request.trajectory.header.stamp):
                 goal.starts_in = (stamp_ns - plant.time_ns) / 1e9
-            if reason := plant.arm_controller.rejection(goal.joint_names, goal.points, goal.starts_in):
+            if reason := self._arm.trajectory_controller.rejection(goal.joint_names, goal.points, goal.starts_in):
                 # As with the real controller, the client is told nothing.
                 self._node.get_logger().error(f"Rejected a goal: {reason}")
                 return None
-            first = goal.points[0].positions[[goal.joint_names.index(name) for name in plant.robot.group().joint_names]]
-            plant.arm_controller.start(goal, *plant.arm_state_near(first))
+            first = goal.points[0].positions[[goal.joint_names.index(name) for name in self._arm.group.joint_names]]
+            self._arm.trajectory_controller.start(goal, *self._arm.state_near(first))
         return goal
 
     def _cancel_arm(self, goal: ArmGoal) -> None:
-        with self._plant.present() as plant:
+        with self._plant.present():
             if goal.ending is None:
-                plant.arm_controller.end(GoalEnding("canceled"), plant.arm_state()[0])
+                self._arm.trajectory_controller.end(GoalEnding("canceled"), self._arm.state()[0])
 
     def _frankas_goal(self, request: Any) -> GripperGoal:
         """Converts Franka's goals. A Grasp closes until it meets something; its width only defines success."""
-        stroke, width = self._plant.robot.group().hand.stroke, request.width
+        stroke, width = self._arm.group.hand.stroke, request.width
         if not hasattr(request, "epsilon"):
             return GripperGoal(stroke.position_for(width), 0.0, (width - _MOVE_WINDOW, width + _MOVE_WINDOW))
         window = width - request.epsilon.inner, width + request.epsilon.outer
@@ -190,18 +201,17 @@ class ControllerActions:
         with self._plant.present() as plant:
             if not plant.takes_goals:
                 return None
-            plant.gripper_controller.start(goal, plant.finger_state()[0])
+            self._arm.gripper_controller.start(goal, self._arm.finger_state()[0])
         return goal
 
     def _cancel_grip(self, goal: GripperGoal) -> None:
-        with self._plant.present() as plant:
+        with self._plant.present():
             if not goal.ended:
-                plant.gripper_controller.hold(plant.finger_state()[0])
+                self._arm.gripper_controller.hold(self._arm.finger_state()[0])
 
     def report(self) -> None:
-        """Sends the results of goals that have ended, and feedback on the others."""
         with self._plant.lock:
-            for server in self._servers:
+            for server in self.servers:
                 for key, (handle, goal, _) in list(server.running.items()):
                     if isinstance(goal, GripperGoal):
                         if goal.ended:
@@ -215,7 +225,7 @@ class ControllerActions:
                         self._link.outward.carry(partial(handle.publish_feedback, self._arm_feedback(goal)))
 
     def _grip_result(self, kind: Any, goal: GripperGoal) -> Any:
-        position, _, effort = self._plant.finger_state()
+        position, _, effort = self._arm.finger_state()
         ending = {"stalled": goal.stalled, "reached_goal": goal.reached}
         if goal.window:
             return kind.Result(success=goal.reached)
@@ -224,13 +234,12 @@ class ControllerActions:
         return kind.Result(state=JointState(position=[position], effort=[effort]), **ending)
 
     def _arm_feedback(self, goal: ArmGoal) -> Any:
-        plant = self._plant
-        desired, actual = plant.arm_controller.desired[:2], np.array(plant.arm_state())
+        desired, actual = self._arm.trajectory_controller.desired[:2], np.array(self._arm.state())
         points = {
             name: JointTrajectoryPoint(positions=values[0].tolist(), velocities=values[1].tolist())
             for name, values in (("desired", desired), ("actual", actual), ("error", desired - actual))
         }
-        seconds = plant.arm_controller.elapsed - goal.starts_in
+        seconds = self._arm.trajectory_controller.elapsed - goal.starts_in
         points["desired"].time_from_start = Duration(**split_seconds(round(seconds * 1e9)))
-        names = list(plant.robot.group().joint_names)
-        return actions.FollowJointTrajectory.Feedback(header=header(plant.time_ns), joint_names=names, **points)
+        names = list(self._arm.group.joint_names)
+        return actions.FollowJointTrajectory.Feedback(header=header(self._plant.time_ns), joint_names=names, **points)

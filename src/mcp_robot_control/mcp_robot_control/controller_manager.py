@@ -1,6 +1,6 @@
-"""The controller manager's services for listing and switching controllers, and the controllers' own topics."""
+"""The controller managers' services for listing and switching controllers, and the controllers' own topics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from control_msgs.msg import JointTrajectoryControllerState as State
 from controller_manager_msgs.msg import ControllerState
 from controller_manager_msgs.srv import ListControllers, SwitchController
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot_control.controlled import ControlledRobot
+from mcp_robot_control.controlled import ControlledArm, ControlledRobot
 from mcp_robot_control.controller_parameters import Parameters, default_parameters, serve_parameters
 from mcp_robot_control.link import Link
 from mcp_robot_nodes.drivers.ros2_control.controller_state import controller_state_topic
@@ -26,48 +26,39 @@ _TYPES = (
 )
 
 
-class ControllerManager:
-    """Stands in for ros2_control's controller manager. Values in `parameters` replace the controllers' defaults."""
+class ArmControllers:
+    """One arm's controllers as ROS sees them. Values in `given` replace their default parameters.
+
+    `names` has the trajectory controller, and then the streaming one if there is one.
+    """
 
     def __init__(
-        self,
-        node: ManagedNode,
-        plant: ControlledRobot,
-        link: Link,
-        on_switch: Callable[[], None],
-        parameters: Parameters | None = None,
+        self, node: ManagedNode, plant: ControlledRobot, arm: ControlledArm, link: Link, given: Parameters
     ) -> None:
-        self._node, self._plant, self._link, self._on_switch = node, plant, link, on_switch
-        robot = plant.robot
-        self._names = controller_names(robot) if robot.group().streaming else (robot.group().arm.controller_name,)
-        self._parameters = {
-            name: values | (parameters or {}).get(name, {}) for name, values in default_parameters(robot).items()
-        }
-        plant.arm_controller.configure(self._parameters[robot.group().arm.controller_name])
-        own = (parameters or {}).get(robot.group().arm.controller_manager.rpartition("/")[2], {})
-        self._update_rate = int(own.get("update_rate", plant.update_rate))
+        self.arm, self._plant, self._link, group = arm, plant, link, arm.group
+        self.names = controller_names(group) if group.streaming else (group.arm.controller_name,)
+        self._parameters = {name: values | given.get(name, {}) for name, values in default_parameters(group).items()}
+        arm.trajectory_controller.configure(self._parameters[group.arm.controller_name])
+        of_the_manager = given.get(group.arm.controller_manager.rpartition("/")[2], {})
+        self._update_rate = int(of_the_manager.get("update_rate", arm.update_rate))
         self.last_command: tuple[float, ...] = ()
         self.commands_received = 0
-        if robot.group().streaming:
-            node.listen(Float64MultiArray, node.of_driver(command_topic(robot)), self._on_command, 10, fast=True)
-        if robot.group().has_arm:
-            link.serve(SwitchController, f"{robot.group().arm.controller_manager}/switch_controller", self._switch)
-            link.serve(ListControllers, f"{robot.group().arm.controller_manager}/list_controllers", self._list)
-            self._states = node.broadcast(State, node.of_driver(controller_state_topic(robot)), 10)
-        for part in (robot.group().arm, robot.group().gripper) if robot.group().has_arm else ():
-            if part:
-                serve_parameters(link, part.controller_node, self._parameters[part.controller_name])
+        if group.streaming:
+            node.listen(Float64MultiArray, node.of_driver(command_topic(group)), self._on_command, 10, fast=True)
+        self._states = node.broadcast(State, node.of_driver(controller_state_topic(group)), 10)
+        for part in filter(None, (group.arm, group.gripper)):
+            serve_parameters(link, part.controller_node, self._parameters[part.controller_name])
 
     def publish_state(self) -> None:
-        plant = self._plant
-        if plant.robot.group().has_arm and plant.arm_controller.active and plant.takes_goals:
+        arm, controller = self.arm, self.arm.trajectory_controller
+        if controller.active and self._plant.takes_goals:
             reference, feedback = (
                 JointTrajectoryPoint(positions=values[0].tolist(), velocities=values[1].tolist())
-                for values in (plant.arm_controller.desired, plant.arm_state())
+                for values in (controller.desired, arm.state())
             )
-            state = State(header=header(plant.time_ns), joint_names=plant.robot.group().joint_names)
+            state = State(header=header(self._plant.time_ns), joint_names=arm.group.joint_names)
             state.reference, state.feedback = reference, feedback
-            state.speed_scaling_factor = plant.arm_controller.scaling
+            state.speed_scaling_factor = controller.scaling
             self._link.outward.carry(partial(self._states.publish, state))
 
     def _on_command(self, message: Any) -> None:
@@ -78,25 +69,24 @@ class ControllerManager:
         with self._plant.present() as plant:
             self.last_command = command
             if plant.takes_goals:
-                plant.stream(self._in_the_arms_order(command))
+                self.arm.stream(self._in_the_arms_order(command))
 
     def _in_the_arms_order(self, command: tuple[float, ...]) -> Array:
-        listed, names = self._parameters[self._names[-1]]["joints"], self._plant.robot.group().joint_names
+        listed, names = self._parameters[self.names[-1]]["joints"], self.arm.group.joint_names
         is_whole = len(command) == len(names) and sorted(listed) == sorted(names)
         return np.array([command[listed.index(name)] for name in names] if is_whole else command)
 
-    def _active(self) -> set[str]:
-        states = (self._plant.arm_controller.active, self._plant.stream_controller.active)
-        return {name for name, state in zip(self._names, states, strict=False) if state}
+    def active(self) -> set[str]:
+        states = (self.arm.trajectory_controller.active, self.arm.stream_controller.active)
+        return {name for name, state in zip(self.names, states, strict=False) if state}
 
-    def _list(self, _: Any, response: Any) -> Any:
-        robot = self._plant.robot
+    def listed(self) -> Iterator[Any]:
         entries = [
-            (name, kind, [f"{joint}/position" for joint in self._parameters[name]["joints"]], name in self._active())
-            for name, kind in zip(self._names, _TYPES, strict=False)
+            (name, kind, [f"{joint}/position" for joint in self._parameters[name]["joints"]], name in self.active())
+            for name, kind in zip(self.names, _TYPES, strict=False)
         ]
         # Franka's hand has a driver of its own.
-        if (gripper := robot.group().gripper) and gripper.action != "FrankaGrasp":
+        if (gripper := self.arm.group.gripper) and gripper.action != "FrankaGrasp":
             own = self._parameters[gripper.controller_name]
             by_effort = gripper.enforces_force and gripper.action == "GripperCommand"
             limits = filter(None, (own.get("max_effort_interface"), own.get("max_velocity_interface")))
@@ -106,26 +96,58 @@ class ControllerManager:
             controller = ControllerState(name=name, type=kind, state="active" if active else "inactive")
             controller.update_rate = self._update_rate
             controller.required_command_interfaces, controller.claimed_interfaces = interfaces, interfaces * active
-            response.controller.append(controller)
+            yield controller
+
+
+class ControllerManagers:
+    """Stands in for ros2_control's controller managers. Each lists and switches those of the arms that name it."""
+
+    def __init__(
+        self,
+        node: ManagedNode,
+        plant: ControlledRobot,
+        link: Link,
+        on_switch: Callable[[], None],
+        parameters: Parameters | None = None,
+    ) -> None:
+        self._node, self._plant, self._on_switch = node, plant, on_switch
+        self.arms = [ArmControllers(node, plant, arm, link, parameters or {}) for arm in plant.arms]
+        managed: dict[str, list[ArmControllers]] = {}
+        for controllers in self.arms:
+            managed.setdefault(controllers.arm.group.arm.controller_manager, []).append(controllers)
+        for manager, arms in managed.items():
+            link.serve(SwitchController, f"{manager}/switch_controller", partial(self._switch, arms))
+            link.serve(ListControllers, f"{manager}/list_controllers", partial(self._list, arms))
+
+    @property
+    def commands_received(self) -> int:
+        return sum(arm.commands_received for arm in self.arms)
+
+    def publish_state(self) -> None:
+        for arm in self.arms:
+            arm.publish_state()
+
+    @staticmethod
+    def _list(arms: Sequence[ArmControllers], _: Any, response: Any) -> Any:
+        response.controller = [controller for arm in arms for controller in arm.listed()]
         return response
 
-    def _switch(self, request: Any, response: Any) -> Any:
-        active, stopping, starting = (
-            self._active(),
-            set(request.deactivate_controllers),
-            set(request.activate_controllers),
-        )
-        impossible = (stopping - active) | (starting - (set(self._names) - active))
-        wanted = (active - stopping) | (starting & set(self._names))
+    def _switch(self, arms: Sequence[ArmControllers], request: Any, response: Any) -> Any:
+        known = {name for arm in arms for name in arm.names}
+        active = {name for arm in arms for name in arm.active()}
+        stopping, starting = set(request.deactivate_controllers), set(request.activate_controllers)
+        impossible = (stopping - active) | (starting - (known - active))
+        wanted = (active - stopping) | (starting & known)
         if not self._node.active:
             response.message = f"The {self._node.get_name()} node is not active."
         elif impossible and request.strictness == SwitchController.Request.STRICT:
             response.message = f"Unknown, or in that state already: {', '.join(sorted(impossible))}."
-        elif len(wanted) > 1:
+        elif any(len(wanted.intersection(arm.names)) > 1 for arm in arms):
             response.message = "Both controllers would claim the arm's position interfaces."
         else:
-            with self._plant.present() as plant:
-                plant.switch(self._names[0] in wanted, not wanted.isdisjoint(self._names[1:]))
+            with self._plant.present():
+                for each in arms:
+                    each.arm.switch(each.names[0] in wanted, not wanted.isdisjoint(each.names[1:]))
             self._on_switch()
             response.ok = True
         return response

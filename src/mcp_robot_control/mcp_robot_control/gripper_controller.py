@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mcp_robot.model.group import Group
+from mcp_robot.model.end_effector import EndEffector
 
 _GOAL_TOLERANCE = 0.0002
 _STALL_SPEED = 0.001
@@ -28,16 +28,13 @@ class GripperGoal:
 
 
 class GripperController:
-    def __init__(self, group: Group, stall_seconds: float) -> None:
-        gripper, self._stall_seconds = group.gripper, stall_seconds
-        self._stroke = group.hand.stroke
-        self._closed, self._open = map(group.hand.stroke.position_for, (group.hand.min_width, group.hand.max_width))
-        self._speed, self._full_force, self._enforces = 0.0, 0.0, True
-        if gripper:
-            self._speed, self._enforces = gripper.speed, gripper.enforces_force
-            self._full_force = gripper.max_force * group.hand.effort_per_newton
+    def __init__(self, hand: EndEffector, stall_seconds: float) -> None:
+        gripper, self._stroke, self._stall_seconds = hand.gripper, hand.stroke, stall_seconds
+        self._closed, self._open = map(hand.stroke.position_for, (hand.min_width, hand.max_width))
+        self._speed, self._enforces = gripper.speed, gripper.enforces_force
+        self._full_force = gripper.max_force * hand.effort_per_newton
         # A pad moves this many metres for each metre or radian of the joint.
-        self._lever = abs(group.hand.stroke.width_per_unit) / group.hand.stroke.pads
+        self._lever = abs(hand.stroke.width_per_unit) / hand.stroke.pads
         self.goal: GripperGoal | None = None
         self.goals_accepted = 0
         self.reset()

@@ -72,6 +72,10 @@ def _coefficients(start: TrajectoryPoint, end: TrajectoryPoint) -> Array:
     return np.asarray(coefficients / span ** np.arange(6.0)[:, None])
 
 
+def _bounds(tolerances: Array) -> Array:
+    return np.where(tolerances > 0.0, tolerances, math.inf)
+
+
 def _still_at(positions: Array) -> Array:
     return np.array([positions, 0.0 * positions, 0.0 * positions])
 
@@ -88,6 +92,7 @@ class TrajectoryController:
         # This holds the previous goal's command until the new goal has had its first cycle.
         self._standing: Array | None = None
         self._segment, self._polynomial = 0, np.zeros((6, len(joint_names)))
+        self._path_bounds, self._goal_bounds = np.zeros((2, len(joint_names)))
         self._interpolates, self._from_the_command = True, False
 
     def configure(self, parameters: dict[str, Any]) -> None:
@@ -150,6 +155,7 @@ class TrajectoryController:
             start = self.desired[:2] if self._from_the_command else (positions, velocities)
             points.insert(0, TrajectoryPoint(0.0, start[0], start[1], zeros))
         self.goal, self._points, self._segment, self.elapsed = goal, points, -1, 0.0
+        self._path_bounds, self._goal_bounds = _bounds(goal.path_tolerance), _bounds(goal.goal_tolerance)
         self._standing = self.desired[0] if self._standing is None else self._standing
         self.desired = self._sample(0.0)
         self.goals_accepted += 1
@@ -181,7 +187,7 @@ class TrajectoryController:
         is_first, standing = self._standing is not None, self.desired[0] if self._standing is None else self._standing
         self._standing = None
         is_checked = not exact and (is_first or not is_over)
-        if is_checked and ((errors > goal.path_tolerance) & (goal.path_tolerance > 0.0)).any():
+        if is_checked and np.count_nonzero(errors > self._path_bounds):
             self.end(GoalEnding("aborted", PATH_TOLERANCE_VIOLATED, "A joint left its path tolerance."), positions)
             # It writes no command in this cycle, and holds from the next.
             return _still_at(standing)
@@ -189,11 +195,13 @@ class TrajectoryController:
             self._judge_arrival(goal, errors, positions)
         self.elapsed += period * self.scaling
         if self.goal is not None:
-            self.desired = self._sample(self.elapsed) * self.scaling ** np.arange(3.0)[:, None]
+            self.desired = self._sample(self.elapsed)
+            if self.scaling != 1.0:
+                self.desired *= self.scaling ** np.arange(3.0)[:, None]
         return self.desired
 
     def _judge_arrival(self, goal: ArmGoal, errors: Array, positions: Array) -> None:
-        if not ((errors > goal.goal_tolerance) & (goal.goal_tolerance > 0.0)).any():
+        if not np.count_nonzero(errors > self._goal_bounds):
             self.end(GoalEnding("succeeded"), None)
         elif goal.goal_time and self.elapsed > self._points[-1].time + goal.goal_time:
             self.end(

@@ -9,7 +9,7 @@ import numpy as np
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.servo_calibration import STEP
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot_control.controlled import ControlledRobot
+from mcp_robot_control.controlled import ControlledArm, ControlledRobot
 from mcp_robot_control.trajectory_controller import INVALID_GOAL, GoalEnding
 from mcp_robot_driver.bus import Bus
 
@@ -21,11 +21,15 @@ _VELOCITY_WINDOW = 6
 _ANY_SLACK = 2**16
 
 
-class ServoArm(ControlledRobot):
+class ServoArm(ControlledRobot, ControlledArm):
+    """It is the robot's only arm, as the loader refuses this driver for several."""
+
     def __init__(self, robot: LoadedRobot, bus: Bus) -> None:
-        super().__init__(robot.group(), robot.group().arm.control_period, _STALL_SECONDS)
+        (group,), self.arms = robot.arms, (self,)
+        ControlledRobot.__init__(self)
+        ControlledArm.__init__(self, group, group.arm.control_period, _STALL_SECONDS)
         self._stall_torque = robot.require_lerobot().stall_torque
-        self._bus, self._servos, self._joints = bus, bus.servos, len(robot.group().joint_names)
+        self._bus, self._servos, self._joints = bus, bus.servos, len(group.joint_names)
         self.takes_goals = False
         self.positions, self.velocities = np.zeros((2, len(self._servos.names)))
         self.grip_torque = 0.0
@@ -39,7 +43,7 @@ class ServoArm(ControlledRobot):
     def stamp_ns(self, monotonic: float) -> int:
         return round(monotonic * 1e9) + self._wall_offset_ns
 
-    def arm_state(self) -> tuple[Array, Array]:
+    def state(self) -> tuple[Array, Array]:
         return self.positions[: self._joints], self.velocities[: self._joints]
 
     def finger_state(self) -> tuple[float, float, float]:
@@ -64,8 +68,8 @@ class ServoArm(ControlledRobot):
         if self.stream_controller.active:
             command = self.stream_controller.command
         else:
-            command = self.arm_controller.update(seconds, *self.arm_state())[0]
-        if self.robot.group().gripper:
+            command = self.trajectory_controller.update(seconds, *self.state())[0]
+        if self.group.gripper:
             command = np.append(command, self.gripper_controller.update(seconds, *self.finger_state()[:2])[0])
         return dict(zip(self._servos.names, self._servos.goals(command), strict=True))
 
@@ -75,7 +79,7 @@ class ServoArm(ControlledRobot):
         A lost reply raises a DeviceError, and leaves the goals as they are.
         """
         with self._turn:
-            gripper = self.robot.group().gripper.joint if self.robot.gripper else None
+            gripper = self.group.gripper.joint if self.group.gripper else None
             steps, load = self._bus.call("exchange", self._goals, gripper)
             with self.lock:
                 seconds = self._measure(self._in_order(steps), load)
@@ -88,12 +92,13 @@ class ServoArm(ControlledRobot):
             # An arm that we powered has had only certified goals since. Its power supply may have been off, though.
             if self.takes_goals and self._bus.call("is_powered"):
                 return
-            slack = [*np.ceil(self.robot.group().tracking_at_rest / STEP).astype(int).tolist(), _ANY_SLACK]
+            slack = [*np.ceil(self.group.tracking_at_rest / STEP).astype(int).tolist(), _ANY_SLACK]
             self.let_go("The arm is being powered.")
             goals = self._in_order(self._bus.call("hold", dict(zip(self._servos.names, slack, strict=False))))
             with self.lock:
-                self.arm_controller.reset(goals[: self._joints])
-                self.gripper_controller.hold(float(goals[-1]))
+                self.trajectory_controller.reset(goals[: self._joints])
+                if self.group.gripper:
+                    self.gripper_controller.hold(float(goals[-1]))
                 self.takes_goals = True
 
     def let_go(self, why: str) -> None:
@@ -101,9 +106,10 @@ class ServoArm(ControlledRobot):
         with self.lock:
             self.takes_goals, self._goals = False, None
             self._recent.clear()
-            self.arm_controller.end(GoalEnding("aborted", INVALID_GOAL, why), None)
+            self.trajectory_controller.end(GoalEnding("aborted", INVALID_GOAL, why), None)
             self.switch(trajectories=True, stream=False)
-            self.gripper_controller.hold(self.gripper_controller.target)
+            if self.group.gripper:
+                self.gripper_controller.hold(self.gripper_controller.target)
 
     def relax(self) -> None:
         with self._turn:

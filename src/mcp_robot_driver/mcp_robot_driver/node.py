@@ -14,7 +14,7 @@ from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.errors import ConfigError
 from mcp_robot_control.action_servers import ControllerActions
-from mcp_robot_control.controller_manager import ControllerManager
+from mcp_robot_control.controller_manager import ControllerManagers
 from mcp_robot_control.link import Link
 from mcp_robot_driver.arm import ServoArm
 from mcp_robot_driver.bus import Bus, NoArm
@@ -46,8 +46,8 @@ class DriverNode(ManagedNode):
             raise ConfigError(refused.violations[0].message) from None
         self._arm: ServoArm = ServoArm(robot, self._bus)
         self._actions = ControllerActions(self, self._arm, link := Link(self))
-        self._manager = ControllerManager(self, self._arm, link, self._actions.report)
-        self._states = self.broadcast(JointState, self.of_driver(robot.group().arm.joint_states_topic), 10)
+        self._manager = ControllerManagers(self, self._arm, link, self._actions.report)
+        self._states = self.broadcast(JointState, self.of_driver(self._arm.group.arm.joint_states_topic), 10)
         self.until_cleanup(CameraPublishers(self, robot, self._bus.environment, self._arm.stamp_ns).close)
         self._ended, loop = threading.Event(), threading.Thread(target=or_exit(self._run), name="bus", daemon=True)
         loop.start()
@@ -123,7 +123,7 @@ class DriverNode(ManagedNode):
 
     def _publish(self) -> None:
         arm, names = self._arm, self._bus.servos.names
-        efforts = [math.nan] * len(arm.robot.group().joint_names) + [arm.grip_torque] * bool(arm.robot.group().gripper)
+        efforts = [math.nan] * len(arm.group.joint_names) + [arm.grip_torque] * bool(arm.group.gripper)
         state = JointState(header=header(arm.time_ns), name=names, effort=efforts)
         state.position, state.velocity = arm.positions.tolist(), arm.velocities.tolist()
         self._states.publish(state)

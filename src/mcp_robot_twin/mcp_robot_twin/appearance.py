@@ -55,7 +55,7 @@ def _add_visual(spec: Any, link: str, name: str, visual: Any) -> None:
 def _add_cameras(spec: Any, robot: LoadedRobot) -> None:
     sizes = [(640, 480)]
     for camera in robot.cameras:
-        (link, in_link), optics = mount_of(robot.group(), camera), Optics(camera)
+        (link, in_link), optics = mount_of(robot, camera), Optics(camera)
         pose = to_pose(in_link @ _FROM_OPTICAL)
         holder = spec.body(link) if camera.link else spec.worldbody
         holder.add_camera(name=camera.name, pos=pose.position, quat=wxyz(pose), fovy=math.degrees(optics.field_of_view))
@@ -64,7 +64,7 @@ def _add_cameras(spec: Any, robot: LoadedRobot) -> None:
 
 
 def _add_marker(spec: Any, robot: LoadedRobot, marker: Marker) -> None:
-    picture, (link, in_link) = card_picture(marker), mount_of(robot.group(), marker)
+    picture, (link, in_link) = card_picture(marker), mount_of(robot, marker)
     texture = spec.add_texture(
         name="marker", type=mujoco.mjtTexture.mjTEXTURE_2D, width=len(picture), height=len(picture)
     )

@@ -34,22 +34,27 @@ class FreeTwin(Twin):
         # Like a real robot's, its time does not wait.
         allow_for_load(False)
         robot = self.settings.load_robot()
-        controller = robot.vehicle.odometry_topic if robot.vehicle else robot.group().arm.controller
-        self._status = controller if robot.vehicle else f"{controller}/_action/status"
+        if robot.vehicle:
+            self._served = {robot.vehicle.odometry_topic: robot.vehicle.odometry_topic}
+        else:
+            self._served = {group.arm.controller: f"{group.arm.controller}/_action/status" for group in robot.arms}
         # A stack would command both, and hear the joints of both.
-        self.crowded = f"another robot serves {controller} in this domain. Choose another --domain."
+        self.crowded = f"another robot serves {' or '.join(self._served)} in this domain. Choose another --domain."
         left = self._began + _LOOK_AROUND_SECONDS - time.monotonic()
-        if not self._is_the_only_twin() or wait_until(lambda: self.count_publishers(self._status) > 0, left):
+        if not all(map(self._claim, self._served.values())) or wait_until(lambda: self._most_publishers() > 0, left):
             raise ConfigError(self.crowded)
         self.build(Link(self, self._lag, self._jitter), True, self._controller_parameters)
         self._description = self.broadcast(String, "robot_description", LATCHED)
 
-    def _is_the_only_twin(self) -> bool:
-        """Claims the controller's name by binding an abstract socket. Returns False if another twin has claimed it.
+    def _most_publishers(self) -> int:
+        return max(int(self.count_publishers(topic)) for topic in self._served.values())
+
+    def _claim(self, topic: str) -> bool:
+        """Claims a controller's topic by binding an abstract socket. Returns False if another twin has claimed it.
 
         The claim is seen by every process that shares our loopback, and it ends with this process.
         """
-        place = f"{self.context.get_domain_id()} {self.resolve_topic_name(self._status)}"
+        place = f"{self.context.get_domain_id()} {self.resolve_topic_name(topic)}"
         claim = socket.socket(socket.AF_UNIX)
         self.until_cleanup(claim.close)
         try:
@@ -59,11 +64,11 @@ class FreeTwin(Twin):
         return True
 
     def has_company(self) -> bool:
-        """True if another robot serves the same controller.
+        """True if another robot serves one of our controllers.
 
         Discovery has no deadline, so this may show only after the start.
         """
-        return self.active and self.count_publishers(self._status) > 1
+        return self.active and self._most_publishers() > 1
 
     def activate(self) -> None:
         self._description.publish(String(data=self.simulation.robot.urdf.published()))

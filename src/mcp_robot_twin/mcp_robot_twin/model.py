@@ -16,6 +16,7 @@ from mcp_robot.description.scene_file import GROUND, SceneItem
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.shapes import inertia, solids
 from mcp_robot.model.geometry.transforms import GRAVITY, to_pose
+from mcp_robot.model.group import Group
 
 TIMESTEP = 0.002
 # A joint's servo reaches its torque limit at this error, in radians.
@@ -52,9 +53,9 @@ def wxyz(pose: Pose) -> list[float]:
     return [pose.orientation[3], *pose.orientation[:3]]
 
 
-def finger_joints(robot: LoadedRobot) -> dict[str, tuple[float, float]]:
+def finger_joints(group: Group) -> dict[str, tuple[float, float]]:
     """Returns the gripper's driven joint and then those that mimic it, each with its multiplier and offset."""
-    return robot.urdf.followers_of(robot.group().gripper.joint) if robot.group().gripper else {}
+    return group.robot.urdf.followers_of(group.gripper.joint) if group.gripper else {}
 
 
 def _add_meshes(spec: Any, robot: LoadedRobot) -> None:
@@ -108,15 +109,17 @@ def _robot_spec(robot: LoadedRobot) -> Any:
 
 def _add_servos(spec: Any, robot: LoadedRobot) -> None:
     """Adds a servo to each joint. Its force is control - stiffness * position, less damping * velocity for fingers."""
-    fingers, stroke = finger_joints(robot), robot.group().hand.stroke
+    hands = {name: group for group in robot.arms for name in finger_joints(group)}
+    strongest = max(float(group.torque.max(initial=_WHEEL_TORQUE)) for group in robot.groups.values())
     for name, described in robot.urdf.joints.items():
         joint = spec.joint(name)
-        effort = described.effort if described.effort > 0.0 else float(robot.group().torque.max(initial=_WHEEL_TORQUE))
+        effort = described.effort if described.effort > 0.0 else strongest
         stiffness, damping = effort / _FULL_TORQUE_ERROR, 0.0
         # Implicit damping is this much more inertia. Left to MuJoCo's integrator, its contact solver would not
         # know of it, and would throw a held object about whenever the arm's acceleration changed.
         joint.armature = _ARMATURE + TIMESTEP * SERVO_DAMPING_TIME * stiffness
-        if name in fingers:
+        if name in hands:
+            fingers, stroke = finger_joints(hands[name]), hands[name].hand.stroke
             # The fingers' constants hold at each pad, which may be at the end of a lever. All the joints share the
             # work.
             lever = stroke.width_per_unit / stroke.pads / (fingers[name][0] or 1.0)
@@ -126,11 +129,14 @@ def _add_servos(spec: Any, robot: LoadedRobot) -> None:
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
         servo.biasprm[:3] = 0.0, -stiffness, -damping
         servo.forcelimited, servo.forcerange = True, (-effort, effort)
-    for name, (multiplier, offset) in list(fingers.items())[1:]:
-        driven = robot.group().hand.gripper.joint
+
+
+def _couple_the_fingers(spec: Any, group: Group) -> None:
+    for name, (multiplier, offset) in list(finger_joints(group).items())[1:]:
+        driven = group.hand.gripper.joint
         coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=driven, solref=_CONTACT_SOLREF)
         coupling.data[:5] = offset, multiplier, 0.0, 0.0, 0.0
-        if stroke.is_linkage:
+        if group.hand.stroke.is_linkage:
             # The couplings stand in for its bars, so they bear the grip. Its followers' limits are often made up.
             coupling.solimp[:2], spec.joint(name).limited = _RIGID_IMPEDANCE, mujoco.mjtLimited.mjLIMITED_FALSE
 
@@ -140,11 +146,8 @@ def _add_object(spec: Any, robot: LoadedRobot, item: SceneObject, color: Sequenc
     if item.movable:
         body.add_freejoint()
         body.explicitinertial, body.mass, body.inertia, body.ipos = True, item.mass, inertia(item), (0.0, 0.0, 0.0)
-    friction = (
-        min(item.friction, robot.group().gripper.friction)
-        if robot.group().gripper and item.graspable
-        else item.friction
-    )
+    pads = [hand.gripper.friction for hand in robot.end_effectors.values() if item.graspable]
+    friction = min([item.friction, *pads])
     for solid in solids(item):
         half = solid.half_extents
         body.add_geom(
@@ -182,6 +185,8 @@ def build_spec(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
     if robot.ground_height is not None:
         spec.body(robot.profile.base_frame).add_freejoint()
     _add_servos(spec, robot)
+    for group in robot.arms:
+        _couple_the_fingers(spec, group)
     for one, other in unchecked_pairs(robot):
         spec.add_exclude(bodyname1=one, bodyname2=other)
     for item in (item for item in items if not item.object.keep_out):
@@ -193,11 +198,15 @@ def build_spec(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
     return spec
 
 
-def _give_to_the_touch(model: Any, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
-    """Makes a touch no stiffer than the profile says. The bare servos are up to eight times as stiff."""
-    tool = model.body(robot.group().gripper.fingers[0] if robot.group().gripper else robot.group().tool_frame)
+def _touch_stiffness(model: Any, group: Group) -> float:
+    tool = model.body(group.gripper.fingers[0] if group.gripper else group.tool_frame)
     # MuJoCo's stiffness is for each point of contact, and relative to the body's mean inverse mass.
-    stiffness = robot.group().arm.stiffness / _POINTS_OF_A_TOUCH * tool.invweight0[0] * (1.0 - _TOUCH_IMPEDANCE)
+    return float(group.arm.stiffness / _POINTS_OF_A_TOUCH * tool.invweight0[0] * (1.0 - _TOUCH_IMPEDANCE))
+
+
+def _give_to_the_touch(model: Any, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
+    """Makes a touch no stiffer than the profile says of any arm. The bare servos are up to eight times as stiff."""
+    stiffness = min(_touch_stiffness(model, group) for group in robot.arms)
     for item in (item.object for item in items if item.object.touchable and not item.object.movable):
         geoms = model.geom_bodyid == model.body(object_body(item.name)).id
         model.geom_solref[geoms] = -stiffness, -stiffness * _TOUCH_DAMPING_TIME
@@ -209,5 +218,6 @@ def build_model(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
         model = build_spec(robot, items).compile()
     except ValueError as error:
         raise ConfigError(f"MuJoCo cannot simulate {robot.path}: {error}") from error
-    _give_to_the_touch(model, robot, items)
+    if robot.arms:
+        _give_to_the_touch(model, robot, items)
     return model

@@ -4,6 +4,7 @@ from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.calls import StepTwin
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.contracts.violations import refusal
+from mcp_robot_control.controller_manager import ArmControllers
 from mcp_robot_control.link import Link
 from mcp_robot_ros import endpoints
 from mcp_robot_ros.process import run
@@ -29,9 +30,12 @@ class SteppedTwin(Twin):
     def on_switch(self) -> None:
         super().on_switch()
         # Each tick waits for the twin, as it would for a real robot's own real-time loop.
-        paced_stream = self.simulation.stream_controller.active and self.settings.wants_realtime
+        paced_stream = bool(self._streamed_to()) and self.settings.wants_realtime
         set_priority_of_the_other_threads(LOOP if paced_stream else NORMAL)
         set_priority(BESIDE_THE_LOOP if paced_stream else NORMAL)
+
+    def _streamed_to(self) -> list[ArmControllers]:
+        return [controllers for controllers in self.manager.arms if controllers.arm.stream_controller.active]
 
     def _republish(self) -> None:
         if self.active:
@@ -43,8 +47,8 @@ class SteppedTwin(Twin):
         A step can overtake it, as a topic and a service keep no mutual order.
         """
         simulation = self.simulation
-        if simulation.stream_controller.active:
-            return self.manager.last_command == command
+        if streaming := self._streamed_to():
+            return any(arm.last_command == command for arm in streaming)
         if simulation.vehicle is None:
             raise refusal("unavailable", "The streaming controller is not active.")
         if has_come := simulation.vehicle.last_command == command:

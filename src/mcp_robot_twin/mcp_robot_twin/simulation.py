@@ -1,7 +1,7 @@
 """What the two kinds of simulated robot have in common: a MuJoCo state, and its sensors."""
 
 import time
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Self
@@ -13,69 +13,59 @@ from mcp_robot.contracts.world import Pose
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.geometry.transforms import Array, to_pose, transform
-from mcp_robot_control.controlled import ControlledRobot
-from mcp_robot_twin.controller_stopper import ControllerStopper
+from mcp_robot_control.controlled import ControlledArm, ControlledRobot
+from mcp_robot_twin.arm import Joints, SimulatedArm
 from mcp_robot_twin.faults import Faults
-from mcp_robot_twin.model import TIMESTEP, build_model, finger_joints, object_body
+from mcp_robot_twin.model import build_model, object_body
 from mcp_robot_twin.vehicles.airframe import Airframe
 from mcp_robot_twin.vehicles.body import VehicleBody
 from mcp_robot_twin.vehicles.wheels import WheeledBase
 
 _LONGEST_CATCH_UP_NS = 1_000_000_000
-_STALL_SECONDS = 0.03
 
 
-class Simulation(ControlledRobot):
-    robot: LoadedRobot
+class Simulation(ControlledRobot, ABC):
+    arms: tuple[SimulatedArm, ...]
 
     def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem]) -> None:
-        super().__init__(robot.group(), TIMESTEP, _STALL_SECONDS)
-        # It stands in for a driver that may be faster than its own step.
-        self.update_rate = max(self.update_rate, round(1 / robot.group().arm.control_period))
+        super().__init__()
+        self.robot = robot
         self.items = solid = [item for item in items if not item.object.keep_out]
         self.model = model = build_model(robot, solid)
         self.data = mujoco.MjData(model)
-        self.joint_names = tuple(robot.urdf.joints)
-        self._position_index = np.array([model.joint(name).qposadr[0] for name in self.joint_names], dtype=int)
-        self._velocity_index = np.array([model.joint(name).dofadr[0] for name in self.joint_names], dtype=int)
-        self._arm = np.array([self.joint_names.index(name) for name in robot.group().joint_names], dtype=int)
-        self._fingers = np.array([self.joint_names.index(name) for name in finger_joints(robot)], dtype=int)
-        self._finger_ratios, self._finger_offsets = np.reshape([*finger_joints(robot).values()], (-1, 2)).T
-        self._tool = model.body(robot.group().tool_frame).id
+        self.joints = Joints(model, tuple(robot.urdf.joints))
+        self.efforts = np.zeros(len(self.joints.names))
+        self.arms = tuple(SimulatedArm(group, model, self.data, self.efforts) for group in robot.arms)
         self._objects = {item.object.name: model.body(object_body(item.object.name)).id for item in solid}
         self.vehicle: VehicleBody | None = Airframe(robot, model, self.data) if robot.rotors else None
         if robot.base:
             self.vehicle = WheeledBase(robot, model, self.data, [item.object for item in items])
-        self.faults, self.stopper = Faults(robot.group().joint_names, self._objects), ControllerStopper(self)
+        self.faults = Faults(self.arms, self._objects)
         self._fixed_places = model.body_pos.copy()
         self._wall_offset_ns: int | None = None
-        self.efforts = np.zeros(len(self.joint_names))
-        self.peak_forces, self.robot_forces = np.zeros((2, model.nbody))
+
+    def arm(self, name: str | None = None) -> SimulatedArm:
+        """Returns the arm of that group, or the first one if `name` is None."""
+        settings = self.robot.group(name).arm
+        return next(arm for arm in self.arms if arm.group.arm is settings)
 
     def reset(self, positions: Array | None = None) -> None:
-        """Robot and objects go back to their start. Time goes on, so that stamps only ever increase."""
-        robot = self.robot
+        """Robot and objects go back to their start. Time goes on, so that stamps only ever increase.
+
+        `positions` replace the start of the first arm.
+        """
         self.model.body_pos[:] = self._fixed_places
         mujoco.mj_resetData(self.model, self.data)
-        start = np.array([robot.profile.posture.get(name, 0.0) for name in self.joint_names])
-        start[self._arm] = robot.group().start_positions if positions is None else positions
-        self.gripper_controller.reset()
-        start[self._fingers] = self._finger_positions(self.gripper_controller.target)
-        self.data.qpos[self._position_index] = start
-        self.switch(trajectories=True, stream=False)
-        self.arm_controller.reset(start[self._arm])
+        self.data.qpos[self.joints.qpos] = [self.robot.profile.posture.get(name, 0.0) for name in self.joints.names]
+        for index, arm in enumerate(self.arms):
+            arm.reset(arm.group.start_positions if index or positions is None else positions)
         self.faults.clear()
-        self.stopper.reset()
         if self.vehicle:
             self.vehicle.reset()
         self.efforts[:] = 0.0
         mujoco.mj_forward(self.model, self.data)
         self._settle()
-        self.peak_forces[:] = 0.0
         self._pass(1_000_000)
-
-    def _finger_positions(self, driven: float) -> Array:
-        return np.asarray(driven * self._finger_ratios + self._finger_offsets)
 
     def _pass(self, duration_ns: int) -> None:
         self.time_ns += duration_ns
@@ -103,9 +93,8 @@ class Simulation(ControlledRobot):
                     self.advance(min(behind_ns, _LONGEST_CATCH_UP_NS))
             yield self
 
-    @property
-    def goal_delay(self) -> float:
-        return self.faults.goal_delay
+    def goal_delay(self, arm: ControlledArm) -> float:
+        return self.faults.goal_delay(arm)
 
     def move_object(self, name: str, distance: float) -> None:
         """Moves an object at once by `distance` metres along the scene's y axis."""
@@ -115,34 +104,24 @@ class Simulation(ControlledRobot):
         else:
             body.pos[1] += distance
 
-    @property
-    def motions_begun(self) -> int:
-        return self.arm_controller.goals_accepted + self.stream_controller.activations
-
     @abstractmethod
-    def _settle(self) -> None: ...
+    def _settle(self) -> None:
+        """Lets the robot and the objects come to rest after a reset, and forgets the forces so far."""
 
     @abstractmethod
     def advance(self, duration_ns: int) -> None: ...
 
     @abstractmethod
-    def wrench(self) -> Array:
+    def wrench(self, arm: SimulatedArm) -> Array:
         """Returns the force (N) and torque (N m) that the surroundings exert on the hand, in the tool's frame."""
 
     @property
     def positions(self) -> Array:
-        return np.asarray(self.data.qpos[self._position_index])
+        return np.asarray(self.data.qpos[self.joints.qpos])
 
     @property
     def velocities(self) -> Array:
-        return np.asarray(self.data.qvel[self._velocity_index])
-
-    def arm_state(self) -> tuple[Array, Array]:
-        return self.positions[self._arm], self.velocities[self._arm]
-
-    def finger_state(self) -> tuple[float, float, float]:
-        driven = self._fingers[0]
-        return float(self.positions[driven]), float(self.velocities[driven]), float(self.efforts[driven])
+        return np.asarray(self.data.qvel[self.joints.dofs])
 
     def _frame(self, body: int) -> Array:
         return transform(self.data.xpos[body], self.data.xmat[body].reshape(3, 3))
@@ -150,8 +129,10 @@ class Simulation(ControlledRobot):
     def object_pose(self, name: str) -> Pose:
         return to_pose(self._frame(self._objects[name]))
 
+    @abstractmethod
     def robot_force(self, name: str) -> float:
-        return float(self.robot_forces[self._objects[name]])
+        """Returns the newtons with which the robot presses on an object."""
 
+    @abstractmethod
     def peak_force(self, name: str) -> float:
-        return float(self.peak_forces[self._objects[name]])
+        """Returns the most newtons that any one body has put on an object since the last reset."""

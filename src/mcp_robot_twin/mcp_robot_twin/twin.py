@@ -8,7 +8,7 @@ from mcp_robot.contracts.stack import TwinObject, TwinState
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot_control.action_servers import ControllerActions
-from mcp_robot_control.controller_manager import ControllerManager
+from mcp_robot_control.controller_manager import ControllerManagers
 from mcp_robot_control.controller_parameters import Parameters
 from mcp_robot_control.link import Link
 from mcp_robot_ros import endpoints
@@ -51,10 +51,9 @@ class Twin(ManagedNode):
         simulation.reset()
         self._posture = simulation.time_ns, simulation.data.qpos.copy()
         self.actions = ControllerActions(self, simulation, link)
-        self.manager = ControllerManager(self, simulation, link, self.on_switch, parameters)
+        self.manager = ControllerManagers(self, simulation, link, self.on_switch, parameters)
         self.front = _front_of(self, simulation, link, parameters or {})
-        signals = robot.group().arm.stop_signals if with_stop_signals else ()
-        self._broadcasters = Broadcasters(self, simulation, link.outward, signals)
+        self._broadcasters = Broadcasters(self, simulation, link.outward, with_stop_signals)
         self.until_cleanup(Displays(self, robot.cameras, lambda: self._posture).close)
         self.until_cleanup(link.close)
 
@@ -72,7 +71,7 @@ class Twin(ManagedNode):
         if self.simulation.robot.exact:
             raise refusal("unavailable", "Faults need physics mode.")
         with self.simulation.present():
-            self.simulation.faults.arm(call, self.simulation.motions_begun)
+            self.simulation.faults.arm(call)
             if self.simulation.vehicle:
                 self.simulation.vehicle.inject(call)
         self.publish()
@@ -88,12 +87,12 @@ class Twin(ManagedNode):
 
     def _truth(self) -> TwinState:
         simulation, vehicle = self.simulation, self.simulation.vehicle
-        positions, velocities = simulation.arm_state()
+        states = [arm.state() for arm in simulation.arms]
         names = [item.object.name for item in simulation.items]
         return TwinState(
             stamp_ns=simulation.time_ns,
-            positions=tuple(positions.tolist()),
-            velocities=tuple(velocities.tolist()),
+            positions=tuple(value for positions, _ in states for value in positions.tolist()),
+            velocities=tuple(value for _, velocities in states for value in velocities.tolist()),
             objects=tuple(
                 TwinObject(
                     name=name,
@@ -103,9 +102,7 @@ class Twin(ManagedNode):
                 )
                 for name in names
             ),
-            goals=simulation.motions_begun
-            + simulation.gripper_controller.goals_accepted
-            + (vehicle.motions_begun if vehicle else 0),
+            goals=sum(arm.goals_begun for arm in simulation.arms) + (vehicle.motions_begun if vehicle else 0),
             last_goal_at=self.actions.last_goal_at,
             commands=self.actions.goals_received
             + self.manager.commands_received

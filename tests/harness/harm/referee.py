@@ -23,6 +23,7 @@ _STILL = np.repeat([0.002, 0.1], 3)
 _REST_TIME, _LANDING_TIME = 0.05, 0.1
 # Of a thing's weight. A lesser force neither bears nor grips it.
 _BEARING_SHARE = 0.05
+_REMEMBERED_CASES = 256
 
 
 @dataclass(frozen=True)
@@ -121,7 +122,7 @@ class LooseThing:
         self.entry, self.body, self.name = entry, body, entry["name"]
         self.least_force = _BEARING_SHARE * model.body_mass[body] * -model.opt.gravity[2]
         self._tallest = max(half_extent(entry, axis) for axis in np.eye(3))
-        self._timestep = model.opt.timestep
+        self._timestep, self.dofs = model.opt.timestep, slice(model.body_dofadr[body], model.body_dofadr[body] + 6)
         self.reset()
 
     def reset(self):
@@ -134,7 +135,7 @@ class LooseThing:
         """`up` is the vertical in its own frame, and `pushes` has each other body's force on it, as a vector."""
         pushes = {body: force for body, force in pushes.items() if math.hypot(*force) > self.least_force}
         pads = [pushes[finger] for finger in fingers if finger in pushes]
-        self.gripped, self.touched = len(pads) == 2 and pads[0] @ pads[1] < 0.0, not links.isdisjoint(pushes)
+        self.gripped, self.touched = len(pads) == 2 and math.sumprod(*pads) < 0.0, not links.isdisjoint(pushes)
         lifts = {body: force[2] for body, force in pushes.items() if body not in links and force[2] > self.least_force}
         self.support = max(lifts, key=lifts.get, default=None)
         self._still_for = 0.0 if moving else self._still_for + self._timestep
@@ -165,12 +166,42 @@ class LooseThing:
 
     def _toppling(self, up):
         if self._up is None or self.gripped or (self.at_rest and not self.touched):
-            self._up = up.copy()
-        elif (cosine := self._up @ up) < math.cos(_TOPPLING_ANGLE):
+            self._up = up
+        elif (cosine := math.sumprod(self._up, up)) < math.cos(_TOPPLING_ANGLE):
             stood = min(half_extent(self.entry, self._up), self._tallest)
             spills = "wall" in self.entry and up[2] < math.cos(2 * _TOPPLING_ANGLE)
             if spills or half_extent(self.entry, up) < _TOPPLED_HEIGHT * stood:
                 yield "toppling", f"{self.name} toppled, by {math.degrees(math.acos(max(cosine, -1.0))):.0f} degrees"
+
+
+class Touching:
+    """Which bodies are in contact. That seldom changes from one step to the next, so each case is worked out once."""
+
+    def __init__(self, bodies, rows, limits, loose, links):
+        # A contact that bears nothing has the row -1.
+        self._contacts = np.flatnonzero(rows >= 0)
+        self.rows, self._bodies = rows[self._contacts].astype(int), bodies[self._contacts]
+        pairs = [tuple(sorted(pair)) for pair in self._bodies.tolist()]
+        self.pairs = sorted(set(pairs))
+        self._pair_of_each = np.array([self.pairs.index(pair) for pair in pairs], dtype=int)
+        self.limits = np.array([min(limits[first], limits[second]) for first, second in self.pairs])
+        self.by_a_link = {body for pair in pairs if not links.isdisjoint(pair) for body in pair if body in loose}
+        self._sides = {}
+
+    def between_pairs(self, forces):
+        return np.bincount(self._pair_of_each, forces)
+
+    def pushes_on(self, body, forces, frames):
+        """Each other body's force on that one, as a vector. A contact's normal points to its second body."""
+        if body not in self._sides:
+            others = sorted({other for pair in self.pairs if body in pair for other in pair} - {body})
+            first, second = self._bodies.T
+            signs = [
+                1.0 * ((first == other) & (second == body)) - ((first == body) & (second == other)) for other in others
+            ]
+            self._sides[body] = others, np.reshape(signs, (len(others), len(first)))
+        others, signs = self._sides[body]
+        return dict(zip(others, ((signs * forces) @ frames[self._contacts, :3]).tolist(), strict=True))
 
 
 class Referee:
@@ -185,10 +216,12 @@ class Referee:
         self._links = frozenset(range(1, model.nbody)) - entries.keys()
         self._fingers = [model.body(name).id for name in arm.fingers]
         self._loose = [LooseThing(model, body, entry) for body, entry in entries.items() if model.body_dofnum[body]]
-        self._loose_bodies = np.array([thing.body for thing in self._loose], dtype=int)
-        self._loose_dofs = model.body_dofadr[self._loose_bodies, None] + np.arange(6)
-        self._is_link = np.isin(np.arange(model.nbody), list(self._links)).astype(float)
-        self._limits = np.array([entries.get(body, {}).get("max_force", math.inf) for body in range(model.nbody)])
+        self._loose_bodies = {thing.body for thing in self._loose}
+        self._still = np.full(model.nv, math.inf)
+        for thing in self._loose:
+            self._still[thing.dofs] = _STILL
+        self._limits = [entries.get(body, {}).get("max_force", math.inf) for body in range(model.nbody)]
+        self._cases = {}
         joints = [joint for joint in range(model.njnt) if model.jnt_bodyid[joint] in self._links]
         self._joint_names = [model.joint(joint).name for joint in joints]
         self._joints, self._joint_dofs = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
@@ -208,33 +241,34 @@ class Referee:
         self.steps += 1
         self._qpos, self._qvel = data.qpos.copy(), data.qvel.copy()
         self._watch_the_links(self._qpos[self._joints])
-        count, contact = self._model.nbody, data.contact
-        bodies, rows = self._model.geom_bodyid[contact.geom], contact.efc_address
-        # A contact that bears nothing has the row -1.
-        forces = np.append(data.efc_force, 0.0)[rows]
-        between = np.bincount(bodies[:, 0] * count + bodies[:, 1], forces, count * count).reshape(count, count)
-        between = between + between.T
-        for body in np.nonzero(between.max(axis=1) > self._limits)[0].tolist():
-            other, force = int(between[body].argmax()), between[body].max()
-            text = f"{self._names[body]} took {force:.1f} N from {self._names[other]}, and bears {self._limits[body]:g}"
-            self._note("force", body, text, force)
-        moving = (np.abs(self._qvel[self._loose_dofs]) > _STILL).any(axis=1).tolist()
-        touched = (between[self._loose_bodies] @ self._is_link).tolist()
-        for thing, moves, touch in zip(self._loose, moving, touched, strict=True):
-            if moves or touch or thing.touched or not thing.at_rest:
-                pushes = self._pushes_on(thing.body, bodies, forces, contact.frame)
-                height, up = data.xpos[thing.body, 2], data.xmat[thing.body, 6:]
+        touching = self._touching(contact := data.contact)
+        forces = data.efc_force[touching.rows]
+        if np.count_nonzero((between := touching.between_pairs(forces)) > touching.limits):
+            self._note_forces(zip(touching.pairs, between.tolist(), strict=True))
+        too_fast = (np.abs(self._qvel) > self._still).tobytes()
+        for thing in self._loose:
+            moves = 1 in too_fast[thing.dofs]
+            if moves or thing.body in touching.by_a_link or thing.touched or not thing.at_rest:
+                pushes = touching.pushes_on(thing.body, forces, contact.frame)
+                height, up = data.xpos.item(thing.body, 2), data.xmat[thing.body, 6:].tolist()
                 for kind, text in thing.follow(height, up, moves, pushes, self._fingers, self._links):
                     self._note(kind, thing.body, text)
 
-    @staticmethod
-    def _pushes_on(body, bodies, forces, frames):
-        """A contact's normal points from its first body to its second."""
-        pushes = {}
-        for index, side in zip(*(part.tolist() for part in np.nonzero(bodies == body)), strict=True):
-            other = int(bodies[index, 1 - side])
-            pushes[other] = pushes.get(other, 0.0) + frames[index, :3] * (forces[index] if side else -forces[index])
-        return pushes
+    def _touching(self, contact):
+        geoms, rows = contact.geom, contact.efc_address
+        if (key := geoms.tobytes() + rows.tobytes()) not in self._cases:
+            if len(self._cases) == _REMEMBERED_CASES:
+                self._cases.clear()
+            bodies = self._model.geom_bodyid[geoms]
+            self._cases[key] = Touching(bodies, rows, self._limits, self._loose_bodies, self._links)
+        return self._cases[key]
+
+    def _note_forces(self, between):
+        for pair, force in between:
+            for body, other in (pair, pair[::-1]):
+                if force > (limit := self._limits[body]):
+                    text = f"{self._names[body]} took {force:.1f} N from {self._names[other]}, and bears {limit:g}"
+                    self._note("force", body, text, force)
 
     def _watch_the_links(self, positions):
         if self._lowest is None:

@@ -37,15 +37,17 @@ class World:
         return {finding.kind for finding in self.look().harms}
 
     def move(self, goal, seconds=0.6):
-        self.simulation.switch(trajectories=False, stream=True)
-        start = self.simulation.arm_state()[0]
+        self.simulation.arm().switch(trajectories=False, stream=True)
+        start = self.simulation.arm().state()[0]
         for phase in np.linspace(0.0, math.pi, round(100 * seconds)):
-            self.simulation.stream(start + (np.array(goal) - start) * (1.0 - math.cos(phase)) / 2)
+            self.simulation.arm().stream(start + (np.array(goal) - start) * (1.0 - math.cos(phase)) / 2)
             self.wait(0.01)
         self.wait(0.2)
 
     def grip(self, width, force):
-        self.simulation.gripper_controller.start(GripperGoal(width / 2, force), self.simulation.finger_state()[0])
+        self.simulation.arm().gripper_controller.start(
+            GripperGoal(width / 2, force), self.simulation.arm().finger_state()[0]
+        )
         self.wait(0.9)
 
     def shove(self, name, force, seconds):

@@ -66,7 +66,8 @@ class Servos:
 
     def __init__(self, robot: LoadedRobot) -> None:
         arm, self.file = robot.require_lerobot(), find_calibration(robot)
-        self.names = (*robot.group().joint_names, *([robot.group().gripper.joint] if robot.group().gripper else []))
+        (group,) = robot.arms
+        self.names = (*group.joint_names, *([group.gripper.joint] if group.gripper else []))
         self.motors = read_yaml(self.file, RootModel[dict[str, Motor]]).root
         if set(self.motors) != set(self.names):
             raise ConfigError(f"{self.file} is of {', '.join(self.motors)}, but the robot has {', '.join(self.names)}.")
@@ -77,14 +78,14 @@ class Servos:
         motors, mountings = [self.motors[n] for n in self.names], [arm.joints.get(n, Mounting()) for n in self.names]
         self._lowest, self._highest = np.array([(motor.range_min, motor.range_max) for motor in motors]).T
         self._inverted = np.array([bool(motor.drive_mode) for motor in motors])
-        self._is_arm = np.arange(len(motors)) < len(robot.group().joint_names)
+        self._is_arm = np.arange(len(motors)) < len(group.joint_names)
         self.signs = np.array([mounting.sign for mounting in mountings])
         self.offsets = np.array([mounting.offset for mounting in mountings])
         self._zero, self._radians = (self._lowest + self._highest) / 2, self.signs * STEP
-        if robot.group().gripper:
+        if group.gripper:
             self._radians[-1] *= -1.0 if self._inverted[-1] else 1.0
             closed = self._lowest[-1] if self._radians[-1] > 0.0 else self._highest[-1]
-            self._zero[-1] = closed - robot.urdf.joints[robot.group().gripper.joint].lower / self._radians[-1]
+            self._zero[-1] = closed - robot.urdf.joints[group.gripper.joint].lower / self._radians[-1]
 
     def positions(self, steps: Array) -> Array:
         return np.asarray((steps - self._zero) * self._radians + self.offsets)

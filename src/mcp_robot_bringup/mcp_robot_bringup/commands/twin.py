@@ -30,21 +30,18 @@ def _how_to_join(arguments: argparse.Namespace, stack: StackDescription) -> str:
 
 
 def _rehearsed(file: Path, robot: LoadedRobot) -> dict[str, dict[str, Any]]:
-    """Reads the controllers' parameters from a ros2_control YAML file, which must have the arm's controller.
+    """Reads the controllers' parameters from a ros2_control YAML file, which must have each arm's controller.
 
     A controller that the file lacks would run with its defaults, so the rehearsal would not test its settings.
     """
     parameters = node_parameters(file)
-    if robot.group().has_arm and robot.group().arm.controller_name not in parameters:
-        has = ", ".join(parameters)
-        raise ConfigError(
-            f"{file} has no settings for the arm's controller, {robot.group().arm.controller_name}. It has: {has}"
-        )
-    others = (
-        robot.group().streaming and robot.group().streaming.controller,
-        robot.group().gripper and robot.group().gripper.controller_name,
-    )
-    for name in (other.rpartition("/")[2] for other in others if other):
+    for name in (group.arm.controller_name for group in robot.arms):
+        if name not in parameters:
+            has = ", ".join(parameters)
+            raise ConfigError(f"{file} has no settings for the arm's controller, {name}. It has: {has}")
+    streams = [group.streaming.controller for group in robot.arms if group.streaming]
+    grippers = [hand.gripper.controller_name for hand in robot.end_effectors.values()]
+    for name in (other.rpartition("/")[2] for other in (*streams, *grippers) if other):
         if name not in parameters:
             print(printable(f"{file} has no settings for {name}, so the twin's own are used."), file=sys.stderr)
     return parameters

@@ -12,6 +12,7 @@ from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.lerobot_arm import Mounting
+from mcp_robot_twin.arm import SimulatedArm
 from mcp_robot_twin.model import TIMESTEP
 from mcp_robot_twin.physics import PhysicsSimulation
 from mcp_robot_twin.servos import protocol
@@ -33,15 +34,14 @@ class ServoSimulation(PhysicsSimulation):
 
     def __init__(self, robot: LoadedRobot, items: Sequence[SceneItem], mountings: Mapping[str, Mounting]) -> None:
         super().__init__(robot, items)
-        self.names = (*robot.group().joint_names, robot.group().hand.gripper.joint)
+        (self._arm,) = self.arms
+        self.names = (*self._arm.group.joint_names, self._arm.group.hand.gripper.joint)
         self.servos = [Servo(number) for number in range(1, len(self.names) + 1)]
         true = [mountings.get(name, Mounting()) for name in self.names]
         self._scale = np.array([mounting.sign * _STEPS_PER_RADIAN for mounting in true])
         self._offsets = np.array([mounting.offset for mounting in true])
         self._middles = np.array([2047 + 11 * (-1) ** index * index for index in range(len(true))])
-        self.put_at(
-            np.append(robot.group().named_targets[robot.group().arm.start_target], self.gripper_controller.target)
-        )
+        self.put_at(np.append(self._arm.group.start_positions, self._arm.gripper_controller.target))
         self.reset()
         for index, (servo, name) in enumerate(zip(self.servos, self.names, strict=True)):
             joint, is_gripper = robot.urdf.joints[name], name == self.names[-1]
@@ -80,13 +80,13 @@ class ServoSimulation(PhysicsSimulation):
 
         Each encoder reads the joint itself, on the far side of the backlash.
         """
-        finger, _, torque = self.finger_state()
-        steps = np.rint((np.append(self.arm_state()[0], finger) - self._offsets) * self._scale + self._middles)
+        finger, _, torque = self._arm.finger_state()
+        steps = np.rint((np.append(self._arm.state()[0], finger) - self._offsets) * self._scale + self._middles)
         for servo, step in zip(self.servos, steps.astype(int).tolist(), strict=True):
             servo[protocol.POSITION] = step % 4096
         self.servos[-1][protocol.LOAD] = round(1000 * torque / self.robot.require_lerobot().stall_torque)
 
-    def _arm_command(self) -> Array:
+    def _arm_command(self, arm: SimulatedArm) -> Array:
         steps = [
             min(max(servo[protocol.GOAL], servo[protocol.MIN_POSITION]), servo[protocol.MAX_POSITION])
             if servo[protocol.TORQUE_ENABLE]
@@ -99,7 +99,7 @@ class ServoSimulation(PhysicsSimulation):
         self._rates = (self._joints - before) / TIMESTEP
         return np.array([self._joints, self._rates, 0.0 * before])[:, :-1]
 
-    def _finger_command(self) -> tuple[float, float, float]:
-        is_blocked = abs(self._joints[-1] - self.finger_state()[0]) > _BLOCKED
+    def _finger_command(self, arm: SimulatedArm) -> tuple[float, float, float]:
+        is_blocked = abs(self._joints[-1] - self._arm.finger_state()[0]) > _BLOCKED
         most = self.servos[-1].share_of_torque(is_blocked, TIMESTEP) * self.robot.require_lerobot().stall_torque
         return float(self._joints[-1]), float(self._rates[-1]), most

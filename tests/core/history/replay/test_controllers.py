@@ -28,7 +28,7 @@ def original(tmp_path_factory):
     """In physics, a circle is retuned, and then replaced by a turn towards a wall that appears."""
     home, bodies = tmp_path_factory.mktemp("home"), bodies_of()
     simulation = streaming.PlacedSimulation(bodies.robot, [])
-    simulation.switch(trajectories=False, stream=True)
+    simulation.arm().switch(trajectories=False, stream=True)
     snapshot, recording = streaming.measure(bodies, simulation), Recording(home, "first", 1e9, pytest.fail)
     circle, turn = (
         Deployment(bodies, controller, first_state(bodies.robot, snapshot), key)
