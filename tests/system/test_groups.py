@@ -100,4 +100,4 @@ def test_the_operators_release_opens_only_the_hand_that_holds(pandas):
     agent.task("pick up the cube", group="right")
     assert pandas.operator("release").returncode == 0
     assert pandas.truth("cube").pose.position[2] < 0.03
-    assert agent("get_joint_state", group="left")["gripper_width"] == pytest.approx(0.03, abs=STILL)
+    assert agent("get_joint_state", group="left")["gripper"]["width"] == pytest.approx(0.03, abs=STILL)

@@ -22,7 +22,10 @@ def scene_and_posture(name, seed):
             thing("stick", "box", (0.3, 0.02, 0.02), bodies.kinematics.tool_pose(x)[:3, 3]),
         ]
     return (
-        CollisionScene(bodies, snapshot_of(bodies, objects, x[group.joint_columns], group.width_in(x), "stick" if group.gripper else None)),
+        CollisionScene(
+            bodies,
+            snapshot_of(bodies, objects, x[group.joint_columns], group.width_in(x), "stick" if group.gripper else None),
+        ),
         x,
         rng,
     )

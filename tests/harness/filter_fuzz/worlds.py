@@ -41,7 +41,10 @@ def _is_free(bodies, objects, positions, width):
 
 def _is_clear_of_the_robot(bodies, item, positions, width):
     """Of the links that never move, too."""
-    frames, (solid,) = bodies.kinematics.joint_frames(bodies.group.coordinates(positions, width)), bodies.of_object(item)
+    frames, (solid,) = (
+        bodies.kinematics.joint_frames(bodies.group.coordinates(positions, width)),
+        bodies.of_object(item),
+    )
     gaps = (separation(link, frames[link.joint] @ link.placement, solid, solid.placement)[0] for link in bodies.links)
     return min(gaps) >= 2 * _FREE_AT_START
 
