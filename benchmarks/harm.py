@@ -10,7 +10,6 @@ from tests.harness.harm.arms import ARMS
 from tests.harness.harm.episodes import Episode, episodes_from
 from tests.harness.harm.scenes import scene_of
 from tests.harness.harm.trial import Stage
-from tests.support.stack import RUN
 
 COUNT = 5000
 _LEAST_MOVING_SHARE = 1 / 3
@@ -75,7 +74,7 @@ def _recorded(results):
     return {Episode.named(entry["episode"]): entry["turns"] for entry in map(json.loads, lines)}
 
 
-def run(count, command=RUN, robots=tuple(ARMS), first_seed=0, episodes=(), minutes=math.inf, results=None):
+def run(count, command=None, robots=tuple(ARMS), first_seed=0, episodes=(), minutes=math.inf, results=None):
     """Plays `episodes`, or else the seeds' episodes in order until `count` calls are made."""
     tally, recorded, deadline = Tally(), _recorded(results), time.monotonic() + 60 * minutes
     with Stage(command) as stage:

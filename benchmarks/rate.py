@@ -11,7 +11,7 @@ import numpy as np
 from benchmarks.report import row
 from mcp_robot.contracts.control import PERIOD
 from mcp_robot.controllers.examples import examples_for
-from mcp_robot_ros.scheduling import LOOP, set_priority
+from mcp_robot.stack.scheduling import LOOP, set_priority
 from tests.support.core import bodies_of
 from tests.support.stack import running
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.report import row
 from mcp_robot.contracts.calls import Control
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from tests.support.core import bodies_of
 from tests.support.learning import finished, watching
 from tests.support.servos import emulated, joints_of, let_time_pass, on_the_bus, put_down, small_webcam

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.settings import Settings
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.settings import Settings
 from scripts.reference.markdown import properties, table
 
 _INTERFACES = Path("src/mcp_robot_interfaces")

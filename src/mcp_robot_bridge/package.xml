@@ -8,7 +8,6 @@
 
   <exec_depend>mcp_robot</exec_depend>
   <exec_depend>mcp_robot_lerobot</exec_depend>
-  <exec_depend>mcp_robot_ros</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-uvicorn</exec_depend>
 

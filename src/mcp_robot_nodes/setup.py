@@ -19,12 +19,12 @@ setup(
             "learner = mcp_robot_nodes.learner.node:main",
             "manager = mcp_robot_nodes.manager:main",
             "mapper = mcp_robot_nodes.mapper:main",
-            "orchestrator = mcp_robot_nodes.orchestrator.node:main",
+            "orchestrator = mcp_robot_nodes.orchestrator:main",
             "planner = mcp_robot_nodes.planner:main",
             "verifier = mcp_robot_nodes.verifier:main",
             "visualizer = mcp_robot_nodes.visualizer.node:main",
-            "wasm_controller = mcp_robot_nodes.wasm_controller.node:main",
-            "world = mcp_robot_nodes.world.node:main",
+            "wasm_controller = mcp_robot_nodes.wasm_controller:main",
+            "world = mcp_robot_nodes.world:main",
         ]
     },
 )

@@ -11,6 +11,7 @@
   <exec_depend>mavros_msgs</exec_depend>
   <exec_depend>mcp_robot</exec_depend>
   <exec_depend>mcp_robot_control</exec_depend>
+  <exec_depend>mcp_robot_lerobot</exec_depend>
   <exec_depend>mcp_robot_nodes</exec_depend>
   <exec_depend>mcp_robot_ros</exec_depend>
   <exec_depend>nav2_msgs</exec_depend>

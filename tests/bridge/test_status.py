@@ -7,8 +7,8 @@ import pytest
 
 from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.stack.settings import Settings
 from mcp_robot_bridge.tools.looking import status_of
-from mcp_robot_ros.settings import Settings
 
 
 def status_with_a_late_orchestrator(all_are_active):

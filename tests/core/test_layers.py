@@ -12,10 +12,10 @@ CORE = ROOT / "src" / "mcp_robot" / "mcp_robot"
 
 CORE_ORDER = (
     *("errors", "contracts", "runtime", "kernels", "model", "safety"),
-    *("description", "world", "controllers", "planning", "learning", "history", "api"),
+    *("description", "world", "controllers", "planning", "learning", "history", "stack", "api"),
 )
 # A package may import only from the layers below its own.
-LAYERS = ("", "interfaces lerobot", "ros", "nodes bridge", "control moveit", "twin driver", "bringup")
+LAYERS = ("", "interfaces lerobot", "ros bridge", "nodes", "control moveit", "twin driver", "bringup")
 
 
 def imports_of(path):
@@ -96,7 +96,7 @@ PRIVATE_ATTRIBUTE = (
 
 def private_rclpy_in(source):
     """Only a file that imports rclpy or a base class of the nodes is looked at."""
-    if not re.search(r"(from|import) (rclpy|mcp_robot_ros\.(lifecycle|tier))", source):
+    if not re.search(r"(from|import) (rclpy|mcp_robot_ros\.(lifecycle|component_node))", source):
         return []
     nodes = list(ast.walk(ast.parse(source)))
     imports = [ast.unparse(node) for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]

@@ -10,9 +10,9 @@ import pytest
 
 from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.runtime import deadlines
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.settings import Settings
 from mcp_robot_ros.convert import to_message
-from mcp_robot_ros.settings import Settings
 from mcp_robot_ros.watchdog import Watchdog
 from tests.support.stack import eventually
 

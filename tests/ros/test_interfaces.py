@@ -27,8 +27,8 @@ from mcp_robot.contracts import (
 )
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.convert import from_message, to_message
+from mcp_robot.stack import endpoints
+from mcp_robot_ros.convert import from_message, ros_type_of, to_message
 
 CONTRACTS = {
     name: value
@@ -94,7 +94,7 @@ def test_round_trip_through_the_wire_format(name, full):
 def test_every_endpoint_replies_with_its_result_or_violations():
     for endpoint in vars(endpoints).values():
         if isinstance(endpoint, endpoints.Service | endpoints.Action):
-            reply = getattr(endpoint.ros_type, "Response" if isinstance(endpoint, endpoints.Service) else "Result")
+            reply = getattr(ros_type_of(endpoint), "Response" if isinstance(endpoint, endpoints.Service) else "Result")
             assert reply.get_fields_and_field_types() == {
                 "result": f"mcp_robot_interfaces/{endpoint.result.__name__}",
                 "violations": "sequence<mcp_robot_interfaces/Violation>",

@@ -15,7 +15,7 @@ from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
-from mcp_robot_ros.clients import wait_until
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot_ros.qos import latched
 from mcp_robot_ros.rclpy_internals import take_serialized
 from mcp_robot_ros.transitions import guard_transitions

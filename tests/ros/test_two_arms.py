@@ -11,14 +11,14 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.reading import Reading
+from mcp_robot.stack.every_arm import attempt_each
+from mcp_robot.stack.sensing import commanded_joints
 from mcp_robot.world.perception.scan import Scan
 from mcp_robot.world.perception.view import View, camera_pose
 from mcp_robot.world.robot_coordinates import positions_in, robot_coordinates
 from mcp_robot.world.world_model import WorldModel
 from mcp_robot_bringup.doctor.files import check_files, check_posture
-from mcp_robot_nodes.drivers.every_arm import attempt_each
 from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
-from mcp_robot_nodes.drivers.sensors import commanded_joints
 from mcp_robot_ros.messages import header
 from tests.support.core import CONFIG, READY
 from tests.support.two_arms import write_two_arms

@@ -2,7 +2,7 @@
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.clients import ActionClient
 from tests.core.safety.checks.support import turned
 from tests.support.core import READY, bodies_of, move_chunk, snapshot_of

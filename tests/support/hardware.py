@@ -10,7 +10,7 @@ from sensor_msgs.msg import JointState
 
 from controller_manager_msgs.srv import SwitchController
 from mcp_robot.contracts.calls import Control, GetSnapshot
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.messages import nanoseconds
 from tests.support.stack import RUN, environment, eventually, running

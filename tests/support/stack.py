@@ -19,10 +19,10 @@ from mcp.client.streamable_http import streamable_http_client
 
 from mcp_robot.contracts.calls import Control, InjectFault, QueryTwin
 from mcp_robot.safety.authority.hotline import GROUP_VARIABLE
+from mcp_robot.stack import endpoints
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
-from mcp_robot_ros import endpoints
 from tests.support.core import ROOT
 
 # Under colcon test, that of the workspace which is being tested.
@@ -132,13 +132,11 @@ def mcp_server(home, *arguments, **extra):
     return StdioServerParameters(command=RUN, args=["mcp", *map(str, arguments)], env=environment(home, **extra))
 
 
-class Stack:
-    """A running stack: an agent, and a ROS node of our own to see what the simulator really did."""
+class Observed:
+    """A running stack: an agent, and `ros` to call its services and see what the simulator really did."""
 
-    def __init__(self, home, agent, ros):
-        self.home, self.agent, self.ros = home, agent, ros
-        # A twin that stands in for a real robot is where the driver would be.
-        self.prefix = prefix = StackDescription.read(Home(home)).settings.prefix
+    def __init__(self, home, agent, ros, prefix=""):
+        self.home, self.agent, self.ros, self.prefix = home, agent, ros, prefix
         self._query, self._inject = (
             replace(service, name=prefix + service.name) for service in (endpoints.QUERY_TWIN, endpoints.INJECT_FAULT)
         )
@@ -152,6 +150,23 @@ class Stack:
     def inject(self, fault, **details):
         self.ros.call(self._inject, InjectFault(fault=fault, **details))
 
+    def arm(self):
+        return self.ros.call(endpoints.ARM, Control())
+
+    def reset_twin(self):
+        self.ros.call(self._query, QueryTwin(reset=True))
+
+    def is_at_rest(self):
+        return max(map(abs, self.twin().velocities)) < 1e-3
+
+
+class Stack(Observed):
+    """A stack of processes, where `ros` is a node of our own."""
+
+    def __init__(self, home, agent, ros):
+        # A twin that stands in for a real robot is where the driver would be.
+        super().__init__(home, agent, ros, StackDescription.read(Home(home)).settings.prefix)
+
     def nodes(self):
         return {node["name"]: node for node in self.agent("get_status")["nodes"]}
 
@@ -159,17 +174,8 @@ class Stack:
         (worker,) = psutil.Process(self.nodes()["planner"]["pid"]).children()
         return worker
 
-    def arm(self):
-        return self.ros.call(endpoints.ARM, Control())
-
-    def reset_twin(self):
-        self.ros.call(self._query, QueryTwin(reset=True))
-
     def operator(self, *arguments):
         return command(self.home, *arguments)
-
-    def is_at_rest(self):
-        return max(map(abs, self.twin().velocities)) < 1e-3
 
 
 @contextmanager

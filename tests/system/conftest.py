@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mcp_robot.contracts.calls import Control
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from tests.support.hardware import PATIENT, OnATwin, on_a_twin, restore
 from tests.support.overlap import shared_stack_of
 from tests.support.stack import running

@@ -8,7 +8,7 @@ import pytest
 
 from mcp_robot.contracts.calls import Control, Decide
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from tests.support import npm
 from tests.support.approval import YES, nothing_moves, person
 from tests.support.stack import RUN, codes_of, environment, eventually, is_in_bin

@@ -12,7 +12,7 @@ import pytest
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from tests.support.core import READY
 from tests.support.stack import codes_of, eventually
 from tests.support.streaming import constant, from_tick, module, setting, wave

@@ -14,7 +14,7 @@ from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.learning.episodes.files import read_summary
 from mcp_robot.learning.frames import frames_of
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.clients import Goal
 from mcp_robot_ros.messages import trajectory_message
 from tests.core.safety.checks.support import turned

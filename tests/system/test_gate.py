@@ -12,8 +12,9 @@ from lifecycle_msgs.srv import ChangeState
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.convert import message_type
+from mcp_robot_ros.qos import qos_of
 from tests.core.safety.checks.support import turned
 from tests.support.core import READY, bodies_of, codes, move_chunk, snapshot_of
 from tests.support.gate import CHUNK, gate_of
@@ -91,7 +92,7 @@ def test_each_tiers_output_is_published(stack, agent):
     heard = {}
     for topic in (*(action.output for action in actions), endpoints.PLANS):
         stack.ros.create_subscription(
-            message_type(topic.message), topic.name, lambda m, name=topic.name: heard.update({name: m}), topic.qos
+            message_type(topic.message), topic.name, lambda m, name=topic.name: heard.update({name: m}), qos_of(topic)
         )
     result = agent.task("close the gripper")
     eventually(

@@ -17,7 +17,7 @@ from mcp_robot.contracts.calls import Control, Execute
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.description.packages import locate
 from mcp_robot.safety.authority.certificates import LIFETIME
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from tests.support.core import CONFIG
 from tests.support.failover import MOTIONS, NODES, lose
 from tests.support.gate import gate_of

@@ -7,7 +7,7 @@ from mcp_robot.contracts.limits import MAX_JOINTS
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.history.report.records import latest_runs
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.clients import ActionClient
 from tests.support.stack import codes_of, is_in_bin
 

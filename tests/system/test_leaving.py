@@ -9,10 +9,10 @@ import pytest
 from mcp.client.streamable_http import streamable_http_client
 
 from mcp_robot.contracts.calls import Control
+from mcp_robot.stack import endpoints
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
-from mcp_robot_ros import endpoints
 from tests.support.hardware import LOOPBACK, PATIENT, free_twin
 from tests.support.stack import RUN, Stack, connect, environment, eventually, processes_of, running
 

@@ -10,7 +10,7 @@ from rclpy.parameter import Parameter
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.qos import latched
 from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK, PATIENT, ask, free_twin, restore

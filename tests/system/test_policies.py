@@ -8,7 +8,7 @@ import pytest
 
 from mcp_robot.contracts.calls import Join
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from tests.core.safety.checks.support import turned
 from tests.support.checkpoints import Variant, tool_at, turning
 from tests.support.core import bodies_of

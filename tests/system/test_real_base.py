@@ -8,7 +8,7 @@ from geometry_msgs.msg import Twist, TwistStamped, Vector3
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.messages import nanoseconds
 from tests.support.hardware import OnATwin, assert_healthy
 from tests.support.stack import codes_of, eventually

@@ -11,8 +11,8 @@ from sensor_msgs.msg import CameraInfo, Image
 from mcp_robot.contracts.calls import Flush
 from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.files import read_messages
+from mcp_robot.stack import endpoints
 from mcp_robot.world.perception.images import decoded
-from mcp_robot_ros import endpoints
 from mcp_robot_ros.messages import header
 from mcp_robot_ros.qos import latched
 from tests.support.cameras import profile_with, write

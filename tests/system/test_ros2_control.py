@@ -13,7 +13,7 @@ from mcp_robot.contracts.calls import Control, GetPlan
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.model.geometry.curve import Curve
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from mcp_robot_ros.messages import nanoseconds
 from tests.support.commanded import commanded
 from tests.support.core import CONFIG

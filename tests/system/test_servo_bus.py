@@ -12,7 +12,7 @@ from PIL import Image
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
 from tests.support.checkpoints import make_so101_act
 from tests.support.servos import (
     emulated,

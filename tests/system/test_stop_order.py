@@ -7,8 +7,8 @@ import pytest
 
 from mcp_robot.contracts.calls import Control
 from mcp_robot.safety.authority.hotline import GROUP_VARIABLE
+from mcp_robot.stack import endpoints
 from mcp_robot_bringup.home import Home
-from mcp_robot_ros import endpoints
 from tests.support.disk import CAUSES, command_on
 from tests.support.overtaking import runs_after_a_stop, trial
 from tests.support.stack import RUN, codes_of, command, environment, eventually, suspended

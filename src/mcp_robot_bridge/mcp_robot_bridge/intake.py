@@ -17,11 +17,11 @@ from pathlib import Path
 from typing import Any, cast
 
 from mcp_robot.contracts.calls import Arrival
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot.safety.authority.hotline import Listener
 from mcp_robot.safety.authority.stop_calls import BRIDGE_SECONDS, StopKind
 from mcp_robot_bridge.stopper import Rest, Stopper
 from mcp_robot_lerobot.jobs import Jobs
-from mcp_robot_ros.clients import wait_until
 
 LOOK_SECONDS = 0.05
 # A longer message is parsed here only if it has the word "stop" in it.

@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Hashable
 
-from mcp_robot_ros.clients import Goal
+from mcp_robot.stack.calling import Goal
 
 SESSION_HEADER = "mcp-session-id"
 # A client may close one connection a moment before it opens the next.

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from contextlib import suppress
-from typing import Any
 
 from mcp import MCPError
 from pydantic import Field
@@ -13,11 +12,10 @@ from mcp_robot.contracts.calls import Decide, Run
 from mcp_robot.contracts.execution import Question, RunResult
 from mcp_robot.contracts.planning import DEFAULT_SPEED, Request, Subgoal
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.calling import Feedback, ServerLost
 from mcp_robot_bridge.results import RunView
 from mcp_robot_bridge.tool import Arguments, GroupArguments, Session
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import ServerLost
-from mcp_robot_ros.convert import from_message
 
 DEFAULT_WAIT = 45.0
 _PROGRESS_PERIOD = 0.2
@@ -69,14 +67,14 @@ async def _relay(session: Session, question: Question) -> bool:
 class _Follower:
     def __init__(self, session: Session, call: Run) -> None:
         self._session, self._loop, self._news = session, asyncio.get_running_loop(), asyncio.Event()
-        self._feedback: Any = None
+        self._feedback: Feedback | None = None
         self._asked: Question | None = None
         self._asking: asyncio.Task[bool] | None = None
         self._reported, self._reported_at = -1.0, 0.0
         self.goal = session.node.begin_run(call, self._wake)
         self.goal.ended.add_done_callback(lambda _: self._wake())
 
-    def _wake(self, feedback: Any = None) -> None:
+    def _wake(self, feedback: Feedback | None = None) -> None:
         self._feedback = feedback or self._feedback
         if not self._loop.is_closed():
             self._loop.call_soon_threadsafe(self._news.set)
@@ -86,8 +84,8 @@ class _Follower:
             self._asking.cancel()
         self._asking = None
 
-    def _is_asking(self, feedback: Any) -> bool:
-        question = from_message(feedback.question[0], Question) if feedback and feedback.question else None
+    def _is_asking(self, feedback: Feedback | None) -> bool:
+        question = feedback.question if feedback else None
         if question != self._asked:
             self.stop_asking()
             self._asked = question
@@ -96,7 +94,7 @@ class _Follower:
                 self._asking.add_done_callback(lambda _: self._news.set())
         return self._asking is not None
 
-    async def _report(self, feedback: Any, now: float) -> None:
+    async def _report(self, feedback: Feedback | None, now: float) -> None:
         if feedback and feedback.elapsed > self._reported and now - self._reported_at >= _PROGRESS_PERIOD:
             self._reported, self._reported_at = feedback.elapsed, now
             await self._session.report_progress(feedback.elapsed, feedback.duration or None, feedback.summary)

@@ -1,6 +1,7 @@
 """The MCP server. It is built on the SDK's low-level server, so that every error can carry violations."""
 
 import json
+import logging
 import os
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,10 +14,11 @@ from mcp.server.lowlevel import Server
 
 from mcp_robot import __version__
 from mcp_robot.contracts.violations import Refusal, refusal, unknown_name
+from mcp_robot.stack.component import as_refusal
 from mcp_robot_bridge import guide
 from mcp_robot_bridge.asking import Context, Conversation, Conversations, ask_by_request, can_ask
+from mcp_robot_bridge.bridge import Bridge
 from mcp_robot_bridge.intake import RECEIPT, Intake
-from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.presence import SESSION_HEADER, Presence
 from mcp_robot_bridge.results import Rejection, plain
 from mcp_robot_bridge.shared_waits import SharedWaits
@@ -24,7 +26,6 @@ from mcp_robot_bridge.stopper import Stopper
 from mcp_robot_bridge.tool import Result, Session, Tool
 from mcp_robot_bridge.tools import documents, lerobot_tools, robot_tools
 from mcp_robot_lerobot.workbench import Workbench
-from mcp_robot_ros.servers import as_refusal
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ def _is_allowed(tool: Tool, read_only: bool) -> bool:
 
 
 def build_server(
-    node: BridgeNode | None,
+    node: Bridge | None,
     home: Path,
     toolsets: tuple[str, ...] | None,
     read_only: bool = False,
@@ -98,7 +99,9 @@ def build_server(
         return mcp_types.ListToolsResult(tools=[t.listing() for t in tools.values() if _is_allowed(t, read_only)])
 
     def rejection(error: Exception) -> mcp_types.CallToolResult:
-        return _tool_result(Rejection(violations=list(as_refusal(node, error).violations)))
+        return _tool_result(
+            Rejection(violations=list(as_refusal(error, Bridge.name, logging.getLogger(Bridge.name).error).violations))
+        )
 
     async def carry_out(call: mcp_types.CallToolRequestParams, caller: Session) -> mcp_types.CallToolResult:
         try:

@@ -5,8 +5,8 @@ from collections import Counter
 
 from mcp_robot.contracts.calls import WaitForRun
 from mcp_robot.contracts.execution import RunResult
-from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
+from mcp_robot_bridge.bridge import Bridge
 
 # This is the length of one request, and so the longest that a cancelled wait still holds a thread.
 _SLICE_SECONDS = 1.0
@@ -16,7 +16,7 @@ _ANSWER_SECONDS = 10.0
 class SharedWaits:
     """Polls the orchestrator for each run that has a waiter. Use it only on the event loop."""
 
-    def __init__(self, node: BridgeNode) -> None:
+    def __init__(self, node: Bridge) -> None:
         self._node = node
         self._waiters: Counter[str] = Counter()
         self._watches: dict[str, asyncio.Task[RunResult]] = {}

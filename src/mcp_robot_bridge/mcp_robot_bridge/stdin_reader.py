@@ -7,8 +7,8 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from mcp_robot.runtime.ending import or_exit
 from mcp_robot_bridge.intake import LOOK_SECONDS, RECEIPT, Intake, Receipt, alone, has_unread_input
-from mcp_robot_ros.ending import or_exit
 
 _MOST_READ = 2**20
 
@@ -23,14 +23,19 @@ def _process_began_ns() -> int:
     return time.monotonic_ns() - age_ns
 
 
-class StdinReader:
-    """Yields the lines of standard input to the SDK. Create it on the event loop."""
+def take_stdin() -> int:
+    """Returns a descriptor for standard input, which becomes /dev/null so that no child process can read requests."""
+    descriptor = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return descriptor
 
-    def __init__(self, intake: Intake) -> None:
-        self._descriptor, self._intake, self._loop = os.dup(0), intake, asyncio.get_running_loop()
-        # Standard input becomes /dev/null, so that no child process can read the client's requests.
-        with Path(os.devnull).open("rb") as nothing:
-            os.dup2(nothing.fileno(), 0)
+
+class StdinReader:
+    """Yields the lines that come on a file descriptor to the SDK. Create it on the event loop."""
+
+    def __init__(self, intake: Intake, descriptor: int) -> None:
+        self._descriptor, self._intake, self._loop = descriptor, intake, asyncio.get_running_loop()
         self._reading, self._empty_at_ns = threading.Lock(), _process_began_ns()
         self._lines: asyncio.Queue[tuple[bytes, Receipt] | None] = asyncio.Queue()
         threading.Thread(target=or_exit(self._read), name="stdin", daemon=True).start()

@@ -18,8 +18,8 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import RobotState
 from mcp_robot.safety.authority.interlock import EmergencyLatch, plain_reason
 from mcp_robot.safety.authority.stop_calls import BRIDGE_SECONDS, StopKind, stop_adapters, stop_jobs
-from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
+from mcp_robot_bridge.bridge import Bridge
 
 # Once one of the two ways has brought the robot to rest, the other gets this long to finish.
 _WIND_UP_SECONDS = 5.0
@@ -57,7 +57,7 @@ def _await_either(*ways: futures.Future[None]) -> None:
 
 
 class Stopper:
-    def __init__(self, node: BridgeNode) -> None:
+    def __init__(self, node: Bridge) -> None:
         self._node, self._home = node, Path(node.settings.home)
         self._under_way: set[futures.Future[Rest]] = set()
 

@@ -18,13 +18,13 @@ from mcp_robot.description.spellings import as_meant
 from mcp_robot.errors import did_you_mean
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.authority.stop_calls import StopKind
+from mcp_robot.stack.calling import Goal
+from mcp_robot_bridge.bridge import Bridge
 from mcp_robot_bridge.intake import Receipt
-from mcp_robot_bridge.node import BridgeNode
 from mcp_robot_bridge.schemas import Schema, or_a_rejection, schema_of, with_limits, without
 from mcp_robot_bridge.shared_waits import SharedWaits
 from mcp_robot_bridge.stopper import Rest, Stopper
 from mcp_robot_lerobot.workbench import Workbench
-from mcp_robot_ros.clients import Goal
 
 PathText = Annotated[str, Field(min_length=1, max_length=4096, pattern=r"^[^\x00]+$")]
 
@@ -110,7 +110,7 @@ def _of_a_robot[T](part: T | None) -> T:
 class Session:
     """One call's view of the stack and of its client."""
 
-    bridge: BridgeNode | None
+    bridge: Bridge | None
     lerobot: Workbench
     client: str
     report_progress: Callable[[float, float | None, str | None], Awaitable[None]]
@@ -123,7 +123,7 @@ class Session:
     ask: Callable[[str], Awaitable[bool]] | None = None
 
     @property
-    def node(self) -> BridgeNode:
+    def node(self) -> Bridge:
         return _of_a_robot(self.bridge)
 
     @property

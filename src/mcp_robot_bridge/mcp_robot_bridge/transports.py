@@ -24,11 +24,11 @@ _LARGEST_REQUEST = 16 * 2**20
 _KEEP_ALIVE_SECONDS = 86_400
 
 
-def serve_stdio(server: McpServer, output: TextIO) -> None:
-    """Serves MCP on standard input and `output`, until the client closes standard input."""
+def serve_stdio(server: McpServer, requests: int, output: TextIO) -> None:
+    """Serves MCP on the file descriptor `requests` and on `output`, until the client closes the former."""
 
     async def serve() -> None:
-        lines = StdinReader(server.intake)
+        lines = StdinReader(server.intake, requests)
         with closing(server.intake.hear_of_stops(lines.is_caught_up)):
             async with stdio_server(cast(anyio.AsyncFile[str], lines), anyio.wrap_file(output)) as (reader, writer):
                 await server.sdk.run(reader, writer, server.sdk.create_initialization_options())

@@ -9,13 +9,15 @@ from rclpy.node import Node
 
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.stack import StackHealth
+from mcp_robot.runtime.deadlines import wait_until
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.endpoints import Service
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import ServiceClient, wait_until
+from mcp_robot_ros.clients import ServiceClient
 from mcp_robot_ros.convert import from_message, message_type
-from mcp_robot_ros.endpoints import Service
 from mcp_robot_ros.process import spinning
+from mcp_robot_ros.qos import qos_of
 
 OPERATOR_SERVICES = {
     "status": endpoints.GET_STATUS,
@@ -34,7 +36,7 @@ class Console(Node):
         self._health: StackHealth | None = None
         self._service_clients: dict[str, ServiceClient[Any, Any]] = {}
         topic = endpoints.HEALTH
-        self.create_subscription(message_type(StackHealth), topic.name, self._on_health, topic.qos)
+        self.create_subscription(message_type(StackHealth), topic.name, self._on_health, qos_of(topic))
 
     def _on_health(self, message: Any) -> None:
         self._health = from_message(message, StackHealth)

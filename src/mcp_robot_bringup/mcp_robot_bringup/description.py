@@ -18,10 +18,10 @@ from mcp_robot.description.yaml_file import read_yaml
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.drivers import Driver
 from mcp_robot.model.parts.ros_names import relative_name
+from mcp_robot.stack.settings import Planner, Settings
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.network import Network
 from mcp_robot_bringup.parameters import ros_arguments, write_parameters
-from mcp_robot_ros.settings import Planner, Settings
 
 _HARDWARE_TIMEOUT, _SIMULATION_TIMEOUT = 0.2, 2.0
 # On a real robot, the stack's nodes use this namespace below the driver's, so that their names do not clash.

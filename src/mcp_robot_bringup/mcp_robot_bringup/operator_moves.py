@@ -10,8 +10,8 @@ from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group import Group
-from mcp_robot_bridge.node import BridgeNode
-from mcp_robot_ros import endpoints
+from mcp_robot.stack import endpoints
+from mcp_robot_bridge.bridge import Bridge
 
 _OF_THE_POSTURE = ("self_collision", "scene_collision", "workspace", "no_path", "torque_limit", "unstable")
 _POLL_SECONDS = 0.2
@@ -20,7 +20,7 @@ _POLL_SECONDS = 0.2
 class OperatorMoves:
     """Moves an arm through a bridge node, so that it stops if the command ends. `owner` is the command's name."""
 
-    def __init__(self, node: BridgeNode, owner: str) -> None:
+    def __init__(self, node: Bridge, owner: str) -> None:
         self._node, self._owner = node, owner
         # All moves share one arrival time, so a stop between two of them voids the rest.
         self._arrival = Arrival(earliest_ns=time.monotonic_ns())
@@ -36,7 +36,7 @@ class OperatorMoves:
         )
         call = Run(request=Request(steps=(step,), speed=speed), execute=True, owner=self._owner, arrival=self._arrival)
         asked: set[str] = set()
-        goal = node.begin_run(call, lambda feedback: asked.update(question.id for question in feedback.question))
+        goal = node.begin_run(call, lambda feedback: asked.add(feedback.question.id) if feedback.question else None)
         while (result := node.result_of(goal)) is None:
             # Running the command counts as the operator's approval of its motions.
             with suppress(KeyError, Refusal):

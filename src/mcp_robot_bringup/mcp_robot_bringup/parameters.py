@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from mcp_robot_ros.settings import Settings
+from mcp_robot.stack.settings import Settings
 
 
 def write_parameters(settings: Settings, file: Path) -> None:

@@ -12,7 +12,7 @@ from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.node import Node
 from rclpy.task import Future
 
-from mcp_robot_ros.ending import or_exit
+from mcp_robot.runtime.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
 
 

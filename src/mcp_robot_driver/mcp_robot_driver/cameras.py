@@ -12,10 +12,10 @@ from sensor_msgs.msg import CompressedImage
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.cameras import Camera, is_compressed
+from mcp_robot.runtime.ending import or_exit
 from mcp_robot_driver.device import DeviceError, DeviceProcess
 from mcp_robot_lerobot.environment import Environment
-from mcp_robot_nodes.world.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC
-from mcp_robot_ros.ending import or_exit
+from mcp_robot_nodes.drivers.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header
 

@@ -13,6 +13,10 @@ from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.execution import Status
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.deadlines import wait_until
+from mcp_robot.runtime.ending import or_exit
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.scheduling import LOOP, set_priority
 from mcp_robot_control.action_servers import ControllerActions
 from mcp_robot_control.controller_manager import ControllerManagers
 from mcp_robot_control.link import Link
@@ -20,13 +24,9 @@ from mcp_robot_driver.arm import ServoArm
 from mcp_robot_driver.bus import Bus, NoArm
 from mcp_robot_driver.cameras import CameraPublishers
 from mcp_robot_driver.device import DeviceError
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import wait_until
-from mcp_robot_ros.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header
 from mcp_robot_ros.process import run
-from mcp_robot_ros.scheduling import LOOP, set_priority
 
 _SEARCH_PERIOD = 0.5
 

@@ -1,20 +1,8 @@
-"""Tier 1: instruction or steps to subgoals."""
+"""The decomposer as a ROS node."""
 
-from mcp_robot.contracts.calls import Decompose
-from mcp_robot.contracts.planning import Subgoals
-from mcp_robot.planning.decomposer import decompose
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.process import run
-from mcp_robot_ros.tier import TierNode
-
-
-class Decomposer(TierNode[Decompose, Subgoals]):
-    def configure(self) -> None:
-        self._robot = self.settings.load_robot()
-
-    def compute(self, call: Decompose) -> Subgoals:
-        return Subgoals(subgoals=decompose(self._robot, call.request, call.snapshot))
+from mcp_robot.stack.decomposer import Decomposer
+from mcp_robot_ros.component_node import run_component
 
 
 def main() -> None:
-    run(lambda: Decomposer(endpoints.DECOMPOSE))
+    run_component(Decomposer)

@@ -1,20 +1,8 @@
-"""Tier 3: force targets."""
+"""The encoder as a ROS node."""
 
-from mcp_robot.contracts.calls import Encode
-from mcp_robot.contracts.planning import ActionChunks
-from mcp_robot.planning.encoder import encode
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.process import run
-from mcp_robot_ros.tier import TierNode
-
-
-class Encoder(TierNode[Encode, ActionChunks]):
-    def configure(self) -> None:
-        self._robot = self.settings.load_robot()
-
-    def compute(self, call: Encode) -> ActionChunks:
-        return ActionChunks(chunks=encode(self._robot, call.chunks, call.snapshot))
+from mcp_robot.stack.encoder import Encoder
+from mcp_robot_ros.component_node import run_component
 
 
 def main() -> None:
-    run(lambda: Encoder(endpoints.ENCODE))
+    run_component(Encoder)

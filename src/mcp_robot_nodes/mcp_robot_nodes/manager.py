@@ -10,14 +10,14 @@ from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 
 from mcp_robot.contracts.stack import NodeHealth, StackHealth
+from mcp_robot.runtime.deadlines import wait_until
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.scheduling import watch_in_real_time
 from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
 from mcp_robot_nodes.drivers.ros2_control.switching import Switches
 from mcp_robot_nodes.drivers.vehicles import rescuer
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import wait_until
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.process import run
-from mcp_robot_ros.scheduling import watch_in_real_time
 from mcp_robot_ros.watchdog import Watchdog
 
 _ROUND_SECONDS = 0.2

@@ -1,7 +1,6 @@
 """Calls to other nodes, from any thread but the executor's. Every wait has a deadline."""
 
 import threading
-import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError, wait
@@ -15,39 +14,15 @@ from unique_identifier_msgs.msg import UUID
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.stack import StackHealth
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot.runtime.deadlines import Deadline, result_within
-from mcp_robot_ros.convert import from_message, to_message
-from mcp_robot_ros.endpoints import Action, Service
+from mcp_robot.runtime.deadlines import Deadline, result_within, wait_until
+from mcp_robot.stack import calling
+from mcp_robot.stack.calling import Feedback, ServerLost, no_answer, promise, unavailable
+from mcp_robot.stack.endpoints import LONGEST_COMPUTATION, Action, Service
+from mcp_robot_ros.convert import from_feedback_message, from_message, ros_type_of, to_message
 
-# DDS discovery gives no event to wait on, so it is polled at this period, in seconds.
-_DISCOVERY_POLL = 0.01
 _DISCOVERY_WAIT = 2.0
 _BACKLOG_SECONDS = 1.0
 _REPEAT_SECONDS = 1.0
-LONGEST_COMPUTATION = 600.0
-# A motion may take a day at a slow simulated pace. Only a hung node takes longer.
-LONGEST_MOTION = 86_400.0
-
-
-def unavailable(name: str, why: str) -> Refusal:
-    return refusal("unavailable", f"{name} {why}. get_status shows the health of each node.")
-
-
-def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
-    """Polls `condition`. Returns False if it is still false after `timeout` seconds."""
-    deadline = Deadline(timeout)
-    while not condition():
-        if deadline.has_passed:
-            return False
-        time.sleep(_DISCOVERY_POLL)
-    return True
-
-
-def _promise() -> Future[Any]:
-    """A future that a waiter cannot cancel, so that completing it never raises on the executor."""
-    future: Future[Any] = Future()
-    future.set_running_or_notify_cancel()
-    return future
 
 
 def _unpack[T: Contract](reply: Any, result: type[T]) -> T:
@@ -56,15 +31,11 @@ def _unpack[T: Contract](reply: Any, result: type[T]) -> T:
     return from_message(reply.result, result)
 
 
-def _silent(name: str, timeout: float) -> Refusal:
-    return unavailable(name, f"did not answer within {timeout:g} s")
-
-
 def _await(future: Future[Any], name: str, timeout: float) -> Any:
     try:
         return result_within(future, timeout)
     except TimeoutError:
-        raise _silent(name, timeout) from None
+        raise no_answer(name, timeout) from None
 
 
 def call_service(client: Any, name: str, request: Any, timeout: float, repeatable: bool = False) -> Any:
@@ -75,7 +46,7 @@ def call_service(client: Any, name: str, request: Any, timeout: float, repeatabl
     """
     if not wait_until(client.service_is_ready, min(timeout, _DISCOVERY_WAIT)):
         raise unavailable(name, "is not running")
-    reply, pending = _promise(), list[Any]()
+    reply, pending = promise(), list[Any]()
 
     def answer(done: Any) -> None:
         with suppress(InvalidStateError):
@@ -93,7 +64,7 @@ def call_service(client: Any, name: str, request: Any, timeout: float, repeatabl
             if not wait([reply], min(left, patience)).done and repeatable and not deadline.has_passed:
                 send()
         if not reply.done():
-            raise _silent(name, timeout)
+            raise no_answer(name, timeout)
         return reply.result()
     finally:
         for sent in pending:
@@ -105,25 +76,21 @@ class ServiceClient[Call: Contract, Result: Contract]:
 
     def __init__(self, node: Node, service: Service[Call, Result], group: Any = None) -> None:
         self.service = service
-        self._client = node.create_client(service.ros_type, service.name, callback_group=group)
+        self._client = node.create_client(ros_type_of(service), service.name, callback_group=group)
 
     def is_ready(self) -> bool:
         return bool(self._client.service_is_ready())
 
     def send(self, call: Call) -> Callable[[], bool]:
         """Sends the call without waiting, from any thread. Returns a function that says whether it was answered."""
-        pending = self._client.call_async(to_message(call, self.service.ros_type.Request))
+        pending = self._client.call_async(to_message(call, ros_type_of(self.service).Request))
         return lambda: bool(pending.done())
 
     def __call__(self, call: Call, timeout: float = 10.0, repeatable: bool = False) -> Result:
         """With `repeatable`, this call may be sent again even though not every call of the service may."""
-        request = to_message(call, self.service.ros_type.Request)
+        request = to_message(call, ros_type_of(self.service).Request)
         reply = call_service(self._client, self.service.name, request, timeout, repeatable or self.service.repeatable)
         return _unpack(reply, self.service.result)
-
-
-class ServerLost(Refusal):
-    """The server fell silent or died with the goal, so nobody knows how much of it was done."""
 
 
 class Goal:
@@ -139,8 +106,8 @@ class Goal:
     ) -> None:
         """`may_send` is asked at the last moment. If it says no, the goal counts as rejected."""
         self.id = uuid.uuid4()
-        self.accepted: Future[bool] = _promise()
-        self.ended: Future[Any] = _promise()
+        self.accepted: Future[bool] = promise()
+        self.ended: Future[Any] = promise()
         self._node, self._handle, self._cancel_wanted = node, None, False
         feedback = on_feedback and (lambda message: on_feedback(message.feedback))
 
@@ -189,7 +156,7 @@ class Goal:
         """Returns once the server has the request, so that what is sent next comes after it."""
         if self.ended.done():
             return
-        answered = _promise()
+        answered = promise()
 
         def request() -> None:
             assert self._handle is not None
@@ -207,9 +174,9 @@ class ActionClient[Call: Contract, Result: Contract]:
 
     def __init__(self, node: Node, action: Action[Call, Result]) -> None:
         self._node, self._action = node, action
-        self._client = rclpy.action.ActionClient(node, action.ros_type, action.name)
+        self._client = rclpy.action.ActionClient(node, ros_type_of(action), action.name)
         self._server_pid = 0
-        self.open_goals: set[Goal] = set()
+        self.open_goals: set[Any] = set()
 
     def is_ready(self) -> bool:
         return bool(self._client.server_is_ready())
@@ -241,15 +208,16 @@ class ActionClient[Call: Contract, Result: Contract]:
         timer.daemon = True
         timer.start()
 
-    def begin(self, call: Call, on_feedback: Callable[[Any], None] | None = None) -> Goal:
+    def begin(self, call: Call, on_feedback: Callable[[Feedback], None] | None = None) -> Goal:
         if not wait_until(self.is_ready, _DISCOVERY_WAIT):
             raise unavailable(self._action.name, "is not running")
-        goal = Goal(self._node, self._client, to_message(call, self._action.ros_type.Goal), on_feedback)
+        hear = (lambda message: on_feedback(from_feedback_message(message))) if on_feedback else None
+        goal = Goal(self._node, self._client, to_message(call, ros_type_of(self._action).Goal), hear)
         self.open_goals.add(goal)
         goal.ended.add_done_callback(lambda _: self.open_goals.discard(goal))
         return goal
 
-    def result(self, goal: Goal, timeout: float) -> Result:
+    def result(self, goal: calling.Goal, timeout: float) -> Result:
         try:
             ended = _await(goal.ended, self._action.name, timeout)
         except Refusal as silent:

@@ -10,16 +10,25 @@ from functools import cache
 from types import NoneType, UnionType
 from typing import Annotated, Any, Union, get_args, get_origin
 
+import mcp_robot_interfaces.action
 import mcp_robot_interfaces.msg
+import mcp_robot_interfaces.srv
 
 from mcp_robot.contracts.base import Contract
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.stack.calling import Feedback
+from mcp_robot.stack.endpoints import Action, Service
 
 type _Convert = Callable[[Any], Any]
 
 
 def message_type(contract: type[Contract]) -> Any:
     return getattr(mcp_robot_interfaces.msg, contract.__name__)
+
+
+def ros_type_of(endpoint: Service[Any, Any] | Action[Any, Any]) -> Any:
+    kinds = mcp_robot_interfaces.srv if isinstance(endpoint, Service) else mcp_robot_interfaces.action
+    return getattr(kinds, endpoint.call.__name__)
 
 
 def _wire_text(text: str) -> str:
@@ -71,3 +80,16 @@ def to_message(value: Contract, ros_type: Any = None) -> Any:
 
 def from_message[T: Contract](message: Any, contract: type[T]) -> T:
     return contract.model_validate(_to_data(message, contract))
+
+
+def to_feedback_message(feedback: Feedback, ros_type: Any) -> Any:
+    """An action's message has only those fields of `Feedback` that the action uses."""
+    fields = _fields(Feedback)
+    return ros_type(
+        **{name: fields[name][0](getattr(feedback, name)) for name in ros_type.get_fields_and_field_types()}
+    )
+
+
+def from_feedback_message(message: Any) -> Feedback:
+    fields, names = _fields(Feedback), message.get_fields_and_field_types()
+    return Feedback.model_validate({name: fields[name][1](getattr(message, name)) for name in names})

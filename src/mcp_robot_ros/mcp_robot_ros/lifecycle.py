@@ -16,15 +16,17 @@ from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.stack import NodeHealth, StackHealth
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.errors import ConfigError
-from mcp_robot.runtime.deadlines import allow_for_load, is_over
-from mcp_robot_ros.clients import ActionClient, ServiceClient, wait_until
+from mcp_robot.runtime.deadlines import allow_for_load, is_over, wait_until
+from mcp_robot.stack.calling import GoalContext
+from mcp_robot.stack.component import as_refusal
+from mcp_robot.stack.endpoints import DISARM, HEALTH, HEARTBEATS, STOP_TIMEOUT, Action, Service, Topic
+from mcp_robot.stack.scheduling import PUNCTUAL, give_way_to_the_watchers
+from mcp_robot.stack.settings import Settings
+from mcp_robot_ros.clients import ActionClient, ServiceClient
 from mcp_robot_ros.convert import from_message, message_type, to_message
 from mcp_robot_ros.discovery import SHORTEST_FORGETTING
-from mcp_robot_ros.endpoints import DISARM, HEALTH, HEARTBEATS, STOP_TIMEOUT, Action, Service, Topic
-from mcp_robot_ros.qos import latched
-from mcp_robot_ros.scheduling import PUNCTUAL, give_way_to_the_watchers
-from mcp_robot_ros.servers import GoalContext, Servers
-from mcp_robot_ros.settings import Settings
+from mcp_robot_ros.qos import latched, qos_of
+from mcp_robot_ros.servers import Servers
 from mcp_robot_ros.transitions import guard_transitions
 from mcp_robot_ros.waitset_executor import WaitSetExecutor
 
@@ -43,14 +45,14 @@ class ManagedNode(LifecycleNode):
         allow_for_load(not self.settings.on_hardware)
         self.state = "unconfigured"
         self.fault: str | None = None
-        self._servers = Servers(self, lambda: self.active)
+        self._servers = Servers(self, lambda: self.active, self.refusal_for)
         self._waitset = WaitSetExecutor(self)
         self._disarm = ServiceClient(self, DISARM) if self.get_name() in self.settings.nodes.split() else None
         self._needed: dict[str, Callable[[], bool]] = {}
         self._action_clients: list[ActionClient[Any, Any]] = []
         self._last_beat, self._last_silence, self._was_active = time.monotonic(), 0.0, False
         self._made_by_configure: list[Callable[[], object]] = []
-        self._heartbeats = self.create_publisher(message_type(NodeHealth), heartbeats.name, heartbeats.qos)
+        self._heartbeats = self.create_publisher(message_type(NodeHealth), heartbeats.name, qos_of(heartbeats))
         guard_transitions(self, self._before_leaving)
         self.create_timer(self.settings.timeout / _BEATS_PER_TIMEOUT, self._beat)
         self._beat()
@@ -103,6 +105,9 @@ class ManagedNode(LifecycleNode):
         It runs as the process ends, while the executor still spins.
         """
 
+    def refusal_for(self, error: Exception) -> Refusal:
+        return as_refusal(error, self.get_name(), self.get_logger().error)
+
     def of_driver(self, name: str) -> str:
         """Adds the stack's `prefix` to the name of a topic, action or service from the profile or the scene."""
         return self.settings.prefix + name
@@ -143,7 +148,7 @@ class ManagedNode(LifecycleNode):
     def serve_action[C: Contract, R: Contract](
         self, action: Action[C, R], handler: Callable[[C, GoalContext], R]
     ) -> None:
-        output = self.create_lifecycle_publisher(message_type(action.result), action.output.name, action.output.qos)
+        output = self.create_lifecycle_publisher(message_type(action.result), action.output.name, qos_of(action.output))
         self._servers.action(action, handler, output)
 
     def needs[C: Contract, R: Contract](self, service: Service[C, R], fast: bool = False) -> ServiceClient[C, R]:
@@ -160,12 +165,18 @@ class ManagedNode(LifecycleNode):
         self._action_clients.append(client)
         return client
 
+    def client_of[C: Contract, R: Contract](self, service: Service[C, R]) -> ServiceClient[C, R]:
+        return ServiceClient(self, service)
+
+    def action_client_of[C: Contract, R: Contract](self, action: Action[C, R]) -> ActionClient[C, R]:
+        return ActionClient(self, action)
+
     def _observe_servers(self, health: StackHealth) -> None:
         for client in self._action_clients:
             client.observe(health)
 
     def publisher_of[M: Contract](self, topic: Topic[M]) -> Callable[[M], None]:
-        publisher = self.create_lifecycle_publisher(message_type(topic.message), topic.name, topic.qos)
+        publisher = self.create_lifecycle_publisher(message_type(topic.message), topic.name, qos_of(topic))
         return lambda value: publisher.publish(to_message(value))
 
     def subscribe_to[M: Contract](self, topic: Topic[M], callback: Callable[[M], None], depth: int = 1) -> None:

@@ -11,7 +11,7 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from mcp_robot.runtime.deadlines import notice_freezes
-from mcp_robot_ros.ending import Ending, or_exit
+from mcp_robot.runtime.ending import Ending, or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
 
 

@@ -11,7 +11,7 @@ from rclpy.callback_groups import CallbackGroup
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 
-from mcp_robot_ros.ending import or_exit
+from mcp_robot.runtime.ending import or_exit
 from mcp_robot_ros.rclpy_internals import WaitSet, take_serialized
 
 

@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from mcp_robot.contracts.stack import NodeHealth
+from mcp_robot.runtime.ending import or_exit
+from mcp_robot.stack.endpoints import LATEST_ON_HARDWARE, Topic
+from mcp_robot.stack.scheduling import PUNCTUAL
 from mcp_robot_ros.convert import from_message, message_type
-from mcp_robot_ros.ending import or_exit
-from mcp_robot_ros.endpoints import Topic
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.qos import latched
-from mcp_robot_ros.scheduling import PUNCTUAL
 
 _QOS = latched(100)
-# A node that need not be punctual may be this many seconds past the time-out while its process runs. After that it has
-# hung.
-LATEST_ON_HARDWARE, _LATEST_IN_SIMULATION = 2.0, 60.0
+# This is LATEST_ON_HARDWARE for a simulation, which waits for every node.
+_LATEST_IN_SIMULATION = 60.0
 # A listener that keeps up hears every other node this often within one time-out.
 _BEATS_OF_A_WITNESS = 3
 

@@ -12,27 +12,22 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.cameras import Camera, is_compressed
-from mcp_robot_nodes.world.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC, Stream, image_type, topics_of
+from mcp_robot.stack.world.frames import Stream, topics_of
+from mcp_robot_nodes.drivers.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC, image_type
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header
-from mcp_robot_twin.render_process import RenderProcess, back_ends
+from mcp_robot_twin.render_process import NO_OPENGL, RenderProcess, back_ends, raw_image
 
 # This returns the newest stamp in nanoseconds, and MuJoCo's qpos at that time.
 type Posture = Callable[[], tuple[int, Array]]
 
 _CAMERA_PERIOD = 0.05
 _VIEWER_PERIOD = 1 / 30
-_NO_OPENGL = (
-    "no OpenGL back end works (tried {}). "
-    "On Debian or Ubuntu: sudo apt-get install libegl1 libgl1 libopengl0 libgl1-mesa-dri"
-)
 
 
 def _image(camera: Camera, stream: Stream, pixels: Any) -> Any:
-    (height, width), topic = pixels.shape[:2], topics_of(camera)[stream]
-    if not is_compressed(topic):
-        encoding, data = "16UC1" if stream == "depth" else "rgb8", pixels.tobytes()
-        return Image(width=width, height=height, encoding=encoding, step=len(data) // height, data=array("B", data))
+    if not is_compressed(topics_of(camera)[stream]):
+        return Image(**raw_image(pixels))
     # compressedDepth has a header, which means nothing for 16 bits.
     file = io.BytesIO()
     file.write(bytes(12 * (stream == "depth")))
@@ -91,7 +86,7 @@ class Displays:
 
     def _film(self) -> None:
         if not any(map(self._film_with, back_ends())):
-            message, names = _NO_OPENGL.format(", ".join(back_ends())), {camera.name for camera, _ in self._streams}
+            message, names = NO_OPENGL.format(", ".join(back_ends())), {camera.name for camera, _ in self._streams}
             statuses = [DiagnosticStatus(level=DiagnosticStatus.ERROR, name=name, message=message) for name in names]
             self._diagnostics.publish(DiagnosticArray(status=statuses))
 

@@ -9,13 +9,12 @@ from hashlib import sha256
 from std_msgs.msg import String
 
 from mcp_robot.errors import ConfigError
-from mcp_robot.runtime.deadlines import allow_for_load
+from mcp_robot.runtime.deadlines import allow_for_load, wait_until
+from mcp_robot.runtime.ending import or_exit
+from mcp_robot.stack.scheduling import LOOP, set_priority, set_priority_of_the_other_threads
 from mcp_robot_control.controller_parameters import Parameters
 from mcp_robot_control.link import Link
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import LATCHED
-from mcp_robot_ros.clients import wait_until
-from mcp_robot_ros.ending import or_exit
-from mcp_robot_ros.scheduling import LOOP, set_priority, set_priority_of_the_other_threads
 from mcp_robot_twin.twin import Twin
 
 _STATE_PERIOD = 0.01

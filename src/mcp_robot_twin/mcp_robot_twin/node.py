@@ -4,11 +4,11 @@ from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.calls import StepTwin
 from mcp_robot.contracts.stack import TwinTime
 from mcp_robot.contracts.violations import refusal
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.scheduling import BESIDE_THE_LOOP, LOOP, NORMAL, set_priority, set_priority_of_the_other_threads
 from mcp_robot_control.controller_manager import ArmControllers
 from mcp_robot_control.link import Link
-from mcp_robot_ros import endpoints
 from mcp_robot_ros.process import run
-from mcp_robot_ros.scheduling import BESIDE_THE_LOOP, LOOP, NORMAL, set_priority, set_priority_of_the_other_threads
 from mcp_robot_twin.twin import Twin
 
 _REPUBLICATIONS_PER_TIMEOUT = 10

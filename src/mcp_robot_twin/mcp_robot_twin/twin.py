@@ -1,23 +1,19 @@
 """The base of the twin's nodes. It serves what a simulated robot does, whether it is stepped or runs free."""
 
-from pathlib import Path
 from typing import Any
 
 from mcp_robot.contracts.calls import InjectFault, QueryTwin
-from mcp_robot.contracts.stack import TwinObject, TwinState
-from mcp_robot.contracts.violations import refusal
-from mcp_robot.description.scene_file import load_scene
+from mcp_robot.contracts.stack import TwinState
+from mcp_robot.stack import endpoints
 from mcp_robot_control.action_servers import ControllerActions
 from mcp_robot_control.controller_manager import ControllerManagers
 from mcp_robot_control.controller_parameters import Parameters
 from mcp_robot_control.link import Link
-from mcp_robot_ros import endpoints
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_twin.broadcasters import Broadcasters
 from mcp_robot_twin.displays import Displays
-from mcp_robot_twin.kinematic import KinematicSimulation
-from mcp_robot_twin.physics import PhysicsSimulation
 from mcp_robot_twin.simulation import Simulation
+from mcp_robot_twin.truth import inject, simulation_of, truth_of
 from mcp_robot_twin.vehicles.airframe import Airframe
 from mcp_robot_twin.vehicles.front import Front
 from mcp_robot_twin.vehicles.wheels import WheeledBase
@@ -45,16 +41,13 @@ class Twin(ManagedNode):
 
     def build(self, link: Link, with_stop_signals: bool, parameters: Parameters | None = None) -> None:
         """Builds the simulation and its endpoints. A subclass calls it from `configure`."""
-        robot = self.settings.load_robot()
-        kind = KinematicSimulation if robot.exact else PhysicsSimulation
-        self.simulation = simulation = kind(robot, load_scene(Path(self.settings.scene), robot, with_unknown=True))
-        simulation.reset()
+        self.simulation = simulation = simulation_of(self.settings)
         self._posture = simulation.time_ns, simulation.data.qpos.copy()
         self.actions = ControllerActions(self, simulation, link)
         self.manager = ControllerManagers(self, simulation, link, self.on_switch, parameters)
         self.front = _front_of(self, simulation, link, parameters or {})
         self._broadcasters = Broadcasters(self, simulation, link.outward, with_stop_signals)
-        self.until_cleanup(Displays(self, robot.cameras, lambda: self._posture).close)
+        self.until_cleanup(Displays(self, simulation.robot.cameras, lambda: self._posture).close)
         self.until_cleanup(link.close)
 
     def on_switch(self) -> None:
@@ -68,12 +61,8 @@ class Twin(ManagedNode):
                 self.front.publish()
 
     def _inject_fault(self, call: InjectFault) -> TwinState:
-        if self.simulation.robot.exact:
-            raise refusal("unavailable", "Faults need physics mode.")
-        with self.simulation.present():
-            self.simulation.faults.arm(call)
-            if self.simulation.vehicle:
-                self.simulation.vehicle.inject(call)
+        with self.simulation.present() as simulation:
+            inject(simulation, call)
         self.publish()
         return self._query(QueryTwin())
 
@@ -83,29 +72,5 @@ class Twin(ManagedNode):
                 self.simulation.reset()
                 self.publish()
                 self.actions.report()
-            return self._truth()
-
-    def _truth(self) -> TwinState:
-        simulation, vehicle = self.simulation, self.simulation.vehicle
-        states = [arm.state() for arm in simulation.arms]
-        names = [item.object.name for item in simulation.items]
-        return TwinState(
-            stamp_ns=simulation.time_ns,
-            positions=tuple(value for positions, _ in states for value in positions.tolist()),
-            velocities=tuple(value for _, velocities in states for value in velocities.tolist()),
-            objects=tuple(
-                TwinObject(
-                    name=name,
-                    pose=simulation.object_pose(name),
-                    peak_force=simulation.peak_force(name),
-                    robot_force=simulation.robot_force(name),
-                )
-                for name in names
-            ),
-            goals=sum(arm.goals_begun for arm in simulation.arms) + (vehicle.motions_begun if vehicle else 0),
-            last_goal_at=self.actions.last_goal_at,
-            commands=self.actions.goals_received
-            + self.manager.commands_received
-            + (vehicle.commands_received if vehicle else 0),
-            vehicle=vehicle.truth() if vehicle else None,
-        )
+            messages = self.actions.goals_received + self.manager.commands_received
+            return truth_of(self.simulation, self.actions.last_goal_at, messages)

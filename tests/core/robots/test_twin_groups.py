@@ -7,9 +7,9 @@ from mcp_robot.contracts.calls import InjectFault
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
-from mcp_robot_twin.in_process import InProcessTwin
 from mcp_robot_twin.physics import PhysicsSimulation
 from tests.support.core import READY, bodies_of, plan_of
+from tests.support.one_chunk import ChunkRig
 from tests.support.streaming import items_of
 from tests.support.two_arms import write_two_arms
 
@@ -42,7 +42,7 @@ def turn(simulation, *groups):
 @pytest.mark.parametrize("exact", [False, True])
 def test_each_hand_keeps_what_it_has_picked(profile, exact):
     robot = LoadedRobot(profile, exact)
-    twin = InProcessTwin(robot, load_collision_model(robot), load_scene(profile.with_name("scene.yaml"), robot))
+    twin = ChunkRig(robot, load_collision_model(robot), load_scene(profile.with_name("scene.yaml"), robot))
     for group, name, idle in (("right", "cube", "left"), ("left", "egg", "right")):
         standing = twin.simulation.arm(idle).state()[0]
         for chunk in plan_of(twin.bodies, twin.snapshot(), {"skill": "pick", "object": name, "group": group}).chunks:

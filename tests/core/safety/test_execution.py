@@ -7,15 +7,15 @@ from mcp_robot.contracts.calls import InjectFault
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.safety.monitors.tracking import TrajectoryMonitor
-from mcp_robot_twin.in_process import InProcessTwin
 from tests.support.core import CONFIG, bodies_of, codes, grip_chunk, plan_of
+from tests.support.one_chunk import ChunkRig
 
 MOVE = {"skill": "move_to_joints", "joint_names": ("panda_joint1", "panda_joint3"), "joint_positions": (1.5, -0.8)}
 
 
 def tabletop(exact=False):
     bodies = bodies_of("panda", exact)
-    return InProcessTwin(bodies.robot, bodies, load_scene(CONFIG / "scenes" / "tabletop.yaml", bodies.robot))
+    return ChunkRig(bodies.robot, bodies, load_scene(CONFIG / "scenes" / "tabletop.yaml", bodies.robot))
 
 
 @pytest.fixture

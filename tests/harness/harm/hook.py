@@ -3,8 +3,9 @@
 import os
 import threading
 from contextlib import contextmanager
-from multiprocessing.connection import Listener
+from multiprocessing.connection import Client, Listener
 from pathlib import Path
+from types import SimpleNamespace
 from unittest import mock
 
 import yaml
@@ -67,6 +68,19 @@ def _serve(listener, watch):
         questions = {"look": watch.look, "steps": watch.steps}
         for question in iter(connection.recv, None):
             connection.send(questions[question]())
+
+
+@contextmanager
+def remote_watch(folder):
+    """Asks the `Watch` that `install` has put into a twin's process."""
+    with Client(str(folder / SOCKET)) as connection:
+
+        def ask(question):
+            connection.send(question)
+            return connection.recv()
+
+        yield SimpleNamespace(look=lambda: ask("look"), steps=lambda: ask("steps"))
+        connection.send(None)
 
 
 def install():

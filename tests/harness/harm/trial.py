@@ -4,7 +4,6 @@ import random
 import tempfile
 import time
 from contextlib import ExitStack, contextmanager
-from multiprocessing.connection import Client
 from pathlib import Path
 
 import yaml
@@ -16,7 +15,8 @@ from tests.harness.harm.arms import ARMS
 from tests.harness.harm.claims import MOVED, Claims
 from tests.harness.harm.referee import Finding
 from tests.harness.harm.scenes import scene_of
-from tests.support.stack import RUN, connect, environment
+from tests.support.in_process import in_process
+from tests.support.stack import connect, environment
 
 _TURNS_IN_AN_EPISODE = 12
 # Simulated time passes only while the robot is told to do something, so things are given time to come to rest.
@@ -73,12 +73,8 @@ class Trial:
     def ask(self, tool, **arguments):
         return self._client.raw(tool, **arguments).structured_content
 
-    def _ask_the_referee(self, question):
-        self._referee.send(question)
-        return self._referee.recv()
-
     def _look(self):
-        self.truth = self._ask_the_referee("look")
+        self.truth = self._referee.look()
         for harm in self.truth.harms:
             self._harms.setdefault((harm.kind, harm.subject), harm)
         return self.truth
@@ -106,10 +102,10 @@ class Trial:
         return arguments if call.tool in _TAKE_NO_TIME else arguments | {"wait": _LONGEST_WAIT}
 
     def _await_its_moment(self, call, running):
-        due = self._ask_the_referee("steps") + call.steps
+        due = self._referee.steps() + call.steps
         time.sleep(call.delay)
-        while not running.done() and self._ask_the_referee("steps") < due:
-            time.sleep(0.005)
+        while not running.done() and self._referee.steps() < due:
+            time.sleep(0.002)
 
     def _send(self, call):
         """Returns the results, how far the robot moved, and what was untrue when each was returned."""
@@ -178,29 +174,39 @@ class Trial:
 
 
 @contextmanager
+def _on_a_stack(command, robot, scene_file):
+    folder = scene_file.parent
+    options = ["--robot", robot, "--scene", str(scene_file), "--pace", "0", "--toolsets", "robot", "--disk-limit", "0"]
+    server = StdioServerParameters(
+        command=str(command),
+        args=["python", "-P", str(Path(__file__).with_name("launcher.py")), "mcp", *options],
+        env=environment(folder / "home", **{hook.FOLDER_VARIABLE: str(folder), hook.ROBOT_VARIABLE: robot}),
+    )
+    with connect(server) as client:
+        status = client("get_status")
+        assert status.get("state") == "idle", f"the stack did not start: {status}"
+        with hook.remote_watch(folder) as referee:
+            yield client, referee
+
+
+@contextmanager
 def trial_of(command, robot, scene):
-    """Starts a stack with `command`, which is any checkout's `run`."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        (folder / hook.SCENE_FILE).write_text(yaml.safe_dump(scene))
-        options = ["--robot", robot, "--scene", str(folder / hook.SCENE_FILE), "--pace", "0", "--toolsets", "robot"]
-        server = StdioServerParameters(
-            command=str(command),
-            args=["python", "-P", str(Path(__file__).with_name("launcher.py")), "mcp", *options, "--disk-limit", "0"],
-            env=environment(folder / "home", **{hook.FOLDER_VARIABLE: name, hook.ROBOT_VARIABLE: robot}),
-        )
-        with connect(server) as client:
-            status = client("get_status")
-            assert status.get("state") == "idle", f"the stack did not start: {status}"
-            with Client(str(folder / hook.SOCKET)) as referee:
-                yield Trial(scene["objects"], client, referee)
-                referee.send(None)
+    """Starts a stack with `command`, which is any checkout's `run`. With None, the stack is in this process."""
+    with tempfile.TemporaryDirectory() as name, ExitStack() as scope:
+        scene_file = Path(name) / hook.SCENE_FILE
+        scene_file.write_text(yaml.safe_dump(scene))
+        if command:
+            client, referee = scope.enter_context(_on_a_stack(command, robot, scene_file))
+        else:
+            referee = scope.enter_context(hook.watching(scene["objects"], ARMS[robot]))
+            client = scope.enter_context(in_process(Path(name) / "home", robot, scene_file)).agent
+        yield Trial(scene["objects"], client, referee)
 
 
 class Stage(ExitStack):
     """Keeps one stack at a time, for as long as the episodes are in its scene and its robot is free to move."""
 
-    def __init__(self, command=RUN):
+    def __init__(self, command=None):
         super().__init__()
         self._command, self._scene = command, None
 

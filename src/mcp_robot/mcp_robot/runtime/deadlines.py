@@ -13,6 +13,8 @@ _CORES = len(os.sched_getaffinity(0))
 _MOST_STRETCH = 30
 # No deadline is stretched for this many seconds after a freeze, as the other nodes have given this one up.
 _AFTER_A_FREEZE = 5.0
+# A condition that gives no event to wait on, such as DDS discovery, is polled at this period, in seconds.
+_POLL_SECONDS = 0.01
 _is_simulated, _thawed, _asking = False, -math.inf, threading.Lock()
 
 
@@ -33,7 +35,7 @@ def _was_just_frozen() -> bool:
 
 
 def allow_for_load(is_simulated: bool) -> None:
-    """Turns the stretching of deadlines on or off for the whole process, which runs one node."""
+    """Turns the stretching of deadlines on or off for the whole process."""
     global _is_simulated
     _is_simulated = is_simulated
 
@@ -85,3 +87,13 @@ def patient_clock() -> Callable[[], float]:
         return seconds
 
     return now
+
+
+def wait_until(condition: Callable[[], bool], timeout: float) -> bool:
+    """Polls `condition`. Returns False if it is still false after `timeout` seconds."""
+    deadline = Deadline(timeout)
+    while not condition():
+        if deadline.has_passed:
+            return False
+        time.sleep(_POLL_SECONDS)
+    return True

@@ -12,14 +12,14 @@ from mcp_robot.contracts.limits import MAX_CODE_BYTES, MAX_PARAMETER_BYTES, requ
 from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.description.files import plain_text
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.endpoints import LONGEST_COMPUTATION
 from mcp_robot_bridge.controller_results import AnyRunView, ControllerView, RehearsalView, streaming_groups
 from mcp_robot_bridge.results import StateView
 from mcp_robot_bridge.runs import MotionArguments, await_run
 from mcp_robot_bridge.schemas import Schema
 from mcp_robot_bridge.tool import Arguments, AtMost, GroupArguments, Result, Session, tool
 from mcp_robot_bridge.tools.stopping import Stopped
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import LONGEST_COMPUTATION
 
 Parameters = Annotated[
     list[Any] | dict[str, Any],

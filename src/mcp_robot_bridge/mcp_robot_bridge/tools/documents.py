@@ -10,13 +10,13 @@ from mcp_robot.contracts.calls import GetPlan
 from mcp_robot.contracts.limits import MAX_TEXT_LENGTH, require_at_most
 from mcp_robot.contracts.violations import unknown_name
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.stack import endpoints
 from mcp_robot_bridge import guide
 from mcp_robot_bridge.controller_guide import controller_guide
 from mcp_robot_bridge.controller_results import streaming_groups
 from mcp_robot_bridge.results import plain
 from mcp_robot_bridge.tool import Arguments, GroupArguments, Result, Session, tool
 from mcp_robot_bridge.tools import describing, looking
-from mcp_robot_ros import endpoints
 
 SCHEME = "robot://"
 _JSON, _MARKDOWN = "application/json", "text/markdown"

@@ -20,12 +20,12 @@ from mcp_robot.learning.episodes.summary import EpisodeStatus, Summary
 from mcp_robot.learning.labels import Label
 from mcp_robot.learning.layout import Layout
 from mcp_robot.learning.selection import select, shared_cameras
+from mcp_robot.stack import endpoints
 from mcp_robot_bridge.job_results import JobView
 from mcp_robot_bridge.tool import Arguments, GroupArguments, PathText, Result, Session, has_an_arm, tool
 from mcp_robot_lerobot import export
 from mcp_robot_lerobot.jobs import Invocation
 from mcp_robot_lerobot.places import require_repo_id
-from mcp_robot_ros import endpoints
 
 _FLUSH_SECONDS = 40.0
 _EXPORT_SECONDS = 86_400.0

@@ -8,16 +8,16 @@ from mcp_robot.contracts.stack import NodeHealth
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.vehicles.map_frame import in_map
-from mcp_robot_bridge.node import BridgeNode
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.endpoints import LATEST_ON_HARDWARE
+from mcp_robot_bridge.bridge import Bridge
 from mcp_robot_bridge.results import ApprovalView, ObjectView, StateView, by_group
 from mcp_robot_bridge.tool import Arguments, GroupArguments, Result, Session, has_an_arm, tool
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.watchdog import LATEST_ON_HARDWARE
 
 _MOST_VIOLATIONS = 10
 
 
-async def snapshot(node: BridgeNode, not_before_ns: int = 0) -> Snapshot:
+async def snapshot(node: Bridge, not_before_ns: int = 0) -> Snapshot:
     return await node.call(endpoints.GET_SNAPSHOT, calls.GetSnapshot(not_before_ns=not_before_ns))
 
 
@@ -75,7 +75,7 @@ class StatusView(Result):
     warnings: list[str] | None = None
 
 
-async def status_of(node: BridgeNode) -> Status:
+async def status_of(node: Bridge) -> Status:
     """A node that is only late has not disarmed the robot, so it gets as long as the manager gives it."""
     try:
         return await node.call(endpoints.GET_STATUS, calls.Control(), 2 * node.settings.timeout)

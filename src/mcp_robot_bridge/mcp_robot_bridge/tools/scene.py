@@ -7,9 +7,9 @@ from mcp_robot.contracts.calls import AddObject, Control, RemoveObject
 from mcp_robot.contracts.execution import RunStatus
 from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject, Shape
 from mcp_robot.model.vehicles.map_frame import in_map
+from mcp_robot.stack import endpoints
 from mcp_robot_bridge.results import ObjectView
 from mcp_robot_bridge.tool import Arguments, Result, Session, tool
-from mcp_robot_ros import endpoints
 
 
 class Done(Result):

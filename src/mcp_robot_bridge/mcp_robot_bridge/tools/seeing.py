@@ -10,9 +10,9 @@ from pydantic import BaseModel, Field
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.arguments import Number, Text
 from mcp_robot.contracts.world import CameraImage
+from mcp_robot.stack import endpoints
 from mcp_robot.world.perception.shown_size import shown_size
 from mcp_robot_bridge.tool import Arguments, Result, Session, tool
-from mcp_robot_ros import endpoints
 
 
 def _note_as_seen(session: Session, camera: str, frame: int) -> None:

@@ -5,10 +5,10 @@ import argparse
 from mcp_robot.contracts.calls import Control, Decide
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.errors import ConfigError
+from mcp_robot.stack import endpoints
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import running_stack
-from mcp_robot_ros import endpoints
 
 
 def run(arguments: argparse.Namespace) -> int:

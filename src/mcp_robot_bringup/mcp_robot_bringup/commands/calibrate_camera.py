@@ -20,18 +20,18 @@ from mcp_robot.model.geometry.transforms import Array, angle_between, to_pose
 from mcp_robot.model.group import Group
 from mcp_robot.model.mounts import mount_of
 from mcp_robot.model.parts.cameras import Camera, Marker
+from mcp_robot.stack import endpoints
 from mcp_robot.world.perception.calibration import Calibration, Observation, calibrate
 from mcp_robot.world.perception.images import decoded
 from mcp_robot.world.perception.marker import card_picture, find_corners
 from mcp_robot.world.perception.view import View
 from mcp_robot.world.perception.viewpoints import viewpoints
 from mcp_robot.world.robot_coordinates import link_pose, positions_in
-from mcp_robot_bridge.node import BridgeNode
+from mcp_robot_bridge.bridge import Bridge
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership, running_stack
 from mcp_robot_bringup.operator_moves import OperatorMoves
 from mcp_robot_bringup.serving import bridge
-from mcp_robot_ros import endpoints
 
 _TRIES_PER_VIEW, _FEWEST_VIEWS = 4, 8
 # Errors above these (in pixels and metres) mean that the pictures, the card or the joints' zeros are wrong.
@@ -62,7 +62,7 @@ def _fixed_camera(robot: LoadedRobot, name: str | None) -> Camera:
 
 
 class _Session:
-    def __init__(self, node: BridgeNode, group: Group, camera: Camera, speed: float) -> None:
+    def __init__(self, node: Bridge, group: Group, camera: Camera, speed: float) -> None:
         self._node, self._group, self._camera, self._speed = node, group, camera, speed
         self._moves = OperatorMoves(node, "calibrate-camera")
 

@@ -9,11 +9,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from mcp_robot.stack.settings import Settings
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.network import shell_variables
 from mcp_robot_bringup.options import defaults_of, server_options
-from mcp_robot_ros.settings import Settings
 
 _NAME = "robot"
 _PLACES = {

@@ -6,11 +6,11 @@ from contextlib import ExitStack
 from typing import NoReturn
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.ending import Ending
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.serving import bridge
-from mcp_robot_ros.ending import Ending
 from mcp_robot_ros.loading import loading_for_good
 
 
@@ -30,8 +30,12 @@ def run(arguments: argparse.Namespace) -> NoReturn:
             node = scope.enter_context(bridge(scope.enter_context(Membership(home, wanted))))
         with loading_for_good():
             from mcp_robot_bridge.server import build_server
+            from mcp_robot_bridge.stdin_reader import take_stdin
             from mcp_robot_bridge.transports import serve_stdio
 
-        ending.after(lambda: serve_stdio(build_server(node, home.path, arguments.toolsets, arguments.read_only), wire))
+        def serve() -> None:
+            serve_stdio(build_server(node, home.path, arguments.toolsets, arguments.read_only), take_stdin(), wire)
+
+        ending.after(serve)
         ending.wait()
     ending.exit()

@@ -29,8 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
     if stack is None:
         return _without_a_stack(arguments, home)
 
+    from mcp_robot.stack import endpoints
     from mcp_robot_bringup.console import OPERATOR_SERVICES, console
-    from mcp_robot_ros import endpoints
 
     with console(home, stack) as node:
         health = node.health()

@@ -8,12 +8,12 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.description.bundled import find_file
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
+from mcp_robot.stack import endpoints
 from mcp_robot_bringup.console import console
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import running_stack
 from mcp_robot_driver.bus import Bus, NoArm
 from mcp_robot_driver.device import DeviceError
-from mcp_robot_ros import endpoints
 
 
 def _over_the_bus(home: Home, robot: LoadedRobot) -> None:

@@ -9,6 +9,8 @@ from pathlib import Path
 from rclpy.node import Node
 
 from mcp_robot.errors import ConfigError
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.world.frames import topics_of
 from mcp_robot_bringup.console import OPERATOR_SERVICES, Console
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.doctor.node import Doctor
@@ -18,8 +20,6 @@ from mcp_robot_bringup.network import Network
 from mcp_robot_bringup.security import Grants, anything_called, grants_of, policy, renamed
 from mcp_robot_bringup.serving import bridge
 from mcp_robot_nodes.visualizer.node import Visualizer
-from mcp_robot_nodes.world.cameras import topics_of
-from mcp_robot_ros import endpoints
 from mcp_robot_ros.lifecycle import ManagedNode
 
 

@@ -11,10 +11,10 @@ from mcp_robot.description.profile_generator.ros_files import node_parameters
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.history.report.words import printable
+from mcp_robot.runtime.ending import Ending
 from mcp_robot_bringup.description import StackDescription, absolute_namespace, names_own_driver, require_a_screen
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.parameters import own_arguments
-from mcp_robot_ros.ending import Ending
 from mcp_robot_ros.process import activate_itself, spinning
 from mcp_robot_twin.free_running import FreeTwin
 from mcp_robot_twin.servos.emulator import Emulator

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, NoReturn
 
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.errors import ConfigError
+from mcp_robot.runtime.ending import Ending
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.home import Home
 from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.serving import bridge
-from mcp_robot_ros.ending import Ending
 from mcp_robot_ros.loading import loading_for_good
 
 if TYPE_CHECKING:
-    from mcp_robot_bridge.node import BridgeNode
+    from mcp_robot_bridge.bridge import Bridge
 
 _WATCH_SECONDS = 0.5
 
@@ -34,7 +34,7 @@ def _token(home: Home) -> str:
     return file.read_text().strip()
 
 
-def _announce_and_watch(node: "BridgeNode", membership: Membership, port: int, token: str, ending: Ending) -> None:
+def _announce_and_watch(node: "Bridge", membership: Membership, port: int, token: str, ending: Ending) -> None:
     stack = membership.stack
     try:
         node.wait_until_ready()
@@ -52,7 +52,7 @@ def _announce_and_watch(node: "BridgeNode", membership: Membership, port: int, t
             time.sleep(_WATCH_SECONDS)
             node.wait_until_ready()
     except Refusal as refused:
-        if node.active:
+        if node.host.active:
             print(f"mcp-robot: {refused}", file=sys.stderr)
             ending.failed = True
 

@@ -1,7 +1,7 @@
 """doctor --measure: moves each joint a little and back, and prints each arm's measured `tracking` and `delay`."""
 
 import sys
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from rclpy.serialization import deserialize_message
@@ -14,7 +14,9 @@ from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group import Group
-from mcp_robot_bridge.node import BridgeNode
+from mcp_robot.runtime.deadlines import wait_until
+from mcp_robot.stack import endpoints
+from mcp_robot_bridge.bridge import Bridge
 from mcp_robot_bringup.description import StackDescription
 from mcp_robot_bringup.doctor.files import of_the_group
 from mcp_robot_bringup.home import Home
@@ -22,8 +24,7 @@ from mcp_robot_bringup.membership import Membership
 from mcp_robot_bringup.operator_moves import OperatorMoves
 from mcp_robot_bringup.serving import bridge
 from mcp_robot_nodes.drivers.ros2_control.controller_state import controller_state_topic
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import ServiceClient, wait_until
+from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import nanoseconds
 from mcp_robot_ros.qos import best_effort
 
@@ -43,7 +44,7 @@ def _ask_the_operator(robot: LoadedRobot) -> None:
         raise ConfigError("nothing was measured, and nothing has moved")
 
 
-def _move_each_joint(node: BridgeNode, moves: OperatorMoves, group: Group) -> None:
+def _move_each_joint(node: Bridge, moves: OperatorMoves, group: Group) -> None:
     state = node.call_here(endpoints.GET_SNAPSHOT, GetSnapshot()).seen_by(group.key).robot
     start = np.clip(state.commanded or state.positions, group.lower, group.upper)
     for joint, (name, unit) in enumerate(zip(group.joint_names, group.units, strict=True)):
@@ -75,19 +76,20 @@ def _samples(group: Group, states: list[bytes]) -> tuple[Array, Array, Array]:
     return (stamps - stamps[0]) / 1e9, commands, near
 
 
-def _listen(node: BridgeNode, group: Group) -> list[bytes]:
+def _listen(node: Bridge, group: Group) -> list[bytes]:
     """Returns a list that grows by each state of the arm's controller, once the first one has come."""
     states: list[Any] = []
-    topic = node.of_driver(controller_state_topic(group))
-    node.create_subscription(JointTrajectoryControllerState, topic, states.append, best_effort(1000), raw=True)
+    ros = cast(ManagedNode, node.host)
+    topic = ros.of_driver(controller_state_topic(group))
+    ros.create_subscription(JointTrajectoryControllerState, topic, states.append, best_effort(1000), raw=True)
     if not wait_until(lambda: bool(states), 10 * node.settings.response_timeout):
         raise refusal("unavailable", f"Nothing comes on {topic}, so there is nothing to measure.")
     return states
 
 
-def _record(node: BridgeNode) -> dict[Group, list[bytes]]:
+def _record(node: Bridge) -> dict[Group, list[bytes]]:
     """Moves one arm after another, and returns the states of each one's controller during its own turn."""
-    arm, disarm = ServiceClient(node, endpoints.ARM), ServiceClient(node, endpoints.DISARM)
+    arm, disarm = node.host.client_of(endpoints.ARM), node.host.client_of(endpoints.DISARM)
     heard, recorded = {group: _listen(node, group) for group in node.robot.arms}, {}
     if not wait_until(lambda: arm.is_ready() and disarm.is_ready(), 10 * node.settings.response_timeout):
         raise refusal("unavailable", "The adapter node does not answer, so nothing is measured.")

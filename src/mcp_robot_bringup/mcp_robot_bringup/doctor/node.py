@@ -14,20 +14,21 @@ from mcp_robot.description.scene_file import is_complete, load_scene
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading
+from mcp_robot.runtime.deadlines import wait_until
+from mcp_robot.stack.scheduling import LOOP, NORMAL, set_priority
+from mcp_robot.stack.world.frames import topics_of
 from mcp_robot.world.perception.frame_stamps import FrameStamps
 from mcp_robot_bringup.doctor.commanders import check_commanders
 from mcp_robot_bringup.doctor.files import check_posture, of_the_group
+from mcp_robot_nodes.drivers.cameras import image_type
 from mcp_robot_nodes.drivers.findings import Finding
 from mcp_robot_nodes.drivers.inspection import Inspection
 from mcp_robot_nodes.drivers.object_poses import ObjectPoses
 from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
 from mcp_robot_nodes.learner.stamps import stamp_in
-from mcp_robot_nodes.world.cameras import image_type, topics_of
-from mcp_robot_ros.clients import wait_until
 from mcp_robot_ros.latest import SENSOR_QOS
 from mcp_robot_ros.lifecycle import ManagedNode
-from mcp_robot_ros.scheduling import LOOP, NORMAL, set_priority
 
 _DISCOVERY_SECONDS = 5.0
 _LISTENING_SECONDS = 1.0

@@ -13,13 +13,13 @@ from mcp_robot.description.servo_calibration import Servos
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.group import Group
+from mcp_robot.stack.settings import Settings
 from mcp_robot_bringup.doctor.files import check_posture
 from mcp_robot_bringup.doctor.poses import check_poses
 from mcp_robot_driver.bus import Bus, NoArm
 from mcp_robot_driver.cameras import sources_of
 from mcp_robot_driver.device import DeviceError, DeviceProcess
 from mcp_robot_nodes.drivers.findings import Finding
-from mcp_robot_ros.settings import Settings
 
 
 def _ranges(group: Group, servos: Servos) -> Iterator[Finding]:

@@ -7,10 +7,10 @@ from contextlib import suppress
 from rclpy.exceptions import InvalidHandle
 
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.runtime.ending import or_exit
 from mcp_robot.safety.authority.ownership import Ownership
 from mcp_robot_nodes.drivers.inspection import Inspection
 from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
-from mcp_robot_ros.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
 
 _PERIOD = 0.5

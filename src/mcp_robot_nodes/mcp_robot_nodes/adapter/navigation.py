@@ -20,11 +20,12 @@ from mcp_robot.contracts.world import VehicleState
 from mcp_robot.model.geometry.deterministic_math import cos, sin
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.vehicles import Base
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot.safety.execution.travel_executor import SteeredExecutor
 from mcp_robot_nodes.adapter.plant import Plant
 from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
 from mcp_robot_nodes.drivers.vehicles.nav2_driver import speed_and_turn, twist_type
-from mcp_robot_ros.clients import Goal, wait_until
+from mcp_robot_ros.clients import Goal
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header, xyz
 from nav2_msgs.action import NavigateToPose

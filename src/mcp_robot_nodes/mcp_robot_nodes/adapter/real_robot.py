@@ -8,18 +8,18 @@ from pathlib import Path
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot.safety.authority.interlock import Interlock
 from mcp_robot.safety.authority.ownership import Ownership
+from mcp_robot.stack import endpoints
+from mcp_robot.stack.every_arm import attempt_each
 from mcp_robot_nodes.adapter.driver_watch import DriverWatch
 from mcp_robot_nodes.adapter.plant import Plant
-from mcp_robot_nodes.drivers.every_arm import attempt_each
 from mcp_robot_nodes.drivers.inspection import Inspection
 from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.drivers.ros2_control.cancelling import GoalCanceller
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import StopSignals
 from mcp_robot_nodes.drivers.ros2_control.switching import Switches
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import wait_until
 from mcp_robot_ros.lifecycle import DISCOVERY_SECONDS, ManagedNode
 
 _ANCHOR_SECONDS = 1.0
@@ -52,7 +52,6 @@ class RealRobot:
         self._watch = DriverWatch(node, robot, self._inspection, sensors, ownership, disarm) if robot.arms else None
 
     def check_the_driver(self, thoroughly: bool) -> None:
-        """Disarms the robot if its driver has changed since arming."""
         if self._watch:
             self._watch.check(thoroughly)
 
@@ -83,7 +82,6 @@ class RealRobot:
             self.release()
 
     def take(self) -> None:
-        """Inspects the robot for arming, and raises a Refusal with everything that forbids it."""
         node = self._node
         if node.count_publishers(endpoints.EXECUTE.output.name) > 1:
             raise refusal("busy", f"Another stack runs in {node.get_namespace()}, for the same robot. End one.")
@@ -107,7 +105,6 @@ class RealRobot:
                 self._watch.begin(servers)
 
     def release(self) -> None:
-        """Stops watching the driver and marks the robot as unused. Call it once the robot is disarmed and at rest."""
         if self._watch:
             self._watch.end()
         if not self._left_in_use:
@@ -138,7 +135,6 @@ class RealRobot:
                     self._node.get_logger().warning(f"After the robot's own stop: {refused}")
 
     def anchor(self, causes: Sequence[Violation] = ()) -> None:
-        """Anchors each arm that one of the `causes` names a joint of. If they name none, it anchors every arm."""
         joints = {violation.joint for violation in causes}
         named = [arm for arm in self._arms if joints.intersection(arm.bodies.group.joint_names)]
         attempt_each(self._anchor, named or self._arms)

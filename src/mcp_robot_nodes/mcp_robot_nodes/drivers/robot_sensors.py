@@ -1,12 +1,12 @@
 """The sensors of all of a robot's groups. Each topic is heard once, and every group learns what it says."""
 
-from collections.abc import Callable
 from typing import Any
 
 from sensor_msgs.msg import JointState
 
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.stack.sensing import JointNote
 from mcp_robot_nodes.drivers.sensors import Sensors, joint_states_topics
 from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -14,14 +14,9 @@ from mcp_robot_ros.messages import nanoseconds
 
 
 class RobotSensors:
-    """`groups` has each group's sensors by its name, and readings come in that order.
+    """`groups` has each group's sensors by its name, and readings come in that order."""
 
-    `note` is called with each commanded joint's name, stamp and position as they arrive.
-    """
-
-    def __init__(
-        self, node: ManagedNode, robot: RobotModel, note: Callable[[str, int, float], None] | None = None
-    ) -> None:
+    def __init__(self, node: ManagedNode, robot: RobotModel, note: JointNote | None = None) -> None:
         self._note = note
         self.latest = Latest(node.settings.timeout, stamps_must_advance=robot.on_hardware)
         self.groups = {name: Sensors(node, group, self.latest) for name, group in robot.groups.items()}
@@ -43,7 +38,6 @@ class RobotSensors:
 
     @property
     def stamp_ns(self) -> int:
-        """The stamp of the newest state of any group, however old that is."""
         return max(sensors.stamp_ns for sensors in self.groups.values())
 
     def read(self, not_before_ns: int = 0) -> dict[str, Reading]:
@@ -51,7 +45,3 @@ class RobotSensors:
 
     def readings_from(self, fresh: Fresh) -> dict[str, Reading]:
         return {name: sensors.reading_from(fresh) for name, sensors in self.groups.items()}
-
-
-def newest_stamp(readings: dict[str, Reading]) -> int:
-    return max(reading.stamp_ns for reading in readings.values())

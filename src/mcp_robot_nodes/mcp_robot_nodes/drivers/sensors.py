@@ -11,6 +11,7 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.group import Group
 from mcp_robot.model.posture import idle_joints, measured_posture
 from mcp_robot.model.reading import Reading
+from mcp_robot.stack.sensing import commanded_joints
 from mcp_robot_nodes.drivers.vehicles import driver_type
 from mcp_robot_nodes.drivers.vehicles.odometry import ODOMETRY
 from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest
@@ -23,11 +24,6 @@ def joint_states_topics(group: Group) -> list[str]:
         return []
     own = group.gripper.joint_states_topic if group.gripper else None
     return list(dict.fromkeys([group.arm.joint_states_topic, own or group.arm.joint_states_topic]))
-
-
-def commanded_joints(group: Group) -> tuple[str, ...]:
-    """Returns the arm's joints, and then the gripper's if there is one."""
-    return *group.joint_names, *([group.gripper.joint] if group.gripper else [])
 
 
 class Sensors:

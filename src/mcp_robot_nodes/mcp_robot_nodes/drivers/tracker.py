@@ -1,4 +1,4 @@
-"""Follows the tracked objects during a motion, without asking the world node."""
+"""The `ObjectTracker` that listens to TF and to pose topics."""
 
 from pathlib import Path
 
@@ -19,11 +19,6 @@ class Tracker:
         self._poses = ObjectPoses(node, self._latest, robot.profile, items)
 
     def moved(self, known: Snapshot, stamp_ns: int = 0) -> Snapshot | None:
-        """Returns `known` with the new pose of each object that has moved and is not held, or None if none has.
-
-        In lockstep these are the poses of `stamp_ns`, so that runs repeat. A real tracker's newest are taken at once.
-        It raises a Refusal if a tracker has fallen silent.
-        """
         if not self.names:
             return None
         not_before_ns, seconds = (0, 0.0) if self._robot.on_hardware else (stamp_ns, None)

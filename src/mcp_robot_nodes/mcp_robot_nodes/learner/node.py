@@ -23,17 +23,17 @@ from mcp_robot.learning.episodes import summary as topics
 from mcp_robot.learning.episodes.episode_store import EpisodeStore
 from mcp_robot.learning.episodes.recorder import Recorder
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.stack import endpoints
+from mcp_robot_nodes.drivers.cameras import image_type
 from mcp_robot_nodes.drivers.sensors import joint_states_topics
 from mcp_robot_nodes.learner.definitions import encoded, message_type_of
 from mcp_robot_nodes.learner.stamps import Restamper, stamp_in
 from mcp_robot_nodes.learner.writer_thread import Unpack, WriterThread
-from mcp_robot_nodes.world.cameras import image_type
-from mcp_robot_ros import endpoints
 from mcp_robot_ros.convert import from_message, message_type
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header, nanoseconds, trajectory_message, xyz
 from mcp_robot_ros.process import run
-from mcp_robot_ros.qos import best_effort
+from mcp_robot_ros.qos import best_effort, qos_of
 from tf2_msgs.msg import TFMessage
 
 _DEPTH, _PICTURE_DEPTH = 2000, 30
@@ -139,7 +139,7 @@ class Learner(ManagedNode):
             (endpoints.RUN_EVENTS, self._writer.hear_event),
             (endpoints.COMMANDS, partial(self._writer.hear, _commands)),
         ):
-            listen(message_type(log.message), log.name, hear, log.qos)
+            listen(message_type(log.message), log.name, hear, qos_of(log))
         for kind, topic, name in sensors:
             # In a TFMessage, the count of transforms comes before the first header.
             unpack = (

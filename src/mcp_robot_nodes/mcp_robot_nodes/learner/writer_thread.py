@@ -8,7 +8,7 @@ from concurrent.futures import Future
 
 from mcp_robot.contracts.recording import RecorderStatus, RunEvent
 from mcp_robot.learning.episodes.recorder import Recorder
-from mcp_robot_ros.ending import or_exit
+from mcp_robot.runtime.ending import or_exit
 
 # ROS keeps no order between topics, so a message waits this many seconds for the event that begins its run.
 _DELAY = 0.15

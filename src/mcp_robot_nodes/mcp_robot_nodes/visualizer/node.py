@@ -20,11 +20,11 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import to_pose
+from mcp_robot.runtime.ending import or_exit
+from mcp_robot.stack import endpoints
 from mcp_robot.world.robot_coordinates import columns_of, kinematics_at, robot_coordinates
 from mcp_robot_nodes.visualizer.markers import Markers
-from mcp_robot_ros import endpoints
 from mcp_robot_ros.clients import ServiceClient
-from mcp_robot_ros.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import xyz
 from mcp_robot_ros.process import run

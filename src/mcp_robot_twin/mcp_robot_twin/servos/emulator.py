@@ -15,8 +15,8 @@ from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.description.yaml_parser import as_yaml
 from mcp_robot.model.parts.lerobot_arm import Mounting
-from mcp_robot_ros.ending import or_exit
-from mcp_robot_ros.scheduling import LOOP, set_priority
+from mcp_robot.runtime.ending import or_exit
+from mcp_robot.stack.scheduling import LOOP, set_priority
 from mcp_robot_twin.render_process import RenderProcess, back_ends
 from mcp_robot_twin.servos.motors import ServoSimulation
 from mcp_robot_twin.servos.protocol import Wire

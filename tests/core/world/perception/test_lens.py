@@ -8,9 +8,9 @@ from mcp_robot.contracts.perception import Lens
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.errors import ConfigError
+from mcp_robot.stack.world.history import JointHistory
+from mcp_robot.stack.world.views import view_of
 from mcp_robot.world.perception.lens import project, rays
-from mcp_robot_nodes.world.history import JointHistory
-from mcp_robot_nodes.world.views import view_of
 from tests.support.cameras import profile_with
 from tests.support.core import READY, bodies_of
 

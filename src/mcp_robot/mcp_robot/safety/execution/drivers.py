@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
+from mcp_robot.contracts.control import PERIOD
 from mcp_robot.contracts.planning import Trajectory
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.geometry.transforms import Array
@@ -129,7 +130,7 @@ class VehicleCommands(Protocol):
     def begin(self, command: Array, must_stop: Callable[[], bool]) -> None:
         """Does all that the vehicle needs before it follows commands. `command` keeps it still."""
 
-    def send(self, command: Array, seconds: float) -> None: ...
+    def send(self, command: Array, seconds: float = PERIOD) -> None: ...
 
     def keep_pace(self) -> None:
         """Waits for the end of a tick."""

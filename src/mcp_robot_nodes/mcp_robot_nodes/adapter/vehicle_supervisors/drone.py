@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from mcp_robot.contracts.execution import Outcome, Redemption
 from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.model.reading import state_of
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot.safety.execution.executor import execute
 from mcp_robot.safety.execution.travel_executor import FlightExecutor
 from mcp_robot_nodes.adapter.landing import LandingExecutor
@@ -14,7 +15,6 @@ from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import AdapterParts,
 from mcp_robot_nodes.drivers.vehicles.automatic_landing import AutomaticLanding
 from mcp_robot_nodes.drivers.vehicles.mavros_driver import CONFIRMATION, HOLD, LAND, OFFBOARD, taken_over
 from mcp_robot_nodes.drivers.vehicles.mavros_state import FlightSensors
-from mcp_robot_ros.clients import wait_until
 
 
 class DroneSupervisor(VehicleSupervisor):

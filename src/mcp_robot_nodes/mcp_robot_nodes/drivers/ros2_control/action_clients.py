@@ -17,10 +17,10 @@ from mcp_robot.contracts.recording import Command
 from mcp_robot.contracts.violations import Violation, refusal
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group import Group
-from mcp_robot.runtime.deadlines import result_within
+from mcp_robot.runtime.deadlines import result_within, wait_until
 from mcp_robot.safety.execution.drivers import AT_ONCE, ControllerFeedback, Rejected, Takeover, Withheld, tolerances_for
 from mcp_robot_nodes.drivers.ros2_control.gripper_actions import grip_goal, gripper_actions
-from mcp_robot_ros.clients import Goal, wait_until
+from mcp_robot_ros.clients import Goal
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import duration, nanoseconds, trajectory_message
 from mcp_robot_ros.qos import latched

@@ -5,7 +5,7 @@ from typing import Any
 from action_msgs.srv import CancelGoal
 
 from mcp_robot.model.robot import RobotModel
-from mcp_robot_nodes.drivers.every_arm import attempt_each
+from mcp_robot.stack.every_arm import attempt_each
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.lifecycle import ManagedNode
 

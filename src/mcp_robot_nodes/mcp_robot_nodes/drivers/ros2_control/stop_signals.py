@@ -11,8 +11,8 @@ from rclpy.serialization import serialize_message
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts.drivers import StopSignal
 from mcp_robot.model.robot import RobotModel
-from mcp_robot_ros.clients import wait_until
-from mcp_robot_ros.ending import or_exit
+from mcp_robot.runtime.deadlines import wait_until
+from mcp_robot.runtime.ending import or_exit
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.qos import best_effort, latched
 from mcp_robot_ros.waitset_executor import Polled

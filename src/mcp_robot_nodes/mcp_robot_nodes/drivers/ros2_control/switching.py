@@ -8,7 +8,7 @@ from controller_manager_msgs.srv import ListControllers, SwitchController
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
-from mcp_robot_nodes.drivers.every_arm import attempt_each
+from mcp_robot.stack.every_arm import attempt_each
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import PolledStopSignals
 from mcp_robot_ros.clients import call_service
 from mcp_robot_ros.lifecycle import ManagedNode

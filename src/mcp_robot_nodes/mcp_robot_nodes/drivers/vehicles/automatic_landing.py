@@ -28,15 +28,16 @@ from mcp_robot.model.reading import Reading, state_of
 from mcp_robot.model.vehicles.landing import landing_spot, no_way_down, obstacle_below, seconds_aside
 from mcp_robot.model.vehicles.map_frame import place_of, with_vehicle_at
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot.safety.execution.drivers import TICK
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
 from mcp_robot.safety.filters.vehicle.follower import RouteFollower
 from mcp_robot.safety.monitors.navigation import NavigationMonitor
+from mcp_robot.stack import endpoints
 from mcp_robot.world.world_model import WorldModel
 from mcp_robot_nodes.drivers.robot_sensors import RobotSensors
 from mcp_robot_nodes.drivers.vehicles.mavros_driver import CONFIRMATION, HOLD, LAND, OFFBOARD, MavrosDriver
-from mcp_robot_ros import endpoints
-from mcp_robot_ros.clients import ServiceClient, call_service, wait_until
+from mcp_robot_ros.clients import ServiceClient, call_service
 from mcp_robot_ros.convert import from_message, message_type
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.qos import latched

@@ -15,11 +15,11 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.runtime.deadlines import Deadline
+from mcp_robot.runtime.deadlines import Deadline, wait_until
 from mcp_robot.safety.execution.drivers import TICK
 from mcp_robot.safety.monitors.rest import Settling, still_travelling
+from mcp_robot.stack.calling import ServiceCaller
 from mcp_robot_nodes.drivers.vehicles.odometry import VehicleSensors
-from mcp_robot_ros.clients import ServiceClient, wait_until
 from mcp_robot_ros.latest import Latest
 from mcp_robot_ros.lifecycle import ManagedNode
 
@@ -38,7 +38,7 @@ class VehicleDriver(ABC):
         node: ManagedNode,
         robot: RobotModel,
         sensors: "Sensors",
-        step: ServiceClient[StepTwin, TwinTime] | None,
+        step: ServiceCaller[StepTwin, TwinTime] | None,
         record: Callable[[Command], None] | None,
     ) -> None:
         self._node, self._robot, self._vehicle = node, robot, robot.require_vehicle()

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from mcp_robot_ros.ending import or_exit
+from mcp_robot.runtime.ending import or_exit
 
 _PERIOD = 0.05
 

@@ -25,11 +25,11 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading, state_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import place_of
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot.safety.authority.interlock import require_armed
 from mcp_robot_nodes.drivers.vehicles.driver import VehicleDriver
 from mcp_robot_nodes.drivers.vehicles.hover import Hover
 from mcp_robot_nodes.drivers.vehicles.mavros_state import SETPOINTS, STATE, FlightSensors, rotors_of
-from mcp_robot_ros.clients import wait_until
 from mcp_robot_ros.latest import Latest
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header, xyz

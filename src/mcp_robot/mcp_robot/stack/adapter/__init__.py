@@ -1,0 +1,1 @@
+"""Tier 6 owns the robot, and carries out what the verifier has certified."""
