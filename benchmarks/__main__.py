@@ -51,7 +51,7 @@ def _harm_options(parser):
     """Returns their names. One that is not given is left to the benchmark's own default."""
     group = parser.add_argument_group("harm, whose cases are calls", argument_default=argparse.SUPPRESS)
     options = [
-        group.add_argument("--command", type=_program, metavar="RUN", help="another checkout's run, to judge that one"),
+        group.add_argument("--command", type=_program, metavar="RUN", help="a checkout's run, to judge its ROS stack"),
         group.add_argument("--robots", nargs="+", choices=ARMS, help="default: each in turn"),
         group.add_argument("--first-seed", type=int, metavar="SEED", help="default: 0"),
         group.add_argument("--episodes", nargs="+", type=Episode.named, metavar="ROBOT/SEED/N", help="show only these"),

@@ -22,16 +22,16 @@ async def _through_pipes(server):
     (requests, to_server), (from_server, replies) = os.pipe(), os.pipe()
 
     def serve():
-        with open(requests), open(replies, "w", encoding="utf-8") as output:
+        with os.fdopen(requests), os.fdopen(replies, "w", encoding="utf-8") as output:
             serve_stdio(server, requests, output)
 
     (thread := threading.Thread(target=serve, daemon=True)).start()
-    with open(from_server, encoding="utf-8") as heard, open(to_server, "w", encoding="utf-8") as said:
+    with os.fdopen(from_server, encoding="utf-8") as heard, os.fdopen(to_server, "w", encoding="utf-8") as said:
         # The SDK's transport for lines of JSON is the same at both ends.
         async with stdio_server(anyio.wrap_file(heard), anyio.wrap_file(said)) as (reader, writer):
-            with reader, writer:
-                yield reader, writer
-            said.close()
+            with said:
+                async with writer:
+                    yield reader, writer
     thread.join()
 
 

@@ -79,7 +79,7 @@ class TwinSensors:
     def __init__(self, simulation: Simulation) -> None:
         self.simulation = simulation
         self.groups = {arm.group.name: GroupSensors(self, arm) for arm in simulation.arms}
-        self._tracked = [item.object.name for item in simulation.items if item.tracked and not item.unknown]
+        self._tracked = [item.object.name for item in simulation.items if item.tracked]
         self.names, self._notes = frozenset(self._tracked), list[JointNote]()
         self._sense()
 
