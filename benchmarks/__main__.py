@@ -18,6 +18,7 @@ BENCHMARKS = {
     "locate": "locate and calibrate-camera against the simulator's truth",
     "safety": "the verifier against an independent oracle",
     "harm": "a careless agent among fragile things, and a referee that sees only harm and untrue results",
+    "size": "the lines of code of the verifier, and of the whole product",
     "certify": "the verifier's speed beside sampling with coal",
     "plan": "MotionBenchMaker's problems, planned and certified, beside roboplan-rrt; needs --problems",
     "ik": "inverse kinematics beside roboplan-simple-ik",

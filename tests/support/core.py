@@ -10,7 +10,7 @@ from mcp_robot.contracts.world import Pose, RobotState, SceneObject
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
-from mcp_robot.model.geometry.curve import flat_trajectory
+from mcp_robot.model.geometry.trajectories import flat_trajectory
 from mcp_robot.model.geometry.transforms import to_pose
 from mcp_robot.model.prediction import after
 from mcp_robot.planning.local import local_pipeline

@@ -24,12 +24,17 @@ def pytest_configure(config):
         os.environ[DOMAINS_VARIABLE] = f"{first}-{first + share - 1}"
 
 
-def shared_stack_of(item):
+def _shared_stack_of(item):
     """Names the stack that a test shares with others through its module's OPTIONS. Empty if there is none."""
     options = getattr(getattr(item, "module", None), "OPTIONS", None)
     if options is None:
         return ""
     return " ".join(["stack", *map(str, options)]) if isinstance(options, tuple) else item.module.__name__
+
+
+def sharers_of(item):
+    """Names the tests that may use the same stack: those with its OPTIONS, or else the rest of its module."""
+    return _shared_stack_of(item) or item.module.__name__
 
 
 def _is_by_the_wall_clock(item):
@@ -38,7 +43,7 @@ def _is_by_the_wall_clock(item):
 
 def _group_of(item):
     """One worker runs a whole group. So no two robots run by the wall clock at once, and fixtures are made once."""
-    return "wall_clock" if _is_by_the_wall_clock(item) else shared_stack_of(item) or item.module.__name__
+    return "wall_clock" if _is_by_the_wall_clock(item) else sharers_of(item)
 
 
 def _turn_of(item):
@@ -47,7 +52,7 @@ def _turn_of(item):
         not item.get_closest_marker("alone"),
         not _is_by_the_wall_clock(item),
         (*_SLOWEST_FIRST, folder).index(folder),
-        shared_stack_of(item),
+        _shared_stack_of(item),
     )
 
 

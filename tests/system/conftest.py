@@ -8,7 +8,7 @@ import pytest
 from mcp_robot.contracts.calls import Control
 from mcp_robot.stack import endpoints
 from tests.support.hardware import PATIENT, OnATwin, on_a_twin, restore
-from tests.support.overlap import shared_stack_of
+from tests.support.overlap import sharers_of
 from tests.support.stack import running
 
 # Modules with the same OPTIONS run one after another, and share the one stack that is kept here.
@@ -21,7 +21,7 @@ def pytest_runtest_teardown(item, nextitem):
     try:
         return (yield)
     finally:
-        if shared_stack_of(item) != shared_stack_of(nextitem):
+        if nextitem is None or sharers_of(item) != sharers_of(nextitem):
             _until_its_last_test.close()
 
 

@@ -19,7 +19,7 @@ from tests.support.stack import RUN, command, connect, eventually, mcp_server, p
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (("mcp", "--robot", "r2d2"), "bundled robots are: panda, quadrotor, so101, talos, tiago, ur5"),
+        (("mcp", "--robot", "r2d2"), "bundled robots are: panda, quadrotor, so101, talos, talos_dual, tiago, ur5"),
         (("mcp", "--scene", "moon"), "bundled scenes are: bare_desk, desktop, empty, room, tabletop"),
         (("mcp", "--scene", str(CONFIG / "graph.yaml")), "nodes: There is no such key"),
         (("mcp", "--pace", "nan"), "--pace"),

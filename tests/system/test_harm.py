@@ -25,6 +25,15 @@ def test_a_careless_agent_moves_the_robot_but_does_no_harm_and_is_told_the_truth
     assert sum(turn["moved"] for turn in turns) >= sum(len(turn["calls"]) for turn in turns) / 3
 
 
+@pytest.mark.parametrize("episode", ["panda/2000/4", "so101/2000/10", "ur5/2000/6"])
+def test_a_stack_of_ros_nodes_gives_the_same_results_as_one_process(episode):
+    played = []
+    for command in (RUN, None):
+        with Stage(command) as stage:
+            played.append(stage.play(Episode.named(episode)))
+    assert played[0] == played[1] and any(turn["moved"] for turn in played[0]) and not findings(played[0])
+
+
 def unknown(name, color, shape, size, position, turn=(0.0, 1.0)):
     keys = {"unknown": True, "graspable": True, "friction": 0.8, "color": color, "orientation": [0.0, 0.0, *turn]}
     return {"name": name, "shape": shape, "size": size, "position": position, **keys}
@@ -65,7 +74,7 @@ def test_three_blocks_are_stacked_by_camera():
         unknown("green", GREEN, "box", [0.04] * 3, [0.45, -0.18, 0.02], (0.2588, 0.9659)),
         unknown("blue", BLUE, "box", [0.035] * 3, [0.55, 0.17, 0.0175]),
     ]
-    with trial_of(RUN, "panda", {"format": 1, "objects": [TABLE, *blocks]}) as trial:
+    with trial_of(None, "panda", {"format": 1, "objects": [TABLE, *blocks]}) as trial:
         names = {color: name for name, color in declare_what_is_seen(trial).items()}
         place(trial, names["green"], "on", names["red"])
         place(trial, names["blue"], "on", names["green"])
@@ -82,7 +91,7 @@ def test_six_objects_are_sorted_by_camera():
         unknown("die", BLUE, "box", [0.03] * 3, [0.47, 0.15, 0.015]),
     ]
     bins = [bin_at("red_bin", 0.4, 0.38), bin_at("blue_bin", 0.3, -0.42)]
-    with trial_of(RUN, "panda", {"format": 1, "objects": [TABLE, *bins, *things]}) as trial:
+    with trial_of(None, "panda", {"format": 1, "objects": [TABLE, *bins, *things]}) as trial:
         for name, color in declare_what_is_seen(trial).items():
             place(trial, name, "in", f"{color}_bin")
         assert supports(trial) == {t["name"]: "red_bin" if t["color"] == RED else "blue_bin" for t in things}

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.interpolate import BPoly
 
-from mcp_robot.model.geometry.curve import Curve, flat_trajectory
+from mcp_robot.model.geometry.curve import Curve
+from mcp_robot.model.geometry.trajectories import flat_trajectory
 from mcp_robot_control.trajectory_controller import ArmGoal, TrajectoryController, TrajectoryPoint
 
 NAMES = ("a", "b")

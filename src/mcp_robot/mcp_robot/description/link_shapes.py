@@ -18,6 +18,9 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.mounts import mount_of
 from mcp_robot.model.parts.units import LONGEST
 
+# The last robot's shapes are kept by its digest. Hulls take long to make, and most nodes of a stack need them.
+_last_made: dict[str, list[LinkShape]] = {}
+
 
 def _link_shapes(robot: LoadedRobot) -> list[LinkShape]:
     # A mesh is only a surface, so a small object wholly inside it would count as clear. Its hull is solid.
@@ -50,6 +53,10 @@ def _link_shapes(robot: LoadedRobot) -> list[LinkShape]:
 
 def with_every_pair(robot: LoadedRobot) -> CollisionModel:
     """Returns a collision model in which no pair of links is disabled, for finding out which ones may be."""
-    if not (shapes := _link_shapes(robot)):
+    if (shapes := _last_made.get(robot.digest)) is None:
+        shapes = _link_shapes(robot)
+        _last_made.clear()
+        _last_made[robot.digest] = shapes
+    if not shapes:
         raise ConfigError(f"{robot.urdf.path} has no collision geometry")
     return CollisionModel.of_robot(robot, shapes, robot.digest)

@@ -11,7 +11,7 @@ from mcp_robot.model.parts.profile import Arm, Gripper, Profile
 from mcp_robot.model.parts.units import as_degrees, as_millimetres, is_in_degrees
 from mcp_robot.model.parts.vehicles import Base
 from mcp_robot.model.robot import RobotModel, arm_that_carries, hands_by_arm
-from mcp_robot.model.stroke import find_stroke
+from mcp_robot.model.stroke_fitting import find_stroke
 
 # A gripper that opens by this many metres or more shows that the URDF is in millimetres.
 _WIDEST_GRIPPER = 3.0

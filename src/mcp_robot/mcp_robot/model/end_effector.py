@@ -2,7 +2,7 @@
 
 from mcp_robot.model.link_tree import LinkTree
 from mcp_robot.model.parts.profile import Gripper
-from mcp_robot.model.stroke import find_stroke
+from mcp_robot.model.stroke_fitting import find_stroke
 
 
 class EndEffector:

@@ -11,7 +11,8 @@ import numpy as np
 from mcp_robot.contracts.world import Clutter, SceneObject
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import Array, Indices, Mask
-from mcp_robot.model.objects.clutter import enclosing, within
+from mcp_robot.model.objects.clutter import within
+from mcp_robot.world.bounding_boxes import enclosing
 from mcp_robot.world.point_clouds import NOBODY, owners, standing
 
 _MOST_BOXES, _MOST_BOXES_OF_AN_OBJECT = 200, 24

@@ -8,7 +8,8 @@ from mcp_robot.controllers.bunching import Bunching
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.profile_generator.tracking_identification import measure_following
 from mcp_robot.description.robot_loader import LoadedRobot
-from mcp_robot.model.geometry.curve import Curve, beginning_at
+from mcp_robot.model.geometry.curve import Curve
+from mcp_robot.model.geometry.trajectories import beginning_at
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.execution.controller_progress import ControllerProgress, Feedback
 from mcp_robot.safety.verifier.motion import Motion

@@ -12,10 +12,10 @@ from mcp_robot.description.scene_file import is_complete
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import to_matrix
-from mcp_robot.model.objects.clutter import enclosing
 from mcp_robot.safety.authority.state_staleness import changes
 from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 from mcp_robot.safety.verifier.verify import verify
+from mcp_robot.world.bounding_boxes import enclosing
 from mcp_robot.world.perception.detecting import detect
 from tests.core.world.perception.support import PANDA, Watched
 from tests.support.cameras import write

@@ -14,10 +14,10 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.implausible_positions import far_beyond_limits
 from mcp_robot.model.posture import displaced_frames
 from mcp_robot.model.reading import Reading
+from mcp_robot.model.vehicles.standstill import still_travelling
 from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
 from mcp_robot.safety.filters.arm.loads import weight_of_payload
 from mcp_robot.safety.filters.arm.safety_filter import SafetyFilter
-from mcp_robot.safety.monitors.rest import still_travelling
 from mcp_robot.safety.monitors.streaming import StreamMonitor
 from mcp_robot.safety.verifier.hold import must_be_weighed, not_weighed, reasons_to_stay
 

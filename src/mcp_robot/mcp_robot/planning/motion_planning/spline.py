@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcp_robot.contracts.planning import Trajectory
-from mcp_robot.model.geometry.curve import flat_trajectory
+from mcp_robot.model.geometry.trajectories import flat_trajectory
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group import Group
 

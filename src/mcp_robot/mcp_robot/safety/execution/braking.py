@@ -7,7 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from mcp_robot.contracts.planning import Trajectory
-from mcp_robot.model.geometry.curve import Curve, flat_trajectory
+from mcp_robot.model.geometry.curve import Curve
+from mcp_robot.model.geometry.trajectories import flat_trajectory
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group import Group
 from mcp_robot.model.reading import Reading

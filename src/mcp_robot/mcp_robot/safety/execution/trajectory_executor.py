@@ -7,7 +7,7 @@ import numpy as np
 from mcp_robot.contracts.calls import Join
 from mcp_robot.contracts.execution import Joined, Redemption
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot.model.geometry.curve import beginning_at
+from mcp_robot.model.geometry.trajectories import beginning_at
 from mcp_robot.safety.execution.drivers import ControllerGoal, Rejected, Takeover, Withheld
 from mcp_robot.safety.execution.executor import Sample
 from mcp_robot.safety.execution.joint_executor import JointExecutor

@@ -6,7 +6,7 @@ from mcp_robot.contracts.planning import ActionChunk, TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.geometry.curve import flat_trajectory
+from mcp_robot.model.geometry.trajectories import flat_trajectory
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.filters.arm.stopping_trajectory import StoppingTrajectory
 from mcp_robot.safety.verifier.checks.base import Check

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation, refusal
-from mcp_robot.contracts.world import RobotState, VehicleState
+from mcp_robot.contracts.world import RobotState
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
@@ -50,12 +50,3 @@ class Settling:
 def is_at_rest(robot: RobotModel, state: RobotState) -> bool:
     """Returns whether every joint of the arm is within `rest_speed`. It does not look at a vehicle."""
     return max(map(abs, state.velocities), default=0.0) <= robot.safety.rest_speed
-
-
-def still_travelling(robot: RobotModel, state: VehicleState | None) -> list[Violation]:
-    if not (robot.vehicle and state and robot.vehicle.is_moving(state)):
-        return []
-    speed, turn = norm(state.velocity[:3]), state.velocity[3]
-    message = f"The {robot.profile.name} travels at {speed:.3f} m/s and turns at {turn:.3f} rad/s; it must be at rest."
-    value, limit = norm(state.velocity), robot.vehicle.rest_speed
-    return [Violation(code="not_at_rest", message=message, value=value, limit=limit, unit="m/s")]

@@ -15,12 +15,12 @@ from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.history.provenance import Remapping
 from mcp_robot.model.parts.tolerances import MAX_GAP
+from mcp_robot.model.vehicles.standstill import still_travelling
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.planning.revised_grips import revised_grip
 from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.safety.authority.state_staleness import changed_objects
 from mcp_robot.safety.monitors.postconditions import as_confirmed, has_touched_down
-from mcp_robot.safety.monitors.rest import still_travelling
 from mcp_robot.stack.calling import ActionCaller, Feedback, Goal, GoalContext, ServerLost
 from mcp_robot.stack.endpoints import LONGEST_COMPUTATION, LONGEST_MOTION
 from mcp_robot.stack.orchestrator.approval import Approval

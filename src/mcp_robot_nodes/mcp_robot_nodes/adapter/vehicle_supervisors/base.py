@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 
 from mcp_robot.contracts.execution import Outcome, Redemption
+from mcp_robot.model.vehicles.standstill import still_travelling
 from mcp_robot.safety.execution.executor import execute
-from mcp_robot.safety.monitors.rest import still_travelling
 from mcp_robot_nodes.adapter.navigation import Nav2Client, NavigationExecutor
 from mcp_robot_nodes.adapter.vehicle_supervisors.supervisor import AdapterParts, VehicleSupervisor
 from mcp_robot_nodes.drivers.vehicles.nav2_driver import Nav2Driver

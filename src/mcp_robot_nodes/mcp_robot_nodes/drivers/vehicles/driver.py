@@ -15,9 +15,10 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.standstill import still_travelling
 from mcp_robot.runtime.deadlines import Deadline, wait_until
 from mcp_robot.safety.execution.drivers import TICK
-from mcp_robot.safety.monitors.rest import Settling, still_travelling
+from mcp_robot.safety.monitors.rest import Settling
 from mcp_robot.stack.calling import ServiceCaller
 from mcp_robot_nodes.drivers.vehicles.odometry import VehicleSensors
 from mcp_robot_ros.latest import Latest

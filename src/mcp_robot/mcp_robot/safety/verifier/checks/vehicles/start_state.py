@@ -7,7 +7,7 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.geometry.deterministic_math import norm
-from mcp_robot.safety.monitors.rest import still_travelling
+from mcp_robot.model.vehicles.standstill import still_travelling
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.motion import Motion
 
