@@ -9,7 +9,7 @@ from tests.core.test_layers import CORE, imports_of
 
 TRUSTED = r"mcp_robot\.(errors|contracts|runtime|kernels(?!\.planning)|model|safety)\b"
 LIBRARIES = r"(numpy|pydantic|coal)\b"
-PURE = r"(abc|collections|copy|dataclasses|functools|heapq|itertools|math|re|typing|contextlib|xml)\b"
+PURE = r"(abc|collections|copy|dataclasses|functools|heapq|itertools|math|operator|re|typing|contextlib|xml)\b"
 WITH_TIME = r"(concurrent|secrets|threading|time)\b"
 # The interlock keeps its latch in a file, and a stop comes by a socket.
 WITH_FILES = "interlock.py", "hotline.py", "stop_calls.py"

@@ -12,6 +12,8 @@ from mcp_robot.contracts.violations import refusal, unknown_name
 Shape = Literal["box", "cylinder", "sphere"]
 SIZE_LAYOUT = {"box": ("x", "y", "z"), "cylinder": ("height", "radius"), "sphere": ("radius",)}
 IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
+# Only a sensor may set these fields of an object.
+SENSED_FLAGS = ("measured", "weighed", "top_seen", "missing")
 
 
 def _unit_length(quaternion: Quaternion) -> Quaternion:
@@ -76,7 +78,7 @@ class SceneObject(Contract):
 
     def as_declared(self) -> Self:
         """Returns the object with all flags cleared that only a sensor may set."""
-        return self.but(measured=False, weighed=False, top_seen=False, missing=False)
+        return self.but(**dict.fromkeys(SENSED_FLAGS, False))
 
 
 class VehicleState(Contract):

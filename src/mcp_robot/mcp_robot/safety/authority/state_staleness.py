@@ -1,9 +1,11 @@
 """Checks whether the world is still the one that a motion was verified in."""
 
+from operator import attrgetter
+
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.contracts.world import SceneObject, Snapshot, VehicleState
+from mcp_robot.contracts.world import SENSED_FLAGS, SceneObject, Snapshot, VehicleState
 from mcp_robot.model.geometry.shapes import outline
 from mcp_robot.model.geometry.transforms import angle_between, to_matrix
 from mcp_robot.model.group import Group
@@ -16,6 +18,7 @@ from mcp_robot.safety.verifier.hold import lasting_grip
 _ROUNDED_TURN = 5e-6
 # The grip must keep this share of the force that the hold was verified with. The rest is for a real gripper's noise.
 _GRIP_KEPT = 0.75
+_declaration_of = attrgetter(*(name for name in SceneObject.model_fields if name not in ("pose", *SENSED_FLAGS)))
 
 
 def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.0) -> float:
@@ -25,7 +28,7 @@ def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.
     """
     if before == now:
         return 0.0
-    if before.as_declared().but(pose=now.pose) != now.as_declared():
+    if _declaration_of(before) != _declaration_of(now):
         return np.inf
     was, has_become = to_matrix(before.pose), to_matrix(now.pose)
     radius = 0.0 if now.shape == "sphere" else float(np.linalg.norm(outline(now).half_extents))
