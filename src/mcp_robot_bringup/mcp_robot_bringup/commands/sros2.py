@@ -66,5 +66,5 @@ def run(arguments: argparse.Namespace) -> int:
         stack = stack.but(network=Network.confined(None, os.getpid()))
         with Membership(home, stack, "owner") as membership, bridge(membership) as node:
             node.wait_until_ready()
-            print(policy(stack.namespace, _roles(node, stack)))
+            print(policy(stack.namespace, _roles(node.host, stack)))
     return 0
