@@ -8,7 +8,6 @@
 
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>mcp_robot</exec_depend>
-  <exec_depend>mcp_robot_nodes</exec_depend>
   <exec_depend>mcp_robot_ros</exec_depend>
   <exec_depend>moveit_msgs</exec_depend>
   <exec_depend>moveit_planners_ompl</exec_depend>

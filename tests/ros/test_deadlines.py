@@ -71,7 +71,7 @@ print(deadlines.is_over(3.0, 2.0))
 def test_every_thread_gives_way_only_where_real_time_is_not_permitted(is_permitted, niceness):
     program = f"""
 import os, threading
-from mcp_robot_ros import scheduling
+from mcp_robot.stack import scheduling
 scheduling.set_priority = lambda _: {is_permitted}
 (thread := threading.Thread(target=threading.Event().wait, daemon=True)).start()
 scheduling.give_way_to_the_watchers()

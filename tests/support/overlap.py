@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 # Workers begin with the slowest folders, so that the quick tests fill the gaps at the end.
-_SLOWEST_FIRST = ("system", "lerobot")
+_SLOWEST_FIRST = ("system", "lerobot", "tools")
 
 
 def pytest_configure(config):

@@ -159,7 +159,7 @@ def test_a_gripper_that_may_be_stronger_than_a_profile_can_say_grips_nothing_fra
 def test_a_vendors_jaw_is_measured_as_its_bundled_profile_has_it(tmp_path):
     robot, bundled = drafted(tmp_path, bodies_of("so101").robot.profile.urdf).robot, bodies_of("so101").robot
     for key in ("joint", "fingers", "opens_along", "grasp_depth"):
-        assert getattr(robot.group().gripper, key) == getattr(bundled.gripper, key)
+        assert getattr(robot.group().gripper, key) == getattr(bundled.group().gripper, key)
     assert (robot.group().joint_names, robot.group().tool_frame) == (
         bundled.group().joint_names,
         bundled.group().tool_frame,
@@ -204,7 +204,9 @@ def test_a_linkage_follows_its_urdf_whatever_width_per_unit_says(hands):
     robot = hands("pivoting").robot
     text = robot.path.read_text().replace("    closed_position", "    width_per_unit: 0.5\n    closed_position")
     (stated := robot.path.with_name("stated.yaml")).write_text(text)
-    assert LoadedRobot(stated).stroke == robot.group().hand.stroke and robot.group().hand.stroke.width_per_unit < 0.0
+    assert (
+        LoadedRobot(stated).group().hand.stroke == (stroke := robot.group().hand.stroke) and stroke.width_per_unit < 0.0
+    )
 
 
 def test_fingers_whose_limits_are_in_millimetres_are_refused(tmp_path):

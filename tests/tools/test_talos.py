@@ -4,8 +4,7 @@ import pytest
 
 from tests.support.stack import codes_of
 
-pytestmark = pytest.mark.long
-OPTIONS = ("--robot", "talos", "--pace", 0)
+SETTINGS = {"robot": "talos"}
 
 
 def lean(agent, seconds):

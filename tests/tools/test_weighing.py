@@ -4,8 +4,7 @@ import pytest
 
 from tests.support.stack import codes_of, command, is_in_bin
 
-pytestmark = pytest.mark.long
-OPTIONS = ("--scene", "unprepared", "--pace", 0)
+SETTINGS = {"scene": "unprepared"}
 BOTTLE = {"name": "bottle", "shape": "cylinder", "size": [0.22, 0.03], "position": [0.5, 0.1, 0.11], "graspable": True}
 
 

@@ -10,8 +10,6 @@ from PIL import Image
 from tests.support.core import READY
 from tests.support.stack import codes_of, is_in_bin
 
-OPTIONS = ("--pace", 0)
-
 
 def test_the_cube_ends_in_the_bin(stack, agent):
     result = agent.task("Pick up the cube and put it in the bin.")
@@ -42,7 +40,6 @@ def test_a_held_object_is_carried_by_later_calls(stack, agent):
     assert stack.truth("egg").peak_force < 5.0
 
 
-@pytest.mark.long
 def test_objects_can_be_stacked_and_unstacked(stack, agent):
     agent.task("put the egg on the cube")
     assert stack.truth("egg").pose.position == pytest.approx((0.5, -0.05, 0.062), abs=0.002)

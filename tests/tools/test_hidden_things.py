@@ -1,16 +1,14 @@
 """What a camera with a narrow lens cannot see: a vase behind the bottle, and a post outside its picture."""
 
-import pytest
 import yaml
 
 from tests.support.cameras import profile_with, write
 from tests.support.core import CONFIG
-from tests.support.stack import codes_of, running
+from tests.support.stack import codes_of
 
 DOWN = [1, 0, 0, 0]
 
 
-@pytest.mark.long
 def test_a_shadow_is_avoided_and_what_is_out_of_view_is_met_gently(tmp_path):
     scene = yaml.safe_load((CONFIG / "scenes" / "unprepared.yaml").read_text())
     hidden = {"unknown": True, "shape": "cylinder"}
@@ -19,8 +17,7 @@ def test_a_shadow_is_avoided_and_what_is_out_of_view_is_met_gently(tmp_path):
         hidden | {"name": "post", "size": [0.04, 0.015], "position": [0.4, -0.5, 0.02]},
     ]
     profile = profile_with(tmp_path / "robot.yaml", field_of_view=0.4, look_at=[0.4, 0.15, 0.05])
-    files = "--robot", profile, "--scene", write(tmp_path / "scene.yaml", scene)
-    with running(tmp_path / "home", *files, "--pace", 0) as stack:
+    with in_process(tmp_path / "home", profile, write(tmp_path / "scene.yaml", scene)) as stack:
         agent = stack.agent
         agent.do("set_gripper", width=0.0)
         refused = agent("move_to_pose", x=0.299, y=0.28, z=0.04, orientation=DOWN)

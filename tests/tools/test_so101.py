@@ -4,8 +4,7 @@ import pytest
 
 from tests.support.stack import codes_of
 
-pytestmark = pytest.mark.long
-OPTIONS = ("--robot", "so101", "--pace", 0)
+SETTINGS = {"robot": "so101"}
 
 
 def test_it_picks_and_places_in_physics(stack, agent):
