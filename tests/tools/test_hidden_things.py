@@ -4,6 +4,7 @@ import yaml
 
 from tests.support.cameras import profile_with, write
 from tests.support.core import CONFIG
+from tests.support.in_process import in_process
 from tests.support.stack import codes_of
 
 DOWN = [1, 0, 0, 0]

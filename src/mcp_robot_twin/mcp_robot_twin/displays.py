@@ -1,40 +1,26 @@
 """Publishes the twin's cameras and feeds its viewer. Each of the two has a thread that talks to a render process."""
 
-import io
 import threading
-from array import array
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
-from PIL.Image import fromarray
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo
 
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.parts.cameras import Camera, is_compressed
+from mcp_robot.model.parts.cameras import Camera
 from mcp_robot.stack.world.frames import Stream, topics_of
 from mcp_robot_nodes.drivers.cameras import DIAGNOSTICS_QOS, DIAGNOSTICS_TOPIC, image_type
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header
-from mcp_robot_twin.render_process import NO_OPENGL, RenderProcess, back_ends, raw_image
+from mcp_robot_twin.image_fields import image_fields
+from mcp_robot_twin.render_process import NO_OPENGL, RenderProcess, back_ends
 
 # This returns the newest stamp in nanoseconds, and MuJoCo's qpos at that time.
 type Posture = Callable[[], tuple[int, Array]]
 
 _CAMERA_PERIOD = 0.05
 _VIEWER_PERIOD = 1 / 30
-
-
-def _image(camera: Camera, stream: Stream, pixels: Any) -> Any:
-    if not is_compressed(topics_of(camera)[stream]):
-        return Image(**raw_image(pixels))
-    # compressedDepth has a header, which means nothing for 16 bits.
-    file = io.BytesIO()
-    file.write(bytes(12 * (stream == "depth")))
-    fromarray(pixels).save(file, "PNG", compress_level=3)
-    return CompressedImage(
-        format="16UC1; compressedDepth png" if stream == "depth" else "png", data=array("B", file.getvalue())
-    )
 
 
 def _info(camera: Camera) -> Any:
@@ -106,7 +92,8 @@ class Displays:
                     drawer = drawer or self._start("camera", back_end)
                     if (pixels := drawer.draw(camera.name, stream, positions)) is None:
                         return self._closed.is_set()
-                    drawn[key] = positions.tobytes(), _image(camera, stream, pixels)
+                    message = image_type(topics_of(camera)[stream])(**image_fields(camera, stream, pixels))
+                    drawn[key] = positions.tobytes(), message
                 drawn[key][1].header = header(stamp_ns, camera.name)
                 self._streams[key].publish(drawn[key][1])
         return True

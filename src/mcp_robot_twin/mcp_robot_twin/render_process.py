@@ -2,7 +2,6 @@
 
 import os
 import sys
-from array import array
 from typing import Any
 
 from mcp_robot.model.geometry.transforms import Array
@@ -12,13 +11,6 @@ NO_OPENGL = (
     "no OpenGL back end works (tried {}). "
     "On Debian or Ubuntu: sudo apt-get install libegl1 libgl1 libopengl0 libgl1-mesa-dri"
 )
-
-
-def raw_image(pixels: Any) -> dict[str, Any]:
-    """Returns the fields of ROS's Image message, but its header, for what a camera has drawn."""
-    (height, width), data = pixels.shape[:2], array("B", pixels.tobytes())
-    encoding, step = "16UC1" if pixels.ndim == 2 else "rgb8", len(data) // height
-    return {"width": width, "height": height, "encoding": encoding, "is_bigendian": 0, "step": step, "data": data}
 
 
 def back_ends() -> list[str]:

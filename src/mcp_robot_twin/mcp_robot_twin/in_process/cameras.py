@@ -8,8 +8,9 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.cameras import Camera
 from mcp_robot.stack.settings import Settings
 from mcp_robot.stack.world.frames import Stream, topics_of, unavailable
+from mcp_robot_twin.image_fields import image_fields
 from mcp_robot_twin.in_process.sensors import TwinSensors
-from mcp_robot_twin.render_process import NO_OPENGL, RenderProcess, back_ends, raw_image
+from mcp_robot_twin.render_process import NO_OPENGL, RenderProcess, back_ends
 
 
 class TwinCameras:
@@ -30,14 +31,14 @@ class TwinCameras:
         header = SimpleNamespace(stamp=SimpleNamespace(sec=seconds, nanosec=nanoseconds))
         with self._lock:
             pictures = {
-                s: self._pixels(camera, s, sensed.qpos) for s in topics_of(camera) if s in streams and s != "info"
+                s: self._picture(camera, s, sensed.qpos) for s in topics_of(camera) if s in streams and s != "info"
             }
-        return {stream: SimpleNamespace(header=header, **raw_image(pixels)) for stream, pixels in pictures.items()}
+        return {stream: SimpleNamespace(header=header, **fields) for stream, fields in pictures.items()}
 
-    def _pixels(self, camera: Camera, stream: Stream, qpos: Array) -> Any:
+    def _picture(self, camera: Camera, stream: Stream, qpos: Array) -> Any:
         key = camera.name, stream
         if key not in self._drawn or self._drawn[key][0] != qpos.tobytes():
-            self._drawn[key] = qpos.tobytes(), self._draw(camera, stream, qpos)
+            self._drawn[key] = qpos.tobytes(), image_fields(camera, stream, self._draw(camera, stream, qpos))
         return self._drawn[key][1]
 
     def _draw(self, camera: Camera, stream: Stream, qpos: Array) -> Any:
