@@ -16,6 +16,8 @@ from mcp_robot.model.objects.supports import moved
 
 # Fingers within this of a width are at that width.
 WIDTH_TOLERANCE = 0.001
+# Fingers that are less than this many metres apart touch each other.
+_SHUT = 0.0002
 _TOUCHING = 1e-5
 _MAX_ADVANCES = 60
 # A contact whose normal is further than 60 degrees from the motion is a graze, not a grip or a push.
@@ -165,8 +167,9 @@ class Fingers:
 
     def holding(self) -> SceneObject | None:
         """Returns the graspable object that both pads lie on, if there is one."""
-        pinch = self.pinch()
-        if pinch and abs(pinch.width - self._snapshot.robot.gripper_width) <= 2 * _HOLD_TOLERANCE:
+        pinch, width = self.pinch(), self._snapshot.robot.gripper_width
+        # Fingers that have met each other hold nothing, however near to them something lies.
+        if pinch and abs(pinch.width - width) <= 2 * _HOLD_TOLERANCE and width > _SHUT:
             return pinch.object
         return None
 

@@ -11,7 +11,9 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
 from mcp_robot.model.geometry.shapes import outline
-from mcp_robot.model.geometry.transforms import Array, to_matrix
+from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
+from mcp_robot.model.objects.grasp import Fingers, Pinch
+from mcp_robot.model.objects.supports import moved
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.checks.collision import SceneCollision
 from mcp_robot.safety.verifier.checks.contact_force import ContactForce
@@ -23,6 +25,8 @@ from mcp_robot.safety.verifier.sliding import burdens, goes_astray, strikes
 _NEGLIGIBLE = 5e-5
 # A round object may meet the pads at this share of the slope at which it would just be squeezed out.
 _FRICTION_SHARE = 0.75
+# The pads must overlap an object by this many metres more than it may slide aside as they close.
+_LEAST_BITE = 0.001
 
 
 def _turn(item: SceneObject, across: Array) -> float:
@@ -30,6 +34,15 @@ def _turn(item: SceneObject, across: Array) -> float:
     along = np.abs(dot(across, to_matrix(item.pose)[:3, :3]))
     sines = [norm(np.delete(along, axis)) for axis in range(3)]
     return asin(min(1.0, {"sphere": 0.0, "cylinder": min(sines[2], along[2]), "box": min(sines)}[item.shape]))
+
+
+def _may_escape(motion: Motion, pinch: Pinch, across: Array, swing: float) -> bool:
+    """Returns whether the pads catch only a corner, so that the object could slip out as they move and turn it."""
+    item, aside = pinch.object, np.cross(across, UP)
+    offset = float(dot(np.subtract(item.pose.position, motion.snapshot.robot.tool_pose.position), aside))
+    slip = _LEAST_BITE + swing + min(norm(pinch.shift), abs(offset))
+    slid = moved(item, aside * math.copysign(slip, offset))
+    return Fingers(motion.bodies, motion.snapshot.but(objects=(slid,))).pinch() is None
 
 
 class Centring(Check):
@@ -43,11 +56,12 @@ class Centring(Check):
             return Report()
         item, gripper, snapshot = pinch.object, motion.group.hand.gripper, motion.snapshot
         slope = math.sqrt(max(1.0 - pinch.facing * pinch.facing, 0.0)) / pinch.facing
-        if item.shape != "box" and slope > _FRICTION_SHARE * grip_friction(gripper, item):
-            message = f"Only the pads' edges would meet {item.name}, and squeeze it out. Bring them around its middle."
-            return Report((Violation(code="unsupported", message=message, bodies=(item.name,)),))
         across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], gripper.opens_along)
         swing = _turn(item, across) * norm(outline(item).half_extents)
+        is_slippery = slope > _FRICTION_SHARE * grip_friction(gripper, item)
+        if _may_escape(motion, pinch, across, swing) if item.shape == "box" else is_slippery:
+            message = f"Only the pads' edges would meet {item.name}, and squeeze it out. Bring them around its middle."
+            return Report((Violation(code="unsupported", message=message, bodies=(item.name,)),))
         if norm(pinch.shift) + swing <= _NEGLIGIBLE:
             return Report()
         violations = [*burdens(snapshot, item)] or strikes(motion.collision_scene, item, pinch.shift, swing)

@@ -1,0 +1,53 @@
+"""Grips that a careless agent has tried, judged by the referee that sees only harm."""
+
+import pytest
+
+from mcp_robot.model.objects.grasp import Fingers
+from tests.harness.harm.agent import call
+from tests.harness.harm.trial import trial_of
+from tests.support.core import bodies_of, snapshot_of, thing
+
+TABLE = {"name": "table", "shape": "box", "size": [0.6, 0.6, 0.1], "position": [0.1, 0.0, -0.05], "touchable": True}
+
+
+def cube(name, side, position, **keys):
+    keys |= {"graspable": True, "friction": 0.8}
+    return {"name": name, "shape": "box", "size": [side] * 3, "position": position, **keys}
+
+
+def played(robot, objects, *calls):
+    """Returns the calls' results. None of them may do harm or be untrue."""
+    with trial_of(None, robot, {"format": 1, "objects": [TABLE, *objects]}) as trial:
+        results, turns = zip(*map(trial.play, calls), strict=True)
+    assert not [turn for turn in turns if turn["harms"] or turn["untruths"]]
+    return results
+
+
+TOWER = [
+    cube("lower", 0.022, [0.1184, 0.1029, 0.011], mass=0.018),
+    cube("upper", 0.0206, [0.1184, 0.1023, 0.0323], mass=0.01),
+]
+TURNED = [cube("brick", 0.0275, [0.0927, 0.182, 0.01375], orientation=[0, 0, 0.7977, 0.603], tf_frame="brick")]
+
+
+TILTED = {"elbow_flex": 0.2962, "wrist_flex": 1.5505, "wrist_roll": -0.0077}
+
+
+@pytest.mark.parametrize(
+    ("objects", "joints", "tool"),
+    [(TOWER, {"wrist_roll": 0.0}, (0.0963, 0.09, 0.0317)), (TURNED, TILTED, (0.0776, 0.1602, 0.0207))],
+    ids=["edge", "turned"],
+)
+def test_fingers_do_not_close_on_the_corner_of_a_box(objects, joints, tool):
+    moves = call("move_to_joints", positions=joints), call("move_to_pose", **dict(zip("xyz", tool, strict=True)))
+    _, move, grip = played("so101", objects, *moves, call("set_gripper", width=0.0))
+    assert (move["status"], grip["status"]) == ("succeeded", "rejected")
+    assert "squeeze it out" in grip["violations"][0]["message"]
+
+
+def test_fingers_that_have_met_hold_nothing():
+    bodies = bodies_of()
+    tool = snapshot_of(bodies).robot.tool_pose
+    foil = thing("foil", "box", (0.02, 0.002, 0.02), tool.position, tool.orientation, graspable=True)
+    assert Fingers(bodies, snapshot_of(bodies, [foil], width=0.002)).holding().name == "foil"
+    assert Fingers(bodies, snapshot_of(bodies, [foil], width=0.0)).holding() is None
