@@ -8,6 +8,7 @@ float64[] joint_positions
 Trajectory[<=1] trajectory  # from another planner, to be used as it is
 bool linear
 float64 speed
+float64 slow_by 1.0  # on the duration that the limits allow, where the verifier has asked for that
 float64[<=1] tool_speed
 float64[<=1] tool_acceleration
 float64[<=1] width

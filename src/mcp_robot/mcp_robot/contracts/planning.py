@@ -85,6 +85,7 @@ class ActionChunk(Contract):
     trajectory: Trajectory | None = None
     linear: bool = False
     speed: float = Field(default=DEFAULT_SPEED, gt=0.0, le=1.0)
+    slow_by: float = Field(default=1.0, ge=1.0)
     tool_speed: float | None = None
     tool_acceleration: float | None = None
     width: float | None = None

@@ -5,11 +5,19 @@ from dataclasses import dataclass
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.execution import Plan, Verdict
-from mcp_robot.contracts.planning import ActionChunks, Request, Subgoal, Subgoals, TrajectoryChunks
+from mcp_robot.contracts.planning import (
+    ActionChunk,
+    ActionChunks,
+    Request,
+    Subgoal,
+    Subgoals,
+    TrajectoryChunk,
+    TrajectoryChunks,
+)
 from mcp_robot.contracts.policy import LoadedPolicy
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.planning.options import another_option_may_help
+from mcp_robot.planning.options import another_option_may_help, slowed
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterminismConfig
 
@@ -44,6 +52,25 @@ class Pipeline:
         back_ends = {"planner": planner, "mapper": self.mapper}
         return ids.plan_id(request, snapshot, self.robot_digest, self.determinism, back_ends)
 
+    def _mapped(
+        self, plan_id: str, actions: tuple[ActionChunk, ...], snapshot: Snapshot
+    ) -> tuple[tuple[TrajectoryChunk, ...], Verdict, int]:
+        """Returns the actions' chunks, the verdict on them, and the index of any that failed.
+
+        A move that the verifier only finds too fast is slowed and tried again.
+        """
+        while True:
+            mapped = self.map_motion(calls.MapMotion(plan_id=plan_id, chunks=actions, snapshot=snapshot))
+            if mapped.violations:
+                return mapped.chunks, Verdict(violations=mapped.violations), len(mapped.chunks)
+            verdict = self.verify(calls.Verify(chunks=mapped.chunks, snapshot=snapshot))
+            if not verdict.violations:
+                return mapped.chunks, verdict, -1
+            failed = [chunk.chunk_id for chunk in mapped.chunks].index(verdict.refused_chunk or "")
+            if (slower := slowed(actions[failed], verdict.violations)) is None:
+                return mapped.chunks, verdict, failed
+            actions = (*actions[:failed], slower, *actions[failed + 1 :])
+
     def plan(self, request: Request, snapshot: Snapshot) -> Plan:
         """Returns a verified plan. If every option is refused, it raises the refusal of the preferred one."""
         request = ids.on_grid(request.but(steps=tuple(map(self._with_weights, request.steps))))
@@ -58,23 +85,18 @@ class Pipeline:
             except Refusal as refused:
                 raise Refusal(first_refusal or refused.violations) from None
             actions = self.encode(calls.Encode(chunks=actions, snapshot=snapshot)).chunks
-            mapped = self.map_motion(calls.MapMotion(plan_id=plan_id, chunks=actions, snapshot=snapshot))
-            violations, failed = mapped.violations, len(mapped.chunks)
-            if not violations:
-                verdict = self.verify(calls.Verify(chunks=mapped.chunks, snapshot=snapshot))
-                if not verdict.violations:
-                    return Plan(
-                        plan_id=plan_id,
-                        request=request,
-                        snapshot=snapshot,
-                        subgoals=subgoals,
-                        chunks=mapped.chunks,
-                        command_digest=ids.command_digest(mapped.chunks),
-                        margins=verdict.margins,
-                        reproducible=self.mapper == BUILT_IN,
-                    )
-                violations = verdict.violations
-                failed = [chunk.chunk_id for chunk in mapped.chunks].index(verdict.refused_chunk or "")
+            chunks, verdict, failed = self._mapped(plan_id, actions, snapshot)
+            if not (violations := verdict.violations):
+                return Plan(
+                    plan_id=plan_id,
+                    request=request,
+                    snapshot=snapshot,
+                    subgoals=subgoals,
+                    chunks=chunks,
+                    command_digest=ids.command_digest(chunks),
+                    margins=verdict.margins,
+                    reproducible=self.mapper == BUILT_IN,
+                )
             if len(actions) > 1:
                 violations = tuple(v.but(message=f"To {actions[failed].summary}: {v.message}") for v in violations)
             if not another_option_may_help(violations):

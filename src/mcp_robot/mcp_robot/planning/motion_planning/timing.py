@@ -49,7 +49,7 @@ class TimeParameterization:
         control = np.clip(np.round(control, _CONTROL_PLACES), lower, upper)
         # Each end is repeated three times, so that the spline starts and ends there, at rest.
         control = np.vstack([control[0], control[0], control, control[-1], control[-1]])
-        interval *= self._overrun(control, interval)
+        interval *= self._overrun(control, interval) * self._action.slow_by
         interval = float(np.ceil(interval * self._slowing_to_hold(control, interval) * 1e6)) / 1e6
         require_at_most("At this speed, the motion", LEAD_IN + interval * (len(control) - 3), MAX_SECONDS, "s")
         return spline_trajectory(self._group.joint_names, control, interval, LEAD_IN)

@@ -97,10 +97,10 @@ class AllowedCollisions:
         self.is_loose: Mask = np.array([bool(item and item.movable) for item in items])[collision_scene.second]
         self.depth = np.where(gives_way, np.inf, np.where(self.is_loose, 0.0, safety.contact_depth))
         self._way_out = np.where(self.max_force < safety.contact_force, _FRAGILE_ALLOWANCE, ESCAPE_ALLOWANCE)
+        self.is_fragile: Mask = self.max_force < safety.contact_force
         bearable = self.max_force / group.arm.stiffness
         if held:
-            is_fragile = (mover == "held") & (self.max_force < safety.contact_force)
-            bearable = np.where(is_fragile, -fragile_gap(group, held), bearable)
+            bearable = np.where(self.is_fragile & (mover == "held"), -fragile_gap(group, held), bearable)
         self.depth_at_max_force = np.where(gives_way, np.inf, bearable)
 
         frames = collision_scene.place(collision_scene.start)

@@ -30,11 +30,18 @@ class Sweep:
     """Finds the first breach of the margin for each two named bodies, by continuous collision checking.
 
     `floor` is each pair's least distance, in metres, for a slow, permitted touch. With `depth_only` it is the only
-    bound, at any speed. With `slower_than`, every pair may come that close below that speed in m/s.
+    bound, at any speed, but for the share `lags` of the arm's lag. With `slower_than`, every pair may come that
+    close below that speed in m/s.
     """
 
     def __init__(
-        self, motion: Motion, pairs: Indices, floor: Array, depth_only: bool = False, slower_than: float | None = None
+        self,
+        motion: Motion,
+        pairs: Indices,
+        floor: Array,
+        depth_only: bool = False,
+        slower_than: float | None = None,
+        lags: float = 0.0,
     ) -> None:
         self._motion, self._pairs = motion, pairs
         self._table = motion.contacts.table(pairs, floor)
@@ -43,7 +50,7 @@ class Sweep:
             self._table[:, MARGIN], self._table[:, MAY_TOUCH] = motion.contacts.full_margin[pairs], True
         if depth_only:
             self._table[:, MARGIN], self._table[:, MAY_TOUCH] = floor[pairs], False
-            self._table[:, REACH + len(motion.start) :] = 0.0
+            self._table[:, REACH + len(motion.start) :] *= lags
         self._frames = motion.collision_scene.placements.copy()
         self._state = np.zeros((len(pairs), kernel.STATE_WIDTH))
         self._state[:, SPEED_SLACK] = np.inf

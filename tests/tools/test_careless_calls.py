@@ -1,4 +1,4 @@
-"""Grips that a careless agent has tried, judged by the referee that sees only harm."""
+"""Calls that a careless agent has tried, judged by the referee that sees only harm."""
 
 import pytest
 
@@ -51,3 +51,26 @@ def test_fingers_that_have_met_hold_nothing():
     foil = thing("foil", "box", (0.02, 0.002, 0.02), tool.position, tool.orientation, graspable=True)
     assert Fingers(bodies, snapshot_of(bodies, [foil], width=0.002)).holding().name == "foil"
     assert Fingers(bodies, snapshot_of(bodies, [foil], width=0.0)).holding() is None
+
+
+SCREEN = {"name": "screen", "shape": "box", "size": [0.1, 0.1, 0.01], "position": [0.3, 0.2, 0.005], "touchable": True}
+
+
+@pytest.mark.parametrize("keys", [{}, {"max_force": 8.0}], ids=["sturdy", "fragile"])
+def test_the_tool_is_not_dragged_over_the_edge_of_a_surface(keys):
+    beside, onto = (call("move_to_pose", x=x, y=0.2, z=0.0095, speed=1.0, linear=x > 0.2) for x in (0.16, 0.23))
+    above, down = (call("move_to_pose", x=0.3, y=0.2, z=z, linear=z < 0.02) for z in (0.03, 0.0095))
+    results = played("ur5", [SCREEN | keys], beside, onto, above, down)
+    assert [result["status"] for result in results] == ["succeeded", "rejected", "succeeded", "succeeded"]
+    assert "would catch on the edge of screen" in results[1]["violations"][0]["message"]
+
+
+def test_the_tool_is_slowed_along_what_is_fragile():
+    above, down = (call("move_to_pose", x=0.3, y=0.2, z=z, linear=z < 0.02) for z in (0.03, 0.0095))
+    along = call("move_to_pose", x=0.33, y=0.2, z=0.0095, linear=True, speed=1.0)
+    seconds = []
+    for keys in ({}, {"max_force": 6.0}):
+        results = played("ur5", [SCREEN | keys], above, down, along, above)
+        assert {result["status"] for result in results} == {"succeeded"}
+        seconds.append(results[2]["chunks"][0]["duration"])
+    assert seconds[1] > 2 * seconds[0]
