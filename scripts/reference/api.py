@@ -69,10 +69,12 @@ def _method(tool):
     kinds = {key: _type(value, "Sequence", "Mapping") for key, value in schema["properties"].items()}
     required = schema.get("required", ())
     typed = [f"{key}: {kind}" if key in required else f"{key}: {_or_none(kind)} = None" for key, kind in kinds.items()]
+    # As over MCP, no mistake in its arguments may keep a stop from stopping.
+    others = ["**_: object"] * (tool.name in ("stop", "stop_controller", "emergency_stop"))
     words = textwrap.fill(f'"""{tool.description} """', 116, initial_indent=" " * 8, subsequent_indent=" " * 8)
     result, passed = tool.result.__name__, "".join(f", {key}={key}" for key in kinds)
     return (
-        f"\n    def {tool.name}({', '.join(['self', *['*'] * bool(typed), *typed])}) -> {result}:\n{words}\n"
+        f"\n    def {tool.name}({', '.join(['self', *['*'] * bool(typed), *typed, *others])}) -> {result}:\n{words}\n"
         f"        return self._call({tool.name!r}, {result}{passed})\n"
     )
 

@@ -60,7 +60,7 @@ def test_degrees_are_refused_by_the_scene_and_by_the_verifier(tabletop):
     ("task", "cause"),
     [
         ([{"skill": "move_to_pose", "position": np.array([0.4, 0, 0.3]), "orientation": [1, 1, 0, 0]}], "quaternion"),
-        ({"skill": "pick", "object": "cube"}, "A step is a dict"),
+        ({"skill": "pick", "object": "cube"}, "Steps come in a list"),
         ([{"skill": "move_to_joints"}], "no skill 'move_to_joints'"),
     ],
 )

@@ -3,15 +3,19 @@
 import shutil
 import subprocess
 import sys
+import threading
 
 import numpy as np
 import pytest
 
 import mcp_robot
 from mcp_robot import ConfigError, Refusal
+from mcp_robot.contracts import limits
 from mcp_robot.controllers.rehearsal import admitted, rehearse
 from mcp_robot.learning.labels import asked
+from mcp_robot.runtime.deadlines import wait_until
 from tests.support.core import CONFIG, ROOT, codes
+from tests.support.in_process import in_process
 from tests.support.streaming import constant, controller
 from tests.support.vehicles import standing
 
@@ -95,6 +99,49 @@ def test_a_check_that_fails_refuses_everything(tmp_path, body, cause):
     robot, scene = loaded(tmp_path, KEEP_LEVEL.replace("motion):\n", f"motion):\n        {body}\n"))
     assert cause in refusal_of(robot, scene, "move above the bin")
     assert cause in rehearsed(robot, scene, [0.1])[0].violations[0].message
+
+
+@pytest.mark.parametrize("loop", ["while True: pass", "while True: __import__('time').sleep(0.01)"])
+def test_a_plugin_that_never_returns_is_refused_and_ended(tmp_path, monkeypatch, loop):
+    monkeypatch.setattr(limits, "MAX_PLUGIN_SECONDS", 0.1)
+    monkeypatch.setattr(limits, "MAX_PLUGIN_SECONDS_OF_A_TICK", 0.005)
+    robot, scene = loaded(tmp_path, KEEP_LEVEL.replace("motion):\n", f"motion):\n        {loop}\n"))
+    assert "keep_level has failed" in refusal_of(robot, scene, "move above the bin")
+    assert "has not returned" in rehearsed(robot, scene, [0.1])[0].violations[0].message
+    for method in ("steps", "options"):
+        source = (
+            f"import mcp_robot\nclass Hang(mcp_robot.Skill):\n  name = 'hang'\n  def {method}(self, a, b):\n    {loop}"
+        )
+        assert "has not returned" in refusal_of(*loaded(tmp_path, source), [{"skill": "hang"}])
+    assert wait_until(lambda: all(thread.name != "plug-in" for thread in threading.enumerate()), 30.0)
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ("{'skill': 'open'}", "skill odd: Steps come in a list"),
+        ("[{'skill': 'go_to'}]", "skill odd: target"),
+        ("[]", "odd found nothing"),
+    ],
+)
+def test_a_mistake_in_a_skills_steps_names_the_skill(tmp_path, steps, cause):
+    source = f"import mcp_robot\nclass Odd(mcp_robot.Skill):\n  name = 'odd'\n  def steps(self, a, b): return {steps}"
+    assert cause in refusal_of(*loaded(tmp_path, source), [{"skill": "odd"}])
+
+
+def test_an_argument_that_json_cannot_hold_is_refused_at_the_start(tmp_path):
+    with pytest.raises(ConfigError, match=r"no agent could give.*ndarray"):
+        source = "import numpy\n" + SHAKE.replace("        object:", "        way: numpy.ndarray\n        object:")
+        mcp_robot.plan(*loaded(tmp_path, source), "wait 1 s")
+
+
+def test_results_warn_of_a_plugin_that_has_been_edited(tmp_path):
+    (tmp_path / "mine.py").write_text(KEEP_LEVEL)
+    with in_process(tmp_path / "home", profile_with(tmp_path, "mine.py")) as stack:
+        assert "warnings" not in stack.agent("submit_task", instruction="wait 1 s")
+        (tmp_path / "mine.py").write_text(KEEP_LEVEL.replace("0.8", "0.7"))
+        for result in (stack.agent("submit_task", instruction="wait 1 s"), stack.agent("get_status")):
+            assert "mine.py has changed" in result["warnings"][0]
 
 
 def test_a_margin_below_zero_refuses(tmp_path):

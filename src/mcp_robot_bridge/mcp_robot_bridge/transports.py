@@ -3,7 +3,7 @@
 import asyncio
 import secrets
 import socket
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, TextIO, cast
 
 import anyio
@@ -33,7 +33,9 @@ def serve_stdio(server: McpServer, requests: int, output: TextIO) -> None:
             async with stdio_server(cast(anyio.AsyncFile[str], lines), anyio.wrap_file(output)) as (reader, writer):
                 await server.sdk.run(reader, writer, server.sdk.create_initialization_options())
 
-    asyncio.run(serve())
+    # A client may end before it has been answered.
+    with suppress(BrokenPipeError):
+        asyncio.run(serve())
 
 
 def _behind_token(app: ASGIApp, token: str) -> ASGIApp:

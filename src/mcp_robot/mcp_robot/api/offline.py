@@ -25,7 +25,7 @@ from mcp_robot.model.geometry.transforms import to_pose
 from mcp_robot.model.implausible_positions import far_beyond_limits
 from mcp_robot.model.reading import Reading
 from mcp_robot.planning.local import local_pipeline
-from mcp_robot.planning.skill_registry import every_skill, subgoal_of
+from mcp_robot.planning.skill_registry import every_skill, subgoals_of
 from mcp_robot.planning.skills.skill import Step
 from mcp_robot.safety.verifier import verify as verifier
 from mcp_robot.safety.verifier.plugin_checks import plugin_checks
@@ -120,7 +120,7 @@ def plan(
 ) -> Plan:
     """Plans and verifies an instruction, or steps as `submit_task` takes them. Raises a Refusal if it cannot."""
     _require_loaded(robot, scene)
-    steps = () if isinstance(task, str) else tuple(subgoal_of(robot.model, step) for step in task)
+    steps = () if isinstance(task, str) else tuple(subgoals_of(robot.model, task))
     try:
         request = Request(instruction=task if isinstance(task, str) else None, steps=steps, speed=speed, group=group)
         return local_pipeline(robot.bodies, seed).plan(request, scene)
@@ -147,7 +147,7 @@ def verify(
     """
     _require_loaded(robot, scene)
     if not isinstance(plan, Plan | None) or (plan is None) == (np.size(times) == 0):
-        raise TypeError("give either what `plan` returns, or both `times` and `positions` as keywords")
+        raise TypeError("give either what `plan` returns, or `times` and `positions` as keywords, with a point or more")
     if plan is not None:
         return Verdict(**dict(verifier.verify(robot.bodies, scene, plan.chunks)))
     try:

@@ -1103,11 +1103,11 @@ class Tools(ABC):
         and memory. If they are refused, it goes on with the old ones."""
         return self._call("set_controller_parameters", Retuned, parameters=parameters, dry_run=dry_run)
 
-    def stop_controller(self) -> ControllerStopped:
+    def stop_controller(self, **_: object) -> ControllerStopped:
         """Brakes the running controller, and returns once the robot is at rest. The move tools then work again."""
         return self._call("stop_controller", ControllerStopped)
 
-    def stop(self) -> Stopped:
+    def stop(self, **_: object) -> Stopped:
         """Brakes any motion along its path, voids all that were asked for before, and returns once the robot is at
         rest. It keeps its grip and stays usable. A drone holds its position."""
         return self._call("stop", Stopped)
@@ -1126,7 +1126,7 @@ class Tools(ABC):
             "stabilize", RunView, dry_run=dry_run, request_id=request_id, wait=wait, speed=speed, group=group
         )
 
-    def emergency_stop(self, *, reason: str | None = None) -> Stopped:
+    def emergency_stop(self, *, reason: str | None = None, **_: object) -> Stopped:
         """Stops the robot and locks it. Nothing can move, even after a restart, until the human operator resets it.
         A drone holds and then lands. For danger; otherwise use stop."""
         return self._call("emergency_stop", Stopped, reason=reason)

@@ -15,6 +15,8 @@ MAX_CODE_BYTES = 131_072
 # A controller's time to compile grows with the square of the number of its loops.
 MAX_LOOPS = 500
 MAX_PARAMETER_BYTES = 16_384
+# A call into a plug-in may take this many seconds, and a check of one tick of a real robot the second.
+MAX_PLUGIN_SECONDS, MAX_PLUGIN_SECONDS_OF_A_TICK = 10.0, 0.05
 # These hold for any call, beside the limits of its own fields.
 MAX_CALL_CHARACTERS = 1_000_000
 MAX_STRING_LENGTH = 131_072

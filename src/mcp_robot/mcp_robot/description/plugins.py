@@ -7,6 +7,7 @@ import inspect
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from functools import cache
@@ -59,7 +60,7 @@ def _read(name: str, folder: Path) -> _Source:
     if (file := folder / Path(name).expanduser() if is_a_file else _module_file(name)) is None:
         raise ConfigError(
             f"there is no Python module {name!r}. Install its package with {sys.executable} -m pip install, "
-            "or give the path of its .py file."
+            "or give the path of its .py file. PYTHONPATH is not searched."
         )
     try:
         tree = ast.parse(text := read_bytes(file, MAX_PLUGIN_BYTES))
@@ -128,6 +129,12 @@ def _instances(source: _Source) -> tuple[Any, ...]:
         raise ConfigError(f"a plug-in cannot be loaded: {describe_failure(error, str(source.file))}") from None
 
 
+def _is_unchanged(source: _Source) -> bool:
+    with suppress(ConfigError):
+        return read_bytes(source.file, MAX_PLUGIN_BYTES) == source.text
+    return False
+
+
 class ProfilePlugins(Plugins):
     def __init__(self, profile: YamlFile, names: Sequence[str]) -> None:
         self._sources: list[_Source] = []
@@ -140,6 +147,12 @@ class ProfilePlugins(Plugins):
     @property
     def digests(self) -> list[str]:
         return [source.digest for source in self._sources]
+
+    def warnings(self) -> tuple[str, ...]:
+        edited = (source.file for source in self._sources if not _is_unchanged(source))
+        return tuple(
+            f"{file} has changed. It counts only once the operator has started the stack again." for file in edited
+        )
 
     def _of_the_kind(self, kind: str) -> list[Any]:
         return [entry for source in self._sources if source.kind == kind for entry in _instances(source)]

@@ -8,7 +8,7 @@ from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.shapes import is_inside
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.planning.skill_registry import BUILT_IN, blaming, every_skill
+from mcp_robot.planning.skill_registry import BUILT_IN, asking, every_skill
 from mcp_robot.planning.skills.skill import Skill, numbers, reaching
 from mcp_robot.safety.monitors.postconditions import rests_on
 
@@ -32,8 +32,7 @@ def by_the_group(key: str | None, phrase: str) -> str:
 def _phrase(step: Subgoal, skills: Mapping[str, Skill]) -> str:
     if (skill := skills.get(step.skill)) is None:
         return " ".join(filter(None, (step.skill, step.object, step.target)))
-    with blaming(skill):
-        return str(skill.label(skill.arguments_of(step)))
+    return asking(skill, lambda: str(skill.label(skill.arguments_of(step))))
 
 
 def asked(request: Request, robot: RobotModel | None = None) -> Label:

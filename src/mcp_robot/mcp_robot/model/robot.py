@@ -20,6 +20,9 @@ class Plugins:
     def checks(self) -> Sequence[Any]:
         return ()
 
+    def warnings(self) -> tuple[str, ...]:
+        return ()
+
 
 def arm_that_carries(profile: Profile, urdf: LinkTree, link: str) -> Arm | None:
     """Returns the arm whose joint is the nearest above a link, or else the first arm, if there is one."""

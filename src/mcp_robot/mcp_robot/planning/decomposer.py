@@ -3,9 +3,9 @@
 Every word must be accounted for. Open-ended language is the client's job.
 """
 
-import itertools
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
 
 from pydantic import ValidationError
 
@@ -17,7 +17,7 @@ from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning import grammar
 from mcp_robot.planning.group_choice import group_for
-from mcp_robot.planning.skill_registry import BUILT_IN, blaming, every_skill, find_skill, phrases_of, subgoal_of
+from mcp_robot.planning.skill_registry import BUILT_IN, asking, every_skill, find_skill, phrases_of, subgoals_of
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill
 
 _DEEPEST_NESTING = 8
@@ -57,7 +57,22 @@ def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[
         if step.skill in ("pick", "place", "open"):
             held[group], handled_gently[group] = (step.object, step.gently) if step.skill == "pick" else (None, False)
         subgoals.append(step)
+    if not subgoals:
+        raise refusal("unavailable", f"{' and '.join(step.skill for step in steps)} found nothing to do.")
     return tuple(subgoals)
+
+
+def _parts(robot: RobotModel, skill: Skill, step: Subgoal, snapshot: Snapshot) -> list[Subgoal] | None:
+    """Returns the steps that a skill is made of, or None if it has options of its own."""
+    if (parts := skill.steps(skill.arguments_of(step), snapshot)) is None:
+        if type(skill).options is Skill.options:
+            raise TypeError("`steps` must return or yield the steps, but it returned None")
+        return None
+    try:
+        return subgoals_of(robot, parts)
+    except Refusal as refused:
+        blamed = f"In the steps of the operator's skill {skill.name}: "
+        raise Refusal(v.but(message=blamed * (v.code == "malformed") + v.message) for v in refused.violations) from None
 
 
 def _expanded(
@@ -73,12 +88,7 @@ def _expanded(
         step = _as_a_travel(group, _as_spelt(group, given)).but(group=group.key)
         skill = find_skill(group, step.skill)
         _require_complete(group, snapshot, step)
-        with blaming(skill):
-            parts = skill.steps(skill.arguments_of(step), snapshot.seen_by(group.key))
-            if parts is None and type(skill).options is Skill.options:
-                raise TypeError("`steps` must return or yield the steps, but it returned None")
-            inner = [subgoal_of(robot, part) for part in itertools.islice(parts or (), MAX_STEPS + 1)]
-        if parts is None:
+        if (inner := asking(skill, partial(_parts, robot, skill, step, snapshot.seen_by(group.key)))) is None:
             yield group, step
         else:
             inherited = step.group if skill.needs else given.group
@@ -236,7 +246,9 @@ class _Reader:
     def _name(self, text: str, kind: str, names: Iterable[str], clause: str) -> str:
         if text == "it" and kind == "object":
             if self._it is None:
-                message = f"'it' in {clause!r} refers to nothing, as nothing is held or has been named before it."
+                message = (
+                    f"'it' in {clause!r} refers to nothing, as this hand holds nothing and nothing was named before it."
+                )
                 raise refusal("ambiguous", f"{message} Objects: {', '.join(names)}.")
             return self._it
         words = text.split()

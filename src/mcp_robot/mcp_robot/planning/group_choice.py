@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from mcp_robot.contracts.planning import Subgoal
+from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import every_skill
@@ -26,4 +27,7 @@ def group_for(robot: RobotModel, step: Subgoal, held: Mapping[Group, str | None]
             return held[group] is not None and step.object in (None, held[group])
         return not set(joints).isdisjoint(group.joint_names)
 
+    if joints and len(meant := list(filter(is_meant, able))) > 1:
+        names = " and ".join(group.name for group in meant)
+        raise refusal("joint_names", f"Those are joints of the groups {names}. Move one group at a time.")
     return robot.chosen_group(None, step.skill.replace("_", " "), list(filter(is_meant, able)) or able)

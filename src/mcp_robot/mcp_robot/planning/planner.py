@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from mcp_robot.contracts.calls import Infer
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
@@ -12,13 +13,21 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.planning.options import another_option_may_help
-from mcp_robot.planning.skill_registry import blaming, find_skill
+from mcp_robot.planning.skill_registry import asking, find_skill
 from mcp_robot.planning.skills import gripper
 from mcp_robot.planning.skills.base import Option, PlanningContext
+from mcp_robot.planning.skills.skill import Skill
 from mcp_robot.planning.way_out import ways_out
 
 _GENTLE_SHARE = 0.4
 _MAX_DEAD_ENDS = 12
+
+
+def _own_options(skill: Skill, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
+    for option in skill.options(context, skill.arguments_of(subgoal)):
+        if not isinstance(option, Option):
+            raise TypeError(f"`options` must yield what `context.through` returns, not a {type(option).__name__}")
+        yield option
 
 
 def _options(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
@@ -27,10 +36,10 @@ def _options(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     for way_out in ways_out(context) if skill.moves_the_arm else (nothing,):
         freed = replace(context, snapshot=way_out.after)
         weighing = gripper.weigh(freed) if skill.carries else Option((), way_out.after)
-        with blaming(skill):
-            for option in skill.options(replace(context, snapshot=weighing.after), skill.arguments_of(subgoal)):
-                chunks = *way_out.chunks, *weighing.chunks, *option.chunks
-                yield Option(chunks, option.after, way_out.label + option.label)
+        options = _own_options(skill, replace(context, snapshot=weighing.after), subgoal)
+        while option := asking(skill, partial(next, options, None)):
+            chunks = *way_out.chunks, *weighing.chunks, *option.chunks
+            yield Option(chunks, option.after, way_out.label + option.label)
 
 
 def plan_actions(

@@ -1,13 +1,15 @@
 """The skills that there are: the built-in ones, and those of a robot's plug-ins."""
 
+import itertools
 import re
 import string
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import PydanticUndefinedAnnotation, PydanticUserError, ValidationError
 
+from mcp_robot.contracts import limits
 from mcp_robot.contracts.arguments import StrictArguments
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
@@ -16,6 +18,7 @@ from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skills import gripper, moves, pick, place, policy, push, travel
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, Step
+from mcp_robot.runtime.watchdog import call_within
 
 _KINDS = (
     *(pick.Pick, place.Place, push.Push, gripper.Open, gripper.Close, gripper.Grip),
@@ -44,6 +47,18 @@ def _mistakes(skill: Skill, taken: dict[str, Skill]) -> Iterator[str]:
         yield "needs `phrases` to be a tuple. Put a comma after a single one"
     else:
         yield from _mistakes_in_phrases(skill)
+        yield from _mistakes_in_arguments(skill.Arguments)
+
+
+@cache
+def _mistakes_in_arguments(arguments: type[StrictArguments]) -> list[str]:
+    try:
+        arguments.model_json_schema()
+    except (PydanticUserError, PydanticUndefinedAnnotation) as error:
+        return [
+            f"has Arguments that no agent could give. Use numbers, text and lists. {error.message.partition('. ')[0]}"
+        ]
+    return []
 
 
 def _mistakes_in_phrases(skill: Skill) -> Iterator[str]:
@@ -101,20 +116,30 @@ def subgoal_of(robot: RobotModel, step: Step) -> Subgoal:
         raise malformed(error) from None
 
 
+def subgoals_of(robot: RobotModel, steps: Iterable[Step]) -> list[Subgoal]:
+    """Reads a list of steps. It stops after one too many, as a generator may be endless."""
+    if isinstance(steps, Mapping | str) or not isinstance(steps, Iterable):
+        raise refusal(
+            "malformed", f"Steps come in a list, even if there is only one. This is a {type(steps).__name__}."
+        )
+    return [subgoal_of(robot, step) for step in itertools.islice(steps, limits.MAX_STEPS + 1)]
+
+
 def _plain(value: object) -> object:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [_plain(entry) for entry in value] if isinstance(value, tuple | list) else value
 
 
-@contextmanager
-def blaming(skill: Skill) -> Iterator[None]:
-    """Turns an error in a plug-in's code into a refusal that names it."""
+def asking[T](skill: Skill, question: Callable[[], T]) -> T:
+    """Calls a skill's code. If that is a plug-in's, and fails or does not return, a refusal names it."""
+    if isinstance(skill, BuiltInSkill):
+        return question()
     try:
-        yield
+        return call_within(limits.MAX_PLUGIN_SECONDS, question)
+    except Refusal:
+        raise
     except (Exception, SystemExit) as error:
-        if isinstance(error, Refusal) or isinstance(skill, BuiltInSkill):
-            raise
         raise refusal(
             "unavailable", f"The operator's skill {skill.name} has failed: {failure_of(skill, error)}"
         ) from None

@@ -25,4 +25,7 @@ def changes_since(setup: Setup, profile: str) -> tuple[str, ...]:
     if setup.is_of_this_release:
         # Another release may compute another digest from the same profile.
         facts.insert(1, ("profile", setup.profile[:12], profile[:12]))
-    return tuple(f"The {name} changed from {then} to {now}." for name, then, now in facts if then != now)
+    notes = {"profile": " Its URDF, meshes and plug-ins are a part of it."}
+    return tuple(
+        f"The {name} changed from {then} to {now}.{notes.get(name, '')}" for name, then, now in facts if then != now
+    )

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from mcp_robot.contracts import limits
 from mcp_robot.contracts.planning import ActionChunk, TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Snapshot
@@ -12,6 +13,8 @@ from mcp_robot.safety.filters.arm.stopping_trajectory import StoppingTrajectory
 from mcp_robot.safety.verifier.checks.base import Check
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.safety.verifier.plugin_checks import plugin_checks, run_plugin
+
+_LONGER_IF_SIMULATED = 20
 
 
 def _unbound(check: Check) -> Refusal:
@@ -51,5 +54,7 @@ class StreamChecks:
             chunk_id="", action=self._action, trajectory=trajectory, duration=float(times[-1]), joins=True
         )
         motion = Motion(self._bodies, snapshot, chunk)
-        if violations := [violation for check in self._checks for violation in run_plugin(check, motion).violations]:
+        # A simulation waits for its controller, but a stop must not wait long.
+        seconds = limits.MAX_PLUGIN_SECONDS_OF_A_TICK * (1 if self._bodies.robot.on_hardware else _LONGER_IF_SIMULATED)
+        if violations := [found for check in self._checks for found in run_plugin(check, motion, seconds).violations]:
             raise Refusal(violations)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from mcp_robot.contracts import limits
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.errors import ConfigError, failure_of
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.runtime.watchdog import call_within
 from mcp_robot.safety.verifier.checks import CHECKS
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.motion import Motion
@@ -34,10 +36,10 @@ def plugin_checks(robot: RobotModel) -> list[Check]:
     return checks
 
 
-def run_plugin(check: Check, motion: Motion) -> Report:
-    """Runs a plug-in's check. An exception, or a result that is not a Report, becomes a violation."""
+def run_plugin(check: Check, motion: Motion, seconds: float | None = None) -> Report:
+    """Runs a plug-in's check. An exception, a result that is not a Report, or none in time becomes a violation."""
     try:
-        report = check.run(motion.afresh())
+        report = call_within(seconds or limits.MAX_PLUGIN_SECONDS, lambda: check.run(motion.afresh()))
         if not isinstance(report, Report):
             raise TypeError(f"run must return a Report, not {type(report).__name__}")
         violations, margin = tuple(report.violations), report.margin

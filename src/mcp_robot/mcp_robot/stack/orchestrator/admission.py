@@ -178,7 +178,7 @@ class Orchestrator(Component):
             warnings = self._journal.flush() or self._journal.warnings()
             if not call.dry_run:
                 dispatcher.events.end(result)
-            return result.but(warnings=(*result.warnings, *warnings))
+            return result.but(warnings=(*result.warnings, *warnings, *self._tiers.robot.plugins.warnings()))
         finally:
             del self._active[goal.id]
             active.ended.set()
@@ -218,7 +218,8 @@ class Orchestrator(Component):
         if self._journal.warnings():
             # The disk may have room again.
             self._journal.flush()
-        return self._activity().but(last_result=self._journal.last_result(), warnings=self._journal.warnings())
+        warnings = *self._journal.warnings(), *self._tiers.robot.plugins.warnings()
+        return self._activity().but(last_result=self._journal.last_result(), warnings=warnings)
 
     def _activity(self) -> Status:
         """Returns the part of the status that does not need the journal."""
