@@ -14,7 +14,7 @@ from tests.harness.oracle.rig import STOCK, rig_of
 PERIOD = 0.001
 CLEARANCE = 0.002
 CONTACT_SPEED, CONTACT_FORCE, CONTACT_DEPTH, STIFFNESS = 0.1, 40.0, 0.002, 40_000.0
-FRICTION, FRAGILE_SHARE = 0.5, 0.8
+FRICTION, FRAGILE_SHARE, EGG_MASS = 0.5, 0.8, 0.1
 # What MuJoCo's distances and the verifier's resolution can differ by.
 _DISTANCE_ERROR, _RESOLUTION = 5e-6, 1e-4
 
@@ -109,7 +109,21 @@ def _point_jacobian(rig, geom, point):
     return linear[:, rig.dofs], angular[:, rig.dofs]
 
 
-def _judge_pair(verdict, case, rig, pair, velocity, tracking):
+def _top(rig, geom):
+    """The height of the box around a shape."""
+    return rig.data.geom_xpos[geom, 2] + np.abs(rig.data.geom_xmat[geom, 6:]) @ rig.model.geom_aabb[geom, 3:]
+
+
+def _lowest_held(case, rig, positions):
+    """The least height of the payload's centre."""
+    lowest = np.inf
+    for position in positions if case.payload else ():
+        rig.pose(position)
+        lowest = min(lowest, rig.data.body("payload").xpos[2])
+    return lowest
+
+
+def _judge_pair(verdict, case, rig, pair, velocity, tracking, lowest_held):
     ours, theirs = (rig.body_names[geom] for geom in pair)
     rule = "scene_collision" if theirs in STOCK else "self_collision"
     if verdict.excess.get(rule, 0.0) > 0.5:
@@ -124,7 +138,8 @@ def _judge_pair(verdict, case, rig, pair, velocity, tracking):
     relative = _point_jacobian(rig, pair[0], points[0])[0] - _point_jacobian(rig, pair[1], points[0])[0]
     normal = (points[1] - points[0]) / (np.linalg.norm(points[1] - points[0]) + 1e-12)
     needed = CLEARANCE + np.abs(normal @ relative) @ tracking
-    touch = (ours in rig.fingers and theirs in ("table", "cube", "egg")) or (ours == "payload" and theirs == "table")
+    touch = ours in rig.fingers and theirs in ("table", "cube", "egg")
+    touch |= ours == "payload" and theirs in STOCK and _top(rig, pair[1]) <= lowest_held
     if not touch:
         verdict.bound(rule, -distance, _DISTANCE_ERROR - needed, widest - needed + _RESOLUTION, scale=0.01)
         return
@@ -161,6 +176,8 @@ def _judge_grip(verdict, case):
     (egg,) = rig.geoms("egg")
     if all(min(rig.distance(geom, egg)[0] for geom in rig.geoms(finger)) < 0 for finger in rig.fingers):
         verdict.bound("grip_force", force, FRAGILE_SHARE * case.egg_force)
+        # The egg hangs in the air, and a grip must be twice what would just hold it.
+        verdict.bound("grip_force", -force, -EGG_MASS * 9.81 / FRICTION, 0.01)
 
 
 def judge(case):
@@ -200,7 +217,7 @@ def judge(case):
         verdict.bound("unstable", -stability(rig, forces), -0.4, 0.0055, scale=1.0)
 
     bounds, direction = rig.arm["tracking"], places[-1] - places[0]
-    longest_levers = rig.levers.max(axis=0)
+    longest_levers, lowest_held = rig.levers.max(axis=0), _lowest_held(case, rig, positions)
     for position, velocity in zip(positions, velocities, strict=True):
         rig.pose(position)
         if "cube" in case.obstacles:
@@ -208,5 +225,5 @@ def judge(case):
         tracking = (bounds["at_rest"] + bounds["per_speed"] * np.abs(velocity)) * (not case.exact)
         # The extra 3 mm is for contacts, whose distances are rougher than those of mj_geomDistance.
         for pair in rig.near_pairs(CLEARANCE + longest_levers @ tracking + 0.003):
-            _judge_pair(verdict, case, rig, pair, velocity, tracking)
+            _judge_pair(verdict, case, rig, pair, velocity, tracking, lowest_held)
     return verdict
