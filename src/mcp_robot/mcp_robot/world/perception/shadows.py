@@ -18,6 +18,8 @@ _CORNERS = np.array(list(itertools.product((-1.0, 1.0), repeat=3)))
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 # The hand needs this much room (m) around itself, for its margins and because the boxes are coarse.
 _ROOM = 0.03
+# A shadow is of something taller if it is this much (m) higher. Fingers need the second below the top that they hold.
+_TALLER, _FINGERS_DEPTH = 0.04, 0.07
 
 
 def _grown(cells: Mask) -> Mask:
@@ -79,9 +81,10 @@ def _spans(bodies: CollisionModel) -> tuple[float, float]:
 
 
 def _make_room(grid: Columns, item: SceneObject, fingers: float, hand: float) -> None:
-    """Opens the space around an object: for the fingers down to its base, and for the hand above its top.
+    """Opens the space around an object: for the fingers down to where they hold it, and for the hand above its top.
 
-    A fixed container needs no room for the fingers outside it.
+    A fixed container needs no room for the fingers outside it. The shadow of something taller stays shut, but right
+    at the object, as what stands in it could be tall too.
     """
     frame, half = to_matrix(item.pose), outline(item).half_extents
     # Offsets are along the object's horizontal axes, from its middle or from the part that fingers could hold.
@@ -90,7 +93,9 @@ def _make_room(grid: Columns, item: SceneObject, fingers: float, hand: float) ->
     )
     distances = np.linalg.norm(np.maximum(offsets, 0.0), axis=2)
     is_container = item.wall is not None and not item.movable
-    grid.open_above(distances < _ROOM + fingers * (not is_container), grid.level)
+    distances[(grid.level + grid.unseen > top(item) + _TALLER) & (distances > 2 * _ROOM)] = np.inf
+    lowest = grid.level if is_container else top(item) - _FINGERS_DEPTH
+    grid.open_above(distances < _ROOM + fingers * (not is_container), lowest)
     grid.open_above(distances < _ROOM + hand, top(item) + _ROOM * is_container)
 
 
