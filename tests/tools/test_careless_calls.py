@@ -45,6 +45,16 @@ def test_fingers_do_not_close_on_the_corner_of_a_box(objects, joints, tool):
     assert "squeeze it out" in grip["violations"][0]["message"]
 
 
+def test_fingers_do_not_roll_a_ball_out_from_between_their_edges():
+    egg = {"name": "egg", "shape": "sphere", "size": [0.0214], "position": [0.316, 0.0144, 0.0214], "friction": 0.6}
+    down = call("move_to_pose", x=0.3, y=0.0, z=0.0323, orientation=[1, 0, 0, 0])
+    move, grip = played(
+        "panda", [egg | {"graspable": True, "mass": 0.05, "max_force": 8.0}], down, call("set_gripper", width=0.0)
+    )
+    assert (move["status"], grip["status"]) == ("succeeded", "rejected")
+    assert "squeeze it out" in grip["violations"][0]["message"]
+
+
 def test_fingers_that_have_met_hold_nothing():
     bodies = bodies_of()
     tool = snapshot_of(bodies).robot.tool_pose

@@ -36,13 +36,21 @@ def _turn(item: SceneObject, across: Array) -> float:
     return asin(min(1.0, {"sphere": 0.0, "cylinder": min(sines[2], along[2]), "box": min(sines)}[item.shape]))
 
 
+def _slope(pinch: Pinch) -> float:
+    return math.sqrt(max(1.0 - pinch.facing * pinch.facing, 0.0)) / pinch.facing
+
+
 def _may_escape(motion: Motion, pinch: Pinch, across: Array, swing: float) -> bool:
-    """Returns whether the pads catch only a corner, so that the object could slip out as they move and turn it."""
+    """Returns whether the pads catch only a corner or a flank, so that the object could slip out as they close."""
     item, aside = pinch.object, np.cross(across, UP)
     offset = float(dot(np.subtract(item.pose.position, motion.snapshot.robot.tool_pose.position), aside))
-    slip = _LEAST_BITE + swing + min(norm(pinch.shift), abs(offset))
+    # The finger that meets it first drives it aside: round its corner, or down the slope of its flank.
+    is_round, pushed = item.shape in ("sphere", "cylinder"), min(norm(pinch.shift), abs(offset))
+    slip = pushed * _slope(pinch) if is_round else _LEAST_BITE + swing + pushed
     slid = moved(item, aside * math.copysign(slip, offset))
-    return Fingers(motion.bodies, motion.snapshot.but(objects=(slid,))).pinch() is None
+    then = Fingers(motion.bodies, motion.snapshot.but(objects=(slid,))).pinch()
+    steepest = _FRICTION_SHARE * grip_friction(motion.group.hand.gripper, item)
+    return then is None or (item.shape != "box" and max(_slope(pinch), _slope(then)) > steepest)
 
 
 class Centring(Check):
@@ -55,11 +63,9 @@ class Centring(Check):
         if (pinch := motion.pinch) is None:
             return Report()
         item, gripper, snapshot = pinch.object, motion.group.hand.gripper, motion.snapshot
-        slope = math.sqrt(max(1.0 - pinch.facing * pinch.facing, 0.0)) / pinch.facing
         across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], gripper.opens_along)
         swing = _turn(item, across) * norm(outline(item).half_extents)
-        is_slippery = slope > _FRICTION_SHARE * grip_friction(gripper, item)
-        if _may_escape(motion, pinch, across, swing) if item.shape == "box" else is_slippery:
+        if _may_escape(motion, pinch, across, swing):
             message = f"Only the pads' edges would meet {item.name}, and squeeze it out. Bring them around its middle."
             return Report((Violation(code="unsupported", message=message, bodies=(item.name,)),))
         if norm(pinch.shift) + swing <= _NEGLIGIBLE:
