@@ -94,8 +94,8 @@ def _make_room(grid: Columns, item: SceneObject, fingers: float, hand: float) ->
     distances = np.linalg.norm(np.maximum(offsets, 0.0), axis=2)
     is_container = item.wall is not None and not item.movable
     distances[(grid.level + grid.unseen > top(item) + _TALLER) & (distances > 2 * _ROOM)] = np.inf
-    lowest = grid.level if is_container else top(item) - _FINGERS_DEPTH
-    grid.open_above(distances < _ROOM + fingers * (not is_container), lowest)
+    grid.open_above(distances < _ROOM * (2 - is_container), grid.level)
+    grid.open_above(distances < _ROOM + fingers * (not is_container), top(item) - _FINGERS_DEPTH)
     grid.open_above(distances < _ROOM + hand, top(item) + _ROOM * is_container)
 
 
