@@ -38,6 +38,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   msg/LoadedPolicy.msg
   msg/Location.msg
   msg/Margin.msg
+  msg/Mesh.msg
   msg/NodeHealth.msg
   msg/Outcome.msg
   msg/Placement.msg

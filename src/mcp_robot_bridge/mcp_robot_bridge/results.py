@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Question, RunResult, RunStatus
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot, VehicleState
+from mcp_robot.model.geometry.shapes import origin_pose
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import yaw_of
 from mcp_robot_bridge.tool import Result
@@ -103,6 +104,7 @@ class ObjectView(BaseModel):
     size: list[float]
     position: list[float]
     orientation: list[float]
+    center: list[float] | None = Field(default=None, description="Of a mesh's mass. `position` is its origin.")
     held: bool
     held_by: str | None = Field(default=None, description="The group that holds it.")
     graspable: bool
@@ -111,6 +113,7 @@ class ObjectView(BaseModel):
     container: bool
     mass: float | None = None
     max_force: float | None = None
+    max_tilt: float | None = None
     added_by_agent: bool
     keep_out: bool | None = None
     measured: bool = Field(description="Its pose is from a sensor, and not predicted or declared.")
@@ -120,15 +123,16 @@ class ObjectView(BaseModel):
     def of(cls, item: SceneObject, world: Snapshot) -> Self:
         holders = {state.held: state.group for state in world.states}
         fields: dict[str, Any] = (
-            item.model_dump(exclude={"mass"})
-            | item.pose.model_dump()
+            item.model_dump(exclude={"mass", "mesh"})
+            | origin_pose(item).model_dump()
             | {"keep_out": item.keep_out or None, "missing": item.missing or None}
         )
         return cls(
             **fields,
             held=item.name in holders,
             held_by=holders.get(item.name),
-            container=item.wall is not None,
+            container=item.is_container,
+            center=list(item.pose.position) if item.mesh else None,
             mass=item.mass if item.movable else None,
         )
 

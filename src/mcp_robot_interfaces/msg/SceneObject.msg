@@ -1,8 +1,8 @@
 string name
-string shape  # box, cylinder or sphere
-float64[] size  # [x, y, z], [height, radius] or [radius]
-Pose pose  # of its centre
-float64[<=1] wall  # makes a box an open-topped container with walls this thick
+string shape  # box, cylinder, sphere or mesh
+float64[] size  # [x, y, z], [height, radius], [radius], or the box around a mesh
+Pose pose  # of its centre of mass
+float64[<=1] wall  # makes a box or a cylinder an open-topped container with walls this thick
 bool graspable
 bool pushable
 bool touchable
@@ -11,6 +11,8 @@ float64 friction
 float64[<=1] max_force
 bool added_by_agent
 bool keep_out  # a zone, and no solid thing
+Mesh[<=1] mesh
+float64[<=1] max_tilt  # while it is held
 bool measured  # its pose comes from a sensor, and not from a prediction or a declaration
 bool weighed  # its mass comes from the wrench
 bool top_seen  # depth has shown a level top where it is believed to have one

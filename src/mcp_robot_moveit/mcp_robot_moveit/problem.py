@@ -20,9 +20,13 @@ _PADDING_SHARE = 0.9
 
 
 class Primitive(Contract):
+    """A piece of a mesh has `corners` and `triangles`, with three numbers for each."""
+
     shape: Shape
     size: Floats
     pose: Pose
+    corners: Floats = ()
+    triangles: tuple[int, ...] = ()
 
 
 class Obstacle(Contract):
@@ -53,7 +57,12 @@ def _obstacle(item: SceneObject, frame: str, placement: Array, padding: float) -
         size = np.array(solid.size) + 2 * padding
         size[-1] -= 0.0 if solid.shape == "box" else padding
         pose = to_pose(placement @ solid.placement)
-        primitives.append(Primitive(shape=solid.shape, size=tuple(size.tolist()), pose=pose))
+        primitive = Primitive(shape=solid.shape, size=tuple(size.tolist()), pose=pose)
+        if polytope := solid.polytope:
+            corners = polytope.corners * (1.0 + padding / np.linalg.norm(polytope.corners, axis=1, keepdims=True))
+            triangles = tuple(polytope.triangles.ravel().tolist())
+            primitive = primitive.but(corners=tuple(corners.ravel().tolist()), triangles=triangles)
+        primitives.append(primitive)
     return Obstacle(name=item.name, frame=frame, primitives=tuple(primitives))
 
 

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.geometry.shapes import dropped
+from mcp_robot.model.geometry.shapes import centre_pose, dropped, origin_pose
 from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
 from mcp_robot_twin.arm import Joints, SimulatedArm
 from mcp_robot_twin.model import wxyz
@@ -149,7 +149,9 @@ class KinematicSimulation(Simulation):
     def _let_go(self, arm: SimulatedArm) -> None:
         name, _ = self._held.pop(arm)
         if all(name != other for other, _ in self._held.values()):
-            self._put(name, to_matrix(dropped(self._as_now(name), tuple(map(self._as_now, self._objects))).pose))
+            self._put(
+                name, to_matrix(origin_pose(dropped(self._as_now(name), tuple(map(self._as_now, self._objects)))))
+            )
 
     def _grip(self, arm: SimulatedArm, position: float) -> None:
         hand, held = arm.group.hand, self._held
@@ -166,4 +168,5 @@ class KinematicSimulation(Simulation):
             self._peak_forces[name] = max(self.peak_force(name), effort / hand.effort_per_newton)
 
     def _as_now(self, name: str) -> SceneObject:
-        return next(item.object for item in self.items if item.object.name == name).but(pose=self.object_pose(name))
+        item = next(item.object for item in self.items if item.object.name == name)
+        return item.but(pose=centre_pose(item, self.object_pose(name)))

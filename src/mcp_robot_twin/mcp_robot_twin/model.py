@@ -14,7 +14,7 @@ from mcp_robot.description.meshes import convex_parts
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import GROUND, SceneItem
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.geometry.shapes import inertia, solids
+from mcp_robot.model.geometry.shapes import inertia, origin_pose, solids
 from mcp_robot.model.geometry.transforms import GRAVITY, to_pose
 from mcp_robot.model.group import Group
 
@@ -42,6 +42,7 @@ _GEOM_TYPES = {
     "box": mujoco.mjtGeom.mjGEOM_BOX,
     "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER,
     "sphere": mujoco.mjtGeom.mjGEOM_SPHERE,
+    "mesh": mujoco.mjtGeom.mjGEOM_MESH,
 }
 
 
@@ -142,24 +143,33 @@ def _couple_the_fingers(spec: Any, group: Group) -> None:
 
 
 def _add_object(spec: Any, robot: LoadedRobot, item: SceneObject, color: Sequence[float]) -> None:
-    body = spec.worldbody.add_body(name=object_body(item.name), pos=item.pose.position, quat=wxyz(item.pose))
+    """The body's frame is the one that a tracker reports, so a mesh's centre of mass is not at its origin."""
+    pose, centre = origin_pose(item), -np.array(item.mesh.origin if item.mesh else (0.0, 0.0, 0.0))
+    body = spec.worldbody.add_body(name=object_body(item.name), pos=pose.position, quat=wxyz(pose))
     if item.movable:
         body.add_freejoint()
-        body.explicitinertial, body.mass, body.inertia, body.ipos = True, item.mass, inertia(item), (0.0, 0.0, 0.0)
+        body.explicitinertial, body.mass, body.ipos = True, item.mass, centre + 0.0
+        if item.mesh:
+            body.fullinertia = inertia(item)[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+        else:
+            body.inertia = inertia(item).diagonal()
     pads = [hand.gripper.friction for hand in robot.end_effectors.values() if item.graspable]
     friction = min([item.friction, *pads])
-    for solid in solids(item):
+    for index, solid in enumerate(solids(item)):
         half = solid.half_extents
-        body.add_geom(
+        geom = body.add_geom(
             type=_GEOM_TYPES[solid.shape],
             size=(half[0], half[2], 0.0) if solid.shape == "cylinder" else half,
-            pos=solid.placement[:3, 3],
+            pos=solid.placement[:3, 3] + centre,
+            quat=wxyz(to_pose(solid.placement)),
             rgba=(*color, 1.0),
             friction=(friction, _TORSIONAL_FRICTION, _ROLLING_FRICTION),
             condim=(4 if solid.shape == "box" else 6) if item.movable else 3,
             # In a contact, a movable object's own friction counts.
             priority=2 if item.movable else 1,
         )
+        if solid.polytope:
+            geom.meshname = spec.add_mesh(name=f"{body.name}:{index}", uservert=solid.polytope.corners.ravel()).name
 
 
 def _let_it_roll(spec: Any, robot: LoadedRobot) -> None:

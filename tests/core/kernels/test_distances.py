@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from mcp_robot.kernels import gjk, support
-from mcp_robot.model.geometry.convex import hull, primitive, tables
+from mcp_robot.model.geometry.convex import convex_of, hull, tables
 from mcp_robot.model.geometry.shapes import Solid
 from mcp_robot.model.geometry.transforms import transform
 from tests.support.shapes import coal_shape, corners_of
@@ -21,7 +21,7 @@ NORMALS = Rotation.random(500, rng=0).apply([0.0, 0.0, 1.0])
 def shape_of(kind, rng):
     if kind == "hull":
         return hull(rng.normal(size=(rng.integers(8, 400), 3)) * rng.uniform(0.005, 0.08, 3))[0]
-    return primitive(Solid(kind, tuple(rng.uniform(0.005, 0.3, SIZES[kind])), np.eye(4)))
+    return convex_of(Solid(kind, tuple(rng.uniform(0.005, 0.3, SIZES[kind])), np.eye(4)))
 
 
 def by_coal(shapes, frames):
@@ -72,6 +72,6 @@ def test_a_distance_is_coals(kinds, aligned):
 
 @pytest.mark.parametrize(("offset", "expected"), [(0.0, -0.1), (0.04, -0.06), (0.1, 0.0), (0.1000001, 1e-7)])
 def test_equal_cubes_that_share_a_centre_or_a_face(offset, expected):
-    cube = primitive(Solid("box", (0.1, 0.1, 0.1), np.eye(4)))
+    cube = convex_of(Solid("box", (0.1, 0.1, 0.1), np.eye(4)))
     frames = np.array([np.eye(4), transform((0.0, offset, 0.0))])
     assert gjk.separation(*tables([cube, cube]), frames, 0, 1)[0] == pytest.approx(expected, abs=1e-9)

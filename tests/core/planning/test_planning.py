@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mcp_robot.contracts.violations import Refusal
-from mcp_robot.model.geometry.shapes import is_inside
 from mcp_robot.model.geometry.transforms import angle_between, to_matrix
+from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.prediction import followed_curve
 from mcp_robot.planning.motion_planning.ik import InverseKinematics
 from tests.support.core import READY, after_plan, bodies_of, codes, plan_of, scene_objects, snapshot_of, thing

@@ -9,6 +9,8 @@ MAX_STEPS = 64
 MAX_POINTS = 10_000
 MAX_SECONDS = 600.0
 MAX_OBJECTS = 500
+# A mesh is decomposed into this many convex pieces at most.
+MAX_PIECES = 128
 MAX_NAME_LENGTH = 64
 MAX_JOINTS = 128
 MAX_CODE_BYTES = 131_072

@@ -7,11 +7,14 @@ from pydantic import AfterValidator, Field, model_validator
 
 from mcp_robot.contracts.base import Contract, Floats, Quaternion, Twist, Vector
 from mcp_robot.contracts.limits import MAX_NAME_LENGTH
+from mcp_robot.contracts.meshes import Mesh
 from mcp_robot.contracts.violations import refusal, unknown_name
 
-Shape = Literal["box", "cylinder", "sphere"]
-SIZE_LAYOUT = {"box": ("x", "y", "z"), "cylinder": ("height", "radius"), "sphere": ("radius",)}
+Shape = Literal["box", "cylinder", "sphere", "mesh"]
+SIZE_LAYOUT = {"box": ("x", "y", "z"), "cylinder": ("height", "radius"), "sphere": ("radius",), "mesh": ("x", "y", "z")}
 IDENTITY: Quaternion = (0.0, 0.0, 0.0, 1.0)
+# No arm could be proven to keep a smaller tilt, in radians.
+LEAST_MAX_TILT = 0.03
 # Only a sensor may set these fields of an object.
 SENSED_FLAGS = ("measured", "weighed", "top_seen", "missing")
 
@@ -39,6 +42,8 @@ class Pose(Contract):
 
 
 class SceneObject(Contract):
+    """`pose` is that of its centre of mass. The `size` of a mesh is that of the box around it."""
+
     name: Name
     shape: Shape
     size: tuple[Annotated[float, Field(ge=1e-4, le=1000.0)], ...]
@@ -52,6 +57,8 @@ class SceneObject(Contract):
     max_force: float | None = Field(default=None, ge=1e-3)
     added_by_agent: bool = False
     keep_out: bool = False
+    mesh: Mesh | None = None
+    max_tilt: float | None = Field(default=None, ge=LEAST_MAX_TILT, le=math.pi)
     # These flags say what sensors have found out about the object. Only the world model sets them.
     measured: bool = False
     weighed: bool = False
@@ -63,9 +70,16 @@ class SceneObject(Contract):
         layout = SIZE_LAYOUT[self.shape]
         if len(self.size) != len(layout):
             raise ValueError(f"the size of a {self.shape} is [{', '.join(layout)}], not {len(self.size)} numbers")
-        if self.wall is not None and (self.shape != "box" or 2 * self.wall >= min(self.size)):
-            raise ValueError("wall needs a box whose every side is more than twice as long")
+        if (self.mesh is None) == (self.shape == "mesh"):
+            raise ValueError("the shape mesh, and no other, needs a `mesh`")
+        sides = (self.size[0], 2 * self.size[1]) if self.shape == "cylinder" else self.size
+        if self.wall is not None and (self.shape not in ("box", "cylinder") or 2 * self.wall >= min(sides)):
+            raise ValueError("wall needs a box or a cylinder that is more than twice as long every way")
         return self
+
+    @property
+    def is_container(self) -> bool:
+        return self.wall is not None or bool(self.mesh and self.mesh.cavity)
 
     @property
     def movable(self) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from mcp_robot import __version__
+from mcp_robot.description.files import cache_folder
 from mcp_robot.description.link_shapes import with_every_pair
 from mcp_robot.description.pair_survey import Finding, Pair, Reason, survey_pairs
 from mcp_robot.description.robot_loader import LoadedRobot
@@ -42,9 +43,7 @@ def _cache_file(robot: LoadedRobot, group: Group) -> Path:
     sources = (Path(__file__).with_name(name).read_bytes() for name in ("collision_loader.py", "pair_survey.py"))
     inputs = f"{__version__} {library_path().name} {robot.digest} {group.name}"
     key = hashlib.sha256(b"".join((*sources, inputs.encode())))
-    # Not beside the kernels, which a wheel keeps in its own folder.
-    cache = os.environ.get("MCP_ROBOT_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcp-robot"
-    return Path(cache).expanduser() / "pairs" / f"{key.hexdigest()[:32]}.json"
+    return cache_folder() / "pairs" / f"{key.hexdigest()[:32]}.json"
 
 
 def _surveyed(

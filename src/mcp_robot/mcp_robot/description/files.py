@@ -1,5 +1,6 @@
 """Reads the files that users write."""
 
+import os
 import re
 from pathlib import Path
 
@@ -16,6 +17,17 @@ def read_bytes(path: Path, limit: int = MAX_MESH_BYTES) -> bytes:
         raise ConfigError(f"{path}: {error.strerror}") from error
     require_within(path, len(data), limit, "bytes")
     return data
+
+
+def require_no_pointer(path: Path, data: bytes) -> None:
+    if data.startswith(b"version https://git-lfs"):
+        raise ConfigError(f"{path} is only a pointer to a mesh. Run `git lfs pull` in its clone.") from None
+
+
+def cache_folder() -> Path:
+    """Returns where results are kept that are slow to compute. A wheel keeps its kernels elsewhere."""
+    folder = os.environ.get("MCP_ROBOT_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mcp-robot"
+    return Path(folder).expanduser()
 
 
 def plain_text(text: str) -> str:

@@ -12,7 +12,7 @@ from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.urdf import Collision
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.collision_model import CollisionModel, LinkShape
-from mcp_robot.model.geometry.convex import Convex, hull, primitive
+from mcp_robot.model.geometry.convex import Convex, convex_of, hull
 from mcp_robot.model.geometry.shapes import Solid
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.mounts import mount_of
@@ -41,7 +41,7 @@ def _link_shapes(robot: LoadedRobot) -> list[LinkShape]:
     def pieces(entry: Collision) -> list[tuple[Convex, Array]]:
         if entry.mesh:
             return hulls(entry.mesh, entry.size)
-        return [(primitive(Solid(cast(Shape, entry.shape), entry.size, np.eye(4))), np.zeros(3))]
+        return [(convex_of(Solid(cast(Shape, entry.shape), entry.size, np.eye(4))), np.zeros(3))]
 
     card = [Collision(*mount_of(robot, robot.marker), "box", robot.marker.card)] if robot.marker else []
     return [

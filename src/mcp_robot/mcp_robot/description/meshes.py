@@ -7,7 +7,7 @@ from pathlib import Path
 import coal
 import numpy as np
 
-from mcp_robot.description.files import read_bytes
+from mcp_robot.description.files import read_bytes, require_no_pointer
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.deterministic_math import dot, norm, norms
 from mcp_robot.model.geometry.transforms import Array
@@ -21,8 +21,7 @@ def _loaded(path: Path) -> coal.BVHModelBase:
     try:
         return coal.MeshLoader().load(str(path))
     except (ValueError, RuntimeError) as error:
-        if read_bytes(path).startswith(b"version https://git-lfs"):
-            raise ConfigError(f"{path} is only a pointer to a mesh. Run `git lfs pull` in its clone.") from None
+        require_no_pointer(path, read_bytes(path))
         raise ConfigError(f"{path} cannot be read as a mesh: {error}") from error
 
 

@@ -1,17 +1,23 @@
 """The format of a scene file."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, PositiveFloat, ValidationError, model_validator
 
 from mcp_robot.contracts.base import Contract, Floats, Vector
 from mcp_robot.contracts.limits import MAX_OBJECTS
-from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject, Shape, UnitQuaternion
+from mcp_robot.contracts.world import IDENTITY, SIZE_LAYOUT, Pose, SceneObject, Shape, UnitQuaternion
+from mcp_robot.description.decomposition.loader import object_mesh
+from mcp_robot.description.packages import locate
 from mcp_robot.description.yaml_file import YamlFile
+from mcp_robot.errors import ConfigError
+from mcp_robot.model.geometry.shapes import centre_pose, piece
+from mcp_robot.model.parts.file_limits import MAX_PIECES_IN_A_SCENE, require_within
 from mcp_robot.model.parts.ros_names import RosName
-from mcp_robot.model.parts.units import LONGEST, as_millimetres, metres
+from mcp_robot.model.parts.units import LONGEST, as_millimetres, metres, radians
 from mcp_robot.model.robot import RobotModel
 
 GROUND = "ground"
@@ -22,9 +28,19 @@ class SceneEntry(Contract):
     """With none of `graspable`, `pushable` and `touchable`, it is a fixed obstacle."""
 
     name: str = Field(description='For instructions. "red cube" finds `red_cube`, and so does "cube" if it is alone.')
-    shape: Shape = Field(description="With `wall`, a box is a container.")
-    size: Floats = Field(description="`[x, y, z]` of a box, `[height, radius]` of a cylinder, `[radius]` of a sphere.")
-    position: Vector = Field(description="The position of its centre.")
+    shape: Shape = Field(
+        description="With `wall`, a box or a cylinder is a container. A mesh is one if it holds water."
+    )
+    size: Floats = Field(
+        default=(), description="`[x, y, z]` of a box, `[height, radius]` of a cylinder, `[radius]` of a sphere."
+    )
+    mesh: str | None = Field(
+        default=None, description="An STL, OBJ, DAE or GLB file: a path from this file, or a `package://` URL."
+    )
+    scale: PositiveFloat | tuple[PositiveFloat, PositiveFloat, PositiveFloat] | None = Field(
+        default=None, description="Of the mesh: one factor, or `[x, y, z]`. It is 0.001 for a file in millimetres."
+    )
+    position: Vector = Field(description="The position of its centre, or of a mesh's origin.")
     orientation: UnitQuaternion = Field(default=IDENTITY, description="`[x, y, z, w]`.")
     wall: Annotated[float | None, metres(1.0)] = Field(default=None, description="Thickness; the top is open.")
     graspable: bool = Field(default=False, description="The fingers may grip it.")
@@ -33,6 +49,9 @@ class SceneEntry(Contract):
     mass: float = Field(default=0.1, description="Kilograms.")
     friction: float = Field(default=0.5, description="Its coefficient of friction.")
     max_force: float | None = Field(default=None, description="That it bears, if it is fragile.")
+    max_tilt: Annotated[float | None, radians(math.pi + 1e-3)] = Field(
+        default=None, description="From upright, while it is held. A container has 0.2 unless it is poured."
+    )
     tf_frame: str | None = Field(default=None, description="A source of its pose. The twin publishes it.")
     pose_topic: RosName | None = Field(default=None, description="Or a `PoseStamped` topic.")
     color: Vector = Field(default=(0.6, 0.6, 0.6), description="`[r, g, b]` from 0 to 1, for the twin.")
@@ -43,6 +62,12 @@ class SceneEntry(Contract):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
+        if (self.shape == "mesh") != bool(self.mesh) or (self.scale and not self.mesh):
+            raise ValueError("`shape: mesh` needs the file as `mesh`, and only it has a `mesh` and a `scale`")
+        if self.mesh and (self.size or self.wall):
+            raise ValueError("a mesh has no size and no wall. Use `scale` to resize it")
+        if not (self.mesh or self.size):
+            raise ValueError(f"a {self.shape} needs its size: [{', '.join(SIZE_LAYOUT[self.shape])}]")
         if self.tf_frame and self.pose_topic:
             raise ValueError("give tf_frame or pose_topic, not both")
         if self.unknown and (self.tf_frame or self.pose_topic):
@@ -82,10 +107,15 @@ class SceneItem:
         return bool(self.tf_frame or self.pose_topic)
 
 
-def _item(entry: SceneEntry) -> SceneItem:
+def _item(entry: SceneEntry, path: Path, longest: float) -> SceneItem:
     shared = entry.model_dump(include=set(SceneObject.model_fields), exclude_none=True)
-    pose = Pose(position=entry.position, orientation=entry.orientation)
-    return SceneItem(SceneObject(pose=pose, **shared), entry.tf_frame, entry.pose_topic, entry.color)
+    if entry.mesh:
+        x, y, z = entry.scale if isinstance(entry.scale, tuple) else (entry.scale or 1.0,) * 3
+        longest = _LARGEST_MOVABLE if entry.graspable or entry.pushable else longest
+        mesh = object_mesh(locate(entry.mesh, path), (x, y, z), longest)
+        shared |= {"mesh": mesh, "size": piece(mesh.hull).size}
+    item = SceneObject(pose=Pose(position=entry.position, orientation=entry.orientation), **shared)
+    return SceneItem(item.but(pose=centre_pose(item, item.pose)), entry.tf_frame, entry.pose_topic, entry.color)
 
 
 def load_scene(path: Path, robot: RobotModel, with_unknown: bool = False) -> tuple[SceneItem, ...]:
@@ -115,9 +145,13 @@ def load_scene(path: Path, robot: RobotModel, with_unknown: bool = False) -> tup
             message = f"{first.name!r} is elsewhere, but has the same source of its pose. Give each its own."
             raise file.error(("objects", index, "tf_frame" if entry.tf_frame else "pose_topic"), message)
         try:
-            items[entry.name] = _item(entry)
+            items[entry.name] = _item(entry, path, longest)
         except ValidationError as error:
             raise file.invalid(error, SceneObject, ("objects", index)) from error
+        except ConfigError as error:
+            raise file.error(("objects", index, "mesh"), str(error).removeprefix(f"{path}: ")) from None
+    pieces = sum(len(item.object.mesh.pieces) for item in items.values() if item.object.mesh)
+    require_within(path, pieces, MAX_PIECES_IN_A_SCENE, "convex pieces of meshes", "Use simpler or fewer meshes.")
     hidden = {entry.name for entry in entries if entry.unknown and not with_unknown}
     return tuple(item for name, item in items.items() if name not in hidden)
 

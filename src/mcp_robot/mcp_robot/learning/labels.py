@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.geometry.shapes import is_inside
+from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import BUILT_IN, asking, every_skill
 from mcp_robot.planning.skills.skill import Skill, numbers, reaching
@@ -58,7 +58,7 @@ def asked(request: Request, robot: RobotModel | None = None) -> Label:
 
 def _whereabouts(item: SceneObject, was: SceneObject, before: Snapshot, after: Snapshot) -> str:
     for other in after.objects:
-        if other.wall and other is not item and is_inside(item, other) and not is_inside(was, other):
+        if other.is_container and other is not item and is_inside(item, other) and not is_inside(was, other):
             return f"put the {item.name} in the {other.name}"
     supports_before = {other.name for other in before.objects if other is not was and rests_on(was, other)}
     for other in after.objects:

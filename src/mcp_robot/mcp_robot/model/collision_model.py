@@ -13,9 +13,9 @@ from mcp_robot.contracts.limits import MAX_OBJECTS
 from mcp_robot.contracts.world import Attachment, Clutter, RobotState, SceneObject
 from mcp_robot.kernels.forward_kinematics import AXIS, COORDINATE, MULTIPLIER, OFFSET, PARENT, SLIDES
 from mcp_robot.kernels.support import CLUSTER_POINTS
-from mcp_robot.model.geometry.convex import Convex, hull, primitive
+from mcp_robot.model.geometry.convex import Convex, convex_of, hull
 from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.shapes import outline, solids
+from mcp_robot.model.geometry.shapes import placed_outline, solids
 from mcp_robot.model.geometry.transforms import Array, to_matrix, transform
 from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import Kinematics
@@ -203,7 +203,7 @@ class CollisionModel:
         role: Literal["object", "held"] = "object" if in_tool is None else "held"
         bodies = []
         for solid in solids(item):
-            shape, placement = primitive(solid), dot(frame, solid.placement)
+            shape, placement = convex_of(solid), dot(frame, solid.placement)
             reach = self.reach(joint, placement[:3, 3], shape.radius)
             bodies.append(Body(item.name, role, shape, joint, placement, reach, item))
         return bodies
@@ -216,9 +216,10 @@ class CollisionModel:
         return [replace(body, object=None) for body in self._standing(attachment.object)]
 
     def of_swept_object(self, item: SceneObject, travel: Array) -> Body:
-        """Returns the swept volume of an object's bounding box as it slides by `travel` (3,), in the base frame."""
-        frame = to_matrix(item.pose)
-        corners = dot(_CORNERS * outline(item).half_extents, frame[:3, :3].T) + frame[:3, 3]
+        """Returns the swept volume of an object's box, or of a mesh's hull, as it slides by `travel` (3,)."""
+        solid, frame = placed_outline(item)
+        corners = solid.polytope.corners if solid.polytope else _CORNERS * solid.half_extents
+        corners = dot(corners, frame[:3, :3].T) + frame[:3, 3]
         shape, middle = hull(np.unique([*corners, *corners + travel], axis=0))
         still = np.zeros(self.moves.shape[1])
         return Body(item.name, "object", shape, 0, transform(middle), still, item)

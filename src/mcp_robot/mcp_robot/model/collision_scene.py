@@ -1,5 +1,6 @@
 """Signed distances between the robot, what it holds and the objects of one snapshot."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,6 +30,26 @@ def separation(first: Body, first_frame: Array, second: Body, second_frame: Arra
     """Returns the signed distance in metres by GJK, and the direction from the first body to the second."""
     gap, normal = gjk.separation(*tables([first.shape, second.shape]), np.array([first_frame, second_frame]), 0, 1)
     return gap, np.array(normal)
+
+
+class Gap:
+    """Measures between some bodies that move and some that stand still."""
+
+    def __init__(self, moving: Sequence[Body], standing: Sequence[Body]) -> None:
+        self._tables, self._count = tables([body.shape for body in (*moving, *standing)]), len(moving)
+        self._frames = np.array([body.placement for body in (*moving, *standing)])
+        self._first, self._second = np.indices((len(moving), len(standing))).reshape(2, -1) + np.array(
+            [[0], [self._count]]
+        )
+
+    def at(self, frames: Sequence[Array], shift: Array | float = 0.0) -> tuple[float, Array]:
+        """Returns what `separation` does for the nearest two, with the moving ones at those poses plus a shift (3,)."""
+        self._frames[: self._count] = frames
+        self._frames[: self._count, :3, 3] += shift
+        gjk.distances(*self._tables, self._frames, self._first, self._second, gaps := np.full(len(self._first), np.inf))
+        nearest = int(gaps.argmin())
+        gap, normal = gjk.separation(*self._tables, self._frames, self._first[nearest], self._second[nearest])
+        return gap, np.array(normal)
 
 
 class CollisionScene:

@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from mcp_robot.contracts.meshes import Mesh
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
-from mcp_robot.model.geometry.shapes import bottom
+from mcp_robot.model.geometry.polytope import as_text, polytope_of
+from mcp_robot.model.geometry.shapes import bottom, piece, span
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, shifted, to_matrix, to_pose, transform
 from mcp_robot.model.group import Group
 from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE, Fingers, Pinch
@@ -65,8 +67,22 @@ class Squeeze:
         return force > _SERVOS_SQUEEZE * gripper.max_force
 
 
+def _stretched(item: SceneObject, mesh: Mesh, across: Array, by: float) -> SceneObject:
+    own, width = dot(across, to_matrix(item.pose)[:3, :3]), span(item, across)
+    stretch = np.eye(3) + np.outer(own, own) * (max(width + by, _THINNEST) / width - 1.0)
+
+    def stretched(text: str) -> str:
+        polytope = polytope_of(text)
+        return as_text(dot(polytope.corners + polytope.middle, stretch), polytope.triangles)
+
+    mesh = mesh.but(pieces=tuple(map(stretched, mesh.pieces)), hull=stretched(mesh.hull))
+    return item.but(mesh=mesh, size=piece(mesh.hull).size)
+
+
 def _widened(item: SceneObject, across: Array, by: float) -> SceneObject:
     """Returns the object made wider by `by` metres along the direction `across`. Its underside stays where it is."""
+    if item.mesh:
+        return _stretched(item, item.mesh, across, by)
     along, size = np.abs(dot(across, to_matrix(item.pose)[:3, :3])), list(item.size)
     if item.shape == "box":
         index, change = int(along.argmax()), by / float(along.max())

@@ -9,12 +9,12 @@ import numpy as np
 
 from mcp_robot.kernels.point_clouds import first_within
 from mcp_robot.model.collision_model import Body
-from mcp_robot.model.geometry.convex import primitive, tables
+from mcp_robot.model.geometry.convex import convex_of, tables
 from mcp_robot.model.geometry.shapes import Solid
 from mcp_robot.model.geometry.transforms import Array, Indices
 
 NOBODY = -1
-_POINT = primitive(Solid("sphere", (0.0,), np.eye(4)))
+_POINT = convex_of(Solid("sphere", (0.0,), np.eye(4)))
 # A kernel holds the GIL, which the node's heartbeats need, so it is given the points in batches.
 _POINTS_AT_ONCE = 10_000
 

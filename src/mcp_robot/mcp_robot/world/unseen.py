@@ -15,9 +15,9 @@ import numpy as np
 
 from mcp_robot.contracts.world import Clutter, SceneObject
 from mcp_robot.model.geometry.deterministic_math import dot, norms
-from mcp_robot.model.geometry.shapes import solids
+from mcp_robot.model.geometry.shapes import placed_solids
 from mcp_robot.model.geometry.support_polygon import level_face
-from mcp_robot.model.geometry.transforms import Array, Indices, Mask, to_matrix
+from mcp_robot.model.geometry.transforms import Array, Indices, Mask
 
 # CELL is the side of a column and the step of its height. Heights from LOWEST to HIGHEST are examined. All are metres.
 CELL, LOWEST, HIGHEST = 0.01, 0.02, 0.3
@@ -127,9 +127,9 @@ class Unseen:
         """Lays a grid on each level top within reach that is wide enough to stand on."""
         for item in (item for item in fixed if not item.keep_out):
             # A container's first part is its floor.
-            solid = solids(item)[0]
-            frame = dot(to_matrix(item.pose), solid.placement)
-            if face := level_face(solid, frame):
+            for solid, frame in placed_solids(item)[: None if item.mesh else 1]:
+                if not (face := level_face(solid, frame)):
+                    continue
                 level = frame[2, 3] + solid.extent(frame[2, :3])
                 grid = Columns(item.name, float(level), np.array(face), reach)
                 self.grids += [grid] * bool(grid.exists.any() and wide_parts(grid.exists).any())

@@ -11,6 +11,7 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.shapes import centre_pose
 from mcp_robot.model.geometry.transforms import Array, inverse, to_pose
 from mcp_robot.model.parts.profile import Profile
 from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest
@@ -73,5 +74,5 @@ class ObjectPoses:
                 if base_root != root:
                     raise KeyError(f"a transform from {root} to {self._scene_frame}")
                 pose = dot(inverse(base), pose)
-            poses[item.object.name] = to_pose(pose)
+            poses[item.object.name] = centre_pose(item.object, to_pose(pose))
         return poses

@@ -13,8 +13,8 @@ from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.curve import Curve
-from mcp_robot.model.geometry.shapes import solids
-from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose, transform
+from mcp_robot.model.geometry.shapes import Solid, placed_solids
+from mcp_robot.model.geometry.transforms import Array, to_pose, transform
 from mcp_robot.model.objects.clutter import boxes_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.world.robot_coordinates import columns_of, kinematics_at, positions_in, robot_coordinates
@@ -36,7 +36,7 @@ def _color_of(item: SceneObject) -> _Color:
         return 0.9, 0.1, 0.1, 0.2
     if item.added_by_agent:
         return 0.9, 0.6, 0.1, 0.6
-    if item.wall and not item.movable:
+    if item.is_container and not item.movable:
         return 0.6, 1.0, 1.0, 0.9
     return (0.2, 0.5, 0.9, 1.0) if item.movable else (0.6, 0.6, 0.6, 0.8)
 
@@ -69,13 +69,14 @@ class Markers:
         for clutter in (group for group in snapshot.clutter if not group.may_be_entered):
             shown += [("unseen" if clutter.unseen else "seen", box, _SEEN) for box in boxes_of(clutter)]
         return self._replacing_all(
-            [
-                self._marker(group, _SHAPES[solid.shape], frame, 2 * solid.half_extents, color)
-                for group, item, color in shown
-                for solid in solids(item)
-                for frame in [to_matrix(item.pose) @ solid.placement]
-            ]
+            [self._solid(group, *placed, color) for group, item, color in shown for placed in placed_solids(item)]
         )
+
+    def _solid(self, group: str, solid: Solid, frame: Array, color: _Color) -> Any:
+        if solid.polytope is None:
+            return self._marker(group, _SHAPES[solid.shape], frame, 2 * solid.half_extents, color)
+        points = [xyz(Point, corner) for corner in solid.polytope.corners[solid.polytope.triangles.ravel()].tolist()]
+        return self._marker(group, Marker.TRIANGLE_LIST, frame, (1.0, 1.0, 1.0), color, points=points)
 
     def _tool_at(self, chunk: TrajectoryChunk, times: Iterable[float], x: Array) -> list[Array]:
         """Returns the position of the chunk's tool at each time, in seconds into the chunk.

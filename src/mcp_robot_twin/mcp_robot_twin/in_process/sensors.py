@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose, Snapshot
+from mcp_robot.model.geometry.shapes import centre_pose
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.posture import idle_joints, measured_posture
 from mcp_robot.model.reading import Reading
@@ -79,7 +80,7 @@ class TwinSensors:
     def __init__(self, simulation: Simulation) -> None:
         self.simulation = simulation
         self.groups = {arm.group.name: GroupSensors(self, arm) for arm in simulation.arms}
-        self._tracked = [item.object.name for item in simulation.items if item.tracked]
+        self._tracked = {item.object.name: item.object for item in simulation.items if item.tracked}
         self.names, self._notes = frozenset(self._tracked), list[JointNote]()
         self._sense()
 
@@ -106,7 +107,7 @@ class TwinSensors:
             for joint, index in (entry for own in heard.values() for entry in own.commanded):
                 note(joint, simulation.time_ns, positions[index])
         readings = {name: own.measure(positions) for name, own in heard.items()}
-        poses = {name: simulation.object_pose(name) for name in self._tracked}
+        poses = {name: centre_pose(item, simulation.object_pose(name)) for name, item in self._tracked.items()}
         self.latest = Sensed(simulation.time_ns, readings, poses, simulation.data.qpos.copy())
 
     @property

@@ -12,8 +12,8 @@ from typing import Literal
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.geometry.shapes import bottom, outline, top
-from mcp_robot.model.geometry.transforms import Array, to_matrix
+from mcp_robot.model.geometry.shapes import bottom, outline, placed_outline, top
+from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.vehicles import Base
 from mcp_robot_twin.vehicles.body import VehicleBody
 
@@ -44,9 +44,9 @@ class NavigationGoal:
 
 
 def _distances(item: SceneObject, points: Array) -> Array:
-    frame, half = to_matrix(item.pose), outline(item).half_extents
+    frame, half = placed_outline(item)[1], outline(item).half_extents
     local = (points - frame[:2, 3]) @ frame[:2, :2]
-    if item.shape == "box":
+    if item.shape in ("box", "mesh"):
         return np.asarray(np.linalg.norm(np.maximum(np.abs(local) - half[:2], 0.0), axis=-1))
     return np.asarray(np.linalg.norm(local, axis=-1) - half[0])
 

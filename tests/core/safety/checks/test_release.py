@@ -4,8 +4,8 @@ import math
 
 import pytest
 
-from mcp_robot.model.geometry.shapes import is_inside
 from mcp_robot.model.geometry.transforms import to_matrix
+from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.objects.supports import gap_between
 from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.core.safety.checks.support import TABLE, margin, only

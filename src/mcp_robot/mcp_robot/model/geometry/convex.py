@@ -1,13 +1,14 @@
 """Convex shapes in the form that the kernels measure."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import coal
 import numpy as np
 
 from mcp_robot.kernels import support
 from mcp_robot.model.geometry.deterministic_math import norm, norms
+from mcp_robot.model.geometry.polytope import Polytope
 from mcp_robot.model.geometry.shapes import Solid
 from mcp_robot.model.geometry.transforms import Array
 
@@ -34,7 +35,9 @@ class Convex:
         return row
 
 
-def primitive(solid: Solid) -> Convex:
+def convex_of(solid: Solid) -> Convex:
+    if solid.polytope:
+        return _of_polytope(solid.polytope)
     half = solid.half_extents
     radius = {"box": norm(half), "cylinder": norm(half[1:]), "sphere": float(half[0])}[solid.shape]
     return Convex(_KINDS[solid.shape], half, radius)
@@ -53,6 +56,12 @@ def _clusters(points: Array) -> list[Array]:
         points[np.arange(size) % len(points)],
     )
     return [rows]
+
+
+@lru_cache(maxsize=4096)
+def _of_polytope(polytope: Polytope) -> Convex:
+    corners = polytope.corners
+    return Convex(support.HULL, np.abs(corners).max(axis=0), float(norms(corners).max()), np.vstack(_clusters(corners)))
 
 
 def hull(points: Array) -> tuple[Convex, Array]:

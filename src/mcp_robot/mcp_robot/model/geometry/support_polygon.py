@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from mcp_robot.model.geometry.deterministic_math import cos, sin
+from mcp_robot.model.geometry.deterministic_math import cos, dot, sin
+from mcp_robot.model.geometry.polytope import Polytope
 from mcp_robot.model.geometry.shapes import Solid
 from mcp_robot.model.geometry.transforms import Array
 
@@ -16,6 +17,8 @@ type Polygon = list[Point]
 # The cosine of the steepest slope that still counts as level, which is about 6 degrees.
 LEVEL = 0.995
 _CORNERS_OF_A_CIRCLE = 24
+# A corner of a mesh lies in a face if it is within this many metres of its plane.
+FLAT_WITHIN = 0.0003
 
 
 def _turn(a: Point, b: Point, c: Point) -> float:
@@ -40,8 +43,20 @@ def convex_hull(points: Sequence[Point]) -> Polygon:
     return hull
 
 
-def level_face(solid: Solid, frame: Array) -> Polygon:
-    """Returns the footprint of a solid's level top and bottom face. It is empty for a sphere or a tilted solid."""
+def _level_facet(polytope: Polytope, frame: Array, side: float) -> Polygon:
+    outwards = side * frame[2, :3]
+    normals, distances, areas = polytope.planes
+    if not (level := dot(normals, outwards) >= LEVEL).any():
+        return []
+    widest = int((areas * level).argmax())
+    on_it = polytope.corners[dot(polytope.corners, normals[widest]) >= distances[widest] - FLAT_WITHIN]
+    return convex_hull([(x, y) for x, y in (dot(on_it, frame[:2, :3].T) + frame[:2, 3]).tolist()])
+
+
+def level_face(solid: Solid, frame: Array, side: float = 1.0) -> Polygon:
+    """Returns the footprint of a solid's level top, or of its underside if `side` is -1. It may be empty."""
+    if solid.polytope:
+        return _level_facet(solid.polytope, frame, side)
     upright = 2 if solid.shape == "cylinder" else int(np.abs(frame[2, :3]).argmax())
     if solid.shape == "sphere" or abs(frame[2, upright]) < LEVEL:
         return []

@@ -57,6 +57,16 @@ def rotation_about(axis: Array, angle: float) -> Array:
     return _rotation([*(axis / norm(axis) * sin(angle / 2)), cos(angle / 2)])
 
 
+def turn_between(first: Array, second: Array) -> Array:
+    """Returns the least rotation (3, 3) that takes one unit vector to another."""
+    hinge, cosine = np.cross(first, second), float(dot(first, second))
+    if norm(hinge) < 1e-12:
+        return (
+            np.eye(3) if cosine > 0.0 else rotation_about(np.cross(first, np.eye(3)[np.abs(first).argmin()]), math.pi)
+        )
+    return rotation_about(hinge, atan2(norm(hinge), cosine))
+
+
 def from_rpy(angles: Sequence[float]) -> Array:
     """Roll, pitch and yaw about fixed axes, as in a URDF."""
     roll, pitch, yaw = map(rotation_about, np.eye(3), angles)

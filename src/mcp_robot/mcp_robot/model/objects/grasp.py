@@ -1,17 +1,16 @@
 """What the fingers touch, hold and push, from geometry alone."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.collision_model import Body, CollisionModel
-from mcp_robot.model.collision_scene import PushedObject, separation
+from mcp_robot.model.collision_scene import Gap, PushedObject
 from mcp_robot.model.geometry.curve import Curve
 from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.shapes import outline
-from mcp_robot.model.geometry.transforms import Array, angle_between, shifted, to_matrix
+from mcp_robot.model.geometry.shapes import radius_of
+from mcp_robot.model.geometry.transforms import Array, angle_between, to_matrix
 from mcp_robot.model.objects.supports import moved
 
 # Fingers within this of a width are at that width.
@@ -67,7 +66,7 @@ class Fingers:
 
     def _within_reach(self, item: SceneObject, reach: float) -> bool:
         distance = norm(np.array(item.pose.position) - self._tool[:3, 3])
-        return bool(distance < reach + 2 * self._bodies.group.open_width + norm(outline(item).half_extents))
+        return bool(distance < reach + 2 * self._bodies.group.open_width + radius_of(item))
 
     def _meeting(
         self, finger: _Finger, item: SceneObject, direction: Array, limit: float
@@ -76,14 +75,10 @@ class Fingers:
 
         The distance is negative if the finger already presses on it. The result is None if they do not meet so.
         """
-        parts = self._bodies.of_object(item)
-        travelled = 0.0
+        bodies, frames = zip(*finger, strict=True)
+        gap, travelled = Gap(bodies, self._bodies.of_object(item)), 0.0
         for _ in range(_MAX_ADVANCES):
-            gaps = []
-            for body, frame in finger:
-                advanced = shifted(frame, direction * travelled)
-                gaps += [separation(body, advanced, part, part.placement) for part in parts]
-            distance, normal = min(gaps, key=lambda gap: gap[0])
+            distance, normal = gap.at(frames, direction * travelled)
             travelled += distance
             if travelled > limit:
                 return None
@@ -116,10 +111,10 @@ class Fingers:
         width, fingers = self._snapshot.robot.gripper_width, self._fingers
         if not self._bodies.group.hand.stroke.is_linkage:
             return self._sliding(item, fingers, width)
-        fastest = max(body.closing for finger in fingers for body, _ in finger)
+        bodies = [body for finger in fingers for body, _ in finger]
+        fastest, between = max(body.closing for body in bodies), Gap(bodies, self._bodies.of_object(item))
         for _ in range(_MAX_ADVANCES):
-            pairs = itertools.product(itertools.chain(*fingers), self._bodies.of_object(item))
-            if (gap := min(separation(*placed, part, part.placement)[0] for placed, part in pairs)) < _NEARLY_TOUCHING:
+            if (gap := between.at([frame for finger in fingers for _, frame in finger])[0]) < _NEARLY_TOUCHING:
                 break
             if (width := width - gap / fastest) < 0.0:
                 return None
@@ -140,15 +135,14 @@ class Fingers:
         if (meeting := self._meeting(self._fingers[fixed], item, self._opening, width)) is None:
             return None
         shift, jaw = -meeting[0] * self._opening, [body for body, _ in self._fingers[1 - fixed]]
-        parts = [(part, shifted(part.placement, shift)) for part in self._bodies.of_object(item)]
+        gap = Gap(jaw, self._bodies.of_object(item))
         fastest = max(
             float(dot(body.reach, np.abs(self._bodies.kinematics.coupling[:, group.hand.column]))) for body in jaw
         )
         fastest *= group.hand.stroke.steepest
         for _ in range(_MAX_ADVANCES):
             frames = self._frames(width)
-            gaps = [separation(body, dot(frames[body.joint], body.placement), *part) for body in jaw for part in parts]
-            distance, normal = min(gaps, key=lambda gap: gap[0])
+            distance, normal = gap.at([dot(frames[body.joint], body.placement) for body in jaw], -shift)
             if abs(distance) < _TOUCHING:
                 facing = min(meeting[1], float(dot(-normal, self._opening)))
                 return Pinch(item, width, shift, facing) if facing >= _MIN_FACING else None

@@ -14,7 +14,7 @@ def in_tool(snapshot: Snapshot, item: SceneObject) -> Array:
 
 def _mass_of(item: SceneObject, placement: Array) -> tuple[float, Array, Array]:
     axes = placement[:3, :3]
-    return item.mass, placement[:3, 3], dot(axes * inertia(item), axes.T)
+    return item.mass, placement[:3, 3], dot(axes, inertia(item), axes.T)
 
 
 def with_payload(kinematics: Kinematics, snapshot: Snapshot, held: SceneObject | None) -> Array:

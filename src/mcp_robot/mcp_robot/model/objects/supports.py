@@ -10,20 +10,12 @@ import numpy as np
 from mcp_robot.contracts.limits import MAX_OBJECTS
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.kernels import gjk
-from mcp_robot.model.geometry.convex import Convex, primitive, tables
-from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
-from mcp_robot.model.geometry.shapes import Solid, extent, outline, solids
+from mcp_robot.model.geometry.convex import Convex, convex_of, tables
+from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.shapes import Solid, extent, placed_outline, placed_solids
 from mcp_robot.model.geometry.support_polygon import LEVEL, Polygon, balance_margin, level_face
-from mcp_robot.model.geometry.transforms import (
-    GRAVITY,
-    UP,
-    Array,
-    rotation_about,
-    shifted,
-    to_matrix,
-    to_pose,
-    transform,
-)
+from mcp_robot.model.geometry.transforms import GRAVITY, UP, Array, shifted
+from mcp_robot.model.objects.resting import levelled
 
 # An object rests on another if it is within this of it, straight down. That allows for the errors of their poses.
 RESTING_GAP = 0.004
@@ -40,15 +32,23 @@ type _Part = tuple[Solid, Convex, Array]
 
 @lru_cache(maxsize=4 * MAX_OBJECTS)
 def _parts(item: SceneObject) -> list[_Part]:
-    frame = to_matrix(item.pose)
-    return [(solid, primitive(solid), dot(frame, solid.placement)) for solid in solids(item)]
+    return [(solid, convex_of(solid), frame) for solid, frame in placed_solids(item)]
+
+
+def _neighbours(first: SceneObject, second: SceneObject, axes: int, reach: float) -> list[tuple[_Part, _Part]]:
+    """Returns the pairs of parts whose bounding boxes are within `reach` of each other along the first `axes` axes."""
+    centres, halves = [], []
+    for parts in (_parts(first), _parts(second)):
+        centres.append(np.array([frame[:axes, 3] for _, _, frame in parts]))
+        halves.append(np.array([dot(np.abs(frame[:axes, :3]), shape.half_extents) for _, shape, frame in parts]))
+    gaps = np.abs(centres[0][:, None] - centres[1]) - halves[0][:, None] - halves[1]
+    return [(_parts(first)[i], _parts(second)[j]) for i, j in np.argwhere((gaps <= reach).all(axis=2)).tolist()]
 
 
 @lru_cache(maxsize=4 * MAX_OBJECTS)
 def _bounds(item: SceneObject) -> Array:
     """Returns an object's axis-aligned bounding box (2, 3) in the base frame, as its lower and upper corner."""
-    half = np.array([extent(item, axis) for axis in np.eye(3)])
-    return np.array([item.pose.position - half, item.pose.position + half])
+    return np.add([[side * extent(item, side * axis) for axis in np.eye(3)] for side in (-1, 1)], item.pose.position)
 
 
 def _separation(first: _Part, second: _Part, lowered: float = 0.0) -> tuple[float, float]:
@@ -58,8 +58,9 @@ def _separation(first: _Part, second: _Part, lowered: float = 0.0) -> tuple[floa
     return gap, -normal[2]
 
 
-def gap_between(first: SceneObject, second: SceneObject) -> float:
-    return min(_separation(ours, theirs)[0] for ours in _parts(first) for theirs in _parts(second))
+def gap_between(first: SceneObject, second: SceneObject, reach: float) -> float:
+    """Returns their signed distance in metres, or `reach` if that is less."""
+    return min([reach, *(_separation(*pair)[0] for pair in _neighbours(first, second, 3, reach))])
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class _Contact:
 def _contacts(item: SceneObject, support: SceneObject) -> list[_Contact]:
     """Returns a contact for each pair of parts that would meet in a straight fall, by conservative advancement."""
     found = []
-    for ours, theirs in ((ours, theirs) for ours in _parts(item) for theirs in _parts(support)):
+    for ours, theirs in _neighbours(item, support, 2, _NEARLY_TOUCHING):
         drop = -RESTING_GAP
         for _ in range(_MAX_ADVANCES):
             gap, closing = _separation(ours, theirs, drop)
@@ -87,28 +88,6 @@ def _contacts(item: SceneObject, support: SceneObject) -> list[_Contact]:
                 break
             drop += (gap - _NEARLY_TOUCHING / 2) / closing
     return found
-
-
-def levelled(item: SceneObject) -> SceneObject:
-    """Returns the object after the least rotation about its centre that lets it rest on a face or its side."""
-    rotation = to_matrix(item.pose)[:3, :3]
-    heights = rotation[2]
-    if item.shape == "sphere":
-        return item
-    if item.shape == "cylinder" and abs(heights[2]) < math.sqrt(0.5):
-        downside = dot(rotation[:, :2], heights[:2]) / norm(heights[:2])
-    else:
-        axis = 2 if item.shape == "cylinder" else int(np.abs(heights).argmax())
-        downside = rotation[:, axis] * np.sign(heights[axis])
-    if (sine := norm(hinge := np.cross(downside, UP))) < 1e-9:
-        return item
-    rotation = dot(rotation_about(hinge, asin(min(sine, 1.0))), rotation)
-    return item.but(pose=to_pose(transform(item.pose.position, rotation)))
-
-
-def can_roll(item: SceneObject) -> bool:
-    """True of a sphere, and of a cylinder that lies on its side."""
-    return item.shape == "sphere" or (item.shape == "cylinder" and abs(to_matrix(item.pose)[2, 2]) < math.sqrt(0.5))
 
 
 def moved(item: SceneObject, offset: Array) -> SceneObject:
@@ -135,7 +114,7 @@ class Landing:
     def margin(self, centre: Sequence[float] | None = None) -> float:
         """Returns how far its centre, or another point, is inside its support polygon. Below zero, it tips off."""
         x, y, *_ = centre or self.item.pose.position
-        return balance_margin(level_face(outline(self.item), to_matrix(self.item.pose)), self.surfaces, (x, y))
+        return balance_margin(level_face(*placed_outline(self.item), -1.0), self.surfaces, (x, y))
 
 
 class Supports:

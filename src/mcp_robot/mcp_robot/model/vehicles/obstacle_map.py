@@ -51,7 +51,7 @@ def prism(item: SceneObject, solid: Solid) -> Array:
     along = max(axes[:2, 0], axes[:2, 1], key=lambda axis: round(norm(axis), 3))
     cosine, sine = along / norm(along)
     directions = np.array([[cosine, sine, 0.0], [-sine, cosine, 0.0], UP])
-    half_x, half_y, half_z = (solid.extent(dot(axes.T, direction)) for direction in directions)
+    half_x, half_y, half_z = (max(map(solid.extent, (own, -own))) for own in dot(directions, axes))
     tilt = norm(axes[:2, 2])
     if solid.shape == "sphere" or (solid.shape == "cylinder" and tilt < 0.1):
         radius = solid.size[-1] + (tilt * solid.size[0] / 2 if solid.shape == "cylinder" else 0.0)

@@ -13,7 +13,7 @@ from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.kernels.planning.free_space import HAIR
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
-from mcp_robot.model.geometry.shapes import is_inside, outline, top
+from mcp_robot.model.geometry.shapes import outline, top
 from mcp_robot.model.geometry.transforms import (
     UP,
     Array,
@@ -26,7 +26,9 @@ from mcp_robot.model.geometry.transforms import (
     vector,
 )
 from mcp_robot.model.group import Group
-from mcp_robot.model.objects.supports import Landing, levelled, moved
+from mcp_robot.model.objects.containers import is_inside
+from mcp_robot.model.objects.resting import levelled
+from mcp_robot.model.objects.supports import Landing, moved
 from mcp_robot.model.prediction import with_object_at, with_robot, with_tool_at
 from mcp_robot.planning.grammar import PUT, RELATION
 from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext

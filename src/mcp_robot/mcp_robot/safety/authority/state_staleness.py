@@ -6,7 +6,7 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SENSED_FLAGS, SceneObject, Snapshot, VehicleState
-from mcp_robot.model.geometry.shapes import outline
+from mcp_robot.model.geometry.shapes import radius_of
 from mcp_robot.model.geometry.transforms import angle_between, to_matrix
 from mcp_robot.model.group import Group
 from mcp_robot.model.posture import posture_changes, posture_of
@@ -31,7 +31,7 @@ def displacement(before: SceneObject, now: SceneObject, ignored_turn: float = 0.
     if _declaration_of(before) != _declaration_of(now):
         return np.inf
     was, has_become = to_matrix(before.pose), to_matrix(now.pose)
-    radius = 0.0 if now.shape == "sphere" else float(np.linalg.norm(outline(now).half_extents))
+    radius = 0.0 if now.shape == "sphere" else radius_of(now)
     return float(np.linalg.norm(has_become[:3, 3] - was[:3, 3])) + radius * max(
         angle_between(was, has_become) - ignored_turn, 0.0
     )

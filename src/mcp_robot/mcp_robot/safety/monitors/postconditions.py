@@ -10,7 +10,8 @@ from mcp_robot.contracts.planning import ActionChunk, Placement
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.shapes import bottom, is_inside, surface_heights
+from mcp_robot.model.geometry.shapes import bottom, surface_heights
+from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles.map_frame import frame_at, place_of

@@ -7,10 +7,12 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.geometry.deterministic_math import atan2, cos, norm
-from mcp_robot.model.geometry.shapes import is_inside, outline
+from mcp_robot.model.geometry.deterministic_math import atan2, cos
+from mcp_robot.model.geometry.shapes import outline, radius_of
 from mcp_robot.model.geometry.transforms import GRAVITY, angle_between, to_matrix
 from mcp_robot.model.objects.clutter import boxes_of
+from mcp_robot.model.objects.containers import is_inside
+from mcp_robot.model.objects.resting import footing_of, footings
 from mcp_robot.model.objects.supports import Landing, Supports, gap_between, mass_is_known
 from mcp_robot.model.parts.tolerances import Safety
 
@@ -20,6 +22,10 @@ MAX_DROP = 0.1
 _BOUNCE = 0.25
 # A landing may have this share of the tilt, and of the energy, that would just topple the object.
 _TOPPLING_SHARE = 0.5
+# Nothing topples whose centre is at most this times as high as it can be brought.
+_NEARLY_FLAT = 1.2
+# A mesh that is to roll to rest must be within this many radians of an attitude in which its centre is low.
+_ROLLING_TILT = 0.2
 
 
 def _falls(item: SceneObject, message: str, *others: SceneObject, **details: float | str) -> Violation:
@@ -36,18 +42,21 @@ def _would_topple(level: SceneObject, tilt: float, drop: float) -> bool:
 
     `level` is the object as it would lie at rest. `tilt` is in radians, and `drop` in metres.
     """
-    if level.shape == "sphere":
-        return False
-    half = outline(level).half_extents
-    upright = int(np.abs(to_matrix(level.pose)[2, :3]).argmax())
-    width = half[2] if level.shape == "cylinder" and upright != 2 else np.delete(half, upright).min()
-    height = half[upright]
+    _, height, width = footing = footing_of(level)
+    if level.shape == "sphere" or (level.mesh and footing.is_round):
+        return bool(level.mesh and tilt > _ROLLING_TILT)
     diagonal, critical = math.hypot(width, height), atan2(width, height)
     squatness = width * width / (diagonal * diagonal)
     # Energies are given as heights of the centre.
     energy = diagonal * cos(critical - tilt) - height + 0.75 * squatness * max(drop, 0.0)
     kept = max(1.0 - 1.5 * squatness, 0.0)
     return bool(tilt > _TOPPLING_SHARE * critical or kept * kept * energy > _TOPPLING_SHARE * (diagonal - height))
+
+
+def _settles_in_a_bowl(landing: Landing) -> bool:
+    """Returns whether it lands in a mesh, whose floor may be curved, with its centre as low as it can be."""
+    lowest = min(footing.height for footing in footings(landing.item))
+    return all(other.mesh for other in landing.supports) and footing_of(landing.item).height <= _NEARLY_FLAT * lowest
 
 
 class ReleaseSite:
@@ -87,7 +96,7 @@ class ReleaseSite:
             if support.keep_out or support in self._unknown:
                 return [_falls(item, f"{name} would fall on to {support.name}. Put it down somewhere else.", support)]
         tilt = angle_between(to_matrix(item.pose), to_matrix(landing.item.pose))
-        scatter = _BOUNCE * max(landing.drop, 0.0) + tilt * norm(outline(item).half_extents)
+        scatter = _BOUNCE * max(landing.drop, 0.0) + tilt * radius_of(item)
         hazards = [
             *self.overloads(landing),
             *self._neighbours(landing, scatter),
@@ -129,7 +138,7 @@ class ReleaseSite:
     def _neighbours(self, landing: Landing, scatter: float) -> Iterator[Violation]:
         item, bearing = landing.item, self._declared.chain(landing.supports)
         for other in self._declared.near(item, scatter):
-            if other.max_force and other not in bearing and (gap := gap_between(item, other)) < scatter:
+            if other.max_force and other not in bearing and (gap := gap_between(item, other, scatter)) < scatter:
                 message = f"{item.name} would land {gap:.4f} m from the fragile {other.name}, and could strike it."
                 yield Violation(
                     code="force_limit",
@@ -142,12 +151,12 @@ class ReleaseSite:
 
     def _tumbles(self, landing: Landing, tilt: float, scatter: float) -> Iterator[Violation]:
         item, supports, drop = landing.item, landing.supports, landing.drop
-        walled_in = any(support.wall and is_inside(item, support) for support in supports)
+        walled_in = any(support.is_container and is_inside(item, support) for support in supports)
         needed = min(self._safety.clearance, outline(item).half_extents.min() / 2) + (0.0 if walled_in else scatter)
         if drop > MAX_DROP:
             message = f"{item.name} would fall {drop:.3f} m on to {_names(supports)}; the most is {MAX_DROP:g}."
             yield _falls(item, f"{message} Put it down instead.", *supports, value=drop, limit=MAX_DROP, unit="m")
-        elif not landing.margin() >= needed:
+        elif not (landing.margin() >= needed or (walled_in and _settles_in_a_bowl(landing))):
             message = f"{item.name} could fall off {_names(supports)}, which has no level surface around its centre."
             yield _falls(item, f"{message} Put it down further from the edge, or somewhere else.", *supports)
         elif _would_topple(item, tilt, drop):

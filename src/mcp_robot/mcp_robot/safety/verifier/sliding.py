@@ -12,10 +12,12 @@ from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene, separation
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
-from mcp_robot.model.geometry.shapes import bottom, extent, outline
+from mcp_robot.model.geometry.polytope import as_text, beyond, polytope_of
+from mcp_robot.model.geometry.shapes import bottom, extent, radius_of, span
 from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
 from mcp_robot.model.objects.grasp import Fingers
-from mcp_robot.model.objects.supports import Landing, Supports, can_roll, moved
+from mcp_robot.model.objects.resting import can_roll, footing_of
+from mcp_robot.model.objects.supports import Landing, Supports, moved
 from mcp_robot.safety.verifier.allowed_collisions import top_of
 from mcp_robot.safety.verifier.hold import HOLD_SAFETY, grip_friction
 from mcp_robot.safety.verifier.release import ReleaseSite
@@ -46,7 +48,11 @@ def sliding_friction(snapshot: Snapshot, item: SceneObject) -> float:
 
 
 def _slice(item: SceneObject, side: Array, length: float) -> SceneObject:
-    """Returns the part of a box, or of an upright cylinder, that lies within `length` of its face towards `side`."""
+    """Returns the part of a mesh, a box or an upright cylinder that lies within `length` of its end towards `side`."""
+    if item.mesh:
+        own = dot(side, to_matrix(item.pose)[:3, :3])
+        cut = (beyond(polytope_of(text), own, extent(item, side) - max(length, 1e-4)) for text in item.mesh.pieces)
+        return item.but(mesh=item.mesh.but(pieces=tuple(as_text(points) for points in cut if len(points))))
     axis = 0 if item.shape == "cylinder" else int(np.abs(dot(side, to_matrix(item.pose)[:3, :3])).argmax())
     size = tuple(max(length, 1e-4) if index == axis else value for index, value in enumerate(item.size))
     return moved(item.but(size=size, wall=None), side * (item.size[axis] - size[axis]) / 2)
@@ -65,7 +71,7 @@ class Pushed:
 
     @property
     def _radius(self) -> float:
-        return norm(outline(self._item).half_extents)
+        return radius_of(self._item)
 
     def _touches(self, part: SceneObject) -> bool:
         travel = self._fingers.travel_to(part, self._direction, self._reach)
@@ -86,8 +92,8 @@ class Pushed:
         """Returns how far the object may end up beside or beyond its straight path, when it is pushed by `distance`."""
         if self._slides_straight:
             return 0.0
-        width = norm([extent(self._item, self._direction), extent(self._item, np.cross(UP, self._direction))])
-        return min(distance, 2 * width) + (_RUN_OUT if can_roll(self._item) else 0.0)
+        width = norm([span(self._item, self._direction), span(self._item, np.cross(UP, self._direction))])
+        return min(distance, width) + (_RUN_OUT if can_roll(self._item) else 0.0)
 
     def _travel_below(self, height: float) -> float | None:
         """Returns how far the fingers go until they meet the part of the object that is below `height`."""
@@ -98,7 +104,7 @@ class Pushed:
 
         Half of their friction is counted as helping. Too much taper would jam the object.
         """
-        height = 2 * extent(self._item, UP)
+        height = span(self._item, UP)
         if self._meeting is None or (lower := self._travel_below(height - _EDGE)) is None:
             return False
         taper = (lower - self._meeting) / _EDGE
@@ -112,9 +118,8 @@ class Pushed:
 
         It then tilts until it lies against their tips, and falls back afterwards.
         """
-        half_height = extent(self._item, UP)
-        steepest = _ROCKING_SHARE * atan2(to_edge, half_height)
-        heights = np.linspace(highest, 2 * half_height, _SLICES).tolist()
+        steepest = _ROCKING_SHARE * atan2(to_edge, extent(self._item, -UP))
+        heights = np.linspace(highest, span(self._item, UP), _SLICES).tolist()
         low, *higher = map(self._travel_below, heights)
         return low is not None and all(
             travel is not None and atan2(low - travel, height - highest) <= steepest
@@ -129,10 +134,8 @@ class Pushed:
         item = self._item
         if can_roll(item):
             return []
-        upright = int(np.abs(to_matrix(item.pose)[2, :3]).argmax())
-        narrowest = float(np.delete(outline(item).half_extents, upright).min())
-        to_edge = extent(item, self._direction) if self._slides_straight else narrowest
-        highest = _HEIGHT_SHARE * min(to_edge / self._friction, 2 * extent(item, UP))
+        to_edge = extent(item, self._direction) if self._slides_straight else footing_of(item).width
+        highest = _HEIGHT_SHARE * min(to_edge / self._friction, span(item, UP))
         if self._touches(_slice(item, -UP, highest)):
             return []
         if self._is_sturdy and item.measured and (self._only_rocks(highest, to_edge) or self._is_held_down(to_edge)):

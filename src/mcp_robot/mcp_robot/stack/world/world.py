@@ -15,7 +15,7 @@ from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.scene_file import SceneItem, is_complete, load_scene
 from mcp_robot.model.geometry.transforms import Array
-from mcp_robot.model.objects.supports import can_roll
+from mcp_robot.model.objects.resting import can_roll
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.monitors.rest import is_at_rest

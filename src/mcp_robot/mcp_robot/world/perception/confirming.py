@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from mcp_robot.contracts.world import Clutter, SceneObject
-from mcp_robot.model.geometry.shapes import extent, outline, solids, top
+from mcp_robot.model.geometry.shapes import Solid, outline, placed_solids, radius_of, span, top
 from mcp_robot.model.geometry.support_polygon import level_face
 from mcp_robot.model.geometry.transforms import Array, Mask, angle_between, to_matrix, to_pose, transform
 from mcp_robot.model.objects.clutter import within
@@ -39,11 +39,18 @@ _TOP_SHOWN, _TOP_LACKING = 0.5, 0.05
 _TOP_ERROR = 0.003
 
 
+def _core(solid: Solid) -> Array:
+    """Returns points (N, 3) that lie well inside it, in its own frame."""
+    if solid.polytope is None:
+        return np.asarray(_CORE * solid.half_extents)
+    middle = solid.polytope.corners.mean(axis=0)
+    return np.vstack([middle + share * (solid.polytope.corners - middle) for share in (0.3, 0.7)])
+
+
 def _absence(scan: Scan, item: SceneObject) -> float:
     """Returns the share of the object's core that the camera sees past, from 0 to 1."""
-    frame = to_matrix(item.pose)
-    local = np.vstack([_CORE * solid.half_extents + solid.placement[:3, 3] for solid in solids(item)])
-    return float(scan.sees_past(local @ frame[:3, :3].T + frame[:3, 3]).mean())
+    cores = [_core(solid) @ frame[:3, :3].T + frame[:3, 3] for solid, frame in placed_solids(item)]
+    return float(scan.sees_past(np.vstack(cores)).mean())
 
 
 def _owned(scan: Scan, cloud: Array, items: Sequence[SceneObject]) -> Mask:
@@ -54,7 +61,7 @@ def _owned(scan: Scan, cloud: Array, items: Sequence[SceneObject]) -> Mask:
 def _shows_its_top(scan: Scan, item: SceneObject) -> bool | None:
     """True if the frame shows a level surface, not the operator's, all over the object's top. None if unclear."""
     frame, view, half = to_matrix(item.pose), scan.view, outline(item).half_extents
-    if not level_face(outline(item), frame):
+    if item.mesh or not level_face(outline(item), frame):
         return None
     across = np.delete(np.arange(3), np.abs(frame[2, :3]).argmax())
     error = float(view.tolerance(np.linalg.norm(frame[:3, 3] - view.pose[:3, 3], keepdims=True))[0])
@@ -77,7 +84,7 @@ def _poses_that_fit(scan: Scan, item: SceneObject, points: Array, supports: Supp
     middle, believed, sizes = axes @ (lower + upper) / 2, to_matrix(item.pose), set()
     for rotation in sorted((axes @ turn for turn in _QUARTER_TURNS), key=lambda axes: angle_between(axes, believed)):
         turned = item.but(pose=to_pose(transform(middle, believed[:3, :3] if item.shape == "sphere" else rotation)))
-        size = np.array([2 * extent(turned, axis) for axis in axes.T])
+        size = np.array([span(turned, axis) for axis in axes.T])
         if (key := tuple(np.round(size, 4))) in sizes:
             continue
         sizes.add(key)
@@ -94,7 +101,7 @@ def _nearest_likeness(
 ) -> tuple[Array, list[SceneObject]] | None:
     """Returns the nearest patch of points that could be the object, and the object at each pose that fits it."""
     others = [other for other in scan.snapshot.objects if other.name != item.name and not other.missing]
-    reach = float(np.linalg.norm(outline(item).half_extents)) + (_MISPLACED if earlier is None else _STRAYED)
+    reach = radius_of(item) + (_MISPLACED if earlier is None else _STRAYED)
     cloud = scan.loose_cloud[np.linalg.norm(scan.loose_cloud[:, :3] - item.pose.position, axis=1) < reach]
     cloud = cloud[~_owned(scan, cloud, others)]
     patches = [cloud[group] for group in groups_of(cloud[:, :3])] if len(cloud) else []

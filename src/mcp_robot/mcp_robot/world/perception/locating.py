@@ -8,14 +8,14 @@ import numpy as np
 from mcp_robot.contracts.perception import Location
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.geometry.shapes import solids, surface_heights
-from mcp_robot.model.geometry.transforms import Array, Mask, to_matrix, vector
+from mcp_robot.model.geometry.shapes import placed_solids, surface_heights
+from mcp_robot.model.geometry.support_polygon import level_face
+from mcp_robot.model.geometry.transforms import Array, Mask, vector
 from mcp_robot.world.perception.lens import rays
 from mcp_robot.world.perception.shown_size import rescaled, shown_size
 from mcp_robot.world.perception.view import View
 
 _WINDOW = 2
-_LEVEL = 0.9999
 
 
 def camera_pixel(view: View, u: float, v: float) -> tuple[float, float]:
@@ -59,11 +59,8 @@ def by_depth(view: View, frame: int, u: float, v: float) -> Location:
 
 
 def _level_tops(item: SceneObject) -> set[float]:
-    frame = to_matrix(item.pose)
-    upright = np.abs(frame[2, :3]).max() if item.shape == "box" else abs(frame[2, 2])
-    if item.shape == "sphere" or upright < _LEVEL:
-        return set()
-    return {float((frame @ solid.placement)[2, 3]) + solid.extent(frame[2, :3]) for solid in solids(item)}
+    level = ((solid, frame) for solid, frame in placed_solids(item) if level_face(solid, frame))
+    return {float(frame[2, 3]) + solid.extent(frame[2, :3]) for solid, frame in level}
 
 
 def on_support(view: View, frame: int, u: float, v: float, height: float, supports: Sequence[SceneObject]) -> Location:

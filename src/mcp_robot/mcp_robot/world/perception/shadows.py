@@ -8,8 +8,8 @@ import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.geometry.shapes import outline, top
-from mcp_robot.model.geometry.transforms import Mask, inverse, to_matrix
+from mcp_robot.model.geometry.shapes import outline, placed_outline, top
+from mcp_robot.model.geometry.transforms import Mask, inverse
 from mcp_robot.world.perception.scan import Scan, fixed_objects, without_specks
 from mcp_robot.world.unseen import CELL, HIGHEST, LOWEST, Columns, Unseen, wide_parts
 
@@ -86,13 +86,13 @@ def _make_room(grid: Columns, item: SceneObject, fingers: float, hand: float) ->
     A fixed container needs no room for the fingers outside it. The shadow of something taller stays shut, but right
     at the object, as what stands in it could be tall too.
     """
-    frame, half = to_matrix(item.pose), outline(item).half_extents
+    frame, half = placed_outline(item)[1], outline(item).half_extents
     # Offsets are along the object's horizontal axes, from its middle or from the part that fingers could hold.
     offsets = np.abs((grid.places - frame[:2, 3]) @ frame[:2, :3]) - (
-        half if item.wall else np.maximum(half - _ROOM, 0)
+        half if item.is_container else np.maximum(half - _ROOM, 0)
     )
     distances = np.linalg.norm(np.maximum(offsets, 0.0), axis=2)
-    is_container = item.wall is not None and not item.movable
+    is_container = item.is_container and not item.movable
     distances[(grid.level + grid.unseen > top(item) + _TALLER) & (distances > 2 * _ROOM)] = np.inf
     grid.open_above(distances < _ROOM * (2 - is_container), grid.level)
     grid.open_above(distances < _ROOM + fingers * (not is_container), top(item) - _FINGERS_DEPTH)

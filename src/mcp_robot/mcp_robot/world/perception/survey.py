@@ -18,7 +18,11 @@ _AROUND_A_PLACED_OBJECT = 0.02
 
 def is_at_the_fingers(snapshot: Snapshot, item: SceneObject) -> bool:
     offsets = np.abs(np.subtract([state.tool_pose.position for state in snapshot.states], item.pose.position))
-    return bool((offsets < [extent(item, axis) + _AT_THE_FINGERS for axis in np.eye(3)]).all(axis=1).any())
+    return bool(
+        (offsets < [max(extent(item, axis), extent(item, -axis)) + _AT_THE_FINGERS for axis in np.eye(3)])
+        .all(axis=1)
+        .any()
+    )
 
 
 def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
@@ -31,7 +35,7 @@ def _handled(model: WorldModel, snapshot: Snapshot) -> list[SceneObject]:
         item
         for item in snapshot.objects
         if item.name not in held_names(snapshot)
-        and (item.name in seen if item.added_by_agent else item.movable or item.wall)
+        and (item.name in seen if item.added_by_agent else item.movable or item.is_container)
     ]
 
 

@@ -10,14 +10,14 @@ import numpy as np
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.geometry.deterministic_math import asin, dot, norm
-from mcp_robot.model.geometry.shapes import outline
+from mcp_robot.model.geometry.shapes import placed_solids, radius_of
 from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
 from mcp_robot.model.objects.grasp import Fingers, Pinch
 from mcp_robot.model.objects.supports import moved
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.checks.collision import SceneCollision
 from mcp_robot.safety.verifier.checks.contact_force import ContactForce
-from mcp_robot.safety.verifier.hold import grip_friction
+from mcp_robot.safety.verifier.hold import PAD_LEVER, grip_friction
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.safety.verifier.sliding import burdens, goes_astray, strikes
 
@@ -29,9 +29,20 @@ _FRICTION_SHARE = 0.75
 _LEAST_BITE = 0.001
 
 
-def _turn(item: SceneObject, across: Array) -> float:
+def _to_a_face(item: SceneObject, across: Array, pads: Array) -> float:
+    """Returns the least angle in radians between a pad and a face of a mesh's pieces that lie between the pads."""
+    best = 0.0
+    for solid, frame in placed_solids(item):
+        if solid.polytope and norm(np.cross(frame[:3, 3] - pads, across)) <= norm(solid.half_extents) + PAD_LEVER:
+            best = max(best, float(np.abs(dot(solid.polytope.planes[0], dot(across, frame[:3, :3]))).max()))
+    return asin(math.sqrt(max(1.0 - best * best, 0.0)))
+
+
+def _turn(item: SceneObject, across: Array, pads: Array) -> float:
     """Returns the angle in radians by which pads that close along `across` turn an object to lie flat on them."""
     along = np.abs(dot(across, to_matrix(item.pose)[:3, :3]))
+    if item.mesh:
+        return _to_a_face(item, across, pads)
     sines = [norm(np.delete(along, axis)) for axis in range(3)]
     return asin(min(1.0, {"sphere": 0.0, "cylinder": min(sines[2], along[2]), "box": min(sines)}[item.shape]))
 
@@ -50,7 +61,7 @@ def _may_escape(motion: Motion, pinch: Pinch, across: Array, swing: float) -> bo
     slid = moved(item, aside * math.copysign(slip, offset))
     then = Fingers(motion.bodies, motion.snapshot.but(objects=(slid,))).pinch()
     steepest = _FRICTION_SHARE * grip_friction(motion.group.hand.gripper, item)
-    return then is None or (item.shape != "box" and max(_slope(pinch), _slope(then)) > steepest)
+    return then is None or (item.shape != "box" and max(_slope(pinch), _slope(then) * is_round) > steepest)
 
 
 class Centring(Check):
@@ -64,7 +75,7 @@ class Centring(Check):
             return Report()
         item, gripper, snapshot = pinch.object, motion.group.hand.gripper, motion.snapshot
         across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], gripper.opens_along)
-        swing = _turn(item, across) * norm(outline(item).half_extents)
+        swing = _turn(item, across, np.array(snapshot.robot.tool_pose.position)) * radius_of(item)
         if _may_escape(motion, pinch, across, swing):
             message = f"Only the pads' edges would meet {item.name}, and squeeze it out. Bring them around its middle."
             return Report((Violation(code="unsupported", message=message, bodies=(item.name,)),))
