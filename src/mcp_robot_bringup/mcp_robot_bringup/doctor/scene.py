@@ -6,13 +6,13 @@ from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.objects.supports import RESTING_GAP, Supports, gap_between
 from mcp_robot_nodes.drivers.findings import Finding
 
-_BY_ITS_CENTRE = "Correct its `position`, which is that of its centre, or its `size`."
+_BY_ITS_CENTRE = "Correct its `position`, which is that of its centre or of a mesh's origin, or its `size`."
 
 
 def check_scene(objects: Sequence[SceneObject]) -> Iterator[Finding]:
     supports = Supports(item for item in objects if not item.keep_out)
     for item in (item for item in supports.objects if item.movable):
-        if sunk := [other.name for other in supports.near(item, 0.0) if gap_between(item, other) < -RESTING_GAP]:
+        if sunk := [other.name for other in supports.near(item, 0.0) if gap_between(item, other, 0.0) < -RESTING_GAP]:
             yield Finding(f"{item.name} is partly inside {', '.join(sunk)}.", _BY_ITS_CENTRE, None)
         elif not supports.under(item):
             yield Finding(f"{item.name} rests on nothing.", f"{_BY_ITS_CENTRE} Or declare what bears it.", None)

@@ -10,14 +10,14 @@ from typing import Any
 import coacd
 import numpy as np
 import trimesh
-from scipy.spatial import ConvexHull, QhullError
+from scipy.spatial import ConvexHull, KDTree, QhullError
 
 from mcp_robot.model.geometry.transforms import Array
 
 # No edge of a small triangle is longer than this share of the mesh's longest side.
 FINENESS = 1 / 96
 # A piece may bridge a hollow as deep as this share of the longest side, but within these metres.
-_CONCAVITY, _LEAST_CONCAVITY, _MOST_CONCAVITY = 0.015, 0.001, 0.004
+_CONCAVITY, _LEAST_CONCAVITY, _MOST_CONCAVITY = 0.015, 0.002, 0.004
 # A mesh with holes is closed on a grid of this many cells. No hollow can be told that is shallower than a cell.
 _CELLS = 50
 _SEARCH = {"mcts_nodes": 8, "mcts_iterations": 20, "mcts_max_depth": 2, "resolution": 1000}
@@ -77,7 +77,8 @@ def _pieces_of(part: Any, concavity: float, most: int) -> Iterator[Array]:
     whole, triangles = _corners(part.vertices), small_triangles(part.triangles, FINENESS * part.extents.max())
     middles = triangles.mean(axis=1)
     hull = ConvexHull(whole)
-    if part.is_volume and -_outside(middles[:: len(middles) // 20_000 + 1], hull).min() <= concavity:
+    skin = small_triangles(whole[hull.simplices], part.extents.max() / 24).mean(axis=1)
+    if KDTree(middles).query(skin)[0].max() <= 1.5 * concavity:
         yield whole
         return
     cuts = list(_cuts(part, concavity, most)) or [hull]

@@ -1,6 +1,5 @@
 """The attitudes in which an object can rest on a level surface, and how firmly it stands in them."""
 
-import math
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,8 +12,8 @@ from mcp_robot.model.geometry.shapes import outline, piece
 from mcp_robot.model.geometry.support_polygon import depth_inside, level_face
 from mcp_robot.model.geometry.transforms import UP, Array, to_matrix, to_pose, transform, turn_between
 
-# A mesh rolls on a face from which it would tip at less than this many radians.
-_ROLLS_WITHIN = 0.1
+# A mesh rolls on a face from which it would tip at less than this many radians, if the next face is nearly as flat.
+_ROLLS_WITHIN, _NEARLY_AS_FLAT = 0.15, 0.94
 # It rests on such a face only if its centre is then no more than this times as high as it can be brought.
 _NEARLY_LOWEST = 1.1
 # Faces whose normals have a greater cosine than this count as one.
@@ -30,10 +29,7 @@ class Footing(NamedTuple):
     down: Array
     height: float
     width: float
-
-    @property
-    def is_round(self) -> bool:
-        return atan2(self.width, self.height) < _ROLLS_WITHIN
+    is_round: bool = False
 
 
 @lru_cache(maxsize=MAX_OBJECTS)
@@ -46,8 +42,11 @@ def _footings_of(hull: str) -> list[Footing]:
         if all(dot(normals[face], other.down) < _SAME_FACE for other in found):
             frame = dot(transform((0.0, 0.0, 0.0), turn_between(normals[face], -UP)), solid.placement)
             width = depth_inside(level_face(solid, frame, -1.0), (0.0, 0.0))
-            found.append(Footing(normals[face], float(heights[face]), max(width, 0.0)))
-    return [each for each in found if not each.is_round or each.height <= _NEARLY_LOWEST * heights.min()]
+            alike, height = dot(normals, normals[face]), float(heights[face])
+            is_round = atan2(width, height) < _ROLLS_WITHIN and ((alike > _NEARLY_AS_FLAT) & (alike < _SAME_FACE)).any()
+            found.append(Footing(normals[face], height, max(width, 0.0), bool(is_round)))
+    low = _NEARLY_LOWEST * heights.min()
+    return [each for each in found if (each.height <= low if each.is_round else each.width > 0.0)]
 
 
 def footings(item: SceneObject) -> list[Footing]:
@@ -56,12 +55,12 @@ def footings(item: SceneObject) -> list[Footing]:
         return _footings_of(item.mesh.hull)
     half, down = outline(item).half_extents, -to_matrix(item.pose)[2, :3]
     if item.shape == "sphere":
-        return [Footing(down, item.size[0], 0.0)]
+        return [Footing(down, item.size[0], 0.0, True)]
     axes = range(3) if item.shape == "box" else (2,)
     found = [Footing(side * np.eye(3)[k], half[k], np.delete(half, k).min()) for k in axes for side in (-1.0, 1.0)]
     if item.shape == "cylinder":
         across = np.append(down[:2] / norm(down[:2]), 0.0) if norm(down[:2]) > 1e-9 else np.eye(3)[0]
-        found.append(Footing(across, item.size[1], half[2]))
+        found.append(Footing(across, item.size[1], half[2], True))
     return found
 
 
@@ -81,6 +80,4 @@ def levelled(item: SceneObject) -> SceneObject:
 
 def can_roll(item: SceneObject) -> bool:
     """True of a sphere, of a cylinder that lies on its side, and of a mesh that lies on a round one."""
-    if item.mesh:
-        return footing_of(item).is_round
-    return item.shape == "sphere" or (item.shape == "cylinder" and abs(to_matrix(item.pose)[2, 2]) < math.sqrt(0.5))
+    return footing_of(item).is_round

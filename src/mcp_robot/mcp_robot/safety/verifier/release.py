@@ -42,8 +42,8 @@ def _would_topple(level: SceneObject, tilt: float, drop: float) -> bool:
 
     `level` is the object as it would lie at rest. `tilt` is in radians, and `drop` in metres.
     """
-    _, height, width = footing = footing_of(level)
-    if level.shape == "sphere" or (level.mesh and footing.is_round):
+    _, height, width, is_round = footing_of(level)
+    if level.shape == "sphere" or (level.mesh and is_round):
         return bool(level.mesh and tilt > _ROLLING_TILT)
     diagonal, critical = math.hypot(width, height), atan2(width, height)
     squatness = width * width / (diagonal * diagonal)
