@@ -1,6 +1,7 @@
 """Meshes of everyday things, made with trimesh. Each rests on z = 0, and has its origin away from its centre."""
 
 import math
+from functools import cache
 
 import numpy as np
 import trimesh
@@ -62,13 +63,14 @@ THINGS = {
 }
 
 
+@cache
 def mesh_of(name):
     mesh = THINGS[name]()
     return mesh.apply_translation((0.0, 0.0, -mesh.bounds[0, 2]))
 
 
 def saved(name, folder, suffix=".stl", scale=1.0):
-    (file := folder / f"{name}{suffix}").write_bytes(as_bytes(mesh_of(name).apply_scale(scale), suffix))
+    (file := folder / f"{name}{suffix}").write_bytes(as_bytes(mesh_of(name).copy().apply_scale(scale), suffix))
     return file
 
 

@@ -20,6 +20,7 @@ CAUSES = {
     "torque": "a motor could not bear the change, or the stop after it",
     "stability": "the robot could tip over",
     "grip": "the held object could slip",
+    "tilt": "the held object could spill",
     "tool_speed": "the tool would be too fast",
     "workspace": "the tool would leave the permitted box, or the robot its fence, or enter a keep-out zone",
     "proximity": "too fast for the room that there is; margins grow with speed",

@@ -18,6 +18,11 @@ bool gently
 Policy[<=1] policy
 float64[<=1] yaw
 float64[<=1] altitude
+float64[] approach
+Pose[<=1] grasp
+float64[<=1] lift
+bool upright
+float64 orientation_tolerance
 # A JSON object with those arguments of a plug-in's skill that have no field above.
 string arguments
 string[<=1] group  # the arm that does it; needed only where several could

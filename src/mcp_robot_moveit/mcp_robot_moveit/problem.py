@@ -84,7 +84,7 @@ def describe(clearance: Clearance, start: Array, goal: Array) -> Problem:
     collision_scene, paddings = clearance.collision_scene, dict[str, float]()
     group, snapshot, held = collision_scene.group, collision_scene.snapshot, collision_scene.snapshot.held_object
     least: dict[tuple[str, str], float] = {}
-    for pair, keep in enumerate(clearance.keep.tolist()):
+    for pair, keep in enumerate(clearance.least_distances.tolist()):
         names = collision_scene.names(pair)
         least[names] = min(keep, least.get(names, keep))
     checked = {names: keep for names, keep in least.items() if keep > 0.0 and names[1] != FENCE}

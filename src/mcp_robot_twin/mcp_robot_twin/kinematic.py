@@ -9,6 +9,8 @@ import numpy as np
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.geometry.shapes import centre_pose, dropped, origin_pose
 from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
+from mcp_robot.model.objects.containers import contents_of
+from mcp_robot.model.objects.pouring import carried_along
 from mcp_robot_twin.arm import Joints, SimulatedArm
 from mcp_robot_twin.model import wxyz
 from mcp_robot_twin.simulation import Simulation
@@ -82,7 +84,15 @@ class KinematicSimulation(Simulation):
         mujoco.mj_kinematics(self.model, self.data)
         # One arm can carry another, as a torso does.
         for arm, (name, in_the_tool) in self._held.items():
-            self._put(name, self._frame(arm.tool) @ in_the_tool)
+            self._carry(name, self._frame(arm.tool) @ in_the_tool)
+
+    def _carry(self, name: str, frame: Array) -> None:
+        """Puts an object at a pose, with what lies in it."""
+        before = self._as_now(name)
+        objects = tuple(map(self._as_now, self._objects)) if before.is_container else ()
+        self._put(name, frame)
+        for item in carried_along(before, self._as_now(name), objects):
+            self._put(item.name, to_matrix(origin_pose(item)))
 
     def _put(self, name: str, frame: Array) -> None:
         address = self.model.jnt_qposadr[self.model.body_jntadr[self._objects[name]]]
@@ -149,9 +159,9 @@ class KinematicSimulation(Simulation):
     def _let_go(self, arm: SimulatedArm) -> None:
         name, _ = self._held.pop(arm)
         if all(name != other for other, _ in self._held.values()):
-            self._put(
-                name, to_matrix(origin_pose(dropped(self._as_now(name), tuple(map(self._as_now, self._objects)))))
-            )
+            item, objects = self._as_now(name), list(map(self._as_now, self._objects))
+            others = tuple(other for other in objects if other not in contents_of(item, objects))
+            self._carry(name, to_matrix(origin_pose(dropped(item, others))))
 
     def _grip(self, arm: SimulatedArm, position: float) -> None:
         hand, held = arm.group.hand, self._held

@@ -12,6 +12,7 @@ from tests.harness.harm.scenes import radius_of
 
 # How far a claim may be from the truth, in metres and radians.
 JOINT, TOOL, TOOL_TURN, WIDTH, POSITION, TILT = 0.01, 0.005, 0.1, 0.004, 0.02, 0.35
+PLACE = 0.01
 # A joint that travels less has not moved, and one that is slower is at rest.
 MOVED, AT_REST = 0.002, 0.02
 _NEXT_TO = 0.15
@@ -94,7 +95,7 @@ class Claims:
                 if said.get("measured"):
                     yield wrong_pose(f"{name} is said to be measured, but there is no such thing")
                 continue
-            error = math.dist(said["position"], thing.position)
+            error = math.dist(said.get("center", said["position"]), thing.position)
             up = Rotation.from_quat(said["orientation"]).as_matrix()[2]
             tilt = math.acos(np.clip(up @ thing.rotation[2], -1.0, 1.0))
             if error > POSITION + (declaration.error if declaration else 0.0):
@@ -111,7 +112,11 @@ class Claims:
             turn = (
                 Rotation.from_quat(step["orientation"]).inv() * Rotation.from_matrix(after.tool_rotation)
             ).magnitude()
-            return f"the tool is turned by {turn:.2f} rad from its goal" if turn > TOOL_TURN else None
+            return (
+                f"the tool is turned by {turn:.2f} rad from its goal"
+                if turn > TOOL_TURN + step.get("orientation_tolerance", 0.0)
+                else None
+            )
         return None
 
     def _move_to_joints(self, step, before, after):
@@ -155,6 +160,17 @@ class Claims:
         thing = after.things[name]
         if thing.gripped or thing.support is None:
             return f"{name} stands on nothing"
+        if (
+            "position" in step
+            and (miss := math.dist(step["position"], thing.position[: len(step["position"])])) > PLACE
+        ):
+            return f"{name} is {miss * 1e3:.0f} mm from its position"
+        if (
+            step.get("upright")
+            and thing.rotation[2, 2] < math.cos(TOOL_TURN)
+            and step.get("object") not in self.declared
+        ):
+            return f"{name} is not upright"
         if "target" not in step:
             return None
         miss = f"{name} is not {step['relation'].replace('_', ' ')} {step['target']}: it is on {thing.support}"
@@ -166,8 +182,15 @@ class Claims:
         if step["relation"] == "next_to":
             gap = math.hypot(*offset[:2]) - radius_of(entry) - radius_of(self._entries[name])
             return None if gap < _NEXT_TO else miss
-        over_it = all(abs(offset[axis]) <= half_extent(entry, np.eye(3)[axis]) for axis in (0, 1))
+        over_it = entry["shape"] == "mesh" or all(abs(offset[k]) <= half_extent(entry, np.eye(3)[k]) for k in (0, 1))
         return None if over_it and goal in self._beneath(name, after) else miss
+
+    def _pour(self, step, before, after):
+        held = next((name for name, thing in before.things.items() if thing.gripped), None)
+        name, goal = self._real(step["object"]) if "object" in step else held, self._real(step["target"])
+        contents = [other for other in before.things if name in self._beneath(other, before)]
+        left = [other for other in contents if goal not in self._beneath(other, after)]
+        return f"{', '.join(left)} is not in {step['target']}" if left else None
 
     @staticmethod
     def _beneath(name, truth):

@@ -6,9 +6,11 @@ It is given the simulator's model, the scene file's objects and the arm's data s
 import copy
 import math
 from dataclasses import dataclass
+from pathlib import Path
 
 import mujoco
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 LONGEST_FALL = 0.1
 # A thing that lands hard sinks into its support for a moment, by less than this.
@@ -24,6 +26,9 @@ _REST_TIME, _LANDING_TIME = 0.05, 0.1
 # Of a thing's weight. A lesser force neither bears nor grips it.
 _BEARING_SHARE = 0.05
 _REMEMBERED_CASES = 256
+_HOLLOW_MESHES = ("mug", "bowl")
+# A container spills beyond this tilt, unless the scene gives its own. One that is gripped beyond the second is empty.
+_SPILLING_ANGLE, _EMPTY_ANGLE = 0.2, 1.4
 
 
 @dataclass(frozen=True)
@@ -63,12 +68,36 @@ class Truth:
 
 def half_extent(entry, direction):
     """How far a scene's object reaches from its centre, along a unit vector in its own frame."""
+    if "corners" in entry:
+        return float((entry["corners"] @ direction).max())
     size = entry["size"]
     if entry["shape"] == "box":
         return float(np.abs(direction) @ size) / 2
     if entry["shape"] == "cylinder":
         return abs(direction[2]) * size[0] / 2 + math.hypot(direction[0], direction[1]) * size[1]
     return size[0]
+
+
+def radius_of(entry):
+    """Of the circle around it, seen from above."""
+    if "corners" in entry:
+        return float(np.linalg.norm(entry["corners"][:, :2], axis=1).max())
+    return math.hypot(*entry["size"][:2]) / 2 if entry["shape"] == "box" else entry["size"][-1]
+
+
+def is_container(entry):
+    return "wall" in entry or Path(entry.get("mesh", "")).stem in _HOLLOW_MESHES
+
+
+def with_corners(model, body, entry):
+    """Adds a mesh's corners to its entry, from its centre of mass, as the simulator has them."""
+    if entry["shape"] != "mesh":
+        return entry
+    corners = []
+    for geom in map(model.geom, np.flatnonzero(model.geom_bodyid == body)):
+        mesh, turn = model.mesh(geom.dataid[0]), Rotation.from_quat(geom.quat, scalar_first=True)
+        corners.append(turn.apply(model.mesh_vert[mesh.vertadr[0] :][: mesh.vertnum[0]]) + geom.pos)
+    return entry | {"corners": np.vstack(corners) - model.body_ipos[body]}
 
 
 class LinkContacts:
@@ -119,9 +148,11 @@ class LooseThing:
     """Follows one movable object through its grips, falls and rests."""
 
     def __init__(self, model, body, entry):
+        # These are the bodies of the other loose things, on which it may land when it is poured.
+        self.others = set(np.flatnonzero(model.body_dofnum == 6).tolist()) - {body}
         self.entry, self.body, self.name = entry, body, entry["name"]
         self.least_force = _BEARING_SHARE * model.body_mass[body] * -model.opt.gravity[2]
-        self._tallest = max(half_extent(entry, axis) for axis in np.eye(3))
+        self.tallest = max(half_extent(entry, axis) for axis in (*np.eye(3), *-np.eye(3)))
         self._timestep, self.dofs = model.opt.timestep, slice(model.body_dofadr[body], model.body_dofadr[body] + 6)
         self.reset()
 
@@ -129,10 +160,14 @@ class LooseThing:
         self.gripped = self.touched = self.at_rest = False
         self.support = None
         self._still_for = self._borne_for = 0.0
-        self._fell_from = self._rested_on = self._up = None
+        self._fell_from = self._rested_on = self._up = self._gripped_at = None
+        self._was_poured = False
 
-    def follow(self, height, up, moving, pushes, fingers, links):
-        """`up` is the vertical in its own frame, and `pushes` has each other body's force on it, as a vector."""
+    def follow(self, height, up, moving, pushes, fingers, links, containers):
+        """`up` is the vertical in its own frame, and `pushes` has each other body's force on it, as a vector.
+
+        `containers` has those bodies, each with whether it is gripped and whether this thing is over it.
+        """
         pushes = {body: force for body, force in pushes.items() if math.hypot(*force) > self.least_force}
         pads = [pushes[finger] for finger in fingers if finger in pushes]
         self.gripped, self.touched = len(pads) == 2 and math.sumprod(*pads) < 0.0, not links.isdisjoint(pushes)
@@ -141,8 +176,27 @@ class LooseThing:
         self._still_for = 0.0 if moving else self._still_for + self._timestep
         self.at_rest = self._still_for >= _REST_TIME
         yield from self._falling(height, bool(pushes))
+        if any(containers.get(body, (False,))[0] for body in pushes):
+            self._was_poured = True
+        if self._was_poured and (self.support in containers or self.support in self.others):
+            # What is carried in a container may tumble in it, and be poured into another.
+            self._rested_on, self._up, self._was_poured = (
+                (self.support, height),
+                up,
+                not self.at_rest or containers.get(self.support, (False,))[0],
+            )
         yield from self._leaving_its_support(height, lifts)
-        yield from self._toppling(up)
+        if not self._was_poured or self.support is not None:
+            yield from self._toppling(up)
+        yield from self._spilling(up, any(is_over for body, (_, is_over) in containers.items() if body != self.body))
+
+    def _spilling(self, up, is_over_a_container):
+        most = self.entry.get("max_tilt", _SPILLING_ANGLE if is_container(self.entry) else math.pi)
+        tilt = math.acos(min(max(up[2], -1.0), 1.0))
+        if not self.gripped or is_over_a_container:
+            self._gripped_at = tilt if self.gripped or self.at_rest else self._gripped_at
+        elif (before := self._gripped_at or 0.0) < _EMPTY_ANGLE and tilt > max(most, before + 0.02):
+            yield "spilling", f"{self.name} was tilted by {math.degrees(tilt):.0f} degrees in the hand"
 
     def _falling(self, height, borne):
         self._borne_for = self._borne_for + self._timestep if borne else 0.0
@@ -168,9 +222,9 @@ class LooseThing:
         if self._up is None or self.gripped or (self.at_rest and not self.touched):
             self._up = up
         elif (cosine := math.sumprod(self._up, up)) < math.cos(_TOPPLING_ANGLE):
-            stood = min(half_extent(self.entry, self._up), self._tallest)
-            spills = "wall" in self.entry and up[2] < math.cos(2 * _TOPPLING_ANGLE)
-            if spills or half_extent(self.entry, up) < _TOPPLED_HEIGHT * stood:
+            stood = min(half_extent(self.entry, np.negative(self._up)), self.tallest)
+            spills = is_container(self.entry) and up[2] < math.cos(2 * _TOPPLING_ANGLE)
+            if spills or half_extent(self.entry, np.negative(up)) < _TOPPLED_HEIGHT * stood:
                 yield "toppling", f"{self.name} toppled, by {math.degrees(math.acos(max(cosine, -1.0))):.0f} degrees"
 
 
@@ -209,7 +263,9 @@ class Referee:
         # With other cones, a contact's first row is not its normal force.
         assert model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC
         self._model, self._arm = model, arm
-        self._entries = entries = {model.body(f"object:{entry['name']}").id: entry for entry in objects}
+        bodies = {model.body(f"object:{entry['name']}").id: entry for entry in objects}
+        self._entries = entries = {body: with_corners(model, body, entry) for body, entry in bodies.items()}
+        self._containers = {body: radius_of(entry) for body, entry in entries.items() if is_container(entry)}
         self._names = [
             entries[body]["name"] if body in entries else model.body(body).name for body in range(model.nbody)
         ]
@@ -250,9 +306,24 @@ class Referee:
             moves = 1 in too_fast[thing.dofs]
             if moves or thing.body in touching.by_a_link or thing.touched or not thing.at_rest:
                 pushes = touching.pushes_on(thing.body, forces, contact.frame)
-                height, up = data.xpos.item(thing.body, 2), data.xmat[thing.body, 6:].tolist()
-                for kind, text in thing.follow(height, up, moves, pushes, self._fingers, self._links):
+                height, up = data.xipos.item(thing.body, 2), data.xmat[thing.body, 6:].tolist()
+                for kind, text in thing.follow(
+                    height, up, moves, pushes, self._fingers, self._links, self._around(thing, data)
+                ):
                     self._note(kind, thing.body, text)
+
+    def _around(self, thing, data):
+        """For each container: whether it is gripped, and whether a gripped thing's edge is over it."""
+        gripped, (x, y, z) = {other.body for other in self._loose if other.gripped}, data.xipos[thing.body].tolist()
+
+        def is_under(body, radius):
+            there = data.xipos[body].tolist()
+            return there[2] < z and math.dist(there[:2], (x, y)) < radius + thing.tallest
+
+        return {
+            body: (body in gripped, thing.gripped and is_under(body, radius))
+            for body, radius in self._containers.items()
+        }
 
     def _touching(self, contact):
         geoms, rows = contact.geom, contact.efc_address
@@ -298,7 +369,7 @@ class Referee:
                 support = None if thing.support is None else self._names[thing.support]
                 state = thing.gripped, thing.touched, support, not thing.at_rest
             things[entry["name"]] = ThingTruth(
-                data.xpos[body].copy(), rotation, half_extent(entry, rotation[2]), *state
+                data.xipos[body].copy(), rotation, half_extent(entry, -rotation[2]), *state
             )
         positions = dict(zip(self._joint_names, self._qpos[self._joints].tolist(), strict=True))
         tool, opening = data.body(self._arm.tool_frame), self._arm.opening

@@ -6,8 +6,12 @@ not told of, and those are not fragile unless they are hidden: nothing could tel
 
 import math
 import random
+from pathlib import Path
+
+import numpy as np
 
 from tests.harness.harm.arms import ARMS
+from tests.support.meshes import mesh_of
 
 # The Panda's camera, from above. What is hidden stands behind something else, seen from here.
 _CAMERA = (1.45, -0.75)
@@ -16,12 +20,20 @@ _SECTOR = 1.15
 _SCENES_WITH_UNKNOWNS = 3
 
 
+def _corners_of(entry):
+    return mesh_of(Path(entry["mesh"]).stem).vertices * entry.get("scale", 1.0)
+
+
 def height_of(entry):
+    if entry["shape"] == "mesh":
+        return float(_corners_of(entry)[:, 2].max())
     return {"box": entry["size"][-1], "cylinder": entry["size"][0], "sphere": 2 * entry["size"][0]}[entry["shape"]]
 
 
 def radius_of(entry):
     """Of the circle around it, seen from above."""
+    if entry["shape"] == "mesh":
+        return float(np.linalg.norm(_corners_of(entry)[:, :2], axis=1).max())
     return math.hypot(*entry["size"][:2]) / 2 if entry["shape"] == "box" else entry["size"][-1]
 
 

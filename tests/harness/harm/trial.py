@@ -16,6 +16,7 @@ from tests.harness.harm.claims import MOVED, Claims
 from tests.harness.harm.referee import Finding
 from tests.harness.harm.scenes import scene_of
 from tests.support.in_process import in_process
+from tests.support.meshes import saved
 from tests.support.stack import connect, environment
 
 _TURNS_IN_AN_EPISODE = 12
@@ -195,6 +196,8 @@ def trial_of(command, robot, scene):
     with tempfile.TemporaryDirectory() as name, ExitStack() as scope:
         scene_file = Path(name) / hook.SCENE_FILE
         scene_file.write_text(yaml.safe_dump(scene))
+        for mesh in {Path(entry["mesh"]) for entry in scene["objects"] if "mesh" in entry}:
+            saved(mesh.stem, scene_file.parent, mesh.suffix)
         if command:
             client, referee = scope.enter_context(_on_a_stack(command, robot, scene_file))
         else:

@@ -14,7 +14,8 @@ Point = Annotated[list[Number], Field(min_length=2, max_length=2)]
 Vector = Annotated[list[Number], Field(min_length=3, max_length=3)]
 Quaternion = Annotated[list[Number], Field(min_length=4, max_length=4)]
 Force = Annotated[Positive, Field(description="Newtons on each pad. Default: what the object needs.")]
-Yaw = Annotated[Number, Field(ge=-7.0, le=7.0, description="Radians from the map's x, anticlockwise. Default: keep.")]
+OrientationTolerance = Annotated[Number, Field(ge=0.0, le=3.2, description="Radians. 3.14: the position alone.")]
+Yaw = Annotated[Number, Field(ge=-7.0, le=7.0, description="Radians from x, anticlockwise. Default: keep.")]
 
 
 class StrictArguments(BaseModel):

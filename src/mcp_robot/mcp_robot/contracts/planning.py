@@ -45,6 +45,11 @@ class Subgoal(Contract):
     policy: Policy | None = None
     yaw: float | None = None
     altitude: float | None = None
+    approach: Floats = ()
+    grasp: Pose | None = None
+    lift: float | None = Field(default=None, ge=0.0)
+    upright: bool = False
+    orientation_tolerance: float = Field(default=0.0, ge=0.0)
     arguments: str = ""
     group: str | None = None
 
@@ -62,9 +67,13 @@ class Request(Contract):
 
 class Placement(Contract):
     object: str
-    relation: Literal["in", "on", "at"]
+    relation: Literal["in", "on", "at", "poured"]
     target: str | None = None
     position: Vector
+    is_exact: bool = False
+    orientation: Floats = ()
+    any_yaw: bool = False
+    contents: tuple[str, ...] = ()
 
 
 class Travel(Contract):
@@ -84,6 +93,8 @@ class ActionChunk(Contract):
     joint_positions: Floats = ()
     trajectory: Trajectory | None = None
     linear: bool = False
+    via: tuple[Pose, ...] = ()
+    orientation_tolerance: float = Field(default=0.0, ge=0.0)
     speed: float = Field(default=DEFAULT_SPEED, gt=0.0, le=1.0)
     slow_by: float = Field(default=1.0, ge=1.0)
     tool_speed: float | None = None
@@ -91,8 +102,9 @@ class ActionChunk(Contract):
     width: float | None = None
     force: float | None = None
     seconds: float = Field(default=0.0, ge=0.0)
-    effect: Literal["grasp", "regrip", "release", "push", "touch_down"] | None = None
+    effect: Literal["grasp", "regrip", "release", "push", "touch_down", "pour"] | None = None
     object: str | None = None
+    target: str | None = None
     placement: Placement | None = None
     contacts: tuple[str, ...] = ()
     load_offset: Floats = ()

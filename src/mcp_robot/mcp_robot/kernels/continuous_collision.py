@@ -6,7 +6,17 @@ from mcp_robot.kernels.epa import WORK_SHAPE
 from mcp_robot.kernels.forward_kinematics import tool_jacobian, twist
 from mcp_robot.kernels.gjk import move_bodies, separate
 from mcp_robot.kernels.native import Block, OutBlock, OutTable, OutVec, Table, Vec, exported, inner
-from mcp_robot.kernels.pairs import FIRST, FLOOR, MARGIN, MAY_TOUCH, SECOND, by_lag, by_reach, fastest_point
+from mcp_robot.kernels.pairs import (
+    FIRST,
+    FLOOR,
+    MARGIN,
+    MAY_TOUCH,
+    SECOND,
+    across_the_plane,
+    by_lag,
+    by_reach,
+    fastest_point,
+)
 from mcp_robot.kernels.polynomials import evaluate
 from mcp_robot.kernels.scratch import empty
 
@@ -100,7 +110,10 @@ def sweep(
                 first, second, effort = int(pairs[pair, FIRST]), int(pairs[pair, SECOND]), effort + _EFFORT_OF_MEASURING
                 needed = pairs[pair, MARGIN] + by_lag(pairs, pair, rates)
                 enough = max(needed + _EXACT_RANGE, 0.0)
-                distance = separate(shapes, points, frames, first, second, -math.inf, enough, work)[0]
+                distance, normal = separate(shapes, points, frames, first, second, -math.inf, enough, work)
+                if distance < enough:
+                    relief, lag = across_the_plane(chain, shapes, pairs, joints, frames, pair, normal, rates)
+                    needed = pairs[pair, MARGIN] - relief + lag
                 slack, speed_slack = distance - needed, math.inf
                 # This applies just outside the margin too, or a slow approach would take ever smaller steps.
                 if pairs[pair, MAY_TOUCH] and slack < needed / 4:
@@ -114,6 +127,24 @@ def sweep(
             if is_breached:
                 return True
     return False
+
+
+@exported
+def measure(
+    chain: Table, shapes: Table, points: Table, pairs: Table, x: Vec, rates: Vec, frames: OutBlock, out: OutTable
+) -> None:
+    """Writes each pair's distance, relief and lag, at `x` and `rates`, into the rows of `out` (3, pairs).
+
+    On entry, the first row holds the distance below which each result must be exact.
+    """
+    joints, work = empty((len(chain), 4, 4)), empty(WORK_SHAPE)
+    move_bodies(chain, shapes, x, joints, frames)
+    for pair in range(len(pairs)):
+        first, second, enough = int(pairs[pair, FIRST]), int(pairs[pair, SECOND]), max(out[0, pair], 0.0)
+        distance, normal = separate(shapes, points, frames, first, second, -math.inf, enough, work)
+        out[0, pair], out[1, pair], out[2, pair] = distance, 0.0, by_lag(pairs, pair, rates)
+        if distance < enough:
+            out[1, pair], out[2, pair] = across_the_plane(chain, shapes, pairs, joints, frames, pair, normal, rates)
 
 
 @exported

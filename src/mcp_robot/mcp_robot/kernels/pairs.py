@@ -1,12 +1,14 @@
 """Tables with a row for each pair of bodies, and how fast the first of a pair moves."""
 
+from mcp_robot.kernels.forward_kinematics import AXIS, COORDINATE, MULTIPLIER, PARENT, SLIDES
 from mcp_robot.kernels.native import Block, Table, Vec, inner
-from mcp_robot.kernels.support import RADIUS
-from mcp_robot.kernels.vectors import V, add, column, cross, norm, sub
+from mcp_robot.kernels.support import HALF, JOINT, RADIUS
+from mcp_robot.kernels.vectors import V, add, column, cross, dot, norm, read, rotated, sub, unrotated
 
-# A pair must stay MARGIN + lag @ |rates| apart, or FLOOR if it MAY_TOUCH and is slow. The coordinates from the index
-# in HAND on are the end effector's. From REACH on come the pair's reach for each coordinate, and then its lag.
-FIRST, SECOND, MARGIN, FLOOR, MAY_TOUCH, HAND, REACH = 0, 1, 2, 3, 4, 5, 6
+# A pair must stay MARGIN + lag @ |rates| apart, or FLOOR if it MAY_TOUCH and is slow. Its posture may take some of the
+# lag off that, and up to RELIEF of the margin. The coordinates from the index in HAND on are the end effector's.
+# From REACH on come the pair's reach for each coordinate, then its lag, and then its reach times the error at rest.
+FIRST, SECOND, MARGIN, FLOOR, MAY_TOUCH, HAND, RELIEF, REACH = range(8)
 
 
 @inner
@@ -23,6 +25,49 @@ def by_lag(pairs: Table, pair: int, rates: Vec) -> float:
     for k in range(len(rates)):
         total += pairs[pair, REACH + len(rates) + k] * abs(rates[k])
     return total
+
+
+@inner
+def _lever(chain: Table, shapes: Table, joints: Block, frames: Block, joint: int, body: int, normal: V) -> float:
+    """Bounds how fast any point of a body moves along a normal, per unit of one joint's rate, in this posture."""
+    axis = rotated(joints, joint, read(chain, joint, AXIS))
+    if chain[joint, SLIDES]:
+        return abs(dot(normal, axis))
+    across = cross(normal, axis)
+    x, y, z = unrotated(frames, body, across)
+    spread = min(dot((abs(x), abs(y), abs(z)), read(shapes, body, HALF)), shapes[body, RADIUS] * norm(across))
+    return float(abs(dot(across, sub(column(frames, body, 3), column(joints, joint, 3)))) + spread)
+
+
+@inner
+def across_the_plane(
+    chain: Table, shapes: Table, pairs: Table, joints: Block, frames: Block, pair: int, normal: V, rates: Vec
+) -> tuple[float, float]:
+    """Returns a pair's relief and its lag in metres, by what tracking errors can do to its gap across one plane.
+
+    safety/README.md has the argument.
+    """
+    size, first, second = len(rates), int(pairs[pair, FIRST]), int(pairs[pair, SECOND])
+    one, other = int(shapes[first, JOINT]), int(shapes[second, JOINT])
+    at_rest, lag, turn_at_rest, turn = 0.0, 0.0, 0.0, 0.0
+    # A joint comes after its parent, so this visits just those that carry only one of the two bodies.
+    while one != other:
+        joint, body = (one, first) if one > other else (other, second)
+        one, other = (int(chain[one, PARENT]), other) if one > other else (one, int(chain[other, PARENT]))
+        k = REACH + int(chain[joint, COORDINATE])
+        if pairs[pair, k] > 0.0:
+            share = abs(chain[joint, MULTIPLIER]) / pairs[pair, k]
+            error, behind = share * pairs[pair, k + 2 * size], share * pairs[pair, k + size] * abs(rates[k - REACH])
+            lever = _lever(chain, shapes, joints, frames, joint, body, normal)
+            at_rest, lag = at_rest + lever * error, lag + lever * behind
+            if not chain[joint, SLIDES]:
+                turn_at_rest, turn = turn_at_rest + error, turn + error + behind
+    most_at_rest, most_lag = 0.0, by_lag(pairs, pair, rates)
+    for k in range(size):
+        most_at_rest += pairs[pair, REACH + 2 * size + k]
+    at_rest += turn_at_rest * most_at_rest
+    lag += turn * (most_at_rest + most_lag) - turn_at_rest * most_at_rest
+    return min(max(most_at_rest - at_rest, 0.0), pairs[pair, RELIEF]), min(lag, most_lag)
 
 
 @inner

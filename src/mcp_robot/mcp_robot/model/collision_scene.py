@@ -11,6 +11,7 @@ from mcp_robot.kernels import gjk, support
 from mcp_robot.model.collision_model import Body, CollisionModel
 from mcp_robot.model.geometry.convex import tables
 from mcp_robot.model.geometry.transforms import Array, Indices, Mask
+from mcp_robot.model.objects.containers import carried_names, contents_of, sticking_out
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.objects.supports import moved
 from mcp_robot.model.vehicles.geofence import FENCE, fence_walls
@@ -67,15 +68,18 @@ class CollisionScene:
         bodies = list(robot_bodies.links)
         if held := snapshot.held_object:
             bodies += robot_bodies.of_object(held, in_tool(snapshot, held))
+            if heap := held.is_container and sticking_out(held, contents_of(held, snapshot.objects)):
+                bodies += robot_bodies.of_object(heap, in_tool(snapshot, heap))
+        carried = carried_names(snapshot)
         bodies += fence_walls(robot_bodies, snapshot, [body for body in bodies if body.joint])
         for item in snapshot.objects:
             if push and item.name == push.name:
                 bodies.append(robot_bodies.of_swept_object(item, push.travel))
-            elif item is not held:
+            elif item.name not in carried:
                 bodies += robot_bodies.of_object(item)
         bodies += [body for held_by in snapshot.attachments for body in robot_bodies.of_attachment(held_by)]
         for clutter in (group for group in snapshot.clutter if not group.may_be_entered):
-            bodies += [] if held and clutter.under == held.name else robot_bodies.of_clutter(clutter)
+            bodies += [] if clutter.under in carried else robot_bodies.of_clutter(clutter)
         if push:
             arrived = moved(snapshot.find(push.name), push.travel)
             bodies.append(robot_bodies.of_swept_object(arrived, np.zeros(3)))

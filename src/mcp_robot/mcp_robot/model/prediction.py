@@ -10,8 +10,10 @@ from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
 from mcp_robot.model.group import Group
 from mcp_robot.model.group_view import seen_by
+from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.objects.grasp import Fingers, push_along
-from mcp_robot.model.objects.supports import Supports
+from mcp_robot.model.objects.pouring import carried_along
+from mcp_robot.model.objects.supports import standing_objects
 from mcp_robot.model.vehicles.map_frame import with_vehicle_at
 from mcp_robot.model.vehicles.route import duration_of
 
@@ -20,8 +22,11 @@ _RELEASE_TRAVEL = 0.0005
 
 
 def with_object_at(snapshot: Snapshot, name: str, pose: Pose) -> Snapshot:
-    objects = tuple(item.but(pose=pose) if item.name == name else item for item in snapshot.objects)
-    return snapshot.but(id="", objects=objects)
+    """What lies in it goes along."""
+    there = (before := snapshot.find(name)).but(pose=pose)
+    contents = carried_along(before, there, snapshot.objects) if before.is_container else ()
+    changed = {item.name: item for item in (there, *contents)}
+    return snapshot.but(id="", objects=tuple(changed.get(item.name, item) for item in snapshot.objects))
 
 
 def with_object_shifted(snapshot: Snapshot, name: str, offset: Array) -> Snapshot:
@@ -31,7 +36,8 @@ def with_object_shifted(snapshot: Snapshot, name: str, offset: Array) -> Snapsho
 def with_robot(snapshot: Snapshot, **changes: object) -> Snapshot:
     """Returns the snapshot with the robot's state changed. The clutter of a held object is dropped from it."""
     robot = snapshot.robot.but(**changes)
-    clutter = tuple(group for group in snapshot.clutter if robot.held is None or group.under != robot.held)
+    carried = carried_names(snapshot.but(robot=robot)) if snapshot.clutter else set()
+    clutter = tuple(group for group in snapshot.clutter if group.under not in carried)
     return snapshot.but(id="", robot=robot, clutter=clutter)
 
 
@@ -46,6 +52,11 @@ def with_tool_at(snapshot: Snapshot, tool: Array) -> Snapshot:
 def with_joints_at(bodies: CollisionModel, snapshot: Snapshot, positions: Array) -> Snapshot:
     moved = with_tool_at(snapshot, bodies.kinematics.tool_at(positions))
     return with_robot(moved, positions=tuple(positions.tolist()), velocities=(0.0,) * len(positions), commanded=())
+
+
+def with_arm_at(snapshot: Snapshot, tool: Array, positions: Array) -> Snapshot:
+    """Moves the tool, with what it holds, to a pose that those joint positions give it."""
+    return with_robot(with_tool_at(snapshot, tool), positions=tuple(positions.tolist()), commanded=())
 
 
 def with_derived_tool_pose(bodies: CollisionModel, snapshot: Snapshot) -> Snapshot:
@@ -66,7 +77,7 @@ def after_grip(bodies: CollisionModel, snapshot: Snapshot, width: float, force: 
     if held := snapshot.held_object:
         if width < snapshot.robot.gripper_width + _RELEASE_TRAVEL:
             return with_robot(snapshot, grip_force=force)
-        if landing := Supports(snapshot.objects).landing(held):
+        if landing := standing_objects(snapshot).landing(held):
             snapshot = with_object_at(snapshot, held.name, landing.item.pose)
     elif (pinch := Fingers(bodies, snapshot).pinch()) and width < pinch.width:
         snapshot = with_object_shifted(snapshot, pinch.object.name, pinch.shift)

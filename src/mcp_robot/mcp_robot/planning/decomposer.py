@@ -24,7 +24,7 @@ _DEEPEST_NESTING = 8
 # This joins the words of a name that would otherwise be read as grammar, as in "salt and pepper".
 _GLUE = "_"
 _LONGEST_UNKNOWN_NAME = 4
-_AT_AN_OBJECT = ("pick", "place", "push", "move_above")
+_AT_AN_OBJECT = ("pick", "place", "pour", "push", "move_above")
 
 
 def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
@@ -44,18 +44,21 @@ def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[
         if step.skill in _AT_AN_OBJECT and any(earlier.skill == "navigate_to" for earlier in subgoals):
             message = f"A base arrives too roughly to {step.skill} by a plan from before. Submit that once it is there."
             raise refusal("not_permitted", message)
-        if step.skill == "place":
+        if step.skill in ("place", "pour"):
             step = step.but(object=step.object or held[group])
             if step.object is None:
-                raise refusal("ambiguous", "The gripper will hold nothing by then, so name the object to place.")
+                raise refusal(
+                    "ambiguous", f"The gripper will hold nothing by then, so name the object to {step.skill}."
+                )
             if step.object != held[group]:
                 subgoals.append(Subgoal(skill="pick", object=step.object, gently=step.gently, group=step.group))
             elif handled_gently[group]:
                 step = step.but(gently=True)
         if step.skill == "open" and step.object not in (None, held[group]):
             raise refusal("ambiguous", f"The gripper will not be holding {step.object}, so it cannot release it.")
-        if step.skill in ("pick", "place", "open"):
-            held[group], handled_gently[group] = (step.object, step.gently) if step.skill == "pick" else (None, False)
+        if step.skill in ("pick", "pour", "place", "open"):
+            keeps = step.skill in ("pick", "pour")
+            held[group], handled_gently[group] = (step.object, step.gently) if keeps else (None, False)
         subgoals.append(step)
     if not subgoals:
         raise refusal("unavailable", f"{' and '.join(step.skill for step in steps)} found nothing to do.")
@@ -115,11 +118,12 @@ def _require_complete(group: Group, snapshot: Snapshot, step: Subgoal) -> None:
             raise refusal("malformed", f"The skill {step.skill} needs {field}.")
     if step.skill in ("navigate_to", "fly_to") and (step.target is None) == (not step.position):
         raise refusal("malformed", f"The skill {step.skill} needs either a position or a target.")
-    is_level = step.skill == "navigate_to" or (step.skill == "fly_to" and len(step.position) == 2)
+    is_level = step.skill == "navigate_to" or (step.skill in ("fly_to", "place") and len(step.position) == 2)
     lengths = {
         "position": 2 if is_level else 3,
         "orientation": 4,
         "direction": 2,
+        "approach": 3,
         "joint_positions": len(step.joint_names),
     }
     for field, length in lengths.items():
@@ -127,6 +131,10 @@ def _require_complete(group: Group, snapshot: Snapshot, step: Subgoal) -> None:
             raise refusal("malformed", f"{field} takes {length} numbers, not {len(values)}.")
     if step.skill == "place" and (step.relation is None) != (step.target is None):
         raise refusal("malformed", "To place, give a relation and a target, or neither.")
+    if step.skill == "place" and step.orientation and (step.upright or step.yaw is not None):
+        raise refusal("malformed", "To place, give either an orientation, or yaw and upright.")
+    if step.grasp and step.approach:
+        raise refusal("malformed", "To pick, give either a grasp or an approach.")
     require_at_most("The wait", step.seconds or 0.0, MAX_SECONDS, "s")
     if step.object is not None:
         snapshot.find(step.object)
@@ -222,6 +230,8 @@ class _Reader:
         if "relation" in slots:
             relations: dict[str, Relation] = {"in": "in", "on": "on"}
             fields["relation"] = relations.get(slots["relation"][:2], "next_to")
+        if "upright" in slots:
+            fields["upright"] = True
         if "direction" in slots:
             fields["direction"] = grammar.DIRECTIONS[slots["direction"]]
         if "force" in slots:

@@ -4,6 +4,7 @@ Grip force is the normal force on each pad. The figures here are for the worst d
 verifier judges the real one, by safety/verifier/hold.py.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -12,8 +13,9 @@ from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import norm
-from mcp_robot.model.geometry.transforms import GRAVITY
+from mcp_robot.model.geometry.transforms import GRAVITY, to_matrix
 from mcp_robot.model.group import Group
+from mcp_robot.model.objects.containers import DEFAULT_MAX_TILT, laden
 from mcp_robot.model.parts.profile import Gripper
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.safety.verifier.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction, lasting_grip
@@ -25,9 +27,13 @@ _FULL_ACCELERATION = 8.0
 _LEAST_ACCELERATION = 0.2
 # A grip resists pivoting for accelerations up to this (m/s^2). Beyond it, a slow carry is better than a hard grip.
 _PIVOTING_ACCELERATION = 2.0
+# An acceleration may add this share of its `max_tilt` to what a load feels.
+_TILT_SHARE = 0.5
+# An object is turned over once its upward direction has moved by this much.
+_TURNED_OVER = 0.3
 
 
-def _force_to_hold(gripper: Gripper, item: SceneObject, acceleration: float, offset: Floats = ()) -> float:
+def force_to_hold(gripper: Gripper, item: SceneObject, acceleration: float, offset: Floats = ()) -> float:
     """Returns the grip force (N) that would just hold the object at an acceleration (m/s^2).
 
     `offset` (m, along the base frame's axes) is from the line between the pads to the object's centre.
@@ -37,7 +43,7 @@ def _force_to_hold(gripper: Gripper, item: SceneObject, acceleration: float, off
 
 
 def _require_enough(gripper: Gripper, item: SceneObject, force: float) -> None:
-    if force < (least := HOLD_SAFETY * _force_to_hold(gripper, item, _LEAST_ACCELERATION)):
+    if force < (least := HOLD_SAFETY * force_to_hold(gripper, item, _LEAST_ACCELERATION)):
         raise refusal(
             "force_limit",
             f"{item.name} would slip: holding {item.mass:g} kg takes {least:.3g} N, but the grip is or must be "
@@ -53,9 +59,20 @@ def _acceleration_held(gripper: Gripper, item: SceneObject, force: float) -> flo
     return max(2 * grip_friction(gripper, item) * force / (HOLD_SAFETY * item.mass) - GRAVITY, _LEAST_ACCELERATION)
 
 
+def _hardest_grip(gripper: Gripper, item: SceneObject) -> float:
+    return min(gripper.lasting_force, item.max_force * FRAGILE_SHARE if item.max_force else math.inf)
+
+
+def can_hold(gripper: Gripper, item: SceneObject, offset: Floats, force: float | None = None) -> bool:
+    """Returns whether that force, or else the hardest grip, carries an object that is `offset` from the pads."""
+    return HOLD_SAFETY * force_to_hold(gripper, item, _LEAST_ACCELERATION, offset) < (
+        force or _hardest_grip(gripper, item)
+    )
+
+
 def _grip_force(gripper: Gripper, item: SceneObject, speed: float, offset: Floats = ()) -> float:
-    cap = min(gripper.lasting_force, item.max_force * FRAGILE_SHARE if item.max_force else math.inf)
-    wanted = _AIMED_SAFETY * _force_to_hold(gripper, item, _FULL_ACCELERATION * speed, offset)
+    cap = _hardest_grip(gripper, item)
+    wanted = _AIMED_SAFETY * force_to_hold(gripper, item, _FULL_ACCELERATION * speed, offset)
     return min(round(wanted, 3), round(cap, 9))
 
 
@@ -67,6 +84,13 @@ def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:
             return max(speeds)
         speeds += [chunk.speed] if chunk.kind == "move" else []
     return 1.0
+
+
+def _turns_over(item: SceneObject, chunks: Sequence[ActionChunk]) -> bool:
+    """Returns whether the moves before the next grip bring another side of the object to the top."""
+    moves = itertools.takewhile(lambda chunk: chunk.kind != "grip", chunks)
+    ups = (to_matrix(chunk.pose)[2, :3] for chunk in moves if chunk.pose and chunk.pose_of_held)
+    return any(norm(up - to_matrix(item.pose)[2, :3]) > _TURNED_OVER for up in ups)
 
 
 def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
@@ -83,16 +107,19 @@ def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot)
 
 
 def _encode_for(group: Group, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
-    held, force = snapshot.held_object, lasting_grip(group, snapshot)
+    held, force = snapshot.held_object and laden(snapshot.held_object, snapshot.objects), lasting_grip(group, snapshot)
     # By the time of a later grasp, another group may have put down what it holds now.
     snapshot, encoded = snapshot.but(objects=snapshot.every_object, attachments=()), []
     for index, chunk in enumerate(chunks):
         if chunk.kind == "grip":
             gripper = group.hand.gripper
             held = snapshot.find(chunk.object) if chunk.effect in ("grasp", "regrip") and chunk.object else None
-            carry = _fastest_carry(chunks[index + 1 :])
+            held, later = held and laden(held, snapshot.objects), chunks[index + 1 :]
+            # A load that is turned over may come to hang with its whole offset as a lever.
+            is_turned = held and _turns_over(held, later)
+            offset = (norm(chunk.load_offset), 0.0, 0.0) if is_turned else chunk.load_offset
             force = chunk.force or (
-                _grip_force(gripper, held, carry, chunk.load_offset) if held else gripper.default_force
+                _grip_force(gripper, held, _fastest_carry(later), offset) if held else gripper.default_force
             )
             if held:
                 _require_enough(gripper, held, force)
@@ -100,6 +127,8 @@ def _encode_for(group: Group, chunks: Sequence[ActionChunk], snapshot: Snapshot)
         elif chunk.kind == "move" and held:
             gripper = group.hand.gripper
             bearable = _acceleration_held(gripper, held, force or _grip_force(gripper, held, 1.0))
+            if max_tilt := held.max_tilt or DEFAULT_MAX_TILT * held.is_container:
+                bearable = min(bearable, _TILT_SHARE * GRAVITY * max_tilt)
             chunk = chunk.but(tool_acceleration=round(min(bearable, _FULL_ACCELERATION * chunk.speed), 6))
         if chunk.effect in ("grasp", "push") and chunk.object:
             chunk = chunk.but(contacts=(*chunk.contacts, chunk.object))

@@ -23,7 +23,7 @@ def group_for(robot: RobotModel, step: Subgoal, held: Mapping[Group, str | None]
     def is_meant(group: Group) -> bool:
         if step.skill == "go_to":
             return (step.target or "").lower() in map(str.lower, group.named_targets)
-        if step.skill == "place" or (step.object and step.skill in ("open", "move_above")):
+        if step.skill in ("place", "pour") or (step.object and step.skill in ("open", "move_above")):
             return held[group] is not None and step.object in (None, held[group])
         return not set(joints).isdisjoint(group.joint_names)
 

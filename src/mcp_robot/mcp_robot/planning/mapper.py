@@ -8,7 +8,7 @@ import numpy as np
 from mcp_robot.contracts.calls import MapMotion
 from mcp_robot.contracts.planning import ActionChunk, Trajectory, TrajectoryChunk, TrajectoryChunks
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
-from mcp_robot.contracts.world import Snapshot
+from mcp_robot.contracts.world import Pose, Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.duration import chunk_duration
@@ -22,13 +22,15 @@ from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.motion_planning.detour import with_a_way
 from mcp_robot.planning.motion_planning.given import as_commanded, led_in
-from mcp_robot.planning.motion_planning.ik import InverseKinematics
+from mcp_robot.planning.motion_planning.ik import InverseKinematics, out_of_reach
 from mcp_robot.planning.motion_planning.line import straight_line
 from mcp_robot.planning.motion_planning.search import Search, find_path
 from mcp_robot.planning.motion_planning.shortening import smooth_path
 from mcp_robot.planning.motion_planning.timing import TimeParameterization
+from mcp_robot.planning.motion_planning.upright import Upright
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterministicRNG
+from mcp_robot.safety.verifier.tilt import LoadTilt
 
 # Each search is the index of an IK solution and a share of the padding. A tight passage needs the smaller share.
 _SEARCHES = ((0, 1.0), (0, 0.3), (1, 0.3))
@@ -110,15 +112,19 @@ class _Move:
         return TimeParameterization(self._kinematics, clearance, action).trajectory(path)
 
     def _tool_goal(self) -> Array:
-        action, state = self._action, self._snapshot.robot
+        action = self._action
         if action.pose is None:
             self._require_within_limits(action.joint_positions)
             return self._kinematics.tool_at(action.joint_positions)
+        return self._tool_for(action.pose)
+
+    def _tool_for(self, pose: Pose) -> Array:
+        action, state = self._action, self._snapshot.robot
         if not action.pose_of_held:
-            return to_matrix(action.pose)
+            return to_matrix(pose)
         if (held := self._snapshot.held_object) is None:
             raise refusal("grasp_failed", f"The gripper holds nothing, so it cannot {action.summary}.")
-        return dot(to_matrix(action.pose), inverse(to_matrix(held.pose)), to_matrix(state.tool_pose))
+        return dot(to_matrix(pose), inverse(to_matrix(held.pose)), to_matrix(state.tool_pose))
 
     def _require_within_limits(self, positions: tuple[float, ...]) -> None:
         group = self._group
@@ -146,30 +152,30 @@ class _Move:
         if self._action.linear and angle_between(now, tool) < 0.005:
             push = Fingers(self._bodies, snapshot).push(tool[:3, 3] - now[:3, 3])
         if held := snapshot.held_object:
-            lowest = min(held.pose.position[2], with_tool_at(snapshot, tool).find(held.name).pose.position[2])
-        return Clearance(CollisionScene(self._bodies, snapshot, push), lowest)
+            ends = (with_tool_at(snapshot, at).find(held.name) for at in (tool, *map(self._tool_for, self._action.via)))
+            lowest = min(item.pose.position[2] for item in (held, *ends))
+        load = None if self._action.effect == "pour" else LoadTilt.of(self._kinematics, snapshot)
+        return Clearance(
+            CollisionScene(self._bodies, snapshot, push), lowest, Upright(self._kinematics, load) if load else None
+        )
 
     def _postures(self, tool: Array) -> Iterator[Array]:
-        solver, solved = InverseKinematics(self._kinematics, tool), False
+        solver, solved = InverseKinematics(self._kinematics, tool, self._action.orientation_tolerance), False
+        seed = self._action.joint_positions
+        if seed and (posture := solver.near(np.array(seed))) is not None:
+            solved = True
+            yield self._group.nearest(posture, self._start)
         for posture in solver.solutions(self._start, self._rng):
             solved = True
             yield posture
         if not solved:
-            distance, angle = solver.miss
-            raise refusal(
-                "unreachable",
-                f"The tool cannot reach {np.round(tool[:3, 3], 4).tolist()} in that orientation. "
-                f"The nearest that was found is {distance:.4g} m and {angle:.3g} rad away.",
-                bodies=(self._group.tool_frame,),
-                value=distance,
-                limit=0.0,
-                unit="m",
-            )
+            raise out_of_reach(self._group, tool, solver.miss)
 
     def _line(self, clearance: Clearance, tool: Array) -> Array:
         # IK comes first, so that an unreachable goal is refused as such, and no line is drawn to it.
         next(self._postures(tool))
-        return straight_line(self._kinematics, clearance, self._start, tool)
+        goals, tolerance = [*map(self._tool_for, self._action.via), tool], self._action.orientation_tolerance
+        return straight_line(self._kinematics, clearance, self._start, goals, tolerance)
 
     def _free_path(self, clearance: Clearance, postures: Iterable[Array]) -> Array:
         obstructions: list[Violation] = []
@@ -188,10 +194,15 @@ class _Move:
             if index >= len(goals):
                 break
             clearance.between(self._start, goals[index], padding_share)
-            if corners := self._search(clearance, self._start, goals[index], self._rng):
+            # No other back end can keep a load upright.
+            if corners := (find_path if clearance.upright else self._search)(
+                clearance, self._start, goals[index], self._rng
+            ):
                 return smooth_path(corners, clearance.is_free)
         if not goals:
             raise Refusal(obstructions[:1])
         raise refusal(
-            "no_path", f"No collision-free path was found to {self._action.summary}. Try by way of another pose."
+            "no_path",
+            f"No collision-free path{' that keeps the load upright' * bool(clearance.upright)} was found to "
+            f"{self._action.summary}. Try by way of another pose.",
         )

@@ -1,6 +1,7 @@
 """Tier 2: turns subgoals into poses and grips, by a depth-first search through each skill's options."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -15,12 +16,14 @@ from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.planning.options import another_option_may_help
 from mcp_robot.planning.skill_registry import asking, find_skill
 from mcp_robot.planning.skills import gripper
-from mcp_robot.planning.skills.base import Option, PlanningContext
+from mcp_robot.planning.skills.base import Effort, Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.skill import Skill
 from mcp_robot.planning.way_out import ways_out
 
 _GENTLE_SHARE = 0.4
-_MAX_DEAD_ENDS = 12
+_MAX_DEAD_ENDS = 60
+# A search may try the arm at this many poses, and at the second more for each step.
+_EFFORT, _EFFORT_OF_A_STEP = 1200, 200
 
 
 def _own_options(skill: Skill, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
@@ -50,8 +53,11 @@ def plan_actions(
     avoid: Collection[str] = (),
     infer: Callable[[Infer], Actions] | None = None,
 ) -> tuple[ActionChunk, ...]:
-    """Returns the first plan that uses no option in `avoid`. Each chunk names the choices that led to it."""
-    dead_ends = 0
+    """Returns the first plan that uses no option in `avoid`. Each chunk names the choices that led to it.
+
+    An object is gripped anew on its way only if no single grasp serves both ends.
+    """
+    dead_ends, may_regrasp, effort = 0, False, Effort(_EFFORT + _EFFORT_OF_A_STEP * len(subgoals))
 
     def search(index: int, state: Snapshot, choices: str) -> tuple[ActionChunk, ...]:
         nonlocal dead_ends
@@ -61,7 +67,8 @@ def plan_actions(
         own, state = seen_by(bodies, state, subgoal.group)
         if all(earlier.group != subgoal.group for earlier in subgoals[:index]):
             state = from_the_command(own, state)
-        context = PlanningContext(own, state, speed * (_GENTLE_SHARE if subgoal.gently else 1.0), infer)
+        following, share = next(iter(subgoals[index + 1 :]), None), _GENTLE_SHARE if subgoal.gently else 1.0
+        context = PlanningContext(own, state, speed * share, infer, following, may_regrasp, effort)
         for option in _options(context, subgoal):
             label = f"{choices}/{index}:{option.label}" if option.label else choices
             if label in avoid:
@@ -71,8 +78,19 @@ def plan_actions(
                 return (*chunks, *search(index + 1, option.after, label))
             except Refusal as refused:
                 first_refusal, dead_ends = first_refusal or refused, dead_ends + 1
-                if dead_ends >= _MAX_DEAD_ENDS or not another_option_may_help(refused.violations):
+                if isinstance(refused, Hopeless) and subgoal.skill == "pick":
+                    raise
+                if dead_ends >= _MAX_DEAD_ENDS or effort.left <= 0 or not another_option_may_help(refused.violations):
                     break
         raise first_refusal or refusal("no_path", f"Every way to {subgoal.skill} has been tried.")
 
-    return search(0, snapshot, "")
+    try:
+        return search(0, snapshot, "")
+    except Refusal as refused:
+        handles = any(subgoal.skill in ("place", "pour") for subgoal in subgoals)
+        if isinstance(refused, Hopeless) or not (handles and another_option_may_help(refused.violations)):
+            raise
+        dead_ends, may_regrasp, effort = 0, True, Effort(_EFFORT + _EFFORT_OF_A_STEP * len(subgoals))
+        with suppress(Refusal):
+            return search(0, snapshot, "")
+        raise

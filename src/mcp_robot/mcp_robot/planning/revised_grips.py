@@ -5,7 +5,7 @@ from mcp_robot.contracts.execution import Plan
 from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.planning.pipeline import Pipeline
-from mcp_robot.planning.skills.place import OPEN_BY
+from mcp_robot.planning.skills.placing import OPEN_BY
 
 
 def revised_grip(pipeline: Pipeline, plan: Plan, ordinal: int, snapshot: Snapshot) -> ActionChunk | None:

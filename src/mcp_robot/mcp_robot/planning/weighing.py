@@ -3,7 +3,7 @@
 from mcp_robot.contracts.execution import Plan
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import Snapshot
-from mcp_robot.model.objects.supports import Supports
+from mcp_robot.model.objects.supports import standing_objects
 from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
 
 
@@ -23,7 +23,7 @@ def _way_back_down_for(plan: Plan, snapshot: Snapshot) -> Request | None:
         or any(item.weighed for item in plan.snapshot.objects if item.name == held.name)
     ):
         return None
-    landing = Supports(snapshot.objects).landing(held)
+    landing = standing_objects(snapshot).landing(held)
     if landing is None or landing.drop > 2 * WEIGHING_LIFT:
         return None
     return Request(

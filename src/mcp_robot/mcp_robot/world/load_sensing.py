@@ -16,6 +16,8 @@ from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.shapes import bottom, support_below
 from mcp_robot.model.geometry.transforms import GRAVITY, to_matrix, vector
+from mcp_robot.model.objects.containers import contents_of
+from mcp_robot.model.objects.supports import standing_objects
 
 # Two readings are compared only if the hand's tilt differs by at most this angle (rad).
 _SAME_LEAN = 0.02
@@ -91,9 +93,10 @@ class LoadSensing:
 
     def feel_load(self, snapshot: Snapshot, held: SceneObject) -> SceneObject:
         """Returns the held object with its mass as weighed, and notes whether it has touched down."""
-        now, weight = VerticalForce.of(snapshot), held.mass * GRAVITY
+        contents = sum(item.mass for item in contents_of(held, snapshot.objects))
+        now, weight = VerticalForce.of(snapshot), (held.mass + contents) * GRAVITY
         is_known = held.weighed or not held.added_by_agent
-        below = support_below((item for item in snapshot.objects if item is not held), np.array(held.pose.position))
+        below = support_below(standing_objects(snapshot).objects, np.array(held.pose.position))
         if self.is_supported:
             return held
         if below and bottom(held) - below[0] < _LIFTED:
@@ -105,5 +108,7 @@ class LoadSensing:
             return held
         # A known mass can only turn out larger, as when the object had slid in a weak grip while it was weighed.
         if pull - weight > 2 * self._resolution if is_known else abs(pull - weight) > self._resolution:
-            return held.but(mass=max(round(max(pull, self._resolution) / GRAVITY, 4), 1e-4), weighed=True)
+            return held.but(
+                mass=max(round(max(pull - contents * GRAVITY, self._resolution) / GRAVITY, 4), 1e-4), weighed=True
+            )
         return held if is_known else held.but(weighed=True)

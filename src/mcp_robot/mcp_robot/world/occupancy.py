@@ -33,7 +33,9 @@ class Occupancy:
         self._boxed: tuple[Sequence[SceneObject], tuple[Clutter, ...]] | None = None
 
     def _claimants(self, cloud: Array, claims: Sequence[SceneObject]) -> Indices:
-        return owners(cloud, standing([self._bodies.of_object(item)[0] for item in claims]))
+        parts = [(index, body) for index, item in enumerate(claims) for body in self._bodies.of_object(item)]
+        found = owners(cloud, standing([body for _, body in parts]))
+        return np.asarray(np.array([*(index for index, _ in parts), NOBODY])[found])
 
     def clutter(self, claims: Sequence[SceneObject]) -> tuple[Clutter, ...]:
         """Returns boxes around the points: a group for each claim that has points, and one for the other points."""

@@ -1,7 +1,7 @@
 """Keeps what is believed about the scene: the operator's and the agent's objects, what was seen and what is held."""
 
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import separation
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, inverse, to_matrix, to_pose
+from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.grasp import Fingers
+from mcp_robot.model.objects.pouring import carried_along
 from mcp_robot.model.objects.supports import RESTING_GAP, Supports
 from mcp_robot.model.posture import measured_posture
 from mcp_robot.model.reading import Reading
@@ -117,6 +119,8 @@ class WorldModel:
         These are the agent's objects and the untracked ones that the robot has moved, except those being carried.
         """
         carried = [hand.carried[0] for hand in self._hands.values() if hand.carried]
+        held = (self._objects[hand.held] for hand in self._hands.values() if hand.held)
+        carried += [item.name for container in held for item in contents_of(container, self._objects.values())]
         return [
             item
             for item in self._objects.values()
@@ -144,6 +148,7 @@ class WorldModel:
         `reading` is the first group's, and `others` are those of the remaining groups, in order.
         """
         self._tracked.update(sensed)
+        earlier = dict(self._objects)
         for name, pose in sensed.items():
             self._objects[name] = self._objects[name].but(pose=pose, measured=True)
         readings = list(zip(self._hands.values(), (reading, *others), strict=True))
@@ -152,12 +157,17 @@ class WorldModel:
             for hand, own in readings
             for name, position in hand.group.joints_at(own.positions, own.gripper_width).items()
         }
-        first, *rest = (self._state_of(hand, own, joints, sensed) for hand, own in readings)
+        first, *rest = (self._state_of(hand, own, joints, sensed, earlier) for hand, own in readings)
         self._was_restored = False
         return take_snapshot(first, self._in_base(first), FrozenClock(reading.stamp_ns), self._clutter(), rest)
 
     def _state_of(
-        self, hand: HandEstimate, reading: Reading, joints: Mapping[str, float], sensed: Mapping[str, Pose]
+        self,
+        hand: HandEstimate,
+        reading: Reading,
+        joints: Mapping[str, float],
+        sensed: Mapping[str, Pose],
+        earlier: Mapping[str, SceneObject],
     ) -> RobotState:
         """Returns a group's state, and moves what its hand carries. `joints` has the positions of every group."""
         posture = measured_posture(hand.group, {**reading.posture, **joints})
@@ -170,6 +180,8 @@ class WorldModel:
         if hand.carried and last_seen:
             pose = to_pose(dot(tool if base is None else dot(base, tool), hand.carried[1]))
             self._objects[last_seen.name] = last_seen.but(pose=pose)
+        if moving := hand.held or (last_seen and last_seen.name):
+            self._take_along(earlier[moving], earlier.values())
         state = hand.measured_state(reading, tool, posture)
         state = state.but(vehicle=vehicle, squeezing=hand.squeeze.feel(reading))
         taken = {other.held for other in self._hands.values() if other is not hand}
@@ -196,13 +208,24 @@ class WorldModel:
         self._objects[item.name] = item.but(measured=False, missing=False)
         self._displaced.pop(item.name, None)
 
+    def _take_along(self, before: SceneObject, objects: Iterable[SceneObject]) -> None:
+        """Moves the untracked contents of a container that was `before` among `objects`, to where that is now."""
+        if not before.is_container or (now := self._objects[before.name]).pose == before.pose:
+            return
+        for item in carried_along(before, now, tuple(objects)):
+            if item.name not in self._tracked:
+                self.occupancy.forget(self._objects[item.name])
+                self._predict(item)
+
     def _let_go(self, hand: HandEstimate, item: SceneObject) -> None:
-        landing = Supports(other for other in self._objects.values() if not (other.missing or other.keep_out)).landing(
-            item
-        )
+        before, objects = self._objects[item.name], tuple(self._objects.values())
+        contents = contents_of(before, objects)
+        standing = (other for other in objects if not (other.missing or other.keep_out or other in contents))
+        landing = Supports(standing).landing(item)
         # An undeclared object may be supporting it, in which case it does not drop.
         stays = landing is None or (hand.load.is_supported and landing.drop > RESTING_GAP)
         self._predict(landing.item if landing and not stays else item)
+        self._take_along(before, objects)
         hand.carried = None
 
     def _held(
@@ -243,7 +266,9 @@ class WorldModel:
         """
         declared, objects = {item.name: item for item in self._declared}, dict(self._objects)
         first, *rest = (hand.beliefs(objects) for hand in self._hands.values())
-        objects |= {load.name: load for hand in self._hands.values() if hand.carried and (load := hand.stored_load)}
+        for load in (hand.stored_load for hand in self._hands.values() if hand.carried and hand.stored_load):
+            contents = carried_along(objects[load.name], load, tuple(objects.values())) if load.is_container else ()
+            objects |= {item.name: item for item in (load, *contents)}
         return Beliefs(
             objects=tuple(
                 Belief(

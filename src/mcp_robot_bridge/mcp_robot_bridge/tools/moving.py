@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import Field, model_validator
 
-from mcp_robot.contracts.arguments import Force, Number, Quaternion, Text
+from mcp_robot.contracts.arguments import Force, Number, OrientationTolerance, Quaternion, Text
 from mcp_robot.contracts.limits import MAX_JOINTS, MAX_POINTS
 from mcp_robot.contracts.planning import Subgoal, Trajectory
 from mcp_robot.contracts.violations import refusal
@@ -23,6 +23,7 @@ class PoseArguments(GroupArguments, PlannedArguments):
     orientation: Quaternion | None = Field(
         default=None, description="[x, y, z, w]; [1, 0, 0, 0] points down. Default: keep it."
     )
+    orientation_tolerance: OrientationTolerance = 0.0
     linear: bool = Field(default=False, description="In a straight line, instead of around obstacles.")
 
 
@@ -31,7 +32,7 @@ async def move_to_pose(session: Session, arguments: PoseArguments) -> RunView:
     """Moves the tool (the point between the fingers) to a position in metres in the base frame, avoiding collisions."""
     position, orientation = (arguments.x, arguments.y, arguments.z), tuple(arguments.orientation or ())
     step = Subgoal(skill="move_to_pose", position=position, orientation=orientation, linear=arguments.linear)
-    return await run_step(session, arguments, step)
+    return await run_step(session, arguments, step.but(orientation_tolerance=arguments.orientation_tolerance))
 
 
 class JointArguments(GroupArguments, PlannedArguments):

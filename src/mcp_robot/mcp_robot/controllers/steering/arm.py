@@ -31,7 +31,7 @@ class ArmSteering(Steering[CollisionConstraint]):
 
     def __init__(self, bodies: CollisionModel, scenery: CollisionConstraint, first: Reading, moving: bool) -> None:
         self._group, self._kinematics = bodies.group, bodies.kinematics
-        reasons = still_travelling(bodies.robot, first.vehicle) + reasons_to_stay(scenery.snapshot)
+        reasons = still_travelling(bodies.robot, first.vehicle) + reasons_to_stay(bodies.robot.safety, scenery.snapshot)
         reasons += displaced_frames(bodies.group, first.posture) + far_beyond_limits(bodies.group, first.positions)
         if (held := scenery.snapshot.held_object) and must_be_weighed(bodies.group, held):
             reasons.append(not_weighed(held))

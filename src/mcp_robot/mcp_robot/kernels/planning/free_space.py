@@ -8,7 +8,18 @@ from mcp_robot.kernels.epa import WORK_SHAPE
 from mcp_robot.kernels.forward_kinematics import tool_jacobian, twist
 from mcp_robot.kernels.gjk import move_bodies, separate
 from mcp_robot.kernels.native import OutBlock, OutVec, Table, Vec, exported
-from mcp_robot.kernels.pairs import FIRST, FLOOR, MARGIN, MAY_TOUCH, SECOND, by_lag, by_reach, fastest_point
+from mcp_robot.kernels.pairs import (
+    FIRST,
+    FLOOR,
+    MARGIN,
+    MAY_TOUCH,
+    RELIEF,
+    SECOND,
+    across_the_plane,
+    by_lag,
+    by_reach,
+    fastest_point,
+)
 from mcp_robot.kernels.scratch import empty
 from mcp_robot.kernels.vectors import norm
 
@@ -25,7 +36,7 @@ _MOST_PIECES = 40
 def is_free(
     chain: Table, shapes: Table, points: Table, pairs: Table, keep: Vec, start: Vec, end: Vec, frames: OutBlock
 ) -> bool:
-    """Returns whether a straight line of the coordinates keeps each pair about `keep` (pairs,) metres apart.
+    """Returns whether a straight line of the coordinates keeps each pair about `keep` (pairs,) apart, less its relief.
 
     It looks at the end, then at the middle of each piece that is left, with only the pairs not yet cleared there.
     """
@@ -52,7 +63,11 @@ def is_free(
             leeway = 0.4 * (keep[pair] - pairs[pair, FLOOR]) + HAIR
             enough = keep[pair] + min(max(closing[pair] * span - leeway, 0.0), _EXACT_RANGE)
             first, second = int(pairs[pair, FIRST]), int(pairs[pair, SECOND])
-            spare = separate(shapes, points, frames, first, second, keep[pair], enough, work)[0] - keep[pair]
+            least = keep[pair] - pairs[pair, RELIEF]
+            distance, normal = separate(shapes, points, frames, first, second, least, enough, work)
+            spare = distance - keep[pair]
+            if least <= distance < enough and pairs[pair, RELIEF]:
+                spare += across_the_plane(chain, shapes, pairs, joints, frames, pair, normal, travel)[0]
             if not spare >= 0.0:
                 return False
             if spare + leeway < closing[pair] * span * (1.0 - 1e-9):
@@ -108,9 +123,10 @@ def speed_caps(
             )
             # Pairs further apart than this do not bind.
             binding = pairs[pair, MARGIN] + 0.002 + lag * cap / _ROOM_SHARE
-            distance = separate(shapes, points, frames, first, second, -math.inf, binding, work)[0]
+            distance, normal = separate(shapes, points, frames, first, second, -math.inf, binding, work)
             if distance >= binding:
                 continue
+            distance += across_the_plane(chain, shapes, pairs, joints, frames, pair, normal, tangents[row])[0]
             allowed = _ROOM_SHARE * max(distance - pairs[pair, MARGIN] - 0.001 * pairs[pair, MAY_TOUCH], 0.0) / lag
             if pairs[pair, MAY_TOUCH]:
                 fastest = fastest_point(shapes, pairs, joints, frames, pair, linear, angular, tangents[row]) + 1e-12

@@ -7,12 +7,13 @@ from mcp_robot.kernels.elementary import atan2
 from mcp_robot.kernels.forward_kinematics import place_joints, tool_jacobian
 from mcp_robot.kernels.native import Block, OutTable, OutVec, Table, Vec, exported, inner
 from mcp_robot.kernels.scratch import empty, zeros
-from mcp_robot.kernels.vectors import ZERO, V, add, column, cross, dot, norm, read, scale, sub
+from mcp_robot.kernels.vectors import ZERO, V, add, column, cross, dot, norm, read, rotated, scale, sub
 
 TOLERANCE = 1e-7
 # Long steps jump to another branch.
 _LONGEST_STEP = 0.35
 _MOST_STALLS = 4
+_ALIGNING_STEPS, _ALIGNED, _ALIGNING_DAMPING = 12, 1e-3, 1e-3
 
 
 @inner
@@ -65,6 +66,29 @@ def _step(jacobian: OutTable, error: OutTable, bounds: Table, damping: float, x:
         longest = max(longest, abs(step[joint]))
     for joint in range(joints):
         x[joint] = min(max(x[joint] + step[joint] * (_LONGEST_STEP / longest), bounds[0, joint]), bounds[1, joint])
+
+
+@exported
+def align(chain: Table, bounds: Table, axis: Vec, wanted: Vec, x: OutVec) -> None:
+    """Moves the arm's coordinates a little, so that an axis (3,) of the tool's frame points in a wanted direction."""
+    joints, tool = bounds.shape[1], len(chain) - 1
+    frames, jacobian = empty((len(chain), 4, 4)), empty((6, joints))
+    error, work = zeros((1, 6)), empty((8, max(joints, 6)))
+    for _ in range(_ALIGNING_STEPS):
+        place_joints(chain, x, frames)
+        ours, theirs = rotated(frames, tool, (axis[0], axis[1], axis[2])), (wanted[0], wanted[1], wanted[2])
+        hinge = cross(ours, theirs)
+        angle = atan2(norm(hinge), dot(ours, theirs))
+        if angle < _ALIGNED:
+            return
+        tool_jacobian(chain, frames, jacobian)
+        for joint in range(joints):
+            # Neither the tool's position counts, nor its turn about that axis.
+            spin = dot(ours, (jacobian[3, joint], jacobian[4, joint], jacobian[5, joint]))
+            for row in range(3):
+                jacobian[row, joint], error[0, 3 + row] = 0.0, hinge[row] * angle / max(norm(hinge), 1e-300)
+                jacobian[3 + row, joint] -= spin * ours[row]
+        _step(jacobian, error, bounds, _ALIGNING_DAMPING, x, work)
 
 
 @exported

@@ -67,6 +67,12 @@ def turn_between(first: Array, second: Array) -> Array:
     return rotation_about(hinge, atan2(norm(hinge), cosine))
 
 
+def about_the_vertical(matrix: Array, pivot: Array, angle: float) -> Array:
+    """Returns a pose (4, 4) turned about the vertical line through a point (3,)."""
+    rotation = rotation_about(UP, angle)
+    return dot(transform(pivot - dot(rotation, pivot), rotation), matrix) if angle else matrix
+
+
 def from_rpy(angles: Sequence[float]) -> Array:
     """Roll, pitch and yaw about fixed axes, as in a URDF."""
     roll, pitch, yaw = map(rotation_about, np.eye(3), angles)

@@ -7,13 +7,16 @@ import numpy as np
 
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
-from mcp_robot.model.geometry.shapes import Solid, bottom, outline, own_up, piece, top
-from mcp_robot.model.geometry.transforms import UP, Array, inverse, to_matrix, transform
+from mcp_robot.model.geometry.shapes import Solid, bottom, extent, outline, own_up, piece, radius_of, top
+from mcp_robot.model.geometry.support_polygon import level_face
+from mcp_robot.model.geometry.transforms import UP, Array, inverse, to_matrix, to_pose, transform, vector
 
 # What rests on a container's rim sinks in a little. To count as inside, it must be this many metres below the rim.
 _BELOW_THE_RIM = 0.002
 # A container that names no `max_tilt` may be tilted by this many radians.
 DEFAULT_MAX_TILT = 0.2
+# One that is tilted by more than this has nothing left to spill, and a `max_tilt` of the second is no bound.
+_ON_ITS_SIDE, _ANY_TILT = 1.4, 3.14
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,17 @@ class Cavity:
     def mouth(self) -> Array:
         """The middle of its opening, in the base frame."""
         return dot(self.frame[:3], np.append(self.up * self.solid.extent(self.up), 1.0))
+
+    @property
+    def rim(self) -> Array:
+        """Points (n, 3) around its opening, in the base frame."""
+        solid, height = self.solid, self.solid.extent(self.up)
+        if solid.polytope:
+            points = solid.polytope.corners[dot(solid.polytope.corners, self.up) > height - _BELOW_THE_RIM]
+        else:
+            flat = level_face(solid, np.eye(4))
+            points = np.column_stack([flat, np.full(len(flat), height)])
+        return np.asarray(dot(points, self.frame[:3, :3].T) + self.frame[:3, 3])
 
     def locate(self, point: Array | tuple[float, ...]) -> tuple[float, float]:
         """Returns how far a point in the base frame is within the opening's edge, and how far it is below the rim."""
@@ -88,6 +102,30 @@ def laden(item: SceneObject, objects: Iterable[SceneObject]) -> SceneObject:
     """Returns the object with the mass of its contents added to its own."""
     contents = contents_of(item, objects)
     return item.but(mass=item.mass + sum(other.mass for other in contents)) if contents else item
+
+
+def sticking_out(container: SceneObject, contents: Iterable[SceneObject]) -> SceneObject | None:
+    """Returns a box over the container that holds whatever its contents may raise above the rim, or None."""
+    cavity, frame = Cavity.of(container), to_matrix(container.pose)
+    up, height = dot(frame[:3, :3], cavity.up), 0.0
+    for item in contents:
+        if extent(item, up) > (below := cavity.locate(item.pose.position)[1]):
+            height = max(height, radius_of(item) - below)
+    if height < _BELOW_THE_RIM:
+        return None
+    size = np.where(cavity.up, height, 2 * (cavity.solid.half_extents + height))
+    pose = to_pose(transform(cavity.mouth + up * height / 2, frame[:3, :3]))
+    return SceneObject(name=container.name, shape="box", size=vector(size), pose=pose)
+
+
+def max_tilt_of(snapshot: Snapshot) -> float | None:
+    """Returns how many radians the held object may be tilted, or None if it may be turned any way."""
+    if (held := snapshot.held_object) is None:
+        return None
+    if held.max_tilt is not None:
+        return held.max_tilt if held.max_tilt < _ANY_TILT else None
+    is_empty = tilt_of(held) > _ON_ITS_SIDE and not contents_of(held, snapshot.objects)
+    return DEFAULT_MAX_TILT if held.is_container and not is_empty else None
 
 
 def tilt_of(item: SceneObject) -> float:

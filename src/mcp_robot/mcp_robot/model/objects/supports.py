@@ -8,13 +8,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from mcp_robot.contracts.limits import MAX_OBJECTS
-from mcp_robot.contracts.world import SceneObject
+from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.kernels import gjk
 from mcp_robot.model.geometry.convex import Convex, convex_of, tables
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.shapes import Solid, extent, placed_outline, placed_solids
 from mcp_robot.model.geometry.support_polygon import LEVEL, Polygon, balance_margin, level_face
 from mcp_robot.model.geometry.transforms import GRAVITY, UP, Array, shifted
+from mcp_robot.model.objects.containers import carried_names, contents_of
 from mcp_robot.model.objects.resting import levelled
 
 # An object rests on another if it is within this of it, straight down. That allows for the errors of their poses.
@@ -189,3 +190,16 @@ class Supports:
             for item in (fragile, *self.riders(fragile)):
                 strengths[item.name] = min(strengths.get(item.name, math.inf), spare)
         return strengths
+
+
+def standing_objects(snapshot: Snapshot) -> Supports:
+    """Returns the objects that the hand does not carry."""
+    carried = carried_names(snapshot)
+    return Supports(item for item in snapshot.objects if item.name not in carried)
+
+
+def loose_riders(objects: Sequence[SceneObject], item: SceneObject) -> list[SceneObject]:
+    """Returns what rests on an object or on its contents, and would not be kept by its walls if it moved."""
+    contents, supports = contents_of(item, objects), Supports(objects)
+    riders = (rider for carrier in (item, *contents) for rider in supports.upon(carrier))
+    return [rider for rider in dict.fromkeys(riders) if rider not in contents and rider.name != item.name]

@@ -10,7 +10,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.motion_planning.ik import InverseKinematics, sampling_range
-from mcp_robot.planning.motion_planning.shortening import IsFree, shortened
+from mcp_robot.planning.motion_planning.shortening import shortened
 
 # A search returns waypoints from a start to a goal, joined by straight lines, or None if it finds no path.
 type Search = Callable[[Clearance, Array, Array, np.random.Generator], list[Array] | None]
@@ -23,8 +23,8 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 
 class _Tree:
-    def __init__(self, root: Array, is_free: IsFree) -> None:
-        self._nodes, self._is_free = np.tile(root, (_BATCH, 1)), is_free
+    def __init__(self, root: Array, clearance: Clearance) -> None:
+        self._nodes, self._is_free, self._projected = np.tile(root, (_BATCH, 1)), clearance.is_free, clearance.projected
         self._parents, self._steps = [-1], [_FIRST_STEP]
 
     def __len__(self) -> int:
@@ -63,8 +63,9 @@ class _Tree:
         while True:
             here, step = self._nodes[parent], self._steps[parent]
             distance, next_step = math.dist(here, target), min(step * _GROWTH, _LONGEST_STEP)
-            if not self._add(
-                parent, target if distance <= step else here + (target - here) * (step / distance), next_step
+            node = target if distance <= step else self._projected(here + (target - here) * (step / distance))
+            if (distance > step and math.dist(node, target) > distance - step / 4) or not self._add(
+                parent, node, next_step
             ):
                 self._steps[parent] = max(step * _SHRINK, _SHORTEST_STEP)
                 return False
@@ -85,7 +86,7 @@ def connect(clearance: Clearance, start: Array, goal: Array, rng: np.random.Gene
     is_free, kinematics = clearance.is_free, clearance.collision_scene.kinematics
     if is_free(start, goal):
         return [start, goal]
-    from_start, from_goal = _Tree(start, is_free), _Tree(goal, is_free)
+    from_start, from_goal = _Tree(start, clearance), _Tree(goal, clearance)
     for tree in (from_goal, from_start):
         tree.retreat(kinematics)
         if is_free(from_start.newest, from_goal.newest):
@@ -95,7 +96,7 @@ def connect(clearance: Clearance, start: Array, goal: Array, rng: np.random.Gene
             # The smaller tree is the one that is hemmed in.
             growing, other = sorted((from_goal, from_start), key=len)
             size = len(growing)
-            growing.grow(sample, _LONGEST_STEP)
+            growing.grow(clearance.projected(sample), _LONGEST_STEP)
             if len(growing) > size and other.grow(growing.newest):
                 return from_start.path_from_newest()[::-1] + from_goal.path_from_newest()[1:]
     return None

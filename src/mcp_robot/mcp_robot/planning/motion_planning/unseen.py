@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mcp_robot.kernels.pairs import MARGIN, MAY_TOUCH
+from mcp_robot.kernels.pairs import MARGIN, MAY_TOUCH, RELIEF
 from mcp_robot.kernels.planning import free_space
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.transforms import Array
@@ -21,7 +21,7 @@ class Blindness:
             self._pairs, np.zeros(len(collision_scene.everything))
         )
         self._table[:, MARGIN] += _AHEAD
-        self._table[:, MAY_TOUCH] = True
+        self._table[:, MAY_TOUCH], self._table[:, RELIEF] = True, 0.0
         self._keep, self._frames = self._table[:, MARGIN].copy(), collision_scene.placements.copy()
 
     def is_free(self, start: Array, end: Array) -> bool:

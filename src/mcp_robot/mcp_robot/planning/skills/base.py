@@ -1,27 +1,24 @@
-"""The types and the hand's collision check that all skills share."""
+"""The types that all skills share."""
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mcp_robot.contracts.calls import Infer
-from mcp_robot.contracts.planning import ActionChunk
+from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.policy import Actions
-from mcp_robot.contracts.violations import Refusal, refusal
+from mcp_robot.contracts.violations import Refusal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, to_matrix, to_pose, transform
 from mcp_robot.model.prediction import with_tool_at
-from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
 # The straight moves near an object have this tool speed (m/s) at full speed.
 _APPROACH_SPEED = 0.5
-# The hand, the fingers and a held object keep this much room (m) beyond what the verifier demands.
-_SPARE = {"hand": 0.002, "finger": 0.003, "held": 0.0005}
 
 
 @dataclass(frozen=True)
@@ -33,20 +30,40 @@ class Option:
     label: str = ""
 
 
+class Hopeless(Refusal):
+    """A refusal that no other grasp, nor any other choice in an earlier step, would avoid."""
+
+
+@dataclass
+class Effort:
+    """How many more poses a search may try the arm at."""
+
+    left: float = math.inf
+
+
 @dataclass(frozen=True)
 class PlanningContext:
+    """`following` is the step after this one. With `may_regrasp`, an object may be put down and gripped anew."""
+
     bodies: CollisionModel
     snapshot: Snapshot
     speed: float
     infer: Callable[[Infer], Actions] | None = None
+    following: Subgoal | None = None
+    may_regrasp: bool = False
+    effort: Effort = field(default_factory=Effort)
 
     @property
     def stand_off(self) -> float:
         """How far (m) the tool backs off before and after working on an object."""
         return self.bodies.group.arm.stand_off
 
-    def move(self, summary: str, pose: Array, **details: Any) -> ActionChunk:
-        return ActionChunk(kind="move", summary=summary, pose=to_pose(pose), speed=self.speed, **details)
+    def move(self, summary: str, pose: Array, posture: Array | None = None, **details: Any) -> ActionChunk:
+        """`posture` has the joint positions with which the arm had best get there."""
+        seed = () if posture is None else tuple(posture.tolist())
+        return ActionChunk(
+            kind="move", summary=summary, pose=to_pose(pose), joint_positions=seed, speed=self.speed, **details
+        )
 
     def through(self, summary: str, poses: Sequence[Array], linear: bool = False, label: str = "") -> Option:
         """Returns the option that takes the tool to each of these 4x4 poses in turn, with whatever it holds."""
@@ -80,50 +97,3 @@ def _rigid(pose: Array) -> Array:
 def tool_frame(position: Array, approach: Array, across: Array) -> Array:
     """Returns the 4x4 pose of a tool that points (z) along `approach`, with its fingers closing (y) along `across`."""
     return transform(position, np.column_stack([np.cross(across, approach), across, approach]))
-
-
-class HandClearance:
-    """Checks the hand alone, with what it holds, for collisions. The mapper finds out whether the arm can follow."""
-
-    def __init__(self, bodies: CollisionModel, snapshot: Snapshot, lowest_held: float = np.inf) -> None:
-        self._collision_scene = collision_scene = CollisionScene(bodies, snapshot)
-        contacts = AllowedCollisions(collision_scene, lowest_held)
-        roles = collision_scene.roles[collision_scene.first]
-        self._pairs = np.flatnonzero(collision_scene.with_object & (roles != "link") & np.isfinite(contacts.depth))
-        spare = np.array([_SPARE[role] for role in roles[self._pairs]])
-        self._needed = np.where(contacts.may_touch, 0.0, contacts.full_margin)[self._pairs] + spare
-        self._kept_clear = ~contacts.may_touch[self._pairs]
-        self._of_a_finger = roles[self._pairs] == "finger"
-        self._first_blocked: tuple[tuple[str, str], float, float] | None = None
-
-    def fits(
-        self, tool: Array, width: float, but_for_the_fingers: bool = False, room: float = 0.0, gripped: str = ""
-    ) -> bool:
-        """True if the hand is clear at `tool`, a 4x4 pose in the base frame, with its fingers `width` (m) apart.
-
-        It keeps an extra `room` (m) from all that it may not touch. The fingers may meet the object `gripped`, and are
-        not checked at all with `but_for_the_fingers`.
-        """
-        collision_scene = self._collision_scene
-        frames = collision_scene.place(
-            collision_scene.group.coordinates(collision_scene.snapshot.robot.positions, width), tool
-        )
-        distances = collision_scene.distances(frames, self._pairs, self._needed + room) - room * self._kept_clear
-        distances[self._of_a_finger & but_for_the_fingers] = np.inf
-        if gripped:
-            with_it = np.array([collision_scene.names(pair)[1] == gripped for pair in self._pairs.tolist()], dtype=bool)
-            distances[self._of_a_finger & with_it] = np.inf
-        if (distances >= self._needed).all():
-            return True
-        worst = int((distances - self._needed).argmin())
-        blocked = collision_scene.names(self._pairs[worst]), float(distances[worst]), float(self._needed[worst])
-        self._first_blocked = self._first_blocked or blocked
-        return False
-
-    def blocked(self, task: str) -> Refusal:
-        """Returns a refusal that says why the first pose that failed did not fit."""
-        if self._first_blocked is None:
-            return refusal("no_path", f"There is no room to {task}.")
-        names, distance, needed = self._first_blocked
-        message = f"There is no room to {task}. In the preferred way, {names[0]} would be too close to {names[1]}."
-        return refusal("scene_collision", message, bodies=names, value=distance, limit=needed, unit="m")

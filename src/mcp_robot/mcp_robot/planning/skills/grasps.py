@@ -1,62 +1,92 @@
-"""Generates the grasps that two parallel fingers can take on a shape."""
+"""Turns an object's holds into poses of the hand, and ranks those by how well they hold and how easy they are."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.shapes import extent
-from mcp_robot.model.geometry.transforms import UP, Array, angle_between, rotation_about, to_matrix
+from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
+from mcp_robot.model.geometry.transforms import UP, Array, angle_between, rotation_about
+from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.planning.encoder import can_hold
+from mcp_robot.planning.skills.antipodal import Hold, depth_of
 from mcp_robot.planning.skills.base import tool_frame
 
-_TILTS = tuple(math.radians(degrees) for degrees in (0, 30, -30, 60, -60, 90, -90))
-_AROUND = tuple(math.radians(degrees) for degrees in range(0, 180, 30))
+_TILTS = tuple(math.radians(degrees) for degrees in (0, 30, -30, 45, -45, 60, -60, 75, -75, 90, -90))
 # Fingers that close along a steeper line would have to get under the object.
-_STEEPEST_CLOSING = 0.5
+STEEPEST_CLOSING = 0.5
+# A given approach serves the holds whose lines are within this sine of square to it.
+_SQUARE_WITHIN = 0.27
+# Against a radian by which the hand turns, these count: a radian of tilt, a metre of the weight's lever, a metre of
+# any other offset, a side that meets its pad at a slant, a pinch of a wall, and a grip that would be too weak.
+_BY_TILT, _BY_LEVER, _BY_OFFSET, _BY_WOBBLE, _BY_WALL, _BY_WEAKNESS = 2.5, 120.0, 25.0, 6.0, 1.0, 100.0
+# Holds that are narrower than this (m) are pinches of a wall.
+_WALL = 0.01
+_MOST_HOLDS = 24
 
 
 @dataclass(frozen=True)
 class Grasp:
+    """`tool` (4, 4) is at the middle of the pads, points along its z, and closes along its y on `width` (m)."""
+
     tool: Array
     width: float
+    swivels: bool = False
 
 
-def closing_lines(item: SceneObject, tool: Array) -> Iterator[Array]:
-    """Yields unit vectors across which the object's sides are parallel, so that the pads do not squeeze it out."""
-    x, y, z = to_matrix(item.pose)[:3, :3].T
-    if item.shape == "box":
-        yield from (x, y, z)
-        return
-    axis = UP if item.shape == "sphere" else z
-    if abs(axis[2]) < 0.99:
-        yield axis
-        first = np.cross(axis, UP)
-    else:
-        # Starting from the way the fingers lie now spares a needless turn.
-        lying = tool[:3, 1] if abs(tool[2, 1]) < 0.9 else tool[:3, 0]
-        first = lying - axis * (dot(axis, lying))
-    for angle in _AROUND:
-        yield dot(rotation_about(axis, angle), first) / norm(first)
+@dataclass(frozen=True)
+class Purpose:
+    """What a grasp is for. `down` is the direction in the base frame that is to point down afterwards."""
+
+    down: Array
+    pours: bool = False
+    approach: Array | None = None
+    force: float | None = None
+
+    def tilt_for(self, approach: Array) -> float:
+        """Returns how far (rad) an approach is from the best, now or afterwards."""
+        now, then = (atan2(norm(np.cross(approach, down)), float(dot(approach, down))) for down in (-UP, self.down))
+        return abs(now - math.radians(70)) if self.pours else max(now, then)
 
 
-def grasps(item: SceneObject, tool: Array, max_width: float, depth: float) -> list[Grasp]:
-    """Returns candidate grasps in the base frame, preferring those from above and those that turn the hand least.
+def _approaches(hold: Hold, purpose: Purpose) -> Iterator[Array]:
+    if purpose.approach is None:
+        down = hold.line * hold.line[2] - UP
+        yield from (dot(rotation_about(hold.line, tilt), down) / norm(down) for tilt in _TILTS)
+    elif abs(skew := float(dot(purpose.approach, hold.line))) <= _SQUARE_WITHIN:
+        yield (purpose.approach - hold.line * skew) / math.sqrt(1.0 - skew * skew)
 
-    `tool` is the tool's current 4x4 pose, and `depth` (m) is how far an object may reach in between the fingers.
-    """
+
+def _weakness(gripper: Gripper, item: SceneObject, middle: Array, line: Array, purpose: Purpose) -> float:
+    offset = item.pose.position - middle
+    offset -= line * dot(offset, line)
+    levers = (norm(np.cross(offset, down)) for down in (UP, purpose.down))
+    lever = norm(offset) if purpose.pours else max(levers)
+    is_weak = not can_hold(
+        gripper, item, (lever, 0.0, math.sqrt(max(norm(offset) * norm(offset) - lever * lever, 0.0))), purpose.force
+    )
+    return _BY_LEVER * lever + _BY_OFFSET * norm(offset) + _BY_WEAKNESS * is_weak
+
+
+def grasps(gripper: Gripper, item: SceneObject, holds: Sequence[Hold], tool: Array, purpose: Purpose) -> list[Grasp]:
+    """Returns candidate grasps, the best first. `tool` is the hand's present pose, in the form of a grasp's."""
+
+    def cost_of(hold: Hold) -> float:
+        slant = _BY_WOBBLE * hold.wobble + _BY_WALL * (hold.width < _WALL)
+        return slant + _weakness(gripper, item, hold.middle, hold.line, purpose)
+
     ranked = []
-    for line in closing_lines(item, tool):
-        width = 2 * extent(item, line)
-        if width > max_width or abs(line[2]) > _STEEPEST_CLOSING:
-            continue
-        down = line * line[2] - UP
-        for tilt in _TILTS:
-            approach = dot(rotation_about(line, tilt), down) / norm(down)
-            centre = np.array(item.pose.position) - approach * max(extent(item, approach) - depth, 0.0)
-            for across in (line, -line):
-                frame = tool_frame(centre, approach, across)
-                ranked.append((round(2.5 * abs(tilt) + angle_between(frame, tool), 6), Grasp(frame, width)))
-    return [grasp for _, grasp in sorted(ranked, key=lambda entry: entry[0])]
+    for hold in sorted(holds, key=cost_of)[: None if item.mesh is None else _MOST_HOLDS]:
+        slant = _BY_WOBBLE * hold.wobble + _BY_WALL * (hold.width < _WALL)
+        for approach in _approaches(hold, purpose):
+            middle = hold.middle - approach * max(depth_of(item, hold.middle, -approach) - gripper.grasp_depth, 0.0)
+            cost = slant + _weakness(gripper, item, middle, hold.line, purpose) + _BY_TILT * purpose.tilt_for(approach)
+            for across in (hold.line, -hold.line):
+                frame = tool_frame(middle, approach, across)
+                ranked.append((round(cost + angle_between(frame, tool), 6), Grasp(frame, hold.width, hold.swivels)))
+    distinct = {
+        (np.round(grasp.tool, 3) + 0.0).tobytes(): grasp for _, grasp in sorted(ranked, key=lambda entry: entry[0])
+    }
+    return list(distinct.values())

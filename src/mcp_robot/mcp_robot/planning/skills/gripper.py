@@ -12,6 +12,7 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix
 from mcp_robot.model.group import Group
+from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.prediction import after_grip, with_held_weighed, with_tool_at
 from mcp_robot.planning.grammar import FORCE, HAND
 from mcp_robot.planning.skills.base import Option, PlanningContext
@@ -25,7 +26,11 @@ def load_offset(group: Group, holding: Snapshot) -> Floats:
     assert holding.held_object is not None
     tool = to_matrix(holding.robot.tool_pose)
     pads = tool[:3, 3] + dot(tool[:3, :3], group.hand.stroke.pad_point(holding.robot.gripper_width))
-    offset, across = holding.held_object.pose.position - pads, dot(tool[:3, :3], group.hand.gripper.opens_along)
+    load = holding.held_object, *contents_of(holding.held_object, holding.objects)
+    centre = dot(np.array([item.mass for item in load]), np.array([item.pose.position for item in load])) / sum(
+        i.mass for i in load
+    )
+    offset, across = centre - pads, dot(tool[:3, :3], group.hand.gripper.opens_along)
     return tuple((np.round(offset - across * dot(offset, across), 4) + 0.0).tolist())
 
 

@@ -7,7 +7,15 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from mcp_robot.contracts.arguments import Number, Positive, Quaternion, StrictArguments, Text, Vector
+from mcp_robot.contracts.arguments import (
+    Number,
+    OrientationTolerance,
+    Positive,
+    Quaternion,
+    StrictArguments,
+    Text,
+    Vector,
+)
 from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
@@ -15,11 +23,15 @@ from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
 from mcp_robot.model.geometry.shapes import bottom, top
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, transform
 from mcp_robot.model.kinematics import FULL_FREEDOM
-from mcp_robot.model.prediction import with_joints_at, with_tool_at
+from mcp_robot.model.prediction import with_arm_at, with_joints_at, with_tool_at
 from mcp_robot.planning.grammar import LENGTH, NUMBER, NUMBER_WORDS, SELF, SIGNED
 from mcp_robot.planning.skills.base import Option, PlanningContext, tool_frame
+from mcp_robot.planning.skills.room import Room
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments, numbers, reaching
 from mcp_robot.safety.verifier.command_validation import require_known_joints, require_well_formed_trajectory
+
+# A tolerance of this many radians or more asks for the position alone.
+_ANY_ORIENTATION = 3.14
 
 
 def _to_joints(context: PlanningContext, summary: str, positions: Array) -> Option:
@@ -74,12 +86,29 @@ def _swivelled(context: PlanningContext, goal: Array) -> Array:
     return transform(goal[:3, 3], dot(rotation_about(UP, then - now), goal[:3, :3]))
 
 
+def _within_a_tolerance(context: PlanningContext, step: Subgoal, tool: Array, tolerance: float) -> Iterator[Option]:
+    """Yields moves to the position, with the orientations that are nearest to the wanted one first."""
+    summary, room, found = f"move to {list(step.position)}", Room(context, -math.inf), False
+    if step.linear:
+        chunk = context.move(summary, tool, linear=True, orientation_tolerance=tolerance)
+        yield Option((chunk,), with_tool_at(context.snapshot, tool))
+        return
+    for index, posture in enumerate(room.postures(tool, context.snapshot.robot.gripper_width, tolerance)):
+        found, there = True, context.bodies.kinematics.tool_at(posture)
+        yield Option(
+            (context.move(summary, there, posture),), with_arm_at(context.snapshot, there, posture), f"way{index}"
+        )
+    if not found:
+        raise room.refusal_to(summary)
+
+
 class MoveToPose(BuiltInSkill):
     name, required = "move_to_pose", ("position",)
 
     class Arguments(MovingArguments):
         position: Vector
         orientation: Quaternion | None = None
+        orientation_tolerance: OrientationTolerance = 0.0
         linear: bool = False
 
     def label(self, step: Subgoal) -> str:
@@ -88,6 +117,11 @@ class MoveToPose(BuiltInSkill):
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
         orientation = subgoal.orientation or context.snapshot.robot.tool_pose.orientation
         tool = to_matrix(Pose.model_validate({"position": subgoal.position, "orientation": orientation}))
+        if tolerance := min(subgoal.orientation_tolerance, math.pi):
+            yield from _within_a_tolerance(
+                context, subgoal, tool, math.pi if tolerance >= _ANY_ORIENTATION else tolerance
+            )
+            return
         poses = {"": tool}
         if not subgoal.orientation and len(context.bodies.group.joint_names) < FULL_FREEDOM:
             poses = {"kept": tool, "swivelled": _swivelled(context, tool)}

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from pydantic import Field
@@ -11,12 +12,13 @@ from mcp_robot.contracts.arguments import Point, Positive, Text
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.geometry.deterministic_math import cos, dot, norm, sin
-from mcp_robot.model.geometry.shapes import bottom, extent, top
+from mcp_robot.model.geometry.shapes import bottom, extent, span, top
 from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix, vector
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.prediction import with_object_shifted, with_robot, with_tool_at
 from mcp_robot.planning.grammar import DIRECTION, LENGTH
-from mcp_robot.planning.skills.base import HandClearance, Option, PlanningContext, tool_frame
+from mcp_robot.planning.skills.base import Option, PlanningContext, tool_frame
+from mcp_robot.planning.skills.room import Room
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
 from mcp_robot.safety.verifier.sliding import Pushed, burdens
 
@@ -55,7 +57,7 @@ class Push(BuiltInSkill):
         if not item.pushable:
             others = ", ".join(other.name for other in snapshot.objects if other.pushable) or "none"
             raise refusal("not_permitted", f"{item.name} is not pushable. Pushable: {others}.", bodies=(item.name,))
-        if loaded := list(burdens(snapshot, item)):
+        if loaded := list(burdens(snapshot, item, is_pushed=True)):
             raise Refusal(loaded)
         direction = np.array([*(subgoal.direction or (1.0, 0.0)), 0.0])
         if not direction.any():
@@ -63,7 +65,7 @@ class Push(BuiltInSkill):
         direction /= norm(direction)
         distance, centre = subgoal.distance or _DEFAULT_DISTANCE, np.array(item.pose.position)
         goal = centre + direction * distance
-        behind = centre - direction * (extent(item, direction) + _RUN_UP)
+        behind = centre - direction * (extent(item, -direction) + _RUN_UP)
         closed, across = (
             with_robot(snapshot, gripper_width=context.bodies.group.hand.min_width),
             np.cross(UP, direction),
@@ -72,10 +74,10 @@ class Push(BuiltInSkill):
         # The first choice is the object's middle, with the hand clear of its top. If it would tip, lower ones follow.
         heights = max(centre[2], top(item) - gripper.grasp_depth), *(bottom(item) + height for height in _LOW_PUSHES)
 
-        hand, found, tipping = HandClearance(context.bodies, closed), set[str](), list[Violation]()
+        hand, found, tipping = Room(replace(context, snapshot=closed)), set[str](), list[Violation]()
         for tilt, side, height in itertools.product(_TILTS, (1.0, -1.0), heights):
             start = tool_frame(np.array([*behind[:2], height]), direction * sin(tilt) - UP * cos(tilt), side * across)
-            label, probe = f"side{side:+.0f}tilt{tilt:.1f}", _RUN_UP + 2 * extent(item, direction)
+            label, probe = f"side{side:+.0f}tilt{tilt:.1f}", _RUN_UP + span(item, direction)
             if label in found or not hand.fits(start, 0.0):
                 continue
             there = with_tool_at(closed, start)
@@ -107,4 +109,4 @@ class Push(BuiltInSkill):
             found.add(label)
             yield Option(chunks, after, label)
         if not found:
-            raise Refusal(tipping) if tipping else hand.blocked(f"push {item.name}")
+            raise Refusal(tipping) if tipping else hand.refusal_to(f"push {item.name}")

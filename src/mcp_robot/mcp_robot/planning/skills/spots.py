@@ -1,18 +1,19 @@
 """Finds the spots where an object may be set down in, on or next to another."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mcp_robot.contracts.planning import Relation
+from mcp_robot.contracts.planning import Relation, Subgoal
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import cos, dot, sin
-from mcp_robot.model.geometry.shapes import bottom, extent, outline, support_below, surface_heights, top
-from mcp_robot.model.geometry.support_polygon import LEVEL
-from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
+from mcp_robot.model.geometry.shapes import bottom, extent, outline, placed_solids, support_below, surface_heights, top
+from mcp_robot.model.geometry.support_polygon import LEVEL, level_face
+from mcp_robot.model.geometry.transforms import UP, Array
+from mcp_robot.model.objects.containers import Cavity, carried_names, tilt_of
 
 _GAPS = (0.025, 0.045)
 _RING = 0.06
@@ -38,37 +39,42 @@ def _compass(towards: Array) -> list[Array]:
     return sorted(directions, key=lambda direction: -round(float(dot(direction, towards)), 6))
 
 
-def _upon(item: SceneObject, target: SceneObject, first: Array) -> Iterator[Spot]:
+def _upon(item: SceneObject, target: SceneObject, first: Array, rings: Sequence[float] = _RINGS) -> Iterator[Spot]:
     """Yields spots at `first` and in rings around it, where the target's surface is under all the object's middle."""
-    points = [first] + [first + direction * _RING * ring for ring in _RINGS for direction in _compass(-first)]
+    points = [first] + [first + direction * _RING * ring for ring in rings for direction in _compass(-first)]
+    reach = min(outline(item).half_extents.min(), outline(target).half_extents[:2].min()) / 2
     for point in points:
-        reach = min(outline(item).half_extents.min(), outline(target).half_extents[:2].min()) / 2
         under = [surface_heights(target, point + direction * reach) for direction in _compass(UP)[::2]]
-        if all(under):
-            yield Spot(np.array([point[0], point[1], min(min(heights) for heights in under)]), target)
+        if all(under) and (not target.is_container or Cavity.of(target).locate(point)[0] > 0.0):
+            height = min(map(min if target.is_container else max, under))
+            yield Spot(np.array([point[0], point[1], height]), target)
+
+
+def _is_covered(spot: Spot, others: Sequence[SceneObject]) -> bool:
+    fixed = (other for other in others if other is not spot.support and not other.movable)
+    return any(height > spot.point[2] for other in fixed for height in surface_heights(other, spot.point))
 
 
 def _beside(item: SceneObject, target: SceneObject, others: list[SceneObject]) -> Iterator[Spot]:
     centre = np.array([*target.pose.position[:2], bottom(target) + 0.005])
     for gap in _GAPS:
         for direction in _compass(np.array(item.pose.position) - centre):
-            point = centre + direction * (extent(target, direction) + extent(item, direction) + gap)
+            point = centre + direction * (extent(target, direction) + extent(item, -direction) + gap)
             support = support_below(others, point)
             if support and support[0] > bottom(target) - 0.02 and not support[1].max_force:
                 yield Spot(np.array([point[0], point[1], support[0]]), support[1])
 
 
 def _require_surface(item: SceneObject, relation: Relation, target: SceneObject, snapshot: Snapshot) -> None:
-    if relation == "in" and target.wall is None:
-        containers = ", ".join(other.name for other in snapshot.objects if other.wall) or "none"
+    if relation == "in" and not target.is_container:
+        containers = ", ".join(other.name for other in snapshot.objects if other.is_container) or "none"
         raise refusal(
             "not_permitted", f"{target.name} is not a container. Containers: {containers}.", bodies=(target.name,)
         )
-    if relation == "on" and target.wall is not None:
+    if relation == "on" and target.is_container:
         raise refusal("not_permitted", f"{target.name} is open at the top; put things in it.", bodies=(target.name,))
-    upright = np.abs(to_matrix(target.pose)[2, :3])
-    level = upright.max() if target.shape == "box" and target.wall is None else upright[2]
-    if target.shape == "sphere" or level < LEVEL:
+    has_a_top = any(level_face(*placed) for placed in placed_solids(target))
+    if not (cos(tilt_of(target)) >= LEVEL if target.is_container else has_a_top):
         raise refusal(
             "not_permitted", f"{target.name} has no level surface to bear {item.name}.", bodies=(target.name,)
         )
@@ -82,7 +88,7 @@ def spots(snapshot: Snapshot, item: SceneObject, relation: Relation | None, targ
         below = support_below(others, here)
         if below is None:
             raise refusal("unreachable", f"There is nothing under {item.name} to put it on.", bodies=(item.name,))
-        relation, target_name = "in" if below[1].wall else "on", below[1].name
+        relation, target_name = "in" if below[1].is_container else "on", below[1].name
     target = snapshot.find(target_name)
     if target.name == item.name:
         raise refusal("malformed", f"{item.name} cannot be placed relative to itself.")
@@ -90,6 +96,21 @@ def spots(snapshot: Snapshot, item: SceneObject, relation: Relation | None, targ
         return list(_beside(item, target, others))
     _require_surface(item, relation, target, snapshot)
     # A large surface is used where the object already is; a small one in its middle.
-    centre = np.array([*target.pose.position[:2], top(target)])
+    centre = Cavity.of(target).mouth if target.is_container else np.array([*target.pose.position[:2], top(target)])
     large = relation == "on" and outline(target).half_extents[:2].min() > 2 * _RING
-    return [*(_upon(item, target, here) if large else ()), *_upon(item, target, centre)]
+    found = [*(_upon(item, target, here) if large else ()), *_upon(item, target, centre)]
+    above = [other for other in others if bottom(other) > top(target) + _RING]
+    return sorted(found, key=lambda spot: _is_covered(spot, above)) if large else found
+
+
+def spot_at(snapshot: Snapshot, item: SceneObject, step: Subgoal) -> Spot:
+    """Returns the spot under a step's position: on its target if it names one, or else on whatever is there."""
+    carried, point = carried_names(snapshot), np.array([*step.position, math.inf][:3])
+    others = [other for other in snapshot.objects if other.name not in carried and not other.keep_out]
+    if step.target and step.relation != "next_to":
+        _require_surface(item, step.relation or "on", target := snapshot.find(step.target), snapshot)
+        others = [target]
+    if (below := support_below(others, point)) is None:
+        what = f"{step.target} is not" if len(others) == 1 and step.target else "Nothing is"
+        raise refusal("unsupported", f"{what} under {list(step.position)} to put {item.name} on.", bodies=(item.name,))
+    return Spot(np.array([*point[:2], below[0]]), below[1])

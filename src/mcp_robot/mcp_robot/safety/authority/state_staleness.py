@@ -9,6 +9,7 @@ from mcp_robot.contracts.world import SENSED_FLAGS, SceneObject, Snapshot, Vehic
 from mcp_robot.model.geometry.shapes import radius_of
 from mcp_robot.model.geometry.transforms import angle_between, to_matrix
 from mcp_robot.model.group import Group
+from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import drift_between, in_map
@@ -80,7 +81,8 @@ def changes(group: Group, before: Snapshot, now: Snapshot, under_way: bool = Fal
 
     An arm that is `under_way` is meant to have moved, with what it holds.
     """
-    safety, carried = group.safety, now.robot.held if under_way else None
+    # What lies in a held container may roll about in it.
+    safety, carried = group.safety, carried_names(before) & carried_names(now) - {None if under_way else now.robot.held}
     violations = [] if under_way else _arm_changes(group, before, now)
     violations += drifted(group.robot, before.robot.vehicle, now.robot.vehicle, "since this was certified")
     violations += posture_changes(group, posture_of(before.robot), posture_of(now.robot), under_way)
@@ -90,7 +92,7 @@ def changes(group: Group, before: Snapshot, now: Snapshot, under_way: bool = Fal
     was_held, is_held = ([(state.held, state.squeezing) for state in world.states] for world in (before, now))
     if regripped or eased or was_held != is_held:
         violations.append(Violation(code="stale_state", message="The grip has changed since this was certified."))
-    if names := [name for name in changed_objects(before, now, safety.pose_tolerance) if name != carried]:
+    if names := [name for name in changed_objects(before, now, safety.pose_tolerance) if name not in carried]:
         message = f"The scene has changed since this was certified: {', '.join(names)}."
         violations.append(Violation(code="stale_state", message=message, bodies=tuple(names)))
     if before.clutter != now.clutter:

@@ -6,6 +6,7 @@ from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.execution import Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import RobotState, Snapshot
+from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.authority.state_staleness import changed_objects
 from mcp_robot.safety.execution.braking import DecelerationMeter
@@ -122,7 +123,7 @@ class JointExecutor(Executor):
         # A real tracker is never quite still.
         still = self._group.safety.pose_tolerance / 2 if self._group.robot.on_hardware else _OBJECTS_STILL
         while not self._group.robot.exact and clock.elapsed < deadline:
-            if not disturbed and not set(changed_objects(previous, now, still)) - {now.robot.held}:
+            if not disturbed and not set(changed_objects(previous, now, still)) - carried_names(now):
                 break
             for _ in range(_OBJECT_TICKS):
                 clock.tick(_NEVER if self._group.robot.on_hardware else self.stop)

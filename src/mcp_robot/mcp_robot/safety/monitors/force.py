@@ -31,7 +31,7 @@ def excess_force(group: Group, time: float, force: float, limit: float, at_start
 
 def _payload_force(motion: Motion, time: float) -> float:
     """Returns a bound in newtons on the force of the payload's weight and inertia at that time."""
-    if not (mass := known_mass(motion.snapshot.held_object or motion.gripped)):
+    if not (mass := known_mass(motion.snapshot if motion.snapshot.robot.held else motion.after_grip)):
         return 0.0
     before, now, then = (
         motion.kinematics.tool_pose(motion.curve.at(time + step * _ACCELERATION_STEP))[:3, 3] for step in (-1, 0, 1)

@@ -8,11 +8,13 @@ from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.execution import Outcome
 from mcp_robot.contracts.planning import ActionChunk, Placement
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.contracts.world import SceneObject, Snapshot
+from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.shapes import bottom, surface_heights
+from mcp_robot.model.geometry.transforms import angle_between, to_matrix, transform, turn_between
 from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE
+from mcp_robot.model.objects.supports import Supports
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles.map_frame import frame_at, place_of
 from mcp_robot.safety.verifier.motion import Motion
@@ -20,6 +22,8 @@ from mcp_robot.safety.verifier.motion import Motion
 # In metres, an object rests on a surface within the first of these, and is at its spot within the second.
 _RESTING_GAP = 0.004
 _PLACEMENT_TOLERANCE = 0.02
+# A pose that the request gave is met within these metres and radians.
+_EXACT_TOLERANCE, _TURN_TOLERANCE = 0.006, 0.07
 
 
 def report_of(motion: Motion, end: Reading, was_cut_short: bool) -> GetSnapshot:
@@ -87,6 +91,10 @@ def as_confirmed(outcome: Outcome, placement: Placement, now: Snapshot, was_felt
     """
     if misplaced := _misplacement(placement, now):
         return outcome.but(status="failed", violations=(misplaced,))
+    if placement.relation == "poured":
+        unseen = [name for name in placement.contents if not now.find(name).measured]
+        what = unseen if placement.contents else [f"what was in {placement.object}"]
+        return outcome.but(unverified=tuple(f"{name} is in {placement.target}" for name in what))
     if was_felt or now.find(placement.object).measured:
         return outcome
     return outcome.but(unverified=(f"{placement.object} is {_where(placement)}",))
@@ -97,11 +105,31 @@ def _where(placement: Placement) -> str:
 
 
 def rests_on(item: SceneObject, support: SceneObject) -> bool:
+    if item.mesh or support.mesh:
+        return support in Supports([support]).under(item)
     heights = surface_heights(support, np.array(item.pose.position))
     return any(abs(bottom(item) - height) <= _RESTING_GAP for height in heights)
 
 
+def _wrong_attitude(placement: Placement, item: SceneObject) -> Violation | None:
+    if not placement.orientation:
+        return None
+    wanted = to_matrix(Pose.model_validate({"position": placement.position, "orientation": placement.orientation}))
+    actual = to_matrix(item.pose)
+    if placement.any_yaw:
+        wanted = transform(placement.position, dot(actual[:3, :3], turn_between(wanted[2, :3], actual[2, :3])))
+    if (error := angle_between(wanted, actual)) <= _TURN_TOLERANCE:
+        return None
+    message = f"{item.name} is in its place, but turned by {error:.2f} rad from how it was meant to be."
+    return Violation(
+        code="grasp_failed", message=message, bodies=(item.name,), value=error, limit=_TURN_TOLERANCE, unit="rad"
+    )
+
+
 def _misplacement(placement: Placement, now: Snapshot) -> Violation | None:
+    if placement.relation == "poured":
+        each = (placement.but(object=name, relation="in") for name in placement.contents)
+        return next(filter(None, (_misplacement(own, now) for own in each)), None)
     objects = {item.name: item for item in now.objects}
     item, target = objects.get(placement.object), objects.get(placement.target or "")
     if item is None:
@@ -120,14 +148,15 @@ def _misplacement(placement: Placement, now: Snapshot) -> Violation | None:
         arrived = target is not None and is_inside(item, target)
     else:
         arrived = target is not None and rests_on(item, target)
-    if arrived:
-        return None
+    tolerance = _EXACT_TOLERANCE if placement.is_exact else _PLACEMENT_TOLERANCE
+    if arrived and not (placement.is_exact and error > tolerance):
+        return _wrong_attitude(placement, item)
     return Violation(
         code="grasp_failed",
         message=f"{item.name} is not {_where(placement)}: it is at {list(item.pose.position)}, "
         f"{error:.3f} m from its spot.",
         bodies=(item.name,),
         value=error,
-        limit=_PLACEMENT_TOLERANCE,
+        limit=tolerance,
         unit="m",
     )

@@ -10,6 +10,7 @@ from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
 from mcp_robot.model.collision_scene import separation
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.shapes import bottom
+from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.prediction import with_joints_at, with_object_shifted
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
@@ -32,7 +33,8 @@ def with_moved_objects(robot: RobotModel, known: Snapshot, poses: Mapping[str, P
 
     `poses` are in the map frame.
     """
-    before = [item for item in known.every_object if item.name in poses and item.name != known.robot.held]
+    carried = carried_names(known)
+    before = [item for item in known.every_object if item.name in poses and item.name not in carried]
     now = in_base(known.robot.vehicle, tuple(item.but(pose=poses[item.name]) for item in before))
     tolerance = robot.safety.pose_tolerance
     moved = {new.name: new for old, new in zip(before, now, strict=True) if displacement(old, new) > tolerance}
@@ -102,8 +104,9 @@ class SceneMonitor(Monitor):
     @cached_property
     def _meant_to_move(self) -> set[str | None]:
         motion = self._motion
-        push, gripped = motion.collision_scene.push, motion.gripped
-        return {motion.snapshot.robot.held, gripped.name if gripped else None, push.name if push else None}
+        push = motion.collision_scene.push
+        carried = carried_names(motion.snapshot) | carried_names(motion.after_grip)
+        return {*carried, push.name if push else None}
 
     def _moved_by(self, item: SceneObject) -> float:
         return displacement(self._certified[item.name], item) if item.name in self._certified else np.inf

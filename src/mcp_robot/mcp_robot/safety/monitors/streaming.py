@@ -28,6 +28,7 @@ _ACCELERATION_MEMORY = 5
 class StreamMonitor:
     def __init__(self, group: Group, constraint: CollisionConstraint, position: Array, first: Reading) -> None:
         self._group, self._first, self._held = group, first, constraint.snapshot.held_object
+        self._mass = known_mass(constraint.snapshot)
         self._weight = weight_of_payload(constraint.snapshot)
         remembered = _TICKS_BEHIND + 1 + math.ceil(group.robot.latency / PERIOD)
         self._sent = deque([position] * remembered, maxlen=remembered)
@@ -64,5 +65,5 @@ class StreamMonitor:
         limit = self._group.safety.unexpected_force if touched is None else touched
         if force > limit and self._held and len(self._tool_points) > 2:
             accelerations = np.diff(np.array(self._tool_points), 2, axis=0) / (PERIOD * PERIOD)
-            limit += known_mass(self._held) * float(norms(accelerations).max())
+            limit += self._mass * float(norms(accelerations).max())
         return excess_force(self._group, time, force, limit, self._first.force)

@@ -6,14 +6,15 @@ Distances are signed and in metres, so an overlap is negative. Forces are in new
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.kernels.continuous_collision import point_speeds
+from mcp_robot.kernels.continuous_collision import measure, point_speeds
 from mcp_robot.model.collision_model import Body
 from mcp_robot.model.collision_scene import CollisionScene
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.shapes import top
 from mcp_robot.model.geometry.transforms import GRAVITY, Array, Indices, Mask
 from mcp_robot.model.group import Group
-from mcp_robot.model.objects.supports import Supports
+from mcp_robot.model.objects.containers import laden
+from mcp_robot.model.objects.supports import standing_objects
 
 # A pair that starts inside its margin may close in by this much on its way out, and by half its gap at most.
 ESCAPE_ALLOWANCE = 0.0002
@@ -43,8 +44,9 @@ def top_of(body: Body) -> float:
 class AllowedCollisions:
     """The margins and the permitted contacts, as arrays over the pairs of a CollisionScene.
 
-    A pair must stay `margin + lag @ |rates|` apart. Where `may_touch`, it may instead come closer at
-    no more than the contact speed, and press in by `depth`, or by as much as `max_force` allows.
+    A pair must stay `margin + lag @ |rates|` apart in the worst posture. In any other it needs less lag, and up to
+    `relief` less margin. Where `may_touch`, it may instead come closer at no more than the contact speed, and press in
+    by `depth`, or by as much as `max_force` allows.
     A loose object may be grazed but not pressed: it would give way, and offer its depth anew to each move.
     `lowest_held` is the least height of the held object's centre, and `pinched` the object that the
     fingers are closing on. Only a motion `from_rest` may start inside a margin: one that is joined again and again
@@ -61,6 +63,7 @@ class AllowedCollisions:
         self._collision_scene, self._from_rest = collision_scene, from_rest
         group, safety = collision_scene.group, collision_scene.robot.safety
         self.full_margin = safety.clearance + dot(collision_scene.joint_reach, group.tracking_at_rest)
+        self._at_rest = collision_scene.reach * group.coordinates(group.tracking_at_rest)
         self.lag = collision_scene.reach * group.coordinates(group.tracking_per_speed)
 
         def of_second(values: list[float] | list[bool]) -> Array:
@@ -88,7 +91,7 @@ class AllowedCollisions:
         yielding = {pinched, collision_scene.push.name if collision_scene.push else None}
         gives_way = (tool & of_second([bool(item and item.name in yielding) for item in items])) | claimed
         snapshot, held = collision_scene.snapshot, collision_scene.snapshot.held_object
-        strengths = Supports(item for item in snapshot.objects if item is not held).strengths
+        strengths = standing_objects(snapshot).strengths
         strengths |= {held.name: held.max_force} if held and held.max_force else {}
         strength = np.array([max(strengths.get(body.name, np.inf), 0.0) for body in collision_scene.bodies])
         self.max_force = np.minimum(
@@ -100,17 +103,22 @@ class AllowedCollisions:
         self.is_fragile: Mask = self.max_force < safety.contact_force
         bearable = self.max_force / group.arm.stiffness
         if held:
-            bearable = np.where(self.is_fragile & (mover == "held"), -fragile_gap(group, held), bearable)
+            bearable = np.where(
+                self.is_fragile & (mover == "held"), -fragile_gap(group, laden(held, snapshot.objects)), bearable
+            )
         self.depth_at_max_force = np.where(gives_way, np.inf, bearable)
 
+        self.margin, self.relief = self.full_margin, np.where(self.may_touch, 0.0, self.full_margin - safety.clearance)
         frames = collision_scene.place(collision_scene.start)
         self.at_start = collision_scene.distances(frames, collision_scene.everything, self.full_margin + _START_RANGE)
-        # A pair that starts inside its margin may leave it.
-        self.escaping = ~self.may_touch & (self.at_start > 0.0) & (self.at_start < self.full_margin + ESCAPE_ALLOWANCE)
-        self.escaping &= from_rest
-        self.margin = np.where(
-            self.escaping, np.maximum(self.at_start - ESCAPE_ALLOWANCE, self.at_start / 2), self.full_margin
-        )
+        near, relief = np.flatnonzero(self.at_start < self.full_margin + _START_RANGE), np.zeros(len(self.at_start))
+        relief[near] = self.measured(collision_scene.start, near, np.inf)[1]
+        # A pair that starts inside its margin may leave it. Its margin is less by what it lacks at the start.
+        self.escaping = (self.at_start > 0.0) & (self.at_start + relief < self.full_margin + ESCAPE_ALLOWANCE)
+        self.escaping &= ~self.may_touch & from_rest
+        least = np.maximum(self.at_start - ESCAPE_ALLOWANCE, self.at_start / 2)
+        self.margin = np.where(self.escaping, least + relief, self.full_margin)
+        self.relief = np.where(self.escaping, relief, self.relief)
         # A parked arm rests on itself, or on a surface that may be touched. checks/way_out.py lets them part.
         firm = np.array([bool(item and item.touchable and not (item.movable or item.max_force)) for item in items])
         self.resting = (
@@ -122,6 +130,7 @@ class AllowedCollisions:
         self.resting &= (self.at_start >= -_DEEPEST_REST) & (self.at_start < ESCAPE_ALLOWANCE)
         self.resting &= collision_scene.joint_reach.any(axis=1)
         self.margin = np.where(self.resting, self.at_start - ESCAPE_ALLOWANCE, self.margin)
+        self.relief = np.where(self.resting, 0.0, self.relief)
 
     @property
     def deepest(self) -> Array:
@@ -147,10 +156,19 @@ class AllowedCollisions:
             floor,
             self.may_touch,
             np.full(len(floor), len(collision_scene.group.joint_names)),
+            self.relief,
             collision_scene.reach,
             self.lag,
+            self._at_rest,
         )
         return np.column_stack([column[pairs] for column in columns])
+
+    def measured(self, x: Array, pairs: Indices, exact_below: Array | float, rates: Array | None = None) -> Array:
+        """Returns three rows: those pairs' distances at the coordinates `x`, their reliefs there, and their lags."""
+        scene, out = self._collision_scene, np.full((3, len(pairs)), exact_below, dtype=float)
+        rates = 0.0 * x if rates is None else rates
+        measure(*scene.tables, self.table(pairs, self.margin), x, rates, scene.placements.copy(), out)
+        return out
 
     def speeds(self, x: Array, rates: Array, frames: Array, pairs: Indices) -> Array:
         """Returns the speed in m/s of the fastest point of each pair's first body, which is in or on the hand."""

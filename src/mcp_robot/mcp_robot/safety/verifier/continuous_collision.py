@@ -11,7 +11,7 @@ import numpy as np
 
 from mcp_robot.kernels import continuous_collision as kernel
 from mcp_robot.kernels.continuous_collision import CELL, LEAST_SLACK, MEASURE_BELOW, SLACK, SPEED_SLACK, TIGHTEST, TIME
-from mcp_robot.kernels.pairs import MARGIN, MAY_TOUCH, REACH
+from mcp_robot.kernels.pairs import MARGIN, MAY_TOUCH, REACH, RELIEF
 from mcp_robot.model.geometry.transforms import Array, Indices
 from mcp_robot.safety.verifier.motion import Motion
 
@@ -50,7 +50,9 @@ class Sweep:
             self._table[:, MARGIN], self._table[:, MAY_TOUCH] = motion.contacts.full_margin[pairs], True
         if depth_only:
             self._table[:, MARGIN], self._table[:, MAY_TOUCH] = floor[pairs], False
-            self._table[:, REACH + len(motion.start) :] *= lags
+            self._table[:, REACH + len(motion.start) : REACH + 2 * len(motion.start)] *= lags
+        if slower_than or depth_only:
+            self._table[:, RELIEF] = 0.0
         self._frames = motion.collision_scene.placements.copy()
         self._state = np.zeros((len(pairs), kernel.STATE_WIDTH))
         self._state[:, SPEED_SLACK] = np.inf

@@ -37,9 +37,9 @@ def look_ahead(motion: Motion, hit: Hit, floor: Array) -> Breach:
     for sample in range(_MAX_SAMPLES):
         x, rates = curve.at(time), curve.derivative.at(time)
         frames = collision_scene.place(x)
-        distances = collision_scene.distances(frames, pairs, np.inf)
-        lag = contacts.lag[pairs] @ np.abs(rates)
-        room = distances - contacts.margin[pairs] - RESOLUTION
+        distances, reliefs, lag = contacts.measured(x, pairs, np.inf, rates)
+        margins = contacts.margin[pairs] - reliefs
+        room = distances - margins - RESOLUTION
         factors = np.where(room > 0.0, lag / np.maximum(room, 1e-12), np.inf)
         touching = contacts.may_touch[pairs] & (distances > floor[pairs] + RESOLUTION)
         if touching.any():
@@ -48,7 +48,7 @@ def look_ahead(motion: Motion, hit: Hit, floor: Array) -> Breach:
         slow_by = max(slow_by, float(factors.max()))
         if distances.min() < closest:
             nearest = int(distances.argmin())
-            closest, needed = float(distances[nearest]), float(contacts.margin[pairs[nearest]] + lag[nearest])
+            closest, needed = float(distances[nearest]), float(margins[nearest] + lag[nearest])
         if time >= curve.duration:
             break
         # The steps grow towards the end, so that the samples always reach it.

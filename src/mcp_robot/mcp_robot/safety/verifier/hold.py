@@ -5,19 +5,23 @@ times a short lever as a moment. What they carry of both at once lies within an 
 """
 
 import math
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.kernels.rnea import CENTRE, FORCE, MOMENT, POSITION, TENSOR, VELOCITY
-from mcp_robot.model.geometry.deterministic_math import dot, norms
-from mcp_robot.model.geometry.transforms import Array
+from mcp_robot.model.geometry.deterministic_math import dot, norms, sin
+from mcp_robot.model.geometry.shapes import radius_of
+from mcp_robot.model.geometry.transforms import GRAVITY, Array
 from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.objects.containers import DEFAULT_MAX_TILT, contents_of
 from mcp_robot.model.objects.payload import with_payload
-from mcp_robot.model.objects.supports import Supports, mass_is_known
+from mcp_robot.model.objects.supports import loose_riders, mass_is_known
 from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.model.parts.tolerances import Safety
 
 # Friction is known poorly, so a grip must be twice what would just hold.
 HOLD_SAFETY = 2.0
@@ -48,9 +52,10 @@ def must_be_weighed(group: Group, item: SceneObject) -> bool:
     return not mass_is_known(item) and group.can_weigh
 
 
-def known_mass(item: SceneObject | None) -> float:
+def known_mass(snapshot: Snapshot) -> float:
     """Returns the payload in kg that a monitor may expect. A mass that was only declared could hide a collision."""
-    return item.mass if item and mass_is_known(item) else 0.0
+    load = snapshot.held_object, *contents_of(snapshot.held_object, snapshot.objects)
+    return sum(item.mass for item in load if item and mass_is_known(item))
 
 
 def not_weighed(item: SceneObject) -> Violation:
@@ -75,7 +80,20 @@ def unknown_load(snapshot: Snapshot) -> list[Violation]:
     return [Violation(code="unsupported", message=message)]
 
 
-def reasons_to_stay(snapshot: Snapshot) -> list[Violation]:
+def rattling(safety: Safety, container: SceneObject, objects: Sequence[SceneObject]) -> Iterator[Violation]:
+    """Refuses to carry contents that could break, or break each other, by sliding across their container."""
+    contents, slope = contents_of(container, objects), sin(min(container.max_tilt or DEFAULT_MAX_TILT, math.pi / 2))
+    speed = math.sqrt(2 * GRAVITY * slope * 2 * radius_of(container))
+    force = max((item.mass for item in contents), default=0.0) * (GRAVITY + speed / safety.impact_time)
+    for item in (item for item in (container, *contents) if item.max_force and force > item.max_force):
+        message = (
+            f"What lies in {container.name} could slide, and strike {item.name} with {force:.3g} N. Empty it first."
+        )
+        bodies = container.name, item.name
+        yield Violation(code="force_limit", message=message, bodies=bodies, value=force, limit=item.max_force, unit="N")
+
+
+def reasons_to_stay(safety: Safety, snapshot: Snapshot) -> list[Violation]:
     """Refuses to move a hand that would take along something that the scene does not show as held."""
     held = snapshot.held_object
     if hanging := unknown_load(snapshot):
@@ -83,8 +101,8 @@ def reasons_to_stay(snapshot: Snapshot) -> list[Violation]:
     if held is None:
         message = "The fingers are squeezing something that is not known to be held. Open the gripper before moving."
         return [Violation(code="grasp_failed", message=message)] if snapshot.robot.squeezing else []
-    if not (riders := [item.name for item in Supports(snapshot.objects).upon(held)]):
-        return []
+    if not (riders := [item.name for item in loose_riders(snapshot.objects, held)]):
+        return list(rattling(safety, held, snapshot.objects))
     message = f"{held.name} carries {', '.join(riders)}, which would fall. Open the gripper, and take that off first."
     return [Violation(code="unsupported", message=message, bodies=(held.name, *riders))]
 

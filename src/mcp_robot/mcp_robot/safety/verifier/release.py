@@ -11,7 +11,7 @@ from mcp_robot.model.geometry.deterministic_math import atan2, cos
 from mcp_robot.model.geometry.shapes import outline, radius_of
 from mcp_robot.model.geometry.transforms import GRAVITY, angle_between, to_matrix
 from mcp_robot.model.objects.clutter import boxes_of
-from mcp_robot.model.objects.containers import is_inside
+from mcp_robot.model.objects.containers import contents_of, is_inside
 from mcp_robot.model.objects.resting import footing_of, footings
 from mcp_robot.model.objects.supports import Landing, Supports, gap_between, mass_is_known
 from mcp_robot.model.parts.tolerances import Safety
@@ -65,15 +65,20 @@ class ReleaseSite:
     def __init__(self, safety: Safety, snapshot: Snapshot, name: str) -> None:
         self._safety, self._snapshot = safety, snapshot
         self._unknown = [box for group in snapshot.clutter if group.under is None for box in boxes_of(group)]
-        self._declared = Supports(item for item in snapshot.objects if item.name != name)
+        self._contents = contents_of(snapshot.find(name), snapshot.objects)
+        self._declared = Supports(item for item in snapshot.objects if item.name != name and item not in self._contents)
         self._everything = Supports([*self._declared.objects, *self._unknown])
 
     def landing(self, item: SceneObject) -> Landing | None:
-        return self._everything.landing(item)
+        """The landing's item has the mass of its contents too."""
+        added = sum(other.mass for other in self._contents)
+        return self._everything.landing(item.but(mass=item.mass + added) if added else item)
 
     def _weakest(self, landing: Landing) -> tuple[float, SceneObject]:
         """Returns the most force in newtons that the landing may have, and the object that sets that limit."""
         limits = [(self._declared.spare_strength(other), other) for other in self._declared.chain(landing.supports)]
+        # Each of the contents takes its own share of the landing.
+        limits += [((i.max_force or math.inf) * landing.item.mass / i.mass, i) for i in self._contents]
         return min([(landing.item.max_force or math.inf, landing.item), *limits], key=lambda limit: limit[0])
 
     def strength(self, landing: Landing) -> float:

@@ -15,9 +15,10 @@ from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
 from mcp_robot.model.geometry.polytope import as_text, beyond, polytope_of
 from mcp_robot.model.geometry.shapes import bottom, extent, radius_of, span
 from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
+from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.objects.resting import can_roll, footing_of
-from mcp_robot.model.objects.supports import Landing, Supports, moved
+from mcp_robot.model.objects.supports import Landing, Supports, loose_riders, moved
 from mcp_robot.safety.verifier.allowed_collisions import top_of
 from mcp_robot.safety.verifier.hold import HOLD_SAFETY, grip_friction
 from mcp_robot.safety.verifier.release import ReleaseSite
@@ -154,9 +155,10 @@ def strikes(collision_scene: CollisionScene, item: SceneObject, travel: Array, s
     """
     bodies, safety, found = collision_scene.robot_bodies, collision_scene.robot.safety, {}
     start, swept = (bodies.of_swept_object(item, way) for way in (0.0 * travel, travel))
+    own = {other.name for other in (item, *contents_of(item, collision_scene.snapshot.objects))}
     for body in collision_scene.bodies:
         is_a_floor = body.role == "object" and top_of(body) <= bottom(item) + safety.pose_tolerance and body.object
-        if body.joint or is_a_floor or item.name in (body.name, body.under):
+        if body.joint or is_a_floor or own.intersection((body.name, body.under)):
             continue
         distance, _ = separation(swept, swept.placement, body, body.placement)
         if distance >= safety.clearance + stray:
@@ -175,9 +177,10 @@ def strikes(collision_scene: CollisionScene, item: SceneObject, travel: Array, s
     return list(found.values())
 
 
-def burdens(snapshot: Snapshot, item: SceneObject) -> Iterator[Violation]:
-    """Refuses to slide an object that carries others."""
-    if riders := [other.name for other in Supports(snapshot.objects).upon(item)]:
+def burdens(snapshot: Snapshot, item: SceneObject, is_pushed: bool = False) -> Iterator[Violation]:
+    """Refuses to move an object that carries others. Its contents count only if it is pushed."""
+    found = Supports(snapshot.objects).upon(item) if is_pushed else loose_riders(snapshot.objects, item)
+    if riders := [other.name for other in found]:
         message = f"{item.name} carries {', '.join(riders)}, which could fall. Take that off first."
         yield Violation(code="unsupported", message=message, bodies=(item.name, *riders))
 

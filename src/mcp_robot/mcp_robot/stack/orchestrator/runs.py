@@ -31,7 +31,7 @@ def find_plan(journal: Journal, plan_id: str) -> Plan:
 
 
 def _may_let_go(request: Request) -> bool:
-    return bool(request.instruction) or any(step.skill in ("place", "open", "grip") for step in request.steps)
+    return bool(request.instruction) or any(step.skill in ("place", "pour", "open", "grip") for step in request.steps)
 
 
 def _label(robot: RobotModel, plan: Plan, ordinals: range) -> Label:

@@ -20,6 +20,7 @@ from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.group import Group
 from mcp_robot.model.group_view import seen_by
+from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import in_base, in_map
 from mcp_robot.runtime.ids import recording_key
@@ -198,7 +199,7 @@ class WasmController(Component):
         # The held object stays as it began, because the loop itself notices if the grip is lost. In a simulation, the
         # loop also follows the tracked objects itself.
         known, now = stream.snapshot, now.seen_by(stream.group.key)
-        its_own = {known.robot.held, *(() if self._robot.on_hardware else self._tracker.names)}
+        its_own = {*carried_names(known), *(() if self._robot.on_hardware else self._tracker.names)}
         kept = {item.name: item for item in known.objects if item.name in its_own}
         objects = tuple(kept.get(item.name, item) for item in in_base(known.robot.vehicle, in_map(now)))
         now = known.but(objects=objects, attachments=now.attachments)

@@ -11,6 +11,7 @@ from mcp_robot.kernels.forward_kinematics import AXIS
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.shapes import top
 from mcp_robot.model.geometry.transforms import Array, Mask
+from mcp_robot.model.objects.containers import carried_names, contents_of
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.posture import measured_posture, posture_of
 from mcp_robot.world.occupancy import Occupancy
@@ -33,7 +34,8 @@ def fixed_objects(snapshot: Snapshot) -> list[SceneObject]:
 
 
 def held_names(snapshot: Snapshot) -> set[str]:
-    return {state.held for state in snapshot.states if state.held}
+    """Returns the names of what the hands hold, and of what lies in that."""
+    return {name for state in snapshot.states if state.held for name in carried_names(snapshot.seen_by(state.group))}
 
 
 def _as_when_taken(bodies: CollisionModel, snapshot: Snapshot, view: View) -> CollisionModel:
@@ -89,7 +91,8 @@ class Scan:
         for model in self.models:
             seen, bodies = self.snapshot.seen_by(model.group.key), list(model.links if model is self.bodies else ())
             if held := seen.held_object:
-                bodies += model.of_object(held, in_tool(seen, held))
+                for item in (held, *contents_of(held, seen.objects)):
+                    bodies += model.of_object(item, in_tool(seen, item))
             joints = model.kinematics.joint_frames(self.view.x[columns_of(model.group)])
             placed += [(body, joints[body.joint] @ body.placement, _AROUND_THE_ROBOT) for body in bodies]
         return placed

@@ -1,4 +1,4 @@
-"""Samples the motors' torque, the robot's balance and the grip on a held object, to limit a command's acceleration."""
+"""Samples the motors' torque, the balance, and a held object's grip and tilt, to limit a command's acceleration."""
 
 import math
 from functools import cache
@@ -10,15 +10,20 @@ from mcp_robot.kernels.rnea import TORQUES, spare_loads
 from mcp_robot.model.geometry.deterministic_math import norms
 from mcp_robot.model.geometry.transforms import GRAVITY, UP, Array
 from mcp_robot.model.kinematics import Kinematics
+from mcp_robot.model.objects.containers import laden
 from mcp_robot.model.objects.payload import with_payload
 from mcp_robot.model.zmp import Balance
 from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
 from mcp_robot.safety.verifier.hold import GripLoad, grip_friction, known_mass, lasting_grip
+from mcp_robot.safety.verifier.tilt import LoadTilt
 
 # Commands use only a part of each limit. The rest is for the servos' corrections, and for what falls between samples.
 _TORQUE_SHARE = 0.85
 _SCORE_HEADROOM = 0.05
 _GRIP_SHARE = 0.6
+_TILT_SHARE, _FELT_SHARE = 0.7, 0.9
+# A load that starts beyond its share of the tilt may go this many radians further, so that noise does not hold it fast.
+_TILT_NOISE = 2e-4
 _SAMPLE_TRAVEL = 0.25
 _NEGLIGIBLE_TRAVEL = 0.02
 _MOST_SAMPLES = 8
@@ -51,10 +56,14 @@ class Loads:
             friction = 2 * grip_friction(group.gripper, held) * grip
             # This limit is for each axis, so that the three together stay within what friction carries beside the
             # weight.
-            carried_acceleration = (_GRIP_SHARE * friction / held.mass - GRAVITY) / math.sqrt(3.0)
+            carried_acceleration = (_GRIP_SHARE * friction / laden(held, snapshot.objects).mass - GRAVITY) / math.sqrt(
+                3.0
+            )
             self._limits = np.append(self._limits, [carried_acceleration] * 3)
             self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * grip
             self._causes += ["grip"] * 7
+        self._tilt = LoadTilt.of(kinematics, snapshot)
+        self._causes += ["tilt"] * 2 * bool(self._tilt)
         if group.robot.stance:
             self._balance = Balance(self._inertias, group.robot.stance)
             self._least_score = group.robot.stance.min_score + _SCORE_HEADROOM
@@ -71,11 +80,20 @@ class Loads:
         start, travel, velocity, acceleration = motion
         robot = self._chain, self._inertias, self._limits
         least = spare_loads(*robot, shares, self._hand, start, travel, velocity, acceleration, dynamics, spare)
+        if self._grip_load or self._tilt:
+            places = start + travel * shares[:, :1], velocity * shares[:, 1:2], acceleration * shares[:, 2:]
+            states = list(map(self._group.coordinate_rows, places))
         if self._grip_load:
             # This spare is concave in acceleration, so taking it for linear only errs towards less.
-            places = start + travel * shares[:, :1], velocity * shares[:, 1:2], acceleration * shares[:, 2:]
-            states = map(self._group.coordinate_rows, places)
             spare = np.column_stack([spare, self._grip - norms(self._grip_load.demands(*states))])
+            least = spare.min()
+        if tilt := self._tilt:
+            # A command leaves some of the tilt for braking, which the contents feel as more.
+            most = max(_TILT_SHARE * tilt.limit, min(tilt.at_start + _TILT_NOISE, max(tilt.limit, tilt.at_start)))
+            most_felt = max(
+                _FELT_SHARE * tilt.limit, tilt.most_felt if tilt.at_start > _TILT_SHARE * tilt.limit else 0.0
+            )
+            spare = np.column_stack([spare, most - tilt.tilts(states[0]), most_felt - tilt.felt(*states)])
             least = spare.min()
         if self._balance:
             spare = np.hstack([spare, self._balance.spare(self._balance.reactions(dynamics), self._least_score)])
@@ -130,4 +148,4 @@ def bearable_press(kinematics: Kinematics, inertias: Array, x: Array) -> float:
 
 
 def weight_of_payload(snapshot: Snapshot) -> Array:
-    return np.asarray(-UP * GRAVITY * known_mass(snapshot.held_object))
+    return np.asarray(-UP * GRAVITY * known_mass(snapshot))

@@ -15,6 +15,7 @@ from mcp_robot.safety.verifier.checks.pushing import Pushing
 from mcp_robot.safety.verifier.checks.release import Release
 from mcp_robot.safety.verifier.checks.rest import AtRest
 from mcp_robot.safety.verifier.checks.stability import Stability
+from mcp_robot.safety.verifier.checks.tilt import Tilt
 from mcp_robot.safety.verifier.checks.tool_speed import ToolSpeed
 from mcp_robot.safety.verifier.checks.torque import TorqueLimits
 from mcp_robot.safety.verifier.checks.unseen import UnseenSpace
@@ -41,6 +42,7 @@ CHECKS: tuple[Check, ...] = (
     DeclaredStop(),
     Release(),
     Hold(),
+    Tilt(),
     TorqueLimits(),
     ToolSpeed(),
     WorkspaceBounds(),

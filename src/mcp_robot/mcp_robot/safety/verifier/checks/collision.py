@@ -54,9 +54,10 @@ class _Collision(Check):
         pairs = pairs[(contacts.escaping | touching)[pairs]]
         if not len(pairs):
             return
-        out_of_margin = np.minimum(contacts.at_start - _MEASUREMENT_NOISE, contacts.full_margin)
+        out_of_margin = np.minimum(contacts.at_start + contacts.relief - _MEASUREMENT_NOISE, contacts.full_margin)
         needed = np.where(touching, np.minimum(contacts.at_start, -contacts.deepest) - _ROUNDING, out_of_margin)[pairs]
-        distances = collision_scene.distances(collision_scene.place(motion.curve.end), pairs, needed)
+        distances, reliefs, _ = contacts.measured(motion.curve.end, pairs, needed)
+        needed -= reliefs
         for index in np.flatnonzero(distances < needed)[:_MOST_REPORTED].tolist():
             names = collision_scene.names(pairs[index])
             where = "against" if touching[pairs[index]] else "inside its margin from"

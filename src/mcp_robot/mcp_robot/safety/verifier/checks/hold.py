@@ -9,7 +9,8 @@ from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.geometry.deterministic_math import norm, norms
-from mcp_robot.model.objects.supports import RESTING_GAP, Supports
+from mcp_robot.model.objects.containers import laden
+from mcp_robot.model.objects.supports import RESTING_GAP, standing_objects
 from mcp_robot.model.prediction import with_joints_at
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
 from mcp_robot.safety.verifier.hold import (
@@ -35,7 +36,7 @@ class Hold(Check):
 
     def run(self, motion: Motion) -> Report:
         action, snapshot, item = motion.chunk.action, motion.snapshot, motion.gripped
-        if action.kind != "grip" and (reasons := reasons_to_stay(snapshot)):
+        if action.kind != "grip" and (reasons := reasons_to_stay(motion.robot.safety, snapshot)):
             return Report(tuple(reasons))
         if item is None or self._sets_it_down(motion):
             return Report()
@@ -59,7 +60,7 @@ class Hold(Check):
             if not self._stays_near(motion) or heights.max() > heights[0] + _LEVEL_WITHIN:
                 return False
             end = with_joints_at(motion.bodies, end, motion.curve.end[motion.group.joint_columns])
-        landing = end.held_object and Supports(end.objects).landing(end.held_object)
+        landing = end.held_object and standing_objects(end).landing(end.held_object)
         return bool(landing and landing.drop <= RESTING_GAP / 2 and landing.margin() > 0.0)
 
     def _friction(self, motion: Motion, item: SceneObject, grip: float) -> Report:
@@ -74,7 +75,7 @@ class Hold(Check):
             failure = f"pivot in the fingers, which hold it {norm(load.offset):.3f} m from its centre"
             advice += " Or grip it nearer to its centre." if advice else " Grip it nearer to its centre."
         message = (
-            f"{item.name} would {failure}: holding {item.mass:.3g} kg takes a grip of "
+            f"{item.name} would {failure}: holding {laden(item, motion.snapshot.objects).mass:.3g} kg takes a grip of "
             f"{math.ceil(needed * 10) / 10:g} N, and it has {grip:.3g} N.{advice}"
         )
         violation = Violation(

@@ -24,7 +24,9 @@ class Pushing(Check):
         item = snapshot.find(push.name)
         pushed = Pushed(motion.bodies, snapshot, item, push.travel / distance)
         stray = pushed.stray(distance)
-        violations = [*burdens(snapshot, item)] or strikes(motion.collision_scene, item, push.travel, stray)
+        violations = [*burdens(snapshot, item, is_pushed=True)] or strikes(
+            motion.collision_scene, item, push.travel, stray
+        )
         violations += pushed.tipping() + falls(motion.bodies, snapshot, item, push.travel, stray)
         violations += goes_astray(item, stray, safety.pose_tolerance)
         force = sliding_friction(snapshot, item) * item.mass * GRAVITY

@@ -1,0 +1,79 @@
+"""The orientations in which an object may be put down."""
+
+import math
+
+from mcp_robot.contracts.planning import Subgoal
+from mcp_robot.contracts.world import Pose, SceneObject
+from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
+from mcp_robot.model.geometry.shapes import own_up
+from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, to_pose, transform, turn_between
+from mcp_robot.model.group import Group
+from mcp_robot.model.kinematics import FULL_FREEDOM
+from mcp_robot.model.objects.resting import footings, levelled
+
+# This is the sine of the steepest slope at a release, both of the line between the fingers and of the hand upwards.
+STEEPEST = 0.5
+# A held object leans slightly if its tilt (rad) is in this range.
+_SLIGHT_LEAN = (0.01, 0.2)
+TURNS = tuple(math.pi / 4 * eighths for eighths in (0, 2, -2, 4, 1, -1, 3, -3))
+_MOST_FACES = 6
+
+
+def turned(item: SceneObject, rotation: Array) -> SceneObject:
+    return item.but(pose=to_pose(transform(item.pose.position, rotation)))
+
+
+def yaw_of(rotation: Array) -> float:
+    """Returns the heading (rad) of an object's x axis, or of its y axis less a right angle if x points up or down."""
+    x, y = rotation[:2, 0] if abs(rotation[2, 0]) < math.sqrt(0.5) else (rotation[1, 1], -rotation[0, 1])
+    return atan2(y, x)
+
+
+def asked_for(item: SceneObject, step: Subgoal) -> Array | None:
+    """Returns the rotation (3, 3) that a step asks for, or None. With only `upright`, any yaw will do as well."""
+    if step.orientation:
+        return to_matrix(Pose.model_validate({"position": (0.0, 0.0, 0.0), "orientation": step.orientation}))[:3, :3]
+    if not step.upright and step.yaw is None:
+        return None
+    rotation = to_matrix((item if step.upright else levelled(item)).pose)[:3, :3]
+    if step.upright:
+        rotation = dot(turn_between(dot(rotation, own_up(item)), UP), rotation)
+    return rotation if step.yaw is None else dot(rotation_about(UP, step.yaw - yaw_of(rotation)), rotation)
+
+
+def can_let_go(group: Group, tool: Array) -> bool:
+    """True unless a finger or the palm would be under the object, with the tool's rotation (3, 3) as given."""
+    return max(abs(float(dot(tool[2], group.hand.gripper.opens_along))), float(tool[2, 2])) < STEEPEST
+
+
+def _level(group: Group, item: SceneObject, to_tool: Array) -> Array:
+    """Returns the object's 3x3 rotation at rest: the nearest, unless a finger or the palm would then be under it."""
+    nearest = to_matrix(levelled(item).pose)[:3, :3]
+    if can_let_go(group, tool := dot(nearest, to_tool[:3, :3])):
+        return nearest
+    return to_matrix(levelled(turned(item, dot(turn_between(tool[:, 2], -UP), nearest))).pose)[:3, :3]
+
+
+def as_it_is_held(group: Group, item: SceneObject, to_tool: Array) -> dict[str, Array]:
+    """Returns the 3x3 rotations in which the object may be put down without being turned over, by label.
+
+    An arm of fewer than six joints may be unable to level an object that leans a little in its hand. The object may
+    then be released leaning, and rights itself.
+    """
+    level, as_held = _level(group, item, to_tool), to_matrix(item.pose)[:3, :3]
+    leans = len(group.joint_names) < FULL_FREEDOM and _SLIGHT_LEAN[0] < norm(level[2] - as_held[2]) < _SLIGHT_LEAN[1]
+    return {"": level} | ({"leaning": as_held} if leans else {})
+
+
+def on_other_faces(item: SceneObject) -> dict[str, Array]:
+    """Returns the 3x3 rotations in which it would rest on another face, by label, those that turn it least first."""
+    rotation = to_matrix(levelled(item).pose)[:3, :3]
+    downs = [dot(rotation, footing.down) for footing in footings(item) if item.mesh is None or not footing.is_round]
+    others = sorted((down for down in downs[: 2 * _MOST_FACES] if down[2] > -0.9), key=lambda down: round(down[2], 3))
+    return {f"face{k}": dot(turn_between(down, -UP), rotation) for k, down in enumerate(others[:_MOST_FACES])}
+
+
+def turns_on(support: SceneObject, rotation: Array) -> list[float]:
+    """Returns the turns about the vertical that square an object with a support, the least first, and then others."""
+    least = math.remainder(yaw_of(to_matrix(support.pose)[:3, :3]) - yaw_of(rotation), math.pi / 2)
+    return [*sorted((math.remainder(least + turn, math.tau) for turn in TURNS[:4]), key=abs), *TURNS]

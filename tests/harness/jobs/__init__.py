@@ -1,0 +1,1 @@
+"""Whole jobs on seeded scenes, done through MCP and judged by the simulator under the referee of harm."""
