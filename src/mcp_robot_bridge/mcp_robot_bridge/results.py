@@ -197,6 +197,7 @@ class RunView(Result):
     status: RunStatus
     verified: bool | None = Field(default=None, description="With succeeded: sensors confirmed every effect.")
     unverified: list[str] | None = Field(default=None, description="The effects that no sensor could confirm.")
+    repetitions: int | None = Field(default=None, description="Completed, of a task with repeat.")
     id: str | None = Field(default=None, description="For wait_for.")
     plan_id: str | None = None
     command_digest: str | None = None
@@ -217,7 +218,8 @@ class RunView(Result):
         return cls(
             status=run.status,
             verified=run.verified,
-            unverified=[effect for outcome in run.outcomes for effect in outcome.unverified] or None,
+            unverified=[*dict.fromkeys((*run.unverified, *(e for o in run.outcomes for e in o.unverified)))] or None,
+            repetitions=run.repetitions,
             id=run.id,
             plan_id=run.plan_id,
             command_digest=run.command_digest,

@@ -2,6 +2,7 @@
 string kind  # move, grip, travel or wait
 string summary
 string option  # the planner's choice that it stems from; empty where there was none
+int64 step  # the index of its subgoal
 Pose[<=1] pose
 bool pose_of_held  # the pose is that of the held object, not of the tool
 float64[] joint_positions  # with a pose, those from which IK starts

@@ -6,3 +6,4 @@ TrajectoryChunk[] chunks
 string command_digest
 Margin[] margins
 bool reproducible  # the same inputs would give the same bytes
+Subgoal[] later  # that are planned once this plan is done

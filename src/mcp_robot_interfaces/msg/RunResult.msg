@@ -15,3 +15,5 @@ PolicyReport[<=1] policy
 Question[<=1] question  # nothing more moves until a person has answered it
 string[] warnings  # about its record, such as that the journal could not be written
 bool[<=1] verified  # with succeeded: a sensor has confirmed every effect
+int64[<=1] repetitions  # that were completed, of a task with `repeat`
+string[] unverified  # effects of earlier stages that no sensor could confirm

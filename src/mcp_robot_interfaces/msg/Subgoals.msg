@@ -1,1 +1,2 @@
 Subgoal[] subgoals
+Subgoal[] later  # that can be planned only once these are done

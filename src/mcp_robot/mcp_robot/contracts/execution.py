@@ -58,6 +58,7 @@ class Plan(Contract):
     command_digest: str
     margins: tuple[Margin, ...] = ()
     reproducible: bool = True
+    later: tuple[Subgoal, ...] = ()
 
 
 class ChunkSummary(Contract):
@@ -90,6 +91,8 @@ class RunResult(Contract):
     question: Question | None = None
     warnings: tuple[str, ...] = ()
     verified: bool | None = None
+    repetitions: int | None = None
+    unverified: tuple[str, ...] = ()
 
 
 class Status(Contract):

@@ -6,6 +6,7 @@ from mcp_robot.contracts.violations import refusal
 
 MAX_INSTRUCTION_BYTES = 4096
 MAX_STEPS = 64
+MAX_REPEATS = 1000
 MAX_POINTS = 10_000
 MAX_SECONDS = 600.0
 MAX_OBJECTS = 500

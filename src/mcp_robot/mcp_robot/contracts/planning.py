@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from mcp_robot.contracts.base import Contract, Floats, Vector
+from mcp_robot.contracts.limits import MAX_REPEATS
 from mcp_robot.contracts.policy import Policy
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import Pose
@@ -56,6 +57,7 @@ class Subgoal(Contract):
 
 class Subgoals(Contract):
     subgoals: tuple[Subgoal, ...]
+    later: tuple[Subgoal, ...] = ()
 
 
 class Request(Contract):
@@ -63,6 +65,7 @@ class Request(Contract):
     steps: tuple[Subgoal, ...] = ()
     speed: float = Field(default=DEFAULT_SPEED, gt=0.0, le=1.0)
     group: str | None = None
+    repeat: int = Field(default=1, ge=1, le=MAX_REPEATS)
 
 
 class Placement(Contract):
@@ -88,6 +91,7 @@ class ActionChunk(Contract):
     kind: Literal["move", "grip", "travel", "wait"]
     summary: str
     option: str = ""
+    step: int = 0
     pose: Pose | None = None
     pose_of_held: bool = False
     joint_positions: Floats = ()

@@ -73,7 +73,8 @@ def can_hold(gripper: Gripper, item: SceneObject, offset: Floats, force: float |
 def _grip_force(gripper: Gripper, item: SceneObject, speed: float, offset: Floats = ()) -> float:
     cap = _hardest_grip(gripper, item)
     wanted = _AIMED_SAFETY * force_to_hold(gripper, item, _FULL_ACCELERATION * speed, offset)
-    return min(round(wanted, 3), round(cap, 9))
+    # An irregular thing must be turned until it sits firmly between the pads, even against its support.
+    return min(round(max(wanted, gripper.default_force * bool(item.mesh)), 3), round(cap, 9))
 
 
 def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:

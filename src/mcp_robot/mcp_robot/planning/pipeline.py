@@ -75,7 +75,8 @@ class Pipeline:
         """Returns a verified plan. If every option is refused, it raises the refusal of the preferred one."""
         request = ids.on_grid(request.but(steps=tuple(map(self._with_weights, request.steps))))
         plan_id = self.id_of(request, snapshot)
-        subgoals = self.decompose(calls.Decompose(request=request, snapshot=snapshot)).subgoals
+        stages = self.decompose(calls.Decompose(request=request, snapshot=snapshot))
+        subgoals = stages.subgoals
         avoid: tuple[str, ...] = ()
         first_refusal: tuple[Violation, ...] = ()
         while len(avoid) < _MAX_OPTIONS:
@@ -96,6 +97,7 @@ class Pipeline:
                     command_digest=ids.command_digest(chunks),
                     margins=verdict.margins,
                     reproducible=self.mapper == BUILT_IN,
+                    later=stages.later,
                 )
             if len(actions) > 1:
                 violations = tuple(v.but(message=f"To {actions[failed].summary}: {v.message}") for v in violations)

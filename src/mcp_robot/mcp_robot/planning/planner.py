@@ -74,7 +74,7 @@ def plan_actions(
             if label in avoid:
                 continue
             try:
-                chunks = (chunk.but(option=label, group=own.group.key) for chunk in option.chunks)
+                chunks = (chunk.but(option=label, step=index, group=own.group.key) for chunk in option.chunks)
                 return (*chunks, *search(index + 1, option.after, label))
             except Refusal as refused:
                 first_refusal, dead_ends = first_refusal or refused, dead_ends + 1

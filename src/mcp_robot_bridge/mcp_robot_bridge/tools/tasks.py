@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, create_model
 
 from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.calls import Run
-from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_STEPS
+from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_REPEATS, MAX_STEPS
 from mcp_robot.contracts.planning import Request
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import BUILT_IN, every_skill, phrases_of
@@ -39,6 +39,7 @@ class TaskArguments(GroupArguments, PlannedArguments):
         default=None, description=_of_an_instruction(phrase for skill in BUILT_IN.values() for phrase in skill.phrases)
     )
     steps: _steps_of(BUILT_IN.values()) = _STEPS  # type: ignore[valid-type]
+    repeat: int = Field(default=1, ge=1, le=MAX_REPEATS, description="Times to do it all.")
     execute: bool = Field(default=False, description="Also carry it out.")
 
     @classmethod
@@ -72,7 +73,13 @@ async def submit_task(session: Session, arguments: TaskArguments) -> RunView:
     )
     # Some clients send an empty string for an argument that is left out.
     instruction = arguments.instruction or None if steps else arguments.instruction
-    request = Request(instruction=instruction, steps=steps, speed=arguments.speed, group=arguments.key_in(robot))
+    request = Request(
+        instruction=instruction,
+        steps=steps,
+        speed=arguments.speed,
+        group=arguments.key_in(robot),
+        repeat=arguments.repeat,
+    )
     return await follow_run(session, arguments, Run(request=request, execute=arguments.execute))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from mcp_robot.contracts.world import Pose, SceneObject, Snapshot, VehicleState
 from mcp_robot.model.geometry.deterministic_math import asin, atan2, dot, norm
 from mcp_robot.model.geometry.transforms import UP, Array, inverse, rotation_about, to_matrix, to_pose, transform
+from mcp_robot.model.objects.containers import carried_names
 
 
 def yaw_of(pose: Pose) -> float:
@@ -52,8 +53,8 @@ def in_base(state: VehicleState | None, objects: tuple[SceneObject, ...]) -> tup
 
 def with_vehicle_at(snapshot: Snapshot, place: Array, airborne: bool) -> Snapshot:
     """Returns the snapshot with the vehicle at rest at `place`, [x, y, z, yaw]. A held object moves with it."""
-    state, held = snapshot.robot.vehicle, snapshot.held_object
+    state, carried = snapshot.robot.vehicle, {name: snapshot.find(name) for name in carried_names(snapshot)}
     assert state is not None
     there = VehicleState(pose=to_pose(frame_at(place)), airborne=airborne, motors_on=airborne, battery=state.battery)
-    objects = tuple(held if held and item.name == held.name else item for item in in_base(there, in_map(snapshot)))
+    objects = tuple(carried.get(item.name, item) for item in in_base(there, in_map(snapshot)))
     return snapshot.but(id="", robot=snapshot.robot.but(vehicle=there), objects=objects)

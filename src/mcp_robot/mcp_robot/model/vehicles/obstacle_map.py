@@ -15,6 +15,7 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import dot, norm, norms
 from mcp_robot.model.geometry.shapes import Solid, solids, top
 from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
+from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.vehicles.map_frame import in_map
 
@@ -83,9 +84,9 @@ class ObstacleMap:
         self._normals = np.array([sign * np.eye(3)[axis] for _, axis, sign, _ in bounds])
         self._offsets = np.array([sign * bound for *_, sign, bound in bounds])
 
-        rows = []
+        rows, carried = [], carried_names(snapshot)
         for item in in_map(snapshot):
-            if item.name == snapshot.robot.held or (top(item) <= ground + _PART_OF_THE_GROUND and not item.keep_out):
+            if item.name in carried or (top(item) <= ground + _PART_OF_THE_GROUND and not item.keep_out):
                 continue
             for row, (reach, bottom, upper) in itertools.product([prism(item, s) for s in solids(item)], discs):
                 grown = row + np.array([0.0] * _RADIUS + [reach, -upper, -bottom])

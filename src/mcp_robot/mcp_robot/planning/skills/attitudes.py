@@ -2,13 +2,16 @@
 
 import math
 
+import numpy as np
+
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.world import Pose, SceneObject
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
-from mcp_robot.model.geometry.shapes import own_up
+from mcp_robot.model.geometry.shapes import own_extent, own_up
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, to_pose, transform, turn_between
 from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import FULL_FREEDOM
+from mcp_robot.model.objects.containers import Cavity
 from mcp_robot.model.objects.resting import footings, levelled
 
 # This is the sine of the steepest slope at a release, both of the line between the fingers and of the hand upwards.
@@ -17,6 +20,8 @@ STEEPEST = 0.5
 _SLIGHT_LEAN = (0.01, 0.2)
 TURNS = tuple(math.pi / 4 * eighths for eighths in (0, 2, -2, 4, 1, -1, 3, -3))
 _MOST_FACES = 6
+# An opening must be this times as wide as what goes through it.
+_ROOMY = 1.1
 
 
 def turned(item: SceneObject, rotation: Array) -> SceneObject:
@@ -71,6 +76,22 @@ def on_other_faces(item: SceneObject) -> dict[str, Array]:
     downs = [dot(rotation, footing.down) for footing in footings(item) if item.mesh is None or not footing.is_round]
     others = sorted((down for down in downs[: 2 * _MOST_FACES] if down[2] > -0.9), key=lambda down: round(down[2], 3))
     return {f"face{k}": dot(turn_between(down, -UP), rotation) for k, down in enumerate(others[:_MOST_FACES])}
+
+
+def to_go_in(item: SceneObject, container: SceneObject) -> dict[str, Array]:
+    """Returns those of `on_other_faces` that pass a container's opening, or none if it passes as it lies."""
+    opening = Cavity.of(container)
+    across = opening.solid.half_extents[np.abs(opening.up) < 0.5]
+    widest = 2 * (norm(across) if container.shape == "box" else float(across.max()))
+
+    def passes(rotation: Array) -> bool:
+        ways = (dot(rotation_about(UP, turn), rotation)[:2] for turn in TURNS)
+        sides = ([own_extent(item, row) + own_extent(item, -row) for row in way] for way in ways)
+        return any(norm(each) < widest if container.shape == "box" else max(each) < widest / _ROOMY for each in sides)
+
+    if passes(to_matrix(levelled(item).pose)[:3, :3]):
+        return {}
+    return {label: rotation for label, rotation in on_other_faces(item).items() if passes(rotation)}
 
 
 def turns_on(support: SceneObject, rotation: Array) -> list[float]:

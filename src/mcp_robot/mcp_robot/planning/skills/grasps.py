@@ -8,6 +8,7 @@ import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
+from mcp_robot.model.geometry.shapes import extent
 from mcp_robot.model.geometry.transforms import UP, Array, angle_between, rotation_about
 from mcp_robot.model.parts.profile import Gripper
 from mcp_robot.planning.encoder import can_hold
@@ -25,6 +26,8 @@ _BY_TILT, _BY_LEVER, _BY_OFFSET, _BY_WOBBLE, _BY_WALL, _BY_WEAKNESS = 2.5, 120.0
 # Holds that are narrower than this (m) are pinches of a wall.
 _WALL = 0.01
 _MOST_HOLDS = 24
+# Fingers are best this far (m) above the rim of a container. A hand pours best at this tilt (rad).
+_ABOVE_THE_RIM, _TILT_TO_POUR = 0.02, 1.2
 
 
 @dataclass(frozen=True)
@@ -38,17 +41,30 @@ class Grasp:
 
 @dataclass(frozen=True)
 class Purpose:
-    """What a grasp is for. `down` is the direction in the base frame that is to point down afterwards."""
+    """What a grasp is for. One of `downs`, which are in the base frame, is to point down afterwards.
 
-    down: Array
+    The object then goes `sunk` metres into a container, or it `pours`.
+    """
+
+    downs: tuple[Array, ...] = (-UP,)
+    sunk: float = 0.0
     pours: bool = False
     approach: Array | None = None
     force: float | None = None
 
-    def tilt_for(self, approach: Array) -> float:
-        """Returns how far (rad) an approach is from the best, now or afterwards."""
-        now, then = (atan2(norm(np.cross(approach, down)), float(dot(approach, down))) for down in (-UP, self.down))
-        return abs(now - math.radians(70)) if self.pours else max(now, then)
+    def cost_of(self, item: SceneObject, middle: Array, approach: Array) -> float:
+        def tilt_from(down: Array) -> float:
+            return atan2(norm(np.cross(approach, down)), float(dot(approach, down)))
+
+        def is_sunk(down: Array) -> bool:
+            height = extent(item, down) - float(dot(middle - item.pose.position, down))
+            return bool(self.sunk) and height < self.sunk + _ABOVE_THE_RIM
+
+        if self.pours:
+            return _BY_TILT * abs(tilt_from(-UP) - _TILT_TO_POUR)
+        return min(
+            _BY_TILT * max(tilt_from(-UP), tilt_from(down)) + _BY_WEAKNESS * is_sunk(down) for down in self.downs
+        )
 
 
 def _approaches(hold: Hold, purpose: Purpose) -> Iterator[Array]:
@@ -62,7 +78,7 @@ def _approaches(hold: Hold, purpose: Purpose) -> Iterator[Array]:
 def _weakness(gripper: Gripper, item: SceneObject, middle: Array, line: Array, purpose: Purpose) -> float:
     offset = item.pose.position - middle
     offset -= line * dot(offset, line)
-    levers = (norm(np.cross(offset, down)) for down in (UP, purpose.down))
+    levers = (norm(np.cross(offset, down)) for down in (UP, *purpose.downs))
     lever = norm(offset) if purpose.pours else max(levers)
     is_weak = not can_hold(
         gripper, item, (lever, 0.0, math.sqrt(max(norm(offset) * norm(offset) - lever * lever, 0.0))), purpose.force
@@ -82,7 +98,9 @@ def grasps(gripper: Gripper, item: SceneObject, holds: Sequence[Hold], tool: Arr
         slant = _BY_WOBBLE * hold.wobble + _BY_WALL * (hold.width < _WALL)
         for approach in _approaches(hold, purpose):
             middle = hold.middle - approach * max(depth_of(item, hold.middle, -approach) - gripper.grasp_depth, 0.0)
-            cost = slant + _weakness(gripper, item, middle, hold.line, purpose) + _BY_TILT * purpose.tilt_for(approach)
+            cost = (
+                slant + _weakness(gripper, item, middle, hold.line, purpose) + purpose.cost_of(item, middle, approach)
+            )
             for across in (hold.line, -hold.line):
                 frame = tool_frame(middle, approach, across)
                 ranked.append((round(cost + angle_between(frame, tool), 6), Grasp(frame, hold.width, hold.swivels)))

@@ -13,12 +13,12 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import UP, Array, about_the_vertical, shifted, to_matrix
-from mcp_robot.model.objects.containers import laden
+from mcp_robot.model.objects.containers import Cavity, laden
 from mcp_robot.model.objects.grasp import Fingers, Pinch
 from mcp_robot.model.prediction import after_grip, with_arm_at, with_robot, with_tool_at
 from mcp_robot.planning.grammar import FORCE
 from mcp_robot.planning.skills.antipodal import Hold, holds_of
-from mcp_robot.planning.skills.attitudes import asked_for
+from mcp_robot.planning.skills.attitudes import asked_for, to_go_in
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext, tool_frame
 from mcp_robot.planning.skills.grasps import STEEPEST_CLOSING, Grasp, Purpose, grasps
 from mcp_robot.planning.skills.gripper import load_offset, set_width, weigh
@@ -40,8 +40,9 @@ _SHALLOWER = (0.0, 0.004, 0.008)
 _HIGHEST_LIFT = MAX_DROP - 0.001
 # An arm of few joints may meet flat sides askew by this many radians.
 _ASKEW = 0.1
-# The pads must meet the object within this (m) of the width that a grasp was made for, and at this cosine.
-_AS_MEANT, _SQUARELY = 0.005, 0.95
+# The pads must meet the object within a tenth of the width that a grasp was made for, kept to this range (m), and at
+# this cosine. Else it would shift between them once it is lifted.
+_AS_MEANT, _SQUARELY = (0.001, 0.004), 0.95
 # This many grasps are tried with room to spare, before they are tried again without.
 _AT_A_TIME = 48
 
@@ -104,10 +105,19 @@ class _Picking:
         if step.approach and not norm(step.approach):
             raise refusal("malformed", "The direction of an approach cannot be [0, 0, 0].")
         approach = np.array(step.approach) / norm(step.approach) if step.approach else None
-        skill = following.skill if following and following.object == item.name else None
-        wanted = asked_for(item, following) if following and skill == "place" else None
-        down = -UP if wanted is None else dot(to_matrix(item.pose)[:3, :3], -wanted[2])
-        return Purpose(down, skill == "pour", approach, step.force)
+        purpose, rotation = Purpose(approach=approach, force=step.force), to_matrix(item.pose)[:3, :3]
+        if following is None or following.object != item.name or following.skill != "place":
+            return replace(purpose, pours=bool(following and following.skill == "pour"))
+        if (wanted := asked_for(item, following)) is not None:
+            return replace(purpose, downs=(dot(rotation, -wanted[2]),))
+        target = (
+            self._context.snapshot.find(following.target) if following.relation == "in" and following.target else None
+        )
+        if target and target.is_container and not item.is_container and (ways := to_go_in(item, target)):
+            return replace(
+                purpose, downs=tuple(dot(rotation, -way[2]) for way in ways.values()), sunk=Cavity.of(target).depth
+            )
+        return purpose
 
     def _holds(self, across: Array) -> list[Hold]:
         item, widest = self._item, self._hand.max_width - 2 * _LEAST_ROOM
@@ -179,7 +189,10 @@ class _Picking:
         pinch = self._pinch(tool, opening)
         if pinch is None or self._item.mesh is None:
             return pinch is not None
-        return abs(pinch.width - grasp.width) <= _AS_MEANT and pinch.facing >= _SQUARELY
+        return (
+            abs(pinch.width - grasp.width) <= min(max(_AS_MEANT[0], grasp.width / 10), _AS_MEANT[1])
+            and pinch.facing >= _SQUARELY
+        )
 
     def options(self) -> Iterator[Option]:
         candidates, room, done = list(enumerate(self._candidates())), self._room, set[int]()

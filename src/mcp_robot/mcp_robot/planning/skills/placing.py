@@ -6,8 +6,6 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.geometry.deterministic_math import dot, norm
@@ -24,19 +22,11 @@ from mcp_robot.model.geometry.transforms import (
     transform,
     vector,
 )
-from mcp_robot.model.objects.containers import Cavity, laden, max_tilt_of, tilt_of
+from mcp_robot.model.objects.containers import laden, max_tilt_of, tilt_of
 from mcp_robot.model.objects.supports import RESTING_GAP, Landing, moved
 from mcp_robot.model.prediction import with_arm_at, with_object_at, with_robot
 from mcp_robot.planning.encoder import can_hold
-from mcp_robot.planning.skills.attitudes import (
-    TURNS,
-    as_it_is_held,
-    asked_for,
-    can_let_go,
-    on_other_faces,
-    turned,
-    turns_on,
-)
+from mcp_robot.planning.skills.attitudes import TURNS, as_it_is_held, asked_for, can_let_go, to_go_in, turned, turns_on
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.gripper import load_offset
 from mcp_robot.planning.skills.letting_go import RELEASE_GAP, must_be_felt, release_gap, taken, too_weak, touch_down
@@ -104,15 +94,6 @@ class Placing:
             raise refusal("unreachable", f"There is no surface on which to {self.task}.", bodies=(item.name,))
         return found
 
-    def _goes_in(self, rotation: Array) -> bool:
-        """True if the object, so turned, could pass through the opening of the container that it is for."""
-        opening, item = Cavity.of(self._spots[0].support), self._item
-        ways = (dot(rotation_about(UP, turn), rotation) for turn in TURNS)
-        spans = ([own_extent(item, row) + own_extent(item, -row) for row in way[:2]] for way in ways)
-        return any(
-            max(sides) < 2 * norm(np.sort(opening.solid.half_extents * (1.0 - np.abs(opening.up)))) for sides in spans
-        )
-
     def _find_attitudes(self) -> dict[str, Array]:
         item, max_tilt = self._item, max_tilt_of(self._context.snapshot)
         if self._asked is not None:
@@ -123,9 +104,8 @@ class Placing:
                 )
             return {"": self._asked}
         as_held = as_it_is_held(self._group, item, self._to_tool)
-        if self._step.relation != "in" or max_tilt or self._goes_in(as_held[""]):
-            return as_held
-        return {label: way for label, way in on_other_faces(item).items() if self._goes_in(way)} or as_held
+        may_turn = self._step.relation == "in" and not max_tilt
+        return (to_go_in(turned(item, as_held[""]), self._spots[0].support) if may_turn else {}) or as_held
 
     def _turns(self, spot: Spot, rotation: Array) -> list[float]:
         if self._step.orientation or self._step.yaw is not None:

@@ -7,11 +7,11 @@ import numpy as np
 
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.geometry.deterministic_math import atan2, cos
+from mcp_robot.model.geometry.deterministic_math import atan2, cos, norms
 from mcp_robot.model.geometry.shapes import outline, radius_of
 from mcp_robot.model.geometry.transforms import GRAVITY, angle_between, to_matrix
 from mcp_robot.model.objects.clutter import boxes_of
-from mcp_robot.model.objects.containers import contents_of, is_inside
+from mcp_robot.model.objects.containers import Cavity, contents_of, is_inside
 from mcp_robot.model.objects.resting import footing_of, footings
 from mcp_robot.model.objects.supports import Landing, Supports, gap_between, mass_is_known
 from mcp_robot.model.parts.tolerances import Safety
@@ -24,6 +24,8 @@ _BOUNCE = 0.25
 _TOPPLING_SHARE = 0.5
 # Nothing topples whose centre is at most this times as high as it can be brought.
 _NEARLY_FLAT = 1.2
+# A tall object may come to lean on a wall by this many radians.
+_LEANING = 0.6
 # A mesh that is to roll to rest must be within this many radians of an attitude in which its centre is low.
 _ROLLING_TILT = 0.2
 
@@ -164,11 +166,21 @@ class ReleaseSite:
         elif not (landing.margin() >= needed or (walled_in and _settles_in_a_bowl(landing))):
             message = f"{item.name} could fall off {_names(supports)}, which has no level surface around its centre."
             yield _falls(item, f"{message} Put it down further from the edge, or somewhere else.", *supports)
-        elif _would_topple(item, tilt, drop):
+        elif _would_topple(item, tilt, drop) and not (walled_in and self._only_leans(landing)):
             message = f"{item.name} could topple, as it is tilted by {tilt:.2f} rad and would fall {drop:.3f} m."
             yield _falls(item, f"{message} Put it down instead of letting go.")
         else:
             yield from self.overturned_supports(landing)
+
+    def _only_leans(self, landing: Landing) -> bool:
+        """Returns whether a sturdy object that tips over in a fixed container would come to lean on its wall."""
+        item, container = landing.item, landing.supports[0]
+        if len(landing.supports) > 1 or container.movable or self.strength(landing) < math.inf:
+            return False
+        cavity, (_, height, width, _) = Cavity.of(container), footing_of(item)
+        furthest = float(norms(cavity.rim[:, :2] - item.pose.position[:2]).max()) - width
+        is_alone = not any(other.max_force for other in self._declared.near(item, furthest))
+        return is_alone and atan2(furthest, cavity.depth) <= _LEANING and height * cos(_LEANING) <= cavity.depth
 
     def overturned_supports(self, landing: Landing) -> Iterator[Violation]:
         """Each loose object in the chain must keep its balance with all that it alone carries."""

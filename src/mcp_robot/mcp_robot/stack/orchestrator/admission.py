@@ -173,7 +173,9 @@ class Orchestrator(Component):
             except Exception as error:
                 result = runner.ended_by(self.host.refusal_for(error))
             if result.status == "succeeded":
-                result = result.but(verified=not any(outcome.unverified for outcome in result.outcomes))
+                result = result.but(
+                    verified=not (result.unverified or any(outcome.unverified for outcome in result.outcomes))
+                )
             self._journal.note_result(result)
             warnings = self._journal.flush() or self._journal.warnings()
             if not call.dry_run:

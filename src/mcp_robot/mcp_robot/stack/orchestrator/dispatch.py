@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from mcp_robot.contracts import calls
-from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.base import Contract, Floats
 from mcp_robot.contracts.execution import Outcome, Plan, Verdict
 from mcp_robot.contracts.planning import ActionChunk, Request, TrajectoryChunk, TrajectoryChunks
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
@@ -16,8 +16,10 @@ from mcp_robot.contracts.world import Snapshot
 from mcp_robot.history.provenance import Remapping
 from mcp_robot.model.parts.tolerances import MAX_GAP
 from mcp_robot.model.vehicles.standstill import still_travelling
+from mcp_robot.planning.options import slowed
 from mcp_robot.planning.pipeline import Pipeline
 from mcp_robot.planning.revised_grips import revised_grip
+from mcp_robot.planning.revised_moves import misses_its_goal
 from mcp_robot.runtime.determinism import DeterminismConfig
 from mcp_robot.safety.authority.state_staleness import changed_objects
 from mcp_robot.safety.monitors.postconditions import as_confirmed, has_touched_down
@@ -26,8 +28,6 @@ from mcp_robot.stack.endpoints import LONGEST_COMPUTATION, LONGEST_MOTION
 from mcp_robot.stack.orchestrator.approval import Approval
 from mcp_robot.stack.orchestrator.run_events import RunEvents
 from mcp_robot.stack.orchestrator.tiers import Tiers
-
-_MAX_REPLANS = 6
 
 
 def group_of(chunks: Sequence[TrajectoryChunk]) -> str | None:
@@ -56,7 +56,8 @@ class Dispatcher:
         )
         self._lock = threading.Lock()
         self._interrupts: dict[Goal, Callable[[], None]] = {}
-        self._replans = 0
+        # This is where each group's last chunk of this run has left its joints.
+        self._left_at: dict[str | None, Floats] = {}
         self.stopped = self.has_sent = False
 
     def stop(self) -> None:
@@ -157,13 +158,18 @@ class Dispatcher:
             certificate_id := self._certify_anew(plan, ordinal, revised, snapshot)
         ):
             return certificate_id, True
+        group = self._tiers.robot.group(chunk.action.group)
+        if misses_its_goal(self._tiers.kinematics[group.name], chunk, snapshot.seen_by(group.key)) and (
+            certificate_id := self._certify_anew(plan, ordinal, chunk.action, snapshot)
+        ):
+            return certificate_id, True
         verdict = self.journaled_verdict(calls.Verify(chunks=(chunk,), snapshot=snapshot, certify=True))
         if verdict.certificate_id:
             return verdict.certificate_id, False
-        if self._may_replan(chunk, ordinal, snapshot):
-            self._replans += 1
-            if certificate_id := self._certify_anew(plan, ordinal, chunk.action, snapshot):
-                return certificate_id, True
+        if self._may_replan(chunk, ordinal, snapshot) and (
+            certificate_id := self._certify_anew(plan, ordinal, chunk.action, snapshot)
+        ):
+            return certificate_id, True
         raise Refusal(verdict.violations)
 
     def _certify_anew(self, plan: Plan, ordinal: int, action: ActionChunk, snapshot: Snapshot) -> str | None:
@@ -174,11 +180,15 @@ class Dispatcher:
         """
         if not (chunks := self.map_again(plan, ordinal, (action,), snapshot).chunks):
             return None
+        verdict = Verdict()
         if self._tiers.settings.asks_approval:
-            if (verdict := self.verdict(calls.Verify(chunks=chunks, snapshot=snapshot))).violations:
-                return None
-            snapshot = self.approval.of_chunks(chunks, snapshot, verdict.margins)
-        return self.journaled_verdict(calls.Verify(chunks=chunks, snapshot=snapshot, certify=True)).certificate_id
+            verdict = self.verdict(calls.Verify(chunks=chunks, snapshot=snapshot))
+            snapshot = snapshot if verdict.violations else self.approval.of_chunks(chunks, snapshot, verdict.margins)
+        if not verdict.violations:
+            verdict = self.journaled_verdict(calls.Verify(chunks=chunks, snapshot=snapshot, certify=True))
+        if verdict.violations and (slower := slowed(action, verdict.violations)):
+            return self._certify_anew(plan, ordinal, slower, snapshot)
+        return verdict.certificate_id
 
     def _may_replan(self, chunk: TrajectoryChunk, ordinal: int, snapshot: Snapshot) -> bool:
         """Returns True if a refused chunk may be mapped again.
@@ -186,12 +196,13 @@ class Dispatcher:
         That is only to absorb what the plan's own earlier chunks did, never for an arm that was moved elsewhere.
         """
         planned = chunk.action.pose is not None or bool(chunk.action.joint_positions)
-        if not planned or chunk.trajectory is None or ordinal == 0 or self._replans >= _MAX_REPLANS:
+        if not planned or chunk.trajectory is None or ordinal == 0:
             return False
         group = self._tiers.robot.group(chunk.action.group)
         now = np.array(snapshot.seen_by(group.key).robot.positions)
-        first = np.array(chunk.trajectory.positions[: len(now)])
-        return bool((np.abs(group.nearest(now, first) - first) <= MAX_GAP).all())
+        planned_start = chunk.trajectory.positions[: len(now)]
+        starts = np.array([planned_start, self._left_at.get(group.key, planned_start)])
+        return any((np.abs(group.nearest(now, start) - start) <= MAX_GAP).all() for start in starts)
 
     def _confirmed(self, plan: Plan, ordinal: int, outcome: Outcome) -> Outcome:
         placement = plan.chunks[ordinal].action.placement
@@ -232,6 +243,8 @@ class Dispatcher:
             tiers.journal.withdraw_intent(plan.plan_id, ordinal)
             raise
         self.has_sent = True
+        if outcome.state:
+            self._left_at[outcome.state.group] = outcome.state.positions
         outcome = self._confirmed(plan, ordinal, outcome)
         tiers.journal.note_outcome(self._run.id, plan.plan_id, ordinal, outcome)
         return outcome

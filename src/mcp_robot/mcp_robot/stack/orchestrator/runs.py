@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 
-from mcp_robot.contracts.calls import Run
+from mcp_robot.contracts.calls import GetSnapshot, Run
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult, RunStatus
 from mcp_robot.contracts.planning import Request
 from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
@@ -13,13 +13,16 @@ from mcp_robot.history.journal import Journal
 from mcp_robot.history.provenance import Answer, Provenance
 from mcp_robot.learning.labels import Label, asked, by_the_group
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot.planning.group_choice import group_for
 from mcp_robot.planning.resuming import actions_left, first_unfinished
+from mcp_robot.planning.stages import MOST_RETRIES, another_try, missed_pick, next_stage, way_back
 from mcp_robot.planning.weighing import way_back_down
 from mcp_robot.stack.orchestrator.dispatch import Dispatcher, group_of
 from mcp_robot.stack.orchestrator.tiers import Tiers
 
 _PLANS_LISTED = 5
+_ONLY_THE_FIRST = "This is the task's first stage. Each later one is planned and certified when it is reached."
 _HOW_TO_RESUME = "To go on from the measured state, call execute_plan with resume: true."
 
 
@@ -32,6 +35,10 @@ def find_plan(journal: Journal, plan_id: str) -> Plan:
 
 def _may_let_go(request: Request) -> bool:
     return bool(request.instruction) or any(step.skill in ("place", "pour", "open", "grip") for step in request.steps)
+
+
+def _is_a_stop(refused: Refusal) -> bool:
+    return all(violation.code in ("estopped", "disarmed") for violation in refused.violations)
 
 
 def _label(robot: RobotModel, plan: Plan, ordinals: range) -> Label:
@@ -73,9 +80,68 @@ class Runner:
             self._state = snapshot.seen_by(group_of(plan.chunks)).robot
             self._announce(plan)
             if call.dry_run or not call.execute:
-                return self._result(plan, "certified" if call.dry_run else "planned")
+                result = self._result(plan, "certified" if call.dry_run else "planned")
+                return result.but(warnings=(_ONLY_THE_FIRST,) * bool(plan.later or plan.request.repeat > 1))
         self._plan_id = plan.plan_id
-        return self._execute(plan, call)
+        result = self._execute(plan, call)
+        return result if call.chunk_id or call.dry_run or result.cached else self._whole_task(plan, result)
+
+    def _whole_task(self, plan: Plan, result: RunResult) -> RunResult:
+        """Goes on from a task's first plan to its end. Each further one is planned when it is reached.
+
+        The result is the last plan's, so that it is as short for a long job as for any other.
+        """
+        task, done, retries, unverified, notes = plan.request, 0, 0, dict[str, None](), dict[str, None]()
+        while True:
+            request = None
+            if result.status == "succeeded":
+                done += not plan.later
+                request = next_stage(plan) or (task.but(repeat=task.repeat - done) if done < task.repeat else None)
+                retries = retries if plan.later else 0
+            elif (ordinal := missed_pick(self._tiers.robot, plan, result)) is not None and retries < MOST_RETRIES:
+                request, retries = self._after_a_miss(plan, ordinal), retries + 1
+                again = "was tried again" if request else "could not be found again"
+                notes[f"The fingers missed {plan.chunks[ordinal].action.object}, which {again}."] = None
+                result = result.but(state=self._state)
+            if request is None:
+                break
+            unverified |= dict.fromkeys(effect for outcome in result.outcomes for effect in outcome.unverified)
+            try:
+                plan, result = self._stage(request)
+            except Refusal as refused:
+                result = self._broken_off(refused)
+                break
+        warnings = (*result.warnings, *notes)
+        return result.but(
+            repetitions=done if task.repeat > 1 else None, unverified=tuple(unverified), warnings=warnings
+        )
+
+    def _stage(self, request: Request) -> tuple[Plan, RunResult]:
+        self._dispatcher.require_going()
+        snapshot = self._tiers.snapshot(True, _may_let_go(request))
+        self._state, self._plan_id = _state_for(self._tiers.robot, request, snapshot) or self._state, None
+        self._announce(plan := self._plan(request, snapshot))
+        self._plan_id = plan.plan_id
+        return plan, self._execute(plan, Run(execute=True))
+
+    def _broken_off(self, refused: Refusal) -> RunResult:
+        """Returns the result of a task of which an earlier plan has run, and the next could not begin."""
+        result = self.ended_by(refused)
+        if self._dispatcher.stopped:
+            return result.but(status="stopped", violations=())
+        return result.but(status="stopped") if _is_a_stop(refused) else result
+
+    def _after_a_miss(self, plan: Plan, ordinal: int) -> Request | None:
+        """Backs the hand away from a missed grasp, and looks. Returns the request to try again, if that can be done."""
+        with suppress(Refusal):
+            if self._stage(way_back(plan, ordinal))[1].status != "succeeded":
+                return None
+            now, name = self._tiers.snapshot(True), plan.chunks[ordinal].action.object
+            # The fingers may have nudged it, so a camera may correct its pose, as after a push.
+            for item in (item for item in in_map(now) if item.name == name):
+                self._tiers.get_snapshot(GetSnapshot(pushed=name, pushed_to=item.pose.position))
+            return another_try(plan, ordinal, self._tiers.look_for(name or "", now.stamp_ns))
+        return None
 
     def _plan(self, request: Request, snapshot: Snapshot) -> Plan:
         answers: list[Answer] = []
@@ -173,7 +239,7 @@ class Runner:
                     raise
                 if self._dispatcher.stopped:
                     return self._cut_short(plan, ordinal, outcomes, "stopped", ())
-                if all(violation.code in ("estopped", "disarmed") for violation in refused.violations):
+                if _is_a_stop(refused):
                     return self._cut_short(plan, ordinal, outcomes, "stopped", refused.violations)
                 return self._with_load_put_back(
                     plan, self._cut_short(plan, ordinal, outcomes, "failed", refused.violations)
