@@ -11,6 +11,7 @@ from mcp_robot.kernels.pairs import (
     FLOOR,
     MARGIN,
     MAY_TOUCH,
+    RELIEF,
     SECOND,
     across_the_plane,
     by_lag,
@@ -111,7 +112,7 @@ def sweep(
                 needed = pairs[pair, MARGIN] + by_lag(pairs, pair, rates)
                 enough = max(needed + _EXACT_RANGE, 0.0)
                 distance, normal = separate(shapes, points, frames, first, second, -math.inf, enough, work)
-                if distance < enough:
+                if distance < enough and pairs[pair, RELIEF]:
                     relief, lag = across_the_plane(chain, shapes, pairs, joints, frames, pair, normal, rates)
                     needed = pairs[pair, MARGIN] - relief + lag
                 slack, speed_slack = distance - needed, math.inf
@@ -143,7 +144,7 @@ def measure(
         first, second, enough = int(pairs[pair, FIRST]), int(pairs[pair, SECOND]), max(out[0, pair], 0.0)
         distance, normal = separate(shapes, points, frames, first, second, -math.inf, enough, work)
         out[0, pair], out[1, pair], out[2, pair] = distance, 0.0, by_lag(pairs, pair, rates)
-        if distance < enough:
+        if distance < enough and pairs[pair, RELIEF]:
             out[1, pair], out[2, pair] = across_the_plane(chain, shapes, pairs, joints, frames, pair, normal, rates)
 
 

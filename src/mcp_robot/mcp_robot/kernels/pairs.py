@@ -5,8 +5,8 @@ from mcp_robot.kernels.native import Block, Table, Vec, inner
 from mcp_robot.kernels.support import HALF, JOINT, RADIUS
 from mcp_robot.kernels.vectors import V, add, column, cross, dot, norm, read, rotated, sub, unrotated
 
-# A pair must stay MARGIN + lag @ |rates| apart, or FLOOR if it MAY_TOUCH and is slow. Its posture may take some of the
-# lag off that, and up to RELIEF of the margin. The coordinates from the index in HAND on are the end effector's.
+# A pair must stay MARGIN + lag @ |rates| apart, or FLOOR if it MAY_TOUCH and is slow. If it has any RELIEF, its posture
+# may take that much off the margin, and some of the lag. The coordinates from the index in HAND on are the hand's.
 # From REACH on come the pair's reach for each coordinate, then its lag, and then its reach times the error at rest.
 FIRST, SECOND, MARGIN, FLOOR, MAY_TOUCH, HAND, RELIEF, REACH = range(8)
 

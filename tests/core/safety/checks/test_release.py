@@ -119,7 +119,7 @@ def test_each_thing_gets_a_free_spot_in_the_bin():
         panda, snapshot_of(panda, [TABLE, BIN, *cubes]), *(f"put the {name} in the bin" for name in names)
     )
     assert [end.find(name).pose.position[2] for name in names] == pytest.approx([0.025] * 4, abs=1e-4)
-    assert min(gap_between(end.find(a), end.find(b)) for a in names for b in names if a < b) > 0.002
+    assert min(gap_between(end.find(a), end.find(b), 1.0) for a in names for b in names if a < b) > 0.002
 
 
 def test_what_was_picked_up_may_be_let_go_again():

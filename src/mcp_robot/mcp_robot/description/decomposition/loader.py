@@ -35,13 +35,8 @@ _REPEATABLY = {
 @cache
 def _method() -> bytes:
     """Returns what the result depends on besides the mesh: this code, and the libraries."""
-    files = (
-        *sorted(Path(__file__).parent.glob("*.py")),
-        Path(__file__).parents[2] / "model/geometry/polytope_fitting.py",
-    )
-    return (
-        b"".join(file.read_bytes() for file in files) + " ".join(map(version, ("coacd", "trimesh", "scipy"))).encode()
-    )
+    code = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+    return code + " ".join(map(version, ("coacd", "trimesh", "scipy"))).encode()
 
 
 def _require_plausible(path: Path, measured: tuple[int, float], longest: float) -> None:

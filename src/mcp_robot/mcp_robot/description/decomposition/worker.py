@@ -10,7 +10,7 @@ from mcp_robot.contracts.limits import MAX_PIECES
 from mcp_robot.contracts.meshes import Mesh
 from mcp_robot.description.decomposition.cavity import cavity_of
 from mcp_robot.description.decomposition.pieces import FINENESS, convex_pieces, mass_properties, small_triangles
-from mcp_robot.model.geometry.polytope_fitting import around, hull_as_text, widest_faces
+from mcp_robot.description.decomposition.polytope_fitting import around, hull_as_text, widest_faces
 from mcp_robot.model.geometry.transforms import vector
 from mcp_robot.runtime.worker_process import serve
 

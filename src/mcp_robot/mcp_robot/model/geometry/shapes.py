@@ -208,4 +208,4 @@ def inertia(item: SceneObject) -> Array:
         "cylinder": (x / 4 + z / 3, x / 4 + z / 3, x / 2),
         "sphere": (0.4 * x,) * 3,
     }
-    return np.asarray(np.diag(np.multiply(item.mass, moments[item.shape])))
+    return np.diag(np.array([item.mass * moment for moment in moments[item.shape]]))

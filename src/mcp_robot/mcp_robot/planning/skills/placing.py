@@ -157,10 +157,11 @@ class Placing:
         self._require_within_reach()
         may_fall = item.max_force is None and not item.is_container and candidates[0].support.is_container
         rooms = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,)
-        fits = [*((each, False) for each in rooms), (0.0, True)]
+        drops = 0.0, *_DROPS * may_fall
+        fits = [*itertools.product(drops, rooms, (False,)), *itertools.product(drops, (0.0,), (True,))]
         tried, failures, found = set[str](), Counter[tuple[str, float, float]](), False
-        ways = itertools.product((0.0, *_DROPS * may_fall), fits, enumerate(candidates), attitudes.items())
-        for drop, (extra, is_tight), (index, spot), (attitude, rotation) in ways:
+        ways = itertools.product(fits, enumerate(candidates), attitudes.items())
+        for (drop, extra, is_tight), (index, spot), (attitude, rotation) in ways:
             for turn in self._turns(spot, rotation):
                 label, kind = f"spot{index}turn{turn:.2f}drop{drop}{attitude}", (attitude, turn, drop)
                 if label in tried or failures[kind] >= _SPOTS_FOR_A_TURN or context.effort.left <= 0:
@@ -253,7 +254,11 @@ class Placing:
         for inwards in (poses[::-1] for poses in ways):
             for posture in room.postures(inwards[0], self._width):
                 down = room.followed(posture, [*inwards[1:], tool], self._width)
-                if down is not None and (out := self._retreat(way, tool, down, opening)):
+                if (
+                    down is not None
+                    and room.is_clear(down, opening)
+                    and (out := self._retreat(way, tool, down, opening))
+                ):
                     return inwards, posture, *out
         return None
 

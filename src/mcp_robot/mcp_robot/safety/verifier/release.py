@@ -67,7 +67,7 @@ class ReleaseSite:
     def __init__(self, safety: Safety, snapshot: Snapshot, name: str) -> None:
         self._safety, self._snapshot = safety, snapshot
         self._unknown = [box for group in snapshot.clutter if group.under is None for box in boxes_of(group)]
-        self._contents = contents_of(snapshot.find(name), snapshot.objects)
+        self._contents = contents_of(next((i for i in snapshot.objects if i.name == name), None), snapshot.objects)
         self._declared = Supports(item for item in snapshot.objects if item.name != name and item not in self._contents)
         self._everything = Supports([*self._declared.objects, *self._unknown])
 

@@ -1,4 +1,4 @@
-"""Fits a convex polytope of few faces around points. This uses Qhull, so no command is derived with it."""
+"""Fits a convex polytope of few faces around points."""
 
 import numpy as np
 from scipy.spatial import ConvexHull, HalfspaceIntersection
