@@ -6,6 +6,7 @@ import pytest
 
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.description.robot_loader import LoadedRobot
+from mcp_robot_bridge.guide import manual
 from mcp_robot_bridge.tools import lerobot_tools, robot_tools
 from tests.support.core import CONFIG, codes
 
@@ -87,7 +88,8 @@ def test_no_schema_is_so_long_that_a_client_strips_its_descriptions(path):
 
 def test_a_steps_schema_says_which_keys_each_skill_takes():
     step = TOOLS["submit_task"].listing().input_schema["properties"]["steps"]["items"]["properties"]
-    assert "pick(gently?, object, force?)" in step["skill"]["description"].splitlines()
-    assert "push: Metres. Default: 0.05." in step["distance"]["description"]
+    assert "pick(gently?, object, force?, approach?, grasp?, lift?)" in step["skill"]["description"].splitlines()
+    guide = manual(LoadedRobot(CONFIG / "robots" / "panda.yaml"))
+    assert "  - `distance`: Metres. Default: 0.05." in guide.partition("- `push(")[2].partition("- `open(")[0]
     with pytest.raises(Refusal, match="distance"):
         TOOLS["submit_task"].parse({"steps": [{"skill": "pick", "object": "cube", "distance": 0.1}]})

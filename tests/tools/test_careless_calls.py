@@ -55,6 +55,15 @@ def test_fingers_do_not_roll_a_ball_out_from_between_their_edges():
     assert "squeeze it out" in grip["violations"][0]["message"]
 
 
+def test_fingers_do_not_close_on_the_very_top_of_a_bottle():
+    bottle = {"name": "bottle", "shape": "cylinder", "size": [0.183, 0.0256], "position": [0.35, 0.1, 0.1395]}
+    pile = [cube("die", 0.048, [0.35, 0.1, 0.024]), bottle | {"graspable": True, "mass": 0.27}]
+    reach = call("set_gripper", width=0.08), call("move_to_pose", x=0.35, y=0.1, z=0.2403)
+    *_, move, grip = played("panda", pile, *reach, call("set_gripper", width=0.0, force=100.0))
+    assert (move["status"], grip["status"]) == ("succeeded", "rejected")
+    assert "pads' edges" in grip["violations"][0]["message"]
+
+
 def test_fingers_that_have_met_hold_nothing():
     bodies = bodies_of()
     tool = snapshot_of(bodies).robot.tool_pose

@@ -4,6 +4,7 @@ from mcp_robot.contracts.violations import Code
 from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import phrases_of
+from mcp_robot_bridge.steps import step_guide
 
 REMEDIES: dict[Code, str] = {
     "malformed": "An argument is unknown, missing, of the wrong length or not finite, or times do not increase.",
@@ -124,6 +125,7 @@ def _named_targets(group: Group) -> str:
 
 def manual(robot: RobotModel) -> str:
     phrases = "\n".join(f"- {phrase}" for phrase in phrases_of(robot))
+    steps = "\n".join(step_guide(robot))
     sections = (_TRAVELLING if robot.vehicle else _SEEING) + _LEARNING * bool(robot.arms)
     targets = "\n".join(map(_named_targets, robot.groups.values()))
     remedies = "\n".join(f"- `{code}`: {remedy}" for code, remedy in REMEDIES.items())
@@ -144,6 +146,10 @@ An instruction is made of these phrases, joined by "and" or "then". "it" is the 
 {phrases}
 
 {targets}
+
+A step is an object with a `skill` and that skill's keys. Those with a `?` may be left out.
+
+{steps}
 
 {sections}## Statuses
 

@@ -8,6 +8,7 @@ from mcp_robot.contracts.limits import MAX_ENTRIES, MAX_MAGNITUDE, MAX_STRING_LE
 
 type Schema = dict[str, Any]
 _LEFT_OUT = ("title", "$defs", "discriminator", "minProperties")
+_DETAILS = ("description", "default", "minimum", "maximum", "minLength", "pattern")
 
 
 def _plain(node: Any, definitions: Schema, keeps_null: bool) -> Any:
@@ -79,6 +80,14 @@ def _either(schemas: dict[str, Schema]) -> Schema:
         elif key.startswith(("min", "max")) and None not in values:
             merged[key] = (min if key.startswith("min") else max)(schema[key] for schema in schemas.values())
     return merged
+
+
+def bare(node: Any) -> Any:
+    """Returns a schema with no descriptions of its keys, nor defaults and bounds of numbers, at any depth."""
+    if not isinstance(node, dict):
+        return node
+    kept = {key: bare(value) for key, value in node.items() if key not in _DETAILS}
+    return kept | ({"properties": {k: bare(v) for k, v in node["properties"].items()}} if "properties" in node else {})
 
 
 def as_one_object(choices: list[Schema], tag: str) -> Schema:

@@ -1,7 +1,7 @@
 """The structured steps that `submit_task` takes, with one schema for each skill."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cache, reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -15,6 +15,7 @@ from mcp_robot.contracts.policy import DEFAULT_POLICY_DURATION, DEFAULT_TOLERANC
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.skill_registry import every_skill, offered_skills
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, reaching
+from mcp_robot_bridge.schemas import schema_of
 from mcp_robot_bridge.tool import GroupArguments, PathText
 
 StatedUnits = Annotated[
@@ -66,6 +67,17 @@ def step_type(skills: Iterable[Skill]) -> Any:
     """Returns the type of a step of any of these skills, told apart by its `skill`."""
     models = [FollowPolicy if skill.name == "policy" else _model_of(skill) for skill in skills if _is_a_step(skill)]
     return Annotated[reduce(operator.or_, models), Field(discriminator="skill")]
+
+
+def step_guide(robot: RobotModel) -> Iterator[str]:
+    """Yields a list in Markdown of the robot's steps, and of what their keys mean."""
+    for name in skills_of(robot):
+        model = FollowPolicy if name == "policy" else _model_of(every_skill(robot)[name])
+        fields = {key: field for key, field in model.model_fields.items() if key not in ("skill", "group")}
+        keys = ", ".join(key + "?" * (not field.is_required()) for key, field in fields.items())
+        yield f"- `{name}({keys})` {model.__doc__ or ''}".rstrip()
+        described = schema_of(model)["properties"]
+        yield from (f"  - `{key}`: {text}" for key in fields if (text := described[key].get("description")))
 
 
 def skills_of(robot: RobotModel) -> list[str]:

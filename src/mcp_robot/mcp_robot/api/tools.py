@@ -119,6 +119,7 @@ class ObjectView(Result):
     size: list[float]
     position: list[float]
     orientation: list[float]
+    center: list[float] | None = None
     held: bool
     held_by: str | None = None
     graspable: bool
@@ -127,6 +128,7 @@ class ObjectView(Result):
     container: bool
     mass: float | None = None
     max_force: float | None = None
+    max_tilt: float | None = None
     added_by_agent: bool
     keep_out: bool | None = None
     measured: bool
@@ -287,6 +289,7 @@ class RunView(Result):
     status: Literal["planned", "certified", "running", "succeeded", "stopped", "rejected", "failed"]
     verified: bool | None = None
     unverified: list[str] | None = None
+    repetitions: int | None = None
     id: str | None = None
     plan_id: str | None = None
     command_digest: str | None = None
@@ -375,6 +378,7 @@ class Awaited(Result):
     status: Literal["planned", "certified", "running", "succeeded", "stopped", "rejected", "failed"]
     verified: bool | None = None
     unverified: list[str] | None = None
+    repetitions: int | None = None
     id: str | None = None
     plan_id: str | None = None
     command_digest: str | None = None
@@ -420,6 +424,7 @@ class AnyRunView(Result):
     status: Literal["planned", "certified", "running", "succeeded", "stopped", "rejected", "failed"]
     verified: bool | None = None
     unverified: list[str] | None = None
+    repetitions: int | None = None
     id: str | None = None
     plan_id: str | None = None
     command_digest: str | None = None
@@ -822,6 +827,7 @@ class Tools(ABC):
         group: str | None = None,
         instruction: str | None = None,
         steps: Sequence[Mapping[str, Any]] | None = None,
+        repeat: int | None = None,
         execute: bool | None = None,
     ) -> RunView:
         """Plans and certifies a task, such as "pick up the cube and put it in the bin", with the names from
@@ -837,6 +843,7 @@ class Tools(ABC):
             group=group,
             instruction=instruction,
             steps=steps,
+            repeat=repeat,
             execute=execute,
         )
 
@@ -893,6 +900,7 @@ class Tools(ABC):
         y: float,
         z: float,
         orientation: Sequence[float] | None = None,
+        orientation_tolerance: float | None = None,
         linear: bool | None = None,
     ) -> RunView:
         """Moves the tool (the point between the fingers) to a position in metres in the base frame, avoiding
@@ -909,6 +917,7 @@ class Tools(ABC):
             y=y,
             z=z,
             orientation=orientation,
+            orientation_tolerance=orientation_tolerance,
             linear=linear,
         )
 

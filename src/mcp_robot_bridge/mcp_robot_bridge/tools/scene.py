@@ -1,11 +1,13 @@
 """Tools that change what the robot believes about its surroundings."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from mcp_robot.contracts.arguments import Positive, Quaternion, Text, Vector
 from mcp_robot.contracts.calls import AddObject, Control, RemoveObject
 from mcp_robot.contracts.execution import RunStatus
-from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject, Shape
+from mcp_robot.contracts.world import IDENTITY, Pose, SceneObject
 from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot.stack import endpoints
 from mcp_robot_bridge.results import ObjectView
@@ -22,7 +24,7 @@ class Added(Done):
 
 class ObjectArguments(Arguments):
     name: Text
-    shape: Shape
+    shape: Literal["box", "cylinder", "sphere"]
     size: list[Positive] = Field(description="Metres. box: [x, y, z]; cylinder: [height, radius]; sphere: [radius].")
     position: Vector = Field(description="Of its centre, in the frame of get_scene.")
     orientation: Quaternion | None = None

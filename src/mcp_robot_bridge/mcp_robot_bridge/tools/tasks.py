@@ -17,7 +17,7 @@ from mcp_robot_bridge.job_results import JobView, Progress, await_job
 from mcp_robot_bridge.policy_folders import policy_step
 from mcp_robot_bridge.results import ProgressView, RunView, StateView
 from mcp_robot_bridge.runs import DEFAULT_WAIT, MotionArguments, PlannedArguments, follow_run
-from mcp_robot_bridge.schemas import Schema, as_one_object
+from mcp_robot_bridge.schemas import Schema, as_one_object, bare
 from mcp_robot_bridge.steps import FollowPolicy, skill_step, skills_of, step_type
 from mcp_robot_bridge.tool import Arguments, AtMost, GroupArguments, Session, group_property, tool
 from mcp_robot_lerobot.jobs import ID_PREFIX, State
@@ -31,7 +31,7 @@ def _steps_of(skills: Iterable[Skill]) -> Any:
     return Annotated[list[step_type(skills)], AtMost("The task", MAX_STEPS, "steps")] | None  # type: ignore[misc]
 
 
-_STEPS = Field(default=None, description="The same skills, structured. Give this or instruction.")
+_STEPS = Field(default=None, description="The same skills, structured. Give this or instruction. See get_guide.")
 
 
 class TaskArguments(GroupArguments, PlannedArguments):
@@ -53,6 +53,9 @@ class TaskArguments(GroupArguments, PlannedArguments):
     def tailor(cls, schema: Schema, robot: RobotModel) -> Schema:
         skills, steps = skills_of(robot), schema["properties"]["steps"]
         offered = [step for step in steps["items"]["anyOf"] if step["properties"]["skill"]["enum"][0] in skills]
+        # Clients drop the descriptions of a long schema, so those of the built-in keys are in the guide.
+        for step in (step for step in offered if step["properties"]["skill"]["enum"][0] in BUILT_IN):
+            step["properties"] = bare(step)["properties"]
         steps["items"] = as_one_object(offered, "skill")
         steps["items"]["properties"] |= group_property(robot)
         schema["properties"]["instruction"]["description"] = _of_an_instruction(phrases_of(robot))

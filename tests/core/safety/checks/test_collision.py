@@ -29,11 +29,20 @@ def test_the_clearance_is_kept_to_a_tenth_of_a_millimetre(panda):
 
 
 def test_the_margin_grows_with_speed_and_the_refusal_says_how_much_to_slow():
-    tracking = bodies_of("panda")
-    only(judge(tracking, [0, 20], SWING, objects=[shelf(0.004)]), "scene_collision")
-    violation = only(judge(tracking, [0, 1.5], SWING, objects=[shelf(0.008)]), "scene_collision")
+    tracking, reach = bodies_of("panda"), [turned(j2=-0.3, j4=-0.17, j6=-0.13), turned(j2=0.3, j4=0.17, j6=0.13)]
+
+    def over_a_rail(seconds, gap):
+        rail = thing("rail", "box", (0.004, 0.2, 0.02), (TIPS_RADIUS, 0.0, TIPS_HEIGHT - gap - 0.01))
+        return judge(tracking, [0, seconds], reach, objects=[rail])
+
+    only(over_a_rail(20, 0.003), "scene_collision")
+    violation = only(over_a_rail(0.8, 0.004), "scene_collision")
     assert 1.0 < violation.slow_by < 10
-    assert not judge(tracking, [0, 1.5 * violation.slow_by], SWING, objects=[shelf(0.008)]).violations
+    assert not over_a_rail(0.8 * violation.slow_by, 0.004).violations
+
+
+def test_a_lag_along_a_surface_needs_no_margin_from_it():
+    assert not judge(bodies_of("panda"), [0, 1.5], SWING, objects=[shelf(0.004)]).violations
 
 
 def test_links_are_solid(panda):

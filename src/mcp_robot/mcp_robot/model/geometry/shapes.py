@@ -201,7 +201,7 @@ def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
 def inertia(item: SceneObject) -> Array:
     """Returns the inertia tensor (3, 3) about its centre. A primitive counts as a uniform solid, even with a `wall`."""
     if item.mesh:
-        return item.mass * np.reshape(item.mesh.inertia, (3, 3))
+        return np.asarray(item.mass * np.reshape(item.mesh.inertia, (3, 3)))
     x, y, z = np.square(outline(item).half_extents)
     moments = {
         "box": ((y + z) / 3, (x + z) / 3, (x + y) / 3),

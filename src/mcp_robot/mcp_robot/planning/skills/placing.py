@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
+from mcp_robot.contracts.world import Pose
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.shapes import outline, own_extent, radius_of, top
 from mcp_robot.model.geometry.transforms import (
@@ -239,7 +240,9 @@ class Placing:
             ActionChunk(kind="grip", summary=f"release {name}", width=opening, effect="release", object=name),
             context.straight("retreat", away, placement=self._placement(way)),
         ]
-        emptied = with_robot(with_object_at(context.snapshot, name, there.pose), held=None, gripper_width=opening)
+        emptied = with_robot(
+            with_object_at(context.snapshot, name, self._at_rest(way)), held=None, gripper_width=opening
+        )
         return Option(tuple(chunks[way.spot.is_beneath :]), with_arm_at(emptied, away, end))
 
     def _way_in_and_out(self, way: _Way, tool: Array, opening: float) -> tuple[list[Array], Array, Array, Array] | None:
@@ -262,9 +265,15 @@ class Placing:
                     return inwards, posture, *out
         return None
 
+    def _at_rest(self, way: _Way) -> Pose:
+        """Returns the object's pose once it is let go. One that leans a little rights itself."""
+        there = self._item.but(pose=to_pose(way.resting))
+        landing = self._site.landing(there) if "leaning" in self._attitudes else None
+        return landing.item.pose if landing else there.pose
+
     def _retreat(self, way: _Way, tool: Array, posture: Array, opening: float) -> tuple[Array, Array] | None:
         context = self._context
-        put = with_object_at(context.snapshot, self._item.name, to_pose(way.resting))
+        put = with_object_at(context.snapshot, self._item.name, self._at_rest(way))
         emptied = with_arm_at(with_robot(put, held=None, gripper_width=opening), tool, posture)
         room = Room(replace(context, snapshot=emptied)).leaving(tool, posture, opening)
         for away in (shifted(tool, -tool[:3, 2] * share * context.stand_off) for share in SHARES[:-1]):

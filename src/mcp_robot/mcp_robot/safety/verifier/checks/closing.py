@@ -64,6 +64,14 @@ def _may_escape(motion: Motion, pinch: Pinch, across: Array, swing: float) -> bo
     return then is None or (item.shape != "box" and max(_slope(pinch), _slope(then) * is_round) > steepest)
 
 
+def _grips_a_rim(motion: Motion, item: SceneObject, across: Array) -> bool:
+    """Returns whether the pads catch only its top or bottom edge. They then wedge it against its support."""
+    upwards = UP - across * across[2]
+    offset = float(dot(np.subtract(item.pose.position, motion.snapshot.robot.tool_pose.position), upwards))
+    slid = moved(item, upwards * math.copysign(_LEAST_BITE, offset))
+    return Fingers(motion.bodies, motion.snapshot.but(objects=(slid,))).pinch() is None
+
+
 class Centring(Check):
     """Checks that the object is not squeezed out, slid into anything, or moved where no sensor can follow it."""
 
@@ -76,7 +84,7 @@ class Centring(Check):
         item, gripper, snapshot = pinch.object, motion.group.hand.gripper, motion.snapshot
         across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], gripper.opens_along)
         swing = _turn(item, across, np.array(snapshot.robot.tool_pose.position)) * radius_of(item)
-        if _may_escape(motion, pinch, across, swing):
+        if _may_escape(motion, pinch, across, swing) or _grips_a_rim(motion, item, across):
             message = f"Only the pads' edges would meet {item.name}, and squeeze it out. Bring them around its middle."
             return Report((Violation(code="unsupported", message=message, bodies=(item.name,)),))
         if norm(pinch.shift) + swing <= _NEGLIGIBLE:
