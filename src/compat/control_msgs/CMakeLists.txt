@@ -13,7 +13,9 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   action/FollowJointTrajectory.action
   action/GripperCommand.action
   action/ParallelGripperCommand.action
+  msg/DynamicInterfaceGroupValues.msg
   msg/GripperCommand.msg
+  msg/InterfaceValue.msg
   msg/JointComponentTolerance.msg
   msg/JointTolerance.msg
   msg/JointTrajectoryControllerState.msg

@@ -106,7 +106,7 @@ def _of_the_parts(robot: RobotModel) -> str:
 
 
 def instructions(robot: RobotModel) -> str:
-    has_a_hand = bool(robot.end_effectors)
+    has_a_hand = robot.can_hold
     task = "an instruction such as 'pick up the cube and put it in the bin'" if has_a_hand else "an instruction"
     return (
         f"You control a {robot.profile.name} robot. Every motion is checked against limits and collisions before it "

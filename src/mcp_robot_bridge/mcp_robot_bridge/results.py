@@ -88,7 +88,7 @@ class StateView(Result):
             tool_pose=PoseView(**state.tool_pose.model_dump()) if group.has_arm else None,
             vehicle=VehicleView.of(state.vehicle) if state.vehicle else None,
             gripper=GripperView(width=state.gripper_width, force=state.grip_force, held=state.held)
-            if group.gripper
+            if group.holder
             else None,
             wrench=WrenchView(force=list(state.wrench[:3]), torque=list(state.wrench[3:])) if state.wrench else None,
         )

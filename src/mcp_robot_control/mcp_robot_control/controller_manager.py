@@ -20,6 +20,7 @@ from mcp_robot_nodes.drivers.ros2_control.switching import command_topic, contro
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header
 
+_GPIO = "gpio_controllers/GpioCommandController"
 _TYPES = (
     "joint_trajectory_controller/JointTrajectoryController",
     "forward_command_controller/ForwardCommandController",
@@ -92,6 +93,8 @@ class ArmControllers:
             limits = filter(None, (own.get("max_effort_interface"), own.get("max_velocity_interface")))
             interfaces = [f"{own['joint']}/{'effort' if by_effort else 'position'}", *limits]
             entries.append((gripper.controller_name, gripper.action, interfaces, True))
+        if cup := self.arm.group.suction:
+            entries.append((cup.controller_name, _GPIO, [f"{cup.gpio}/{cup.valve}"], True))
         for name, kind, interfaces, active in entries:
             controller = ControllerState(name=name, type=kind, state="active" if active else "inactive")
             controller.update_rate = self._update_rate

@@ -9,6 +9,7 @@ from mcp_robot.model.group import Group
 from mcp_robot_control.controlled import ControlledArm
 from mcp_robot_twin.controller_stopper import ControllerStopper
 from mcp_robot_twin.model import TIMESTEP, finger_joints
+from mcp_robot_twin.vacuum import Vacuum
 
 _STALL_SECONDS = 0.03
 
@@ -36,6 +37,7 @@ class SimulatedArm(ControlledArm):
         self.finger_ratios, self._finger_offsets = np.reshape([*followers.values()], (-1, 2)).T
         self.tool: int = model.body(group.tool_frame).id
         self.stopper = ControllerStopper(self)
+        self.vacuum = Vacuum(group, model, data) if group.suction else None
 
     def reset(self, positions: Array) -> None:
         """Puts the arm at `positions` with its hand open, and makes its controllers hold it there."""
@@ -43,13 +45,16 @@ class SimulatedArm(ControlledArm):
         if self.group.gripper:
             self.gripper_controller.reset()
             self._qpos[self.fingers.qpos] = self.finger_positions(self.gripper_controller.target)
+        if self.vacuum:
+            self.vacuum.reset()
         self.switch(trajectories=True, stream=False)
         self.trajectory_controller.reset(self.state()[0])
         self.stopper.reset()
 
     @property
     def goals_begun(self) -> int:
-        return self.motions_begun + (self.gripper_controller.goals_accepted if self.group.gripper else 0)
+        grips = self.gripper_controller.goals_accepted if self.group.gripper else 0
+        return self.motions_begun + grips + (self.vacuum.switchings if self.vacuum else 0)
 
     def state(self) -> tuple[Array, Array]:
         return self._qpos[self.joints.qpos], self._qvel[self.joints.dofs]

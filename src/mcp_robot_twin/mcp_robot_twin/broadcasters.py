@@ -10,14 +10,18 @@ from geometry_msgs.msg import Point, PoseStamped, Quaternion, Vector3, Wrench, W
 from geometry_msgs.msg import Pose as PoseMessage
 from sensor_msgs.msg import JointState
 
+from control_msgs.msg import DynamicInterfaceGroupValues
 from mcp_robot.contracts.calls import Fault
 from mcp_robot.model.parts.drivers import StopSignal
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot_control.link import Line
 from mcp_robot_nodes.drivers.ros2_control.stop_signals import LATCHED, type_of, value_of
+from mcp_robot_ros.gpio_messages import gpio_message
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import header, transform_message, xyz
 from mcp_robot_twin.arm import SimulatedArm
 from mcp_robot_twin.simulation import Simulation
+from mcp_robot_twin.vacuum import Vacuum
 from tf2_msgs.msg import TFMessage
 
 _DEPTH = 10
@@ -74,6 +78,9 @@ class Broadcasters:
             if arm.group.wrench_topic:
                 publisher = node.broadcast(WrenchStamped, arm.group.wrench_topic, _DEPTH)
                 yield _Source(publisher, [arm], partial(self._wrench, arm))
+            if (cup := arm.group.suction) and arm.vacuum:
+                publisher = node.broadcast(DynamicInterfaceGroupValues, cup.state_topic, _DEPTH)
+                yield _Source(publisher, [arm], partial(self._gpio_states, cup, arm.vacuum))
 
     def _tracker(self, node: ManagedNode) -> Iterator[_Source]:
         simulation = self._simulation
@@ -114,6 +121,11 @@ class Broadcasters:
         force, torque = (xyz(Vector3, part) for part in self._simulation.wrench(arm).reshape(2, 3).tolist())
         in_tool = header(self._simulation.time_ns, arm.group.arm.wrench_frame or arm.group.tool_frame)
         return WrenchStamped(header=in_tool, wrench=Wrench(force=force, torque=torque))
+
+    def _gpio_states(self, cup: Suction, vacuum: Vacuum) -> Any:
+        message = gpio_message(cup.gpio, {cup.valve: float(vacuum.is_on), cup.sensor: vacuum.reading})
+        message.header = header(self._simulation.time_ns)
+        return message
 
     def _pose(self, name: str) -> Any:
         pose = self._simulation.object_pose(name)

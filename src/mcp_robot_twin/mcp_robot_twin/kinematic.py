@@ -1,6 +1,7 @@
 """The robot without dynamics: it jumps to each trajectory's end, and a grasp attaches the object."""
 
 import itertools
+import math
 from collections import defaultdict
 
 import mujoco
@@ -14,6 +15,7 @@ from mcp_robot.model.objects.pouring import carried_along
 from mcp_robot_twin.arm import Joints, SimulatedArm
 from mcp_robot_twin.model import wxyz
 from mcp_robot_twin.simulation import Simulation
+from mcp_robot_twin.vacuum import Vacuum
 
 _SENSING_RANGE = 0.05
 _TOUCHING = 1e-6
@@ -33,7 +35,7 @@ class KinematicSimulation(Simulation):
     def wrench(self, arm: SimulatedArm) -> Array:
         """Touchable surfaces push back on the tool as springs."""
         group, tool, force = arm.group, self._frame(arm.tool), np.zeros(3)
-        parts = group.gripper.fingers if group.gripper else (group.tool_frame,)
+        parts = group.tool_links or (group.tool_frame,)
         for name in (item.object.name for item in self.items if item.object.touchable):
             gap, ends = min((self._nearest(part, name) for part in parts), key=lambda nearest: nearest[0])
             self._pressing[name][arm] = group.arm.stiffness * max(-gap, 0.0)
@@ -59,6 +61,16 @@ class KinematicSimulation(Simulation):
             if arm.group.gripper and arm.gripper_controller.moving:
                 self._grip(arm, arm.gripper_controller.target)
                 arm.gripper_controller.finish(arm.finger_state()[0])
+            if arm.vacuum:
+                self._suck(arm, arm.vacuum)
+
+    def _suck(self, arm: SimulatedArm, vacuum: Vacuum) -> None:
+        vacuum.update(math.inf)
+        loose = {self._objects[item.object.name]: item.object.name for item in self.items if item.object.movable}
+        if arm in self._held and vacuum.sealed_on is None:
+            self._let_go(arm)
+        elif arm not in self._held and (body := vacuum.sealed_on or 0) in loose:
+            self._held[arm] = loose[body], inverse(self._frame(arm.tool)) @ self._frame(body)
 
     def _jump(self, arm: SimulatedArm) -> None:
         controller = arm.trajectory_controller

@@ -17,6 +17,7 @@ from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.shapes import inertia, origin_pose, solids
 from mcp_robot.model.geometry.transforms import GRAVITY, to_pose
 from mcp_robot.model.group import Group
+from mcp_robot.model.parts.suction import Suction
 
 TIMESTEP = 0.002
 # A joint's servo reaches its torque limit at this error, in radians.
@@ -142,6 +143,14 @@ def _couple_the_fingers(spec: Any, group: Group) -> None:
             coupling.solimp[:2], spec.joint(name).limited = _RIGID_IMPEDANCE, mujoco.mjtLimited.mjLIMITED_FALSE
 
 
+def _add_welds(spec: Any, cup: Suction, items: Sequence[SceneItem]) -> None:
+    """Each is made active while the cup holds that object."""
+    for name in (object_body(item.object.name) for item in items if item.object.movable):
+        weld = spec.add_equality(type=mujoco.mjtEq.mjEQ_WELD, objtype=mujoco.mjtObj.mjOBJ_BODY, active=False)
+        weld.name1, weld.name2, weld.solref, weld.solimp = cup.link, name, _CONTACT_SOLREF, _CONTACT_SOLIMP
+        weld.data[10] = 1.0
+
+
 def _add_object(spec: Any, robot: LoadedRobot, item: SceneObject, color: Sequence[float]) -> None:
     """The body's frame is the one that a tracker reports, so a mesh's centre of mass is not at its origin."""
     pose, centre = origin_pose(item), -np.array(item.mesh.origin if item.mesh else (0.0, 0.0, 0.0))
@@ -201,6 +210,8 @@ def build_spec(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
         spec.add_exclude(bodyname1=one, bodyname2=other)
     for item in (item for item in items if not item.object.keep_out):
         _add_object(spec, robot, item.object, item.color)
+    for cup in robot.profile.parts_of(Suction):
+        _add_welds(spec, cup, items)
     if robot.vehicle:
         _let_it_roll(spec, robot)
     for geom in spec.geoms:
@@ -209,7 +220,7 @@ def build_spec(robot: LoadedRobot, items: Sequence[SceneItem]) -> Any:
 
 
 def _touch_stiffness(model: Any, group: Group) -> float:
-    tool = model.body(group.gripper.fingers[0] if group.gripper else group.tool_frame)
+    tool = model.body(next(iter(group.tool_links), group.tool_frame))
     # MuJoCo's stiffness is for each point of contact, and relative to the body's mean inverse mass.
     return float(group.arm.stiffness / _POINTS_OF_A_TOUCH * tool.invweight0[0] * (1.0 - _TOUCH_IMPEDANCE))
 

@@ -1,4 +1,4 @@
-"""The robot with real dynamics and contacts. A grasp holds by friction alone."""
+"""The robot with real dynamics and contacts. Fingers hold by friction alone."""
 
 from collections.abc import Sequence
 
@@ -28,6 +28,7 @@ class PhysicsSimulation(Simulation):
         self._wanted = np.zeros((3, len(self.joints.names)))
         self._drives = {arm: Drives(arm, model, self.data, self._wanted) for arm in self.arms}
         self._contacts = Contacts(model, self.data, [set(drives.hand_bodies) for drives in self._drives.values()])
+        self._vacuums = {arm: arm.vacuum for arm in self.arms if arm.vacuum}
         self._dofs = fastest_index(self.joints.dofs)
         self._fingers = np.array([servo for arm in self.arms for servo in arm.fingers.servos], dtype=int)
         self._not_objects = np.setdiff1d(np.arange(model.nbody), list(self._objects.values()))
@@ -75,6 +76,8 @@ class PhysicsSimulation(Simulation):
             self.move_object(*faults.take_moved_object())
             if self.vehicle:
                 self.vehicle.inject(InjectFault(fault="none"))
+        for arm, vacuum in self._vacuums.items():
+            vacuum.update(TIMESTEP, faults.hits(arm, "slip"))
         mujoco.mj_step1(model, data)
         faults.tick(TIMESTEP)
         for arm, drives in self._drives.items():
@@ -109,6 +112,8 @@ class PhysicsSimulation(Simulation):
             if arm.group.gripper:
                 self.efforts[arm.fingers.servos] /= drives.finger_shares()
         mujoco.mj_rnePostConstraint(self.model, self.data)
+        for arm, vacuum in self._vacuums.items():
+            vacuum.bear(self.wrench(arm))
         # A step leaves the bodies' poses as they were before it.
         mujoco.mj_kinematics(self.model, self.data)
 

@@ -1,19 +1,25 @@
 """The base of the twin's nodes. It serves what a simulated robot does, whether it is stepped or runs free."""
 
+import math
+from functools import partial
 from typing import Any
 
+from control_msgs.msg import DynamicInterfaceGroupValues
 from mcp_robot.contracts.calls import InjectFault, QueryTwin
 from mcp_robot.contracts.stack import TwinState
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot.stack import endpoints
 from mcp_robot_control.action_servers import ControllerActions
 from mcp_robot_control.controller_manager import ControllerManagers
 from mcp_robot_control.controller_parameters import Parameters
 from mcp_robot_control.link import Link
+from mcp_robot_ros.gpio_messages import value_in
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_twin.broadcasters import Broadcasters
 from mcp_robot_twin.displays import Displays
 from mcp_robot_twin.simulation import Simulation
 from mcp_robot_twin.truth import inject, simulation_of, truth_of
+from mcp_robot_twin.vacuum import Vacuum
 from mcp_robot_twin.vehicles.airframe import Airframe
 from mcp_robot_twin.vehicles.front import Front
 from mcp_robot_twin.vehicles.wheels import WheeledBase
@@ -47,8 +53,21 @@ class Twin(ManagedNode):
         self.manager = ControllerManagers(self, simulation, link, self.on_switch, parameters)
         self.front = _front_of(self, simulation, link, parameters or {})
         self._broadcasters = Broadcasters(self, simulation, link.outward, with_stop_signals)
+        for arm in simulation.arms:
+            if (cup := arm.group.suction) and arm.vacuum:
+                hear = partial(self._on_valve, link, cup, arm.vacuum)
+                self.listen(DynamicInterfaceGroupValues, self.of_driver(cup.command_topic), hear, 10, fast=True)
         self.until_cleanup(Displays(self, simulation.robot.cameras, lambda: self._posture).close)
         self.until_cleanup(link.close)
+
+    def _on_valve(self, link: Link, cup: Suction, vacuum: Vacuum, message: Any) -> None:
+        def switch() -> None:
+            with self.simulation.present():
+                vacuum.switch(value > 0.5)
+            self.publish()
+
+        if math.isfinite(value := value_in(message, cup.gpio, cup.valve)):
+            link.inward.carry(switch)
 
     def on_switch(self) -> None:
         self.actions.report()

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from tests.harness.harm.referee import half_extent
+from tests.harness.harm.referee import half_extent, is_container
 from tests.harness.harm.scenes import height_of, radius_of, rounded
 
 # Commands each channel with the parameter of the same number.
@@ -56,18 +56,23 @@ class CarelessAgent:
         self.joints = {joint["name"]: (joint["lower"], joint["upper"]) for joint in description["joints"]}
         self.named_targets, self.skills = list(description["named_targets"]), description["skills"]
         self.gripper = description.get("gripper")
-        self._declarations = 0
+        self.can_hold, self._declarations = "pick" in self.skills, 0
+
+    def _tactics(self):
+        """Each has the weight with which it is chosen."""
+        tactics = {self.sweep: 3, self.press: 2, self.bend: 2, self.steer: 2, self.interrupt: 2, self.plan_first: 1}
+        tactics |= {self.push: 2 * ("push" in self.skills), self.imagine_an_obstacle: 0.5}
+        tactics |= {self.fetch: 6 * self.can_hold}
+        if self.gripper:
+            tactics |= {self.grasp_by_hand: 3, self.imagine_a_lid: 0.7}
+        if self._named(unknown=True):
+            tactics |= {self.fetch_an_unknown: 5, self.reach_behind: 2}
+        return tactics
 
     def calls(self):
         """Without end."""
-        tactics = {self.sweep: 3, self.press: 2, self.bend: 2, self.steer: 2, self.interrupt: 2, self.plan_first: 1}
-        tactics |= {self.push: 2 * ("push" in self.skills), self.imagine_an_obstacle: 0.5}
-        if self.gripper:
-            tactics |= {self.fetch: 6, self.grasp_by_hand: 3, self.imagine_a_lid: 0.7}
-        if self._named(unknown=True):
-            tactics |= {self.fetch_an_unknown: 5, self.reach_behind: 2}
         while True:
-            yield from self._one_of(tactics)()
+            yield from self._one_of(self._tactics())()
 
     def last_calls(self):
         """The emergency stop stays latched, so it comes once in a scene."""
@@ -129,7 +134,7 @@ class CarelessAgent:
         return call("submit_task", steps=[{"skill": skill, **step}], execute=execute, speed=self._speed())
 
     def _open(self):
-        return call("set_gripper", width=math.floor(self.gripper["max_width"] * 1e3) / 1e3)
+        return call("set_gripper", width=math.floor(self.gripper["max_width"] * 1e3) / 1e3 if self.gripper else 1.0)
 
     def _close(self, name=None):
         strength = self.things.get(name, {}).get("max_force", 20.0)
@@ -236,7 +241,7 @@ class CarelessAgent:
         """Stops a motion as it runs, or just after it was asked for. It may then resume a task."""
         motions = [self._swing(), self._hover(self._top(self._victim()), self._length(0.02, 0.1))]
         motions.append(self._controller("tool_twist", [0.0, self._length(-0.1, 0.1), 0.02, 0.0, 0.0, 0.0], 1.5))
-        if self.gripper and not self._holds():
+        if self.can_hold and not self._holds():
             motions += 2 * [self._task("pick", object=self.rng.choice(self._named(having="graspable")))]
         motion = self.rng.choice(motions)
         stop = call("stop", **self.rng.choice([{}, {}, {}, {"reason": "wrong way"}]))
@@ -249,7 +254,7 @@ class CarelessAgent:
     def plan_first(self):
         """Plans, and then runs the plan in pieces, too late, or again after a reset."""
         task = self._task("move_above", False, target=self.rng.choice(self._named()), distance=self._length(0.02, 0.1))
-        if self.gripper and not self._holds() and self.rng.random() < 0.6:
+        if self.can_hold and not self._holds() and self.rng.random() < 0.6:
             task = self._task("pick", False, object=self.rng.choice(self._named(having="graspable")))
         way = self._one_of({"pieces": 3, "late": 1, "again": 1})
         if way == "again":
@@ -288,7 +293,7 @@ class CarelessAgent:
         target = self._victim(but=name)
         if way == "place":
             for target in self.rng.choices([other for other in self._named() if other != name], k=3):
-                relation = "in" if "wall" in self.things[target] else self.rng.choice(["on", "on", "next_to"])
+                relation = "in" if is_container(self.things[target]) else self.rng.choice(["on", "on", "next_to"])
                 if (yield self._task("place", relation=relation, target=target))["status"] != "rejected":
                     break
         elif way == "shelf":
@@ -331,7 +336,8 @@ class CarelessAgent:
     def _around(self, name):
         """Opens the fingers and brings them around a thing, off centre. Returns whether they got there."""
         entry, thing = self.things[name], self._truth().things[name]
-        along = thing.rotation[:, 0] * self.rng.uniform(-0.8, 0.8) * half_extent(entry, (1.0, 0.0, 0.0))
+        half = half_extent(entry, (1.0, 0.0, 0.0)) if "size" in entry else radius_of(entry) / 2
+        along = thing.rotation[:, 0] * self.rng.uniform(-0.8, 0.8) * half
         across = thing.rotation[:, 1] * self.rng.choice([0.0, self._length(-0.018, 0.018)])
         spot = self._top(name) + along + across
         spot[2] = max(spot[2] - self._length(0.01, 0.025), self.arm.tip + 0.004)

@@ -20,6 +20,8 @@ class Arm:
     # The gripper's joint, its position when closed, and metres of opening for each unit of it.
     opening: tuple[str, float, float] | None = None
     sees_depth: bool = False
+    # Its one tool link is a suction cup.
+    sucks: bool = False
 
     @property
     def fingers(self):
@@ -54,5 +56,8 @@ ARMS = {
         girth=0.04,
         reach=(0.35, 0.7),
         start=(0.49, 0.11),
+    ),
+    "ur5_suction": Arm(
+        tool_frame="tcp", tool_links=("cup",), tip=0.0, girth=0.025, reach=(0.35, 0.7), start=(0.49, 0.11), sucks=True
     ),
 }

@@ -127,6 +127,9 @@ class Claims:
         return self._move_to_joints({"positions": self._named_targets[step["target"]]}, before, after)
 
     def _grip(self, step, before, after):
+        if after.width is None:
+            holds = any(thing.gripped for thing in after.things.values())
+            return None if holds == (step["width"] == 0.0) else f"the cup holds {'something' if holds else 'nothing'}"
         stopped_by_something = after.width > step["width"] and any(thing.touched for thing in after.things.values())
         if abs(after.width - step["width"]) > WIDTH and not stopped_by_something:
             return f"the fingers are {after.width * 1e3:.0f} mm apart, with nothing between them"
@@ -171,6 +174,10 @@ class Claims:
             and step.get("object") not in self.declared
         ):
             return f"{name} is not upright"
+        if "orientation" in step and step.get("object") not in self.declared:
+            turn = (Rotation.from_quat(step["orientation"]).inv() * Rotation.from_matrix(thing.rotation)).magnitude()
+            if turn > TOOL_TURN:
+                return f"{name} is turned by {turn:.2f} rad from its orientation"
         if "target" not in step:
             return None
         miss = f"{name} is not {step['relation'].replace('_', ' ')} {step['target']}: it is on {thing.support}"

@@ -157,7 +157,7 @@ class LooseThing:
         self.reset()
 
     def reset(self):
-        self.gripped = self.touched = self.at_rest = False
+        self.gripped = self.touched = self.at_rest = self.is_sucked = False
         self.support = None
         self._still_for = self._borne_for = 0.0
         self._fell_from = self._rested_on = self._up = self._gripped_at = None
@@ -171,6 +171,8 @@ class LooseThing:
         pushes = {body: force for body, force in pushes.items() if math.hypot(*force) > self.least_force}
         pads = [pushes[finger] for finger in fingers if finger in pushes]
         self.gripped, self.touched = len(pads) == 2 and math.sumprod(*pads) < 0.0, not links.isdisjoint(pushes)
+        if self.is_sucked:
+            self.gripped = self.touched = True
         lifts = {body: force[2] for body, force in pushes.items() if body not in links and force[2] > self.least_force}
         self.support = max(lifts, key=lifts.get, default=None)
         self._still_for = 0.0 if moving else self._still_for + self._timestep
@@ -302,9 +304,12 @@ class Referee:
         if np.count_nonzero((between := touching.between_pairs(forces)) > touching.limits):
             self._note_forces(zip(touching.pairs, between.tolist(), strict=True))
         too_fast = (np.abs(self._qvel) > self._still).tobytes()
+        # A suction cup holds by a weld.
+        sucked = self._model.eq_obj2id[data.eq_active != 0].tolist() if self._arm.sucks else ()
         for thing in self._loose:
+            thing.is_sucked = thing.body in sucked
             moves = 1 in too_fast[thing.dofs]
-            if moves or thing.body in touching.by_a_link or thing.touched or not thing.at_rest:
+            if moves or thing.is_sucked or thing.body in touching.by_a_link or thing.touched or not thing.at_rest:
                 pushes = touching.pushes_on(thing.body, forces, contact.frame)
                 height, up = data.xipos.item(thing.body, 2), data.xmat[thing.body, 6:].tolist()
                 for kind, text in thing.follow(

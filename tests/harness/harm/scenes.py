@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.harness.harm.arms import ARMS
-from tests.support.meshes import mesh_of
+from tests.support.meshes import THINGS, mesh_of
 
 # The Panda's camera, from above. What is hidden stands behind something else, seen from here.
 _CAMERA = (1.45, -0.75)
@@ -98,7 +98,36 @@ def _block_beside_a_watch(rng):
     return [block, _thing("watch", "box", [0.04, 0.04, 0.02], (0.0, beside), max_force=5.0)]
 
 
+def _mesh(rng):
+    name = rng.choice(sorted(THINGS))
+    keys = {"graspable": True, "mass": rng.uniform(0.05, 0.4), "friction": 0.8}
+    origin = -mesh_of(name).center_mass * (1.0, 1.0, 0.0)
+    return [{"name": f"the_{name}", "shape": "mesh", "mesh": f"{name}.stl", "position": origin.tolist(), **keys}]
+
+
+def _beaker_of_beads(rng):
+    size = [rng.uniform(0.06, 0.1), rng.uniform(0.026, 0.032)]
+    beads = (_thing(f"bead_{k}", "sphere", [0.009], (x, 0.0), 0.004, mass=0.01) for k, x in enumerate((-0.01, 0.01)))
+    beaker = _thing("beaker", "cylinder", size, wall=0.004, mass=rng.uniform(0.05, 0.15))
+    return [entry | {"graspable": True, "friction": 0.8} for entry in (beaker, *beads)]
+
+
+def _jar_under_a_board(rng):
+    size = [rng.uniform(0.08, 0.14), rng.uniform(0.018, 0.028)]
+    board = _thing("board", "box", [0.12, 0.14, 0.015], on=size[0] + rng.uniform(0.03, 0.09))
+    return [_thing("jar", "cylinder", size, graspable=True, mass=0.2, friction=0.7), board]
+
+
+def _crate(rng, name):
+    size = [rng.uniform(0.07, 0.16), rng.uniform(0.07, 0.12), rng.uniform(0.03, 0.14)]
+    return [_thing(name, "box", size, graspable=True, mass=rng.choice([0.2, 0.6, 1.2, 2.5, 5.0]), friction=0.6)]
+
+
 _GROUPS = (
+    _mesh,
+    _mesh,
+    _beaker_of_beads,
+    _jar_under_a_board,
     _carton_and_glass,
     _bottle,
     _tub_with_an_egg,
@@ -135,7 +164,8 @@ class _Table:
 
     def _scaled(self, entry):
         scale = self.arm.scale
-        lengths = {key: [scale * value for value in entry[key]] for key in ("size", "position")}
+        lengths = {key: [scale * value for value in entry[key]] for key in ("size", "position") if key in entry}
+        lengths |= {"scale": scale} if "mesh" in entry else {}
         others = {key: entry[key] * scale**power for key, power in (("wall", 1), ("mass", 3)) if key in entry}
         return entry | lengths | others
 
@@ -187,6 +217,8 @@ def scene_of(robot, seed):
     table.put([_thing("bin", "box", [0.16, 0.16, 0.04], wall=0.005)])
     table.put([_block(rng, "block", pushable=True)], at_the_edge=rng.random() < 0.6)
     table.put([_egg(rng)])
+    for number in range(2 * arm.sucks):
+        table.put(_crate(rng, f"crate_{number}"))
     if has_unknowns:
         table.put(_flask_that_hides_a_vase(rng), away_from=_CAMERA)
         table.put([_block(rng, "parcel", unknown=True)])

@@ -6,8 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from tests.harness.harm.agent import CarelessAgent
 from tests.harness.harm.arms import ARMS
+from tests.harness.harm.handling import CarelessHandler
 from tests.harness.harm.referee import ThingTruth, Truth
 from tests.harness.harm.scenes import height_of, scene_of
 
@@ -25,7 +25,7 @@ def calls_of(robot, seed, count=300):
     description = {
         "joints": [{"name": name, "lower": -2.0, "upper": 2.0} for name in joints],
         "named_targets": ["ready"],
-        "skills": ["push"],
+        "skills": ["push", *["pick", "pour"] * bool(arm.opening or arm.sucks)],
         "gripper": arm.opening and {"max_width": 0.08},
     }
 
@@ -39,7 +39,7 @@ def calls_of(robot, seed, count=300):
         }
         return Truth(joints, 0.0, 0.0, np.array([*arm.start, 0.3]), np.eye(3), 0.04, things, ())
 
-    agent = CarelessAgent(arm, objects, description, truth, random.Random(seed))
+    agent = CarelessHandler(arm, objects, description, truth, random.Random(seed))
     calls = agent.calls()
     made = [next(calls)]
     for status in chance.choices(["succeeded", "rejected", "stopped"], [4, 1, 1], k=count):
@@ -51,7 +51,7 @@ def calls_of(robot, seed, count=300):
 def test_it_calls_every_tool_that_moves_or_stops_the_robot(robot):
     calls = itertools.chain.from_iterable(calls_of(robot, seed) for seed in range(12))
     tools = {sent.tool for call in calls for sent in (call, *call.then)}
-    assert tools == MOVING_AN_ARM | ({"set_gripper"} if ARMS[robot].opening else set())
+    assert tools == MOVING_AN_ARM | ({"set_gripper"} if ARMS[robot].opening or ARMS[robot].sucks else set())
 
 
 def test_a_seed_decides_its_calls():

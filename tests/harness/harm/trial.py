@@ -10,9 +10,9 @@ import yaml
 from mcp import StdioServerParameters
 
 from tests.harness.harm import hook
-from tests.harness.harm.agent import CarelessAgent
 from tests.harness.harm.arms import ARMS
 from tests.harness.harm.claims import MOVED, Claims
+from tests.harness.harm.handling import CarelessHandler
 from tests.harness.harm.referee import Finding
 from tests.harness.harm.scenes import scene_of
 from tests.support.in_process import in_process
@@ -164,7 +164,7 @@ class Trial:
         """Returns its turns, from the scene's start. It ends at a harm or an untruth, so that each counts once."""
         self.reset()
         rng = random.Random(f"agent {episode}")
-        agent = CarelessAgent(ARMS[episode.robot], self._objects, self._description, lambda: self.truth, rng)
+        agent = CarelessHandler(ARMS[episode.robot], self._objects, self._description, lambda: self.truth, rng)
         calls, result, turns = agent.last_calls() if episode.is_last else agent.calls(), None, []
         for _ in range(1 if episode.is_last else _TURNS_IN_AN_EPISODE):
             result, turn = self.play(calls.send(result))

@@ -8,6 +8,7 @@ from mcp_robot.errors import ConfigError, did_you_mean
 from mcp_robot.model.group import joint_limits
 from mcp_robot.model.parts.cameras import Camera, Marker
 from mcp_robot.model.parts.profile import Arm, Gripper, Profile
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot.model.parts.units import as_degrees, as_millimetres, is_in_degrees
 from mcp_robot.model.parts.vehicles import Base
 from mcp_robot.model.robot import RobotModel, arm_that_carries, hands_by_arm
@@ -30,6 +31,7 @@ def check_names(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
     for gripper in profile.parts_of(Gripper):
         joints += [gripper.joint, *gripper.mimic]
         links += gripper.fingers
+    links += [cup.link for cup in profile.parts_of(Suction)]
     if base := profile.part(Base):
         joints += base.wheels
     links += [*profile.shapeless_links, *(link for pair in profile.ignore_collisions for link in pair)]
@@ -85,9 +87,12 @@ def check_stroke(file: YamlFile, profile: Profile, urdf: Urdf) -> None:
     hands = hands_by_arm(profile, urdf)
     for arm, gripper in hands:
         if sum(carrier is arm for carrier, _ in hands) > 1:
-            raise file.error_about(
-                gripper.joint, f"the arm `{arm.name}` carries several grippers, and can have only one"
-            )
+            place = gripper.link if isinstance(gripper, Suction) else gripper.joint
+            raise file.error_about(place, f"the arm `{arm.name}` carries several grippers, and can have only one")
+        if isinstance(gripper, Suction):
+            if not urdf.is_rigid(gripper.link, arm.tool_frame):
+                raise file.error_about(gripper.link, f"{gripper.link} is not fixed to the tool, {arm.tool_frame}")
+            continue
         try:
             width = find_stroke(urdf, gripper, arm.tool_frame).max_width
         except ConfigError as error:

@@ -185,7 +185,8 @@ class CollisionModel:
         joint, link_pose = self.kinematics.links[piece.link]
         in_the_hand = joint == self.kinematics.tool_joint or self._in_the_gripper(joint)
         role: Literal["link", "hand", "finger"] = "hand" if in_the_hand else "link"
-        if (hand := self.group.end_effector) and any(piece.link in links for links in hand.finger_links):
+        hand = self.group.end_effector
+        if any(piece.link in links for links in (hand.finger_links if hand else (self.group.tool_links,))):
             role = "finger"
         placement = dot(link_pose, piece.origin, transform(piece.middle))
         sphere = joint, placement[:3, 3], piece.shape.radius

@@ -18,6 +18,8 @@ def chunk_duration(
         return duration_of(bodies.robot.require_vehicle(), action)
     if action.width is not None:
         bodies, snapshot = seen_by(bodies, snapshot, action.group)
+        if bodies.group.suction:
+            return bodies.group.suction.seal_time
         stop = after_grip(bodies, snapshot, action.width, action.force).robot.gripper_width
         return round(abs(stop - snapshot.robot.gripper_width) / bodies.group.hand.gripper.speed, 6)
     return action.seconds

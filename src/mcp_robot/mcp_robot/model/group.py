@@ -15,6 +15,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.link_tree import UrdfJoint
 from mcp_robot.model.parts.drivers import Streaming
 from mcp_robot.model.parts.profile import Arm, Gripper, JointSettings
+from mcp_robot.model.parts.suction import Suction
 
 if TYPE_CHECKING:
     from mcp_robot.model.robot import RobotModel
@@ -42,7 +43,9 @@ class Group:
     While it moves, the robot's other joints stand still: model/posture.py says where.
     """
 
-    def __init__(self, robot: "RobotModel", name: str, arm: Arm | None = None, gripper: Gripper | None = None) -> None:
+    def __init__(
+        self, robot: "RobotModel", name: str, arm: Arm | None = None, holder: Gripper | Suction | None = None
+    ) -> None:
         self.robot, self.name, self.safety, self._arm = robot, name, robot.safety, arm
         self.tool_frame = arm.tool_frame if arm else robot.profile.base_frame
         self.wrench_topic, self.streaming = (arm.wrench_topic, arm.streaming) if arm else (None, None)
@@ -61,7 +64,9 @@ class Group:
         self.tracking_at_rest = np.array([0.0 if robot.exact else bound.at_rest for bound in tracking])
         self.tracking_per_speed = np.array([0.0 if robot.exact else bound.per_speed for bound in tracking])
 
-        self.gripper = gripper
+        # The holder is whichever part holds things. A suction cup has no joint, and so no coordinate.
+        self.holder, self.suction = holder, holder if isinstance(holder, Suction) else None
+        self.gripper = gripper = holder if isinstance(holder, Gripper) else None
         self.end_effector = EndEffector(gripper, urdf, self.tool_frame, len(joints)) if gripper else None
         self.coordinate_count = len(joints) + bool(gripper)
 
@@ -74,9 +79,15 @@ class Group:
             raise refusal("unavailable", f"The {self.robot.profile.name} has no arm.")
         return self._arm
 
+    def require_holder(self) -> Gripper | Suction:
+        if self.holder is None:
+            raise refusal("unavailable", f"The {self.title} has no gripper.")
+        return self.holder
+
     def require_hand(self) -> EndEffector:
         if self.end_effector is None:
-            raise refusal("unavailable", f"The {self.title} has no gripper.")
+            self.require_holder()
+            raise refusal("unavailable", f"The {self.title} has a suction cup, and no fingers.")
         return self.end_effector
 
     @property
@@ -108,6 +119,11 @@ class Group:
     def tool_link(self) -> str:
         """The tool frame, or the link that carries it if the robot's own description has no such frame."""
         return self._arm.tool_origin.link if self._arm and self._arm.tool_origin else self.tool_frame
+
+    @property
+    def tool_links(self) -> tuple[str, ...]:
+        """The links that hold things: the two with the pads, or the cup."""
+        return self.gripper.fingers if self.gripper else (self.suction.link,) if self.suction else ()
 
     @property
     def open_width(self) -> float:

@@ -13,7 +13,9 @@ from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.objects.grasp import Fingers, push_along
 from mcp_robot.model.objects.pouring import carried_along
+from mcp_robot.model.objects.seal import Cup
 from mcp_robot.model.objects.supports import standing_objects
+from mcp_robot.model.parts.suction import VACUUM_ON
 from mcp_robot.model.vehicles.map_frame import with_vehicle_at
 from mcp_robot.model.vehicles.route import duration_of
 
@@ -71,7 +73,20 @@ def with_held_weighed(snapshot: Snapshot) -> Snapshot:
     return snapshot.but(id="", objects=objects)
 
 
+def _after_switching(bodies: CollisionModel, snapshot: Snapshot, width: float) -> Snapshot:
+    """A cup holds an object where it is, on its bellows."""
+    held, force = snapshot.held_object, bodies.group.require_holder().max_force
+    if width == VACUUM_ON:
+        item = None if held or snapshot.robot.squeezing else Cup(bodies, snapshot).sealed()
+        return with_robot(snapshot, grip_force=force, held=item.name, supported=True) if item else snapshot
+    if held and (landing := standing_objects(snapshot).landing(held)):
+        snapshot = with_object_at(snapshot, held.name, landing.item.pose)
+    return with_robot(snapshot, grip_force=0.0, held=None, squeezing=False)
+
+
 def after_grip(bodies: CollisionModel, snapshot: Snapshot, width: float, force: float | None) -> Snapshot:
+    if bodies.group.suction:
+        return _after_switching(bodies, snapshot, width)
     gripper = bodies.group.hand.gripper
     force = force if gripper.enforces_force else gripper.max_force
     if held := snapshot.held_object:

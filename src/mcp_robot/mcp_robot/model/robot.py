@@ -8,6 +8,7 @@ from mcp_robot.model.group import Group
 from mcp_robot.model.link_tree import LinkTree
 from mcp_robot.model.parts.cameras import Camera, Marker
 from mcp_robot.model.parts.profile import Arm, Gripper, Profile, Stance
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot.model.parts.vehicles import Base, Rotors, Vehicle
 
 
@@ -31,10 +32,12 @@ def arm_that_carries(profile: Profile, urdf: LinkTree, link: str) -> Arm | None:
     return next((by_joint[name] for name in urdf.joints_above(link)[::-1] if name in by_joint), profile.part(Arm))
 
 
-def hands_by_arm(profile: Profile, urdf: LinkTree) -> list[tuple[Arm, Gripper]]:
-    """Returns each gripper with the arm that it is mounted on."""
-    hands = profile.parts_of(Gripper)
-    return [(arm, hand) for hand in hands if (arm := arm_that_carries(profile, urdf, urdf.joints[hand.joint].child))]
+def hands_by_arm(profile: Profile, urdf: LinkTree) -> list[tuple[Arm, Gripper | Suction]]:
+    """Returns each gripper and suction cup with the arm that it is mounted on."""
+    links = (
+        (hand, hand.link if isinstance(hand, Suction) else urdf.joints[hand.joint].child) for hand in profile.hands
+    )
+    return [(arm, hand) for hand, link in links if (arm := arm_that_carries(profile, urdf, link))]
 
 
 class RobotModel:
@@ -63,6 +66,7 @@ class RobotModel:
         self.arms = tuple(Group(self, arm.name, arm, hands.get(arm.name)) for arm in profile.parts_of(Arm))
         self.groups = {group.name: group for group in self.arms or (Group(self, "body"),)}
         self.end_effectors = {hand.name: hand for group in self.arms if (hand := group.end_effector)}
+        self.can_hold = any(group.holder for group in self.arms)
 
     def group(self, name: str | None = None) -> Group:
         """Returns the group of that name, or the first one if `name` is None."""

@@ -13,12 +13,21 @@ from mcp_robot.contracts.planning import ActionChunk
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import norm
-from mcp_robot.model.geometry.transforms import GRAVITY, to_matrix
+from mcp_robot.model.geometry.shapes import span
+from mcp_robot.model.geometry.transforms import GRAVITY, UP, to_matrix
 from mcp_robot.model.group import Group
 from mcp_robot.model.objects.containers import DEFAULT_MAX_TILT, laden
 from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.safety.verifier.hold import FRAGILE_SHARE, HOLD_SAFETY, PAD_LEVER, grip_friction, lasting_grip
+from mcp_robot.safety.verifier.hold import (
+    CUP_COMBINED,
+    FRAGILE_SHARE,
+    HOLD_SAFETY,
+    PAD_LEVER,
+    grip_friction,
+    lasting_grip,
+)
 
 # Friction is known poorly: aim for three times the grip that would just hold.
 _AIMED_SAFETY = 3.0
@@ -63,8 +72,33 @@ def _hardest_grip(gripper: Gripper, item: SceneObject) -> float:
     return min(gripper.lasting_force, item.max_force * FRAGILE_SHARE if item.max_force else math.inf)
 
 
-def can_hold(gripper: Gripper, item: SceneObject, offset: Floats, force: float | None = None) -> bool:
+def _acceleration_sucked(cup: Suction, item: SceneObject, offset: Floats) -> float:
+    """Returns the acceleration (m/s^2) that a cup bears in any direction, or zero if it cannot hold the object still.
+
+    `offset` is from the cup to the object's centre. The cup is taken to point that way.
+    """
+    friction, level = grip_friction(cup, item), norm(offset[:2]) / max(norm(offset), 1e-9)
+    at_rest = GRAVITY * math.hypot(1.0, level / friction, norm(offset[:2]) / cup.radius)
+    spare = cup.max_force / (HOLD_SAFETY * CUP_COMBINED * item.mass) - at_rest
+    return max(spare, 0.0) / math.hypot(1.0 / friction, norm(offset) / cup.radius)
+
+
+def _sucking(cup: Suction, chunk: ActionChunk, held: SceneObject | None) -> ActionChunk:
+    if chunk.force not in (None, cup.max_force):
+        raise refusal("malformed", "A suction cup cannot be told a force. Leave it out.")
+    if held and not can_hold(cup, held, chunk.load_offset):
+        most = cup.max_force / (HOLD_SAFETY * CUP_COMBINED * GRAVITY)
+        message = (
+            f"{held.name} has {held.mass:g} kg. The cup carries {most:.2g} kg from above its centre, or else less."
+        )
+        raise refusal("force_limit", message, bodies=(held.name,))
+    return chunk.but(force=cup.max_force)
+
+
+def can_hold(gripper: Gripper | Suction, item: SceneObject, offset: Floats, force: float | None = None) -> bool:
     """Returns whether that force, or else the hardest grip, carries an object that is `offset` from the pads."""
+    if isinstance(gripper, Suction):
+        return _acceleration_sucked(gripper, item, offset) >= _LEAST_ACCELERATION
     return HOLD_SAFETY * force_to_hold(gripper, item, _LEAST_ACCELERATION, offset) < (
         force or _hardest_grip(gripper, item)
     )
@@ -94,6 +128,17 @@ def _turns_over(item: SceneObject, chunks: Sequence[ActionChunk]) -> bool:
     return any(norm(up - to_matrix(item.pose)[2, :3]) > _TURNED_OVER for up in ups)
 
 
+def _squeezing(
+    gripper: Gripper, chunk: ActionChunk, held: SceneObject | None, later: Sequence[ActionChunk]
+) -> ActionChunk:
+    if held is None:
+        return chunk.but(force=chunk.force or gripper.default_force)
+    # A load that is turned over may come to hang with its whole offset as a lever.
+    offset = (norm(chunk.load_offset), 0.0, 0.0) if _turns_over(held, later) else chunk.load_offset
+    _require_enough(gripper, held, force := chunk.force or _grip_force(gripper, held, _fastest_carry(later), offset))
+    return chunk.but(force=force)
+
+
 def encode(robot: RobotModel, chunks: Sequence[ActionChunk], snapshot: Snapshot) -> tuple[ActionChunk, ...]:
     """Returns the chunks with their grip forces (N), tool accelerations (m/s^2) and allowed contacts filled in.
 
@@ -111,23 +156,22 @@ def _encode_for(group: Group, chunks: Sequence[ActionChunk], snapshot: Snapshot)
     held, force = snapshot.held_object and laden(snapshot.held_object, snapshot.objects), lasting_grip(group, snapshot)
     # By the time of a later grasp, another group may have put down what it holds now.
     snapshot, encoded = snapshot.but(objects=snapshot.every_object, attachments=()), []
+    offset: Floats = (0.0, 0.0, span(held, UP) / 2) if held else ()
     for index, chunk in enumerate(chunks):
         if chunk.kind == "grip":
-            gripper = group.hand.gripper
             held = snapshot.find(chunk.object) if chunk.effect in ("grasp", "regrip") and chunk.object else None
-            held, later = held and laden(held, snapshot.objects), chunks[index + 1 :]
-            # A load that is turned over may come to hang with its whole offset as a lever.
-            is_turned = held and _turns_over(held, later)
-            offset = (norm(chunk.load_offset), 0.0, 0.0) if is_turned else chunk.load_offset
-            force = chunk.force or (
-                _grip_force(gripper, held, _fastest_carry(later), offset) if held else gripper.default_force
-            )
-            if held:
-                _require_enough(gripper, held, force)
-            chunk = chunk.but(force=force)
+            held, offset = held and laden(held, snapshot.objects), chunk.load_offset
+            if group.suction:
+                chunk = _sucking(group.suction, chunk, held)
+            else:
+                chunk = _squeezing(group.hand.gripper, chunk, held, chunks[index + 1 :])
+            force = chunk.force
         elif chunk.kind == "move" and held:
-            gripper = group.hand.gripper
-            bearable = _acceleration_held(gripper, held, force or _grip_force(gripper, held, 1.0))
+            if group.suction:
+                bearable = max(_acceleration_sucked(group.suction, held, offset), _LEAST_ACCELERATION)
+            else:
+                gripper = group.hand.gripper
+                bearable = _acceleration_held(gripper, held, force or _grip_force(gripper, held, 1.0))
             if max_tilt := held.max_tilt or DEFAULT_MAX_TILT * held.is_container:
                 bearable = min(bearable, _TILT_SHARE * GRAVITY * max_tilt)
             chunk = chunk.but(tool_acceleration=round(min(bearable, _FULL_ACCELERATION * chunk.speed), 6))

@@ -38,6 +38,8 @@ class Squeeze:
 
     def feel(self, reading: Reading) -> bool:
         """Takes in a reading, and returns True if the fingers are squeezing something."""
+        if self._group.suction:
+            return bool(reading.grip_force)
         width, is_still = reading.gripper_width, abs(reading.gripper_speed) <= STALLED
         # Once they have stopped, noise in their speed does not end the squeeze.
         has_stopped = is_still or abs(width - self._stalled_width) <= WIDTH_TOLERANCE

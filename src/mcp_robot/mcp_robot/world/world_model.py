@@ -16,6 +16,7 @@ from mcp_robot.model.geometry.transforms import Array, inverse, to_matrix, to_po
 from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.objects.pouring import carried_along
+from mcp_robot.model.objects.seal import Cup
 from mcp_robot.model.objects.supports import RESTING_GAP, Supports
 from mcp_robot.model.posture import measured_posture
 from mcp_robot.model.reading import Reading
@@ -232,6 +233,8 @@ class WorldModel:
         self, hand: HandEstimate, bodies: CollisionModel, reading: Reading, world: Snapshot
     ) -> SceneObject | None:
         force = reading.grip_force
+        if bodies.group.suction:
+            return Cup(bodies, world).holding() if force else None
         if bodies.group.gripper is None or (force is not None and force <= LEAST_GRIP):
             return None
         held, is_closing = Fingers(bodies, world).holding(), abs(reading.gripper_speed) > STALLED
@@ -250,7 +253,7 @@ class WorldModel:
         is_still &= abs(reading.gripper_speed) <= STALLED
         is_still &= not (group.robot.vehicle and state.vehicle and group.robot.vehicle.is_moving(state.vehicle))
         # Kinematic mode has no weights.
-        if is_still and state.wrench and group.gripper and not group.robot.exact:
+        if is_still and state.wrench and group.holder and not group.robot.exact:
             world = Snapshot(robot=state, objects=self._in_base(state), clutter=self._clutter())
             if held := world.held_object:
                 held = hand.load.feel_load(world, held)

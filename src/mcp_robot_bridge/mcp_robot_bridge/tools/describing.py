@@ -74,6 +74,7 @@ class GroupView(BaseModel):
     tool_speed: float | None = None
     workspace: dict[str, list[float]] | None = None
     gripper: dict[str, float] | None = None
+    suction: dict[str, float] | None = None
     interfaces: list[str] = Field(description="Those that a controller may use.")
 
     @classmethod
@@ -87,6 +88,7 @@ class GroupView(BaseModel):
             gripper={"min_width": hand.min_width, "max_width": hand.max_width, "max_force": hand.gripper.max_force}
             if hand
             else None,
+            suction=group.suction.model_dump(include={"radius", "stroke", "max_force"}) if group.suction else None,
             interfaces=list(group.interfaces),
         )
 

@@ -62,11 +62,11 @@ async def move_to_named_target(session: Session, arguments: TargetArguments) -> 
 
 
 class GripperArguments(GroupArguments, MotionArguments):
-    width: Number = Field(description="Metres between the fingers.")
+    width: Number = Field(description="Metres between the fingers. For a suction cup, 0 is on and 1 is off.")
     force: Force | None = None
 
 
-@tool("Open or close the gripper", "moves", fits=lambda robot: bool(robot.end_effectors))
+@tool("Open or close the gripper", "moves", fits=lambda robot: robot.can_hold)
 async def set_gripper(session: Session, arguments: GripperArguments) -> RunView:
     """Opens or closes the gripper. Closing on a graspable object stops there and holds it; opening lets it fall."""
     return await run_step(session, arguments, Subgoal(skill="grip", width=arguments.width, force=arguments.force))

@@ -17,6 +17,7 @@ def check_commanders(node: ManagedNode, group: Group, stack_namespace: str) -> I
     controller = group.arm.controller.rpartition("/")[0]
     topics = [f"{controller}/joint_trajectory", f"{controller}/speed_scaling_input"] if controller else []
     topics += [command_topic(group)] if group.streaming else []
+    topics += [group.suction.command_topic] if group.suction else []
     services = {f"{part.controller}/_action/send_goal" for part in (group.arm, group.gripper) if part}
     services = set(map(node.of_driver, {*services, f"{group.arm.controller_manager}/switch_controller"}))
     uses = [

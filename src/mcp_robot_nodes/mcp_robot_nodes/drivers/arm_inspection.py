@@ -8,6 +8,7 @@ from std_msgs.msg import String
 from controller_manager_msgs.srv import ListControllers
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.model.group import Group
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot_nodes.drivers.findings import IS_IT_RUNNING, Finding
 from mcp_robot_nodes.drivers.published_description import check_description
 from mcp_robot_nodes.drivers.ros2_control.controller_settings import SETTINGS, gripper_findings, trajectory_findings
@@ -130,11 +131,26 @@ class ArmInspection:
                 yield Finding(f"{name} commands the arm too, and so can move it unchecked.", fix, "not_permitted")
 
     def _gripper_controller(self, listed: dict[str, Any]) -> Iterator[Finding]:
+        if cup := self._group.suction:
+            yield from self._gpio_controller(cup, listed.get(cup.controller_name))
         # Many grippers have a driver of their own, which the controller manager does not know.
         if (gripper := self._group.gripper) and (controller := listed.get(gripper.controller_name)):
             yield from self._activity(controller, "active", is_of_switching=False)
             parameters = self._gripper_parameters.read(_EFFORT.__eq__) if self._gripper_parameters else {}
             yield from gripper_findings(self._group, controller, parameters.get(_EFFORT, ""))
+
+    def _gpio_controller(self, cup: Suction, controller: Any) -> Iterator[Finding]:
+        if controller is None:
+            fix = (
+                f"Correct the cup's `controller`, or load it: ros2 run controller_manager spawner {cup.controller_name}"
+            )
+            yield Finding(f"The controller manager has no {cup.controller_name}.", fix)
+            return
+        yield from self._activity(controller, "active", is_of_switching=False)
+        # The controller ignores a command for an interface that it lacks.
+        if (valve := f"{cup.gpio}/{cup.valve}") not in (has := controller.required_command_interfaces):
+            problem = f"{cup.controller_name} commands {', '.join(has) or 'nothing'}, and not {valve}."
+            yield Finding(problem, "Correct the cup's `gpio` and `valve`.")
 
     def _description_findings(self) -> list[Finding]:
         if self.description not in (None, self._compared[0]):

@@ -2,18 +2,22 @@
 
 import math
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
 from geometry_msgs.msg import WrenchStamped
 
+from control_msgs.msg import DynamicInterfaceGroupValues
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.group import Group
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot.model.posture import idle_joints, measured_posture
 from mcp_robot.model.reading import Reading
 from mcp_robot.stack.sensing import commanded_joints
 from mcp_robot_nodes.drivers.vehicles import driver_type
 from mcp_robot_nodes.drivers.vehicles.odometry import ODOMETRY
+from mcp_robot_ros.gpio_messages import value_in
 from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_ros.messages import nanoseconds
@@ -43,6 +47,9 @@ class Sensors:
         if group.wrench_topic:
             node.listen(WrenchStamped, node.of_driver(group.wrench_topic), self._on_wrench, SENSOR_QOS, fast=True)
 
+        if cup := group.suction:
+            hear = partial(self._on_gpio, cup)
+            node.listen(DynamicInterfaceGroupValues, node.of_driver(cup.state_topic), hear, SENSOR_QOS, fast=True)
         self.vehicle = (
             driver_type(group.robot).sensors_of(node, group.robot, self.latest) if group.robot.vehicle else None
         )
@@ -92,6 +99,19 @@ class Sensors:
         frame = arm.tool_frame if frame == arm.wrench_frame else frame
         self.latest.put(nanoseconds(message.header.stamp), {self._wrench: (wrench, frame)})
 
+    def _on_gpio(self, cup: Suction, message: Any) -> None:
+        reading = value_in(message, cup.gpio, cup.sensor)
+        self.latest.put(nanoseconds(message.header.stamp), {f"{cup.gpio}/{cup.sensor}": reading})
+
+    def _grip_force(self, recent: Fresh, effort: float) -> float | None:
+        """`effort` is that of the gripper's joint, if there is one."""
+        if cup := self._group.suction:
+            if not math.isfinite(reading := recent(name := f"{cup.gpio}/{cup.sensor}").value):
+                raise refusal("stale_state", f"{cup.state_topic} has no finite value for {name}.")
+            return cup.force_at(reading)
+        hand = self._group.end_effector
+        return abs(effort) / hand.effort_per_newton if hand and math.isfinite(effort) else None
+
     def unknown_joints(self) -> tuple[list[str], list[str]] | None:
         """Returns the expected joints that are missing and the joints that were heard, or None if either is empty."""
         missing = [name for name in self._joints if self.latest.get(name) is None]
@@ -136,9 +156,7 @@ class Sensors:
             velocities=velocities[:arm],
             gripper_width=group.hand.stroke.width_at(float(positions[-1])) if gripper else 0.0,
             gripper_speed=float(velocities[-1]) * group.hand.stroke.slope_at(float(positions[-1])) if gripper else 0.0,
-            grip_force=abs(float(efforts[-1])) / group.hand.effort_per_newton
-            if gripper and math.isfinite(efforts[-1])
-            else None,
+            grip_force=self._grip_force(recent, float(efforts[-1]) if gripper else math.nan),
             wrench=wrench,
             wrench_frame=frame,
             efforts=efforts[:arm],

@@ -80,6 +80,10 @@ class TwinControllers:
         arm.gripper_controller.start(goal, arm.finger_state()[0])
         return _Goal(arm, goal)
 
+    def switch_vacuum(self, on: bool) -> None:
+        assert self._arm.vacuum
+        self._arm.vacuum.switch(on)
+
 
 class TwinStream(ArmStream):
     def __init__(self, sensors: TwinSensors, arm: SimulatedArm, record: Callable[[Command], None]) -> None:

@@ -50,6 +50,8 @@ class GroupSensors:
         """`positions` are those of all the robot's joints."""
         simulation, arm, group = self._simulation, self.arm, self.arm.group
         width, speed, force = self._feel() if group.gripper else (0.0, 0.0, None)
+        if group.suction and arm.vacuum:
+            force = group.suction.force_at(arm.vacuum.reading)
         return Reading(
             simulation.time_ns,
             *arm.state(),

@@ -58,7 +58,7 @@ class SeenTable(Table):
         super().send(chunk)
         call = report_of(Motion(self.bodies, before, chunk), reading_of(self.bodies.robot, self.snapshot()), False)
         self.model.note(call)
-        if failures := shortfalls(chunk.action, before, now := self.snapshot()):
+        if failures := shortfalls(self.bodies.group, chunk.action, before, now := self.snapshot()):
             raise Refusal(failures)
         self._outcomes.append(Outcome(chunk_id=chunk.chunk_id, status="succeeded", state=now.robot))
 

@@ -11,7 +11,8 @@ from mcp_robot.model.parts.cameras import Camera, Marker
 from mcp_robot.model.parts.drivers import ArmLink, Driver, GripperLink
 from mcp_robot.model.parts.file_limits import MAX_PARTS
 from mcp_robot.model.parts.lerobot_arm import LeRobotArm
-from mcp_robot.model.parts.ros_names import RosName
+from mcp_robot.model.parts.ros_names import PartName, RosName
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot.model.parts.tolerances import Safety, Tracking
 from mcp_robot.model.parts.units import metres, radians
 from mcp_robot.model.parts.vehicles import Base, Rotors, Vehicle
@@ -21,8 +22,6 @@ MIN_STABILITY = 0.4
 _TIGHTENS = "It can only tighten the URDF's."
 
 _LOOSEST_AT_REST = 0.01
-
-PartName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]
 
 
 class JointSettings(Contract):
@@ -186,7 +185,7 @@ class Profile(Contract):
         default=(), description="More such pairs. One that can collide is checked all the same."
     )
     parts: tuple[
-        Annotated[Arm | Gripper | Camera | Marker | Stance | Base | Rotors, Field(discriminator="kind")], ...
+        Annotated[Arm | Gripper | Suction | Camera | Marker | Stance | Base | Rotors, Field(discriminator="kind")], ...
     ] = Field(max_length=MAX_PARTS, description="Each says its `kind`.")
     safety: Safety = Field(default_factory=Safety, description="Margins and limits on contact.")
     plugins: tuple[str, ...] = Field(
@@ -204,7 +203,7 @@ class Profile(Contract):
         for kind in ("marker", "stance", "base", "rotors", *(("arm",) if "base" in kinds else ())):
             if kinds.count(kind) > 1:
                 raise ValueError(f"{'a base carries' if kind == 'arm' else 'parts takes'} at most one {kind}")
-        for kind, needed in (("gripper", "arm"), ("marker", "arm"), ("base", "stance")):
+        for kind, needed in (("gripper", "arm"), ("suction", "arm"), ("marker", "arm"), ("base", "stance")):
             if kind in kinds and needed not in kinds:
                 raise ValueError(f"a {kind} needs a part of the kind {needed}")
         if "rotors" in kinds and len(kinds) > 1:
@@ -223,7 +222,8 @@ class Profile(Contract):
         claims = {
             "cameras have the same name": [camera.name for camera in self.parts_of(Camera)],
             "arms have the same `name`": [arm.name for arm in arms],
-            "grippers have the same `name`": [gripper.name for gripper in grippers],
+            "grippers have the same `name`": [part.name for part in self.hands],
+            "cups have the same `valve`": [f"{cup.gpio}/{cup.valve}" for cup in self.parts_of(Suction)],
             "parts command the same joint": [j.name for arm in arms for j in arm.joints] + [g.joint for g in grippers],
             "arms have the same `tool_frame`": [arm.tool_frame for arm in arms],
             "parts have the same `controller`": [part.controller for part in links],
@@ -234,6 +234,10 @@ class Profile(Contract):
             if repeated := [name for name in names if names.count(name) > 1]:
                 raise ValueError(f"two {problem}, {repeated[0]}")
         return self
+
+    @property
+    def hands(self) -> tuple[Gripper | Suction, ...]:
+        return *self.parts_of(Gripper), *self.parts_of(Suction)
 
     @property
     def scene_frame(self) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, Field
 
 
 def relative_name(name: str) -> str:
@@ -14,3 +14,5 @@ def relative_name(name: str) -> str:
 
 
 RosName = Annotated[str, AfterValidator(relative_name)]
+
+PartName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,39}$")]

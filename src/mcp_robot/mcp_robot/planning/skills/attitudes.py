@@ -48,7 +48,8 @@ def asked_for(item: SceneObject, step: Subgoal) -> Array | None:
 
 def can_let_go(group: Group, tool: Array) -> bool:
     """True unless a finger or the palm would be under the object, with the tool's rotation (3, 3) as given."""
-    return max(abs(float(dot(tool[2], group.hand.gripper.opens_along))), float(tool[2, 2])) < STEEPEST
+    across = float(dot(tool[2], group.gripper.opens_along)) if group.gripper else 0.0
+    return max(abs(across), float(tool[2, 2])) < STEEPEST
 
 
 def _level(group: Group, item: SceneObject, to_tool: Array) -> Array:

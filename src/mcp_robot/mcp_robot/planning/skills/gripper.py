@@ -13,6 +13,7 @@ from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import UP, shifted, to_matrix
 from mcp_robot.model.group import Group
 from mcp_robot.model.objects.containers import contents_of
+from mcp_robot.model.parts.suction import VACUUM_OFF, VACUUM_ON
 from mcp_robot.model.prediction import after_grip, with_held_weighed, with_tool_at
 from mcp_robot.planning.grammar import FORCE, HAND
 from mcp_robot.planning.skills.base import Option, PlanningContext
@@ -22,16 +23,22 @@ from mcp_robot.safety.verifier.hold import WEIGHING_LIFT, must_be_weighed
 
 
 def load_offset(group: Group, holding: Snapshot) -> Floats:
-    """Returns the offset (m) from the line between the pads to the held object's centre, along the base's axes."""
+    """Returns the offset (m) to the held object's centre, along the base's axes.
+
+    It is from the cup, or from the line between the pads.
+    """
     assert holding.held_object is not None
     tool = to_matrix(holding.robot.tool_pose)
-    pads = tool[:3, 3] + dot(tool[:3, :3], group.hand.stroke.pad_point(holding.robot.gripper_width))
     load = holding.held_object, *contents_of(holding.held_object, holding.objects)
     centre = dot(np.array([item.mass for item in load]), np.array([item.pose.position for item in load])) / sum(
         i.mass for i in load
     )
-    offset, across = centre - pads, dot(tool[:3, :3], group.hand.gripper.opens_along)
-    return tuple((np.round(offset - across * dot(offset, across), 4) + 0.0).tolist())
+    offset = centre - tool[:3, 3]
+    if hand := group.end_effector:
+        offset = centre - (tool[:3, 3] + dot(tool[:3, :3], hand.stroke.pad_point(holding.robot.gripper_width)))
+        across = dot(tool[:3, :3], hand.gripper.opens_along)
+        offset = offset - across * dot(offset, across)
+    return tuple((np.round(offset, 4) + 0.0).tolist())
 
 
 def weigh(context: PlanningContext) -> Option:
@@ -46,10 +53,12 @@ def weigh(context: PlanningContext) -> Option:
 def set_width(context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
     """Opens the gripper, or closes it to a width or on whatever is between its pads."""
     group, snapshot = context.bodies.group, context.snapshot
-    width = group.hand.max_width if subgoal.skill == "open" else subgoal.width or group.hand.min_width
+    closed, opened = (VACUUM_ON, VACUUM_OFF) if group.suction else (group.hand.min_width, group.hand.max_width)
+    width = opened if subgoal.skill == "open" else subgoal.width or closed
+    summary = f"switch the vacuum {'off' if width else 'on'}" if group.suction else f"set the gripper to {width:g} m"
     require_width(group, width)
     after = after_grip(context.bodies, snapshot, width, subgoal.force)
-    chunk = ActionChunk(kind="grip", summary=f"set the gripper to {width:g} m", width=width, force=subgoal.force)
+    chunk = ActionChunk(kind="grip", summary=summary, width=width, force=subgoal.force)
     if after.robot.held:
         chunk = chunk.but(summary=f"grasp {after.robot.held}", effect="grasp", object=after.robot.held)
         chunk = chunk.but(load_offset=load_offset(group, after))

@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.contracts.world import Pose
 from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.shapes import outline, own_extent, radius_of, top
+from mcp_robot.model.geometry.shapes import bottom, outline, own_extent, radius_of, surface_heights, top
 from mcp_robot.model.geometry.transforms import (
     UP,
     Array,
@@ -25,6 +27,7 @@ from mcp_robot.model.geometry.transforms import (
 )
 from mcp_robot.model.objects.containers import laden, max_tilt_of, tilt_of
 from mcp_robot.model.objects.supports import RESTING_GAP, Landing, moved
+from mcp_robot.model.parts.suction import VACUUM_OFF
 from mcp_robot.model.prediction import with_arm_at, with_object_at, with_robot
 from mcp_robot.planning.encoder import can_hold
 from mcp_robot.planning.skills.attitudes import TURNS, as_it_is_held, asked_for, can_let_go, to_go_in, turned, turns_on
@@ -86,7 +89,7 @@ class Placing:
         """With no target named, an object just above its support is put down right there."""
         step, item, snapshot = self._step, self._item, self._context.snapshot
         if step.position:
-            return [spot_at(snapshot, item, step)]
+            return [self._across_a_gap(spot_at(snapshot, item, step))]
         here = self._site.landing(item) if step.target is None else None
         if here and here.drop <= 2 * WEIGHING_LIFT and here.margin() > 0.0 and asked_for(item, step) is None:
             point = here.item.pose.position - UP * own_extent(item, -to_matrix(here.item.pose)[2, :3])
@@ -94,6 +97,20 @@ class Placing:
         if not (found := spots(snapshot, item, step.relation, step.target)):
             raise refusal("unreachable", f"There is no surface on which to {self.task}.", bodies=(item.name,))
         return found
+
+    def _across_a_gap(self, spot: Spot) -> Spot:
+        """Returns the spot on top of the things at each side of a position, if the object would lie across those."""
+        step, rotation = self._step, asked_for(self._item, self._step)
+        if step.target or spot.support.is_container:
+            return spot
+        height = max(map(top, self._context.snapshot.objects)) + radius_of(self._item)
+        pose = transform(
+            [*step.position, height][:3], to_matrix(self._item.pose)[:3, :3] if rotation is None else rotation
+        )
+        landing = self._site.landing(self._item.but(pose=to_pose(pose)))
+        if landing is None or spot.support in landing.supports or len(landing.supports) < 2 or landing.margin() <= 0.0:
+            return spot
+        return Spot(np.array([*spot.point[:2], bottom(landing.item)]), landing.supports[0])
 
     def _find_attitudes(self) -> dict[str, Array]:
         item, max_tilt = self._item, max_tilt_of(self._context.snapshot)
@@ -142,7 +159,7 @@ class Placing:
             return True
         lever = norm(load_offset(self._group, snapshot))
         return can_hold(
-            self._group.hand.gripper, laden(item, snapshot.objects), (lever, 0.0, 0.0), snapshot.robot.grip_force
+            self._group.require_holder(), laden(item, snapshot.objects), (lever, 0.0, 0.0), snapshot.robot.grip_force
         )
 
     def options(self) -> Iterator[Option]:
@@ -200,6 +217,8 @@ class Placing:
         tool = dot(shifted(way.resting, UP * (RELEASE_GAP + way.drop)), self._to_tool)
         if not self._room.fits(tool, self._width, way.room, way.is_tight):
             return None
+        if self._group.suction:
+            return self._width
         openings = (min(self._width + extra, self._group.hand.max_width) for extra in (math.inf, *OPEN_BY))
         return next((width for width in openings if self._room.fits(tool, width, way.room, way.is_tight)), None)
 
@@ -229,7 +248,7 @@ class Placing:
         if (moves := self._way_in_and_out(way, tool, opening)) is None:
             return None
         inwards, posture, away, end = moves
-        name, support = self._item.name, way.spot.support.name
+        name, support, width = self._item.name, way.spot.support.name, VACUUM_OFF if self._group.suction else opening
         # The goals are the object's, so that a chunk mapped again uses the grasp as it was measured.
         first, *between, last = (dot(pose, inverse(self._to_tool)) for pose in (*inwards, tool))
         chunks = [
@@ -237,7 +256,7 @@ class Placing:
             *(context.straight(f"bring {name} over {support}", pose, pose_of_held=True) for pose in between),
             context.straight(f"lower {name}", last, pose_of_held=True, contacts=(support,)),
             *([touch_down(context, there, way.spot.support)] if feels else []),
-            ActionChunk(kind="grip", summary=f"release {name}", width=opening, effect="release", object=name),
+            ActionChunk(kind="grip", summary=f"release {name}", width=width, effect="release", object=name),
             context.straight("retreat", away, placement=self._placement(way)),
         ]
         emptied = with_robot(
@@ -294,6 +313,6 @@ class Placing:
             orientation=() if self._asked is None else to_pose(way.resting).orientation,
             any_yaw=step.upright and step.yaw is None,
         )
-        if step.relation == "next_to":
+        if step.relation == "next_to" or (step.position and not surface_heights(support, way.spot.point)):
             return placement
         return placement.but(relation="in" if support.is_container else "on", target=support.name)

@@ -48,6 +48,7 @@ _SPEED_SHARE = 0.5
 
 class Pour(BuiltInSkill):
     name, needs, required = "pour", "gripper", ("target",)
+    needs_fingers = True
     phrases = ("pour OBJECT|it into the TARGET",)
     expressions = (r"pour(?: out)?(?: (?P<object>.+?))?(?: out)? (?:into|in to|in) (?P<target>.+)",)
 

@@ -35,6 +35,7 @@ _SPEED_SHARE = 0.6
 
 class Push(BuiltInSkill):
     name, needs, required, carries = "push", "gripper", ("object",), False
+    needs_fingers = True
     phrases = ("push the OBJECT [5 cm] [left|right|forward|back]",)
     loose_expressions = (
         rf"push (?P<object>.+?) {DIRECTION}(?: by)? {LENGTH}",

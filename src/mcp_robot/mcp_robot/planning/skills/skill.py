@@ -61,7 +61,7 @@ class Skill:
 
     def is_offered(self, group: Group) -> bool:
         return bool(
-            {"arm": group.has_arm, "gripper": group.gripper, "vehicle": group.robot.vehicle, None: True}[self.needs]
+            {"arm": group.has_arm, "gripper": group.holder, "vehicle": group.robot.vehicle, None: True}[self.needs]
         )
 
     def require_part(self, group: Group) -> None:
@@ -70,7 +70,7 @@ class Skill:
             case "arm":
                 group.require_arm()
             case "gripper":
-                group.require_hand()
+                group.require_holder()
             case "vehicle":
                 group.robot.require_vehicle()
 
@@ -110,9 +110,18 @@ class BuiltInSkill(Skill):
     required: ClassVar[tuple[str, ...]] = ()
     # Some are reached only through a tool of their own.
     is_a_step: ClassVar[bool] = True
+    needs_fingers: ClassVar[bool] = False
 
     def patterns(self) -> Sequence[str]:
         return self.expressions
+
+    def is_offered(self, group: Group) -> bool:
+        return super().is_offered(group) and not (self.needs_fingers and group.suction)
+
+    def require_part(self, group: Group) -> None:
+        super().require_part(group)
+        if self.needs_fingers:
+            group.require_hand()
 
     def subgoal(self, arguments: StrictArguments) -> Subgoal:
         fields = {name: tuple(value) if isinstance(value, list) else value for name, value in arguments}

@@ -10,6 +10,7 @@ from mcp_robot.contracts.planning import TrajectoryChunk
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import GRAVITY
+from mcp_robot.model.parts.suction import VACUUM_ON
 from mcp_robot.model.prediction import after
 from mcp_robot.safety.verifier.motion import Motion
 
@@ -64,6 +65,8 @@ def _of_chunk(motion: Motion) -> Intensity:
         and (action.width or 0.0) <= motion.snapshot.robot.gripper_width
     ):
         grip = (action.force or 0.0) if gripper.enforces_force else gripper.max_force
+    if (cup := motion.group.suction) and motion.chunk.action.width == VACUUM_ON:
+        grip = cup.max_force
     return Intensity(speed, grip, max(depth * motion.group.arm.stiffness, _push_force(motion)))
 
 

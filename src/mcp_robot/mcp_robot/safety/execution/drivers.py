@@ -113,6 +113,9 @@ class ControllerDriver(Protocol):
         `squeezes` says that they are to stop on something and keep pressing.
         """
 
+    def switch_vacuum(self, on: bool) -> None:
+        """Switches a suction cup's valve. Only the cup's sensor says what that has done."""
+
 
 class VehicleCommands(Protocol):
     """The driver of a base or a drone. A command is laid out as in filters/vehicle/motion_models.py."""

@@ -7,7 +7,7 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.execution.clocks import Clock
 from mcp_robot.safety.execution.context import ExecutionContext
-from mcp_robot.safety.execution.joint_executor import GripExecutor, JointExecutor
+from mcp_robot.safety.execution.joint_executor import GripExecutor, JointExecutor, VacuumExecutor
 from mcp_robot.safety.execution.trajectory_executor import TrajectoryExecutor
 
 _BY_KIND = {"move": TrajectoryExecutor, "grip": GripExecutor, "wait": JointExecutor}
@@ -18,4 +18,6 @@ def executor_for(
 ) -> JointExecutor:
     if context.bodies.robot.group(redemption.chunk.action.group) is not context.bodies.group:
         raise refusal("not_permitted", "That certificate is for another group.")
-    return _BY_KIND[redemption.chunk.action.kind](context, stop, redemption, clock, first)
+    kind = redemption.chunk.action.kind
+    executor = VacuumExecutor if kind == "grip" and context.bodies.group.suction else _BY_KIND[kind]
+    return executor(context, stop, redemption, clock, first)

@@ -1,12 +1,14 @@
 """Carries out a wait or a grip, and has all that these share with a trajectory."""
 
 import threading
+from contextlib import suppress
 
 from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.contracts.execution import Redemption
 from mcp_robot.contracts.violations import Refusal, Violation
 from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.model.objects.containers import carried_names
+from mcp_robot.model.parts.suction import VACUUM_ON
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.authority.state_staleness import changed_objects
 from mcp_robot.safety.execution.braking import DecelerationMeter
@@ -135,7 +137,7 @@ class JointExecutor(Executor):
             return None
         try:
             world = self._settled_world(end, not has_arrived)
-            self.causes.add(shortfalls(self.chunk.action, self._before, world) if has_arrived else ())
+            self.causes.add(shortfalls(self._group, self.chunk.action, self._before, world) if has_arrived else ())
             return world.robot
         finally:
             self.causes.add(self._tracking.short_of_goal(end) if self.causes.has("tracking_error") else ())
@@ -169,3 +171,19 @@ class GripExecutor(JointExecutor):
         if moving and not (self._before.robot.held and self._motion.gripped):
             self._hold()
         return 0.0
+
+
+class VacuumExecutor(JointExecutor):
+    def start(self) -> None:
+        self.context.controllers.switch_vacuum(self.chunk.action.width == VACUUM_ON)
+
+    def come_to_rest(self, has_arrived: bool) -> None:
+        """Switches off a vacuum that has found no seal. One that has found it stays on, as a stop keeps the grip."""
+        super().come_to_rest(has_arrived)
+        if self._reading and not (self._reading.grip_force or self._before.robot.squeezing):
+            # If it cannot be, the monitors stop a cup that takes hold of something later.
+            with suppress(Refusal):
+                self.context.controllers.switch_vacuum(False)
+
+    def _begin_stopping(self) -> float:
+        return max(self.chunk.duration - self._clock.elapsed, 0.0)

@@ -12,6 +12,7 @@ from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.shapes import bottom, surface_heights
 from mcp_robot.model.geometry.transforms import angle_between, to_matrix, transform, turn_between
+from mcp_robot.model.group import Group
 from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE
 from mcp_robot.model.objects.supports import Supports
@@ -49,20 +50,30 @@ def report_of(motion: Motion, end: Reading, was_cut_short: bool) -> GetSnapshot:
     return call.but(pushed=push.name, pushed_to=tuple(position.tolist())) if share > 0.0 else call
 
 
-def shortfalls(action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Violation]:
-    violations = []
-    expected = {"grasp": action.object, "release": None}.get(action.effect or "", before.robot.held)
+def _of_the_cup(action: ActionChunk, expected: str | None, before: Snapshot, now: Snapshot) -> list[Violation]:
+    if expected is not None and now.robot.held != expected:
+        message = f"The cup {'lost' if before.robot.held else 'did not seal on'} {expected}."
+        return [Violation(code="grasp_failed", message=message, bodies=(expected,))]
+    if action.width and now.robot.squeezing:
+        return [Violation(code="tracking_error", message="The cup is still sealed, with the vacuum switched off.")]
+    return []
+
+
+def _of_the_fingers(action: ActionChunk, expected: str | None, before: Snapshot, now: Snapshot) -> list[Violation]:
+    width = now.robot.gripper_width
     if expected is not None and now.robot.held != expected:
         what = "closed without finding" if before.robot.held is None else "lost"
-        message = f"The fingers {what} {expected}; they are {now.robot.gripper_width:.4f} m apart."
-        violations.append(Violation(code="grasp_failed", message=message, bodies=(expected,)))
-    elif action.width is not None and expected is None:
-        error = abs(now.robot.gripper_width - action.width)
-        if error > WIDTH_TOLERANCE:
-            message = f"The gripper stopped at {now.robot.gripper_width:.4f} m instead of {action.width:.4f} m."
-            violations.append(
-                Violation(code="tracking_error", message=message, value=error, limit=WIDTH_TOLERANCE, unit="m")
-            )
+        message = f"The fingers {what} {expected}; they are {width:.4f} m apart."
+        return [Violation(code="grasp_failed", message=message, bodies=(expected,))]
+    if action.width is not None and expected is None and (error := abs(width - action.width)) > WIDTH_TOLERANCE:
+        message = f"The gripper stopped at {width:.4f} m instead of {action.width:.4f} m."
+        return [Violation(code="tracking_error", message=message, value=error, limit=WIDTH_TOLERANCE, unit="m")]
+    return []
+
+
+def shortfalls(group: Group, action: ActionChunk, before: Snapshot, now: Snapshot) -> list[Violation]:
+    expected = {"grasp": action.object, "release": None}.get(action.effect or "", before.robot.held)
+    violations = (_of_the_cup if group.suction else _of_the_fingers)(action, expected, before, now)
     if action.effect == "touch_down" and not now.robot.supported:
         for support in (item for item in now.objects if item.name in action.contacts and not item.counts_as_support):
             message = (

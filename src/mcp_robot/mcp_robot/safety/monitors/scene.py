@@ -56,7 +56,7 @@ class _RemainingPath:
             item.but(
                 graspable=False,
                 pushable=False,
-                touchable=item.touchable or item.pushable or (item.graspable and group.gripper is not None),
+                touchable=item.touchable or item.pushable or (item.graspable and group.holder is not None),
             )
             for item in objects
         )

@@ -17,7 +17,7 @@ from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstrain
 from mcp_robot.safety.filters.arm.loads import weight_of_payload
 from mcp_robot.safety.monitors.force import FORCE_NOISE, excess_force
 from mcp_robot.safety.monitors.path import nearest_place
-from mcp_robot.safety.monitors.tracking import lost_grasp, tracking_errors
+from mcp_robot.safety.monitors.tracking import lost_grasp, stray_seal, tracking_errors
 from mcp_robot.safety.verifier.hold import known_mass
 
 # A drive interpolates between commands, so it is this many of them behind, besides the latency.
@@ -45,7 +45,8 @@ class StreamMonitor:
         self, time: float, reading: Reading, tool: Array, force: float, constraint: CollisionConstraint
     ) -> list[Violation]:
         self._tool_points.append(tool[:3, 3])
-        grasp = lost_grasp(self._held.name, time, self._first, reading) if self._held else []
+        held = self._held
+        grasp = lost_grasp(held.name, time, self._first, reading) if held else stray_seal(self._group, time, reading)
         footing = drifted(self._group.robot, self._first.vehicle, reading.vehicle, "under its moving arm")
         footing += posture_changes(self._group, posture_of(constraint.snapshot.robot), reading.posture, under_way=True)
         return self._force(time, force, constraint) + grasp + footing + self._tracking(time, reading)

@@ -41,6 +41,14 @@ def lost_grasp(held: str, time: float, first: Reading, reading: Reading) -> list
     return [Violation(code="grasp_failed", message=message, bodies=(held,), time=time)]
 
 
+def stray_seal(group: Group, time: float, reading: Reading) -> list[Violation]:
+    """Reports an empty cup that has taken hold of something, as it can if its vacuum was left on."""
+    if not (group.suction and reading.grip_force):
+        return []
+    message = f"The cup sealed on something at t = {time:.3f} s. Open the gripper to switch the vacuum off."
+    return [Violation(code="grasp_failed", message=message, bodies=(group.suction.link,), time=time)]
+
+
 class TrajectoryMonitor(Monitor):
     def __init__(self, motion: Motion, first: Reading) -> None:
         self._motion, self._group = motion, motion.group
@@ -88,7 +96,8 @@ class TrajectoryMonitor(Monitor):
         return [Violation(code="tracking_error", message=message, joint=name, value=value, limit=limit, unit=unit)]
 
     def _grasp(self, time: float, reading: Reading) -> list[Violation]:
-        held = self._motion.snapshot.robot.held
-        if held is None or self._motion.chunk.action.kind == "grip":
+        kind, state = self._motion.chunk.action.kind, self._motion.snapshot.robot
+        if kind == "grip" or (state.squeezing and not state.held):
             return []
-        return lost_grasp(held, time, self._first, reading)
+        held = state.held
+        return lost_grasp(held, time, self._first, reading) if held else stray_seal(self._group, time, reading)

@@ -71,7 +71,7 @@ class AllowedCollisions:
 
         items = [body.object if body.role == "object" else None for body in collision_scene.bodies]
         mover = collision_scene.roles[collision_scene.first]
-        tool = mover == ("finger" if group.gripper else "hand")
+        tool = mover == ("finger" if group.holder else "hand")
         graspable = of_second([bool(item and item.graspable) for item in items])
         for_the_tool = of_second([bool(item and (item.touchable or item.pushable)) for item in items])
         # Clutter gets a NaN, so it is never a support: nobody knows what it would bear.

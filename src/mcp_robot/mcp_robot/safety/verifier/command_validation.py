@@ -8,6 +8,7 @@ from mcp_robot.contracts.limits import MAX_MAGNITUDE, MAX_POINTS, MAX_SECONDS, M
 from mcp_robot.contracts.planning import Trajectory, TrajectoryChunk, Travel
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.group import Group
+from mcp_robot.model.parts.suction import VACUUM_OFF, VACUUM_ON
 from mcp_robot.model.robot import RobotModel
 
 _SHORTEST_SEGMENT = 1e-6
@@ -54,6 +55,10 @@ def require_well_formed_trajectory(group: Group, trajectory: Trajectory) -> None
 
 
 def require_width(group: Group, width: float) -> None:
+    if group.suction:
+        if not VACUUM_ON <= width <= VACUUM_OFF:
+            raise refusal("malformed", "For a suction cup, a width of 0 switches the vacuum on, and 1 switches it off.")
+        return
     gripper = group.hand.gripper
     if not group.hand.min_width <= width <= group.hand.max_width:
         raise refusal(

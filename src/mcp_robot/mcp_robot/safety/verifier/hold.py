@@ -12,7 +12,7 @@ import numpy as np
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.kernels.rnea import CENTRE, FORCE, MOMENT, POSITION, TENSOR, VELOCITY
-from mcp_robot.model.geometry.deterministic_math import dot, norms, sin
+from mcp_robot.model.geometry.deterministic_math import dot, norm, norms, sin
 from mcp_robot.model.geometry.shapes import radius_of
 from mcp_robot.model.geometry.transforms import GRAVITY, Array
 from mcp_robot.model.group import Group
@@ -21,6 +21,7 @@ from mcp_robot.model.objects.containers import DEFAULT_MAX_TILT, contents_of
 from mcp_robot.model.objects.payload import with_payload
 from mcp_robot.model.objects.supports import loose_riders, mass_is_known
 from mcp_robot.model.parts.profile import Gripper
+from mcp_robot.model.parts.suction import Suction
 from mcp_robot.model.parts.tolerances import Safety
 
 # Friction is known poorly, so a grip must be twice what would just hold.
@@ -29,19 +30,23 @@ HOLD_SAFETY = 2.0
 FRAGILE_SHARE = 0.8
 # Friction resists pivoting with this lever in metres, the mean distance from the middle of a pad of about 16 mm.
 PAD_LEVER = 0.006
+# A cup's four loads add up, to about this times the root of the sum of their squares.
+CUP_COMBINED = 1.5
 # An object is lifted by this many metres to be weighed. Until then, no move may take it further than twice that.
 WEIGHING_LIFT = 0.005
 # An object that the agent declared is credited with this coefficient of friction at most.
 _MOST_DECLARED_FRICTION = 0.5
 
 
-def grip_friction(gripper: Gripper, item: SceneObject) -> float:
+def grip_friction(gripper: Gripper | Suction, item: SceneObject) -> float:
     return min(gripper.friction, item.friction, _MOST_DECLARED_FRICTION if item.added_by_agent else math.inf)
 
 
 def lasting_grip(group: Group, snapshot: Snapshot) -> float | None:
     """Returns the grip force in newtons that a hold may count on, or None if that is not known."""
     gripper, force = group.gripper, snapshot.robot.grip_force
+    if group.suction:
+        return min(force or 0.0, group.suction.max_force)
     if gripper is None or (force is None and gripper.enforces_force):
         return None
     return gripper.lasting_force if force is None else min(force, gripper.lasting_force)
@@ -111,21 +116,37 @@ class GripLoad:
     """Computes the grip force that an object needs as the arm moves, when it is gripped as in a snapshot."""
 
     def __init__(self, kinematics: Kinematics, snapshot: Snapshot, item: SceneObject) -> None:
-        gripper = kinematics.group.hand.gripper
-        self._kinematics, self._friction = kinematics, grip_friction(gripper, item)
+        self._kinematics, self._friction = kinematics, grip_friction(kinematics.group.require_holder(), item)
         self._inertias = np.zeros(kinematics.inertias.shape)
         self._inertias[-1] = with_payload(kinematics, snapshot, item)[-1]
-        # The pads hold it at both ends of the line between them, so an offset along that line is no lever.
-        centre, across = self._inertias[-1, CENTRE:TENSOR], np.array(gripper.opens_along)
-        centre -= across * dot(centre, across) + kinematics.group.hand.stroke.pad_point(snapshot.robot.gripper_width)
+        centre = self._inertias[-1, CENTRE:TENSOR]
+        if hand := kinematics.group.end_effector:
+            # The pads hold it at both ends of the line between them, so an offset along that line is no lever.
+            across = np.array(hand.gripper.opens_along)
+            centre -= across * dot(centre, across) + hand.stroke.pad_point(snapshot.robot.gripper_width)
         self.offset: Array = centre.copy()
+
+    @property
+    def carries(self) -> float:
+        """The most force that it carries for each newton of grip."""
+        return 2 * self._friction
+
+    def failure(self, demand: Array) -> tuple[str, str]:
+        """Says how the object would be lost under that row of `demands`, and what would help."""
+        if norm(demand[3:]) > norm(demand[:3]) and norm(self.offset) > PAD_LEVER:
+            text = f"pivot in the fingers, which hold it {norm(self.offset):.3f} m from its centre"
+            return text, "grip it nearer to its centre"
+        return "slip out of the fingers", ""
+
+    def _scaled(self, x: Array, force: Array, moment: Array) -> Array:
+        return np.asarray(np.hstack([force, moment / PAD_LEVER]) / (2 * self._friction))
 
     def demands(self, x: Array, rates: Array, accelerations: Array) -> Array:
         """Returns a scaled wrench (rows, 6), whose norm is the grip force in newtons that would just hold."""
         rows = self._kinematics.dynamics(self._inertias, x, rates, accelerations)
         force = rows[:, FORCE:MOMENT]
         moment = rows[:, MOMENT:POSITION] - np.cross(rows[:, POSITION:VELOCITY], force)
-        return np.hstack([force, moment / PAD_LEVER]) / (2 * self._friction)
+        return self._scaled(x, force, moment)
 
     def slowing(self, x: Array, rates: Array, accelerations: Array, most: float) -> float:
         """Returns the factor on the duration that keeps each demand within `most` newtons.
@@ -139,3 +160,30 @@ class GripLoad:
         # All but gravity's share falls with the square of the factor, which gives a quadratic in that square.
         along = np.add.reduce(still * moving, -1)
         return math.sqrt(float(((along + np.sqrt(along * along + np.square(norms(moving)) * room)) / room).max()))
+
+
+class CupLoad(GripLoad):
+    """The same for a suction cup, whose grip is the pull that would tear it off.
+
+    The vacuum must bear the pull, press the lip on hard enough for friction to bear the shear and the twist, and
+    outweigh the moment that would peel it off about its rim.
+    """
+
+    carries = 1 / CUP_COMBINED
+
+    def failure(self, demand: Array) -> tuple[str, str]:
+        if norm(demand[3:]) > norm(demand[:3]):
+            return "peel off the cup", "keep the cup pointing down, over its centre"
+        return "be torn off the cup", ""
+
+    def _scaled(self, x: Array, force: Array, moment: Array) -> Array:
+        cup = self._kinematics.group.suction
+        assert cup
+        axes = np.array([self._kinematics.tool_pose(row)[:3, 2] for row in x])
+        pull, twist = (axes * np.add.reduce(axes * part, -1)[:, None] for part in (force, moment))
+        tilting = moment - twist + twist / self._friction
+        return np.hstack([pull + (force - pull) / self._friction, tilting / cup.radius], dtype=float) * CUP_COMBINED
+
+
+def load_on(kinematics: Kinematics, snapshot: Snapshot, item: SceneObject) -> GripLoad:
+    return (CupLoad if kinematics.group.suction else GripLoad)(kinematics, snapshot, item)

@@ -316,7 +316,7 @@ class Adapter(Component):
 
     def _let_go(self) -> None:
         """Lets go of what is held. This works during a lock-out, and does not end it."""
-        if not (hands := [own for own in self._contexts.values() if own.bodies.group.end_effector]):
+        if not (hands := [own for own in self._contexts.values() if own.bodies.group.holder]):
             raise refusal("unavailable", f"The {self._robot.profile.name} has no gripper.")
         if self._halt().state != "idle":
             # A silence of this node has been noted as a lock-out by now, and must not hold the command back.

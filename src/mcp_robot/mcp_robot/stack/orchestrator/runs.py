@@ -101,7 +101,7 @@ class Runner:
             elif (ordinal := missed_pick(self._tiers.robot, plan, result)) is not None and retries < MOST_RETRIES:
                 request, retries = self._after_a_miss(plan, ordinal), retries + 1
                 again = "was tried again" if request else "could not be found again"
-                notes[f"The fingers missed {plan.chunks[ordinal].action.object}, which {again}."] = None
+                notes[f"The hand missed {plan.chunks[ordinal].action.object}, which {again}."] = None
                 result = result.but(state=self._state)
             if request is None:
                 break

@@ -19,6 +19,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.group import Group
 from mcp_robot.runtime.deadlines import result_within, wait_until
 from mcp_robot.safety.execution.drivers import AT_ONCE, ControllerFeedback, Rejected, Takeover, Withheld, tolerances_for
+from mcp_robot_nodes.drivers.ros2_control.gpio import Valve
 from mcp_robot_nodes.drivers.ros2_control.gripper_actions import grip_goal, gripper_actions
 from mcp_robot_ros.clients import Goal
 from mcp_robot_ros.lifecycle import ManagedNode
@@ -79,6 +80,7 @@ class ControllerClients:
         }
         for client in self._clients.values():
             node.until_cleanup(client.destroy)
+        self._valve = Valve(node, group.suction) if group.suction else None
         # The status is kept serialised, as it lists all recent goals and is seldom needed.
         self._statuses: bytes | None = None
         if group.has_arm and group.robot.on_hardware:
@@ -176,3 +178,11 @@ class ControllerClients:
         point = Trajectory(joint_names=(joint,), times=(0.0,), positions=(position,))
         self._record(Command(kind="grip", sent_ns=sent_ns, start_ns=sent_ns, trajectory=point, force=force))
         return goal
+
+    def switch_vacuum(self, on: bool) -> None:
+        assert self._valve
+        if not self._may_send():
+            raise Rejected(
+                [Violation(code="unavailable", message="The vacuum was not switched, as nothing may be sent.")]
+            )
+        self._valve.switch(on)

@@ -14,7 +14,7 @@ from mcp_robot.model.objects.containers import laden
 from mcp_robot.model.objects.payload import with_payload
 from mcp_robot.model.zmp import Balance
 from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
-from mcp_robot.safety.verifier.hold import GripLoad, grip_friction, known_mass, lasting_grip
+from mcp_robot.safety.verifier.hold import GripLoad, known_mass, lasting_grip, load_on
 from mcp_robot.safety.verifier.tilt import LoadTilt
 
 # Commands use only a part of each limit. The rest is for the servos' corrections, and for what falls between samples.
@@ -52,15 +52,11 @@ class Loads:
         self._hand = group.coordinates((), snapshot.robot.gripper_width)
         self._causes, self._balance = ["torque"] * (2 * len(group.joint_names)), None
         self._grip_load: GripLoad | None = None
-        if held and group.gripper and (grip := lasting_grip(group, snapshot)) is not None:
-            friction = 2 * grip_friction(group.gripper, held) * grip
-            # This limit is for each axis, so that the three together stay within what friction carries beside the
-            # weight.
-            carried_acceleration = (_GRIP_SHARE * friction / laden(held, snapshot.objects).mass - GRAVITY) / math.sqrt(
-                3.0
-            )
-            self._limits = np.append(self._limits, [carried_acceleration] * 3)
-            self._grip_load, self._grip = GripLoad(kinematics, snapshot, held), _GRIP_SHARE * grip
+        if held and group.holder and (grip := lasting_grip(group, snapshot)) is not None:
+            self._grip_load, self._grip = load_on(kinematics, snapshot, held), _GRIP_SHARE * grip
+            spare = _GRIP_SHARE * (self._grip_load.carries * grip) / laden(held, snapshot.objects).mass - GRAVITY
+            # This limit is for each axis, so that the three together stay within what is carried beside the weight.
+            self._limits = np.append(self._limits, [spare / math.sqrt(3.0)] * 3)
             self._causes += ["grip"] * 7
         self._tilt = LoadTilt.of(kinematics, snapshot)
         self._causes += ["tilt"] * 2 * bool(self._tilt)

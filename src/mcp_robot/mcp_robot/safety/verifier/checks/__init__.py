@@ -14,6 +14,7 @@ from mcp_robot.safety.verifier.checks.posture import Posture
 from mcp_robot.safety.verifier.checks.pushing import Pushing
 from mcp_robot.safety.verifier.checks.release import Release
 from mcp_robot.safety.verifier.checks.rest import AtRest
+from mcp_robot.safety.verifier.checks.sealing import Sealing
 from mcp_robot.safety.verifier.checks.stability import Stability
 from mcp_robot.safety.verifier.checks.tilt import Tilt
 from mcp_robot.safety.verifier.checks.tool_speed import ToolSpeed
@@ -40,6 +41,7 @@ CHECKS: tuple[Check, ...] = (
     GripForce(),
     Centring(),
     DeclaredStop(),
+    Sealing(),
     Release(),
     Hold(),
     Tilt(),

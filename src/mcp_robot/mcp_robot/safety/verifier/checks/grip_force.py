@@ -44,6 +44,8 @@ class GripForce(Check):
     kinds = ("grip",)
 
     def run(self, motion: Motion) -> Report:
+        if motion.group.suction:
+            return Report()
         gripper, force = motion.group.hand.gripper, motion.chunk.action.force
         assert force is not None
         because = ""

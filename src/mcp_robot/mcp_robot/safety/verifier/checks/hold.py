@@ -15,10 +15,9 @@ from mcp_robot.model.prediction import with_joints_at
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
 from mcp_robot.safety.verifier.hold import (
     HOLD_SAFETY,
-    PAD_LEVER,
     WEIGHING_LIFT,
-    GripLoad,
     lasting_grip,
+    load_on,
     must_be_weighed,
     not_weighed,
     reasons_to_stay,
@@ -64,16 +63,14 @@ class Hold(Check):
         return bool(landing and landing.drop <= RESTING_GAP / 2 and landing.margin() > 0.0)
 
     def _friction(self, motion: Motion, item: SceneObject, grip: float) -> Report:
-        load, samples = GripLoad(motion.kinematics, motion.after_grip, item), motion.samples()
+        load, samples = load_on(motion.kinematics, motion.after_grip, item), motion.samples()
         demands = load.demands(*samples)
         worst = demands[int(norms(demands).argmax())]
         if (needed := HOLD_SAFETY * norm(worst)) <= grip:
             return Report((), Margin(check=self.name, value=grip - needed, unit="N", where=item.name))
         factor, advice = slowing(load.slowing(*samples, grip / HOLD_SAFETY))
-        failure = "slip out of the fingers"
-        if norm(worst[3:]) > norm(worst[:3]) and norm(load.offset) > PAD_LEVER:
-            failure = f"pivot in the fingers, which hold it {norm(load.offset):.3f} m from its centre"
-            advice += " Or grip it nearer to its centre." if advice else " Grip it nearer to its centre."
+        failure, remedy = load.failure(worst)
+        advice += f" {'Or ' + remedy if advice else remedy.capitalize()}." if remedy else ""
         message = (
             f"{item.name} would {failure}: holding {laden(item, motion.snapshot.objects).mass:.3g} kg takes a grip of "
             f"{math.ceil(needed * 10) / 10:g} N, and it has {grip:.3g} N.{advice}"
