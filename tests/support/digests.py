@@ -27,6 +27,7 @@ TASKS = {
     "panda, kinematic": [_PICK, {"skill": "move_to_pose", "position": (0.5, 0.0, -0.1)}],
     "ur5": [_joint("elbow_joint", 1.0), "move above the bin", ("joint_velocity", [0.5, 0.5])],
     "ur5_pal": [_PICK, "close the gripper"],
+    "ur5_suction": ["pick up carton_1", "open the gripper"],
     "so101": [_PICK, ("joint_velocity", [0.3])],
     "talos": [_joint("arm_left_2_joint", 0.5), _joint("torso_2_joint", 0.7), ("joint_velocity", [0.2, 0.2])],
     "talos_dual": [_joint("arm_right_2_joint", -0.5), _joint("torso_1_joint", 0.3), _joint("arm_right_4_joint", -1.0)],

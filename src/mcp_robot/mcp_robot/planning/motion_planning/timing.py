@@ -18,7 +18,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.motion_planning.spline import LEAD_IN, shares_of_limits, spline_trajectory
-from mcp_robot.safety.verifier.hold import HOLD_SAFETY, GripLoad, lasting_grip
+from mcp_robot.safety.verifier.hold import HOLD_SAFETY, lasting_grip, load_on
 
 _SHORTEST_INTERVAL = 0.04
 _MOST_INTERVALS = 250
@@ -90,11 +90,11 @@ class TimeParameterization:
             return 1.0
         knots = spline_trajectory(self._group.joint_names, control, interval, LEAD_IN)
         x, rates, accelerations = (
-            np.pad(np.reshape(values, (len(knots.times), -1)), ((0, 0), (0, 1)))
+            self._group.coordinate_rows(np.reshape(values, (len(knots.times), -1)))
             for values in (knots.positions, knots.velocities, knots.accelerations)
         )
         most = _GRIP_SHARE * grip / HOLD_SAFETY
-        factor = GripLoad(self._kinematics, snapshot, held).slowing(x, rates, accelerations, most)
+        factor = load_on(self._kinematics, snapshot, held).slowing(x, rates, accelerations, most)
         return factor if 1.0 < factor < np.inf else 1.0
 
     def _overrun(self, control: Array, interval: float) -> float:
