@@ -35,6 +35,7 @@ class GroupView(Result):
     tool_speed: float | None = None
     workspace: dict[str, list[float]] | None = None
     gripper: dict[str, float] | None = None
+    suction: dict[str, float] | None = None
     interfaces: list[str]
 
 
