@@ -1,5 +1,6 @@
 import argparse
 import importlib
+import inspect
 import os
 import platform
 import shutil
@@ -10,10 +11,12 @@ from pathlib import Path
 
 from tests.harness.harm.arms import ARMS
 from tests.harness.harm.episodes import Episode
+from tests.harness.jobs.catalogue import JOBS
 
 BENCHMARKS = {
     "stack": "start-up time, memory, and the time from a tool call to a controller's goal",
     "pick": "the main job from seeded starting poses, judged by the simulator",
+    "jobs": "poses, shelves, cups, meshes and suction in seeded scenes, judged by the simulator",
     "sight": "the main job on seeded tables of unknown objects, by a noisy depth camera",
     "locate": "locate and calibrate-camera against the simulator's truth",
     "safety": "the verifier against an independent oracle",
@@ -48,13 +51,14 @@ def _program(text):
     return Path(found).resolve()
 
 
-def _harm_options(parser):
+def _trial_options(parser):
     """Returns their names. One that is not given is left to the benchmark's own default."""
-    group = parser.add_argument_group("harm, whose cases are calls", argument_default=argparse.SUPPRESS)
+    group = parser.add_argument_group("harm, whose cases are calls, and jobs", argument_default=argparse.SUPPRESS)
     options = [
         group.add_argument("--command", type=_program, metavar="RUN", help="a checkout's run, to judge its ROS stack"),
         group.add_argument("--robots", nargs="+", choices=ARMS, help="default: each in turn"),
-        group.add_argument("--first-seed", type=int, metavar="SEED", help="default: 0"),
+        group.add_argument("--first-seed", type=int, metavar="SEED", help="default: 0 for harm, and 1000 for jobs"),
+        group.add_argument("--jobs", nargs="+", choices=JOBS, help="default: all of them"),
         group.add_argument("--episodes", nargs="+", type=Episode.named, metavar="ROBOT/SEED/N", help="show only these"),
         group.add_argument("--minutes", type=float, help="begin no episode after this long"),
         group.add_argument("--results", type=Path, metavar="FILE", help="append to this, and skip what it has"),
@@ -71,7 +75,7 @@ def main():
     parser.add_argument("--count", type=int, help="how many cases, instead of each benchmark's own number")
     parser.add_argument("--problems", type=Path, metavar="ARCHIVE", help="MotionBenchMaker's problems for the Panda")
     parser.add_argument("--clones", type=Path, metavar="DIR", help="a folder with clones of the vendors' repositories")
-    harm = _harm_options(parser)
+    of_trials = _trial_options(parser)
     arguments = parser.parse_args()
     data = {name: getattr(arguments, option) for name, option in _DATA.items()}
     for name in data.keys() & arguments.names:
@@ -93,7 +97,8 @@ def main():
             print(f"not run, as --{_DATA[name]} was not given")
             continue
         module = importlib.import_module(f"benchmarks.{name}")
-        options = {key: value for key, value in vars(arguments).items() if name == "harm" and key in harm}
+        taken = of_trials & inspect.signature(module.run).parameters.keys()
+        options = {key: value for key, value in vars(arguments).items() if key in taken}
         given = [data[name]] if name in data else []
         passed &= module.run(arguments.count or module.COUNT, *given, **options)
     sys.exit(0 if passed else 1)

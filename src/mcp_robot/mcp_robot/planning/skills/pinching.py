@@ -163,7 +163,7 @@ class Pinching(Taking):
 
     def _preparation(self, opening: float) -> list[ActionChunk]:
         setting = ActionChunk(kind="grip", summary=f"set the gripper to {opening:.3f} m", width=opening)
-        return [setting] * (opening != self._context.snapshot.robot.gripper_width)
+        return [setting] if opening != self._context.snapshot.robot.gripper_width else []
 
     def _gripping(self, holding: PlanningContext) -> Option:
         grip, weighing = self._grip(holding, self._hand.min_width), weigh(holding)

@@ -182,7 +182,8 @@ class CupLoad(GripLoad):
         axes = np.array([self._kinematics.tool_pose(row)[:3, 2] for row in x])
         pull, twist = (axes * np.add.reduce(axes * part, -1)[:, None] for part in (force, moment))
         tilting = moment - twist + twist / self._friction
-        return np.hstack([pull + (force - pull) / self._friction, tilting / cup.radius], dtype=float) * CUP_COMBINED
+        scaled: Array = np.hstack([pull + (force - pull) / self._friction, tilting / cup.radius]) * CUP_COMBINED
+        return scaled
 
 
 def load_on(kinematics: Kinematics, snapshot: Snapshot, item: SceneObject) -> GripLoad:

@@ -1,0 +1,50 @@
+"""Tasks of more than one plan: rounds that repeat, and grasps that are tried again."""
+
+import json
+
+import pytest
+
+from tests.support.in_process import in_process
+from tests.support.stack import codes_of
+
+THERE_AND_BACK = [{"skill": "place", "object": "cube", "position": [0.5, y]} for y in (0.08, -0.05)]
+
+
+def test_each_round_is_done_and_the_result_stays_short(stack, agent):
+    once = agent.do("submit_task", steps=THERE_AND_BACK, execute=True, speed=1.0)
+    commands = stack.twin().commands
+    thrice = agent.do("submit_task", steps=THERE_AND_BACK, execute=True, speed=1.0, repeat=3)
+    assert thrice["repetitions"] == 3 and stack.twin().commands - commands > 2.5 * commands
+    assert len(json.dumps(thrice)) < 1.2 * len(json.dumps(once))
+    assert stack.truth("cube").pose.position == pytest.approx((0.5, -0.05, 0.02), abs=0.003)
+
+
+def test_a_round_that_is_refused_ends_the_task_and_is_not_counted(stack, agent):
+    push = {"skill": "push", "object": "cube", "direction": [1, 0, 0], "distance": 0.1}
+    result = agent("submit_task", steps=[push], execute=True, speed=1.0, repeat=9, wait=120)
+    assert result["status"] == "failed" and 1 <= result["repetitions"] < 9
+    assert stack.truth("cube").pose.position[0] == pytest.approx(0.5 + 0.1 * result["repetitions"], abs=0.02)
+
+
+def test_a_dry_run_says_that_it_is_of_the_first_round(stack, agent):
+    result = agent("submit_task", steps=THERE_AND_BACK, dry_run=True, repeat=2)
+    assert result["status"] == "certified" and "first stage" in result["warnings"][0]
+    assert stack.twin().commands == 0
+
+
+def test_a_missed_grasp_is_tried_again_until_it_holds(tmp_path, monkeypatch):
+    with in_process(tmp_path, "ur5_suction") as stack:
+        vacuum = stack.simulation.arms[0].vacuum
+        update = vacuum.update
+        monkeypatch.setattr(vacuum, "update", lambda seconds, _: update(seconds, leaks=vacuum.switchings < 2))
+        result = stack.agent.task("put carton_1 on the pallet")
+        assert result["warnings"] == ["The hand missed carton_1, which was tried again."]
+        assert stack.truth("carton_1").pose.position[2] == pytest.approx(0.07, abs=0.001)
+
+
+def test_a_grasp_that_always_misses_is_tried_three_times(tmp_path):
+    with in_process(tmp_path, "ur5_suction") as stack:
+        stack.inject("slip")
+        result = stack.agent("submit_task", instruction="pick up carton_1", execute=True)
+        assert (result["status"], codes_of(result)) == ("failed", {"grasp_failed"})
+        assert stack.simulation.arms[0].vacuum.switchings == 6
