@@ -11,25 +11,27 @@ THERE_AND_BACK = [{"skill": "place", "object": "cube", "position": [0.5, y]} for
 
 
 def test_each_round_is_done_and_the_result_stays_short(stack, agent):
+    before = stack.twin().goals
     once = agent.do("submit_task", steps=THERE_AND_BACK, execute=True, speed=1.0)
-    commands = stack.twin().commands
+    after = stack.twin().goals
     thrice = agent.do("submit_task", steps=THERE_AND_BACK, execute=True, speed=1.0, repeat=3)
-    assert thrice["repetitions"] == 3 and stack.twin().commands - commands > 2.5 * commands
+    assert thrice["repetitions"] == 3 and stack.twin().goals - after == 3 * (after - before)
     assert len(json.dumps(thrice)) < 1.2 * len(json.dumps(once))
     assert stack.truth("cube").pose.position == pytest.approx((0.5, -0.05, 0.02), abs=0.003)
 
 
 def test_a_round_that_is_refused_ends_the_task_and_is_not_counted(stack, agent):
-    push = {"skill": "push", "object": "cube", "direction": [1, 0, 0], "distance": 0.1}
+    push = {"skill": "push", "object": "cube", "direction": [1, 0], "distance": 0.1}
     result = agent("submit_task", steps=[push], execute=True, speed=1.0, repeat=9, wait=120)
     assert result["status"] == "failed" and 1 <= result["repetitions"] < 9
     assert stack.truth("cube").pose.position[0] == pytest.approx(0.5 + 0.1 * result["repetitions"], abs=0.02)
 
 
 def test_a_dry_run_says_that_it_is_of_the_first_round(stack, agent):
+    before = stack.twin()
     result = agent("submit_task", steps=THERE_AND_BACK, dry_run=True, repeat=2)
     assert result["status"] == "certified" and "first stage" in result["warnings"][0]
-    assert stack.twin().commands == 0
+    assert stack.twin() == before
 
 
 def test_a_missed_grasp_is_tried_again_until_it_holds(tmp_path, monkeypatch):

@@ -22,9 +22,9 @@ def test_a_carton_goes_on_to_the_pallet(stack, agent):
 
 
 def test_the_vacuum_is_not_switched_on_in_mid_air(stack, agent):
-    result = agent("set_gripper", width=0.0)
+    before, result = stack.twin(), agent("set_gripper", width=0.0)
     assert codes_of(result) == {"not_permitted"} and "is on nothing" in result["violations"][0]["message"]
-    assert stack.twin().commands == 0
+    assert stack.twin() == before
 
 
 def test_a_carton_is_not_let_fall(stack, agent):
@@ -52,13 +52,14 @@ def test_a_cup_that_leaks_reports_no_grasp_and_is_switched_off(stack, agent):
 @pytest.mark.parametrize(
     ("step", "code"),
     [
-        ({"skill": "push", "object": "carton_1", "direction": [1, 0, 0], "distance": 0.05}, "unsupported"),
+        ({"skill": "push", "object": "carton_1", "direction": [1, 0], "distance": 0.05}, "unavailable"),
         ({"skill": "pick", "object": "carton_1", "force": 5.0}, "malformed"),
     ],
 )
 def test_what_only_fingers_can_do_is_refused(stack, agent, step, code):
+    before = stack.twin()
     assert codes_of(agent("submit_task", steps=[step], execute=True)) == {code}
-    assert stack.twin().commands == 0
+    assert stack.twin() == before
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_what_the_cup_cannot_hold_is_refused_with_the_cause(tmp_path, changes, c
     with in_process(tmp_path / "home", "ur5_suction", scene) as stack:
         result = stack.agent("submit_task", instruction="pick up the carton", execute=True)
         assert codes_of(result) == {code} and cause in result["violations"][0]["message"]
-        assert stack.twin().commands == 0
+        assert stack.twin().goals == 0
 
 
 def test_it_works_without_physics_too(tmp_path):
