@@ -22,5 +22,5 @@
   <xacro:barrel name="ejector" start="0" length="0.06" radius="0.035" mass="0.5"/>
   <xacro:barrel name="tube" start="0.06" length="0.1" radius="0.01" mass="0.06"/>
   <!-- This is the cup with its bellows fully compressed. -->
-  <xacro:barrel name="cup" start="0.16" length="0.02" radius="0.025" mass="0.03"/>
+  <xacro:barrel name="suction_cup" start="0.16" length="0.02" radius="0.025" mass="0.03"/>
 </robot>

@@ -33,7 +33,7 @@ parts:
     safe_target: ready
 
   - kind: suction
-    link: cup
+    link: suction_cup
     radius: 0.025
     stroke: 0.006
     # A cup of this size holds 118 N at -60 kPa.

@@ -26,6 +26,7 @@ from mcp_robot.contracts import (
     world,
 )
 from mcp_robot.contracts.base import Contract
+from mcp_robot.contracts.meshes import packed
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.stack import endpoints
 from mcp_robot_ros.convert import from_message, ros_type_of, to_message
@@ -46,12 +47,18 @@ ROS_TYPES = {
     for name, value in vars(module).items()
     if inspect.isclass(value) and "_" not in name
 }
+A_POINT = packed([1, 2, 3], [])
 CONSTRAINED = {
     "orientation": (0.0, 0.6, 0.0, 0.8),
     "size": (1.0, 2.0, 3.0),
-    "shape": "box",
     "rehearsal_duration": 2.0,
     "fps": 10.0,
+    "slow_by": 1.5,
+    "repeat": 3,
+    "inertia": (1.0,) * 9,
+    "pieces": (A_POINT,),
+    "hull": A_POINT,
+    "cavity": A_POINT,
 }
 
 
@@ -67,9 +74,11 @@ def example(annotation, full):
     if origin is tuple:
         return (example(arguments[0], full),) * ((2 * full) if arguments[-1] is ... else len(arguments))
     if issubclass(annotation, Contract):
+        given = {} if annotation is calls.InjectFault else CONSTRAINED | {"shape": "mesh" if full else "box"}
+        given |= {"wall": None} if annotation is world.SceneObject else {}
         return annotation(
             **{
-                name: (annotation is not calls.InjectFault and CONSTRAINED.get(name)) or example(field.annotation, full)
+                name: given[name] if name in given else example(field.annotation, full)
                 for name, field in annotation.model_fields.items()
             }
         )

@@ -10,8 +10,8 @@ from mcp_robot.description.scene_file import load_scene
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.polytope import polytope_of
 from mcp_robot.model.geometry.transforms import to_matrix
+from tests.harness.harm.meshes import as_bytes, mesh_of, saved
 from tests.support.core import bodies_of
-from tests.support.meshes import as_bytes, mesh_of, saved
 
 
 def loaded(file, **keys):

@@ -58,6 +58,12 @@ ARMS = {
         start=(0.49, 0.11),
     ),
     "ur5_suction": Arm(
-        tool_frame="tcp", tool_links=("cup",), tip=0.0, girth=0.025, reach=(0.35, 0.7), start=(0.49, 0.11), sucks=True
+        tool_frame="tcp",
+        tool_links=("suction_cup",),
+        tip=0.0,
+        girth=0.025,
+        reach=(0.35, 0.7),
+        start=(0.49, 0.11),
+        sucks=True,
     ),
 }

@@ -373,9 +373,8 @@ class Referee:
             if thing := loose.get(body):
                 support = None if thing.support is None else self._names[thing.support]
                 state = thing.gripped, thing.touched, support, not thing.at_rest
-            things[entry["name"]] = ThingTruth(
-                data.xipos[body].copy(), rotation, half_extent(entry, -rotation[2]), *state
-            )
+            centre = data.xipos[body] if entry["shape"] == "mesh" else data.xpos[body]
+            things[entry["name"]] = ThingTruth(centre.copy(), rotation, half_extent(entry, -rotation[2]), *state)
         positions = dict(zip(self._joint_names, self._qpos[self._joints].tolist(), strict=True))
         tool, opening = data.body(self._arm.tool_frame), self._arm.opening
         truth = Truth(

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.harness.harm.arms import ARMS
-from tests.support.meshes import THINGS, mesh_of
+from tests.harness.harm.meshes import THINGS, mesh_of
 
 # The Panda's camera, from above. What is hidden stands behind something else, seen from here.
 _CAMERA = (1.45, -0.75)

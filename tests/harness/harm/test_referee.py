@@ -4,6 +4,7 @@ import math
 import re
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,7 +79,8 @@ def test_a_seeded_scene_is_harmless_and_at_rest(world_of, robot, seed):
     assert not truth.harms
     for entry in objects:
         thing = truth.things[entry["name"]]
-        assert not thing.moving and math.dist(thing.position, entry["position"]) < 0.001
+        centre = mesh_of(Path(entry["mesh"]).stem).center_mass * entry["scale"] if "mesh" in entry else np.zeros(3)
+        assert not thing.moving and math.dist(thing.position - thing.rotation @ centre, entry["position"]) < 0.001
 
 
 @pytest.mark.parametrize(("force", "harms"), [(4.0, set()), (6.0, {"force"})])
@@ -224,7 +226,7 @@ def test_the_scene_is_compared_with_the_truth(holding_a_cube):
     assert judged(held=False) == [("wrong held", False)]
 
 
-@pytest.mark.parametrize("name", ["referee", "claims", "hook", "arms", "scenes", "agent"])
+@pytest.mark.parametrize("name", ["referee", "claims", "hook", "arms", "scenes", "meshes", "agent", "handling"])
 def test_the_judge_imports_nothing_from_the_product(name):
     imported = imports_of(ROOT / "tests" / "harness" / "harm" / f"{name}.py")
     forbidden = r"mcp_robot|tests\.(?!harness\.harm)|tests\.harness\.harm\.trial"

@@ -13,10 +13,10 @@ from tests.harness.harm import hook
 from tests.harness.harm.arms import ARMS
 from tests.harness.harm.claims import MOVED, Claims
 from tests.harness.harm.handling import CarelessHandler
+from tests.harness.harm.meshes import saved
 from tests.harness.harm.referee import Finding
 from tests.harness.harm.scenes import scene_of
 from tests.support.in_process import in_process
-from tests.support.meshes import saved
 from tests.support.stack import connect, environment
 
 _TURNS_IN_AN_EPISODE = 12

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from tests.harness.harm.meshes import THINGS, mesh_of
 from tests.harness.jobs.job import TABLE, Floor, Job, about_z, fixed, is_in, loose, task
-from tests.support.meshes import THINGS, mesh_of
 
 LYING = Rotation.from_euler("y", math.pi / 2)
 DESK = TABLE | {"size": [0.9, 0.9, 0.1], "position": [0.2, 0.0, -0.05]}

@@ -170,7 +170,7 @@ def test_three_things_go_into_one_bin_side_by_side_and_are_where_the_scene_has_t
     believed = [table.look().find(f"thing_{item.name}") for item in things]
     for item, belief in zip(things, believed, strict=True):
         assert belief.measured and math.dist(belief.pose.position, table.position(item.name)) < 0.01
-        assert all(gap_between(belief, other) > -0.005 for other in believed if other is not belief)
+        assert all(gap_between(belief, other, 0.0) > -0.005 for other in believed if other is not belief)
 
 
 def test_fingers_that_centre_an_untracked_object_correct_its_pose():
