@@ -33,7 +33,7 @@ from tests.support.core import CONFIG, READY, after_plan, bodies_of, codes, plan
 from tests.support.needs import needs_package
 from tests.support.two_arms import write_two_arms
 
-WALL = thing("wall", "box", (0.3, 0.02, 0.7), (0.45, 0.2, 0.35))
+WALL = thing("wall", "box", (0.3, 0.02, 0.7), (0.42, 0.2, 0.35))
 GOAL = turned(j1=1.5)
 REQUEST = Request(steps=(Subgoal(skill="move_to_joints", joint_names=("panda_joint1",), joint_positions=(1.5,)),))
 

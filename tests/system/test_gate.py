@@ -137,7 +137,7 @@ def test_the_adapter_enforces_the_emergency_stop_itself(stack, agent, gate):
 def test_a_long_verification_delays_neither_a_stop_nor_a_heartbeat(stack, agent, gate):
     # The hand grazes many shelves for ten minutes, so the proof must take very many tiny steps.
     for number in range(200):
-        agent.do("add_object", name=f"shelf{number}", shape="box", size=[0.3, 0.3, 0.02], position=[0.33, 0, 0.4595])
+        agent.do("add_object", name=f"shelf{number}", shape="box", size=[0.3, 0.3, 0.02], position=[0.33, 0, 0.464])
     names = list(agent("get_joint_state")["positions"])
 
     def verified_plans():

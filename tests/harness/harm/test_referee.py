@@ -15,6 +15,7 @@ from tests.core.test_layers import imports_of
 from tests.harness.harm import hook
 from tests.harness.harm.arms import ARMS
 from tests.harness.harm.claims import Claims
+from tests.harness.harm.meshes import mesh_of
 from tests.harness.harm.scenes import scene_of
 from tests.support.cameras import write
 from tests.support.core import READY, ROOT, bodies_of
