@@ -23,6 +23,8 @@ from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments, numbe
 
 # Once an object has been put down between two grasps, this many new ones are tried.
 _SECOND_GRASPS = 10
+# Looking for a spot with each of them takes as long as trying the arm at this many poses.
+_EFFORT_OF_A_SECOND_GRASP = 15
 _UPRIGHT = r"(?: (?P<upright>upright))?"
 
 
@@ -42,6 +44,9 @@ def with_a_new_grasp(
                 for up in itertools.islice(
                     Pick().options(picking, Subgoal(skill="pick", object=item.name)), _SECOND_GRASPS
                 ):
+                    if context.effort.left <= 0:
+                        return
+                    context.effort.left -= _EFFORT_OF_A_SECOND_GRASP
                     with suppress(Refusal):
                         for last in finish(replace(context, snapshot=up.after)):
                             chunks = *down.chunks, *up.chunks, *last.chunks
