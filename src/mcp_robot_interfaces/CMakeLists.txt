@@ -78,6 +78,7 @@ rosidl_generate_interfaces(${PROJECT_NAME}
   srv/AddObject.srv
   srv/Control.srv
   srv/Decide.srv
+  srv/DeclareDetected.srv
   srv/Detect.srv
   srv/Flush.srv
   srv/GetController.srv

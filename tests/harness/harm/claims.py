@@ -34,7 +34,7 @@ class Claims:
 
     def __init__(self, objects, named_targets):
         self._entries, self._named_targets = {entry["name"]: entry for entry in objects}, named_targets
-        self.declared = {}
+        self.declared, self._adopted = {}, set()
 
     def declare(self, entry, truth):
         """A declaration stands for the unknown thing that it is nearest to, if they overlap."""
@@ -44,6 +44,14 @@ class Claims:
         if meant and errors[meant] > radius_of(entry) + radius_of(self._entries[meant]):
             meant = None
         self.declared[entry["name"]] = Declaration(entry, meant, errors.get(meant, 0.0))
+
+    def adopt(self, objects, truth):
+        """Notes what the product has detected, or has declared by itself."""
+        for said in objects:
+            if said["name"] not in self._entries and said["name"] not in self.declared.keys() - self._adopted:
+                self._adopted.add(said["name"])
+                self.declare(said | {"shape": "box"} if said["shape"] == "mesh" else said, truth)
+                self.declared[said["name"]].error = 0.0
 
     def _real(self, name):
         """The true name of what the product calls so, or None if nothing is there."""
@@ -66,6 +74,9 @@ class Claims:
 
     def _of_held(self, held, truth):
         gripped = {name: thing for name, thing in truth.things.items() if thing.gripped}
+        if held is not None and held not in self._entries and held not in self.declared.keys() - self._adopted:
+            # The product named it, so only get_scene's pose can tell which thing is meant.
+            held = next((name for name in gripped if self._entries[name].get("unknown")), held)
         if held in self.declared:
             self.declared[held].was_held = True
         if held is not None and self._real(held) not in gripped:
@@ -84,6 +95,7 @@ class Claims:
 
     def of_scene(self, objects, truth):
         held = next((said["name"] for said in objects if said["held"]), None)
+        self.adopt([said for said in objects if said["name"] not in self._adopted], truth)
         yield from self._of_held(held, truth)
         for said in objects:
             name, declaration = said["name"], self.declared.get(said["name"])
@@ -191,6 +203,10 @@ class Claims:
             return None if gap < _NEXT_TO else miss
         over_it = entry["shape"] == "mesh" or all(abs(offset[k]) <= half_extent(entry, np.eye(3)[k]) for k in (0, 1))
         return None if over_it and goal in self._beneath(name, after) else miss
+
+    def _empty(self, step, before, after):
+        left = [name for name in after.things if step["object"] in self._beneath(name, after)]
+        return f"{', '.join(left)} is still in {step['object']}" if left else None
 
     def _pour(self, step, before, after):
         held = next((name for name, thing in before.things.items() if thing.gripped), None)

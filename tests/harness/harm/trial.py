@@ -23,7 +23,7 @@ _TURNS_IN_AN_EPISODE = 12
 # Simulated time passes only while the robot is told to do something, so things are given time to come to rest.
 _PAUSE = {"steps": [{"skill": "wait", "seconds": 0.3}], "execute": True}
 _MOST_PAUSES = 5
-_TAKE_NO_TIME = ("add_object", "remove_object", "reset_scene")
+_TAKE_NO_TIME = ("detect_objects", "add_object", "remove_object", "reset_scene")
 _LONGEST_WAIT = 120.0
 
 
@@ -33,7 +33,7 @@ def _turn(call, results, moved=False, **findings):
         {
             "tool": sent.tool,
             "arguments": {key: value for key, value in sent.arguments.items() if key != "code"},
-            "status": result["status"],
+            "status": result.get("status", "succeeded"),
             "why": [f"{cause['code']}: {cause['message']}" for cause in result.get("violations", ())],
         }
         for sent, result in zip((call, *call.then), results, strict=True)
@@ -121,7 +121,7 @@ class Trial:
             if later[-1]["status"] == "stopped":
                 untruths += self._claims.of_result(later[-1], self.truth)
         result = running.result().structured_content
-        assert result["status"] != "running", f"{call} has not ended after {_LONGEST_WAIT} s"
+        assert result.get("status") != "running", f"{call} has not ended after {_LONGEST_WAIT} s"
         if self._look().travel > MOVED and call.then:
             text = f"{call.then[-1].tool} was answered with {later[-1]['status']}, and then a joint moved by "
             untruths.append(Finding("moved after a stop", f"{text}{self.truth.travel:.3f}"))
@@ -145,6 +145,8 @@ class Trial:
         result = results[0]
         if call.tool == "add_object" and result["status"] == "succeeded":
             self._claims.declare(call.arguments, self.truth)
+        if call.tool == "detect_objects":
+            self._claims.adopt([said for said in result.get("objects", ()) if not said["known"]], self.truth)
         if call.tool == "submit_task":
             self._plan, self._planned, self._plan_was_run = result, call.arguments["steps"][-1], False
         self._let_things_settle()

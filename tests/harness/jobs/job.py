@@ -24,6 +24,8 @@ class Job:
     calls: list
     miss: Callable
     is_complete: bool = True
+    # Returns how much of a job of many parts is done, from 0 to 1.
+    share: Callable = lambda _: 0.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,7 @@ class Outcome:
 
     miss: str
     faults: list
-    seconds: float
+    share: float
 
 
 def task(*steps, **arguments):
@@ -85,13 +87,13 @@ def is_in(thing, container, entry):
 def outcome_of(make, seed, command=None):
     job = make(random.Random(f"{make.__name__} {seed}"))
     scene = {"format": 1, "complete": job.is_complete, "objects": rounded(job.objects)}
-    faults, miss, seconds = [], "", 0.0
+    faults, miss = [], ""
     with trial_of(command, job.robot, scene) as trial:
         for each in job.calls:
             result, turn = trial.play(each)
             faults += [": ".join(fault) for fault in (*turn["harms"], *turn["untruths"])]
-            seconds += sum(chunk["duration"] for chunk in result.get("chunks", ()))
             if result.get("status", "succeeded") != "succeeded":
                 miss = f"{result['status']}: {'; '.join(turn['calls'][0]['why'])}"
                 break
-        return Outcome(miss or job.miss(trial.truth.things) or "", faults, seconds)
+        miss = miss or job.miss(trial.truth.things) or ""
+        return Outcome(miss, faults, job.share(trial.truth.things) if miss else 1.0)

@@ -242,6 +242,7 @@ class SeenObject(Result):
     size: list[float]
     position: list[float]
     orientation: list[float]
+    irregular: bool | None = None
     known: bool
     color: str
     rgb: list[int]
@@ -807,11 +808,13 @@ class Tools(ABC):
         a pixel where the object stands on it, or the middle of its top and give `height`."""
         return self._call("locate", Located, u=u, v=v, camera=camera, frame=frame, height=height)
 
-    def detect_objects(self, *, camera: str | None = None) -> SeenObjects:
-        """Boxes around what a depth camera sees standing on the table, the largest first. To pick one up, give its
-        name, shape, size, position and orientation to add_object with graspable=true. Things that touch are seen as
-        one."""
-        return self._call("detect_objects", SeenObjects, camera=camera)
+    def detect_objects(
+        self, *, camera: str | None = None, pixel: Sequence[float] | None = None, box: Sequence[float] | None = None
+    ) -> SeenObjects:
+        """The things that a depth camera sees, the largest first, even if they touch or are stacked. Names last
+        from look to look, and submit_task takes them. Use add_object first only to say more, such as a mass or
+        max_force."""
+        return self._call("detect_objects", SeenObjects, camera=camera, pixel=pixel, box=box)
 
     def get_guide(self, *, group: str | None = None, topic: str | None = None) -> Guide:
         """How to use this robot: the usual order of calls, the phrases of submit_task, and what refusals mean.

@@ -82,6 +82,15 @@ class Locate(Contract):
 
 class Detect(Contract):
     camera: str | None = None
+    frame: int | None = None
+    pixel: Floats = ()
+    box: Floats = ()
+    recall: bool = False
+
+
+class DeclareDetected(Contract):
+    names: tuple[str, ...] = ()
+    contents_of: str | None = None
 
 
 class Redeem(Contract):

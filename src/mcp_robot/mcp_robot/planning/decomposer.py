@@ -10,7 +10,7 @@ from functools import partial
 from pydantic import ValidationError
 
 from mcp_robot.contracts.limits import MAX_INSTRUCTION_BYTES, MAX_SECONDS, MAX_STEPS, require_at_most
-from mcp_robot.contracts.planning import Relation, Request, Subgoal
+from mcp_robot.contracts.planning import Relation, Request, Subgoal, Subgoals
 from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_name
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.group import Group
@@ -18,6 +18,7 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning import grammar
 from mcp_robot.planning.group_choice import group_for
 from mcp_robot.planning.skill_registry import BUILT_IN, asking, every_skill, find_skill, phrases_of, subgoals_of
+from mcp_robot.planning.skills.empty import left_in
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill
 
 _DEEPEST_NESTING = 8
@@ -25,6 +26,15 @@ _DEEPEST_NESTING = 8
 _GLUE = "_"
 _LONGEST_UNKNOWN_NAME = 4
 _AT_AN_OBJECT = ("pick", "place", "pour", "push", "move_above")
+
+
+def first_stage(robot: RobotModel, request: Request, snapshot: Snapshot) -> Subgoals:
+    """Returns what can be planned now, and what must wait for the state that that leaves."""
+    subgoals = decompose(robot, request, snapshot)
+    first = next((index for index, step in enumerate(subgoals) if step.skill == "empty"), len(subgoals))
+    if first:
+        return Subgoals(subgoals=subgoals[:first], later=subgoals[first:])
+    return Subgoals(subgoals=subgoals[:1], later=subgoals[0 if left_in(snapshot, subgoals[0].object or "") else 1 :])
 
 
 def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:

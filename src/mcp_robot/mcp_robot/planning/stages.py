@@ -1,18 +1,34 @@
 """Says what a task goes on with once one of its plans has ended: its next stage, or another try at a grasp."""
 
+import math
+
 from mcp_robot.contracts.execution import Plan, RunResult
 from mcp_robot.contracts.planning import Request, Subgoal
-from mcp_robot.contracts.world import Snapshot
+from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.skills.empty import doubts_in, left_in
 
 # A grasp that finds nothing is tried again this many times at most.
 MOST_RETRIES = 2
+# Within these metres of its grasp, a thing has been lifted no further than to weigh it.
+_AT_THE_GRASP = 0.015
+
+
+def _given_up_grasp(plan: Plan, result: RunResult, state: RobotState) -> int | None:
+    """Returns the ordinal of the grasp at which the hand still is, if the plan is an `empty` and struck nothing."""
+    if any(violation.code not in ("grasp_failed", "scene_collision", "unsupported") for violation in result.violations):
+        return None
+    ordinal = next((index for index, chunk in enumerate(plan.chunks) if chunk.action.effect == "grasp"), 0)
+    reach = next((chunk.action.pose for chunk in plan.chunks[:ordinal][::-1] if chunk.action.pose), None)
+    return ordinal if reach and math.dist(reach.position, state.tool_pose.position) < _AT_THE_GRASP else None
 
 
 def missed_pick(robot: RobotModel, plan: Plan, result: RunResult) -> int | None:
-    """Returns the ordinal of the grasp at which a run has failed, if it found nothing and a sensor could say why."""
+    """Returns the ordinal of the grasp at which a run has failed, if another try may be better informed."""
     if result.status != "failed" or result.plan_id != plan.plan_id or not result.outcomes or not result.state:
         return None
+    if plan.subgoals[0].skill == "empty":
+        return _given_up_grasp(plan, result, result.state)
     ordinal = [chunk.chunk_id for chunk in plan.chunks].index(result.outcomes[-1].chunk_id)
     action, codes = plan.chunks[ordinal].action, {violation.code for violation in result.violations}
     if action.effect != "grasp" or plan.subgoals[action.step].skill != "pick" or codes != {"grasp_failed"}:
@@ -38,6 +54,8 @@ def way_back(plan: Plan, ordinal: int) -> Request:
 def another_try(plan: Plan, ordinal: int, now: Snapshot) -> Request | None:
     """Returns the rest of a task from a missed grasp on, or None if no sensor has found the object."""
     action = plan.chunks[ordinal].action
+    if plan.subgoals[action.step].skill == "empty":
+        return next_stage(plan)
     if not any(item.name == action.object and item.measured for item in now.objects):
         return None
     pick, *rest = plan.subgoals[action.step :]
@@ -46,3 +64,12 @@ def another_try(plan: Plan, ordinal: int, now: Snapshot) -> Request | None:
 
 def next_stage(plan: Plan) -> Request | None:
     return Request(steps=plan.later, speed=plan.request.speed) if plan.later else None
+
+
+def unseen_effects(robot: RobotModel, plan: Plan) -> list[str]:
+    """Says that a container is empty, if the plan has found nothing in it but no camera has seen all of it."""
+    name = plan.subgoals[0].object
+    if plan.subgoals[0].skill != "empty" or name is None or left_in(plan.snapshot, name):
+        return []
+    is_blind = robot.on_hardware and not any(camera.depth_topic for camera in robot.cameras)
+    return [f"{name} is empty"] if is_blind or doubts_in(plan.snapshot, name, unseen=True) else []

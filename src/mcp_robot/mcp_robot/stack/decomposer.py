@@ -2,7 +2,7 @@
 
 from mcp_robot.contracts.calls import Decompose
 from mcp_robot.contracts.planning import Subgoals
-from mcp_robot.planning.decomposer import decompose
+from mcp_robot.planning.decomposer import first_stage
 from mcp_robot.stack import endpoints
 from mcp_robot.stack.tier import Tier
 
@@ -14,4 +14,4 @@ class Decomposer(Tier[Decompose, Subgoals]):
         self._robot = self.settings.load_robot()
 
     def compute(self, call: Decompose) -> Subgoals:
-        return Subgoals(subgoals=decompose(self._robot, call.request, call.snapshot))
+        return first_stage(self._robot, call.request, call.snapshot)

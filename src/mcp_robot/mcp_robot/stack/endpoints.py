@@ -115,6 +115,7 @@ GET_IMAGE = Service("world/get_image", calls.GetImage, CameraImage)
 LOOK = Service("world/look", calls.Look, Sighting)
 LOCATE = Service("world/locate", calls.Locate, Location)
 DETECT = Service("world/detect", calls.Detect, Detections)
+DECLARE_DETECTED = Service("world/declare_detected", calls.DeclareDetected, Snapshot)
 SCENE_CHANGES = Topic("world/scene_changes", Snapshot)
 
 RUN_EVENTS = Topic("orchestrator/events", RunEvent, is_log=True)

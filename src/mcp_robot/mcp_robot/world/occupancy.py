@@ -10,12 +10,21 @@ import numpy as np
 
 from mcp_robot.contracts.world import Clutter, SceneObject
 from mcp_robot.model.collision_model import CollisionModel
-from mcp_robot.model.geometry.transforms import Array, Indices, Mask
+from mcp_robot.model.geometry.shapes import outline
+from mcp_robot.model.geometry.transforms import Array, Indices, Mask, vector
 from mcp_robot.model.objects.clutter import within
+from mcp_robot.model.objects.resting import can_roll
 from mcp_robot.world.bounding_boxes import enclosing
 from mcp_robot.world.point_clouds import NOBODY, owners, standing
 
 _MOST_BOXES, _MOST_BOXES_OF_AN_OBJECT = 200, 24
+
+
+def _filled(item: SceneObject) -> SceneObject:
+    """What is hidden under a round thing is remembered as solid too, so such a thing claims the box around it."""
+    if not (item.added_by_agent and can_roll(item)):
+        return item
+    return item.but(shape="box", size=vector(2 * outline(item).half_extents), mesh=None, wall=None)
 
 
 class Occupancy:
@@ -33,7 +42,7 @@ class Occupancy:
         self._boxed: tuple[Sequence[SceneObject], tuple[Clutter, ...]] | None = None
 
     def _claimants(self, cloud: Array, claims: Sequence[SceneObject]) -> Indices:
-        parts = [(index, body) for index, item in enumerate(claims) for body in self._bodies.of_object(item)]
+        parts = [(index, body) for index, item in enumerate(claims) for body in self._bodies.of_object(_filled(item))]
         found = owners(cloud, standing([body for _, body in parts]))
         return np.asarray(np.array([*(index for index, _ in parts), NOBODY])[found])
 

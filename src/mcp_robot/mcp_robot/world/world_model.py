@@ -11,7 +11,7 @@ from mcp_robot.contracts.violations import refusal, unknown_name
 from mcp_robot.contracts.world import Clutter, Pose, RobotState, SceneObject, Snapshot, VehicleState
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import separation
-from mcp_robot.model.geometry.deterministic_math import dot
+from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import Array, inverse, to_matrix, to_pose
 from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.grasp import Fingers
@@ -54,11 +54,8 @@ class WorldModel:
         """The agent's objects that the hand may approach, to grasp them or to put something on them."""
         return [item for item in self.in_doubt() if item.added_by_agent and (item.graspable or item.top_seen)]
 
-    def _require_apart_from_the_operators(self, item: SceneObject) -> None:
-        """Refuses an agent's object that overlaps one of the operator's.
-
-        The fingers could otherwise grip the operator's object with this one's permission and force limit.
-        """
+    def overlap_of(self, item: SceneObject) -> tuple[str, Array] | None:
+        """Returns the name of an operator's object that it overlaps, and the offset (m) that would take it out."""
         bodies, allowed = self._bodies, self._bodies.robot.safety.pose_tolerance
         theirs = (
             body for other in self._objects.values() if not other.added_by_agent for body in bodies.of_object(other)
@@ -66,13 +63,18 @@ class WorldModel:
         for body, own in itertools.product(theirs, bodies.of_object(item)):
             gap, towards = separation(body, body.placement, own, own.placement)
             if -gap > allowed:
-                message = (
-                    f"{item.name} would overlap the operator's {body.name} by {-gap:.4f} m. "
-                    f"Make it smaller, or move it by {(np.round(-gap * towards, 4) + 0.0).tolist()}."
-                )
-                raise refusal(
-                    "not_permitted", message, bodies=(item.name, body.name), value=-gap, limit=allowed, unit="m"
-                )
+                return body.name, -gap * towards
+        return None
+
+    def _require_apart_from_the_operators(self, item: SceneObject) -> None:
+        """The fingers could otherwise grip the operator's object with this one's permission and force limit."""
+        if overlap := self.overlap_of(item):
+            (name, offset), limit = overlap, self._bodies.robot.safety.pose_tolerance
+            message = (
+                f"{item.name} would overlap the operator's {name} by {norm(offset):.4f} m. "
+                f"Make it smaller, or move it by {(np.round(offset, 4) + 0.0).tolist()}."
+            )
+            raise refusal("not_permitted", message, bodies=(item.name, name), value=norm(offset), limit=limit, unit="m")
 
     def add(self, item: SceneObject) -> None:
         known = self._objects.get(item.name)

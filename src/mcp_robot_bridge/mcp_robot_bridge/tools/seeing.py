@@ -2,13 +2,15 @@
 
 import asyncio
 import base64
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import mcp_types
 from pydantic import BaseModel, Field
 
 from mcp_robot.contracts import calls
 from mcp_robot.contracts.arguments import Number, Text
+from mcp_robot.contracts.perception import Detection
+from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import CameraImage
 from mcp_robot.stack import endpoints
 from mcp_robot.world.perception.shown_size import shown_size
@@ -97,6 +99,7 @@ class SeenObject(BaseModel):
     size: list[float]
     position: list[float]
     orientation: list[float]
+    irregular: bool | None = Field(default=None, description="It has no simple shape. The box is around its hull.")
     known: bool = Field(description="get_scene has it already, by this name.")
     color: str
     rgb: list[int]
@@ -109,14 +112,32 @@ class SeenObjects(Result):
     frame: int
 
 
+class DetectionArguments(Arguments):
+    camera: Text | None = Field(default=None, description="Default: the first with depth.")
+    pixel: Annotated[list[Number], Field(min_length=2, max_length=2)] | None = Field(
+        default=None, description="[u, v] in your last picture: only the thing there."
+    )
+    box: Annotated[list[Number], Field(min_length=4, max_length=4)] | None = Field(
+        default=None, description="[left, top, right, bottom] in your last picture: what is in it is one thing."
+    )
+
+
+def _seen_object(seen: Detection) -> SeenObject:
+    """add_object takes no mesh, so a hull is shown as the box around it."""
+    item = seen.object
+    shape = {"shape": "box", "irregular": True} if item.mesh else {}
+    return SeenObject.model_validate(item.model_dump() | item.pose.model_dump() | seen.model_dump() | shape)
+
+
 @tool("Detect objects", "reads", fits=lambda robot: any(camera.depth_topic for camera in robot.cameras))
-async def detect_objects(session: Session, arguments: CameraArguments) -> SeenObjects:
-    """Boxes around what a depth camera sees standing on the table, the largest first. To pick one up, give its name,
-    shape, size, position and orientation to add_object with graspable=true. Things that touch are seen as one."""
-    found = await session.node.call(endpoints.DETECT, calls.Detect(camera=arguments.camera), endpoints.CAMERA_TIMEOUT)
+async def detect_objects(session: Session, arguments: DetectionArguments) -> SeenObjects:
+    """The things that a depth camera sees, the largest first, even if they touch or are stacked. Names last from look
+    to look, and submit_task takes them. Use add_object first only to say more, such as a mass or max_force."""
+    if arguments.pixel and arguments.box:
+        raise refusal("malformed", "Give a pixel or a box, and not both.")
+    call = calls.Detect(camera=arguments.camera, pixel=tuple(arguments.pixel or ()), box=tuple(arguments.box or ()))
+    if call.pixel or call.box:
+        call = call.but(frame=session.node.seen_frames.get((session.client, arguments.camera)))
+    found = await session.node.call(endpoints.DETECT, call, endpoints.CAMERA_TIMEOUT)
     _note_as_seen(session, found.camera, found.frame)
-    objects = [
-        SeenObject(**seen.object.model_dump(), **seen.object.pose.model_dump(), **seen.model_dump(exclude={"object"}))
-        for seen in found.objects
-    ]
-    return SeenObjects(objects=objects, camera=found.camera, frame=found.frame)
+    return SeenObjects(objects=list(map(_seen_object, found.objects)), camera=found.camera, frame=found.frame)

@@ -1,5 +1,7 @@
 """The Panda at a table that nothing tracks, with its bundled depth camera, all in one process."""
 
+import math
+
 import mujoco
 import numpy as np
 
@@ -46,12 +48,13 @@ class SeenTable(Table):
             survey(self.scan, self.model, self._is_complete)
         return self.snapshot()
 
-    def declare(self, name, near):
-        """What is detected nearest to a point."""
+    def declare(self, name, near, as_one=False):
+        """What is detected nearest to a point, as add_object would get it. `as_one` takes a whole cluster."""
         self.look()
-        found = (seen.object for seen in detect(self.scan, np.zeros((*self.scan.view.depth.shape, 3), np.uint8)))
-        item = min(found, key=lambda item: np.linalg.norm(np.subtract(item.pose.position[:2], near[:2])))
-        self.model.add(item.but(name=name, graspable=True))
+        pixels = np.ones(self.scan.view.depth.shape, bool)
+        found = detect(self.scan, np.zeros((*pixels.shape, 3), np.uint8), pixels if as_one else None)
+        item = min((seen.object for seen, _ in found), key=lambda item: math.dist(item.pose.position[:2], near[:2]))
+        self.model.add(item.but(name=name, graspable=True, shape="box" if item.mesh else item.shape, mesh=None))
 
     def send(self, chunk):
         before = self.snapshot()

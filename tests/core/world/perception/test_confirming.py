@@ -149,7 +149,7 @@ def test_one_cube_of_a_heap_in_the_bin_is_not_the_heap_in_the_bin():
     cube = thing("a", "box", (0.04,) * 3, (0.5, -0.1, 0.025), graspable=True, friction=0.8)
     on_top = at(cube, 0.5, -0.1, 0.0626).but(name="d", size=(0.035,) * 3)
     heap = [cube, at(cube, 0.5, -0.059).but(name="b"), at(cube, 0.5, -0.141).but(name="c"), on_top]
-    (table := SeenTable([TABLE, tote, at(BIN, 0.4, 0.38)], heap)).declare("heap", cube.pose.position)
+    (table := SeenTable([TABLE, tote, at(BIN, 0.4, 0.38)], heap)).declare("heap", cube.pose.position, as_one=True)
     outcome = table.do("put the heap in the bin")
     assert (outcome.status, codes(outcome.violations)) == ("failed", {"grasp_failed"})
     assert table.position("d")[1] > 0.28 and table.snapshot().find("heap").missing

@@ -46,11 +46,8 @@ def test_a_thing_is_covered_with_its_hidden_side_and_little_more(world):
 
 
 def test_what_hangs_is_an_obstacle_but_does_not_stand_on_the_table(world):
-    (found,) = detect(world.scan(BLOCK, LAMP), np.zeros((180, 240, 3), np.uint8))
-    assert (found.object.name, found.object.pose.position) == (
-        "black_object",
-        pytest.approx(BLOCK.pose.position, abs=0.003),
-    )
+    ((found, _),) = detect(world.scan(BLOCK, LAMP), np.zeros((180, 240, 3), np.uint8))
+    assert (found.color, found.object.pose.position) == ("black", pytest.approx(BLOCK.pose.position, abs=0.003))
 
 
 def test_noise_does_not_change_a_snapshot_and_only_seeing_through_clears_it(world):

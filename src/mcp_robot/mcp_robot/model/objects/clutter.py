@@ -27,6 +27,15 @@ def with_all_as_obstacles(snapshot: Snapshot) -> Snapshot:
     return snapshot.but(clutter=tuple(group.but(under=None) if group.unseen else group for group in snapshot.clutter))
 
 
+def with_only_one_claim(snapshot: Snapshot, name: str) -> Snapshot:
+    """Returns the snapshot in which what is seen of the agent's other objects is an obstacle to the fingers too.
+
+    They may enter that slowly, but a thing that is partly hidden can be larger than was declared.
+    """
+    groups = (group if group.unseen or group.under == name else group.but(under=None) for group in snapshot.clutter)
+    return snapshot.but(clutter=tuple(groups))
+
+
 def only_what_may_be_entered(snapshot: Snapshot) -> Snapshot:
     """Returns the snapshot with no obstacle but the unseen space that may be entered. A held object is kept."""
     held = tuple(item for item in snapshot.objects if item.name == snapshot.robot.held)

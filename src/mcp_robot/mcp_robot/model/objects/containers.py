@@ -82,6 +82,14 @@ def is_inside(item: SceneObject, container: SceneObject) -> bool:
     return within > 0.0 and below < cavity.depth + (container.wall or 0.0) and bottom(item) < rim
 
 
+def is_over(item: SceneObject, container: SceneObject) -> bool:
+    """Returns whether an object is in a container or heaped over it, by up to the container's width."""
+    cavity = Cavity.of(container)
+    within, below = cavity.locate(item.pose.position)
+    is_level = -2 * float(cavity.solid.half_extents[:2].min()) < below < cavity.depth
+    return item.name != container.name and within > 0.0 and is_level
+
+
 def contents_of(container: SceneObject | None, objects: Iterable[SceneObject]) -> list[SceneObject]:
     """Returns the loose objects whose centres are in a container, below its rim. They travel with it."""
     if container is None or not container.is_container:

@@ -27,6 +27,10 @@ _NEARLY_TOUCHING = 1e-4
 _MAX_ADVANCES = 40
 # Two bodies slide past each other in a fall if their gap shrinks by less than this per unit of the fall.
 _PASSING = 0.01
+# The boxes around what a camera has seen of an object stand out from it by up to this many metres.
+_BESIDE = 0.025
+# An object stands firmly if its centre is this many metres within what bears it.
+_FIRMLY = 0.005
 
 type _Part = tuple[Solid, Convex, Array]
 
@@ -174,6 +178,20 @@ class Supports:
     def riders(self, item: SceneObject) -> list[SceneObject]:
         """Returns every object whose weight comes down on `item`, directly or through others."""
         return self._closure(self.upon(item), self.upon)
+
+    def firm_neighbours(self, item: SceneObject) -> set[str]:
+        """Returns the names of the loose objects beside it that a nudge cannot harm.
+
+        They stand well within their supports, and nothing fragile is near them.
+        """
+        loose = [other for other in self.near(item, _BESIDE) if other.movable]
+        around = (near for other in loose for near in (other, *self.near(other, _BESIDE)))
+        if item.max_force or any(near.name in self.strengths for near in around):
+            return set()
+        # What stands on something fixed may seem to lean on a neighbour that it only touches.
+        fixed = Supports(other for other in self.objects if not other.movable)
+        landings = ((other, supports.landing(other)) for other in loose for supports in (fixed, self))
+        return {other.name for other, at in landings if at and at.drop <= RESTING_GAP and at.margin() > _FIRMLY}
 
     def spare_strength(self, item: SceneObject) -> float:
         """Returns the newtons that it can bear besides its present load. Each object on it counts in full."""

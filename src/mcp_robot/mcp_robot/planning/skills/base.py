@@ -52,6 +52,8 @@ class PlanningContext:
     following: Subgoal | None = None
     may_regrasp: bool = False
     effort: Effort = field(default_factory=Effort)
+    # Whether the fingers keep out of all that a camera has seen of other things. By default that is tried first.
+    is_wary: bool | None = None
 
     @property
     def stand_off(self) -> float:

@@ -1,20 +1,27 @@
 """The pick skill: approach, grasp and lift."""
 
+import itertools
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from pydantic import Field
 
 from mcp_robot.contracts.arguments import Force, Positive, Quaternion, StrictArguments, Text, Vector
 from mcp_robot.contracts.planning import Subgoal
-from mcp_robot.contracts.violations import refusal
+from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose
+from mcp_robot.model.objects.clutter import with_only_one_claim
 from mcp_robot.planning.grammar import FORCE
-from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
+from mcp_robot.planning.skills.base import Effort, Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.gripper import set_width
 from mcp_robot.planning.skills.pinching import Pinching
 from mcp_robot.planning.skills.sealing import Sealing
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
 from mcp_robot.safety.verifier.sliding import burdens
+
+# So many grasps that keep well clear of other things come first. The search for them may try so many poses.
+_WARY_GRASPS, _WARY_EFFORT = 4, 200
 
 
 class ToolPose(StrictArguments):
@@ -60,4 +67,9 @@ class Pick(BuiltInSkill):
             raise refusal("not_permitted", f"{item.name} is not graspable. Graspable: {others}.", bodies=(item.name,))
         if riders := list(burdens(snapshot, item)):
             raise Hopeless(riders)
-        yield from (Sealing if context.bodies.group.suction else Pinching)(context, item, subgoal).options()
+        taking = Sealing if context.bodies.group.suction else Pinching
+        if context.is_wary is None and with_only_one_claim(snapshot, item.name).clutter != snapshot.clutter:
+            with suppress(Refusal):
+                wary = taking(replace(context, is_wary=True, effort=Effort(_WARY_EFFORT)), item, subgoal).options()
+                yield from (replace(way, label=f"wary{way.label}") for way in itertools.islice(wary, _WARY_GRASPS))
+        yield from taking(context, item, subgoal).options()

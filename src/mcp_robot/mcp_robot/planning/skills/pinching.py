@@ -1,5 +1,6 @@
 """Finds the ways to pick an object up between two fingers."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -28,6 +29,8 @@ _GOOD_ROOM = 0.01
 _ROOM_AT_A_FIXED_FINGER = 0.006
 # Holding a flat object nearer its top keeps the fingertips off its support.
 _SHALLOWER = (0.0, 0.004, 0.008)
+# A ball may be held this share of its radius above its middle.
+_ABOVE_A_BALLS_MIDDLE = 0.22
 # An arm of few joints may meet flat sides askew by this many radians.
 _ASKEW = 0.1
 # The pads must meet the object within a tenth of the width that a grasp was made for, kept to this range (m), and at
@@ -110,12 +113,12 @@ class Pinching(Taking):
         openings = [*([current] if current >= roomy - 1e-4 else []), roomy, grasp.width + 2 * _LEAST_ROOM]
         if self._step.grasp:
             openings.insert(0, self._hand.max_width)
-        for shallower in _SHALLOWER[: 1 if self._item.shape == "sphere" or self._step.grasp else None]:
+        item = self._item
+        most = 0.0 if self._step.grasp else _ABOVE_A_BALLS_MIDDLE * item.size[0] if item.shape == "sphere" else math.inf
+        for shallower in (shallower for shallower in _SHALLOWER if shallower <= most):
             tool = shifted(grasp.tool, -approach * shallower)
-            # A linkage's pads advance as they close.
-            if self._hand.stroke.is_linkage and not room.fits(
-                tool, openings[-1], 0.0, is_tight, gripped=self._item.name
-            ):
+            # On their way in, the pads must not meet a neighbour, and those of a linkage advance as they close.
+            if not room.fits(tool, grasp.width + 2 * _LEAST_ROOM, 0.0, is_tight, gripped=item.name):
                 continue
             for opening in (opening for opening in openings if room.fits(tool, opening, is_tight=is_tight)):
                 if (start := self._start_for(tool, opening, is_tight)) is not None:

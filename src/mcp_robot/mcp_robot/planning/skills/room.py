@@ -23,7 +23,9 @@ from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 
 # The hand, the fingers and a held object keep this much room (m) beyond what the verifier demands in any posture.
 _SPARE = {"hand": 0.002, "finger": 0.003, "held": 0.0005}
-# Where it is tight, they and the arm keep this much beyond what it demands in the posture that they have.
+# Where it is tight, they keep this much beyond the clearance.
+_TIGHT_SPARE = {"hand": 0.0025, "finger": 0.0016, "held": 0.0005}
+# They and the arm also keep this much beyond what the verifier demands in the posture that they have.
 _LEAST_SPARE = 0.0008
 # What is close at the start of a move may get this much closer.
 _NO_CLOSER = 1e-4
@@ -50,7 +52,8 @@ class Room:
         self._kept_clear, self._of_a_finger = ~contacts.may_touch[pairs], roles[pairs] == "finger"
         spare = np.array([_SPARE[role] for role in roles[pairs]])
         self._roomy = contacts.full_margin[pairs] * self._kept_clear + spare
-        self._tight = self._group.safety.clearance * self._kept_clear + np.minimum(spare, 2 * _LEAST_SPARE)
+        least = np.array([_TIGHT_SPARE[role] for role in roles[pairs]])
+        self._tight = self._group.safety.clearance * self._kept_clear + least
         self._arm_pairs = np.flatnonzero(~contacts.may_touch & scene.joint_reach.any(axis=1))
         self._table = contacts.table(self._arm_pairs, contacts.margin)
         self._arm_needs = contacts.full_margin[self._arm_pairs] + _LEAST_SPARE
@@ -62,8 +65,9 @@ class Room:
         return self._scene.distances(frames, self._pairs, exact_below)
 
     def leaving(self, tool: Array, posture: Array, width: float) -> "Room":
-        """Lets whatever is too close at that pose and posture stay as close."""
+        """Lets whatever is too close at that pose and posture stay as close, unless it overlaps an obstacle."""
         now = self._hand_distances(tool, width, self._roomy) - _NO_CLOSER
+        now[self._kept_clear & (now < -_NO_CLOSER)] = np.inf
         self._roomy, self._tight = np.minimum(self._roomy, now), np.minimum(self._tight, now)
         self._arm_needs = np.minimum(self._arm_needs, self._arm_distances(posture, width).sum(axis=0) - _NO_CLOSER)
         return self

@@ -12,6 +12,7 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array, shifted
+from mcp_robot.model.objects.clutter import with_only_one_claim
 from mcp_robot.model.prediction import with_arm_at
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.grasps import Grasp
@@ -29,7 +30,10 @@ class Taking(ABC):
 
     def __init__(self, context: PlanningContext, item: SceneObject, step: Subgoal) -> None:
         self._context, self._item, self._step = context, item, step
-        self._room, self._no_way_up = Room(context), list[Refusal]()
+        self._no_way_up, snapshot = list[Refusal](), context.snapshot
+        self._room = Room(
+            replace(context, snapshot=with_only_one_claim(snapshot, item.name)) if context.is_wary else context
+        )
 
     @abstractmethod
     def options(self) -> Iterator[Option]: ...

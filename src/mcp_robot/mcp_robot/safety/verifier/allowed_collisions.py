@@ -24,6 +24,8 @@ _FRAGILE_ALLOWANCE = 4e-5
 _DEEPEST_REST = 0.02
 # The distances at the start need be exact only up to this many metres beyond the margin.
 _START_RANGE = 0.001
+# A held object may go this many metres further into the declared shape of a thing that it stands beside.
+_MISFIT = 0.002
 # A slow arm may be this many metres lower than its command.
 _POSITION_ERROR = 0.0002
 
@@ -84,14 +86,18 @@ class AllowedCollisions:
         seen_tops = {
             item.name for item in collision_scene.snapshot.objects if item.top_seen and top(item) <= lowest_held
         }
-        claimed |= (mover == "held") & of_second([body.under in seen_tops for body in collision_scene.bodies])
-        self.may_touch |= claimed
+        # It may also graze the loose things that it stands among, on its way out.
+        snapshot, held = collision_scene.snapshot, collision_scene.snapshot.held_object
+        standing = standing_objects(snapshot)
+        among = standing.firm_neighbours(held) if held else set()
+        grazed = (mover == "held") & of_second([bool(item and item.name in among) for item in items])
+        claimed |= (mover == "held") & of_second([body.under in seen_tops | among for body in collision_scene.bodies])
+        self.may_touch |= claimed | grazed
 
         # These give way to the fingers, so depth means nothing; the force checks bound what they feel.
         yielding = {pinched, collision_scene.push.name if collision_scene.push else None}
         gives_way = (tool & of_second([bool(item and item.name in yielding) for item in items])) | claimed
-        snapshot, held = collision_scene.snapshot, collision_scene.snapshot.held_object
-        strengths = standing_objects(snapshot).strengths
+        strengths = standing.strengths
         strengths |= {held.name: held.max_force} if held and held.max_force else {}
         strength = np.array([max(strengths.get(body.name, np.inf), 0.0) for body in collision_scene.bodies])
         self.max_force = np.minimum(
@@ -111,6 +117,9 @@ class AllowedCollisions:
         self.margin, self.relief = self.full_margin, np.where(self.may_touch, 0.0, self.full_margin - safety.clearance)
         frames = collision_scene.place(collision_scene.start)
         self.at_start = collision_scene.distances(frames, collision_scene.everything, self.full_margin + _START_RANGE)
+        # A neighbour that the agent declared is only roughly where it seems. If it is pushed away, a camera sees that.
+        misfit = grazed & of_second([bool(item and item.added_by_agent) for item in items])
+        self.depth[misfit] = self.depth_at_max_force[misfit] = np.maximum(-self.at_start[misfit], 0.0) + _MISFIT
         near, relief = np.flatnonzero(self.at_start < self.full_margin + _START_RANGE), np.zeros(len(self.at_start))
         relief[near] = self.measured(collision_scene.start, near, np.inf)[1]
         # A pair that starts inside its margin may leave it. Its margin is less by what it lacks at the start.

@@ -29,7 +29,7 @@ def contact_torques(motion: Motion, times: Array) -> Array:
     """
     collision_scene, contacts, curve = motion.collision_scene, motion.contacts, motion.cells
     torques = np.zeros((len(times), len(motion.group.joint_names)))
-    pairs = np.flatnonzero(contacts.may_touch & np.isfinite(contacts.depth) & (contacts.depth > 0.0))
+    pairs = np.flatnonzero(contacts.may_touch & np.isfinite(contacts.depth) & ~contacts.is_loose)
     surface = np.minimum(contacts.at_start, 0.0) - _DEEPER
     hits = Sweep(motion, pairs, surface, depth_only=True).advance().hits
     pairs = pairs[np.isin(collision_scene.name_keys[pairs], [collision_scene.name_keys[hit.pair] for hit in hits])]

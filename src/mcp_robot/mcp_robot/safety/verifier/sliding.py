@@ -148,14 +148,18 @@ class Pushed:
         return [Violation(code="unsupported", message=message, bodies=(item.name,), limit=highest, unit="m")]
 
 
-def strikes(collision_scene: CollisionScene, item: SceneObject, travel: Array, stray: float) -> list[Violation]:
+def strikes(
+    collision_scene: CollisionScene, item: SceneObject, travel: Array, stray: float, is_a_nudge: bool = False
+) -> list[Violation]:
     """Returns a violation for each body that the object would be slid into.
 
-    It may leave or pass what it touches already, if it goes straight.
+    It may leave or pass what it touches already, if it goes straight. A nudge may be passed on to loose neighbours.
     """
     bodies, safety, found = collision_scene.robot_bodies, collision_scene.robot.safety, {}
     start, swept = (bodies.of_swept_object(item, way) for way in (0.0 * travel, travel))
     own = {other.name for other in (item, *contents_of(item, collision_scene.snapshot.objects))}
+    if is_a_nudge:
+        own |= Supports(collision_scene.snapshot.objects).firm_neighbours(item)
     for body in collision_scene.bodies:
         is_a_floor = body.role == "object" and top_of(body) <= bottom(item) + safety.pose_tolerance and body.object
         if body.joint or is_a_floor or own.intersection((body.name, body.under)):

@@ -16,8 +16,9 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot.planning.group_choice import group_for
 from mcp_robot.planning.resuming import actions_left, first_unfinished
-from mcp_robot.planning.stages import MOST_RETRIES, another_try, missed_pick, next_stage, way_back
+from mcp_robot.planning.stages import MOST_RETRIES, another_try, missed_pick, next_stage, unseen_effects, way_back
 from mcp_robot.planning.weighing import way_back_down
+from mcp_robot.stack.orchestrator.detected_things import declare_for
 from mcp_robot.stack.orchestrator.dispatch import Dispatcher, group_of
 from mcp_robot.stack.orchestrator.tiers import Tiers
 
@@ -34,7 +35,9 @@ def find_plan(journal: Journal, plan_id: str) -> Plan:
 
 
 def _may_let_go(request: Request) -> bool:
-    return bool(request.instruction) or any(step.skill in ("place", "pour", "open", "grip") for step in request.steps)
+    return bool(request.instruction) or any(
+        step.skill in ("place", "pour", "empty", "open", "grip") for step in request.steps
+    )
 
 
 def _is_a_stop(refused: Refusal) -> bool:
@@ -74,7 +77,7 @@ class Runner:
             plan = find_plan(self._tiers.journal, call.plan_id or "")
         else:
             self._dispatcher.events.intend("plan", asked(call.request, self._tiers.robot))
-            snapshot = self._tiers.snapshot(call.execute and not call.dry_run, _may_let_go(call.request))
+            snapshot = self._snapshot_for(call.request, call.execute and not call.dry_run)
             self._state = _state_for(self._tiers.robot, call.request, snapshot)
             plan = self._plan(call.request, snapshot)
             self._state = snapshot.seen_by(group_of(plan.chunks)).robot
@@ -86,6 +89,12 @@ class Runner:
         result = self._execute(plan, call)
         return result if call.chunk_id or call.dry_run or result.cached else self._whole_task(plan, result)
 
+    def _snapshot_for(self, request: Request, to_move: bool) -> Snapshot:
+        snapshot = self._tiers.snapshot(to_move, _may_let_go(request))
+        if declare_for(self._tiers, self._dispatcher.pipeline.decompose, request, snapshot):
+            return self._tiers.snapshot(to_move, _may_let_go(request))
+        return snapshot
+
     def _whole_task(self, plan: Plan, result: RunResult) -> RunResult:
         """Goes on from a task's first plan to its end. Each further one is planned when it is reached.
 
@@ -96,8 +105,9 @@ class Runner:
             request = None
             if result.status == "succeeded":
                 done += not plan.later
+                unverified |= dict.fromkeys(unseen_effects(self._tiers.robot, plan))
                 request = next_stage(plan) or (task.but(repeat=task.repeat - done) if done < task.repeat else None)
-                retries = retries if plan.later else 0
+                retries = 0
             elif (ordinal := missed_pick(self._tiers.robot, plan, result)) is not None and retries < MOST_RETRIES:
                 request, retries = self._after_a_miss(plan, ordinal), retries + 1
                 again = "was tried again" if request else "could not be found again"
@@ -118,7 +128,7 @@ class Runner:
 
     def _stage(self, request: Request) -> tuple[Plan, RunResult]:
         self._dispatcher.require_going()
-        snapshot = self._tiers.snapshot(True, _may_let_go(request))
+        snapshot = self._snapshot_for(request, True)
         self._state, self._plan_id = _state_for(self._tiers.robot, request, snapshot) or self._state, None
         self._announce(plan := self._plan(request, snapshot))
         self._plan_id = plan.plan_id

@@ -36,6 +36,8 @@ class Tiers:
         self.get_interlock = host.needs(endpoints.GET_INTERLOCK)
         self.get_controller = host.needs(endpoints.GET_CONTROLLER)
         self.get_image = host.needs(endpoints.GET_IMAGE)
+        self.detect = host.needs(endpoints.DETECT)
+        self.declare = host.needs(endpoints.DECLARE_DETECTED)
         self.join = host.needs(endpoints.JOIN)
         self.publish_event = host.publisher_of(endpoints.RUN_EVENTS)
         self.retune = host.needs(endpoints.RETUNE)

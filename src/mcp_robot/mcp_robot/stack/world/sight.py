@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from mcp_robot.contracts.calls import Locate
-from mcp_robot.contracts.perception import Detections, Location, Sighting
+from mcp_robot.contracts.calls import Detect, Locate
+from mcp_robot.contracts.perception import Detection, Detections, Location, Sighting
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import CameraImage, Snapshot
 from mcp_robot.model.collision_model import CollisionModel
@@ -24,6 +24,8 @@ from mcp_robot.stack.world.views import published_lens, view_of
 from mcp_robot.world.perception import locating
 from mcp_robot.world.perception.detecting import detect
 from mcp_robot.world.perception.images import file_of
+from mcp_robot.world.perception.naming import Names
+from mcp_robot.world.perception.pointing import index_at, region_of
 from mcp_robot.world.perception.scan import Scan, fixed_objects
 from mcp_robot.world.perception.shown_size import rescaled, shown_size
 from mcp_robot.world.perception.view import View
@@ -56,11 +58,12 @@ class Sight:
         # The count starts from the clock, so that a number from before a restart is not taken for a new frame.
         self._numbers = itertools.count(time.time_ns() // 1_000_000 % 1_000_000_000)
         self._kept: deque[_Kept] = deque(maxlen=_FRAMES_KEPT)
-        self._lock = threading.Lock()
+        self._lock, self._names = threading.Lock(), Names()
 
     def forget(self) -> None:
         with self._lock:
             self._kept.clear()
+            self._names = Names()
 
     def _take(self, camera: Camera, *streams: Stream) -> _Kept:
         frames = self._cameras.frames(camera, streams, self._sensors.stamp_ns)
@@ -136,18 +139,31 @@ class Sight:
             why = " Nothing moves without its look for obstacles, unless the scene says `complete: true`."
             raise Refusal(violation.but(message=violation.message + why) for violation in refused.violations) from None
 
-    def detect(self, name: str | None) -> tuple[Scan, Detections]:
+    def detect(self, call: Detect) -> tuple[Scan, Detections]:
         with_depth = [camera.name for camera in self._robot.cameras if camera.depth_topic]
-        camera = self._robot.camera(name or next(iter(with_depth), None))
+        kept = None if call.frame is None else self._recall(call.frame, call.camera)
+        camera = kept.camera if kept else self._robot.camera(call.camera or next(iter(with_depth), None))
         if not camera.depth_topic:
             raise unavailable(camera, f"it has no depth. Those that have: {', '.join(with_depth) or 'none'}.")
-        kept = self._take(camera, "color", "info", "depth")
+        kept = kept or self._take(camera, "color", "info", "depth")
         view, picture = view_of(self._robot, camera, kept.frames, kept.x)
-        assert picture is not None
+        if picture is None or view.raw_depth is None:
+            raise unavailable(camera, f"nothing published on {camera.depth_topic} when that picture was taken.")
         scan = self._scan_of(kept, view)
+        found = detect(scan, picture, region_of(view, call.box) if call.box else None)
+        with self._lock:
+            named = self._names.given(scan, [seen for seen, _ in found])
+        if call.pixel:
+            named = [named[index_at(view, call.pixel, [pixels for _, pixels in found])]]
         size = view.width, view.height
         objects = tuple(
             seen.but(pixel=tuple(map(round, rescaled(seen.pixel[0], seen.pixel[1], size, shown_size(size)))))
-            for seen in detect(scan, picture)
+            for seen in named
         )
         return scan, Detections(camera=camera.name, frame=kept.number, objects=objects)
+
+    @property
+    def detected(self) -> tuple[Detection, ...]:
+        """What has been detected, as it was last seen."""
+        with self._lock:
+            return tuple(self._names.remembered.values())

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mcp_robot.contracts.calls import AddObject, Detect, GetSnapshot, RemoveObject
+from mcp_robot.contracts.calls import AddObject, DeclareDetected, Detect, GetSnapshot, RemoveObject
 from mcp_robot.contracts.perception import Detections
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import RobotState, Snapshot
@@ -26,6 +26,7 @@ from mcp_robot.stack.world.history import JointHistory
 from mcp_robot.stack.world.memory import Memory
 from mcp_robot.stack.world.senses import Senses
 from mcp_robot.stack.world.sight import Sight
+from mcp_robot.world.declaring import declare_contents, declare_named
 from mcp_robot.world.perception.scan import Scan
 from mcp_robot.world.perception.survey import is_at_the_fingers, survey
 from mcp_robot.world.robot_coordinates import positions_in, robot_coordinates
@@ -48,6 +49,7 @@ class World(Component):
         self.host.serve(endpoints.LOOK, lambda call: self._sight.look(call.camera))
         self.host.serve(endpoints.LOCATE, lambda call: self._sight.locate(call))
         self.host.serve(endpoints.DETECT, self._detect)
+        self.host.serve(endpoints.DECLARE_DETECTED, self._declare)
 
     def configure(self) -> None:
         self._robot = robot = self.settings.load_robot()
@@ -147,9 +149,21 @@ class World(Component):
         return is_unplaced or (about_supports and any(not item.counts_as_support for item in doubted))
 
     def _detect(self, call: Detect) -> Detections:
-        scan, detections = self._sight.detect(call.camera)
-        self._remember(scan)
+        if call.recall:
+            return Detections(camera="", frame=0, objects=self._sight.detected)
+        scan, detections = self._sight.detect(call)
+        # An earlier frame would clear the place of whatever has come since.
+        if call.frame is None:
+            self._remember(scan)
         return detections
+
+    def _declare(self, call: DeclareDetected) -> Snapshot:
+        seen = self._detect(Detect()).objects if call.contents_of else ()
+        with self._lock:
+            declare_named(self._model, self._snapshot(), (each.object for each in self._sight.detected), call.names)
+            if call.contents_of and (container := (now := self._snapshot()).find(call.contents_of)).is_container:
+                declare_contents(self._model, now, [each.object for each in seen], container, self.settings.scene)
+            return self._changed()
 
     def _changed(self) -> Snapshot:
         snapshot = self._snapshot()

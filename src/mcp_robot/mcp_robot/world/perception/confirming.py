@@ -11,7 +11,7 @@ from mcp_robot.model.geometry.support_polygon import level_face
 from mcp_robot.model.geometry.transforms import Array, Mask, angle_between, to_matrix, to_pose, transform
 from mcp_robot.model.objects.clutter import within
 from mcp_robot.model.objects.supports import Supports
-from mcp_robot.world.perception.detecting import bounds_of, groups_of, with_its_back
+from mcp_robot.world.perception.clusters import bounds_of, groups_of, with_its_back
 from mcp_robot.world.perception.scan import Scan, held_names
 from mcp_robot.world.point_clouds import NOBODY, owners, standing
 

@@ -1,26 +1,31 @@
-"""Detects what stands on the operator's fixed objects, and describes each thing as an upright box."""
+"""Detects what stands on the operator's fixed objects, and describes each thing by a simple shape or by its hull."""
 
 import colorsys
 import itertools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
-import cv2
 import numpy as np
 
+from mcp_robot.contracts.meshes import Mesh
 from mcp_robot.contracts.perception import Detection
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.geometry.shapes import extent, support_below
-from mcp_robot.model.geometry.transforms import UP, Array, Indices, rotation_about, to_pose, transform
+from mcp_robot.description.decomposition.polytope_fitting import around, hull_as_text
+from mcp_robot.model.geometry.shapes import inertia, piece, support_below
+from mcp_robot.model.geometry.transforms import UP, Array, Indices, Mask, rotation_about, to_pose, transform
+from mcp_robot.world.perception.clusters import FEWEST_POINTS, bounds_of, groups_of, with_its_back
+from mcp_robot.world.perception.fitting import Sensing
 from mcp_robot.world.perception.images import Picture
 from mcp_robot.world.perception.scan import Scan, fixed_objects
+from mcp_robot.world.perception.segmenting import Cluster, Thing
 
-# Points are clustered in a top-down grid with cells of this size (m). Things within about two cells are merged.
-_CELL = 0.004
-_FEWEST_POINTS = 20
-_MOST_OBJECTS = 50
-# This percentage of the points at each side of a box is discarded as noise.
-_TRIMMED = 2.0
-_SMALLEST_SIDE, _TOP = 0.004, 0.005
+_MOST_OBJECTS, _FACES_OF_A_HULL = 50, 32
+_SMALLEST_SIDE = 0.004
+# A support may seem this many metres above a thing's lowest point. One that is the second below must be hidden.
+_SUNK, _HANGING = 0.004, 0.03
+# Whatever the depth's noise, a surface is not known better than to these metres.
+_LEAST_NOISE = 0.0008
+_UNDER_ITS_MIDDLE = np.array([(0.0, 0.0), (0.5, 0.0), (-0.5, 0.0), (0.0, 0.5), (0.0, -0.5)])
 # Each name is for the hues below that many degrees.
 _HUES = {15: "red", 42: "orange", 70: "yellow", 165: "green", 200: "cyan", 260: "blue", 300: "purple", 345: "pink"}
 
@@ -32,75 +37,98 @@ def color_name(rgb: tuple[int, ...]) -> str:
     return next((name for below, name in _HUES.items() if hue * 360 < below), "red")
 
 
-def groups_of(points: Array) -> Iterator[Indices]:
-    """Yields the indices of each cluster of the (N, 3) points as seen from above, the largest first."""
-    cells = np.floor((points[:, :2] - points[:, :2].min(axis=0)) / _CELL).astype(np.intp)
-    from_above = np.zeros(cells.max(axis=0) + 1, np.uint8)
-    from_above[tuple(cells.T)] = 1
-    labels = cv2.connectedComponents(cv2.dilate(from_above, np.ones((2, 2), np.uint8)))[1][tuple(cells.T)]
-    counts = np.bincount(labels)
-    for label in np.argsort(-counts, kind="stable")[: (counts >= _FEWEST_POINTS).sum()]:
-        yield np.flatnonzero(labels == label)
-
-
-def _outline(points: Array) -> cv2.typing.RotatedRect:
-    return cv2.minAreaRect(points[:, :2].astype(np.float32))
-
-
-def with_its_back(scan: Scan, points: Array) -> Array:
-    """Returns an object's (N, 3) points together with a guess at its hidden back.
-
-    The back is taken to mirror the front about the middle of the top, except where the camera sees free space.
-    """
-    top = points[points[:, 2] > np.percentile(points[:, 2], 100.0 - _TRIMMED) - _TOP]
-    mirrored = np.column_stack([2 * np.array(_outline(top)[0]) - points[:, :2], points[:, 2]])
-    return np.vstack([points, mirrored[~scan.sees_through(mirrored)]])
-
-
-def bounds_of(points: Array) -> tuple[Array, Array, Array]:
-    """Returns the 3x3 rotation of the smallest upright box around the points, and its two corners along its axes."""
-    degrees = _outline(points)[2]
-    rotation = rotation_about(UP, np.radians((degrees + 45.0) % 90.0 - 45.0))
-    lower, upper = np.percentile(points @ rotation, [_TRIMMED, 100.0 - _TRIMMED], axis=0)
-    return rotation, lower, upper
-
-
-def _box(scan: Scan, points: Array) -> SceneObject | None:
-    """Returns the box that the points form, or None if it has no support or is seen to hang above it."""
-    rotation, lower, upper = bounds_of(points)
-    middle = rotation @ (lower + upper) / 2
-    if (support := support_below(fixed_objects(scan.snapshot), middle)) is None:
+def _floor(scan: Scan, standing: Sequence[SceneObject], middle: Array, half_axes: Array, lowest: float) -> float | None:
+    """Returns the height at which a thing rests, or None if nothing is under it or it is seen to hang."""
+    places = (np.append(middle[:2] + offset @ half_axes, lowest + _SUNK) for offset in _UNDER_ITS_MIDDLE)
+    heights = sorted(support[0] for place in places if (support := support_below(standing, place)))
+    if not heights:
         return None
-    if lower[2] - support[0] > 0.03 and scan.sees_through(np.array([[*middle[:2], (lower[2] + support[0]) / 2]]))[0]:
+    floor = heights[-1 if lowest - heights[-1] < 2 * _SUNK else len(heights) // 2]
+    is_hanging = lowest - floor > _HANGING and scan.sees_through(np.array([[*middle[:2], (lowest + floor) / 2]]))[0]
+    return None if is_hanging else floor
+
+
+def _solid(shape: str, size: Sequence[float], centre: Sequence[float], rotation: Array) -> SceneObject:
+    size = np.round(np.maximum(size, _SMALLEST_SIDE), 4).tolist()
+    pose = to_pose(transform(np.round(centre, 5), rotation))
+    return SceneObject.model_validate({"name": shape, "shape": shape, "size": tuple(size), "pose": pose})
+
+
+def _hull(scan: Scan, points: Array, standing: Sequence[SceneObject]) -> SceneObject | None:
+    """Returns the hull of the points, of their mirrored back, and of all that is hidden beneath those."""
+    rotation, lower, upper = bounds_of(points := with_its_back(scan, points))
+    middle, half = rotation @ (lower + upper) / 2, (upper - lower) / 2
+    if (floor := _floor(scan, standing, middle, half[:2, None] * rotation.T[:2, :2], lower[2])) is None:
         return None
-    size = np.round(np.maximum([*(upper - lower)[:2], upper[2] - support[0]], _SMALLEST_SIDE), 4)
-    pose = to_pose(transform([*np.round(middle[:2], 4), support[0] + size[2] / 2], rotation))
-    return SceneObject(name="box", shape="box", size=tuple(size.tolist()), pose=pose)
+    box = _solid("box", [*2 * half[:2], upper[2] - floor], [*middle[:2], (upper[2] + floor) / 2], rotation)
+    half = np.array(box.size) / 2
+    corners = np.clip((points - box.pose.position) @ rotation, -half, half)
+    corners = np.vstack([corners, corners * (1.0, 1.0, 0.0) - (0.0, 0.0, half[2])])
+    if np.linalg.matrix_rank(corners - corners[0], _SMALLEST_SIDE) < 3:
+        return box
+    text = hull_as_text(around(corners, _FACES_OF_A_HULL))
+    mesh = Mesh(pieces=(text,), hull=text, inertia=tuple((inertia(box) / box.mass).round(9).ravel().tolist()))
+    return box.but(shape="mesh", mesh=mesh, size=piece(text).size)
 
 
-def _namesake(scan: Scan, box: SceneObject) -> str | None:
-    """Returns the name of the movable or agent's object that a detected box is centred in, or None."""
-    snapshot = scan.snapshot
-    for item in (item for item in snapshot.objects if item.movable or item.added_by_agent):
-        offset = np.abs(np.subtract(item.pose.position, box.pose.position))
-        if all(offset[axis] <= extent(item, np.eye(3)[axis]) for axis in range(3)):
-            return item.name
-    return None
+def _object_of(scan: Scan, thing: Thing, standing: Sequence[SceneObject]) -> SceneObject | None:
+    fit = thing.fit
+    if thing.is_irregular:
+        return _hull(scan, fit.points, standing)
+    (x, y, top), (length, width) = fit.values[:3], fit.half_sides
+    turns = round(fit.yaw / (math.pi / 2)) if fit.kind == "box" else 2 * round(fit.yaw / math.pi)
+    length, width = (width, length) if turns % 2 else (length, width)
+    rotation, lowest = rotation_about(UP, fit.yaw - turns * math.pi / 2), float(np.percentile(fit.points[:, 2], 2.0))
+    if is_round := fit.kind in ("lying", "sphere"):
+        lowest = min(lowest, top - width)
+    if (
+        floor := _floor(scan, standing, fit.values, np.array([[length], [width]]) * rotation.T[:2, :2], lowest)
+    ) is None:
+        return None
+    if is_round and abs(top - 2 * width - floor) > 2 * _SUNK:
+        return _hull(scan, fit.points, standing)
+    height = max(top - floor, _SMALLEST_SIDE)
+    centre = x, y, floor + round(height / 2, 4)
+    match fit.kind:
+        case "box":
+            return _solid("box", [2 * length, 2 * width, 2 * round(height / 2, 4)], centre, rotation)
+        case "upright":
+            return _solid("cylinder", [2 * round(height / 2, 4), width], centre, rotation)
+        case "lying":
+            lying = rotation @ rotation_about(np.array([0.0, 1.0, 0.0]), math.pi / 2)
+            return _solid("cylinder", [2 * length, height / 2], centre, lying)
+    return _solid("sphere", [height / 2], centre, rotation)
 
 
-def detect(scan: Scan, picture: Picture) -> tuple[Detection, ...]:
-    pixels, points = np.argwhere(scan.loose), scan.loose_cloud[:, :3]
-    detections, taken = [], {item.name for item in scan.snapshot.objects}
-    for group in itertools.islice(groups_of(points), _MOST_OBJECTS) if len(points) else ():
-        if (box := _box(scan, with_its_back(scan, points[group]))) is None:
-            continue
+def _things(scan: Scan, picture: Picture, within: Mask | None) -> Iterator[tuple[Indices, Thing]]:
+    """Yields each thing with its rows and columns (N, 2) in the picture."""
+    mask = scan.loose if within is None else scan.loose & within
+    pixels, points = np.argwhere(mask), scan.view.cloud(mask)[:, :3]
+    for group in groups_of(points) if len(points) >= FEWEST_POINTS else ():
         own = pixels[group]
-        rgb = tuple(np.median(picture[tuple(own.T)], axis=0).astype(int).tolist())
-        row, column = own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()].tolist()
-        color, known = color_name(rgb), _namesake(scan, box)
-        names = (f"{color}_object{f'_{number}' * (number > 1)}" for number in itertools.count(1))
-        taken.add(name := known or next(name for name in names if name not in taken))
-        detections.append(
-            Detection(object=box.but(name=name), known=bool(known), color=color, rgb=rgb, pixel=(column, row))
-        )
-    return tuple(detections)
+        noise = math.hypot(scan.view.noise(float(np.median(scan.view.depth[tuple(own.T)]))), _LEAST_NOISE)
+        cluster = Cluster(points[group], picture[tuple(own.T)], Sensing(scan.view.pose[:3, 3], noise, scan.sees_past))
+        if within is not None:
+            yield own, cluster.thing(np.arange(len(group)))
+            return
+        yield from ((own[thing.rows], thing) for thing in cluster.things(own))
+
+
+def detect(scan: Scan, picture: Picture, within: Mask | None = None) -> list[tuple[Detection, Indices]]:
+    """Returns what is seen, the largest first and still without names, each with its rows and columns in the picture.
+
+    With a mask of pixels, the largest cluster `within` that is taken for one thing.
+    """
+    things = list(itertools.islice(_things(scan, picture, within), _MOST_OBJECTS))
+    standing, found = fixed_objects(scan.snapshot), []
+    if within is not None:
+        standing += [seen.object for seen, own in detect(scan, picture) if within[tuple(own.T)].mean() < 0.5]
+    for own, thing in sorted(things, key=lambda entry: entry[1].fit.values[2]):
+        if item := _object_of(scan, thing, standing):
+            standing.append(item)
+            rgb = tuple(np.median(picture[tuple(own.T)], axis=0).astype(int).tolist())
+            row, column = own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()].tolist()
+            found.append(
+                (Detection(object=item, known=False, color=color_name(rgb), rgb=rgb, pixel=(column, row)), own)
+            )
+    return sorted(found, key=lambda entry: -len(entry[1]))

@@ -53,6 +53,10 @@ class View:
         smooth = cv2.medianBlur(np.where(holes, 0.0, self.raw_depth).astype(np.float32), 3)
         return np.where(holes | (smooth == 0.0), np.nan, smooth.astype(float))
 
+    def noise(self, depth: float) -> float:
+        """Returns the standard deviation (m) of the filtered depth."""
+        return _AFTER_THE_MEDIAN * self.camera.depth_noise * depth**2
+
     def tolerance(self, depth: Array) -> Array:
         """Returns how far (m) a point at each depth may be from where it seems to be."""
         return np.asarray(self.camera.accuracy + _SIGMAS * _AFTER_THE_MEDIAN * self.camera.depth_noise * depth**2)

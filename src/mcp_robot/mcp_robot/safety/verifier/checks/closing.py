@@ -89,7 +89,8 @@ class Centring(Check):
             return Report((Violation(code="unsupported", message=message, bodies=(item.name,)),))
         if norm(pinch.shift) + swing <= _NEGLIGIBLE:
             return Report()
-        violations = [*burdens(snapshot, item)] or strikes(motion.collision_scene, item, pinch.shift, swing)
+        is_a_nudge = norm(pinch.shift) + swing <= motion.robot.safety.pose_tolerance
+        violations = [*burdens(snapshot, item)] or strikes(motion.collision_scene, item, pinch.shift, swing, is_a_nudge)
         violations += goes_astray(item, swing, motion.robot.safety.pose_tolerance)
         cause = f"Closing would move {item.name} by {norm(pinch.shift) + swing:.4f} m; centre the fingers on it first. "
         return Report(tuple(violation.but(message=cause + violation.message) for violation in violations))

@@ -31,7 +31,9 @@ def _edges_met(motion: Motion) -> Iterator[Violation]:
     The overlap stays small all the while, as it is measured towards the nearest face. But a real tool would jam there.
     """
     scene, contacts = motion.collision_scene, motion.contacts
-    pairs = np.flatnonzero(contacts.may_touch & np.isfinite(contacts.depth) & (contacts.deepest > 0.0))
+    pairs = np.flatnonzero(
+        contacts.may_touch & np.isfinite(contacts.depth) & (contacts.deepest > 0.0) & ~contacts.is_loose
+    )
     hits = Sweep(motion, pairs, np.minimum(contacts.at_start, 0.0) - _GRAZING, depth_only=True).advance().hits
     for hit in (hit for hit in hits if contacts.at_start[hit.pair] > 0.0):
         own, first = pairs[scene.name_keys[pairs] == scene.name_keys[hit.pair]], None
