@@ -24,7 +24,7 @@ HEAP = [
     unknown("green", GREEN, "box", (0.04,) * 3, 0.5, -0.059, 0.005),
     unknown("yellow", YELLOW, "box", (0.04,) * 3, 0.5, -0.141, 0.005),
     unknown("blue", BLUE, "box", (0.035,) * 3, 0.5, -0.08, 0.045, 0.5),
-    unknown("pink", PINK, "sphere", (0.022,), 0.42, -0.03, 0.005),
+    unknown("pink", PINK, "sphere", (0.022,), 0.42, -0.16, 0.005),
 ]
 
 
@@ -54,9 +54,9 @@ def test_each_thing_is_told_apart_and_keeps_its_name_when_it_moves(stack, agent)
         # Half of the green cube is hidden, and only the other half is fitted.
         bound = 0.02 if entry["name"] == "green" else 0.006
         assert found["shape"] == entry["shape"] and math.dist(found["position"], entry["position"]) < bound
-    stack.simulation.move_object("pink", -0.14)
+    stack.simulation.move_object("pink", -0.055)
     agent.task("wait 0.1 seconds")
-    assert detected(agent)["pink_object"]["position"][1] == pytest.approx(-0.17, abs=0.004)
+    assert detected(agent)["pink_object"]["position"][1] == pytest.approx(-0.215, abs=0.004)
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.harness.harm.meshes import saved
 from tests.support.cameras import write
 from tests.support.core import CONFIG
 from tests.support.in_process import in_process
@@ -32,6 +33,32 @@ def test_a_carton_is_not_let_fall(stack, agent):
     assert codes_of(agent("set_gripper", width=0.05)) == {"unsupported"}
     agent("stop")
     assert height(stack) > 0.18 and agent.objects()["carton_1"]["held"]
+
+
+def test_a_carton_is_not_dragged_along_the_table(stack, agent):
+    agent.do("move_to_pose", x=0.42, y=-0.18, z=0.083)
+    agent.do("set_gripper", width=0.0)
+    refused = agent("move_to_pose", x=0.42, y=-0.1, z=0.083, linear=True)
+    assert codes_of(refused) == {"force_limit"} and "Lift it clear" in refused["violations"][0]["message"]
+    agent.do("move_to_pose", x=0.42, y=-0.18, z=0.09, linear=True)
+    agent.do("move_to_pose", x=0.42, y=-0.1, z=0.09, linear=True)
+
+
+def test_a_thin_thing_is_not_taken_for_the_carton_that_it_is_put_on(tmp_path):
+    sheet = CARTON | {"name": "sheet", "size": [0.1, 0.1, 0.003], "position": [0.5, 0.25, 0.0015]}
+    scene = write(tmp_path / "scene.yaml", {"format": 1, "objects": [TABLE, CARTON, sheet]})
+    with in_process(tmp_path / "home", "ur5_suction", scene) as stack:
+        stack.agent.task("put the sheet on the carton")
+        assert height(stack, "sheet") == pytest.approx(0.0815, abs=0.0005)
+
+
+def test_nothing_is_put_on_a_thing_that_can_roll(tmp_path):
+    lemon = {"name": "lemon", "shape": "mesh", "mesh": saved("lemon", tmp_path).name, "position": [0.5, 0.25, 0.0]}
+    scene = write(tmp_path / "scene.yaml", {"format": 1, "objects": [TABLE, CARTON, lemon | {"graspable": True}]})
+    with in_process(tmp_path / "home", "ur5_suction", scene) as stack:
+        step = {"skill": "place", "object": "carton", "position": [0.5, 0.25]}
+        refused = stack.agent("submit_task", steps=[step], execute=True)
+        assert codes_of(refused) == {"unsupported"} and "lemon could roll away" in refused["violations"][0]["message"]
 
 
 def test_a_lost_seal_stops_the_arm(stack, agent):

@@ -60,8 +60,12 @@ class Cup:
     def _lip(self, beyond: float = 0.0) -> Array:
         return np.vstack([np.zeros(3), _AROUND * (self._cup.radius + beyond)])
 
-    def touches(self, item: SceneObject) -> bool:
-        return any(depth is not None for depth in self._depths(item, self._lip(), 0.0))
+    def touches(self, item: SceneObject, cover: SceneObject | None = None) -> bool:
+        """True if the lip could reach the object anywhere, other than through `cover`."""
+        depths = self._depths(item, self._lip(), 0.0)
+        covered = self._depths(cover, self._lip(), 0.0) if cover else [None] * len(depths)
+        pairs = zip(depths, covered, strict=True)
+        return any(depth is not None and (nearer is None or depth <= nearer) for depth, nearer in pairs)
 
     def seals_on(self, item: SceneObject) -> bool:
         """True if the object's surface is within the stroke in the middle of the cup, and all around its lip."""
@@ -69,12 +73,20 @@ class Cup:
 
     def sealed(self) -> SceneObject | None:
         """Returns the graspable object that the vacuum would take hold of."""
-        return next((item for item in self.near if item.graspable and self.seals_on(item)), None)
+        found = [item for item in self.near if item.graspable and self.seals_on(item)]
+        return min(
+            found, key=lambda item: (item.added_by_agent, self._depths(item, self._lip()[:1], 0.0)[0]), default=None
+        )
 
     def holding(self) -> SceneObject | None:
-        """Returns the graspable object that a cup which is sensed to be sealed must be on."""
+        """Returns the graspable object that a cup which is sensed to be sealed must be on.
+
+        That is the nearest, as what lies under a thin object can be within the stroke too.
+        """
+        found = []
         for item in (item for item in self.near if item.graspable):
             tolerance = _MOST_MISJUDGED if item.added_by_agent else _HOLD_TOLERANCE
-            if None not in self._depths(item, self._lip(-self._cup.radius / 2), tolerance):
-                return item
-        return None
+            depths = self._depths(item, self._lip(-self._cup.radius / 2), tolerance)
+            if None not in depths:
+                found.append((item.added_by_agent, (depths[0] or 0.0) - tolerance, item))
+        return min(found, key=lambda entry: entry[:2])[2] if found else None

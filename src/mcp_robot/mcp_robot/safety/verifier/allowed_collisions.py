@@ -90,6 +90,8 @@ class AllowedCollisions:
         snapshot, held = collision_scene.snapshot, collision_scene.snapshot.held_object
         standing = standing_objects(snapshot)
         among = standing.firm_neighbours(held) if held else set()
+        # It is not dragged down from one that it may rest on.
+        among -= {item.name for item in standing.objects if held and lowest_held < top(item) <= held.pose.position[2]}
         grazed = (mover == "held") & of_second([bool(item and item.name in among) for item in items])
         claimed |= (mover == "held") & of_second([body.under in seen_tops | among for body in collision_scene.bodies])
         self.may_touch |= claimed | grazed

@@ -12,7 +12,7 @@ from mcp_robot.model.geometry.shapes import outline, radius_of
 from mcp_robot.model.geometry.transforms import GRAVITY, angle_between, to_matrix
 from mcp_robot.model.objects.clutter import boxes_of
 from mcp_robot.model.objects.containers import Cavity, contents_of, is_inside
-from mcp_robot.model.objects.resting import footing_of, footings
+from mcp_robot.model.objects.resting import can_roll, footing_of, footings
 from mcp_robot.model.objects.supports import Landing, Supports, gap_between, mass_is_known
 from mcp_robot.model.parts.tolerances import Safety
 
@@ -190,6 +190,7 @@ class ReleaseSite:
             load = [other for other in load if other is support or all(under in load for under in pile.under(other))]
             centre = sum(np.multiply(other.pose.position, other.mass) for other in load) / sum(o.mass for o in load)
             standing = self._declared.landing(support)
-            if standing and not standing.margin(np.asarray(centre).tolist()) > 0.0:
-                message = f"{support.name} would tip over under {landing.item.name}. Put that somewhere else."
+            if can_roll(support) or (standing and not standing.margin(np.asarray(centre).tolist()) > 0.0):
+                verb = "could roll away" if can_roll(support) else "would tip over"
+                message = f"{support.name} {verb} under {landing.item.name}. Put that somewhere else."
                 yield _falls(landing.item, message, support)

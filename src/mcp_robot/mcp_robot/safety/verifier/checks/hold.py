@@ -3,7 +3,10 @@
 The grip force that friction needs, in newtons, is sampled along the motion. The grip must be `HOLD_SAFETY` times that.
 """
 
+import itertools
 import math
+
+import numpy as np
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
@@ -26,6 +29,10 @@ from mcp_robot.safety.verifier.motion import Motion
 
 # A move that only sets an object down may raise it by this many metres on the way.
 _LEVEL_WITHIN = 0.0002
+# A load within the first of these metres of its support is dragged, if it goes sideways by the second.
+_TOUCHING, _MOST_DRAGGED = 0.0003, 0.001
+# A contact bears the load if the cosine between its normal and straight down is more than this.
+_BENEATH = 0.5
 
 
 class Hold(Check):
@@ -37,6 +44,8 @@ class Hold(Check):
         action, snapshot, item = motion.chunk.action, motion.snapshot, motion.gripped
         if action.kind != "grip" and (reasons := reasons_to_stay(motion.robot.safety, snapshot)):
             return Report(tuple(reasons))
+        if item and motion.group.suction and action.kind == "move" and (dragged := self._dragged(motion)):
+            return Report((dragged,))
         if item is None or self._sets_it_down(motion):
             return Report()
         if must_be_weighed(motion.group, item) and action.kind != "grip" and not self._stays_near(motion):
@@ -50,6 +59,23 @@ class Hold(Check):
         """Returns whether the held object stays within twice the weighing lift of where it starts."""
         track = motion.held_track
         return motion.chunk.action.kind != "travel" and bool(norms(track - track[0]).max() <= 2 * WEIGHING_LIFT)
+
+    @staticmethod
+    def _dragged(motion: Motion) -> Violation | None:
+        """Refuses, by samples, to slide a cup's load along anything. The friction there would peel it off the cup."""
+        scene, contacts, slid = motion.collision_scene, motion.contacts, 0.0
+        pairs = np.flatnonzero(contacts.may_touch & (scene.roles[scene.first] == "held") & np.isfinite(contacts.depth))
+        for before, x in itertools.pairwise(motion.samples()[0] if len(pairs) else ()):
+            motion.checkpoint()
+            gaps = scene.distances(frames := scene.place(x), pairs, _TOUCHING)
+            if gaps.min() < _TOUCHING and scene.separation(frames, pair := pairs[gaps.argmin()])[1][2] < -_BENEATH:
+                slid += norm((motion.kinematics.tool_pose(x) - motion.kinematics.tool_pose(before))[:2, 3])
+            if slid > _MOST_DRAGGED:
+                message = "{} would be dragged along {}, and peel off the cup. Lift it clear first."
+                return Violation(
+                    code="force_limit", message=message.format(*scene.names(pair)), bodies=scene.names(pair)
+                )
+        return None
 
     def _sets_it_down(self, motion: Motion) -> bool:
         """A grip that is too weak does no harm to what lies on its support, or is only lowered back on to it."""

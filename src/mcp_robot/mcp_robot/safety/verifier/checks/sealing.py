@@ -20,7 +20,9 @@ class Sealing(Check):
         if suction is None or motion.chunk.action.width != VACUUM_ON or snapshot.robot.held:
             return Report()
         cup, item = Cup(motion.bodies, snapshot), motion.gripped
-        touched = [other.name for other in cup.near if other != item and cup.touches(other)]
+        # What the agent has declared may not be there, and so covers nothing.
+        cover = item if item and not item.added_by_agent else None
+        touched = [other.name for other in cup.near if other != item and cup.touches(other, cover)]
         if item is None:
             cause = f"would not seal on {touched[0]}, or may not hold it" if touched else "is on nothing"
             message = (
