@@ -134,7 +134,7 @@ def test_the_kinematic_twin_and_the_plan_agree_on_an_object_that_is_off_centre(h
 def test_what_is_narrower_than_the_closed_fingers_is_refused(hands):
     bodies = hands("sliding_shut_upwards")
     die = thing("die", "box", [0.008] * 3, [0.5, 0.0, 0.2], graspable=True, mass=0.01)
-    with pytest.raises(Refusal, match=r"too narrow for fingers that close to 0\.0100"):
+    with pytest.raises(Refusal, match=r"too narrow for fingers that hold nothing under 0\.0100"):
         plan_of(bodies, snapshot_of(bodies, [die]), "pick up the die")
     with pytest.raises(Refusal, match=r"opens from 0\.01 to 0\.08"):
         plan_of(bodies, snapshot_of(bodies), {"skill": "grip", "width": 0.005})

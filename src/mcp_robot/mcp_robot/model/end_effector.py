@@ -4,6 +4,9 @@ from mcp_robot.model.link_tree import LinkTree
 from mcp_robot.model.parts.profile import Gripper
 from mcp_robot.model.stroke_fitting import find_stroke
 
+# A hinged jaw meets its finger tip first, so it cannot tell what is thinner than these metres from nothing.
+_THINNEST_FOR_A_JAW = 0.004
+
 
 class EndEffector:
     """A hand. Its one coordinate is its width in metres, which is at index `column` of its group's coordinates."""
@@ -20,6 +23,12 @@ class EndEffector:
             for finger in gripper.fingers
         )
         self._followers = urdf.followers_of(gripper.joint)
+        self._is_hinged = bool(self.fixed_finger) and urdf.joints[gripper.joint].unit == "rad"
+        self.thinnest = self.min_width + _THINNEST_FOR_A_JAW * self._is_hinged
+
+    def wedge(self, width: float) -> float:
+        """Returns the radians between a hinged jaw and its fixed finger. What they hold may lie flat on either."""
+        return abs(self.stroke.position_for(width) - self.gripper.closed_position) if self._is_hinged else 0.0
 
     def joints_at(self, width: float) -> dict[str, float]:
         """Returns the positions of the driven joint and of those that mimic it, at a width in metres."""

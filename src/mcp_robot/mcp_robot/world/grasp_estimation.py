@@ -14,17 +14,23 @@ from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, shift
 from mcp_robot.model.group import Group
 from mcp_robot.model.objects.grasp import WIDTH_TOLERANCE, Fingers, Pinch
 from mcp_robot.model.objects.supports import moved
+from mcp_robot.model.parts.profile import Gripper
 from mcp_robot.model.prediction import with_robot
 from mcp_robot.model.reading import Reading
 
 # If the fingers stop further than this (m) from the declared width, they have found something else.
 _MOST_MISJUDGED = 0.012
 _THINNEST = 0.003
-# Fingers that press on an object with less than this force (N) are not holding it.
-LEAST_GRIP = 0.02
+# Fingers that press on an object with less than this force (N) are not holding it. A servo's friction alone can give
+# more than that, so it must press with the share _SERVOS_FRICTION of its `max_force`.
+LEAST_GRIP, _SERVOS_FRICTION = 0.02, 0.01
 # Fingers that are slower than STALLED (m/s) and press harder than _SQUEEZE (N) have stopped on something. A gripper
 # that does not enforce its force must press with the share _SERVOS_SQUEEZE of its `max_force`.
 STALLED, _SQUEEZE, _SERVOS_SQUEEZE = 0.001, 0.5, 0.25
+
+
+def least_grip(gripper: Gripper) -> float:
+    return LEAST_GRIP if gripper.enforces_force else max(LEAST_GRIP, _SERVOS_FRICTION * gripper.max_force)
 
 
 class Squeeze:
@@ -48,6 +54,14 @@ class Squeeze:
             return True
         self.free_width, self._stalled_width = width if is_still else self.free_width, math.inf
         return False
+
+    def is_jammed(self, reading: Reading) -> bool:
+        """True if a servo that was stopped on its way presses only lightly, as when it wedges a thing on the table."""
+        gripper, force = self._group.hand.gripper, reading.grip_force
+        if gripper.enforces_force or force is None or self.commanded_width is None:
+            return False
+        was_stopped = abs(reading.gripper_width - self.commanded_width) <= WIDTH_TOLERANCE
+        return was_stopped and force < 2 * _SERVOS_SQUEEZE * gripper.max_force
 
     def _presses(self, width: float, force: float | None) -> bool:
         """True if the fingers press on something.

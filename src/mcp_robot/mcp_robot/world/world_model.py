@@ -23,7 +23,7 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.model.vehicles.map_frame import frame_at, in_base, moved_by, place_of
 from mcp_robot.runtime.determinism import FrozenClock, StableHasher
 from mcp_robot.runtime.ids import take_snapshot
-from mcp_robot.world.grasp_estimation import LEAST_GRIP, STALLED, as_centred, as_felt
+from mcp_robot.world.grasp_estimation import STALLED, as_centred, as_felt, least_grip
 from mcp_robot.world.hand_estimate import HandEstimate
 from mcp_robot.world.occupancy import Occupancy
 from mcp_robot.world.unseen import Unseen
@@ -237,7 +237,9 @@ class WorldModel:
         force = reading.grip_force
         if bodies.group.suction:
             return Cup(bodies, world).holding() if force else None
-        if bodies.group.gripper is None or (force is not None and force <= LEAST_GRIP):
+        if bodies.group.gripper is None or (force is not None and force <= least_grip(bodies.group.gripper)):
+            return None
+        if hand.held is None and hand.squeeze.is_jammed(reading):
             return None
         held, is_closing = Fingers(bodies, world).holding(), abs(reading.gripper_speed) > STALLED
         if hand.carried is None and world.robot.squeezing and not (held and held.name in self._tracked):

@@ -72,9 +72,9 @@ class Pinching(Taking):
         if (width := min(hold.width for hold in holds)) > widest:
             message = f"{item.name} is {width:.4f} m across, and the fingers fit around {widest:.4f} m at most."
             raise refusal("unreachable", message, bodies=(item.name,), value=width, limit=widest, unit="m")
-        if not (holds := [hold for hold in holds if self._hand.min_width < hold.width <= widest]):
-            message = f"{item.name} is too narrow for fingers that close to {self._hand.min_width:.4f} m."
-            raise refusal("unreachable", message, bodies=(item.name,), limit=self._hand.min_width, unit="m")
+        if not (holds := [hold for hold in holds if self._hand.thinnest < hold.width <= widest]):
+            message = f"{item.name} is too narrow for fingers that hold nothing under {self._hand.thinnest:.4f} m."
+            raise refusal("unreachable", message, bodies=(item.name,), limit=self._hand.thinnest, unit="m")
         return holds
 
     def _candidates(self) -> list[Grasp]:

@@ -19,7 +19,9 @@ from mcp_robot.planning.skills.grasps import Grasp
 from mcp_robot.planning.skills.gripper import load_offset
 from mcp_robot.planning.skills.room import Room
 from mcp_robot.planning.skills.ways import SHARES, way_up
+from mcp_robot.safety.verifier.checks.tilt import wedged_too_far
 from mcp_robot.safety.verifier.release import MAX_DROP
+from mcp_robot.safety.verifier.tilt import LoadTilt
 
 # From this height (m) a sturdy object may still be released, whatever the arm's error.
 _HIGHEST_LIFT = MAX_DROP - 0.001
@@ -83,6 +85,9 @@ class Taking(ABC):
             if (there := room.followed(posture, [tool], opening)) is None:
                 continue
             if (held := self._holding(grasp, with_arm_at(context.snapshot, tool, there), opening)) is None:
+                return None
+            if (load := LoadTilt.of(context.bodies.kinematics, held)) and load.is_wedged_too_far:
+                self._no_way_up.append(Refusal([wedged_too_far(load)]))
                 return None
             try:
                 poses, end = way_up(holding := replace(context, snapshot=held), height, is_exact=bool(self._step.lift))

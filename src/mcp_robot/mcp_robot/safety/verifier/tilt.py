@@ -4,9 +4,9 @@ import numpy as np
 
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.kernels.rnea import FORCE, MOMENT
-from mcp_robot.model.geometry.deterministic_math import atan2, dot, norms
+from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm, norms
 from mcp_robot.model.geometry.shapes import own_up
-from mcp_robot.model.geometry.transforms import UP, Array
+from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.objects.containers import max_tilt_of, tilt_of
 from mcp_robot.model.objects.payload import in_tool
@@ -26,7 +26,8 @@ def _angles(first: Array, second: Array) -> Array:
 class LoadTilt:
     """The tilt of the held object of a snapshot. All angles are in radians.
 
-    `limit` is its `max_tilt` less what tracking errors may add. `most` and `most_felt` allow for how it starts.
+    `limit` is its `max_tilt` less what tracking errors may add, and less how far a hinged jaw may have `wedged` it.
+    `most` and `most_felt` allow for how it starts.
     """
 
     def __init__(self, kinematics: Kinematics, snapshot: Snapshot, item: SceneObject, max_tilt: float) -> None:
@@ -36,6 +37,11 @@ class LoadTilt:
         self._unit_mass[-1, :4] = 1.0, *placement[:3, 3]
         group, self.at_start = kinematics.group, tilt_of(item)
         self.limit = max_tilt - _SAMPLING_MARGIN - float(group.tracking_at_rest[np.array(group.units) == "rad"].sum())
+        self.wedged = 0.0
+        if hand := group.end_effector:
+            hinge = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], np.cross(UP, hand.gripper.opens_along))
+            self.wedged = hand.wedge(snapshot.robot.gripper_width) * norm(hinge[:2])
+        self.limit -= self.wedged
         self.most = max(self.limit, self.at_start + _WAY_BACK)
         self.most_felt = max(self.limit, self.at_start + _TO_GET_GOING)
 
@@ -44,6 +50,11 @@ class LoadTilt:
         """Returns None if nothing is held whose tilt is bounded."""
         max_tilt, held = max_tilt_of(snapshot), snapshot.held_object
         return cls(kinematics, snapshot, held, max_tilt) if max_tilt and held else None
+
+    @property
+    def is_wedged_too_far(self) -> bool:
+        """Whether the grip itself may tip it beyond its bound."""
+        return self.limit < self.at_start <= self.limit + self.wedged
 
     def ups(self, x: Array) -> Array:
         """Returns its upward direction (rows, 3) in the base frame, for rows of coordinates."""

@@ -82,6 +82,9 @@ class Centring(Check):
         if (pinch := motion.pinch) is None:
             return Report()
         item, gripper, snapshot = pinch.object, motion.group.hand.gripper, motion.snapshot
+        if motion.group.hand.min_width < pinch.width < (thinnest := motion.group.hand.thinnest):
+            message = f"The jaw could not tell that it holds {item.name}. Grip it where it is {thinnest:g} m thick."
+            return Report((Violation(code="not_permitted", message=message, bodies=(item.name,)),))
         across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], gripper.opens_along)
         swing = _turn(item, across, np.array(snapshot.robot.tool_pose.position)) * radius_of(item)
         if _may_escape(motion, pinch, across, swing) or _grips_a_rim(motion, item, across):

@@ -28,12 +28,24 @@ def _too_far(load: LoadTilt, tilt: float, how: str, factor: float | None = None)
     return Report((Violation.model_validate({"code": "unsupported", "message": message, **details}),))
 
 
+def wedged_too_far(load: LoadTilt) -> Violation:
+    name, tilt = load.item.name, load.at_start + load.wedged
+    message = (
+        f"The hinged jaw could tip {name} by {tilt:.2f} rad as it closes, and its max_tilt is {load.max_tilt:g}. "
+        "Grip it from the side or by its rim, or give it a larger max_tilt."
+    )
+    return Violation(code="unsupported", message=message, bodies=(name,), value=tilt, limit=load.max_tilt, unit="rad")
+
+
 class Tilt(Check):
     name = "tilt"
-    kinds = ("move", "travel")
+    kinds = ("move", "grip", "travel")
     follows_the_path = True
 
     def run(self, motion: Motion) -> Report:
+        if motion.chunk.action.kind == "grip":
+            load = LoadTilt.of(motion.kinematics, motion.after_grip) if motion.pinch else None
+            return Report((wedged_too_far(load),)) if load and load.is_wedged_too_far else Report()
         if (load := LoadTilt.of(motion.kinematics, motion.snapshot)) is None:
             return Report()
         if motion.chunk.action.travel:
