@@ -6,6 +6,7 @@ import pytest
 from mcp_robot.contracts.calls import GetSnapshot
 from mcp_robot.model.reading import Reading
 from mcp_robot.safety.verifier.verify import verify_chunk
+from mcp_robot.world.grasp_estimation import Squeeze, least_grip
 from mcp_robot.world.world_model import WorldModel
 from tests.core.safety.checks.support import TABLE, posture_at
 from tests.support.core import bodies_of, grip_chunk, plan_of, thing
@@ -90,3 +91,17 @@ def test_what_is_in_the_fingers_from_the_start_is_not_taken_to_rest_on_anything(
 def test_a_gripper_that_reports_no_force_squeezes_if_it_stops_short(commanded, is_squeezing):
     (hand := Hand()).model.note(GetSnapshot(commanded_width=commanded))
     assert hand.at(0.02, grip=None).robot.squeezing == is_squeezing
+
+
+@pytest.mark.parametrize(
+    ("commanded", "share", "is_jammed"), [(0.03, 0.3, True), (0.03, 0.9, False), (0.01, 0.3, False), (None, 0.3, False)]
+)
+def test_a_servo_that_was_stopped_while_it_pressed_lightly_is_jammed(commanded, share, is_jammed):
+    group = bodies_of("so101").group
+    (squeeze := Squeeze(group)).commanded_width = commanded
+    reading = Reading(0, np.zeros(5), np.zeros(5), 0.03, 0.0, share * group.gripper.max_force, None, "base_link")
+    assert squeeze.is_jammed(reading) == is_jammed
+
+
+def test_a_servos_friction_is_no_grip():
+    assert least_grip(bodies_of("so101").group.gripper) > 0.1 > least_grip(bodies_of().group.gripper)
