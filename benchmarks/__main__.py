@@ -17,6 +17,7 @@ BENCHMARKS = {
     "stack": "start-up time, memory, and the time from a tool call to a controller's goal",
     "pick": "the main job from seeded starting poses, judged by the simulator",
     "jobs": "poses, shelves, cups, meshes, clutter and suction in seeded scenes, judged by the simulator",
+    "robosuite": "robosuite's Lift, Stack and PickPlaceCan in hardware mode, judged by its own checks",
     "sight": "the main job on seeded tables of unknown objects, by a noisy depth camera",
     "locate": "locate and calibrate-camera against the simulator's truth",
     "safety": "the verifier against an independent oracle",

@@ -10,5 +10,5 @@ pin() {
     "$1.in" --output-file "$1.txt" "${@:2}"
 }
 
-for name in runtime ros-wheels dev peers uv lerobot; do pin "$name" "$@"; done
+for name in runtime ros-wheels dev peers robosuite uv lerobot; do pin "$name" "$@"; done
 pin lerobot-oldest --no-deps "$@"

@@ -18,6 +18,8 @@ from mcp_robot_twin.render_process import NO_OPENGL, RenderProcess, back_ends
 
 # This returns the newest stamp in nanoseconds, and MuJoCo's qpos at that time.
 type Posture = Callable[[], tuple[int, Array]]
+# This is given the purpose, "camera" or "viewer", and an OpenGL back end.
+type StartDrawing = Callable[[str, str], RenderProcess]
 
 _CAMERA_PERIOD = 0.05
 _VIEWER_PERIOD = 1 / 30
@@ -34,8 +36,8 @@ def _info(camera: Camera) -> Any:
 class Displays:
     """A camera draws only while it has a subscriber."""
 
-    def __init__(self, node: ManagedNode, cameras: Sequence[Camera], posture: Posture) -> None:
-        self._node, self._posture = node, posture
+    def __init__(self, node: ManagedNode, cameras: Sequence[Camera], posture: Posture, start: StartDrawing) -> None:
+        self._node, self._posture, self._start_drawing = node, posture, start
         self._streams = {
             (camera, stream): node.broadcast(CameraInfo if stream == "info" else image_type(topic), topic, 2)
             for camera in cameras
@@ -58,9 +60,7 @@ class Displays:
             thread.join()
 
     def _start(self, purpose: str, back_end: str) -> RenderProcess:
-        self._drawers.append(
-            drawer := RenderProcess(self._node.settings.robot, self._node.settings.scene, purpose, back_end)
-        )
+        self._drawers.append(drawer := self._start_drawing(purpose, back_end))
         if self._closed.is_set():
             drawer.close()
         return drawer

@@ -123,6 +123,10 @@ class Simulation(ControlledRobot, ABC):
     def velocities(self) -> Array:
         return np.asarray(self.data.qvel[self.joints.dofs])
 
+    def posture(self) -> Array:
+        """Returns all that is needed to draw this instant, which is a copy of MuJoCo's `qpos`."""
+        return np.array(self.data.qpos)
+
     def _frame(self, body: int) -> Array:
         return transform(self.data.xpos[body], self.data.xmat[body].reshape(3, 3))
 

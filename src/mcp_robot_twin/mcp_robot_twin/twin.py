@@ -17,6 +17,7 @@ from mcp_robot_ros.gpio_messages import value_in
 from mcp_robot_ros.lifecycle import ManagedNode
 from mcp_robot_twin.broadcasters import Broadcasters
 from mcp_robot_twin.displays import Displays
+from mcp_robot_twin.render_process import RenderProcess
 from mcp_robot_twin.simulation import Simulation
 from mcp_robot_twin.truth import inject, simulation_of, truth_of
 from mcp_robot_twin.vacuum import Vacuum
@@ -45,10 +46,16 @@ class Twin(ManagedNode):
         self.serve(endpoints.QUERY_TWIN, self._query, inline=True)
         self.serve(endpoints.INJECT_FAULT, self._inject_fault, inline=True)
 
+    def simulate(self) -> Simulation:
+        return simulation_of(self.settings)
+
+    def start_drawing(self, purpose: str, back_end: str) -> RenderProcess:
+        return RenderProcess(self.settings.robot, self.settings.scene, purpose, back_end)
+
     def build(self, link: Link, with_stop_signals: bool, parameters: Parameters | None = None) -> None:
         """Builds the simulation and its endpoints. A subclass calls it from `configure`."""
-        self.simulation = simulation = simulation_of(self.settings)
-        self._posture = simulation.time_ns, simulation.data.qpos.copy()
+        self.simulation = simulation = self.simulate()
+        self._posture = simulation.time_ns, simulation.posture()
         self.actions = ControllerActions(self, simulation, link)
         self.manager = ControllerManagers(self, simulation, link, self.on_switch, parameters)
         self.front = _front_of(self, simulation, link, parameters or {})
@@ -57,7 +64,7 @@ class Twin(ManagedNode):
             if (cup := arm.group.suction) and arm.vacuum:
                 hear = partial(self._on_valve, link, cup, arm.vacuum)
                 self.listen(DynamicInterfaceGroupValues, self.of_driver(cup.command_topic), hear, 10, fast=True)
-        self.until_cleanup(Displays(self, simulation.robot.cameras, lambda: self._posture).close)
+        self.until_cleanup(Displays(self, simulation.robot.cameras, lambda: self._posture, self.start_drawing).close)
         self.until_cleanup(link.close)
 
     def _on_valve(self, link: Link, cup: Suction, vacuum: Vacuum, message: Any) -> None:
@@ -74,7 +81,7 @@ class Twin(ManagedNode):
 
     def publish(self) -> None:
         with self.simulation.present() as simulation:
-            self._posture = simulation.time_ns, simulation.data.qpos.copy()
+            self._posture = simulation.time_ns, simulation.posture()
             self._broadcasters.publish()
             if self.front:
                 self.front.publish()

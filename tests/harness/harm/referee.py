@@ -116,7 +116,7 @@ class LinkContacts:
 
         def may_touch(link, other):
             adjacent = rigid[link] in (rigid[other], above[other]) or rigid[other] == above[link]
-            return adjacent or {link, other} == fingers
+            return adjacent or {rigid[link], rigid[other]} == fingers
 
         # MuJoCo tests two shapes if the type of one shares a bit with the affinity of the other.
         bits = {link: 1 << index for index, link in enumerate(link for link in links if model.body_geomnum[link])}
@@ -265,14 +265,17 @@ class Referee:
         # With other cones, a contact's first row is not its normal force.
         assert model.opt.cone == mujoco.mjtCone.mjCONE_ELLIPTIC
         self._model, self._arm = model, arm
-        bodies = {model.body(f"object:{entry['name']}").id: entry for entry in objects}
+        bodies = {model.body(entry.get("body", f"object:{entry['name']}")).id: entry for entry in objects}
         self._entries = entries = {body: with_corners(model, body, entry) for body, entry in bodies.items()}
         self._containers = {body: radius_of(entry) for body, entry in entries.items() if is_container(entry)}
         self._names = [
             entries[body]["name"] if body in entries else model.body(body).name for body in range(model.nbody)
         ]
-        self._links = frozenset(range(1, model.nbody)) - entries.keys()
+        self._links = frozenset(np.flatnonzero(model.body_rootid == model.body(arm.tool_frame).rootid).tolist())
         self._fingers = [model.body(name).id for name in arm.fingers]
+        # A pad that is a body of its own counts as its finger.
+        rigid = model.body_weldid[model.geom_bodyid]
+        self._body_of_geom = np.where(np.isin(rigid, self._fingers), rigid, model.geom_bodyid)
         self._loose = [LooseThing(model, body, entry) for body, entry in entries.items() if model.body_dofnum[body]]
         self._loose_bodies = {thing.body for thing in self._loose}
         self._still = np.full(model.nv, math.inf)
@@ -335,7 +338,7 @@ class Referee:
         if (key := geoms.tobytes() + rows.tobytes()) not in self._cases:
             if len(self._cases) == _REMEMBERED_CASES:
                 self._cases.clear()
-            bodies = self._model.geom_bodyid[geoms]
+            bodies = self._body_of_geom[geoms]
             self._cases[key] = Touching(bodies, rows, self._limits, self._loose_bodies, self._links)
         return self._cases[key]
 

@@ -88,7 +88,7 @@ def after_grip(bodies: CollisionModel, snapshot: Snapshot, width: float, force: 
     if bodies.group.suction:
         return _after_switching(bodies, snapshot, width)
     gripper = bodies.group.hand.gripper
-    force = force if gripper.enforces_force else gripper.max_force
+    force = force if force is None and gripper.enforces_force else gripper.force_if_told(force or 0.0)
     if held := snapshot.held_object:
         if width < snapshot.robot.gripper_width + _RELEASE_TRAVEL:
             return with_robot(snapshot, grip_force=force)

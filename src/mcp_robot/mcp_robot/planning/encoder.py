@@ -108,7 +108,7 @@ def _grip_force(gripper: Gripper, item: SceneObject, speed: float, offset: Float
     cap = _hardest_grip(gripper, item)
     wanted = _AIMED_SAFETY * force_to_hold(gripper, item, _FULL_ACCELERATION * speed, offset)
     # An irregular thing must be turned until it sits firmly between the pads, even against its support.
-    return min(round(max(wanted, gripper.default_force * bool(item.mesh)), 3), round(cap, 9))
+    return min(round(max(wanted, gripper.min_force, gripper.default_force * bool(item.mesh)), 3), round(cap, 9))
 
 
 def _fastest_carry(chunks: Sequence[ActionChunk]) -> float:

@@ -76,7 +76,7 @@ class TwinControllers:
 
     def grip(self, width: float, force: float, squeezes: bool = False) -> _Goal:
         arm, hand = self._arm, self._arm.group.hand
-        goal = GripperGoal(hand.stroke.position_for(width), force * hand.effort_per_newton)
+        goal = GripperGoal(hand.stroke.position_for(width), hand.gripper.force_if_told(force) * hand.effort_per_newton)
         arm.gripper_controller.start(goal, arm.finger_state()[0])
         return _Goal(arm, goal)
 

@@ -110,7 +110,7 @@ class TwinSensors:
                 note(joint, simulation.time_ns, positions[index])
         readings = {name: own.measure(positions) for name, own in heard.items()}
         poses = {name: centre_pose(item, simulation.object_pose(name)) for name, item in self._tracked.items()}
-        self.latest = Sensed(simulation.time_ns, readings, poses, simulation.data.qpos.copy())
+        self.latest = Sensed(simulation.time_ns, readings, poses, simulation.posture())
 
     @property
     def stamp_ns(self) -> int:

@@ -164,6 +164,7 @@ class Draft:
     opens_along: {_quoted(self.layout.tool.opens_along)}
     grasp_depth: {hand.grasp_depth}
     # CHECK: true only if it keeps to the force that it is given. One on a position interface does not.
+    # With true, also give the data sheet's min_force.
     enforces_force: false
     # CHECK these against the gripper's data sheet. It is taken to squeeze with up to max_force,
     # and to be sure of no more than holding_force.

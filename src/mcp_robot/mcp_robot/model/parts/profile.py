@@ -113,6 +113,11 @@ class Gripper(GripperLink):
     )
     speed: Annotated[PositiveFloat, metres(5.0)] = Field(description="How fast the opening changes.")
     max_force: float = Field(gt=0.0, le=MAX_GRIP_FORCE, description="On each pad.")
+    min_force: float = Field(
+        default=0.0,
+        ge=0.0,
+        description="The least that it squeezes with, or that moves its fingers. A gentler grip is raised to this.",
+    )
     holding_force: PositiveFloat | None = Field(
         default=None, description="The most that it can be relied on to keep up, if that is less than `max_force`."
     )
@@ -124,6 +129,16 @@ class Gripper(GripperLink):
         if self.opens_along[2] or abs(math.hypot(*self.opens_along) - 1.0) > 1e-6:
             raise ValueError("opens_along must be a unit vector with no z")
         return self
+
+    @model_validator(mode="after")
+    def _has_a_range_of_forces(self) -> Self:
+        if self.min_force > self.max_force:
+            raise ValueError("min_force must not be more than max_force")
+        return self
+
+    def force_if_told(self, force: float) -> float:
+        """Returns the newtons with which it really squeezes."""
+        return max(force, self.min_force if self.enforces_force else self.max_force)
 
     @property
     def lasting_force(self) -> float:

@@ -21,7 +21,8 @@ _POINTS_AT_ONCE = 50
 
 
 def too_close(collision_scene: CollisionScene, pair: int, distance: float, needed: float, where: str) -> Violation:
-    names, gap = collision_scene.names(pair), f"be {distance:.4f} m apart, and need {needed:.4f}"
+    digits = 4 if needed - distance > 1e-4 else 6
+    names, gap = collision_scene.names(pair), f"be {distance:.{digits}f} m apart, and need {needed:.{digits}f}"
     if distance < 0.0:
         gap = f"overlap by {-distance:.4f} m" + f", and may press in by only {-needed:.5f}" * (needed < 0.0)
     message, code = f"{where}, {names[0]} and {names[1]} would {gap}.", collision_scene.code_of(pair)

@@ -64,7 +64,7 @@ def _of_chunk(motion: Motion) -> Intensity:
         and (action := motion.chunk.action).kind == "grip"
         and (action.width or 0.0) <= motion.snapshot.robot.gripper_width
     ):
-        grip = (action.force or 0.0) if gripper.enforces_force else gripper.max_force
+        grip = gripper.force_if_told(action.force or 0.0)
     if (cup := motion.group.suction) and motion.chunk.action.width == VACUUM_ON:
         grip = cup.max_force
     return Intensity(speed, grip, max(depth * motion.group.arm.stiffness, _push_force(motion)))

@@ -27,8 +27,8 @@ def grip_goal(group: Group, width: float, force: float, squeezes: bool) -> tuple
     """Returns an action's name and its goal. `squeezes` says that the fingers are to stop on something and press."""
     gripper, stroke = group.hand.gripper, group.hand.stroke
     types = gripper_actions(gripper)
-    # The verifier has assumed `max_force`, so a driver that does heed the force must not hold with less.
-    force = force if gripper.enforces_force else gripper.max_force
+    # The verifier has assumed this force, so a driver that could give less must not hold with less.
+    force = gripper.force_if_told(force)
     position, effort = stroke.position_for(width), force * group.hand.effort_per_newton
     if gripper.action == "GripperCommand":
         return gripper.controller, actions.GripperCommand.Goal(

@@ -46,11 +46,10 @@ class GripForce(Check):
     def run(self, motion: Motion) -> Report:
         if motion.group.suction:
             return Report()
-        gripper, force = motion.group.hand.gripper, motion.chunk.action.force
-        assert force is not None
-        because = ""
-        if not gripper.enforces_force and force < gripper.max_force:
-            force, because = gripper.max_force, " This gripper cannot be told to grip more gently."
+        gripper, told = motion.group.hand.gripper, motion.chunk.action.force
+        assert told is not None
+        force = gripper.force_if_told(told)
+        because = " This gripper cannot be told to grip more gently." * (force > told)
         limits = {"the gripper": (gripper.max_force, gripper.fingers)}
         for item in (motion.gripped, *_in_the_sweep(motion)):
             if item and item.max_force is not None:
