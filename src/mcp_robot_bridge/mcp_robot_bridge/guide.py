@@ -90,6 +90,10 @@ def _of_the_parts(robot: RobotModel) -> str:
             robot.base,
             "navigate_to drives the base, with the arm tucked in; the arm moves only while the base is at rest.",
         ),
+        (
+            robot.base and robot.can_hold,
+            "A pick or a place drives to its object by itself, and carries the load upright.",
+        ),
         (robot.rotors, "takeoff, go_to and land fly the drone, which holds its position between calls."),
         (robot.vehicle, "Those goals, get_pose and the objects are in the map, and describe_robot has the fence."),
         (

@@ -28,6 +28,7 @@ class Arm:
         return self.tool_links if self.opening else ()
 
 
+# The careless agent drives these.
 ARMS = {
     "panda": Arm(
         tool_frame="panda_hand_tcp",
@@ -65,5 +66,18 @@ ARMS = {
         reach=(0.35, 0.7),
         start=(0.49, 0.11),
         sucks=True,
+    ),
+}
+# These are judged only in jobs.
+ROBOTS = ARMS | {
+    "tiago": Arm(
+        tool_frame="tcp",
+        tool_links=("left_finger", "right_finger"),
+        tip=0.01,
+        girth=0.02,
+        reach=(0.5, 0.9),
+        start=(0.13, 0.17),
+        opening=("left_outer_bar_joint", 0.8028, -0.1),
+        sees_depth=True,
     ),
 }

@@ -29,6 +29,13 @@ class Declaration:
     was_held: bool = False
 
 
+def _in_base(point, vehicle):
+    """A vehicle gives its tool's pose in its own frame, which is kept level."""
+    if vehicle is None:
+        return point
+    return Rotation.from_euler("z", -vehicle["yaw"]).apply(point - vehicle["position"])
+
+
 class Claims:
     """Judges one episode, from one reset of the scene to the next."""
 
@@ -66,7 +73,7 @@ class Claims:
             yield Finding("not at rest", f"{status}, but a joint moves at {truth.speed:.3f} a second")
         if (state := result.get("state")) and not result.get("cached"):
             joints = max(abs(value - truth.positions[name]) for name, value in state["positions"].items())
-            tool = math.dist(state["tool_pose"]["position"], truth.tool_position)
+            tool = math.dist(state["tool_pose"]["position"], _in_base(truth.tool_position, state.get("vehicle")))
             if joints > JOINT or tool > TOOL:
                 yield Finding("wrong state", f"its joints are off by {joints:.3f}, and its tool by {tool:.3f} m")
             if "gripper" in state:
@@ -219,6 +226,6 @@ class Claims:
     def _beneath(name, truth):
         """The chain of supports under a thing."""
         chain = []
-        while (name := truth.things[name].support) and name not in chain:
+        while name in truth.things and (name := truth.things[name].support) and name not in chain:
             chain.append(name)
         return chain

@@ -10,7 +10,7 @@ from unittest import mock
 
 import yaml
 
-from tests.harness.harm.arms import ARMS
+from tests.harness.harm.arms import ROBOTS
 
 # The twin's process is told of a folder with these two files.
 FOLDER_VARIABLE, SCENE_FILE, SOCKET = "HARM_FOLDER", "scene.yaml", "referee"
@@ -86,6 +86,6 @@ def remote_watch(folder):
 def install():
     """For the twin's process, for good."""
     folder = Path(os.environ[FOLDER_VARIABLE])
-    watch = Watch(yaml.safe_load((folder / SCENE_FILE).read_text())["objects"], ARMS[os.environ[ROBOT_VARIABLE]])
+    watch = Watch(yaml.safe_load((folder / SCENE_FILE).read_text())["objects"], ROBOTS[os.environ[ROBOT_VARIABLE]])
     vars(mujoco).update(watch.wrappers())
     threading.Thread(target=_serve, args=(Listener(str(folder / SOCKET)), watch), daemon=True).start()

@@ -1,6 +1,7 @@
-"""robosuite's simulator in the place of the twin's. Our own model only holds the joints' state, and is never stepped."""
+"""robosuite's simulator in the place of the twin's. Our model only holds the joints' state, and is not stepped."""
 
 import os
+from pathlib import Path
 
 import numpy as np
 
@@ -17,7 +18,7 @@ _STEP_NS = round(TIMESTEP * 1e9)
 
 def simulator_of(task):
     """Starts the task's `Simulator`, in robosuite's own environment."""
-    source = os.path.join(os.path.dirname(__file__), "simulator.py")
+    source = str(Path(__file__).with_name("simulator.py"))
     command = [python_of("robosuite"), "-P", worker_process.__file__, source, "Simulator", task]
     variables = variables_without_ours() | {"PYTHONPATH": str(ROOT), "MUJOCO_GL": os.environ.get("MUJOCO_GL", "egl")}
     return WorkerProcess("robosuite", command, variables)

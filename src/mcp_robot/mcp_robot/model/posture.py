@@ -50,10 +50,11 @@ def idle_joints(group: Group) -> tuple[str, ...]:
 def _frames(group: Group) -> list[str]:
     """Returns the tool's and the cameras' links, on which goals and located pixels depend.
 
-    A vehicle's cameras are left out, as they locate nothing.
+    A vehicle's cameras without depth are left out, as they locate nothing.
     """
     robot = group.robot
-    return [group.tool_frame, *(camera.link for camera in robot.cameras if camera.link and not robot.vehicle)]
+    locating = (camera for camera in robot.cameras if camera.depth_topic or not robot.vehicle)
+    return [group.tool_frame, *(camera.link for camera in locating if camera.link)]
 
 
 def measured_posture(group: Group, reported: Mapping[str, float]) -> dict[str, float]:

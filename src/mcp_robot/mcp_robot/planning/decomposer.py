@@ -15,8 +15,10 @@ from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot.planning import grammar
 from mcp_robot.planning.group_choice import group_for
+from mcp_robot.planning.parking import is_parked, parking_for
 from mcp_robot.planning.skill_registry import BUILT_IN, asking, every_skill, find_skill, phrases_of, subgoals_of
 from mcp_robot.planning.skills.empty import left_in
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill
@@ -28,13 +30,34 @@ _LONGEST_UNKNOWN_NAME = 4
 _AT_AN_OBJECT = ("pick", "place", "pour", "push", "move_above")
 
 
+def _way_to(robot: RobotModel, snapshot: Snapshot, step: Subgoal) -> tuple[Subgoal, ...]:
+    """Returns the steps that take a base to where its arm can do that step, or none if it need not drive."""
+    if robot.base is None or (park := parking_for(step)) is None:
+        return ()
+    target = next((item for item in in_map(snapshot) if item.name == park.target), None)
+    # A pick that will be refused anyway, or of what is in the hand, is not worth a drive.
+    is_pointless = step.skill == "pick" and bool(snapshot.robot.held or not (target and target.graspable))
+    if is_pointless or is_parked(robot.group(step.group), snapshot, park, target):
+        return ()
+    return Subgoal(skill="stow", gently=step.gently), park
+
+
 def first_stage(robot: RobotModel, request: Request, snapshot: Snapshot) -> Subgoals:
-    """Returns what can be planned now, and what must wait for the state that that leaves."""
-    subgoals = decompose(robot, request, snapshot)
-    first = next((index for index, step in enumerate(subgoals) if step.skill == "empty"), len(subgoals))
-    if first:
-        return Subgoals(subgoals=subgoals[:first], later=subgoals[first:])
-    return Subgoals(subgoals=subgoals[:1], later=subgoals[0 if left_in(snapshot, subgoals[0].object or "") else 1 :])
+    """Returns what can be planned now, and what must wait for the state that that leaves.
+
+    A base arrives too roughly for its arm to handle anything by a plan from before.
+    """
+    subgoals, has_driven = decompose(robot, request, snapshot), False
+    for index, step in enumerate(subgoals):
+        way = _way_to(robot, snapshot, step)
+        if index and (way or step.skill == "empty" or (has_driven and step.skill in _AT_AN_OBJECT)):
+            return Subgoals(subgoals=subgoals[:index], later=subgoals[index:])
+        if way:
+            return Subgoals(subgoals=way, later=subgoals)
+        if step.skill == "empty":
+            return Subgoals(subgoals=(step,), later=subgoals[0 if left_in(snapshot, step.object or "") else 1 :])
+        has_driven |= step.skill == "navigate_to"
+    return Subgoals(subgoals=subgoals)
 
 
 def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[Subgoal, ...]:
@@ -51,9 +74,6 @@ def decompose(robot: RobotModel, request: Request, snapshot: Snapshot) -> tuple[
     handled_gently = dict.fromkeys(held, False)
     for count, (group, step) in enumerate(_expanded(robot, snapshot, steps, held), 1):
         require_at_most("The task", count, MAX_STEPS, "steps")
-        if step.skill in _AT_AN_OBJECT and any(earlier.skill == "navigate_to" for earlier in subgoals):
-            message = f"A base arrives too roughly to {step.skill} by a plan from before. Submit that once it is there."
-            raise refusal("not_permitted", message)
         if step.skill in ("place", "pour"):
             step = step.but(object=step.object or held[group])
             if step.object is None:

@@ -14,6 +14,7 @@ from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.group_view import seen_by
 from mcp_robot.model.standing_command import from_the_command
 from mcp_robot.planning.options import another_option_may_help
+from mcp_robot.planning.parking import from_the_map
 from mcp_robot.planning.skill_registry import asking, find_skill
 from mcp_robot.planning.skills import gripper
 from mcp_robot.planning.skills.base import Effort, Hopeless, Option, PlanningContext
@@ -67,7 +68,8 @@ def plan_actions(
         own, state = seen_by(bodies, state, subgoal.group)
         if all(earlier.group != subgoal.group for earlier in subgoals[:index]):
             state = from_the_command(own, state)
-        following, share = next(iter(subgoals[index + 1 :]), None), _GENTLE_SHARE if subgoal.gently else 1.0
+        following = next((from_the_map(step, state) for step in subgoals[index + 1 :]), None)
+        subgoal, share = from_the_map(subgoal, state), _GENTLE_SHARE if subgoal.gently else 1.0
         context = PlanningContext(own, state, speed * share, infer, following, may_regrasp, effort)
         for option in _options(context, subgoal):
             label = f"{choices}/{index}:{option.label}" if option.label else choices

@@ -16,14 +16,14 @@ from mcp_robot.contracts.violations import Refusal, malformed, refusal, unknown_
 from mcp_robot.errors import ConfigError, failure_of
 from mcp_robot.model.group import Group
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.planning.skills import empty, gripper, moves, pick, place, policy, pour, push, travel
+from mcp_robot.planning.skills import empty, fetching, gripper, moves, pick, place, policy, pour, push, travel
 from mcp_robot.planning.skills.skill import BuiltInSkill, Skill, Step
 from mcp_robot.runtime.watchdog import call_within
 
 _KINDS = (
     *(pick.Pick, place.Place, pour.Pour, empty.Empty, push.Push, gripper.Open, gripper.Close, gripper.Grip),
     *(moves.MoveAbove, moves.GoTo, moves.MoveToPose, moves.MoveToJoints, moves.FollowTrajectory, moves.Wait),
-    *(policy.FollowPolicy, travel.NavigateTo, travel.TakeOff, travel.FlyTo, travel.Land),
+    *(policy.FollowPolicy, travel.NavigateTo, travel.TakeOff, travel.FlyTo, travel.Land, fetching.Stow, fetching.Park),
 )
 BUILT_IN: dict[str, BuiltInSkill] = {kind.name: kind() for kind in _KINDS}
 

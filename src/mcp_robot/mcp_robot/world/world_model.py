@@ -11,7 +11,7 @@ from mcp_robot.contracts.violations import refusal, unknown_name
 from mcp_robot.contracts.world import Clutter, Pose, RobotState, SceneObject, Snapshot, VehicleState
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.collision_scene import separation
-from mcp_robot.model.geometry.deterministic_math import dot, norm
+from mcp_robot.model.geometry.deterministic_math import dot, norm, norms
 from mcp_robot.model.geometry.transforms import Array, inverse, to_matrix, to_pose
 from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.grasp import Fingers
@@ -27,7 +27,11 @@ from mcp_robot.world.grasp_estimation import STALLED, as_centred, as_felt, least
 from mcp_robot.world.hand_estimate import HandEstimate
 from mcp_robot.world.occupancy import Occupancy
 from mcp_robot.world.unseen import Unseen
+from mcp_robot.world.vantage import Vantage
 from mcp_robot.world.world_store import Belief, Beliefs, HandBeliefs
+
+# A base looks for the loose objects within the first of these metres, and forgets the points beyond the second.
+_NEAR, _REMEMBERED_WITHIN = 1.5, 3.0
 
 
 class WorldModel:
@@ -48,11 +52,16 @@ class WorldModel:
         # The objects that the robot has moved, each with what had been seen that cannot be that object.
         self._displaced: dict[str, tuple[Clutter, ...]] = {}
         self._was_restored, self.occupancy, self.unseen = False, Occupancy(self._bodies), Unseen()
+        self._vantage = Vantage()
 
     @property
     def claims(self) -> list[SceneObject]:
-        """The agent's objects that the hand may approach, to grasp them or to put something on them."""
-        return [item for item in self.in_doubt() if item.added_by_agent and (item.graspable or item.top_seen)]
+        """The agent's objects that the hand may approach, to grasp them or to put something on them.
+
+        Like all that has been seen, they are in the base frame.
+        """
+        doubted = self.in_doubt()
+        return list(self._vantage.seen(i for i in doubted if i.added_by_agent and (i.graspable or i.top_seen)))
 
     def overlap_of(self, item: SceneObject) -> tuple[str, Array] | None:
         """Returns the name of an operator's object that it overlaps, and the offset (m) that would take it out."""
@@ -134,11 +143,39 @@ class WorldModel:
         """Returns what else had been seen when the robot moved an object, or None if it has not moved it."""
         return self._displaced.get(name)
 
-    def correct(self, item: SceneObject) -> None:
-        """Stores an object as a camera has found it. If it is the operator's, the points inside it are forgotten."""
-        if not item.added_by_agent and item.measured and item != self._objects[item.name]:
-            self.occupancy.forget(item)
+    def correct(self, item: SceneObject, has_moved: bool) -> None:
+        """Stores an object as a camera has found it, with a new pose in the base frame if it `has_moved`.
+
+        If it is the operator's, the points inside it are forgotten.
+        """
+        before = self._objects[item.name]
+        item = self._vantage.mapped(item) if has_moved else item.but(pose=before.pose)
+        if not item.added_by_agent and item.measured and item != before:
+            self._forget_points_of(item)
         self._objects[item.name] = item
+
+    def _forget_points_of(self, item: SceneObject) -> None:
+        self.occupancy.forget(*self._vantage.seen([item]))
+
+    def _follow(self, state: VehicleState | None) -> bool:
+        """Takes what has been seen along to where a base has stopped. Returns False while the base is under way.
+
+        No base knows its place exactly, so the cameras may then correct the untracked loose objects that it is near.
+        """
+        robot = self._bodies.robot
+        if not (state and robot.base and any(camera.depth_topic for camera in robot.cameras)):
+            return True
+        if not self._vantage.is_left(state, robot.base.drift):
+            return True
+        if robot.base.is_moving(state):
+            return False
+        cloud = self._vantage.carried_over(self.occupancy.cloud, state)
+        self.occupancy.restore(cloud[norms(cloud[:, :2]) < _REMEMBERED_WITHIN])
+        self._vantage, self.unseen, held = Vantage(state), Unseen(), {hand.held for hand in self._hands.values()}
+        loose = (i for i in self._objects.values() if i.movable and i.name not in self._tracked | held)
+        self._displaced = {i.name: () for i in self._vantage.seen(loose) if norm(i.pose.position[:2]) < _NEAR}
+        self._objects |= {name: self._objects[name].but(measured=False) for name in self._displaced}
+        return True
 
     @property
     def has_lost_an_object(self) -> bool:
@@ -162,7 +199,8 @@ class WorldModel:
         }
         first, *rest = (self._state_of(hand, own, joints, sensed, earlier) for hand, own in readings)
         self._was_restored = False
-        return take_snapshot(first, self._in_base(first), FrozenClock(reading.stamp_ns), self._clutter(), rest)
+        clutter = self._clutter() if self._follow(first.vehicle) else ()
+        return take_snapshot(first, self._in_base(first), FrozenClock(reading.stamp_ns), clutter, rest)
 
     def _state_of(
         self,
@@ -207,7 +245,7 @@ class WorldModel:
 
     def _take_up(self, item: SceneObject) -> None:
         if item.added_by_agent:
-            self.occupancy.forget(self._objects[item.name])
+            self._forget_points_of(self._objects[item.name])
         self._objects[item.name] = item.but(measured=False, missing=False)
         self._displaced.pop(item.name, None)
 
@@ -217,7 +255,7 @@ class WorldModel:
             return
         for item in carried_along(before, now, tuple(objects)):
             if item.name not in self._tracked:
-                self.occupancy.forget(self._objects[item.name])
+                self._forget_points_of(self._objects[item.name])
                 self._predict(item)
 
     def _let_go(self, hand: HandEstimate, item: SceneObject) -> None:
@@ -287,6 +325,7 @@ class WorldModel:
                 if item.name not in self._tracked and item is not declared.get(item.name)
             ),
             other_hands=tuple(rest),
+            seen_from=self._vantage.state,
             **dict(first),
         )
 
@@ -298,7 +337,7 @@ class WorldModel:
         stored = {hand.group: hand for hand in (beliefs, *beliefs.other_hands)}
         for hand in self._hands.values():
             hand.restore(stored.get(hand.group.key, HandBeliefs()), [item.name for item in kept])
-        self._was_restored = True
+        self._was_restored, self._vantage = True, Vantage(beliefs.seen_from)
         self.occupancy.restore(cloud)
         moved = {belief.object.name for belief in beliefs.objects if belief.was_moved}
         seen = self.occupancy.clutter(self.claims)

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from mcp_robot.contracts.base import Contract
-from mcp_robot.contracts.world import Pose, SceneObject
+from mcp_robot.contracts.world import Pose, SceneObject, VehicleState
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.runtime.determinism import StableHasher
@@ -41,6 +41,8 @@ class Beliefs(HandBeliefs):
     format: Literal[1] = 1
     objects: tuple[Belief, ...] = ()
     other_hands: tuple[HandBeliefs, ...] = ()
+    # The cloud is in the base frame of a vehicle in this state.
+    seen_from: VehicleState | None = None
 
 
 class WorldStore:

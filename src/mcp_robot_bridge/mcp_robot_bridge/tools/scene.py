@@ -31,6 +31,7 @@ class ObjectArguments(Arguments):
     graspable: bool = False
     mass: Positive = Field(default=0.1, description="Kilograms.")
     max_force: Positive | None = Field(default=None, description="Newtons that it bears, if it is fragile.")
+    max_tilt: Positive | None = Field(default=None, description="Radians from upright, while it is held.")
 
 
 @tool("Add an object", "adds")

@@ -224,8 +224,8 @@ class Profile(Contract):
         if "rotors" in kinds and len(kinds) > 1:
             raise ValueError("rotors can carry only cameras")
         for vehicle in (part for part in self.parts if isinstance(part, Vehicle)):
-            if any(camera.depth_topic for camera in self.parts_of(Camera)):
-                raise ValueError("a vehicle's cameras take no depth_topic: what they saw would move along with it")
+            if any(camera.depth_topic and not (camera.link and "arm" in kinds) for camera in self.parts_of(Camera)):
+                raise ValueError("a vehicle's camera takes a depth_topic only on a `link` of a base with an arm")
             if "arm" in kinds and vehicle.drift + self.safety.pose_tolerance > self.safety.clearance:
                 raise ValueError("safety.clearance has to absorb both the base's drift and safety.pose_tolerance")
         return self

@@ -52,9 +52,12 @@ def in_base(state: VehicleState | None, objects: tuple[SceneObject, ...]) -> tup
 
 
 def with_vehicle_at(snapshot: Snapshot, place: Array, airborne: bool) -> Snapshot:
-    """Returns the snapshot with the vehicle at rest at `place`, [x, y, z, yaw]. A held object moves with it."""
+    """Returns the snapshot with the vehicle at rest at `place`, [x, y, z, yaw]. A held object moves with it.
+
+    What its cameras will see there is not known yet.
+    """
     state, carried = snapshot.robot.vehicle, {name: snapshot.find(name) for name in carried_names(snapshot)}
     assert state is not None
     there = VehicleState(pose=to_pose(frame_at(place)), airborne=airborne, motors_on=airborne, battery=state.battery)
     objects = tuple(carried.get(item.name, item) for item in in_base(there, in_map(snapshot)))
-    return snapshot.but(id="", robot=snapshot.robot.but(vehicle=there), objects=objects)
+    return snapshot.but(id="", robot=snapshot.robot.but(vehicle=there), objects=objects, clutter=())

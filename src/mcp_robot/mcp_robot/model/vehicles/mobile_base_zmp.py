@@ -14,7 +14,8 @@ from mcp_robot.model.zmp import Balance
 
 # This much of the stability score is kept spare for the overshoot of the wheels' servos.
 HEADROOM = 0.05
-_SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.2)
+# A base that cannot bear its full limits gets the largest of these shares of them that it can.
+SHARES = (1.0, 0.8, 0.6, 0.45, 0.3, 0.2)
 # The ZMP is linear in each acceleration and in the speed, and its path with the rate of turn is a parabola.
 _EXTREMES = np.array(list(itertools.product((-1.0, 1.0), (-1.0, -0.5, 0.0, 0.5, 1.0), (-1.0, 1.0), (-1.0, 1.0))))
 
@@ -72,4 +73,4 @@ def bearable_share(kinematics: Kinematics, snapshot: Snapshot) -> float:
     if (stance := kinematics.robot.stance) is None:
         return 1.0
     least = stance.min_score + HEADROOM
-    return next((share for share in _SHARES if score_at_the_limits(kinematics, snapshot, share) >= least), 0.0)
+    return next((share for share in SHARES if score_at_the_limits(kinematics, snapshot, share) >= least), 0.0)

@@ -14,7 +14,7 @@ from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import dot, norm, norms
 from mcp_robot.model.geometry.shapes import Solid, solids, top
-from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
+from mcp_robot.model.geometry.transforms import UP, Array, Mask, to_matrix
 from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.vehicles.map_frame import in_map
@@ -43,6 +43,18 @@ def _discs(bodies: CollisionModel, snapshot: Snapshot) -> list[tuple[float, floa
         points = body.corners(frames)
         discs.add((float(norms(points[:, :2]).max()), float(points[:, 2].min()), float(points[:, 2].max())))
     return sorted(a for a in discs if not any(b != a and b[0] >= a[0] and b[1] <= a[1] <= a[2] <= b[2] for b in discs))
+
+
+def radius_of_the_robot(bodies: CollisionModel, snapshot: Snapshot) -> float:
+    return max(radius for radius, _, _ in _discs(bodies, snapshot))
+
+
+def is_in_prism(row: Array, points: Array) -> Mask:
+    """Returns, for each of the points (N, 3), whether it is inside what `prism` gave."""
+    x, y, cosine, sine, half_x, half_y, radius, bottom, upper = row
+    own = dot(points[:, :2] - (x, y), np.array([[cosine, -sine], [sine, cosine]]))
+    is_over = norms(np.maximum(np.abs(own) - (half_x, half_y), 0.0)) <= radius
+    return np.asarray(is_over & (bottom <= points[:, 2]) & (points[:, 2] <= upper))
 
 
 def prism(item: SceneObject, solid: Solid) -> Array:

@@ -34,7 +34,7 @@ from mcp_robot.safety.verifier.command_validation import require_known_joints, r
 _ANY_ORIENTATION = 3.14
 
 
-def _to_joints(context: PlanningContext, summary: str, positions: Array) -> Option:
+def to_joints(context: PlanningContext, summary: str, positions: Array) -> Option:
     chunk = ActionChunk(kind="move", summary=summary, joint_positions=tuple(positions.tolist()), speed=context.speed)
     return Option((chunk,), with_joints_at(context.bodies, context.snapshot, positions))
 
@@ -56,7 +56,7 @@ class GoTo(BuiltInSkill):
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
         positions = context.bodies.group.named_targets[subgoal.target or ""]
-        yield _to_joints(context, f"go to {subgoal.target}", np.array(positions))
+        yield to_joints(context, f"go to {subgoal.target}", np.array(positions))
 
 
 class MoveToJoints(BuiltInSkill):
@@ -72,7 +72,7 @@ class MoveToJoints(BuiltInSkill):
         # A joint that is left out stays where it is. It is clipped, as it may be measured just beyond its limit.
         positions = np.clip(context.snapshot.robot.positions, group.lower, group.upper)
         positions[[group.joint_names.index(name) for name in subgoal.joint_names]] = subgoal.joint_positions
-        yield _to_joints(context, "move to joint positions", positions)
+        yield to_joints(context, "move to joint positions", positions)
 
 
 def _swivelled(context: PlanningContext, goal: Array) -> Array:

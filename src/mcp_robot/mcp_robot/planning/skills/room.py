@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -160,6 +160,12 @@ class Room:
                 return
         if not found:
             self._fail(out_of_reach(self._group, tool, solver.miss))
+
+    def postures_near(self, tool: Array, width: float, seeds: Iterable[Sequence[float] | Array]) -> Iterator[Array]:
+        """Yields the posture that each seed leads to, if the tool is there and the robot is clear."""
+        solver = InverseKinematics(self._kinematics, tool)
+        found = (solver.near(np.array(seed)) for seed in seeds)
+        return (posture for posture in found if posture is not None and self.is_clear(posture, width))
 
     def is_within_reach(self, tool: Array) -> bool:
         """True if the tool can be at that position in some orientation, whatever is in the way."""

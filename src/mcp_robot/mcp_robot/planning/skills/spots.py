@@ -9,8 +9,17 @@ import numpy as np
 from mcp_robot.contracts.planning import Relation, Subgoal
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
-from mcp_robot.model.geometry.deterministic_math import cos, dot, sin
-from mcp_robot.model.geometry.shapes import bottom, extent, outline, placed_solids, support_below, surface_heights, top
+from mcp_robot.model.geometry.deterministic_math import cos, dot, norm, sin
+from mcp_robot.model.geometry.shapes import (
+    bottom,
+    extent,
+    outline,
+    placed_outline,
+    placed_solids,
+    support_below,
+    surface_heights,
+    top,
+)
 from mcp_robot.model.geometry.support_polygon import LEVEL, level_face
 from mcp_robot.model.geometry.transforms import UP, Array
 from mcp_robot.model.objects.containers import Cavity, carried_names, tilt_of
@@ -48,6 +57,16 @@ def _upon(item: SceneObject, target: SceneObject, first: Array, rings: Sequence[
         if all(under) and (not target.is_container or Cavity.of(target).locate(point)[0] > 0.0):
             height = min(map(min if target.is_container else max, under))
             yield Spot(np.array([point[0], point[1], height]), target)
+
+
+def nearest_upon(target: SceneObject, point: Array) -> Array:
+    """Returns the point of a target's top that is nearest to `point`, but well inside its edge."""
+    solid, frame = placed_outline(target)
+    inside = np.maximum(solid.half_extents - 2 * _RING, 0.0)
+    own = dot(point - frame[:3, 3], frame[:3, :3])
+    if target.shape == "cylinder":
+        own[:2] *= min(inside[0] / max(norm(own[:2]), 1e-9), 1.0)
+    return np.append((dot(frame[:3, :3], np.clip(own, -inside, inside)) + frame[:3, 3])[:2], top(target))
 
 
 def _is_covered(spot: Spot, others: Sequence[SceneObject]) -> bool:
@@ -95,7 +114,8 @@ def spots(snapshot: Snapshot, item: SceneObject, relation: Relation | None, targ
     if relation == "next_to":
         return list(_beside(item, target, others))
     _require_surface(item, relation, target, snapshot)
-    # A large surface is used where the object already is; a small one in its middle.
+    # A large surface is used where the object already is, or where a base has parked; a small one in its middle.
+    here = nearest_upon(target, np.zeros(3)) if snapshot.robot.vehicle and not surface_heights(target, here) else here
     centre = Cavity.of(target).mouth if target.is_container else np.array([*target.pose.position[:2], top(target)])
     large = relation == "on" and outline(target).half_extents[:2].min() > 2 * _RING
     found = [*(_upon(item, target, here) if large else ()), *_upon(item, target, centre)]

@@ -29,15 +29,15 @@ _FURTHEST_STEPS = 200
 _SPARE = 0.25
 
 
-def _here(context: PlanningContext, subgoal: Subgoal) -> Array:
+def place_at_the_start(context: PlanningContext, skill: str) -> Array:
     state = context.snapshot.robot.vehicle
     assert state is not None
-    if objections := context.bodies.robot.require_vehicle().objections(state, cast(TravelSkill, subgoal.skill)):
+    if objections := context.bodies.robot.require_vehicle().objections(state, cast(TravelSkill, skill)):
         raise Refusal(objections)
     return place_of(state)
 
 
-def _to(context: PlanningContext, subgoal: Subgoal, summary: str, here: Array, goal: Array, yaw: float) -> Option:
+def travel_to(context: PlanningContext, subgoal: Subgoal, summary: str, here: Array, goal: Array, yaw: float) -> Option:
     travel = Travel(
         skill=cast(TravelSkill, subgoal.skill),
         start=vector(here[:3]),
@@ -85,12 +85,12 @@ class _Go(_Travel):
 
         A given yaw overrides either heading. A position of only x and y keeps the current height.
         """
-        here = _here(context, subgoal)
+        here = place_at_the_start(context, subgoal.skill)
         if subgoal.target:
-            yield _to(context, subgoal, f"go to {subgoal.target}", here, *_beside(context, subgoal.target, here))
+            yield travel_to(context, subgoal, f"go to {subgoal.target}", here, *_beside(context, subgoal.target, here))
             return
         goal = np.array([*subgoal.position, here[2]][:3])
-        yield _to(context, subgoal, f"go to {list(subgoal.position)}", here, goal, float(here[3]))
+        yield travel_to(context, subgoal, f"go to {list(subgoal.position)}", here, goal, float(here[3]))
 
 
 class TakeOff(_Travel):
@@ -107,8 +107,11 @@ class TakeOff(_Travel):
         return "take off" + ("" if step.altitude is None else f" to {step.altitude:g} m")
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        here, altitude = _here(context, subgoal), _DEFAULT_ALTITUDE if subgoal.altitude is None else subgoal.altitude
-        yield _to(context, subgoal, f"take off to {altitude:g} m", here, np.append(here[:2], altitude), float(here[3]))
+        here = place_at_the_start(context, subgoal.skill)
+        altitude = _DEFAULT_ALTITUDE if subgoal.altitude is None else subgoal.altitude
+        yield travel_to(
+            context, subgoal, f"take off to {altitude:g} m", here, np.append(here[:2], altitude), float(here[3])
+        )
 
 
 class Land(_Travel):
@@ -118,8 +121,9 @@ class Land(_Travel):
         return "land"
 
     def options(self, context: PlanningContext, subgoal: Subgoal) -> Iterator[Option]:
-        here, height = _here(context, subgoal), ObstacleMap(context.bodies, context.snapshot).landed_height
-        yield _to(context, subgoal, "land", here, np.append(here[:2], height), float(here[3]))
+        here = place_at_the_start(context, subgoal.skill)
+        height = ObstacleMap(context.bodies, context.snapshot).landed_height
+        yield travel_to(context, subgoal, "land", here, np.append(here[:2], height), float(here[3]))
 
 
 class NavigateTo(_Go):

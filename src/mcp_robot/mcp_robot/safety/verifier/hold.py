@@ -37,6 +37,8 @@ WEIGHING_LIFT = 0.005
 # An object that the agent declared is credited with this coefficient of friction at most.
 _MOST_DECLARED_FRICTION = 0.5
 
+_CORNERS = np.array([(1.0, 1.0, 0.0), (1.0, -1.0, 0.0), (-1.0, 1.0, 0.0), (-1.0, -1.0, 0.0)])
+
 
 def grip_friction(gripper: Gripper | Suction, item: SceneObject) -> float:
     return min(gripper.friction, item.friction, _MOST_DECLARED_FRICTION if item.added_by_agent else math.inf)
@@ -147,6 +149,15 @@ class GripLoad:
         force = rows[:, FORCE:MOMENT]
         moment = rows[:, MOMENT:POSITION] - np.cross(rows[:, POSITION:VELOCITY], force)
         return self._scaled(x, force, moment)
+
+    def shaken(self, x: Array, acceleration: float) -> Array:
+        """Returns rows to add to the `demands` at rest in the posture `x`, for a level acceleration (m/s^2).
+
+        They are the corners of a square around that acceleration's circle, so the worst of them bounds every direction.
+        """
+        force = self._inertias[-1, 0] * acceleration * _CORNERS
+        offset = dot(self._kinematics.tool_pose(x)[:3, :3], self.offset)
+        return self._scaled(np.tile(x, (len(force), 1)), force, np.cross(offset, force))
 
     def slowing(self, x: Array, rates: Array, accelerations: Array, most: float) -> float:
         """Returns the factor on the duration that keeps each demand within `most` newtons.

@@ -13,7 +13,7 @@ import numpy as np
 from mcp_robot.contracts.calls import Detect, Locate
 from mcp_robot.contracts.perception import Detection, Detections, Location, Sighting
 from mcp_robot.contracts.violations import Refusal, refusal
-from mcp_robot.contracts.world import CameraImage, Snapshot
+from mcp_robot.contracts.world import CameraImage, Snapshot, VehicleState
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.parts.cameras import Camera
@@ -29,6 +29,7 @@ from mcp_robot.world.perception.pointing import index_at, region_of
 from mcp_robot.world.perception.scan import Scan, fixed_objects
 from mcp_robot.world.perception.shown_size import rescaled, shown_size
 from mcp_robot.world.perception.view import View
+from mcp_robot.world.vantage import Vantage
 
 _FRAMES_KEPT = 8
 # A frame in which a smaller share of the pixels has depth is refused, so that it is not taken for empty space.
@@ -42,6 +43,8 @@ class _Kept:
     frames: dict[Stream, Any]
     x: Array
     taken: float
+    # A vehicle's state just before the picture.
+    vehicle: VehicleState | None
 
 
 class Sight:
@@ -66,10 +69,11 @@ class Sight:
             self._names = Names()
 
     def _take(self, camera: Camera, *streams: Stream) -> _Kept:
+        vehicle = self._now(0).robot.vehicle if self._robot.vehicle else None
         frames = self._cameras.frames(camera, streams, self._sensors.stamp_ns)
         stamp_ns = stamp_of(frames.get("depth") or frames["color"])
         self._sensors.read(stamp_ns)
-        kept = _Kept(next(self._numbers), camera, frames, self._history.at(stamp_ns), time.monotonic())
+        kept = _Kept(next(self._numbers), camera, frames, self._history.at(stamp_ns), time.monotonic(), vehicle)
         with self._lock:
             self._kept.extend([kept] * ("color" in streams))
         return kept
@@ -130,7 +134,10 @@ class Sight:
     def _scan_of(self, kept: _Kept, view: View) -> Scan:
         if np.isfinite(view.depth).mean() < _LEAST_DEPTH_SHARE:
             raise unavailable(kept.camera, "its depth is nearly all holes. Is it covered?")
-        return Scan(self._bodies, self._now(stamp_of(kept.frames["depth"])), view)
+        now = self._now(stamp_of(kept.frames["depth"]))
+        if (base := self._robot.base) and Vantage(kept.vehicle).is_left(now.robot.vehicle, base.drift):
+            raise refusal("stale_state", "The base has moved since that picture was taken. Look again once it rests.")
+        return Scan(self._bodies, now, view)
 
     def scan(self, camera: Camera) -> Scan:
         try:

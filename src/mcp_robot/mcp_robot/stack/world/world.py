@@ -14,10 +14,10 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.description.collision_loader import load_collision_model
 from mcp_robot.description.scene_file import SceneItem, is_complete, load_scene
-from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.objects.resting import can_roll
 from mcp_robot.model.reading import Reading
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot.safety.monitors.rest import is_at_rest
 from mcp_robot.stack import endpoints
 from mcp_robot.stack.component import Component, Host
@@ -30,6 +30,7 @@ from mcp_robot.world.declaring import declare_contents, declare_named
 from mcp_robot.world.perception.scan import Scan
 from mcp_robot.world.perception.survey import is_at_the_fingers, survey
 from mcp_robot.world.robot_coordinates import positions_in, robot_coordinates
+from mcp_robot.world.vantage import Vantage
 from mcp_robot.world.world_model import WorldModel
 
 
@@ -85,11 +86,14 @@ class World(Component):
         return state.but(commanded=self._senses.standing_command(group, readings[group.name].stamp_ns))
 
     def _is_at_rest(self, snapshot: Snapshot) -> bool:
-        return all(is_at_rest(self._robot, state) for state in snapshot.states)
+        travels = snapshot.robot.vehicle and self._robot.require_vehicle().is_moving(snapshot.robot.vehicle)
+        return not travels and all(is_at_rest(self._robot, state) for state in snapshot.states)
 
-    def _has_moved(self, then: Array, now: Snapshot) -> bool:
-        """Returns whether any arm has left the robot's coordinates `then`."""
-        x = robot_coordinates(self._robot, now)
+    def _has_moved(self, scan: Scan, now: Snapshot) -> bool:
+        """Returns whether any arm, or the base, has left where it was for the scan."""
+        then, x = scan.view.x, robot_coordinates(self._robot, now)
+        if (base := self._robot.base) and Vantage(scan.snapshot.robot.vehicle).is_left(now.robot.vehicle, base.drift):
+            return True
         for group in self._robot.arms:
             before = positions_in(group, then)
             if np.abs(group.nearest(positions_in(group, x), before) - before).max() > group.safety.step_tolerance:
@@ -103,7 +107,7 @@ class World(Component):
         """
         with self._lock:
             now = self._snapshot()
-            if is_still := self._is_at_rest(now) and not self._has_moved(scan.view.x, now):
+            if is_still := self._is_at_rest(now) and not self._has_moved(scan, now):
                 # Objects may have been added or removed while the frame was being processed.
                 scan.snapshot = now
                 survey(scan, self._model, self._is_complete)
@@ -141,7 +145,8 @@ class World(Component):
     def _has_doubts(self, snapshot: Snapshot, about_supports: bool) -> bool:
         """Returns True if a scan could confirm where the robot put something, or a support that the agent declared."""
         with self._lock:
-            doubted = [item for item in self._model.in_doubt() if not is_at_the_fingers(snapshot, item)]
+            names = {item.name for item in self._model.in_doubt()}
+            doubted = [i for i in snapshot.objects if i.name in names and not is_at_the_fingers(snapshot, i)]
             moved = [item for item in doubted if self._model.seen_before_moving(item.name) is not None]
         is_unplaced = any(not item.measured or can_roll(item) for item in moved) and (
             about_supports or not self._look_failed
@@ -161,7 +166,9 @@ class World(Component):
         seen = self._detect(Detect()).objects if call.contents_of else ()
         with self._lock:
             declare_named(self._model, self._snapshot(), (each.object for each in self._sight.detected), call.names)
-            if call.contents_of and (container := (now := self._snapshot()).find(call.contents_of)).is_container:
+            now = self._snapshot()
+            now = now.but(objects=in_map(now), attachments=())
+            if call.contents_of and (container := now.find(call.contents_of)).is_container:
                 declare_contents(self._model, now, [each.object for each in seen], container, self.settings.scene)
             return self._changed()
 

@@ -10,8 +10,10 @@ from mcp_robot.contracts.limits import MAX_OBJECTS
 from mcp_robot.contracts.perception import Detection
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.geometry.shapes import outline, placed_outline
+from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot.world.perception.scan import Scan
 from mcp_robot.world.perception.segmenting import is_the_same_hue
+from mcp_robot.world.vantage import Vantage
 
 # A thing that has moved is the one that was seen before, if no half side differs by these metres.
 _ALIKE = 0.004
@@ -39,8 +41,12 @@ class Names:
         self._used = set[str]()
 
     def given(self, scan: Scan, found: Sequence[Detection]) -> list[Detection]:
-        """Names each after the scene's object that it is, or else as it was named before, or else after its colour."""
-        names, objects = dict[int, str](), scan.snapshot.objects
+        """Names each after the scene's object that it is, or else as it was named before, or else after its colour.
+
+        `found` are in the base frame. A vehicle's are returned and remembered in the map.
+        """
+        names, objects, vantage = dict[int, str](), in_map(scan.snapshot), Vantage(scan.snapshot.robot.vehicle)
+        found = [seen.but(object=vantage.mapped(seen.object)) for seen in found]
         self._used.update(item.name for item in objects)
         known = {item.name for item in objects}
         earlier = {name: seen for name, seen in self.remembered.items() if name not in known}
@@ -61,7 +67,7 @@ class Names:
         match((i for i in objects if i.movable or i.added_by_agent), lambda seen, other: _coincide(seen.object, other))
         before = [seen.object for seen in earlier.values()]
         match(before, lambda seen, other: has_its_hue(seen, other) and _coincide(seen.object, other))
-        gone = [item for item in before if scan.sees_through(np.array([item.pose.position]))[0]]
+        gone = [item for item in before if scan.sees_through(np.array([vantage.seen([item])[0].pose.position]))[0]]
         match(gone, lambda seen, other: has_its_hue(seen, other) and _are_alike(seen.object, other))
 
         named = []

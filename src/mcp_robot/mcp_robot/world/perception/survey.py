@@ -45,10 +45,10 @@ def survey(scan: Scan, model: WorldModel, is_complete: bool) -> None:
     In a scene that is declared complete, obstacles are looked for only while one of the operator's objects is missing.
     """
     objects = {item.name: item for item in scan.snapshot.objects}
-    for item in model.in_doubt():
-        if item.name in objects and not is_at_the_fingers(scan.snapshot, item):
+    for item in (objects[doubted.name] for doubted in model.in_doubt() if doubted.name in objects):
+        if not is_at_the_fingers(scan.snapshot, item):
             objects[item.name] = found = examined(scan, item, model.seen_before_moving(item.name))
-            model.correct(found)
+            model.correct(found, found.pose != item.pose)
             if found.pose != item.pose:
                 scan = Scan(scan.bodies, scan.snapshot.but(objects=tuple(objects.values())), scan.view)
     if is_complete and not model.has_lost_an_object:

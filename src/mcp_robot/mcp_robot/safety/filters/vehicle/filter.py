@@ -5,7 +5,7 @@ A velocity is (4,): x, y and z in m/s, then the yaw rate in rad/s. Its frame is 
 
 import numpy as np
 
-from mcp_robot.contracts.violations import Refusal
+from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import VehicleState
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.deterministic_math import dot, norm
@@ -15,6 +15,7 @@ from mcp_robot.model.vehicles.landing import SPARE, landing_spot, obstacle_below
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 from mcp_robot.safety.filters.vehicle.motion_models import motion_model_of
 from mcp_robot.safety.verifier.checks.vehicles.tip_over import tipping, tucking
+from mcp_robot.safety.verifier.load_under_way import gentle_share
 
 # Commands keep to this share of the speed limits. The rest is for the overshoot of the vehicle's own controller.
 SPEED_SHARE = 0.95
@@ -45,6 +46,11 @@ class VehicleFilter:
             score = mobile_base_zmp.score_at_the_limits(bodies.kinematics, obstacle_map.snapshot)
             limit = group.robot.stance.min_score + mobile_base_zmp.HEADROOM
             raise Refusal([tipping(group.robot, score, limit, "if the base moved", tucking(group))])
+        self._share = min(self._share, gentle_share(bodies.kinematics, obstacle_map.snapshot))
+        if not self._share:
+            held = obstacle_map.snapshot.robot.held or ""
+            message = f"{held} would slip or spill if the base moved. Hold it upright, nearer or more firmly."
+            raise refusal("unsupported", message, bodies=(held,))
         self.speeds = min(speed, SPEED_SHARE * self._share) * np.array(vehicle.speeds)
         self.acceleration = self._share * vehicle.acceleration
         self.turn_acceleration = self._share * vehicle.turn_acceleration
