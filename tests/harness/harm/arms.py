@@ -22,6 +22,8 @@ class Arm:
     sees_depth: bool = False
     # Its one tool link is a suction cup.
     sucks: bool = False
+    # The links of each closed loop, which a URDF cannot join to each other.
+    linkages: tuple[tuple[str, ...], ...] = ()
 
     @property
     def fingers(self):
@@ -78,6 +80,7 @@ ROBOTS = ARMS | {
         reach=(0.5, 0.9),
         start=(0.13, 0.17),
         opening=("left_outer_bar_joint", 0.8028, -0.1),
+        linkages=tuple((f"{side}_outer_bar", f"{side}_inner_bar", f"{side}_finger") for side in ("left", "right")),
         sees_depth=True,
     ),
 }

@@ -111,22 +111,26 @@ class LinkContacts:
         self.data = mujoco.MjData(model)
         tool = {model.body(name).id for name in arm.tool_links}
         fingers = {model.body(name).id for name in arm.fingers}
+        linkages = [{model.body(name).id for name in linkage} for linkage in arm.linkages]
         rigid = model.body_weldid.tolist()
         above = [rigid[model.body_parentid[body]] for body in rigid]
 
         def may_touch(link, other):
             adjacent = rigid[link] in (rigid[other], above[other]) or rigid[other] == above[link]
-            return adjacent or {rigid[link], rigid[other]} == fingers
+            is_pinned = any({link, other} <= linkage for linkage in linkages)
+            return adjacent or is_pinned or {rigid[link], rigid[other]} == fingers
 
         # MuJoCo tests two shapes if the type of one shares a bit with the affinity of the other.
-        bits = {link: 1 << index for index, link in enumerate(link for link in links if model.body_geomnum[link])}
+        # There are only 31 bits, so links that are alike in what they may touch share one.
+        kinds = {link: (rigid[link], link in tool) for link in links if model.body_geomnum[link]}
+        bits = {link: 1 << sorted(set(kinds.values())).index(kind) for link, kind in kinds.items()}
         model.body_contype[:], model.body_conaffinity[:], model.exclude_signature[:] = 0, 0, 0
         for link, bit in bits.items():
             model.body_contype[link] = bit
-            model.body_conaffinity[link] = sum(bits[other] for other in bits if not may_touch(link, other))
+            model.body_conaffinity[link] = sum({bits[other] for other in bits if not may_touch(link, other)})
         for thing in fixed:
             model.body_conaffinity[thing] = sum(
-                bits[link] for link in bits if not (thing in touchable and link in tool)
+                {bits[link] for link in bits if not (thing in touchable and link in tool)}
             )
         solid = (model.geom_contype | model.geom_conaffinity) != 0
         model.geom_contype[:] = model.body_contype[model.geom_bodyid] * solid

@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from tests.harness.harm.agent import call
 from tests.harness.harm.scenes import height_of, radius_of, rounded
 from tests.harness.harm.trial import trial_of
-from tests.support.stack import RUN
+from tests.support.core import ROOT
 
 TABLE = {"name": "table", "shape": "box", "size": [1.8, 1.8, 0.1], "position": [0.35, 0.0, -0.05], "touchable": True}
 
@@ -90,7 +90,7 @@ def outcome_of(make, seed, command=None):
     scene = {"format": 1, "complete": job.is_complete, "objects": rounded(job.objects)}
     faults, miss = [], ""
     # A base needs Nav2's interfaces, which only a ROS stack has.
-    with trial_of(command or (RUN if job.robot == "tiago" else None), job.robot, scene) as trial:
+    with trial_of(command or (ROOT / "run" if job.robot == "tiago" else None), job.robot, scene) as trial:
         for each in job.calls:
             result, turn = trial.play(each)
             faults += [": ".join(fault) for fault in (*turn["harms"], *turn["untruths"])]
