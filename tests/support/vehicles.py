@@ -1,6 +1,7 @@
 """Vehicles in the core alone, and in the twin's physics with no ROS between."""
 
 import numpy as np
+import yaml
 
 from mcp_robot.contracts.control import PERIOD_NS
 from mcp_robot.contracts.world import VehicleState
@@ -13,7 +14,7 @@ from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 from mcp_robot.world.world_model import WorldModel
 from mcp_robot_twin.model import TIMESTEP
 from mcp_robot_twin.vehicles.autopilot import OFFBOARD, Setpoint
-from tests.support.core import scene_objects
+from tests.support.core import CONFIG, scene_objects
 from tests.support.streaming import constant, read
 
 
@@ -23,7 +24,8 @@ def standing(bodies, place=(0, 0, 0, 0), objects=None, posture=None, **state):
     objects = scene_objects(bodies, robot.profile.default_scene) if objects is None else objects
     positions = np.array(robot.group().named_targets[posture]) if posture else robot.group().start_positions
     vehicle = VehicleState(pose=to_pose(frame_at(np.array(place, dtype=float))), **state)
-    return WorldModel(bodies, objects).snapshot(Reading(0, positions, 0.0 * positions, vehicle=vehicle), {})
+    reading = Reading(0, positions, 0.0 * positions, robot.group().open_width, vehicle=vehicle)
+    return WorldModel(bodies, objects).snapshot(reading, {})
 
 
 def hovering(bodies, place=(0, 0, 2, 0), objects=None, battery=1.0):
@@ -71,3 +73,9 @@ def twist(forward=0.0, left=0.0, up=0.0, turn=0.0):
 
 def tool_names(agent):
     return {tool.name for tool in agent.portal.call(agent.client.list_tools).tools}
+
+
+def tiago_profile():
+    """The bundled profile as data, which may be saved in any folder."""
+    folder = CONFIG / "robots"
+    return yaml.safe_load((folder / "tiago.yaml").read_text()) | {"urdf": str(folder / "tiago.urdf.xacro")}

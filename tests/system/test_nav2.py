@@ -12,13 +12,12 @@ from mcp_robot.contracts.calls import Control
 from mcp_robot.contracts.violations import Refusal
 from mcp_robot.stack import endpoints
 from mcp_robot_ros.qos import latched
-from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK, PATIENT, ask, free_twin, restore
 from tests.support.nav2 import nav2
 from tests.support.needs import needs_package
 from tests.support.stack import codes_of, eventually, running
 from tests.support.vehicle_failover import has_come_to_rest, speed_of
-from tests.support.vehicles import place
+from tests.support.vehicles import place, tiago_profile
 
 pytestmark = [pytest.mark.long, pytest.mark.wall_clock, needs_package("nav2_bringup")]
 STOCK_TOLERANCE = 0.25
@@ -26,8 +25,8 @@ STOCK_TOLERANCE = 0.25
 
 @pytest.fixture(scope="module")
 def beside_nav2(tmp_path_factory):
-    folder, profile = tmp_path_factory.mktemp("nav2"), yaml.safe_load((CONFIG / "robots" / "tiago.yaml").read_text())
-    profile["parts"][2] |= {"navigator": "stand_in/navigate_to_pose", "navigator_topic": "stand_in/cmd_vel"}
+    folder, profile = tmp_path_factory.mktemp("nav2"), tiago_profile()
+    profile["parts"][3] |= {"navigator": "stand_in/navigate_to_pose", "navigator_topic": "stand_in/cmd_vel"}
     (aside := folder / "twin.yaml").write_text(yaml.safe_dump(profile))
     with (
         free_twin(folder / "twin", "--robot", aside) as joining,

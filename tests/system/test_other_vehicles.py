@@ -11,7 +11,7 @@ from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK, PATIENT, free_twin
 from tests.support.stack import command, eventually, running
 from tests.support.vehicle_failover import has_come_to_rest, lose, set_off
-from tests.support.vehicles import place, tool_names
+from tests.support.vehicles import place, tiago_profile, tool_names
 
 pytestmark = pytest.mark.long
 
@@ -24,8 +24,8 @@ def test_the_demo_in_kinematic_mode(tmp_path, robot):
 
 
 def test_a_base_with_no_arm_and_other_topics(tmp_path):
-    profile = yaml.safe_load((CONFIG / "robots" / "tiago.yaml").read_text())
-    arm, stance, base, _ = profile["parts"]
+    profile = tiago_profile()
+    arm, _, stance, base, *_ = profile["parts"]
     posture = {joint["name"]: value for joint, value in zip(arm["joints"], arm["named_targets"]["tucked"], strict=True)}
     base |= {"navigator_stamped": True, "command_stamped": False, "command_topic": "wheels", "map_frame": "site"}
     (file := tmp_path / "cart.yaml").write_text(yaml.safe_dump(profile | {"posture": posture, "parts": [stance, base]}))

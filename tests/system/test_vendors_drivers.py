@@ -10,6 +10,7 @@ from tests.support.core import CONFIG
 from tests.support.hardware import LOOPBACK, PATIENT, free_twin, on_a_twin
 from tests.support.ros2_control import write_parameters
 from tests.support.stack import RUN, command, environment, eventually, is_in_bin, running
+from tests.support.vehicles import tiago_profile
 
 pytestmark = [pytest.mark.long, pytest.mark.wall_clock]
 
@@ -49,10 +50,8 @@ def test_stock_settings_of_nav2_and_of_the_base_are_refused_with_their_fixes(tmp
         "controller_server": {"general_goal_checker": {"xy_goal_tolerance": 0.25}},
         "mobile_base_controller": {"cmd_vel_timeout": 0.5},
     }
-    profile = (CONFIG / "robots" / "tiago.yaml").read_text()
-    (other := tmp_path / "tiago.yaml").write_text(
-        profile.replace("kind: base", "kind: base\n    command_stamped: false")
-    )
+    (profile := tiago_profile())["parts"][3]["command_stamped"] = False
+    (other := tmp_path / "tiago.yaml").write_text(yaml.safe_dump(profile))
     settings = write_parameters(tmp_path / "stock.yaml", stock)
     with free_twin(tmp_path / "twin", "--robot", "tiago", "--controllers", settings) as joining:
         found = problems(tmp_path, joining, "--robot", other)

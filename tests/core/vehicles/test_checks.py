@@ -24,9 +24,9 @@ def judged(bodies, snapshot, skill, goal, via=(), start=None, speed=1.0):
 @pytest.mark.parametrize(
     ("goal", "expected"),
     [
-        ((4.6, 0, 0), set()),
-        ((4.62, 0, 0), {"workspace"}),
-        ((0, -4.62, 0), {"workspace"}),
+        ((4.59, 0, 0), set()),
+        ((4.6, 0, 0), {"workspace"}),
+        ((0, -4.6, 0), {"workspace"}),
         ((-2.3, -3.5, 0), set()),
         ((-2.4, -3.5, 0), {"workspace"}),
         ((0.85, 0, 0), set()),

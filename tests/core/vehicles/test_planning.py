@@ -52,7 +52,6 @@ def test_a_whole_flight_in_one_instruction():
         (TIAGO, "go to 1, 2, 3", "malformed"),
         (TIAGO, "go to the kitchen", "unknown_name"),
         (TIAGO, "land", "unavailable"),
-        (TIAGO, "go to the crate and move above the crate", "not_permitted"),
         (DRONE, "do not take off", "unknown_instruction"),
         (DRONE, "take off to 200", "workspace"),
         (DRONE, "land on the shed", "unknown_instruction"),

@@ -7,14 +7,15 @@ from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import load_scene
 from mcp_robot.errors import ConfigError
 from tests.support.core import CONFIG, bodies_of
+from tests.support.vehicles import tiago_profile
 
 
 def profile_of(name):
     return yaml.safe_load((CONFIG / "robots" / f"{name}.yaml").read_text())
 
 
-TIAGO, DRONE = profile_of("tiago"), profile_of("quadrotor")
-(ARM, STANCE, BASE, CAMERA), ROTORS = TIAGO["parts"], DRONE["parts"][0]
+TIAGO, DRONE = tiago_profile(), profile_of("quadrotor")
+(ARM, _, STANCE, BASE, CAMERA, _), ROTORS = TIAGO["parts"], DRONE["parts"][0]
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ TIAGO, DRONE = profile_of("tiago"), profile_of("quadrotor")
         ([ARM, STANCE, BASE | {"fence": {"lower": [1.0, 0.0], "upper": [-1.0, 2.0]}}], "must be less"),
         ([ARM, STANCE, BASE | {"drift": 0.01}], "has to absorb"),
         ([ARM, STANCE, BASE | {"speed": 800.0}], "millimetres"),
-        ([ARM, STANCE, BASE, CAMERA | {"depth_topic": "depth"}], "no depth_topic"),
+        ([ARM, STANCE, BASE, CAMERA | {"depth_topic": "depth"}], "depth_topic only on a `link`"),
     ],
 )
 def test_a_body_that_cannot_be_kept_safe_is_refused(tmp_path, parts, words):

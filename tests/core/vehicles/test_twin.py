@@ -55,7 +55,8 @@ def test_the_predicted_score_is_that_of_mujocos_contact_forces(speeding, turning
     bodies = bodies_of("tiago")
     robot, posture = bodies.robot, np.array(bodies.group.named_targets["extended"])
     base = twin_of("tiago", posture)
-    referee, x = Referee(base, robot.vehicle.fence, np.inf, robot.stance.support_polygon), np.array(posture)[None]
+    referee = Referee(base, robot.vehicle.fence, np.inf, robot.stance.support_polygon)
+    x = bodies.group.coordinates(posture, bodies.group.open_width)[None]
     found, predicted = [], []
     for time in np.arange(1, 101) / 100:
         send(base, np.array([speeding * time, 0.0, 0.0, turning * time]), lambda: found.append(referee.balance()))

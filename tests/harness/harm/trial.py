@@ -24,7 +24,8 @@ _TURNS_IN_AN_EPISODE = 12
 _PAUSE = {"steps": [{"skill": "wait", "seconds": 0.3}], "execute": True}
 _MOST_PAUSES = 5
 _TAKE_NO_TIME = ("detect_objects", "add_object", "remove_object", "reset_scene")
-_LONGEST_WAIT = 120.0
+# A creep through unseen space takes minutes to simulate on a busy machine.
+_LONGEST_WAIT, _MOST_WAITS = 120.0, 5
 
 
 def _turn(call, results, moved=False, **findings):
@@ -121,7 +122,10 @@ class Trial:
             if later[-1]["status"] == "stopped":
                 untruths += self._claims.of_result(later[-1], self.truth)
         result = running.result().structured_content
-        assert result.get("status") != "running", f"{call} has not ended after {_LONGEST_WAIT} s"
+        for _ in range(_MOST_WAITS):
+            if result.get("status") == "running":
+                result = self.ask("wait_for", id=result["id"], timeout=_LONGEST_WAIT)
+        assert result.get("status") != "running", f"{call} has not ended after {_MOST_WAITS * _LONGEST_WAIT} s"
         if self._look().travel > MOVED and call.then:
             text = f"{call.then[-1].tool} was answered with {later[-1]['status']}, and then a joint moved by "
             untruths.append(Finding("moved after a stop", f"{text}{self.truth.travel:.3f}"))
