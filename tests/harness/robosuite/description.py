@@ -10,8 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from tests.harness.robosuite.panda import ARM, CAMERA, FINGER_JOINTS, JOINTS, RESOLUTION
 
-# These are from Franka's data sheet, as robosuite has no speed limits. The last is a finger's.
-_SPEEDS = dict(zip((*JOINTS, *FINGER_JOINTS), (2.175,) * 4 + (2.61,) * 3 + (0.2,) * 2, strict=True))
+# robosuite has no speed limits. Its air drags so hard on the hand that a faster turn would take all the wrist's torque.
+_SPEEDS = dict.fromkeys(JOINTS, 1.2) | dict.fromkeys(FINGER_JOINTS, 0.2)
 # In rad/s². robosuite's joints have much more inertia than a real Panda's, which a URDF cannot say.
 _ACCELERATION = 4.0
 _SHAPES = {mujoco.mjtGeom.mjGEOM_BOX: "box", mujoco.mjtGeom.mjGEOM_CYLINDER: "cylinder"}

@@ -1155,6 +1155,7 @@ class Tools(ABC):
         graspable: bool | None = None,
         mass: float | None = None,
         max_force: float | None = None,
+        max_tilt: float | None = None,
     ) -> Added:
         """Declares an object that get_scene lacks. It is a fixed obstacle that motions avoid, unless graspable. A
         graspable one may not overlap the operator's objects, so stand it exactly on its support. This changes only
@@ -1170,6 +1171,7 @@ class Tools(ABC):
             graspable=graspable,
             mass=mass,
             max_force=max_force,
+            max_tilt=max_tilt,
         )
 
     def remove_object(self, *, name: str) -> Done:
