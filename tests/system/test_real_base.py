@@ -33,11 +33,11 @@ def publishing(stack, ros_type, topic, message):
 
 def test_push_while_sprinting_is_unstable_and_the_same_reach_at_rest_is_certified(stack, agent):
     assert agent("move_to_named_target", **REACH, dry_run=True)["status"] == "certified"
-    run = agent("navigate_to", x=-4.0, y=0.0, yaw=3.14, speed=1.0, wait=0)
+    run = agent("navigate_to", x=-3.7, y=0.0, yaw=3.14, speed=1.0, wait=0)
     eventually(lambda: speed_of(stack) > 0.4, "it to sprint")
     assert codes_of(agent("move_to_named_target", **REACH)) == {"unstable", "busy"}
     assert agent("wait_for", id=run["id"], timeout=60)["status"] == "succeeded"
-    assert place(stack)[:2] == pytest.approx([-4.0, 0.0], abs=0.1)
+    assert place(stack)[:2] == pytest.approx([-3.7, 0.0], abs=0.1)
     agent.do("move_to_named_target", **REACH)
 
 
@@ -79,7 +79,7 @@ def test_the_braking_goes_on_being_obeyed_once_the_odometry_has_been_silent_for_
 
     subscription = stack.ros.create_subscription(TwistStamped, topic, note, 1000)
     stack.inject("silence", after=1.5)
-    assert codes_of(agent("navigate_to", x=-4.0, y=0.0, yaw=3.14, speed=1.0)) == {"stale_state"}
+    assert codes_of(agent("navigate_to", x=-3.7, y=0.0, yaw=3.14, speed=1.0)) == {"stale_state"}
     stack.ros.executor.create_task(stack.ros.destroy_subscription, subscription)
     assert min(stamps[-10:]) < 0.25e9
 
