@@ -20,7 +20,7 @@ from tests.support.stack import RUN, command, connect, eventually, mcp_server, p
     ("arguments", "cause"),
     [
         (("mcp", "--robot", "r2d2"), "bundled robots are: panda, quadrotor, so101, talos, talos_dual, tiago, ur5"),
-        (("mcp", "--scene", "moon"), "bundled scenes are: bare_desk, desktop, empty, pallet, room, tabletop"),
+        (("mcp", "--scene", "moon"), "bundled scenes are: bare_desk, desktop, empty, kitchen, pallet, room"),
         (("mcp", "--scene", str(CONFIG / "graph.yaml")), "nodes: There is no such key"),
         (("mcp", "--pace", "nan"), "--pace"),
         (("mcp", "--domain", "300"), "--domain"),
