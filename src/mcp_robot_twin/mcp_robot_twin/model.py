@@ -27,7 +27,7 @@ _FINGER_STIFFNESS = 20_000.0
 _FINGER_DAMPING = 100.0
 _ARMATURE = 0.1
 # A linkage's gears feel like these kilograms at each pad. With much less, its pads chatter on a can.
-_LINKAGE_MASS = 0.5
+_LINKAGE_MASS = 0.3
 # A joint gets at least this torque, in N m, if its URDF gives none. That is for the wheels of a robot with no arm.
 _WHEEL_TORQUE = 1.0
 _CONTACT_SOLREF = (0.006, 1.0)
