@@ -65,7 +65,7 @@ class Mirror(Simulation):
         arm.gripper_controller.hold(arm.finger_state()[0])
 
     def advance(self, duration_ns):
-        (arm,), commands = self.arms, []
+        (arm,) = self.arms
         for _ in range(-(-duration_ns // _STEP_NS)):
             controller = arm.trajectory_controller
             wanted = controller.update(TIMESTEP, *arm.state()) if controller.moving else controller.desired

@@ -45,3 +45,8 @@ def gentle_share(kinematics: Kinematics, snapshot: Snapshot) -> float:
         if stays_upright and (grip is None or needed_grip(kinematics, snapshot, share) <= grip):
             return share
     return 0.0
+
+
+def judged_share(kinematics: Kinematics, snapshot: Snapshot) -> float:
+    """Returns the share at which a drive is judged: the one that the filter will use, or else the least there is."""
+    return gentle_share(kinematics, snapshot) or min(SHARES)

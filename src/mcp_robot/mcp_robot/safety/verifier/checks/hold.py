@@ -15,7 +15,6 @@ from mcp_robot.model.geometry.deterministic_math import norm, norms
 from mcp_robot.model.objects.containers import laden
 from mcp_robot.model.objects.supports import RESTING_GAP, standing_objects
 from mcp_robot.model.prediction import with_joints_at
-from mcp_robot.model.vehicles.mobile_base_zmp import SHARES
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
 from mcp_robot.safety.verifier.hold import (
     HOLD_SAFETY,
@@ -26,7 +25,7 @@ from mcp_robot.safety.verifier.hold import (
     not_weighed,
     reasons_to_stay,
 )
-from mcp_robot.safety.verifier.load_under_way import gentle_share, needed_grip
+from mcp_robot.safety.verifier.load_under_way import judged_share, needed_grip
 from mcp_robot.safety.verifier.motion import Motion
 
 # A move that only sets an object down may raise it by this many metres on the way.
@@ -96,7 +95,7 @@ class Hold(Check):
         worst = demands[int(norms(demands).argmax())]
         needed = HOLD_SAFETY * norm(worst)
         if motion.chunk.action.travel:
-            share = gentle_share(motion.kinematics, motion.snapshot) or min(SHARES)
+            share = judged_share(motion.kinematics, motion.snapshot)
             needed = needed_grip(motion.kinematics, motion.snapshot, share)
         if needed <= grip:
             return Report((), Margin(check=self.name, value=grip - needed, unit="N", where=item.name))

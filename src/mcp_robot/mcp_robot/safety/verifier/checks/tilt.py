@@ -9,9 +9,8 @@ import numpy as np
 
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
-from mcp_robot.model.vehicles.mobile_base_zmp import SHARES
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
-from mcp_robot.safety.verifier.load_under_way import felt_tilt, gentle_share
+from mcp_robot.safety.verifier.load_under_way import felt_tilt, judged_share
 from mcp_robot.safety.verifier.motion import Motion
 from mcp_robot.safety.verifier.spilling import spills
 from mcp_robot.safety.verifier.tilt import LoadTilt
@@ -49,7 +48,7 @@ class Tilt(Check):
         if (load := LoadTilt.of(motion.kinematics, motion.snapshot)) is None:
             return Report()
         if motion.chunk.action.travel:
-            share = gentle_share(motion.kinematics, motion.snapshot) or min(SHARES)
+            share = judged_share(motion.kinematics, motion.snapshot)
             most = felt_tilt(motion.kinematics, motion.snapshot, load, share)
             return self._margin(load, most) if most <= load.limit else _too_far(load, most, "seem tilted, under way,")
         samples = motion.samples()
