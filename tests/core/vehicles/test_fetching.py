@@ -124,3 +124,10 @@ def test_what_was_seen_stays_where_it_is_in_the_map():
         (seen,) = at(each, (1.4, 1.0, 0.0, math.pi / 2)).clutter
         assert np.reshape(seen.boxes, (2, 3)).mean(axis=0) == pytest.approx((0.0, 0.4, 0.9), abs=0.005)
         assert [item.name for item in each.in_doubt()] == ["can"]
+
+
+def test_it_drives_to_the_next_thing_once_its_hand_will_be_free(fetch):
+    jar = thing("jar", "cylinder", (0.1, 0.03), (-2.0, 0.0, 0.85), graspable=True)
+    at_the_table = fetch[2][1].but(objects=(*fetch[2][1].objects, jar))
+    stage = first_stage(TIAGO.robot, Request(instruction="put it on the table and pick up the jar"), at_the_table)
+    assert [[step.skill for step in steps] for steps in (stage.subgoals, stage.later)] == [["place"], ["pick"]]

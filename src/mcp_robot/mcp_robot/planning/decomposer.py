@@ -30,13 +30,14 @@ _LONGEST_UNKNOWN_NAME = 4
 _AT_AN_OBJECT = ("pick", "place", "pour", "push", "move_above")
 
 
-def _way_to(robot: RobotModel, snapshot: Snapshot, step: Subgoal) -> tuple[Subgoal, ...]:
+def _way_to(robot: RobotModel, snapshot: Snapshot, step: Subgoal, is_next: bool) -> tuple[Subgoal, ...]:
     """Returns the steps that take a base to where its arm can do that step, or none if it need not drive."""
     if robot.base is None or (park := parking_for(step)) is None:
         return ()
     target = next((item for item in in_map(snapshot) if item.name == park.target), None)
     # A pick that will be refused anyway, or of what is in the hand, is not worth a drive.
-    is_pointless = step.skill == "pick" and bool(snapshot.robot.held or not (target and target.graspable))
+    # By the time of a later step, the hand may be free.
+    is_pointless = step.skill == "pick" and bool((is_next and snapshot.robot.held) or not (target and target.graspable))
     if is_pointless or is_parked(robot.group(step.group), snapshot, park, target):
         return ()
     return Subgoal(skill="stow", gently=step.gently), park
@@ -49,7 +50,7 @@ def first_stage(robot: RobotModel, request: Request, snapshot: Snapshot) -> Subg
     """
     subgoals, has_driven = decompose(robot, request, snapshot), False
     for index, step in enumerate(subgoals):
-        way = _way_to(robot, snapshot, step)
+        way = _way_to(robot, snapshot, step, is_next=not index)
         if index and (way or step.skill == "empty" or (has_driven and step.skill in _AT_AN_OBJECT)):
             return Subgoals(subgoals=subgoals[:index], later=subgoals[index:])
         if way:
