@@ -18,7 +18,7 @@ from mcp_robot.planning.decomposer import first_stage
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.stages import next_stage
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
-from mcp_robot.safety.verifier.load_under_way import gentle_share
+from mcp_robot.safety.verifier.load_under_way import gentle_share, needed_grip
 from mcp_robot.world.world_model import WorldModel
 from tests.support.core import after_plan, bodies_of, codes, plan_of, scene_objects, thing
 from tests.support.vehicles import standing
@@ -131,3 +131,11 @@ def test_it_drives_to_the_next_thing_once_its_hand_will_be_free(fetch):
     at_the_table = fetch[2][1].but(objects=(*fetch[2][1].objects, jar))
     stage = first_stage(TIAGO.robot, Request(instruction="put it on the table and pick up the jar"), at_the_table)
     assert [[step.skill for step in steps] for steps in (stage.subgoals, stage.later)] == [["place"], ["pick"]]
+
+
+def test_a_grip_that_holds_only_at_rest_is_not_told_to_drive_more_slowly(fetch):
+    grip = 1.001 * needed_grip(TIAGO.kinematics, carrying := fetch[2][1], 0.0)
+    with pytest.raises(Refusal) as refused:
+        plan_of(TIAGO, with_robot(carrying, grip_force=grip), "go to 0, 0")
+    (violation,) = refused.value.violations
+    assert (violation.code, violation.slow_by) == ("force_limit", None) and "as long" not in violation.message

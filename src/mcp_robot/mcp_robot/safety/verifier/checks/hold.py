@@ -99,7 +99,8 @@ class Hold(Check):
             needed = needed_grip(motion.kinematics, motion.snapshot, share)
         if needed <= grip:
             return Report((), Margin(check=self.name, value=grip - needed, unit="N", where=item.name))
-        factor, advice = slowing(load.slowing(*samples, grip / HOLD_SAFETY))
+        # A drive is judged at its slowest already.
+        factor, advice = slowing(None if motion.chunk.action.travel else load.slowing(*samples, grip / HOLD_SAFETY))
         failure, remedy = load.failure(worst)
         advice += f" {'Or ' + remedy if advice else remedy.capitalize()}." if remedy else ""
         message = (
