@@ -3,7 +3,7 @@
 import pytest
 
 from mcp_robot.model.objects.grasp import Fingers
-from tests.harness.harm.agent import call
+from tests.harness.harm.agent import STEADY, call
 from tests.harness.harm.trial import trial_of
 from tests.support.core import bodies_of, snapshot_of, thing
 
@@ -93,3 +93,12 @@ def test_the_tool_is_slowed_along_what_is_fragile():
         assert {result["status"] for result in results} == {"succeeded"}
         seconds.append(results[2]["chunks"][0]["duration"])
     assert seconds[1] > 2 * seconds[0]
+
+
+@pytest.mark.parametrize("twist", [(0.14, 0.14, 0.0), (-0.14, -0.14, 0.03)])
+def test_a_controller_does_not_jerk_the_tool_along_a_fragile_surface_that_it_presses_on(twist):
+    screen = SCREEN | {"position": [0.4, -0.4, 0.005], "max_force": 10.0}
+    down = [call("move_to_pose", x=0.4, y=-0.4, z=z, linear=z < 0.02) for z in (0.03, 0.0114, 0.0099, 0.0094)]
+    limits = {"max_duration": 0.3, "rehearsal_duration": 1.0, "parameters": [*twist, 0.0, 0.0, 0.0]}
+    slide = call("deploy_controller", code=STEADY.replace("CHANNELS", "6"), interface="tool_twist", **limits)
+    assert [result["status"] for result in played("ur5", [screen], *down, slide)] == ["succeeded"] * 4 + ["stopped"]

@@ -168,6 +168,16 @@ def test_only_a_touchable_surface_is_touched_slowly_and_within_its_force(touchab
     assert -np.diff(heights)[heights[1:] < 0.0095 + 0.002].min() / PERIOD < 0.1
     twist(safety, 10, 0, 0, 0.002)
     sliding, causes = twist(safety, 30, 0, 0.5, 0)
+    assert 0.002 < np.abs(np.diff(tool_points(sliding)[:, 1])).max() / PERIOD < 0.005 and "contact_force" in causes
+
+
+def test_the_tool_slides_on_a_sturdy_surface_at_the_contact_speed():
+    table = thing("table", "box", (1.3, 1.3, 0.1), (0.35, 0, -0.05), touchable=True)
+    safety = filter_at(above_table(z=0.1), [table], width=0.0)
+    twist(safety, 200, 0, 0, -1.0)
+    twist(safety, 10, 0, 0, 0.002)
+    sliding, causes = twist(safety, 30, 0, 0.5, 0)
+    assert gap_to("table", safety) < 0.0
     assert 0.05 < np.abs(np.diff(tool_points(sliding)[:, 1])).max() / PERIOD < 0.1 and "contact_speed" in causes
 
 

@@ -14,6 +14,10 @@ _CONTACT_FORCE_SHARE = 0.6
 # Pressing may use up the force that is left no sooner than this, so that the sensor has time to tell.
 _PRESSING_SECONDS = 0.15
 _PRESSING_LATENCIES = 2.0
+# A tool that slides on something fragile may catch. Its travel in this many seconds then counts as depth.
+_CATCHING_SECONDS = 0.04
+# That may always add this share of the force limit, so that the tool can leave a surface that it presses on.
+_LEAVING_FORCE_SHARE = 0.2
 _NOT_CLOSING = 1e-9
 
 
@@ -29,6 +33,7 @@ class Touch:
     latency: float
     # The motors can press with this force there.
     bearable: float
+    is_fragile: bool
 
 
 @dataclass(frozen=True)
@@ -67,19 +72,23 @@ class Approach:
         fraction = spare / self.closing if spare > 0.0 else 0.0
         return max(by_passing, swept.stopping.share_that_stops_within((segment + fraction) / swept.segments))
 
-    def touching(self, swept: SweptSegments, touch: Touch, fastest_point: float) -> Allowance:
+    def touching(self, swept: SweptSegments, touch: Touch, fastest_point: float, lag: float) -> Allowance:
         """Returns the share of the speed that keeps a permitted contact within its speed, depth and force.
 
-        `fastest_point` is the furthest that any point of the body travels in the segment, in metres.
+        `fastest_point` is the furthest that any point of the body travels in the segment, and `lag` how far it may be
+        from its command at full speed. Both are in metres.
         """
         by_speed = _CONTACT_SPEED_SHARE * touch.speed * swept.seconds / max(fastest_point, 1e-12)
-        by_force = math.inf
+        by_force, force = math.inf, max(touch.force, -self.first_gap * touch.stiffness)
         if not self.closing <= _NOT_CLOSING:
-            force = max(touch.force, -self.first_gap * touch.stiffness)
             most = min(_CONTACT_FORCE_SHARE * touch.max_force, touch.bearable)
             room = max(self.first_gap, 0.0) + (most - force) / touch.stiffness
             room = min(room, self.first_gap + touch.depth)
             seconds = max(_PRESSING_SECONDS + _PRESSING_LATENCIES * touch.latency, swept.stopping.seconds)
             wanted = self.closing / swept.seconds * seconds
             by_force = room / wanted if room > 0.0 else 0.0
+        if touch.is_fragile:
+            astray = lag + fastest_point / swept.seconds * _CATCHING_SECONDS
+            spare = max(_CONTACT_FORCE_SHARE * touch.max_force - force, _LEAVING_FORCE_SHARE * touch.max_force)
+            by_force = min(by_force, (max(self.lowest, 0.0) + spare / touch.stiffness) / max(astray, 1e-12))
         return tightest(Allowance(by_speed, "contact_speed"), Allowance(by_force, "contact_force"))

@@ -124,7 +124,7 @@ class CollisionConstraint:
             approach = Approach(first_gap, last_gap, sag)
             share = approach.share_that_keeps_clear(swept, int(segment), float(self._margin[int(index)]), lag)
             if share < limit.share:
-                touching = self._touching(swept, int(index), approach, fastest, force)
+                touching = self._touching(swept, int(index), approach, fastest, lag, force)
                 limit = tightest(limit, self._explain(swept, int(index), approach, share, touching, lag, far_gap))
         self._raise_margins()
         if proven < segments:
@@ -132,7 +132,7 @@ class CollisionConstraint:
         return limit
 
     def _touching(
-        self, swept: SweptSegments, index: int, approach: Approach, fastest: float, force: float
+        self, swept: SweptSegments, index: int, approach: Approach, fastest: float, lag: float, force: float
     ) -> Allowance | None:
         if not self._may_touch[index]:
             return None
@@ -141,8 +141,10 @@ class CollisionConstraint:
             x = self._collision_scene.with_joints(self._position)
             self._bearable = bearable_press(self._collision_scene.kinematics, self._inertias, x)
         limits = safety.contact_speed, safety.contact_depth, max_force
-        touch = Touch(*limits, stiffness, force, self._group.robot.latency, self._bearable)
-        return approach.touching(swept, touch, fastest + 4 * approach.sag)
+        touch = Touch(
+            *limits, stiffness, force, self._group.robot.latency, self._bearable, max_force < safety.contact_force
+        )
+        return approach.touching(swept, touch, fastest + 4 * approach.sag, lag)
 
     def _explain(
         self,
