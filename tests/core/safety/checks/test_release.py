@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
 from mcp_robot.model.geometry.transforms import to_matrix
 from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.objects.supports import gap_between
+from mcp_robot.safety.verifier.release import ReleaseSite
 from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.core.safety.checks.support import TABLE, margin, only
 from tests.support.core import after_tasks, bodies_of, grip_chunk, plan_of, scene_objects, snapshot_of, thing
@@ -84,6 +87,25 @@ def test_a_tall_thing_is_not_let_go_at_a_tilt(panda):
     leaning = tower.but(pose=tower.pose.but(orientation=(0.0, math.sin(0.075), 0.0, math.cos(0.075))))
     assert not opened(panda, tower, shelf).violations
     assert "topple" in only(opened(panda, leaning, shelf), "unsupported").message
+
+
+def overhanging(rng):
+    """A box that is let go a little tilted, above a stand that is about as wide as itself, or narrower."""
+    size, heading, tilt = rng.uniform(0.04, 0.18, 3), rng.uniform(0.0, math.tau), rng.uniform(0.02, 0.15)
+    stand = thing("stand", "box", (*size[:2] * rng.uniform(0.3, 1.1, 2), 0.08), (1.5, 0.0, 0.04))
+    place = 1.5 + rng.uniform(-0.25, 0.25) * stand.size[0], 0.0, 0.09 + size[2] / 2 + rng.uniform(0.0, 0.05)
+    turn = Rotation.from_rotvec([tilt * math.cos(heading), tilt * math.sin(heading), 0.0]).as_quat()
+    return thing("carton", "box", size, place, turn, graspable=True, mass=0.2, friction=1.0), stand
+
+
+def test_what_may_be_let_go_above_a_narrow_stand_stays_on_it_in_mujoco(panda):
+    rng, allowed = np.random.default_rng(0), 0
+    for carton, stand in (overhanging(rng) for _ in range(300)):
+        if not ReleaseSite(panda.robot.safety, snapshot_of(panda, [carton, stand]), "carton").hazards(carton):
+            table, allowed = Table([carton, stand]), allowed + 1
+            table.simulation.advance(800_000_000)
+            assert table.position("carton")[2] == pytest.approx(0.08 + carton.size[2] / 2, abs=0.005), (carton, stand)
+    assert allowed >= 25
 
 
 def test_nothing_is_dropped_into_a_tub_in_which_an_egg_lies():

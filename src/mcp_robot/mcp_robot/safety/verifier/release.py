@@ -22,6 +22,8 @@ MAX_DROP = 0.1
 _BOUNCE = 0.25
 # A landing may have this share of the tilt, and of the energy, that would just topple the object.
 _TOPPLING_SHARE = 0.5
+# It may have strayed by this share of its scatter before it rocks. In MuJoCo, a quarter was too little.
+_SCATTER_BEFORE_ROCKING = 0.5
 # Nothing topples whose centre is at most this times as high as it can be brought.
 _NEARLY_FLAT = 1.2
 # A tall object may come to lean on a wall by this many radians.
@@ -39,14 +41,16 @@ def _names(objects: tuple[SceneObject, ...]) -> str:
     return " and ".join(item.name for item in objects)
 
 
-def _would_topple(level: SceneObject, tilt: float, drop: float) -> bool:
+def _would_topple(level: SceneObject, tilt: float, drop: float, edge: float) -> bool:
     """Returns whether an object that lands on one edge may tip over the other, by Housner's rocking block model.
 
-    `level` is the object as it would lie at rest. `tilt` is in radians, and `drop` in metres.
+    `level` is the object as it would lie at rest. `tilt` is in radians, and `drop` in metres. It rocks on its
+    support's edge, `edge` metres from its centre, if that is nearer than its own.
     """
     _, height, width, is_round = footing_of(level)
     if level.shape == "sphere" or (level.mesh and is_round):
         return bool(level.mesh and tilt > _ROLLING_TILT)
+    width = min(width, max(edge, 0.0))
     diagonal, critical = math.hypot(width, height), atan2(width, height)
     squatness = width * width / (diagonal * diagonal)
     # Energies are given as heights of the centre.
@@ -160,13 +164,14 @@ class ReleaseSite:
         item, supports, drop = landing.item, landing.supports, landing.drop
         walled_in = any(support.is_container and is_inside(item, support) for support in supports)
         needed = min(self._safety.clearance, outline(item).half_extents.min() / 2) + (0.0 if walled_in else scatter)
+        edge = math.inf if walled_in else landing.margin() - _SCATTER_BEFORE_ROCKING * scatter
         if drop > MAX_DROP:
             message = f"{item.name} would fall {drop:.3f} m on to {_names(supports)}; the most is {MAX_DROP:g}."
             yield _falls(item, f"{message} Put it down instead.", *supports, value=drop, limit=MAX_DROP, unit="m")
         elif not (landing.margin() >= needed or (walled_in and _settles_in_a_bowl(landing))):
             message = f"{item.name} could fall off {_names(supports)}, which has no level surface around its centre."
             yield _falls(item, f"{message} Put it down further from the edge, or somewhere else.", *supports)
-        elif _would_topple(item, tilt, drop) and not (walled_in and self._only_leans(landing)):
+        elif _would_topple(item, tilt, drop, edge) and not (walled_in and self._only_leans(landing)):
             message = f"{item.name} could topple, as it is tilted by {tilt:.2f} rad and would fall {drop:.3f} m."
             yield _falls(item, f"{message} Put it down instead of letting go.")
         else:
