@@ -102,3 +102,15 @@ def test_a_controller_does_not_jerk_the_tool_along_a_fragile_surface_that_it_pre
     limits = {"max_duration": 0.3, "rehearsal_duration": 1.0, "parameters": [*twist, 0.0, 0.0, 0.0]}
     slide = call("deploy_controller", code=STEADY.replace("CHANNELS", "6"), interface="tool_twist", **limits)
     assert [result["status"] for result in played("ur5", [screen], *down, slide)] == ["succeeded"] * 4 + ["stopped"]
+
+
+def test_a_filled_cup_is_dropped_only_a_little_and_is_then_found_upright_around_its_contents():
+    cup = cube("cup", 0.055, [0.339, 0.005, 0.025], wall=0.004, mass=0.08) | {"size": [0.055, 0.055, 0.05]}
+    marble = {"name": "marble", "shape": "sphere", "size": [0.012], "position": [0.339, 0.005, 0.016], "mass": 0.02}
+    lift = call("submit_task", steps=[{"skill": "pick", "object": "cup"}], execute=True)
+    lower, let_go = call("move_to_pose", x=0.339, y=0.005, z=0.044, linear=True), call("set_gripper", width=0.08)
+    away = call("move_to_named_target", target_name="ready")
+    objects = [cup, marble | {"graspable": True, "tf_frame": "marble"}]
+    _, high, *rest = played("panda", objects, lift, let_go, lower, let_go, away, away)
+    assert (high["status"], high["violations"][0]["limit"]) == ("rejected", 0.02)
+    assert {result["status"] for result in rest} == {"succeeded"}

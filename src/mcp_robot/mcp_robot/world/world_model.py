@@ -230,7 +230,7 @@ class WorldModel:
         held = self._held(hand, bodies, reading, Snapshot(robot=state, objects=free))
         if last_seen and (held is None or held.name != last_seen.name):
             # An arm may have been moved by hand while nothing watched it.
-            self._let_go(hand, last_seen if self._was_restored else self._objects[last_seen.name])
+            self._let_go(hand, last_seen if self._was_restored else self._objects[last_seen.name], earlier)
         if held and held.name not in sensed and hand.carried is None:
             self._take_up(held if base is None else moved_by(base, (held,))[0])
             hand.carried = held.name, dot(inverse(tool), to_matrix(held.pose))
@@ -258,10 +258,11 @@ class WorldModel:
                 self._forget_points_of(self._objects[item.name])
                 self._predict(item)
 
-    def _let_go(self, hand: HandEstimate, item: SceneObject) -> None:
+    def _let_go(self, hand: HandEstimate, item: SceneObject, earlier: Mapping[str, SceneObject]) -> None:
         before, objects = self._objects[item.name], tuple(self._objects.values())
-        contents = contents_of(before, objects)
-        standing = (other for other in objects if not (other.missing or other.keep_out or other in contents))
+        # By now, a tracker may show that some of its contents have fallen with it.
+        contents = {other.name for other in contents_of(earlier[item.name], earlier.values())}
+        standing = (other for other in objects if not (other.missing or other.keep_out or other.name in contents))
         landing = Supports(standing).landing(item)
         # An undeclared object may be supporting it, in which case it does not drop.
         stays = landing is None or (hand.load.is_supported and landing.drop > RESTING_GAP)

@@ -11,13 +11,13 @@ from mcp_robot.model.geometry.deterministic_math import atan2, cos, norms
 from mcp_robot.model.geometry.shapes import outline, radius_of
 from mcp_robot.model.geometry.transforms import GRAVITY, angle_between, to_matrix
 from mcp_robot.model.objects.clutter import boxes_of
-from mcp_robot.model.objects.containers import Cavity, contents_of, is_inside
+from mcp_robot.model.objects.containers import Cavity, contents_of, is_inside, max_tilt_of
 from mcp_robot.model.objects.resting import can_roll, footing_of, footings
 from mcp_robot.model.objects.supports import Landing, Supports, gap_between, mass_is_known
 from mcp_robot.model.parts.tolerances import Safety
 
-# No object may fall further than this many metres.
-MAX_DROP = 0.1
+# No object may fall further than the first of these metres, nor one that could spill further than the second.
+MAX_DROP, _SPILLING_DROP = 0.1, 0.02
 # A dropped object may come to rest this share of its fall away from where it lands.
 _BOUNCE = 0.25
 # A landing may have this share of the tilt, and of the energy, that would just topple the object.
@@ -73,6 +73,7 @@ class ReleaseSite:
         self._unknown = [box for group in snapshot.clutter if group.under is None for box in boxes_of(group)]
         self._contents = contents_of(next((i for i in snapshot.objects if i.name == name), None), snapshot.objects)
         self._declared = Supports(item for item in snapshot.objects if item.name != name and item not in self._contents)
+        self._highest = _SPILLING_DROP if name == snapshot.robot.held and max_tilt_of(snapshot) else MAX_DROP
         self._everything = Supports([*self._declared.objects, *self._unknown])
 
     def landing(self, item: SceneObject) -> Landing | None:
@@ -93,7 +94,7 @@ class ReleaseSite:
     def harmless_drop(self, landing: Landing) -> float:
         """Returns how many metres the object may fall on to those supports without breaking itself or one of them."""
         speed = max(self.strength(landing) / landing.item.mass - GRAVITY, 0.0) * self._safety.impact_time
-        return min(speed * speed / (2 * GRAVITY), MAX_DROP)
+        return min(speed * speed / (2 * GRAVITY), self._highest)
 
     def hazards(self, item: SceneObject, is_felt: bool = False) -> list[Violation]:
         """Returns the reasons not to let go of `item` at its pose.
@@ -165,9 +166,9 @@ class ReleaseSite:
         walled_in = any(support.is_container and is_inside(item, support) for support in supports)
         needed = min(self._safety.clearance, outline(item).half_extents.min() / 2) + (0.0 if walled_in else scatter)
         edge = math.inf if walled_in else landing.margin() - _SCATTER_BEFORE_ROCKING * scatter
-        if drop > MAX_DROP:
-            message = f"{item.name} would fall {drop:.3f} m on to {_names(supports)}; the most is {MAX_DROP:g}."
-            yield _falls(item, f"{message} Put it down instead.", *supports, value=drop, limit=MAX_DROP, unit="m")
+        if drop > (most := self._highest):
+            message = f"{item.name} would fall {drop:.3f} m on to {_names(supports)}; the most is {most:g}."
+            yield _falls(item, f"{message} Put it down instead.", *supports, value=drop, limit=most, unit="m")
         elif not (landing.margin() >= needed or (walled_in and _settles_in_a_bowl(landing))):
             message = f"{item.name} could fall off {_names(supports)}, which has no level surface around its centre."
             yield _falls(item, f"{message} Put it down further from the edge, or somewhere else.", *supports)

@@ -8,9 +8,10 @@ import numpy as np
 from mcp_robot.contracts.world import Clutter, SceneObject
 from mcp_robot.model.geometry.shapes import Solid, outline, placed_solids, radius_of, span, top
 from mcp_robot.model.geometry.support_polygon import level_face
-from mcp_robot.model.geometry.transforms import Array, Mask, angle_between, to_matrix, to_pose, transform
+from mcp_robot.model.geometry.transforms import UP, Array, Mask, angle_between, to_matrix, to_pose, transform
 from mcp_robot.model.objects.clutter import within
-from mcp_robot.model.objects.supports import Supports
+from mcp_robot.model.objects.containers import contents_of
+from mcp_robot.model.objects.supports import Supports, moved
 from mcp_robot.world.perception.clusters import bounds_of, groups_of, with_its_back
 from mcp_robot.world.perception.scan import Scan, held_names
 from mcp_robot.world.point_clouds import NOBODY, owners, standing
@@ -78,7 +79,9 @@ def _shows_its_top(scan: Scan, item: SceneObject) -> bool | None:
     return bool(abs(np.median(heights[on_it])) <= view.camera.accuracy + _TOP_ERROR)
 
 
-def _poses_that_fit(scan: Scan, item: SceneObject, points: Array, supports: Supports) -> Iterator[SceneObject]:
+def _poses_that_fit(
+    scan: Scan, item: SceneObject, points: Array, standing: Sequence[SceneObject]
+) -> Iterator[SceneObject]:
     """Yields the object at rest in each orientation in which its size matches `points`, (N, 3) in the base frame."""
     axes, lower, upper = bounds_of(with_its_back(scan, points))
     middle, believed, sizes = axes @ (lower + upper) / 2, to_matrix(item.pose), set()
@@ -88,9 +91,10 @@ def _poses_that_fit(scan: Scan, item: SceneObject, points: Array, supports: Supp
         if (key := tuple(np.round(size, 4))) in sizes:
             continue
         sizes.add(key)
+        seen = turned.but(pose=turned.pose.but(position=(*middle[:2].tolist(), float(upper[2] - size[2] / 2))))
+        supports = Supports(other for other in standing if other not in contents_of(seen, [other]))
         # It is let down from a little above where it is seen, in case it is shorter than was declared.
-        lifted = turned.pose.but(position=(*middle[:2].tolist(), float(upper[2] - size[2] / 2 + _SIZE_ERROR)))
-        if landing := supports.landing(turned.but(pose=lifted)):
+        if landing := supports.landing(moved(seen, UP * _SIZE_ERROR)):
             errors = np.abs([*((upper - lower) - size)[:2], upper[2] - top(landing.item)])
             if (errors <= np.maximum(_SIZE_ERROR, _SIZE_SHARE * size)).all():
                 yield landing.item
@@ -106,10 +110,10 @@ def _nearest_likeness(
     cloud = cloud[~_owned(scan, cloud, others)]
     patches = [cloud[group] for group in groups_of(cloud[:, :3])] if len(cloud) else []
     held = held_names(scan.snapshot)
-    supports = Supports(other for other in others if other.name not in held and not other.keep_out)
+    standing = [other for other in others if other.name not in held and not other.keep_out]
     for patch in sorted(patches, key=lambda patch: np.linalg.norm(patch[:, :3].mean(axis=0) - item.pose.position)):
         is_another = within(patch[:, :3], earlier or ()).mean() > 0.5
-        if not is_another and (poses := list(_poses_that_fit(scan, item, patch[:, :3], supports))):
+        if not is_another and (poses := list(_poses_that_fit(scan, item, patch[:, :3], standing))):
             return patch, poses
     return None
 
