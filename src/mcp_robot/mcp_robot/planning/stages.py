@@ -1,14 +1,15 @@
-"""Says what a task goes on with once one of its plans has ended: its next stage, or another try at a grasp."""
+"""Says what a task goes on with once one of its plans has ended: its next stage, or another try."""
 
 import math
 
 from mcp_robot.contracts.execution import Plan, RunResult
-from mcp_robot.contracts.planning import Request, Subgoal
+from mcp_robot.contracts.planning import Request, Subgoal, TrajectoryChunk
 from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.model.robot import RobotModel
+from mcp_robot.planning.options import another_option_may_help
 from mcp_robot.planning.skills.empty import doubts_in, left_in
 
-# A grasp that finds nothing is tried again this many times at most.
+# A grasp that finds nothing, or a placement that the real grasp does not suit, is tried again this many times at most.
 MOST_RETRIES = 2
 # Within these metres of its grasp, a thing has been lifted no further than to weigh it.
 _AT_THE_GRASP = 0.015
@@ -60,6 +61,24 @@ def another_try(plan: Plan, ordinal: int, now: Snapshot) -> Request | None:
         return None
     pick, *rest = plan.subgoals[action.step :]
     return Request(steps=(pick.but(grasp=None), *rest, *plan.later), speed=plan.request.speed)
+
+
+def refused_placement(plan: Plan, result: RunResult) -> TrajectoryChunk | None:
+    """Returns the move of a held object for which there was no room, if the run ended before that move began."""
+    if result.status != "failed" or result.plan_id != plan.plan_id or not result.outcomes:
+        return None
+    chunk = next(chunk for chunk in plan.chunks if chunk.chunk_id == result.outcomes[-1].chunk_id)
+    places = chunk.action.pose_of_held and plan.subgoals[chunk.action.step].skill in ("place", "empty")
+    return chunk if places and not result.outcomes[-1].stamp_ns and another_option_may_help(result.violations) else None
+
+
+def another_placement(plan: Plan, chunk: TrajectoryChunk, now: Snapshot) -> Request:
+    """Returns the rest of a task from the placement that `chunk` belongs to on."""
+    step, *rest = plan.subgoals[chunk.action.step :]
+    if step.skill == "empty":
+        relation = "in" if now.find(step.target or "").is_container else "on"
+        step = step.but(skill="place", object=now.robot.held, relation=relation)
+    return Request(steps=(step, *rest, *plan.later), speed=plan.request.speed)
 
 
 def next_stage(plan: Plan) -> Request | None:

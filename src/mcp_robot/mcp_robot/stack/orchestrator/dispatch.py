@@ -153,33 +153,34 @@ class Dispatcher:
 
     def _certify(self, plan: Plan, ordinal: int, snapshot: Snapshot) -> tuple[str, bool]:
         """Returns the id of a chunk's certificate, and whether the chunk had to be mapped again to get it."""
-        chunk = plan.chunks[ordinal]
+        chunk, anew = plan.chunks[ordinal], None
         if (revised := revised_grip(self.pipeline, plan, ordinal, snapshot)) and (
-            certificate_id := self._certify_anew(plan, ordinal, revised, snapshot)
+            certificate_id := self._certify_anew(plan, ordinal, revised, snapshot).certificate_id
         ):
             return certificate_id, True
         group = self._tiers.robot.group(chunk.action.group)
-        if misses_its_goal(self._tiers.kinematics[group.name], chunk, snapshot.seen_by(group.key)) and (
-            certificate_id := self._certify_anew(plan, ordinal, chunk.action, snapshot)
-        ):
-            return certificate_id, True
+        if misses_its_goal(self._tiers.kinematics[group.name], chunk, snapshot.seen_by(group.key)):
+            anew = self._certify_anew(plan, ordinal, chunk.action, snapshot)
+            if anew.certificate_id:
+                return anew.certificate_id, True
         verdict = self.journaled_verdict(calls.Verify(chunks=(chunk,), snapshot=snapshot, certify=True))
         if verdict.certificate_id:
             return verdict.certificate_id, False
-        if self._may_replan(chunk, ordinal, snapshot) and (
-            certificate_id := self._certify_anew(plan, ordinal, chunk.action, snapshot)
-        ):
-            return certificate_id, True
-        raise Refusal(verdict.violations)
+        if anew is None and self._may_replan(chunk, ordinal, snapshot):
+            anew = self._certify_anew(plan, ordinal, chunk.action, snapshot)
+            if anew.certificate_id:
+                return anew.certificate_id, True
+        # The planned chunk may be refused merely for beginning elsewhere, which is not the real cause.
+        raise Refusal((anew or verdict).violations)
 
-    def _certify_anew(self, plan: Plan, ordinal: int, action: ActionChunk, snapshot: Snapshot) -> str | None:
+    def _certify_anew(self, plan: Plan, ordinal: int, action: ActionChunk, snapshot: Snapshot) -> Verdict:
         """Maps and certifies an action in place of the plan's chunk.
 
-        Returns the certificate's id, or None. The approval of the plan does not cover the new chunk, so that is asked
-        for separately.
+        The approval of the plan does not cover the new chunk, so that is asked for separately.
         """
-        if not (chunks := self.map_again(plan, ordinal, (action,), snapshot).chunks):
-            return None
+        mapped = self.map_again(plan, ordinal, (action,), snapshot)
+        if not (chunks := mapped.chunks):
+            return Verdict(violations=mapped.violations)
         verdict = Verdict()
         if self._tiers.settings.asks_approval:
             verdict = self.verdict(calls.Verify(chunks=chunks, snapshot=snapshot))
@@ -188,7 +189,7 @@ class Dispatcher:
             verdict = self.journaled_verdict(calls.Verify(chunks=chunks, snapshot=snapshot, certify=True))
         if verdict.violations and (slower := slowed(action, verdict.violations)):
             return self._certify_anew(plan, ordinal, slower, snapshot)
-        return verdict.certificate_id
+        return verdict
 
     def _may_replan(self, chunk: TrajectoryChunk, ordinal: int, snapshot: Snapshot) -> bool:
         """Returns True if a refused chunk may be mapped again.

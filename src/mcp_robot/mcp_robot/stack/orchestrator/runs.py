@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mcp_robot.contracts.calls import GetSnapshot, Run
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Plan, RunResult, RunStatus
-from mcp_robot.contracts.planning import Request
+from mcp_robot.contracts.planning import Request, TrajectoryChunk
 from mcp_robot.contracts.violations import Refusal, Violation, refusal, unknown_name
 from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.history.answers import noting
@@ -16,7 +16,17 @@ from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import in_map
 from mcp_robot.planning.group_choice import group_for
 from mcp_robot.planning.resuming import actions_left, first_unfinished
-from mcp_robot.planning.stages import MOST_RETRIES, another_try, missed_pick, next_stage, unseen_effects, way_back
+from mcp_robot.planning.revised_moves import misses_its_goal
+from mcp_robot.planning.stages import (
+    MOST_RETRIES,
+    another_placement,
+    another_try,
+    missed_pick,
+    next_stage,
+    refused_placement,
+    unseen_effects,
+    way_back,
+)
 from mcp_robot.planning.weighing import way_back_down
 from mcp_robot.stack.orchestrator.detected_things import declare_for
 from mcp_robot.stack.orchestrator.dispatch import Dispatcher, group_of
@@ -113,6 +123,8 @@ class Runner:
                 again = "was tried again" if request else "could not be found again"
                 notes[f"The hand missed {plan.chunks[ordinal].action.object}, which {again}."] = None
                 result = result.but(state=self._state)
+            elif (chunk := refused_placement(plan, result)) and retries < MOST_RETRIES:
+                request, retries = self._with_the_real_grasp(plan, chunk), retries + 1
             if request is None:
                 break
             unverified |= dict.fromkeys(effect for outcome in result.outcomes for effect in outcome.unverified)
@@ -151,6 +163,15 @@ class Runner:
             for item in (item for item in in_map(now) if item.name == name):
                 self._tiers.get_snapshot(GetSnapshot(pushed=name, pushed_to=item.pose.position))
             return another_try(plan, ordinal, self._tiers.look_for(name or "", now.stamp_ns))
+        return None
+
+    def _with_the_real_grasp(self, plan: Plan, chunk: TrajectoryChunk) -> Request | None:
+        """Returns the request to plan a refused placement anew, if the object is not held as the plan predicted."""
+        group = self._tiers.robot.group(chunk.action.group)
+        with suppress(Refusal):
+            now = self._tiers.snapshot(True).seen_by(group.key)
+            if misses_its_goal(self._tiers.kinematics[group.name], chunk, now):
+                return another_placement(plan, chunk, now)
         return None
 
     def _plan(self, request: Request, snapshot: Snapshot) -> Plan:
