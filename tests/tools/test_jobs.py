@@ -10,3 +10,13 @@ from tests.harness.jobs.job import outcome_of
 def test_the_job_is_done_with_no_harm(name):
     outcome = outcome_of(JOBS[name][0], 0)
     assert (outcome.miss, outcome.faults) == ("", [])
+
+
+@pytest.mark.parametrize(
+    ("name", "seed"),
+    [("pen", 3), ("pen", 13), ("mesh", 14)],
+    ids=["a pen is laid in line to be gripped at a slant", "a jaw rests on a light pen", "a bowl is held by its wall"],
+)
+def test_an_awkward_scene_is_done_too(name, seed):
+    outcome = outcome_of(JOBS[name][0], seed)
+    assert (outcome.miss, outcome.faults) == ("", [])

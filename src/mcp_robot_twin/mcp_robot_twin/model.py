@@ -26,8 +26,8 @@ SERVO_DAMPING_TIME = 0.02
 _FINGER_STIFFNESS = 20_000.0
 _FINGER_DAMPING = 100.0
 _ARMATURE = 0.1
-# A linkage's gears feel like these kilograms at each pad. With much less, its pads chatter on a can.
-_LINKAGE_MASS = 0.3
+# The gears of a linkage or of a swinging jaw feel like these kilograms at each pad. With much less, its pads chatter.
+_GEARED_MASS = 0.3
 # A joint gets at least this torque, in N m, if its URDF gives none. That is for the wheels of a robot with no arm.
 _WHEEL_TORQUE = 1.0
 _CONTACT_SOLREF = (0.006, 1.0)
@@ -127,7 +127,7 @@ def _add_servos(spec: Any, robot: LoadedRobot) -> None:
             # The fingers' constants hold at each pad, which may be at the end of a lever. All the joints share the
             # work.
             lever = stroke.width_per_unit / stroke.pads / (fingers[name][0] or 1.0)
-            mass = _LINKAGE_MASS if stroke.is_linkage else _ARMATURE
+            mass = _GEARED_MASS if stroke.is_linkage or hands[name].hand.fixed_finger else _ARMATURE
             at_the_joint = np.array([_FINGER_STIFFNESS, _FINGER_DAMPING, mass]) * lever**2
             stiffness, damping, joint.armature = (at_the_joint * (stroke.pads / len(fingers))).tolist()
         servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)

@@ -5,17 +5,19 @@ import math
 import numpy as np
 
 from mcp_robot.contracts.planning import Subgoal
-from mcp_robot.contracts.world import Pose, SceneObject
+from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
 from mcp_robot.model.geometry.shapes import own_extent, own_up
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, to_pose, transform, turn_between
 from mcp_robot.model.group import Group
-from mcp_robot.model.kinematics import FULL_FREEDOM
+from mcp_robot.model.kinematics import FULL_FREEDOM, Kinematics
 from mcp_robot.model.objects.containers import Cavity
 from mcp_robot.model.objects.resting import footings, levelled
+from mcp_robot.planning.skills.grasps import steepest_closing
 
-# This is the sine of the steepest slope at a release, both of the line between the fingers and of the hand upwards.
-STEEPEST = 0.5
+# At a release, the hand may point upwards by the first sine. The line between its fingers may be steeper by the second
+# than at a grasp, as an object turns a little while it is gripped.
+_STEEPEST, _STEEPER = 0.5, 0.1
 # A held object leans slightly if its tilt (rad) is in this range.
 _SLIGHT_LEAN = (0.01, 0.2)
 TURNS = tuple(math.pi / 4 * eighths for eighths in (0, 2, -2, 4, 1, -1, 3, -3))
@@ -46,27 +48,27 @@ def asked_for(item: SceneObject, step: Subgoal) -> Array | None:
     return rotation if step.yaw is None else dot(rotation_about(UP, step.yaw - yaw_of(rotation)), rotation)
 
 
-def can_let_go(group: Group, tool: Array) -> bool:
+def can_let_go(group: Group, tool: Array, width: float) -> bool:
     """True unless a finger or the palm would be under the object, with the tool's rotation (3, 3) as given."""
     across = float(dot(tool[2], group.gripper.opens_along)) if group.gripper else 0.0
-    return max(abs(across), float(tool[2, 2])) < STEEPEST
+    return abs(across) < steepest_closing(width) + _STEEPER and float(tool[2, 2]) < _STEEPEST
 
 
-def _level(group: Group, item: SceneObject, to_tool: Array) -> Array:
+def _level(group: Group, item: SceneObject, to_tool: Array, width: float) -> Array:
     """Returns the object's 3x3 rotation at rest: the nearest, unless a finger or the palm would then be under it."""
     nearest = to_matrix(levelled(item).pose)[:3, :3]
-    if can_let_go(group, tool := dot(nearest, to_tool[:3, :3])):
+    if can_let_go(group, tool := dot(nearest, to_tool[:3, :3]), width):
         return nearest
     return to_matrix(levelled(turned(item, dot(turn_between(tool[:, 2], -UP), nearest))).pose)[:3, :3]
 
 
-def as_it_is_held(group: Group, item: SceneObject, to_tool: Array) -> dict[str, Array]:
+def as_it_is_held(group: Group, item: SceneObject, to_tool: Array, width: float) -> dict[str, Array]:
     """Returns the 3x3 rotations in which the object may be put down without being turned over, by label.
 
     An arm of fewer than six joints may be unable to level an object that leans a little in its hand. The object may
     then be released leaning, and rights itself.
     """
-    level, as_held = _level(group, item, to_tool), to_matrix(item.pose)[:3, :3]
+    level, as_held = _level(group, item, to_tool, width), to_matrix(item.pose)[:3, :3]
     leans = len(group.joint_names) < FULL_FREEDOM and _SLIGHT_LEAN[0] < norm(level[2] - as_held[2]) < _SLIGHT_LEAN[1]
     return {"": level} | ({"leaning": as_held} if leans else {})
 
@@ -77,6 +79,20 @@ def on_other_faces(item: SceneObject) -> dict[str, Array]:
     downs = [dot(rotation, footing.down) for footing in footings(item) if item.mesh is None or not footing.is_round]
     others = sorted((down for down in downs[: 2 * _MOST_FACES] if down[2] > -0.9), key=lambda down: round(down[2], 3))
     return {f"face{k}": dot(turn_between(down, -UP), rotation) for k, down in enumerate(others[:_MOST_FACES])}
+
+
+def in_the_arms_plane(kinematics: Kinematics, snapshot: Snapshot, item: SceneObject) -> dict[str, Array]:
+    """Returns the 3x3 rotation in which the held sides of an object face across an arm of few joints, by label.
+
+    Only then can such an arm tilt its hand to grip it anew. For any other arm there is none.
+    """
+    group = kinematics.group
+    if len(group.joint_names) >= FULL_FREEDOM or not group.gripper:
+        return {}
+    outwards = item.pose.position - kinematics.joint_frames(group.coordinates(snapshot.robot.positions))[1, :3, 3]
+    across = dot(to_matrix(snapshot.robot.tool_pose)[:3, :3], group.gripper.opens_along)
+    turn = math.remainder(atan2(outwards[0], -outwards[1]) - atan2(across[1], across[0]), math.pi)
+    return {"in line": dot(rotation_about(UP, turn), to_matrix(levelled(item).pose)[:3, :3])}
 
 
 def to_go_in(item: SceneObject, container: SceneObject) -> dict[str, Array]:

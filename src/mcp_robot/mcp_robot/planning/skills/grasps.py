@@ -16,8 +16,8 @@ from mcp_robot.planning.skills.antipodal import Hold, depth_of
 from mcp_robot.planning.skills.base import tool_frame
 
 _TILTS = tuple(math.radians(degrees) for degrees in (0, 30, -30, 45, -45, 60, -60, 75, -75, 90, -90))
-# Fingers that close along a steeper line would have to get under the object.
-STEEPEST_CLOSING = 0.5
+# Fingers that close along a line with a greater sine would have to get under the object. The second is for a wall.
+_STEEPEST_CLOSING, _STEEPEST_ON_A_WALL = 0.5, 0.72
 # A given approach serves the holds whose lines are within this sine of square to it.
 _SQUARE_WITHIN = 0.27
 # Against a radian by which the hand turns, these count: a radian of tilt, a metre of the weight's lever, a metre of
@@ -65,6 +65,11 @@ class Purpose:
         return min(
             _BY_TILT * max(tilt_from(-UP), tilt_from(down)) + _BY_WEAKNESS * is_sunk(down) for down in self.downs
         )
+
+
+def steepest_closing(width: float) -> float:
+    """Returns the sine of the steepest line along which fingers may close on that width (m)."""
+    return _STEEPEST_ON_A_WALL if width < _WALL else _STEEPEST_CLOSING
 
 
 def _approaches(hold: Hold, purpose: Purpose) -> Iterator[Array]:

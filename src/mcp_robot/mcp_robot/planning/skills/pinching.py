@@ -17,7 +17,7 @@ from mcp_robot.model.prediction import after_grip, with_robot, with_tool_at
 from mcp_robot.planning.skills.antipodal import Hold, holds_of
 from mcp_robot.planning.skills.attitudes import asked_for, to_go_in
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext, tool_frame
-from mcp_robot.planning.skills.grasps import STEEPEST_CLOSING, Grasp, Purpose, grasps
+from mcp_robot.planning.skills.grasps import Grasp, Purpose, grasps, steepest_closing
 from mcp_robot.planning.skills.gripper import weigh
 from mcp_robot.planning.skills.taking import Taking
 
@@ -65,7 +65,7 @@ class Pinching(Taking):
 
     def _holds(self, across: Array) -> list[Hold]:
         item, widest = self._item, self._hand.max_width - 2 * _LEAST_ROOM
-        holds = [hold for hold in holds_of(item, across) if abs(hold.line[2]) <= STEEPEST_CLOSING]
+        holds = [hold for hold in holds_of(item, across) if abs(hold.line[2]) <= steepest_closing(hold.width)]
         if not holds:
             message = f"No two sides of {item.name} face each other as it lies, so fingers would squeeze it out."
             raise Hopeless(refusal("unreachable", message, bodies=(item.name,)).violations)
@@ -145,8 +145,8 @@ class Pinching(Taking):
                 for index, grasp in candidates[first : first + _AT_A_TIME]:
                     if index in done or self._context.effort.left <= 0:
                         continue
-                    turn = 0.0 if self._step.grasp else room.swivel(grasp.tool, centre)
-                    if turn is None or (abs(turn) > _ASKEW and not grasp.swivels):
+                    most = math.inf if grasp.swivels else _ASKEW
+                    if (turn := 0.0 if self._step.grasp else room.swivel(grasp.tool, centre, most)) is None:
                         done.add(index)
                     elif fit := self._fit(replace(grasp, tool=about_the_vertical(grasp.tool, centre, turn)), is_tight):
                         done.add(index)

@@ -15,7 +15,7 @@ from mcp_robot.model.geometry.transforms import to_matrix
 from mcp_robot.model.objects.containers import max_tilt_of
 from mcp_robot.model.objects.resting import levelled
 from mcp_robot.planning.grammar import PUT, RELATION
-from mcp_robot.planning.skills.attitudes import on_other_faces
+from mcp_robot.planning.skills.attitudes import in_the_arms_plane, on_other_faces
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.pick import Pick
 from mcp_robot.planning.skills.placing import Placing
@@ -34,7 +34,8 @@ def with_a_new_grasp(
     """Yields options that put the held object down, perhaps on another face, grip it anew, and then `finish`."""
     item = context.snapshot.held_object
     assert item is not None
-    attitudes = {} if max_tilt_of(context.snapshot) else on_other_faces(item)
+    attitudes = in_the_arms_plane(context.bodies.kinematics, context.snapshot, item)
+    attitudes |= {} if max_tilt_of(context.snapshot) else on_other_faces(item)
     attitudes["same"] = to_matrix(levelled(item).pose)[:3, :3]
     for label, rotation in attitudes.items():
         with suppress(Refusal):

@@ -121,7 +121,7 @@ class Placing:
                     refusal("unsupported", f"{message} Put it down upright.", bodies=(item.name,)).violations
                 )
             return {"": self._asked}
-        as_held = as_it_is_held(self._group, item, self._to_tool)
+        as_held = as_it_is_held(self._group, item, self._to_tool, self._width)
         may_turn = self._step.relation == "in" and not max_tilt
         return (to_go_in(turned(item, as_held[""]), self._spots[0].support) if may_turn else {}) or as_held
 
@@ -153,7 +153,7 @@ class Placing:
     def _suits_the_grasp(self, rotation: Array) -> bool:
         """True if the hand could hold the object while it turns it so, and then let go of it."""
         snapshot, item = self._context.snapshot, self._item
-        if not can_let_go(self._group, dot(rotation, self._to_tool[:3, :3])):
+        if not can_let_go(self._group, dot(rotation, self._to_tool[:3, :3]), self._width):
             return False
         if norm(rotation[2] - to_matrix(item.pose)[2, :3]) < 0.3:
             return True
@@ -173,7 +173,7 @@ class Placing:
         )
         self._room = room = Room(context, lowest)
         self._require_within_reach()
-        may_fall = item.max_force is None and not item.is_container and candidates[0].support.is_container
+        may_fall = not (item.max_force or max_tilt_of(context.snapshot)) and candidates[0].support.is_container
         rooms = (_ROOM_FOR_A_GUESS, _ROOM_FOR_A_GUESS / 2, 0.0) if item.added_by_agent else (0.0,)
         drops = 0.0, *_DROPS * may_fall
         fits = [*itertools.product(drops, rooms, (False,)), *itertools.product(drops, (0.0,), (True,))]
@@ -225,7 +225,7 @@ class Placing:
     def _swivelled(self, way: _Way) -> _Way | None:
         tool, centre = dot(shifted(way.resting, UP * way.drop), self._to_tool), way.resting[:3, 3]
         is_exact = bool(self._step.orientation) or self._step.yaw is not None
-        if (turn := self._room.swivel(tool, centre)) is None or abs(turn) > (_EXACT_YAW if is_exact else _ROUGH_YAW):
+        if (turn := self._room.swivel(tool, centre, _EXACT_YAW if is_exact else _ROUGH_YAW)) is None:
             return None
         return replace(way, resting=about_the_vertical(way.resting, centre, turn))
 

@@ -34,7 +34,8 @@ _METRES_APART, _RADIANS_APART, _LARGEST_JOINT_STEP = 0.02, 0.15, 0.5
 _RANDOM_SEEDS, _MOST_POSTURES = 16, 4
 # Two postures are the same if no joint differs by this much.
 _SAME_POSTURE = 0.3
-_SWIVELS, _SWIVELLED = 6, 0.002
+# A swivel is searched for in so many steps, to within the second (rad), from a guess that is off by the third at most.
+_SWIVELS, _SWIVELLED, _GUESS_ERROR = 6, 0.002, 0.3
 
 
 class Room:
@@ -185,18 +186,22 @@ class Room:
                     return None
         return posture
 
-    def swivel(self, tool: Array, pivot: Array) -> float | None:
+    def swivel(self, tool: Array, pivot: Array, most: float = math.inf) -> float | None:
         """Returns the turn about the vertical through `pivot` after which the arm can give its tool that pose.
 
         An arm of fewer than six joints can tilt its tool only towards one side, which depends on where the tool is.
+        Returns None if there is no such turn within `most` radians.
         """
         if len(self._group.joint_names) >= FULL_FREEDOM:
             return 0.0
-        self._context.effort.left -= 1
-        turn, seeds = 0.0, list(itertools.islice(self._seeds(tool), 3))
+        turn = 0.0
         if norm(tool[:2, 2]) > 0.1:
             outwards = pivot[:2] - self._kinematics.joint_frames(self._scene.start)[1, :2, 3]
             turn = math.remainder(atan2(outwards[1], outwards[0]) - atan2(tool[1, 2], tool[0, 2]), math.pi)
+        if abs(turn) > most + _GUESS_ERROR:
+            return None
+        self._context.effort.left -= 1
+        seeds = list(itertools.islice(self._seeds(tool), 3))
         for _ in range(_SWIVELS):
             pose = about_the_vertical(tool, pivot, turn)
             solver = InverseKinematics(self._kinematics, pose, math.pi)
@@ -209,7 +214,7 @@ class Room:
                 return None
             error, seed = min(errors, key=lambda entry: norm(entry[0]))
             if norm(error) < _SWIVELLED:
-                return turn
+                return turn if abs(turn) <= most else None
             if abs(error[2]) < 0.2 * norm(error):
                 return None
             turn, seeds = turn + norm(error) * norm(error) / float(dot(error, UP)), [seed]
