@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from tests.harness.robosuite.panda import ARM, CAMERA, FINGER_JOINTS, JOINTS, RESOLUTION
 
 # robosuite has no speed limits. Its air drags so hard on the hand that a faster turn would take all the wrist's torque.
-_SPEEDS = dict.fromkeys(JOINTS, 1.2) | dict.fromkeys(FINGER_JOINTS, 0.2)
+_SPEEDS = dict.fromkeys(JOINTS, 0.9) | dict.fromkeys(FINGER_JOINTS, 0.2)
 # In rad/s². robosuite's joints have much more inertia than a real Panda's, which a URDF cannot say.
 _ACCELERATION = 4.0
 _SHAPES = {mujoco.mjtGeom.mjGEOM_BOX: "box", mujoco.mjtGeom.mjGEOM_CYLINDER: "cylinder"}
