@@ -114,3 +114,14 @@ def test_a_filled_cup_is_dropped_only_a_little_and_is_then_found_upright_around_
     _, high, *rest = played("panda", objects, lift, let_go, lower, let_go, away, away)
     assert (high["status"], high["violations"][0]["limit"]) == ("rejected", 0.02)
     assert {result["status"] for result in rest} == {"succeeded"}
+
+
+@pytest.mark.parametrize(("gap", "status"), [(-0.0005, "rejected"), (0.0005, "rejected"), (0.004, "succeeded")])
+def test_a_carton_is_not_lowered_along_the_side_of_a_low_rail(gap, status):
+    carton = cube("carton", 0.1, [0.35, -0.2, 0.05], mass=0.2)
+    rail = {"name": "rail", "shape": "box", "size": [0.1, 0.02, 0.03], "position": [0.35, 0.2, 0.015]}
+    lift = call("submit_task", steps=[{"skill": "pick", "object": "carton"}], execute=True)
+    beside = call("move_to_pose", x=0.35, y=0.14 - gap, z=0.115)
+    lifted, lowered = played("ur5_suction", [carton, rail], lift, beside)
+    assert (lifted["status"], lowered["status"]) == ("succeeded", status)
+    assert status == "succeeded" or "would meet the side of rail" in lowered["violations"][0]["message"]

@@ -12,6 +12,7 @@ from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.geometry.deterministic_math import dot
 from mcp_robot.model.geometry.transforms import Array, Indices
+from mcp_robot.safety.verifier.allowed_collisions import ESCAPE_ALLOWANCE
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
 from mcp_robot.safety.verifier.continuous_collision import Hit, Sweep
 from mcp_robot.safety.verifier.explain import look_ahead
@@ -21,6 +22,8 @@ _MOST_REPORTED = 4
 _SLOWER = (1.5, 2.0, 3.0, 5.0, 10.0, 20.0)
 # A contact has caught on an edge if the cosine between its first direction and a later one is less than this.
 _SAME_SIDE = 0.7
+# A contact is from above if the cosine between its direction and the vertical is at least this.
+_FROM_ABOVE = 0.5
 # Bodies that overlap by less than this many metres only graze.
 _GRAZING = 2e-5
 
@@ -52,6 +55,27 @@ def _edges_met(motion: Motion) -> Iterator[Violation]:
                 first = first if gap >= -_GRAZING else None
 
 
+def _held_against_a_side(motion: Motion) -> Iterator[Violation]:
+    """Refuses, by samples, a held object that comes within the clearance of a fixed one other than from above.
+
+    It could catch on an edge, and no grip is made to bear a push from the side.
+    """
+    scene, contacts = motion.collision_scene, motion.contacts
+    is_held = scene.roles[scene.first] == "held"
+    pairs = np.flatnonzero(is_held & contacts.may_touch & np.isfinite(contacts.depth) & ~contacts.is_loose)
+    least = np.minimum(contacts.at_start - ESCAPE_ALLOWANCE, motion.group.safety.clearance)
+    for x in motion.samples()[0] if len(pairs) and Sweep(motion, pairs, least, depth_only=True).advance().hits else ():
+        motion.checkpoint()
+        frames = scene.place(x)
+        for pair in pairs[scene.distances(frames, pairs, contacts.full_margin[pairs]) < least[pairs]].tolist():
+            gap, normal = scene.separation(frames, pair)
+            if normal[2] > -_FROM_ABOVE:
+                names, limit = scene.names(pair), float(least[pair])
+                message = "{} would meet the side of {}. Keep further from it, or come down on its top.".format(*names)
+                yield Violation(code="scene_collision", message=message, bodies=names, value=gap, limit=limit, unit="m")
+                return
+
+
 def _sliding_too_fast(motion: Motion, pairs: Indices, floor: Array) -> Iterator[Violation]:
     """Refuses a motion along something fragile, on which the arm could press too hard as it lags its command."""
     fragile = pairs[motion.contacts.is_fragile[pairs]]
@@ -75,7 +99,7 @@ class ContactForce(Check):
         contacts = motion.contacts
         floor = contacts.floor(contacts.depth_at_max_force)
         pairs = np.flatnonzero(contacts.may_touch & (contacts.depth_at_max_force < contacts.depth))
-        violations = list(_edges_met(motion))
+        violations = [*_edges_met(motion), *_held_against_a_side(motion)]
         sweep = Sweep(motion, pairs, floor, depth_only=True).advance()
         for hit in sweep.hits[:_MOST_REPORTED]:
             names, limit = motion.collision_scene.names(hit.pair), float(contacts.max_force[hit.pair])
