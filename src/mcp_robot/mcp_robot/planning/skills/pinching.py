@@ -1,6 +1,8 @@
 """Finds the ways to pick an object up between two fingers."""
 
+import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -38,6 +40,8 @@ _ASKEW = 0.1
 _AS_MEANT, _SQUARELY = (0.001, 0.004), 0.95
 # This many grasps are tried with room to spare, before they are tried again without.
 _AT_A_TIME = 48
+# After so many grasps from one direction, those from the others come first.
+_FROM_ONE_SIDE = 4
 
 
 class Pinching(Taking):
@@ -136,25 +140,32 @@ class Pinching(Taking):
         )
 
     def options(self) -> Iterator[Option]:
-        candidates, room, done = list(enumerate(self._candidates())), self._room, set[int]()
-        centre = np.array(self._item.pose.position)
+        """The next option is asked for only if the last led nowhere, so a direction that keeps failing has to wait."""
+        candidates, done, given = list(enumerate(self._candidates())), set[int](), Counter[bytes]()
         self._require_within_reach([grasp for _, grasp in candidates])
-        found = False
-        for first in range(0, len(candidates), _AT_A_TIME):
-            for is_tight in (False, True):
-                for index, grasp in candidates[first : first + _AT_A_TIME]:
-                    if index in done or self._context.effort.left <= 0:
-                        continue
-                    most = math.inf if grasp.swivels else _ASKEW
-                    if (turn := 0.0 if self._step.grasp else room.swivel(grasp.tool, centre, most)) is None:
-                        done.add(index)
-                    elif fit := self._fit(replace(grasp, tool=about_the_vertical(grasp.tool, centre, turn)), is_tight):
-                        done.add(index)
-                        if option := self._option(grasp, *fit):
-                            found = True
-                            yield replace(option, label=f"grasp{index}")
-        if not found:
+        batches = itertools.batched(candidates, _AT_A_TIME)
+        for most, batch, is_tight in itertools.product((_FROM_ONE_SIDE, math.inf), batches, (False, True)):
+            for index, grasp in batch:
+                side = (np.round(grasp.tool[:3, 2], 1) + 0.0).tobytes()
+                if index in done or given[side] >= most or self._context.effort.left <= 0:
+                    continue
+                if (turned := self._swivelled(grasp)) is None:
+                    done.add(index)
+                elif fit := self._fit(turned, is_tight):
+                    done.add(index)
+                    if option := self._option(grasp, *fit):
+                        given[side] += 1
+                        yield replace(option, label=f"grasp{index}")
+                elif is_tight:
+                    done.add(index)
+        if not given:
             raise self._refusal()
+
+    def _swivelled(self, grasp: Grasp) -> Grasp | None:
+        """Returns the grasp turned about the object to where an arm of few joints can take it, or None."""
+        centre, most = np.array(self._item.pose.position), math.inf if grasp.swivels else _ASKEW
+        turn = 0.0 if self._step.grasp else self._room.swivel(grasp.tool, centre, most)
+        return None if turn is None else replace(grasp, tool=about_the_vertical(grasp.tool, centre, turn))
 
     def _holding(self, grasp: Grasp, there: Snapshot, opening: float) -> Snapshot | None:
         if not self._closes_well(grasp, to_matrix(there.robot.tool_pose), opening):
