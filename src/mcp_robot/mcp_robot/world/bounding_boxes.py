@@ -10,10 +10,13 @@ from mcp_robot.model.geometry.transforms import Array
 
 # A box is split while some of it is further than this from every point.
 _SNUG = 0.008
+# That is judged by about this many of its points, so a box of more may be split needlessly.
+_MOST_JUDGED = 2000
 _PROBES = np.array(list(itertools.product((0.0, 0.5, 1.0), repeat=3)))
 
 
 def _slack(points: Array) -> float:
+    points = points[:: len(points) // _MOST_JUDGED + 1]
     probes = points.min(axis=0) + _PROBES[:, : points.shape[1]] * np.ptp(points, axis=0)
     squares = np.square(points).sum(axis=1) - 2 * dot(probes, points.T)
     return float(np.sqrt(np.abs(squares.min(axis=1) + np.square(probes).sum(axis=1)).max()))
@@ -22,7 +25,7 @@ def _slack(points: Array) -> float:
 def _halves(cloud: Array) -> tuple[Array, Array]:
     """Splits a cloud in two. Most things are upright, so it is cut in x or y until its footprint fits tightly."""
     axes = 2 if _slack(cloud[:, :2]) > _SNUG else 3
-    along = cloud[:, np.ptp(cloud[:, :axes], axis=0).argmax()]
+    along = max(cloud.T[:axes], key=np.ptp)
     low = along < (along.min() + along.max()) / 2
     return cloud[low], cloud[~low]
 

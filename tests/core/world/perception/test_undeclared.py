@@ -17,6 +17,7 @@ from mcp_robot.safety.verifier.allowed_collisions import AllowedCollisions
 from mcp_robot.safety.verifier.verify import verify
 from mcp_robot.world.bounding_boxes import enclosing
 from mcp_robot.world.perception.detecting import detect
+from mcp_robot.world.world_model import WorldModel
 from tests.core.world.perception.support import PANDA, Watched
 from tests.support.cameras import write
 from tests.support.core import after_plan, codes, plan_of, thing
@@ -153,3 +154,22 @@ def test_when_depth_is_consulted(tmp_path, said, hides, latency, expected):
     if hides:
         with pytest.raises(ConfigError, match="'a' is unknown"):
             is_complete(write(tmp_path / "scene.yaml", scene | {"complete": True}), robot)
+
+
+def test_a_thing_at_the_tables_edge_is_not_one_with_an_undeclared_floor():
+    world = Watched()
+    world.known = [thing("table", "box", (0.3, 0.3, 0.02), (0.5, 0.0, -0.01))]
+    world.model = WorldModel(PANDA, world.known)
+    floor = thing("floor", "box", (3.0, 3.0, 0.02), (0.0, 0.0, -0.2))
+    scan = world.scan(floor, thing("die", "box", (0.04, 0.04, 0.04), (0.37, 0.0, 0.02)))
+    ((seen, _),) = detect(scan, np.zeros((*scan.view.depth.shape, 3), np.uint8))
+    assert seen.object.pose.position == pytest.approx((0.37, 0.0, 0.02), abs=0.004)
+
+
+def test_things_on_two_levels_of_a_shelf_are_two():
+    world = Watched()
+    world.known = [*world.known, thing("board", "box", (0.08, 0.08, 0.02), (0.5, -0.1, 0.15))]
+    world.model = WorldModel(PANDA, world.known)
+    scan = world.scan(*(thing(f"die{z}", "box", (0.04, 0.04, 0.04), (0.5, -0.1, z)) for z in (0.02, 0.18)))
+    found = detect(scan, np.zeros((*scan.view.depth.shape, 3), np.uint8))
+    assert sorted(seen.object.pose.position[2] for seen, _ in found) == pytest.approx([0.02, 0.18], abs=0.004)

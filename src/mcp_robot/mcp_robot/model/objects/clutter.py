@@ -46,8 +46,10 @@ def only_what_may_be_entered(snapshot: Snapshot) -> Snapshot:
 
 def within(points: Array, groups: Iterable[Clutter]) -> Mask:
     """Whether each point is in one of the boxes."""
-    inside = np.zeros(len(points), dtype=bool)
+    inside, order = np.zeros(len(points), dtype=bool), points[:, 0].argsort()
+    x, y, z = np.ascontiguousarray(points[order].T)
     for lower, upper in np.reshape([number for group in groups for number in group.boxes], (-1, 2, 3)):
-        rest = np.flatnonzero(~inside)
-        inside[rest] = ((lower <= points[rest]) & (points[rest] <= upper)).all(axis=1)
+        slab = slice(x.searchsorted(lower[0]), x.searchsorted(upper[0], "right"))
+        is_within = (lower[1] <= y[slab]) & (y[slab] <= upper[1]) & (lower[2] <= z[slab]) & (z[slab] <= upper[2])
+        inside[order[slab][is_within]] = True
     return inside

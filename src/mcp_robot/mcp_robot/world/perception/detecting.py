@@ -11,7 +11,7 @@ from mcp_robot.contracts.meshes import Mesh
 from mcp_robot.contracts.perception import Detection
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.description.decomposition.polytope_fitting import around, hull_as_text
-from mcp_robot.model.geometry.shapes import inertia, piece, support_below
+from mcp_robot.model.geometry.shapes import inertia, piece, placed_solids, support_below
 from mcp_robot.model.geometry.transforms import UP, Array, Indices, Mask, rotation_about, to_pose, transform
 from mcp_robot.world.perception.clusters import FEWEST_POINTS, bounds_of, groups_of, with_its_back
 from mcp_robot.world.perception.fitting import Sensing
@@ -23,6 +23,8 @@ _MOST_OBJECTS, _FACES_OF_A_HULL = 50, 32
 _SMALLEST_SIDE = 0.004
 # A support may seem this many metres above a thing's lowest point. One that is the second below must be hidden.
 _SUNK, _HANGING = 0.004, 0.03
+# A thing may reach the first of these metres beyond its support. No board of a shelf is thinner than the second.
+_OVERHANG, _THINNEST_BOARD = 0.15, 0.01
 # Whatever the depth's noise, a surface is not known better than to these metres.
 _LEAST_NOISE = 0.0008
 _UNDER_ITS_MIDDLE = np.array([(0.0, 0.0), (0.5, 0.0), (-0.5, 0.0), (0.0, 0.5), (0.0, -0.5)])
@@ -100,11 +102,36 @@ def _object_of(scan: Scan, thing: Thing, standing: Sequence[SceneObject]) -> Sce
     return _solid("sphere", [height / 2], centre, rotation)
 
 
+def _over_a_surface(points: Array, fixed: Sequence[SceneObject]) -> Mask:
+    """Returns which points (N, 3) could be of a thing that stands on a fixed object. An undeclared floor is not."""
+    is_over = np.zeros(len(points), bool)
+    for solid, frame in (placed for item in fixed for placed in placed_solids(item)):
+        offsets, half = points - frame[:3, 3], np.abs(frame[:3, :3]) @ solid.half_extents
+        is_over |= (np.abs(offsets[:, :2]) < half[:2] + _OVERHANG).all(axis=1) & (offsets[:, 2] > half[2] - _SUNK)
+    return is_over
+
+
+def _clusters(points: Array, fixed: Sequence[SceneObject]) -> Iterator[Indices]:
+    """Yields the rows of each cluster. What is under a fixed surface is apart from what is on it, as in a shelf."""
+    for group in groups_of(points) if len(points) >= FEWEST_POINTS else ():
+        rows = group[np.argsort(points[group, 2], kind="stable")]
+        for gap in np.flatnonzero(np.diff(points[rows, 2]) > _THINNEST_BOARD).tolist():
+            support = support_below(fixed, points[rows[gap + 1]] + UP * _SUNK)
+            if support and support[0] > points[rows[gap], 2]:
+                for part in map(np.sort, np.split(rows, [gap + 1])):
+                    yield from (part[own] for own in _clusters(points[part], fixed))
+                break
+        else:
+            yield group
+
+
 def _things(scan: Scan, picture: Picture, within: Mask | None) -> Iterator[tuple[Indices, Thing]]:
     """Yields each thing with its rows and columns (N, 2) in the picture."""
     mask = scan.loose if within is None else scan.loose & within
     pixels, points = np.argwhere(mask), scan.view.cloud(mask)[:, :3]
-    for group in groups_of(points) if len(points) >= FEWEST_POINTS else ():
+    is_over = _over_a_surface(points, fixed := fixed_objects(scan.snapshot))
+    pixels, points = pixels[is_over], points[is_over]
+    for group in _clusters(points, fixed):
         own = pixels[group]
         noise = math.hypot(scan.view.noise(float(np.median(scan.view.depth[tuple(own.T)]))), _LEAST_NOISE)
         cluster = Cluster(points[group], picture[tuple(own.T)], Sensing(scan.view.pose[:3, 3], noise, scan.sees_past))
