@@ -143,6 +143,9 @@ def _profile(model, data):
         "orientation": optical.as_quat().tolist(),
         "field_of_view": float(np.radians(model.camera(CAMERA).fovy[0])),
         "resolution": RESOLUTION,
+        # Its pose is exact, and its depth is only rounded to millimetres.
+        "accuracy": 0.002,
+        "depth_noise": 0.0003,
     }
     files = {"format": 1, "name": "robosuite", "urdf": "panda.urdf", "base_frame": "world"}
     return files | {"ignore_collisions": _neighbours(model), "parts": [arm, gripper, camera]}

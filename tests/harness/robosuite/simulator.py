@@ -112,7 +112,10 @@ class Simulator:
         return (np.array([force - weight, torque]) @ tool.xmat.reshape(3, 3)).ravel()
 
     def draw(self, stream, qpos):
-        """Returns RGB bytes, or millimetres of depth. It shows what robosuite's own pictures show."""
+        """Returns RGB bytes, or millimetres of depth. It shows what robosuite's own pictures show.
+
+        Only the see-through markers of PickPlaceCan's goals have no depth, as there is nothing to measure.
+        """
         self._renderer = renderer = self._renderer or mujoco.Renderer(self._model, *RESOLUTION[::-1])
         self._data.qpos[:] = qpos
         mujoco.mj_fwdPosition(self._model, self._data)
@@ -120,5 +123,8 @@ class Simulator:
         shown.geomgroup[0] = shown.sitegroup[:] = 0
         renderer.enable_depth_rendering() if stream == "depth" else renderer.disable_depth_rendering()
         renderer.update_scene(self._data, CAMERA, shown)
+        for geom in renderer.scene.geoms[: renderer.scene.ngeom] if stream == "depth" else ():
+            if geom.objtype == mujoco.mjtObj.mjOBJ_GEOM and self._model.geom(geom.objid).name.startswith("Visual"):
+                geom.type = mujoco.mjtGeom.mjGEOM_NONE
         pixels = renderer.render()
         return np.rint(np.minimum(pixels, 60.0) * 1000).astype("<u2") if stream == "depth" else pixels

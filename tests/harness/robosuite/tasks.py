@@ -18,8 +18,8 @@ from tests.support.stack import environment, running
 
 # Each loose thing of a task has its colour here, by which an agent would know it in a picture.
 TASKS = {"Lift": {"cube": "red"}, "Stack": {"cubea": "red", "cubeb": "green"}, "PickPlaceCan": {"can": "red"}}
-# PickPlaceCan shows a ghost of each thing in the middle of its bin, which a depth camera sees as solid.
-_BESIDE_THE_GHOST = (-0.025, -0.065)
+# A wall hides the floor of the can's bin up to its middle, so the can goes this far (m) from there.
+_IN_SIGHT = (-0.03, 0.01)
 _DECLARED = ("name", "shape", "size", "position", "orientation", "mass")
 
 
@@ -32,7 +32,7 @@ def _step(name, things, ask):
     return {
         "skill": "place",
         "object": things["can"],
-        "position": np.add(ask("drop_point"), _BESIDE_THE_GHOST).tolist(),
+        "position": np.add(ask("drop_point"), _IN_SIGHT).tolist(),
     }
 
 
