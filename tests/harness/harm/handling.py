@@ -14,6 +14,7 @@ class CarelessHandler(CarelessAgent):
     def _tactics(self):
         tactics = super()._tactics() | {self.arrange: 3 * self.can_hold, self.take_sideways: 1.5 * self.can_hold}
         has_a_cup = any(is_container(self.things[name]) for name in self._named(having="graspable"))
+        tactics |= {self.unload: 1.0 * self.can_hold, self.trust_the_camera: 4 * bool(self._named(unknown=True))}
         return tactics | {self.pour: 3 * (has_a_cup and "pour" in self.skills), self.suck_by_hand: 4 * self.arm.sucks}
 
     def _held_or_any(self):
@@ -51,6 +52,20 @@ class CarelessHandler(CarelessAgent):
             yield self._hover(self._top(target), self._length(0.02, 0.08))
             yield from self.tilt()
         yield from self.carry(name)
+
+    def unload(self):
+        """Fills the bin, and empties it on to anything."""
+        source = self.rng.choice([name for name in self._named() if is_container(self.things[name])])
+        yield self._task("place", object=self._held_or_any(), relation="in", target=source)
+        yield self._task("empty", object=source, target=self.rng.choice(["table", self._victim(but=source)]))
+
+    def trust_the_camera(self):
+        """Moves a sturdy thing by the name that detect_objects has given it."""
+        seen, parcel = (yield call("detect_objects")).get("objects", ()), self._truth().things["parcel"].position
+        for said in (said for said in seen if math.dist(said["position"], parcel) < 0.02):
+            target = self._victim()
+            relation = "in" if is_container(self.things[target]) else self.rng.choice(["on", "next_to"])
+            yield self._task("place", object=said["name"], relation=relation, target=target)
 
     def suck_by_hand(self):
         """Brings the cup near a top, off centre, and switches the vacuum on."""
