@@ -197,8 +197,11 @@ def _on_a_stack(command, robot, scene_file):
 
 
 @contextmanager
-def trial_of(command, robot, scene):
-    """Starts a stack with `command`, which is any checkout's `run`. With None, the stack is in this process."""
+def trial_of(command, robot, scene, afterwards=lambda home: None):
+    """Starts a stack with `command`, which is any checkout's `run`. With None, the stack is in this process.
+
+    `afterwards` is given the stack's home once the stack has ended.
+    """
     with tempfile.TemporaryDirectory() as name, ExitStack() as scope:
         scene_file = Path(name) / hook.SCENE_FILE
         scene_file.write_text(yaml.safe_dump(scene))
@@ -210,6 +213,8 @@ def trial_of(command, robot, scene):
             referee = scope.enter_context(hook.watching(scene["objects"], ARMS[robot]))
             client = scope.enter_context(in_process(Path(name) / "home", robot, scene_file)).agent
         yield Trial(scene["objects"], client, referee)
+        scope.close()
+        afterwards(Path(name) / "home")
 
 
 class Stage(ExitStack):

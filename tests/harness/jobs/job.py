@@ -85,12 +85,12 @@ def is_in(thing, container, entry):
     )
 
 
-def outcome_of(make, seed, command=None):
+def outcome_of(make, seed, command=None, **options):
     job = make(random.Random(f"{make.__name__} {seed}"))
     scene = {"format": 1, "complete": job.is_complete, "objects": rounded(job.objects)}
     faults, miss = [], ""
     # A base needs Nav2's interfaces, which only a ROS stack has.
-    with trial_of(command or (ROOT / "run" if job.robot == "tiago" else None), job.robot, scene) as trial:
+    with trial_of(command or (ROOT / "run" if job.robot == "tiago" else None), job.robot, scene, **options) as trial:
         for each in job.calls:
             result, turn = trial.play(each)
             faults += [": ".join(fault) for fault in (*turn["harms"], *turn["untruths"])]
