@@ -52,7 +52,9 @@ def test_the_emergency_stop_can_be_set_and_cleared_without_a_stack(tmp_path):
 def test_the_demo_shows_all_that_it_should_saves_an_animation_and_can_be_replayed(tmp_path):
     result = command(tmp_path, "demo")
     assert result.returncode == 0, result.stderr
-    assert all(part in result.stdout for part in ("inside the bin", "the same id", "150 N is over the limit"))
+    assert all(
+        part in result.stdout for part in ("3 beads are measured inside", "the same id", "150 N is over the limit")
+    )
     assert result.stdout.count("It presses with") == 2 and "Home again" in result.stdout
     assert Image.open(tmp_path / "demo.gif").n_frames > 2
     assert not processes_of(tmp_path)

@@ -58,7 +58,7 @@ def test_the_main_job_runs_from_any_folder_beside_another_ros(kind, tmp_path):
     command, home = install(kind, tmp_path) / "bin" / "mcp-robot", tmp_path / "home"
     shell = another_ros(tmp_path / "ros") | {"MCP_ROBOT_HOME": str(home), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     assert run(command, "--version", **shell) == f"mcp-robot {__version__}\n"
-    assert "inside the bin" in run(command, "demo", "--pace", "0", cwd=tmp_path, **shell)
+    assert "inside the bowl" in run(command, "demo", "--pace", "0", cwd=tmp_path, **shell)
     assert not list((tmp_path / "cache" / "mcp-robot").glob("kernels*")), "the kernels had to be compiled"
 
     server = json.loads(run(command, "config", "--pace", "0", **shell))["mcpServers"]["robot"]

@@ -43,6 +43,9 @@ async def _drive(server: StdioServerParameters, robot: RobotModel, film: Film) -
 def run(arguments: argparse.Namespace) -> int:
     if arguments.mode == "hardware" or names_own_driver(arguments):
         raise ConfigError("the demo needs a scene that only the twin has, so it does not run in hardware mode")
+    # Nothing pours in kinematic mode, so that keeps the profile's own scene.
+    if (arguments.robot, arguments.scene) == ("panda", None) and arguments.mode != "kinematic":
+        arguments.scene = "workbench"
     home, film = Home(), Film()
     stack = StackDescription.from_arguments(arguments, home)
     output = Path(arguments.output or home.path / "demo.gif")
