@@ -1,25 +1,19 @@
 """One scene of each job of grasping and placing, judged by the simulator and by the referee of harm."""
 
-from pathlib import Path
-
 import pytest
 
-from mcp_robot.history.replay.journal import Replay
 from tests.harness.jobs.catalogue import JOBS
-from tests.harness.jobs.job import outcome_of
-from tests.support.core import bodies_of
+from tests.harness.jobs.job import Outcome, outcome_of
+from tests.support.jobs import done_and_replayed
 
 
-def replayed(home):
-    return Replay(home, lambda setup: bodies_of(Path(setup.robot).stem), None).findings()
+# A fetch needs a ROS stack, so it is among the system's tests.
+IN_PROCESS = [pytest.param(name, marks=[pytest.mark.long] * (name == "tote")) for name in JOBS if name != "fetch"]
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.long] * (name == "tote")) for name in JOBS])
+@pytest.mark.parametrize("name", IN_PROCESS)
 def test_the_job_is_done_with_no_harm_and_its_plans_replay(name):
-    findings = []
-    outcome = outcome_of(JOBS[name][0], 0, afterwards=lambda home: findings.extend(replayed(home)))
-    assert (outcome.miss, outcome.faults) == ("", [])
-    assert {finding.verdict for finding in findings} == {"same"}
+    assert done_and_replayed(JOBS[name][0], 0) == (Outcome("", [], 1.0), {"same"})
 
 
 @pytest.mark.parametrize(
