@@ -6,7 +6,6 @@ from tests.harness.jobs.catalogue import JOBS
 from tests.harness.jobs.job import Outcome, outcome_of
 from tests.support.jobs import done_and_replayed
 
-
 # A fetch needs a ROS stack, so it is among the system's tests.
 IN_PROCESS = [pytest.param(name, marks=[pytest.mark.long] * (name == "tote")) for name in JOBS if name != "fetch"]
 
