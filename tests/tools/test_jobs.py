@@ -17,7 +17,7 @@ def test_the_job_is_done_with_no_harm_and_its_plans_replay(name):
 
 @pytest.mark.parametrize(
     ("name", "seed"),
-    [("pen", 3), ("pen", 13), ("mesh", 14)],
+    [("pen", 3), ("pen", 1012), ("mesh", 14)],
     ids=["a pen is laid in line to be gripped at a slant", "a jaw rests on a light pen", "a bowl is held by its wall"],
 )
 def test_an_awkward_scene_is_done_too(name, seed):

@@ -26,8 +26,10 @@ SERVO_DAMPING_TIME = 0.02
 _FINGER_STIFFNESS = 20_000.0
 _FINGER_DAMPING = 100.0
 _ARMATURE = 0.1
-# The gears of a linkage or of a swinging jaw feel like these kilograms at each pad. With much less, its pads chatter.
-_GEARED_MASS = 0.3
+# The gears of a linkage, and of a swinging jaw, feel like these kilograms at each pad. With less, the pads chatter.
+_LINKAGE_MASS, _JAW_MASS = 0.3, 1.0
+# The gears of a jaw's position servo lose this share of its force to friction, which keeps it still on a light thing.
+_GEAR_FRICTION = 0.12
 # A joint gets at least this torque, in N m, if its URDF gives none. That is for the wheels of a robot with no arm.
 _WHEEL_TORQUE = 1.0
 _CONTACT_SOLREF = (0.006, 1.0)
@@ -123,13 +125,16 @@ def _add_servos(spec: Any, robot: LoadedRobot) -> None:
         # know of it, and would throw a held object about whenever the arm's acceleration changed.
         joint.armature = _ARMATURE + TIMESTEP * SERVO_DAMPING_TIME * stiffness
         if name in hands:
-            fingers, stroke = finger_joints(hands[name]), hands[name].hand.stroke
+            fingers, hand = finger_joints(hands[name]), hands[name].hand
+            stroke = hand.stroke
             # The fingers' constants hold at each pad, which may be at the end of a lever. All the joints share the
             # work.
             lever = stroke.width_per_unit / stroke.pads / (fingers[name][0] or 1.0)
-            mass = _GEARED_MASS if stroke.is_linkage or hands[name].hand.fixed_finger else _ARMATURE
+            mass = _JAW_MASS if hand.fixed_finger else _LINKAGE_MASS if stroke.is_linkage else _ARMATURE
             at_the_joint = np.array([_FINGER_STIFFNESS, _FINGER_DAMPING, mass]) * lever**2
             stiffness, damping, joint.armature = (at_the_joint * (stroke.pads / len(fingers))).tolist()
+            if hand.fixed_finger and not hand.gripper.enforces_force:
+                joint.frictionloss = _GEAR_FRICTION * hand.gripper.max_force * hand.effort_per_newton
         servo = spec.add_actuator(name=name, target=name, trntype=mujoco.mjtTrn.mjTRN_JOINT)
         servo.biastype = mujoco.mjtBias.mjBIAS_AFFINE
         servo.biasprm[:3] = 0.0, -stiffness, -damping
