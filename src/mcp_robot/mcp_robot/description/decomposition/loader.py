@@ -14,7 +14,6 @@ from pathlib import Path
 from mcp_robot.contracts.base import Vector
 from mcp_robot.contracts.meshes import Mesh
 from mcp_robot.description.files import cache_folder, read_bytes, require_no_pointer
-from mcp_robot.description.meshes import triangles_of
 from mcp_robot.errors import ConfigError
 from mcp_robot.model.parts import file_limits
 from mcp_robot.model.parts.file_limits import MAX_TRIANGLES, require_within
@@ -95,13 +94,3 @@ def object_mesh(path: Path, scale: Vector, longest: float) -> Mesh:
         return str(worker.call("as_object"))
 
     return _cached(path, data, (scale, longest), work)
-
-
-def link_mesh(path: Path, scale: Vector, most: int, longest: float) -> Mesh:
-    """Decomposes a link's mesh into `most` pieces at most. It is read as the robot's other meshes are."""
-
-    def work(worker: WorkerProcess) -> str:
-        _require_plausible(path, worker.call("take", triangles_of(path), scale), longest)
-        return str(worker.call("as_link", most))
-
-    return _cached(path, read_bytes(path), (scale, longest, most), work)

@@ -20,18 +20,15 @@ _FACES_OF_ALL_PIECES = 1500
 
 
 class Decomposer:
-    """`read` or `take` comes first."""
+    """`read` comes first."""
 
     def read(self, data: bytes, kind: str, scale: tuple[float, float, float]) -> tuple[int, float]:
-        """Returns what `take` does for the triangles in a file's bytes."""
+        """Returns the number of a file's triangles, and its longest side in metres. That is NaN if any number is."""
         scene: Any = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
         # Of these formats, only COLLADA says what its unit is.
         scene = scene.convert_units("meters") if kind == "dae" and scene.units and not scene.is_empty else scene
         parts = [part.triangles for part in scene.dump() if isinstance(part, trimesh.Trimesh)]
-        return self.take(np.vstack([np.empty((0, 3, 3)), *parts]), scale)
-
-    def take(self, triangles: Any, scale: tuple[float, float, float]) -> tuple[int, float]:
-        """Returns the number of triangles, and the longest side in metres. That is NaN if any number is."""
+        triangles = np.vstack([np.empty((0, 3, 3)), *parts])
         self._triangles = triangles * scale
         return len(triangles), float(np.ptp(self._triangles.reshape(-1, 3), axis=0).max()) if len(triangles) else 0.0
 
@@ -41,12 +38,6 @@ class Decomposer:
         if mesh.is_watertight and mesh.volume < 0.0:
             mesh.invert()
         return mesh
-
-    def as_link(self, most: int) -> str:
-        """Returns a Mesh as JSON, whose pieces are in the file's frame and keep every corner."""
-        pieces = convex_pieces(self._mesh(), most)
-        texts = tuple(sorted(map(hull_as_text, pieces)))
-        return Mesh(pieces=texts, hull=hull_as_text(np.vstack(pieces)), inertia=(0.0,) * 9).model_dump_json()
 
     def as_object(self) -> str:
         """Returns a Mesh as JSON."""
