@@ -114,7 +114,9 @@ class Pinching(Taking):
         """Returns the tool's pose, an opening (m) with which it can get there, and the pose that it comes from."""
         room, context, approach = self._room, self._context, grasp.tool[:3, 2]
         current, roomy = context.snapshot.robot.gripper_width, min(grasp.width + 2 * _GOOD_ROOM, self._hand.max_width)
-        openings = [*([current] if current >= roomy - 1e-4 else []), roomy, grasp.width + 2 * _LEAST_ROOM]
+        # Wider fingers could straddle a neighbour, and come down on a side of it that no camera has seen.
+        is_kept = roomy - 1e-4 <= current <= (roomy + _LEAST_ROOM if context.snapshot.clutter else math.inf)
+        openings = [*([current] if is_kept else []), roomy, grasp.width + 2 * _LEAST_ROOM]
         if self._step.grasp:
             openings.insert(0, self._hand.max_width)
         item = self._item
