@@ -59,6 +59,8 @@ def test_a_mesh_in_millimetres_is_refused_until_it_has_its_scale(tmp_path):
     [
         ("empty.stl", b"", "has no triangles"),
         ("cut.stl", as_bytes(mesh_of("wedge"), ".stl")[:200], "has no triangles|cannot be read as a mesh"),
+        ("torn.stl", b"\xff\xfe" * 100, "cut short"),
+        ("sheet.obj", b"v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\nf 1 2 3\n", "is flat"),
         ("points.obj", b"v 0 0 0\nv 0.1 0 0\nv 0 0.1 0\n", "has no triangles"),
         ("text.glb", b"<html>Not found</html>", "cannot be read as a mesh"),
         ("part.step", b"ISO-10303-21;", "none of STL, OBJ, DAE, GLB"),

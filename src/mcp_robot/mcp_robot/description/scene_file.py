@@ -22,6 +22,8 @@ from mcp_robot.model.robot import RobotModel
 
 GROUND = "ground"
 _LARGEST_MOVABLE = 3.0
+# A mesh that is no thicker than these metres has no inside.
+_FLAT = 0.00015
 
 
 class SceneEntry(Contract):
@@ -113,6 +115,8 @@ def _item(entry: SceneEntry, path: Path, longest: float) -> SceneItem:
         x, y, z = entry.scale if isinstance(entry.scale, tuple) else (entry.scale or 1.0,) * 3
         longest = _LARGEST_MOVABLE if entry.graspable or entry.pushable else longest
         mesh = object_mesh(locate(entry.mesh, path), (x, y, z), longest)
+        if min(piece(mesh.hull).size) <= _FLAT:
+            raise ConfigError(f"{entry.mesh} is flat. Give it a thickness, or use a thin box.")
         shared |= {"mesh": mesh, "size": piece(mesh.hull).size}
     item = SceneObject(pose=Pose(position=entry.position, orientation=entry.orientation), **shared)
     return SceneItem(item.but(pose=centre_pose(item, item.pose)), entry.tf_frame, entry.pose_topic, entry.color)

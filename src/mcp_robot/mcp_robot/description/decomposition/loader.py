@@ -46,7 +46,8 @@ def _require_plausible(path: Path, measured: tuple[int, float], longest: float) 
     if not math.isfinite(size):
         raise ConfigError(f"{path} has points that are not finite")
     if size >= longest:
-        raise ConfigError(f"{path} is {size:.4g} m across, which looks like millimetres. Give it a scale of 0.001.")
+        advice = "Give it a scale of 0.001, or of 0.01 if it is in centimetres."
+        raise ConfigError(f"{path} is {size:.4g} m across, which looks like millimetres. {advice}")
     if size < _SMALLEST:
         raise ConfigError(f"{path} is only {size:.2g} m across. Is it in metres already, and scaled all the same?")
 

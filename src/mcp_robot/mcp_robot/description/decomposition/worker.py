@@ -24,7 +24,11 @@ class Decomposer:
 
     def read(self, data: bytes, kind: str, scale: tuple[float, float, float]) -> tuple[int, float]:
         """Returns the number of a file's triangles, and its longest side in metres. That is NaN if any number is."""
-        scene: Any = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
+        try:
+            scene: Any = trimesh.load_scene(io.BytesIO(data), kind, process=False, skip_materials=True)
+        except ModuleNotFoundError:
+            # trimesh would now guess at an encoding, with a library that is not installed.
+            raise ValueError("it is cut short, or it is text that is not in UTF-8") from None
         # Of these formats, only COLLADA says what its unit is.
         scene = scene.convert_units("meters") if kind == "dae" and scene.units and not scene.is_empty else scene
         parts = [part.triangles for part in scene.dump() if isinstance(part, trimesh.Trimesh)]
