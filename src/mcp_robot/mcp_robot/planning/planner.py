@@ -53,12 +53,13 @@ def plan_actions(
     speed: float,
     avoid: Collection[str] = (),
     infer: Callable[[Infer], Actions] | None = None,
+    checkpoint: Callable[[], None] = lambda: None,
 ) -> tuple[ActionChunk, ...]:
     """Returns the first plan that uses no option in `avoid`. Each chunk names the choices that led to it.
 
     An object is gripped anew on its way only if no single grasp serves both ends.
     """
-    dead_ends, may_regrasp, effort = 0, False, Effort(_EFFORT + _EFFORT_OF_A_STEP * len(subgoals))
+    dead_ends, may_regrasp, effort = 0, False, Effort(most := _EFFORT + _EFFORT_OF_A_STEP * len(subgoals), checkpoint)
 
     def search(index: int, state: Snapshot, choices: str) -> tuple[ActionChunk, ...]:
         nonlocal dead_ends
@@ -92,7 +93,7 @@ def plan_actions(
         handles = any(subgoal.skill in ("place", "pour") for subgoal in subgoals)
         if isinstance(refused, Hopeless) or not (handles and another_option_may_help(refused.violations)):
             raise
-        dead_ends, may_regrasp, effort = 0, True, Effort(_EFFORT + _EFFORT_OF_A_STEP * len(subgoals))
+        dead_ends, may_regrasp, effort = 0, True, Effort(most, checkpoint)
         with suppress(Refusal):
             return search(0, snapshot, "")
         raise

@@ -49,5 +49,5 @@ class Planner(Tier[PlanActions, ActionChunks]):
         self.host.until_cleanup(self._policies.close)
 
     def compute(self, call: PlanActions) -> ActionChunks:
-        chunks = plan_actions(self._bodies, call.subgoals, call.snapshot, call.speed, call.avoid, self._policies.infer)
-        return ActionChunks(chunks=chunks)
+        task = call.subgoals, call.snapshot, call.speed, call.avoid
+        return ActionChunks(chunks=plan_actions(self._bodies, *task, self._policies.infer, self.checkpoint))

@@ -5,15 +5,27 @@ import math
 import numpy as np
 
 from mcp_robot.contracts.planning import Subgoal
+from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose, SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import atan2, dot, norm
 from mcp_robot.model.geometry.shapes import own_extent, own_up
-from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix, to_pose, transform, turn_between
+from mcp_robot.model.geometry.transforms import (
+    UP,
+    Array,
+    angle_between,
+    rotation_about,
+    to_matrix,
+    to_pose,
+    transform,
+    turn_between,
+)
 from mcp_robot.model.group import Group
 from mcp_robot.model.kinematics import FULL_FREEDOM, Kinematics
 from mcp_robot.model.objects.containers import Cavity
 from mcp_robot.model.objects.resting import footings, levelled
+from mcp_robot.planning.skills.base import Hopeless
 from mcp_robot.planning.skills.grasps import steepest_closing
+from mcp_robot.safety.verifier.release import would_topple
 
 # At a release, the hand may point upwards by the first sine. The line between its fingers may be steeper by the second
 # than at a grasp, as an object turns a little while it is gripped.
@@ -46,6 +58,21 @@ def asked_for(item: SceneObject, step: Subgoal) -> Array | None:
     if step.upright:
         rotation = dot(turn_between(dot(rotation, own_up(item)), UP), rotation)
     return rotation if step.yaw is None else dot(rotation_about(UP, step.yaw - yaw_of(rotation)), rotation)
+
+
+def what_upright_means(item: SceneObject, step: Subgoal) -> str:
+    """Returns an addition to a refusal, for a mesh whose file may have another axis for its height."""
+    hint = " Upright means that its file's z axis is up. If y is its height, give the orientation [0.707, 0, 0, 0.707]."
+    return hint if step.upright and item.mesh and not item.is_container else ""
+
+
+def require_a_footing(item: SceneObject, step: Subgoal) -> None:
+    """Refuses if it would not stay in its orientation on a level surface."""
+    level = levelled(item)
+    if would_topple(item, angle_between(to_matrix(item.pose), to_matrix(level.pose)), 0.0, math.inf):
+        nearest = (np.round(level.pose.orientation, 4) + 0.0).tolist()
+        message = f"{item.name} would topple from that orientation. The nearest in which it rests is {nearest}."
+        raise Hopeless(refusal("unsupported", message + what_upright_means(item, step), bodies=(item.name,)).violations)
 
 
 def can_let_go(group: Group, tool: Array, width: float) -> bool:

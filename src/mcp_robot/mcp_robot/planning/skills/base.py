@@ -36,9 +36,10 @@ class Hopeless(Refusal):
 
 @dataclass
 class Effort:
-    """How many more poses a search may try the arm at."""
+    """How many more poses a search may try the arm at. `checkpoint` raises once nobody waits for the search."""
 
     left: float = math.inf
+    checkpoint: Callable[[], None] = lambda: None
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.objects.clutter import boxes_of
 from mcp_robot.model.objects.containers import Cavity, is_over
 from mcp_robot.model.objects.supports import gap_between, loose_riders
-from mcp_robot.planning.skills.base import Effort, Hopeless, Option, PlanningContext
+from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.pick import Pick
 from mcp_robot.planning.skills.placing import Placing
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
@@ -104,7 +104,9 @@ class Empty(BuiltInSkill):
             step = Subgoal(
                 skill="place", object=item.name, relation="in" if target.is_container else "on", target=target.name
             )
-            picking = replace(context, is_wary=is_wary, following=step, effort=Effort(_EFFORT_OF_A_THING))
+            picking = replace(
+                context, is_wary=is_wary, following=step, effort=replace(context.effort, left=_EFFORT_OF_A_THING)
+            )
             try:
                 for up in itertools.islice(
                     Pick().options(picking, Subgoal(skill="pick", object=item.name)), _GRASPS_OF_A_THING

@@ -13,7 +13,7 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose
 from mcp_robot.model.objects.clutter import with_only_one_claim
 from mcp_robot.planning.grammar import FORCE
-from mcp_robot.planning.skills.base import Effort, Hopeless, Option, PlanningContext
+from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.gripper import set_width
 from mcp_robot.planning.skills.pinching import Pinching
 from mcp_robot.planning.skills.sealing import Sealing
@@ -22,6 +22,8 @@ from mcp_robot.safety.verifier.sliding import burdens
 
 # So many grasps that keep well clear of other things come first. The search for them may try so many poses.
 _WARY_GRASPS, _WARY_EFFORT = 4, 200
+# A greater lift, in metres, was surely meant in another unit.
+_HIGHEST_LIFT = 2.0
 
 
 class ToolPose(StrictArguments):
@@ -42,7 +44,9 @@ class Pick(BuiltInSkill):
         force: Force | None = None
         approach: Vector | None = Field(default=None, description="The hand's direction; [0, 0, -1] is from above.")
         grasp: ToolPose | None = Field(default=None, description="Where the tool closes.")
-        lift: Positive | None = Field(default=None, description="Metres. Default: up to 0.1, as there is room.")
+        lift: Positive | None = Field(
+            default=None, le=_HIGHEST_LIFT, description="Metres. Default: up to 0.1, as there is room."
+        )
 
     def label(self, step: Subgoal) -> str:
         return f"pick up the {step.object}"
@@ -70,6 +74,7 @@ class Pick(BuiltInSkill):
         taking = Sealing if context.bodies.group.suction else Pinching
         if context.is_wary is None and with_only_one_claim(snapshot, item.name).clutter != snapshot.clutter:
             with suppress(Refusal):
-                wary = taking(replace(context, is_wary=True, effort=Effort(_WARY_EFFORT)), item, subgoal).options()
+                effort = replace(context.effort, left=_WARY_EFFORT)
+                wary = taking(replace(context, is_wary=True, effort=effort), item, subgoal).options()
                 yield from (replace(way, label=f"wary{way.label}") for way in itertools.islice(wary, _WARY_GRASPS))
         yield from taking(context, item, subgoal).options()

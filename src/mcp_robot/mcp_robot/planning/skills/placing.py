@@ -30,7 +30,17 @@ from mcp_robot.model.objects.supports import RESTING_GAP, Landing, moved
 from mcp_robot.model.parts.suction import VACUUM_OFF
 from mcp_robot.model.prediction import with_arm_at, with_object_at, with_robot
 from mcp_robot.planning.encoder import can_hold
-from mcp_robot.planning.skills.attitudes import TURNS, as_it_is_held, asked_for, can_let_go, to_go_in, turned, turns_on
+from mcp_robot.planning.skills.attitudes import (
+    TURNS,
+    as_it_is_held,
+    asked_for,
+    can_let_go,
+    require_a_footing,
+    to_go_in,
+    turned,
+    turns_on,
+    what_upright_means,
+)
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.gripper import load_offset
 from mcp_robot.planning.skills.letting_go import RELEASE_GAP, must_be_felt, release_gap, taken, too_weak, touch_down
@@ -120,6 +130,8 @@ class Placing:
                 raise Hopeless(
                     refusal("unsupported", f"{message} Put it down upright.", bodies=(item.name,)).violations
                 )
+            if not self._spots[0].support.is_container:
+                require_a_footing(turned(item, self._asked), self._step)
             return {"": self._asked}
         as_held = as_it_is_held(self._group, item, self._to_tool, self._width)
         may_turn = self._step.relation == "in" and not max_tilt
@@ -167,7 +179,11 @@ class Placing:
         attitudes = {label: way for label, way in self._attitudes.items() if self._suits_the_grasp(way)}
         if not attitudes:
             message = f"To {self.task} so, the hand would have to be under it, or it would pivot in the fingers."
-            raise refusal("unreachable", f"{message} Grip it another way.", bodies=(item.name,))
+            raise refusal(
+                "unreachable",
+                f"{message} Grip it another way.{what_upright_means(item, self._step)}",
+                bodies=(item.name,),
+            )
         lowest = min(own_extent(item, -way[2]) for way in attitudes.values()) + min(
             spot.point[2] for spot in candidates
         )
@@ -192,7 +208,7 @@ class Placing:
                 if option := self._option(way):
                     found = True
                     yield replace(option, label=label)
-                elif len(self._hazards) == hazards:
+                elif all(hazard.bodies == (item.name,) for hazard in self._hazards[hazards:]):
                     failures[kind] += 1
                 elif not any(other.support.counts_as_support for other in candidates):
                     context.effort.left -= len(candidates)

@@ -23,6 +23,7 @@ from mcp_robot.model.geometry.transforms import (
     turn_between,
     vector,
 )
+from mcp_robot.model.kinematics import FULL_FREEDOM
 from mcp_robot.model.objects.containers import Cavity, contents_of, laden
 from mcp_robot.model.objects.pouring import lip_of, tilt_that_empties
 from mcp_robot.model.prediction import with_arm_at, with_tool_at
@@ -135,6 +136,9 @@ class _Tipping:
                 hazards = hazards or unsafe
         if not found:
             hazards = hazards or self._pouring.covered_mouth(context.tool_pose)
+            if len(context.bodies.group.joint_names) < FULL_FREEDOM:
+                message = f"This arm has too few joints to turn its hand as it must, to {task} without spilling."
+                raise refusal("unreachable", message, bodies=(item.name, self._target.name))
             raise Refusal(hazards) if hazards else self._room.refusal_to(task)
 
     def _option(self, poses: list[Array], tools: list[Array], label: str) -> Option | None:

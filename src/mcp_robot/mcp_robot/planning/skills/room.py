@@ -86,6 +86,7 @@ class Room:
 
         The fingers may meet the object `gripped`, and are not checked at all with `but_for_the_fingers`.
         """
+        self._context.effort.checkpoint()
         needed = (self._tight if is_tight else self._roomy) + room * self._kept_clear
         distances = self._hand_distances(tool, width, needed)
         distances[self._of_a_finger & but_for_the_fingers] = np.inf
@@ -114,6 +115,7 @@ class Room:
 
     def is_clear(self, posture: Array, width: float) -> bool:
         """True if no part of the robot is too close to anything that it may not touch."""
+        self._context.effort.checkpoint()
         distances, reliefs = self._arm_distances(posture, width)
         if (lacking := self._arm_needs - reliefs - distances).max(initial=0.0) <= 0.0:
             return True

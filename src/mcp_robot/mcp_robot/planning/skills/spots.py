@@ -22,7 +22,8 @@ from mcp_robot.model.geometry.shapes import (
 )
 from mcp_robot.model.geometry.support_polygon import LEVEL, level_face
 from mcp_robot.model.geometry.transforms import UP, Array
-from mcp_robot.model.objects.containers import Cavity, carried_names, tilt_of
+from mcp_robot.model.objects.containers import Cavity, carried_names, contents_of, tilt_of
+from mcp_robot.model.objects.resting import can_roll
 
 _GAPS = (0.025, 0.045)
 _RING = 0.06
@@ -99,12 +100,24 @@ def _require_surface(item: SceneObject, relation: Relation, target: SceneObject,
         )
 
 
+def _bearers(item: SceneObject, others: Sequence[SceneObject]) -> list[SceneObject]:
+    """Returns what it may be put down on when no target is named.
+
+    That is nothing that can roll. After a pour, a container goes beside the other and not into what was poured.
+    """
+    bearers = [other for other in others if not (other.movable and can_roll(other))]
+    if not item.is_container:
+        return bearers
+    unfit = [each for other in others if other.is_container for each in (other, *contents_of(other, others))]
+    return [other for other in bearers if other not in unfit]
+
+
 def spots(snapshot: Snapshot, item: SceneObject, relation: Relation | None, target_name: str | None) -> list[Spot]:
     """Returns the candidate spots, best first. Without a target, they are on whatever is under the object now."""
     others = [other for other in snapshot.objects if other.name != item.name]
     here = np.array(item.pose.position)
     if relation is None or target_name is None:
-        below = support_below(others, here)
+        below = support_below(_bearers(item, others), here) or support_below(others, here)
         if below is None:
             raise refusal("unreachable", f"There is nothing under {item.name} to put it on.", bodies=(item.name,))
         relation, target_name = "in" if below[1].is_container else "on", below[1].name

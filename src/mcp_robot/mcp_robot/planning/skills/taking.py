@@ -11,8 +11,9 @@ from mcp_robot.contracts.planning import ActionChunk, Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import norm
-from mcp_robot.model.geometry.transforms import Array, shifted
+from mcp_robot.model.geometry.transforms import Array, shifted, to_matrix
 from mcp_robot.model.objects.clutter import with_only_one_claim
+from mcp_robot.model.objects.supports import RESTING_GAP, Supports, gap_between
 from mcp_robot.model.prediction import with_arm_at
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.grasps import Grasp
@@ -69,7 +70,16 @@ class Taking(ABC):
             raise Hopeless(self._refusal().violations)
 
     def _refusal(self) -> Refusal:
-        return self._no_way_up[0] if self._no_way_up else self._room.refusal_to(f"grasp {self._item.name}")
+        item, objects = self._item, self._context.snapshot.objects
+        for other in Supports(other for other in objects if not other.movable).near(item, 0.0):
+            if (gap := gap_between(item, other, 0.0)) < -RESTING_GAP:
+                message = f"{item.name} is sunk into {other.name} by {-gap:.4f} m, so there is no way to grasp it."
+                advice = "Check its position and its orientation, which is [x, y, z, w]."
+                return refusal("scene_collision", f"{message} {advice}", bodies=(item.name, other.name))
+        refused = self._no_way_up[0] if self._no_way_up else self._room.refusal_to(f"grasp {item.name}")
+        given = to_matrix(self._step.grasp)[:3, 2] if self._step.grasp else self._approach
+        hint = " As given, the hand would point upwards." * bool(given is not None and given[2] > 0.5)
+        return Refusal(cause.but(message=cause.message + hint) for cause in refused.violations)
 
     def _grip(self, holding: PlanningContext, width: float) -> ActionChunk:
         name, offset = self._item.name, load_offset(holding.bodies.group, holding.snapshot)

@@ -42,9 +42,10 @@ def way_up(context: PlanningContext, height: float, is_exact: bool = False) -> t
     posture, width = np.array(state.positions), state.gripper_width
     room = Room(context, held.pose.position[2]).leaving(tool, posture, width)
     for poses in ways_up(room, tool, width, height, context.stand_off):
+        if (end := room.followed(posture, poses, width)) is None:
+            continue
         if is_exact and (lift := float(poses[0][2, 3] - tool[2, 3])) < height - 1e-6:
             cause = room.refusal_to(f"lift {held.name} by {height:g} m").violations[0]
             raise refusal(cause.code, f"{cause.message} There is room for a lift of {lift:.3f} m.", bodies=cause.bodies)
-        if (end := room.followed(posture, poses, width)) is not None:
-            return poses, end
+        return poses, end
     raise room.refusal_to(f"lift {held.name}")

@@ -41,7 +41,7 @@ def _names(objects: tuple[SceneObject, ...]) -> str:
     return " and ".join(item.name for item in objects)
 
 
-def _would_topple(level: SceneObject, tilt: float, drop: float, edge: float) -> bool:
+def would_topple(level: SceneObject, tilt: float, drop: float, edge: float) -> bool:
     """Returns whether an object that lands on one edge may tip over the other, by Housner's rocking block model.
 
     `level` is the object as it would lie at rest. `tilt` is in radians, and `drop` in metres. It rocks on its
@@ -172,7 +172,7 @@ class ReleaseSite:
         elif not (landing.margin() >= needed or (walled_in and _settles_in_a_bowl(landing))):
             message = f"{item.name} could fall off {_names(supports)}, which has no level surface around its centre."
             yield _falls(item, f"{message} Put it down further from the edge, or somewhere else.", *supports)
-        elif _would_topple(item, tilt, drop, edge) and not (walled_in and self._only_leans(landing)):
+        elif would_topple(item, tilt, drop, edge) and not (walled_in and self._only_leans(landing)):
             message = f"{item.name} could topple, as it is tilted by {tilt:.2f} rad and would fall {drop:.3f} m."
             yield _falls(item, f"{message} Put it down instead of letting go.")
         else:
