@@ -56,6 +56,8 @@ _DROPS = (0.02, 0.04, 0.06, 0.08, 0.097)
 _ROOM_FOR_A_GUESS = 0.006
 # Where the fingers cannot open fully, they open by one of these widths (m).
 OPEN_BY = (0.02, 0.008)
+# A fixed finger that would rub on the object as it retreats also moves this far (m) aside.
+_OFF_A_FIXED_FINGER = 0.002
 # An object is squared with a support that is no more than this times its own size.
 _STACKED_WITHIN = 4.0
 # An arm of few joints may miss a yaw that was asked for by this many radians, and any other by the second.
@@ -311,7 +313,11 @@ class Placing:
         put = with_object_at(context.snapshot, self._item.name, self._at_rest(way))
         emptied = with_arm_at(with_robot(put, held=None, gripper_width=opening), tool, posture)
         room = Room(replace(context, snapshot=emptied)).leaving(tool, posture, opening)
-        for away in (shifted(tool, -tool[:3, 2] * share * context.stand_off) for share in SHARES[:-1]):
+        sides = [np.zeros(3)]
+        if self._group.gripper and self._group.hand.fixed_finger:
+            sides.append(dot(tool[:3, :3], self._group.gripper.opens_along) * _OFF_A_FIXED_FINGER)
+        for side, share in itertools.product(sides, SHARES[:-1]):
+            away = shifted(tool, -tool[:3, 2] * share * context.stand_off - side)
             if (
                 room.fits_along(tool, away, opening, True)
                 and (end := room.followed(posture, [away], opening)) is not None
