@@ -17,12 +17,13 @@ def test_the_job_is_done_with_no_harm_and_its_plans_replay(name):
 
 @pytest.mark.parametrize(
     ("name", "seed"),
-    [("pen", 3), ("pen", 1012), ("mesh", 14), ("stack", 1002)],
+    [("pen", 3), ("pen", 1012), ("mesh", 14), ("stack", 1002), ("flip", 1027)],
     ids=[
         "a pen is laid in line to be gripped at a slant",
         "a jaw rests on a light pen",
         "a bowl is held by its wall",
         "a far tower is topped at a slant",
+        "fingers that tremble on a box are at rest",
     ],
 )
 def test_an_awkward_scene_is_done_too(name, seed):
