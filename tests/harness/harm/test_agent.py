@@ -51,7 +51,8 @@ def calls_of(robot, seed, count=300):
 def test_it_calls_every_tool_that_moves_or_stops_the_robot(robot):
     calls = itertools.chain.from_iterable(calls_of(robot, seed) for seed in range(12))
     tools = {sent.tool for call in calls for sent in (call, *call.then)}
-    assert tools == MOVING_AN_ARM | ({"set_gripper"} if ARMS[robot].opening or ARMS[robot].sucks else set())
+    grips = {"set_gripper"} if ARMS[robot].opening or ARMS[robot].sucks else set()
+    assert tools == MOVING_AN_ARM | grips | ({"detect_objects"} if ARMS[robot].sees_depth else set())
 
 
 def test_a_seed_decides_its_calls():
