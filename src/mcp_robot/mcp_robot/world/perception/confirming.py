@@ -80,7 +80,7 @@ def _shows_its_top(scan: Scan, item: SceneObject) -> bool | None:
 
 
 def _poses_that_fit(
-    scan: Scan, item: SceneObject, points: Array, standing: Sequence[SceneObject]
+    scan: Scan, item: SceneObject, points: Array, bearers: Sequence[SceneObject]
 ) -> Iterator[SceneObject]:
     """Yields the object at rest in each orientation in which its size matches `points`, (N, 3) in the base frame."""
     axes, lower, upper = bounds_of(with_its_back(scan, points))
@@ -92,7 +92,8 @@ def _poses_that_fit(
             continue
         sizes.add(key)
         seen = turned.but(pose=turned.pose.but(position=(*middle[:2].tolist(), float(upper[2] - size[2] / 2))))
-        supports = Supports(other for other in standing if other not in contents_of(seen, [other]))
+        contents = contents_of(seen, bearers)
+        supports = Supports(other for other in bearers if other not in contents)
         # It is let down from a little above where it is seen, in case it is shorter than was declared.
         if landing := supports.landing(moved(seen, UP * _SIZE_ERROR)):
             errors = np.abs([*((upper - lower) - size)[:2], upper[2] - top(landing.item)])
@@ -110,10 +111,10 @@ def _nearest_likeness(
     cloud = cloud[~_owned(scan, cloud, others)]
     patches = [cloud[group] for group in groups_of(cloud[:, :3])] if len(cloud) else []
     held = held_names(scan.snapshot)
-    standing = [other for other in others if other.name not in held and not other.keep_out]
+    bearers = [other for other in others if other.name not in held and not other.keep_out]
     for patch in sorted(patches, key=lambda patch: np.linalg.norm(patch[:, :3].mean(axis=0) - item.pose.position)):
         is_another = within(patch[:, :3], earlier or ()).mean() > 0.5
-        if not is_another and (poses := list(_poses_that_fit(scan, item, patch[:, :3], standing))):
+        if not is_another and (poses := list(_poses_that_fit(scan, item, patch[:, :3], bearers))):
             return patch, poses
     return None
 

@@ -44,6 +44,7 @@ class CollisionConstraint:
         self._joints = (ours & ~theirs).astype(float)
         self._levers = np.array([body.reach for body in collision_scene.bodies])[self._first] * self._joints
         self._full_margin, self._max_force = contacts.full_margin[pairs], contacts.max_force[pairs]
+        self._is_fragile = contacts.is_fragile[pairs]
         touchable = np.array([bool(body.object and body.object.touchable) for body in collision_scene.bodies])
         self._with_object, self._may_start_touching = collision_scene.with_object[pairs], contacts.may_touch[pairs]
         self._may_touch = self._may_start_touching & self._with_object & touchable[self._second]
@@ -142,7 +143,7 @@ class CollisionConstraint:
             self._bearable = bearable_press(self._collision_scene.kinematics, self._inertias, x)
         limits = safety.contact_speed, safety.contact_depth, max_force
         touch = Touch(
-            *limits, stiffness, force, self._group.robot.latency, self._bearable, max_force < safety.contact_force
+            *limits, stiffness, force, self._group.robot.latency, self._bearable, bool(self._is_fragile[index])
         )
         return approach.touching(swept, touch, fastest + 4 * approach.sag, lag)
 
