@@ -1,11 +1,14 @@
 """A server that has just started may drop its first answer."""
 
+import threading
 from concurrent.futures import Future
 
 import pytest
 
 from mcp_robot.contracts.violations import Refusal
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot_ros.clients import call_service
+from mcp_robot_ros.dropped_answers import send_until_delivered
 
 
 class LosesTheFirstAnswer:
@@ -37,3 +40,15 @@ def test_any_other_call_is_sent_once():
     with pytest.raises(Refusal, match="did not answer"):
         call_service(client, "reset", "echo", 1.2)
     assert (client.calls, client.pending) == (1, set())
+
+
+@pytest.mark.parametrize("drops", [0, 2])
+def test_our_own_servers_send_a_dropped_answer_again_until_it_goes_out(drops):
+    senders = []
+    send_until_delivered(lambda: senders.append(threading.current_thread()) or len(senders) > drops)
+    assert wait_until(lambda: len(senders) > drops, 60.0)
+    # Only the first try may hold up the server's own thread.
+    assert senders[0] is threading.current_thread() and senders[0] not in senders[1:]
+    if drops:
+        senders[-1].join(60.0)
+    assert len(senders) == drops + 1

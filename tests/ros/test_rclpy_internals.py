@@ -3,21 +3,26 @@
 import os
 import queue
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 import rclpy
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rcl_interfaces.srv import ListParameters
+from rclpy.action import ActionClient, ActionServer
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.lifecycle import LifecycleNode
+from rclpy.qos import qos_profile_services_default
 from rclpy.serialization import deserialize_message
 from rclpy.signals import SignalHandlerOptions
 from std_msgs.msg import String
 
 from mcp_robot.runtime.deadlines import wait_until
+from mcp_robot.stack.endpoints import VERIFY
+from mcp_robot_ros.convert import ros_type_of
 from mcp_robot_ros.qos import latched
-from mcp_robot_ros.rclpy_internals import take_serialized
+from mcp_robot_ros.rclpy_internals import intercept_answers, take_serialized
 from mcp_robot_ros.transitions import guard_transitions
 from mcp_robot_ros.waitset_executor import WaitSetExecutor
 
@@ -102,3 +107,29 @@ def test_a_transition_waits_for_its_guard_and_an_impossible_one_is_refused(node)
     assert succeeds(label="configure") and succeeds(label="activate") and events == []
     assert succeeds(label="deactivate") and events == [True] and not publisher.is_activated
     executor.shutdown()
+
+
+@pytest.fixture
+def tries():
+    """The outcome of each try to send an answer."""
+    intercept_answers(lambda send: outcomes.append(send()))
+    yield (outcomes := [])
+    intercept_answers(lambda send: send())
+
+
+# A client that asks for old messages is heard, but the server never matches its reader.
+@pytest.mark.parametrize(("qos", "goes_out"), [(qos_profile_services_default, True), (latched(), False)])
+@pytest.mark.parametrize("kind", ["service", "action"])
+def test_a_server_learns_whether_its_answer_went_out(node, tries, kind, qos, goes_out):
+    if kind == "service":
+        node.create_service(ListParameters, "ask", lambda _, response: response)
+        ask = partial(node.create_client(ListParameters, "ask", qos_profile=qos).call_async, ListParameters.Request())
+    else:
+        action = ros_type_of(VERIFY)
+        ActionServer(node, action, "ask", lambda _: None, handle_accepted_callback=lambda _: None)
+        client = ActionClient(node, action, "ask", goal_service_qos_profile=qos)
+        ask = partial(client.send_goal_async, action.Goal())
+    ask()
+    (executor := SingleThreadedExecutor(context=node.context)).add_node(node)
+    assert wait_until(lambda: executor.spin_once(0.1) or tries, PATIENCE)
+    assert tries == [goes_out]

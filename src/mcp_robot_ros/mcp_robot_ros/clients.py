@@ -41,8 +41,8 @@ def _await(future: Future[Any], name: str, timeout: float) -> Any:
 def call_service(client: Any, name: str, request: Any, timeout: float, repeatable: bool = False) -> Any:
     """Calls any ROS service. Refuses if the server is absent or takes over `timeout` seconds.
 
-    A server that has just started drops its answer to a client that it has not discovered yet. So a `repeatable` call
-    is sent again after a second, then at ever longer intervals, and the first answer to any of them counts.
+    An answer is lost if its server has forgotten the client, or is another program's and has not discovered it yet. So
+    a `repeatable` call is sent again after a second, then at ever longer intervals, and the first answer counts.
     """
     if not wait_until(client.service_is_ready, min(timeout, _DISCOVERY_WAIT)):
         raise unavailable(name, "is not running")

@@ -12,13 +12,16 @@ from rclpy.signals import SignalHandlerOptions
 
 from mcp_robot.runtime.deadlines import notice_freezes
 from mcp_robot.runtime.ending import Ending, or_exit
+from mcp_robot_ros.dropped_answers import send_until_delivered
 from mcp_robot_ros.lifecycle import ManagedNode
+from mcp_robot_ros.rclpy_internals import intercept_answers
 
 
 @contextmanager
 def spinning[N: Node](make_node: Callable[[], N], arguments: list[str] | None = None) -> Iterator[N]:
     """Makes a node and spins it on a thread of its own, so that it can still stop the robot while the process ends."""
     notice_freezes()
+    intercept_answers(send_until_delivered)
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     executor, node = SingleThreadedExecutor(), make_node()
     executor.add_node(node)

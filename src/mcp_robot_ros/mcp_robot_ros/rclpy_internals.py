@@ -1,20 +1,60 @@
 """Every use of rclpy's private or undocumented parts. Look here first when a new rclpy breaks something.
 
-rclpy has no public way to wait on a few endpoints, to take a message without an executor, or to delay a lifecycle
-transition. tests/ros/test_rclpy_internals.py runs each function against the installed rclpy.
+rclpy has no public way to wait on a few endpoints, to take a message without an executor, to delay a lifecycle
+transition, or to learn that an answer was dropped.
+tests/ros/test_rclpy_internals.py runs each function against the installed rclpy.
 """
 
+import functools
+import warnings
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 from lifecycle_msgs.srv import ChangeState
 from rclpy.callback_groups import CallbackGroup
+from rclpy.exceptions import InvalidHandle
 from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode
 from rclpy.node import Node
 
 # A service's callback takes the request and an empty response, and returns the response.
 type ServiceCallback = Callable[[Any, Any], Any]
+
+# These are rclpy's own methods that send the answer of a service or an action server.
+_SENDERS = {
+    (kind, name): getattr(kind, name)
+    for kind, names in (
+        (rclpy_implementation.Service, ["service_send_response"]),
+        (rclpy_implementation.ActionServer, ["send_goal_response", "send_cancel_response", "send_result_response"]),
+    )
+    for name in names
+}
+
+
+def intercept_answers(deliver: Callable[[Callable[[], bool]], None]) -> None:
+    """Hands each answer of this process's servers to `deliver`, as a function that tries to send it.
+
+    That function returns False if the answer was dropped for want of a reader.
+    """
+    # rclpy only warns of a dropped answer. As an error, the warning comes out of its C++ inside a SystemError.
+    warnings.filterwarnings("error", r"failed to send response \(timeout\)", RuntimeWarning, __name__)
+
+    def attempt(send: Callable[..., None], server: Any, *arguments: Any) -> bool:
+        try:
+            with server:
+                send(server, *arguments)
+        except SystemError:
+            return False
+        except InvalidHandle:
+            # The server has been destroyed since.
+            pass
+        return True
+
+    def intercepted(server: Any, send: Callable[..., None], *arguments: Any) -> None:
+        deliver(functools.partial(attempt, send, server, *arguments))
+
+    for (kind, name), send in _SENDERS.items():
+        setattr(kind, name, functools.partialmethod(intercepted, send))
 
 
 def take_serialized(subscription: Any) -> bytes | None:
