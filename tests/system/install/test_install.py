@@ -67,7 +67,8 @@ def test_the_main_job_runs_from_any_folder_beside_another_ros(kind, tmp_path):
         assert is_in_bin(agent.objects()["cube"]["position"])
         mapped = {Path(entry.path) for process in processes_of(home) for entry in process.memory_maps()}
         assert any("librcl.so" in path.name for path in mapped)
-        assert [path for path in mapped if path.is_relative_to(ROOT)] == []
+        # Set-up may have put Python itself into the checkout's workspace.
+        assert [path for path in mapped if path.is_relative_to(ROOT) and not path.is_relative_to(sys.base_prefix)] == []
     assert Path(run(command, "show", done["plan_id"], **shell).strip()).is_file()
 
     ask = """if True:
