@@ -1,9 +1,14 @@
 """Tasks of more than one plan: rounds that repeat, and grasps that are tried again."""
 
 import json
+import math
+from itertools import takewhile
 
+import mujoco
 import pytest
 
+from tests.harness.jobs.job import TABLE, fixed, loose
+from tests.support.cameras import write
 from tests.support.in_process import in_process
 from tests.support.stack import codes_of
 
@@ -50,3 +55,23 @@ def test_a_grasp_that_always_misses_is_tried_three_times(tmp_path):
         result = stack.agent("submit_task", instruction="pick up carton_1", execute=True)
         assert (result["status"], codes_of(result)) == ("failed", {"grasp_failed"})
         assert stack.simulation.arms[0].vacuum.switchings == 6
+
+
+def test_a_placement_that_the_real_grasp_does_not_suit_is_planned_anew(tmp_path):
+    walls = [fixed(f"wall_{y}", "box", (0.02, 0.4, 0.15), x, 0.25) for y, x in enumerate((0.43, 0.57))]
+    scene = {
+        "format": 1,
+        "complete": True,
+        "objects": [TABLE, loose("can", "cylinder", (0.05, 0.02), 0.5, -0.2), *walls],
+    }
+    with in_process(tmp_path, scene=write(tmp_path / "slot.yaml", scene)) as stack:
+        plan = stack.agent("submit_task", steps=[{"skill": "place", "object": "can", "position": [0.5, 0.25]}])
+        for chunk in takewhile(lambda chunk: not chunk["summary"].startswith("carry"), plan["chunks"]):
+            stack.agent.do("execute_chunk", plan_id=plan["plan_id"], chunk_id=chunk["chunk_id"])
+        # The can sinks and spins. The planned move would ram it down, and at the planned yaw the hand hits the walls.
+        joint = stack.simulation.data.joint(stack.simulation.model.body("object:can").jntadr[0])
+        joint.qpos[2] -= 0.006
+        mujoco.mju_quatIntegrate(joint.qpos[3:], [0.0, 0.0, 1.0], math.pi / 2)
+        result = stack.agent.do("execute_plan", plan_id=plan["plan_id"])
+        assert result["plan_id"] != plan["plan_id"]
+        assert stack.truth("can").pose.position == pytest.approx((0.5, 0.25, 0.025), abs=0.003)

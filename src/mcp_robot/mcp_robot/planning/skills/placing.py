@@ -45,8 +45,8 @@ from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.gripper import load_offset
 from mcp_robot.planning.skills.letting_go import RELEASE_GAP, must_be_felt, release_gap, taken, too_weak, touch_down
 from mcp_robot.planning.skills.room import Room
+from mcp_robot.planning.skills.setting_down import way_in_and_out
 from mcp_robot.planning.skills.spots import Spot, spot_at, spots
-from mcp_robot.planning.skills.ways import SHARES, ways_up
 from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
 from mcp_robot.safety.verifier.release import ReleaseSite
 
@@ -56,8 +56,6 @@ _DROPS = (0.02, 0.04, 0.06, 0.08, 0.097)
 _ROOM_FOR_A_GUESS = 0.006
 # Where the fingers cannot open fully, they open by one of these widths (m).
 OPEN_BY = (0.02, 0.008)
-# A fixed finger that would rub on the object as it retreats also moves this far (m) aside.
-_OFF_A_FIXED_FINGER = 0.002
 # An object is squared with a support that is no more than this times its own size.
 _STACKED_WITHIN = 4.0
 # An arm of few joints may miss a yaw that was asked for by this many radians, and any other by the second.
@@ -263,10 +261,13 @@ class Placing:
             self._hazards += too_weak(site, landing, gap - way.drop) or hazards
             return None
         tool = dot(shifted(way.resting, UP * gap), self._to_tool)
-        if (moves := self._way_in_and_out(way, tool, opening)) is None:
+        name, support, width = self._item.name, way.spot.support.name, VACUUM_OFF if self._group.suction else opening
+        emptied = with_robot(
+            with_object_at(context.snapshot, name, self._at_rest(way)), held=None, gripper_width=opening
+        )
+        if (moves := way_in_and_out(context, self._room, way.spot, tool, emptied)) is None:
             return None
         inwards, posture, away, end = moves
-        name, support, width = self._item.name, way.spot.support.name, VACUUM_OFF if self._group.suction else opening
         # The goals are the object's, so that a chunk mapped again uses the grasp as it was measured.
         first, *between, last = (dot(pose, inverse(self._to_tool)) for pose in (*inwards, tool))
         chunks = [
@@ -277,53 +278,13 @@ class Placing:
             ActionChunk(kind="grip", summary=f"release {name}", width=width, effect="release", object=name),
             context.straight("retreat", away, placement=self._placement(way)),
         ]
-        emptied = with_robot(
-            with_object_at(context.snapshot, name, self._at_rest(way)), held=None, gripper_width=opening
-        )
         return Option(tuple(chunks[way.spot.is_beneath :]), with_arm_at(emptied, away, end))
-
-    def _way_in_and_out(self, way: _Way, tool: Array, opening: float) -> tuple[list[Array], Array, Array, Array] | None:
-        """Returns the tool's poses before `tool` and the posture at the first, then those at the retreat's end."""
-        context, room, stand_off = self._context, self._room, self._context.stand_off
-        rim = top(way.spot.support) - way.spot.point[2] if way.spot.support.is_container else 0.0
-        height = max(stand_off, rim + stand_off / 2)
-        if way.spot.is_beneath:
-            ways: Iterator[list[Array]] = iter([[context.tool_pose]])
-        else:
-            ways = itertools.islice(ways_up(room, tool, self._width, height, stand_off), 3)
-        for inwards in (poses[::-1] for poses in ways):
-            for posture in room.postures(inwards[0], self._width):
-                down = room.followed(posture, [*inwards[1:], tool], self._width)
-                if (
-                    down is not None
-                    and room.is_clear(down, opening)
-                    and (out := self._retreat(way, tool, down, opening))
-                ):
-                    return inwards, posture, *out
-        return None
 
     def _at_rest(self, way: _Way) -> Pose:
         """Returns the object's pose once it is let go. One that leans a little rights itself."""
         there = self._item.but(pose=to_pose(way.resting))
         landing = self._site.landing(there) if "leaning" in self._attitudes else None
         return landing.item.pose if landing else there.pose
-
-    def _retreat(self, way: _Way, tool: Array, posture: Array, opening: float) -> tuple[Array, Array] | None:
-        context = self._context
-        put = with_object_at(context.snapshot, self._item.name, self._at_rest(way))
-        emptied = with_arm_at(with_robot(put, held=None, gripper_width=opening), tool, posture)
-        room = Room(replace(context, snapshot=emptied)).leaving(tool, posture, opening)
-        sides = [np.zeros(3)]
-        if self._group.gripper and self._group.hand.fixed_finger:
-            sides.append(dot(tool[:3, :3], self._group.gripper.opens_along) * _OFF_A_FIXED_FINGER)
-        for side, share in itertools.product(sides, SHARES[:-1]):
-            away = shifted(tool, -tool[:3, 2] * share * context.stand_off - side)
-            if (
-                room.fits_along(tool, away, opening, True)
-                and (end := room.followed(posture, [away], opening)) is not None
-            ):
-                return away, end
-        return None
 
     def _placement(self, way: _Way) -> Placement:
         step, support = self._step, way.spot.support
