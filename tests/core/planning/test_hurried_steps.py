@@ -70,3 +70,11 @@ def test_a_search_ends_at_once_when_nobody_waits_for_it():
     with pytest.raises(Refusal, match="cancelled"):
         plan_actions(bodies_of(), steps, snapshot_of(bodies_of(), [TABLE, CUBE]), 0.5, checkpoint=checkpoint)
     assert len(calls) == 1
+
+
+@pytest.mark.parametrize(("x", "cause"), [(0.7, "cannot reach"), (0.2, "too few joints")])
+def test_an_arm_of_five_joints_is_blamed_only_for_a_pour_that_is_in_reach(x, cause):
+    cup = thing("cup", "cylinder", (0.06, 0.016), (0.3, -0.05, 0.03), wall=0.002, graspable=True, mass=0.02)
+    bowl = thing("bowl", "cylinder", (0.03, 0.06), (x, 0.15, 0.015), wall=0.003)
+    with pytest.raises(Refusal, match=cause):
+        plan_of(bodies_of("so101"), snapshot_of(bodies_of("so101"), [TABLE, cup, bowl]), "pour the cup into the bowl")

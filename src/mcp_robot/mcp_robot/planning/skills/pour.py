@@ -10,7 +10,7 @@ from mcp_robot.contracts.arguments import Text
 from mcp_robot.contracts.planning import ActionChunk, Placement, Subgoal
 from mcp_robot.contracts.violations import Refusal, Violation, refusal
 from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.shapes import own_up
+from mcp_robot.model.geometry.shapes import own_up, radius_of
 from mcp_robot.model.geometry.transforms import (
     UP,
     Array,
@@ -112,6 +112,12 @@ class _Tipping:
                 about = rotation_about(UP, turn)
                 yield f"side{index}turn{turn:.2f}", dot(about, rotation), dot(about, heading)
 
+    def _nearest_tool_pose(self) -> Array:
+        """Returns a pose that is as near to the base as the tool could be with the lip over the target."""
+        mouth = Cavity.of(self._target).mouth + UP * _LEAST_HEIGHT
+        nearer = radius_of(self._target) + 2 * radius_of(self._item)
+        return transform(mouth * (1.0 - nearer / max(norm(mouth), 2 * nearer)))
+
     def options(self) -> Iterator[Option]:
         context, item, hazards, found = self._context, self._item, list[Violation](), False
         lever, state = norm(load_offset(context.bodies.group, context.snapshot)), context.snapshot.robot
@@ -120,6 +126,10 @@ class _Tipping:
             raise refusal(
                 "unsupported", f"{item.name} would pivot as it tips. Grip it nearer to its centre, or harder."
             )
+        if not self._room.is_within_reach(over := self._nearest_tool_pose()):
+            next(self._room.postures(over, self._width, math.pi), None)
+            raise Hopeless(self._room.refusal_to(task).violations)
+        has_a_safe_arc = False
         for label, upright, heading in self._ways():
             if context.effort.left <= 0 or self._pouring.covered_mouth(context.tool_pose):
                 break
@@ -129,6 +139,7 @@ class _Tipping:
                     break
                 tools = [dot(pose, self._to_tool) for pose in poses]
                 if not (unsafe := self._pouring.hazards(tools[1:], _HEIGHT_STEP / 2)):
+                    has_a_safe_arc = True
                     if option := self._option(poses, tools, label):
                         found = True
                         yield option
@@ -136,7 +147,7 @@ class _Tipping:
                 hazards = hazards or unsafe
         if not found:
             hazards = hazards or self._pouring.covered_mouth(context.tool_pose)
-            if len(context.bodies.group.joint_names) < FULL_FREEDOM:
+            if has_a_safe_arc and len(context.bodies.group.joint_names) < FULL_FREEDOM:
                 message = f"This arm has too few joints to turn its hand as it must, to {task} without spilling."
                 raise refusal("unreachable", message, bodies=(item.name, self._target.name))
             raise Refusal(hazards) if hazards else self._room.refusal_to(task)
