@@ -16,7 +16,7 @@ from mcp_robot.model.vehicles.map_frame import frame_at, in_map
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap, radius_of_the_robot
 from mcp_robot.planning.decomposer import first_stage
 from mcp_robot.planning.local import local_pipeline
-from mcp_robot.planning.stages import next_stage
+from mcp_robot.planning.stages import next_stage, parkings_with
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
 from mcp_robot.safety.verifier.load_under_way import gentle_share, needed_grip
 from mcp_robot.world.world_model import WorldModel
@@ -54,6 +54,13 @@ def test_it_parks_picks_draws_the_can_in_parks_and_places(fetch):
     assert tilt_of(carrying.held_object) < 0.01 and radius_of_the_robot(TIAGO, carrying) < 0.45
     x, y, z = end["can"].pose.position
     assert abs(x) < 0.55 and abs(y + 1.8) < 0.35 and z == pytest.approx(0.76, abs=0.002)
+
+
+def test_a_base_that_keeps_arriving_amiss_parks_three_times(fetch):
+    (park, _), (pick, _), *_ = fetch
+    assert [parkings_with(park, before) for before in range(3)] == [1, 2, 3] and parkings_with(pick, 3) == 0
+    with pytest.raises(Refusal, match="has parked 3 times, and can is still not ahead"):
+        parkings_with(park, 3)
 
 
 def test_a_place_is_in_the_map():

@@ -4,12 +4,13 @@ import math
 
 from mcp_robot.contracts.execution import Plan, RunResult
 from mcp_robot.contracts.planning import Request, Subgoal, TrajectoryChunk
+from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import RobotState, Snapshot
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.planning.options import another_option_may_help
 from mcp_robot.planning.skills.empty import doubts_in, left_in
 
-# A grasp that finds nothing, or a placement that the real grasp does not suit, is tried again this many times at most.
+# A missed grasp, a placement that the real grasp does not suit, or parking is tried again this many times at most.
 MOST_RETRIES = 2
 # Within these metres of its grasp, a thing has been lifted no further than to weigh it.
 _AT_THE_GRASP = 0.015
@@ -83,6 +84,19 @@ def another_placement(plan: Plan, chunk: TrajectoryChunk, now: Snapshot) -> Requ
 
 def next_stage(plan: Plan) -> Request | None:
     return Request(steps=plan.later, speed=plan.request.speed) if plan.later else None
+
+
+def parkings_with(plan: Plan, before: int) -> int:
+    """Returns how many stages in a row have parked, this one included. Refuses if the base keeps arriving amiss."""
+    if (park := next((step for step in plan.subgoals if step.skill == "park"), None)) is None:
+        return 0
+    if before > MOST_RETRIES:
+        message = (
+            f"The base has parked {before} times, and {park.target or 'the place'} is still not ahead and in reach. "
+            "Drive up to it with navigate_to, or have the operator check the base's localisation."
+        )
+        raise refusal("unreachable", message, bodies=(park.target,) if park.target else ())
+    return before + 1
 
 
 def unseen_effects(robot: RobotModel, plan: Plan) -> list[str]:

@@ -23,6 +23,7 @@ from mcp_robot.planning.stages import (
     another_try,
     missed_pick,
     next_stage,
+    parkings_with,
     refused_placement,
     unseen_effects,
     way_back,
@@ -81,6 +82,7 @@ class Runner:
         self._tiers, self._dispatcher, self._id, self._announce = tiers, dispatcher, run_id, announce
         self._state: RobotState | None = None
         self._plan_id: str | None = None
+        self._parkings = 0
 
     def run(self, call: Run) -> RunResult:
         if call.request is None:
@@ -177,6 +179,7 @@ class Runner:
     def _plan(self, request: Request, snapshot: Snapshot) -> Plan:
         answers: list[Answer] = []
         plan = noting(self._dispatcher.pipeline, answers).plan(request, snapshot)
+        self._parkings = parkings_with(plan, self._parkings)
         self._tiers.journal.save_plan(plan, Provenance(setup=self._tiers.setup, answers=tuple(answers)))
         return plan
 
