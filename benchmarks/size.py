@@ -14,7 +14,8 @@ _PARTS = {
     "kernels, contracts and runtime": r"\.(kernels|contracts|runtime|errors)\b",
     "loaders": r"\.(description|model\.(parts|link_tree|kinematic_tree|stroke_fitting))\b",
     "what only a vehicle needs": r"\.vehicles\b",
-    "the checks, their proofs and the certificates": r"\.safety\b",
+    "handling objects: its checks and its models": r"\.(handling|objects)\b",
+    "the checks on motion, their proofs and the certificates": r"\.safety\b",
     "the model that those are about": r"\.model\b",
 }
 

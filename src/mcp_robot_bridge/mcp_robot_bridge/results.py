@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from mcp_robot.contracts.execution import ChunkSummary, Outcome, Question, RunResult, RunStatus
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import RobotState, SceneObject, Snapshot, VehicleState
-from mcp_robot.model.geometry.shapes import origin_pose
+from mcp_robot.model.geometry.mesh_origin import origin_pose
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import yaw_of
 from mcp_robot_bridge.tool import Result

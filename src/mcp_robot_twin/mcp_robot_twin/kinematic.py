@@ -8,8 +8,16 @@ import mujoco
 import numpy as np
 
 from mcp_robot.contracts.world import SceneObject
-from mcp_robot.model.geometry.shapes import centre_pose, dropped, origin_pose
-from mcp_robot.model.geometry.transforms import Array, inverse, shifted, to_matrix, to_pose
+from mcp_robot.model.geometry.mesh_origin import centre_pose, origin_pose
+from mcp_robot.model.geometry.shapes import bottom, support_below
+from mcp_robot.model.geometry.transforms import (
+    UP,
+    Array,
+    inverse,
+    shifted,
+    to_matrix,
+    to_pose,
+)
 from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.pouring import carried_along
 from mcp_robot_twin.arm import Joints, SimulatedArm
@@ -23,6 +31,14 @@ _MAX_ADVANCES = 200
 # A jump is followed in steps of this many seconds, to find what the fingers push on the way.
 _PUSH_STEP = 0.02
 _GLIDE_NS = 20_000_000
+
+
+def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
+    """Returns the object as it lies after falling straight down on to whatever is under it."""
+    support = support_below((other for other in objects if other.name != item.name), np.array(item.pose.position))
+    if support is None:
+        return item
+    return item.but(pose=to_pose(shifted(to_matrix(item.pose), UP * (support[0] - bottom(item)))))
 
 
 class KinematicSimulation(Simulation):

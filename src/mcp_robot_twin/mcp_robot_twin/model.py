@@ -14,7 +14,8 @@ from mcp_robot.description.meshes import convex_parts
 from mcp_robot.description.robot_loader import LoadedRobot
 from mcp_robot.description.scene_file import GROUND, SceneItem
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.geometry.shapes import inertia, origin_pose, solids
+from mcp_robot.model.geometry.mesh_origin import origin_pose
+from mcp_robot.model.geometry.shapes import inertia, solids
 from mcp_robot.model.geometry.transforms import GRAVITY, to_pose
 from mcp_robot.model.group import Group
 from mcp_robot.model.parts.suction import Suction

@@ -33,6 +33,12 @@ def test_what_lets_the_robot_move_adds_only_threads_and_a_clock(folder):
     assert [name for name in imported if not re.match(f"{TRUSTED}|{LIBRARIES}|{PURE}|{WITH_TIME}", name)] == []
 
 
+def test_the_proofs_about_motion_can_be_read_without_the_handling_of_objects():
+    files = [file for file in files_of("safety/verifier") if not {"handling", "vehicles"} & {*file.parts[-2:]}]
+    users = [file for file in files if any(".handling." in name for name in imports_of(file))]
+    assert users == [CORE / "safety/verifier/checks/__init__.py"]
+
+
 def test_the_readme_lists_every_file_of_the_safety_package_and_no_other():
     named = set(re.findall(r"\]\(([\w/.]+\.py)\)", README))
     assert [name for name in named if not (CORE / "safety" / name).is_file()] == []

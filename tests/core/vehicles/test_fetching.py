@@ -18,7 +18,7 @@ from mcp_robot.planning.decomposer import first_stage
 from mcp_robot.planning.local import local_pipeline
 from mcp_robot.planning.stages import next_stage, parkings_with
 from mcp_robot.safety.filters.vehicle.filter import VehicleFilter
-from mcp_robot.safety.verifier.load_under_way import gentle_share, needed_grip
+from mcp_robot.safety.verifier.handling.load_under_way import gentle_share, needed_grip
 from mcp_robot.world.world_model import WorldModel
 from tests.support.core import after_plan, bodies_of, codes, plan_of, scene_objects, thing
 from tests.support.vehicles import standing

@@ -14,7 +14,8 @@ from mcp_robot.description.decomposition.loader import object_mesh
 from mcp_robot.description.packages import locate
 from mcp_robot.description.yaml_file import YamlFile
 from mcp_robot.errors import ConfigError
-from mcp_robot.model.geometry.shapes import centre_pose, piece
+from mcp_robot.model.geometry.mesh_origin import centre_pose
+from mcp_robot.model.geometry.shapes import piece
 from mcp_robot.model.parts.file_limits import MAX_PIECES_IN_A_SCENE, require_within
 from mcp_robot.model.parts.ros_names import RosName
 from mcp_robot.model.parts.units import LONGEST, as_millimetres, metres, radians

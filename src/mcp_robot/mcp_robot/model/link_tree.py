@@ -10,7 +10,8 @@ import numpy as np
 
 from mcp_robot.errors import ConfigError, did_you_mean
 from mcp_robot.model.geometry.deterministic_math import dot, norm
-from mcp_robot.model.geometry.transforms import Array, from_rpy, inverse, rotation_about, to_rpy, transform
+from mcp_robot.model.geometry.rpy import from_rpy, to_rpy
+from mcp_robot.model.geometry.transforms import Array, inverse, rotation_about, transform
 
 
 @dataclass(frozen=True)

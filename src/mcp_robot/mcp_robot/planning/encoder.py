@@ -1,7 +1,7 @@
 """Tier 3: chooses how hard to grip, and how hard the held object may then be accelerated.
 
 Grip force is the normal force on each pad. The figures here are for the worst direction of the acceleration. The
-verifier judges the real one, by safety/verifier/hold.py.
+verifier judges the real one, by safety/verifier/handling/hold.py.
 """
 
 import itertools
@@ -20,7 +20,7 @@ from mcp_robot.model.objects.containers import DEFAULT_MAX_TILT, laden
 from mcp_robot.model.parts.profile import Gripper
 from mcp_robot.model.parts.suction import Suction
 from mcp_robot.model.robot import RobotModel
-from mcp_robot.safety.verifier.hold import (
+from mcp_robot.safety.verifier.handling.hold import (
     CUP_COMBINED,
     FRAGILE_SHARE,
     HOLD_SAFETY,

@@ -30,7 +30,7 @@ from mcp_robot.planning.motion_planning.timing import TimeParameterization
 from mcp_robot.planning.motion_planning.upright import Upright
 from mcp_robot.runtime import ids
 from mcp_robot.runtime.determinism import DeterministicRNG
-from mcp_robot.safety.verifier.tilt import LoadTilt
+from mcp_robot.safety.verifier.handling.tilt import LoadTilt
 
 # Each search is the index of an IK solution and a share of the padding. A tight passage needs the smaller share.
 _SEARCHES = ((0, 1.0), (0, 0.3), (1, 0.3))

@@ -4,7 +4,7 @@ from mcp_robot.contracts.execution import Plan
 from mcp_robot.contracts.planning import Request, Subgoal
 from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.objects.supports import standing_objects
-from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
+from mcp_robot.safety.verifier.handling.hold import WEIGHING_LIFT
 
 
 def way_back_down(plan: Plan, snapshot: Snapshot) -> Request | None:

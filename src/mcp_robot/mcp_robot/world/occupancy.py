@@ -4,7 +4,7 @@ A point stays until a camera sees through its place, or the object that it lies 
 says removes one.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -12,12 +12,22 @@ from mcp_robot.contracts.world import Clutter, SceneObject
 from mcp_robot.model.collision_model import CollisionModel
 from mcp_robot.model.geometry.shapes import outline
 from mcp_robot.model.geometry.transforms import Array, Indices, Mask, vector
-from mcp_robot.model.objects.clutter import within
 from mcp_robot.model.objects.resting import can_roll
 from mcp_robot.world.bounding_boxes import enclosing
 from mcp_robot.world.point_clouds import NOBODY, owners, standing
 
 _MOST_BOXES, _MOST_BOXES_OF_AN_OBJECT = 200, 24
+
+
+def within(points: Array, groups: Iterable[Clutter]) -> Mask:
+    """Whether each point is in one of the boxes."""
+    inside, order = np.zeros(len(points), dtype=bool), points[:, 0].argsort()
+    x, y, z = np.ascontiguousarray(points[order].T)
+    for lower, upper in np.reshape([number for group in groups for number in group.boxes], (-1, 2, 3)):
+        slab = slice(x.searchsorted(lower[0]), x.searchsorted(upper[0], "right"))
+        is_within = (lower[1] <= y[slab]) & (y[slab] <= upper[1]) & (lower[2] <= z[slab]) & (z[slab] <= upper[2])
+        inside[order[slab][is_within]] = True
+    return inside
 
 
 def _filled(item: SceneObject) -> SceneObject:

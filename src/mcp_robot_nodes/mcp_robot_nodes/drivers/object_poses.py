@@ -11,7 +11,7 @@ from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose
 from mcp_robot.description.scene_file import SceneItem
 from mcp_robot.model.geometry.deterministic_math import dot
-from mcp_robot.model.geometry.shapes import centre_pose
+from mcp_robot.model.geometry.mesh_origin import centre_pose
 from mcp_robot.model.geometry.transforms import Array, inverse, to_pose
 from mcp_robot.model.parts.profile import Profile
 from mcp_robot_ros.latest import SENSOR_QOS, Fresh, Latest

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from mcp_robot.contracts.violations import refusal
 from mcp_robot.contracts.world import Pose, Snapshot
-from mcp_robot.model.geometry.shapes import centre_pose
+from mcp_robot.model.geometry.mesh_origin import centre_pose
 from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.posture import idle_joints, measured_posture
 from mcp_robot.model.reading import Reading

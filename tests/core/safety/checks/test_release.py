@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 from mcp_robot.model.geometry.transforms import to_matrix
 from mcp_robot.model.objects.containers import is_inside
 from mcp_robot.model.objects.supports import gap_between
-from mcp_robot.safety.verifier.release import ReleaseSite
+from mcp_robot.safety.verifier.handling.release import ReleaseSite
 from mcp_robot.safety.verifier.verify import verify_chunk
 from tests.core.safety.checks.support import TABLE, margin, only
 from tests.support.core import after_tasks, bodies_of, grip_chunk, plan_of, scene_objects, snapshot_of, thing

@@ -9,9 +9,9 @@ from mcp_robot.contracts.execution import Outcome
 from mcp_robot.contracts.planning import Placement
 from mcp_robot.model.objects.supports import gap_between
 from mcp_robot.safety.monitors.postconditions import as_confirmed
-from mcp_robot.safety.verifier.checks.release import Release
+from mcp_robot.safety.verifier.checks.handling.release import Release
+from mcp_robot.safety.verifier.handling.release import ReleaseSite
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.safety.verifier.release import ReleaseSite
 from tests.core.safety.checks.support import TABLE
 from tests.core.world.perception.table import SeenTable
 from tests.core.world.test_grasp_estimation import Hand

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from mcp_robot.model.objects.clutter import within
 from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
-from mcp_robot.safety.verifier.release import ReleaseSite
+from mcp_robot.safety.verifier.handling.release import ReleaseSite
 from mcp_robot.safety.verifier.verify import verify
+from mcp_robot.world.occupancy import within
 from mcp_robot.world.perception.scan import Scan
 from mcp_robot.world.perception.survey import survey
 from tests.core.safety.checks.support import TABLE, posture_at

@@ -19,7 +19,7 @@ from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstrain
 from mcp_robot.safety.filters.arm.loads import weight_of_payload
 from mcp_robot.safety.filters.arm.safety_filter import SafetyFilter
 from mcp_robot.safety.monitors.streaming import StreamMonitor
-from mcp_robot.safety.verifier.hold import must_be_weighed, not_weighed, reasons_to_stay
+from mcp_robot.safety.verifier.handling.hold import must_be_weighed, not_weighed, reasons_to_stay
 
 
 class ArmSteering(Steering[CollisionConstraint]):

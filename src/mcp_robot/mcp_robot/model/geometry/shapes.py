@@ -10,16 +10,14 @@ import numpy as np
 from mcp_robot.contracts.base import Floats
 from mcp_robot.contracts.limits import MAX_OBJECTS
 from mcp_robot.contracts.meshes import Mesh
-from mcp_robot.contracts.world import Pose, SceneObject, Shape
+from mcp_robot.contracts.world import SceneObject, Shape
 from mcp_robot.model.geometry.deterministic_math import cos, dot, norm, norms, sin
 from mcp_robot.model.geometry.polytope import Polytope, polytope_of
 from mcp_robot.model.geometry.transforms import (
     UP,
     Array,
     rotation_about,
-    shifted,
     to_matrix,
-    to_pose,
     transform,
     vector,
 )
@@ -149,20 +147,6 @@ def own_up(item: SceneObject) -> Array:
     return np.array(item.mesh.up) if item.mesh else UP
 
 
-def origin_pose(item: SceneObject) -> Pose:
-    """Its pose as scene files, trackers and tools give it. For a mesh, that is the pose of the file's origin."""
-    if item.mesh is None:
-        return item.pose
-    return item.pose.but(position=vector(dot(to_matrix(item.pose)[:3], (*item.mesh.origin, 1.0))))
-
-
-def centre_pose(item: SceneObject, origin: Pose) -> Pose:
-    """Converts a pose from the form of `origin_pose` to that of `item.pose`."""
-    if item.mesh is None:
-        return origin
-    return origin.but(position=vector(origin.position - dot(to_matrix(origin)[:3, :3], item.mesh.origin)))
-
-
 def _exposed_tops(item: SceneObject, point: Array) -> list[float]:
     frame = to_matrix(item.pose)
     local = dot(frame[:3, :3].T, np.array([point[0], point[1], 0.0]) - frame[:3, 3])
@@ -188,14 +172,6 @@ def support_below(objects: Iterable[SceneObject], point: Array) -> tuple[float, 
     """Returns the height of the highest surface under a point and the object that it belongs to, or None."""
     surfaces = [(height, item) for item in objects for height in surface_heights(item, point) if height <= point[2]]
     return max(surfaces, key=lambda surface: surface[0], default=None)
-
-
-def dropped(item: SceneObject, objects: tuple[SceneObject, ...]) -> SceneObject:
-    """Returns the object as it lies after falling straight down on to whatever is under it."""
-    support = support_below((other for other in objects if other.name != item.name), np.array(item.pose.position))
-    if support is None:
-        return item
-    return item.but(pose=to_pose(shifted(to_matrix(item.pose), UP * (support[0] - bottom(item)))))
 
 
 def inertia(item: SceneObject) -> Array:

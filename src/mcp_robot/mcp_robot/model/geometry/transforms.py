@@ -73,19 +73,6 @@ def about_the_vertical(matrix: Array, pivot: Array, angle: float) -> Array:
     return dot(transform(pivot - dot(rotation, pivot), rotation), matrix) if angle else matrix
 
 
-def from_rpy(angles: Sequence[float]) -> Array:
-    """Roll, pitch and yaw about fixed axes, as in a URDF."""
-    roll, pitch, yaw = map(rotation_about, np.eye(3), angles)
-    return dot(yaw, pitch, roll)
-
-
-def to_rpy(matrix: Array) -> Vector:
-    """Returns roll, pitch and yaw. The yaw is taken out first, which keeps the result exact at gimbal lock."""
-    yaw = atan2(float(matrix[1, 0]), float(matrix[0, 0]))
-    rest = dot(rotation_about(UP, -yaw), matrix[:3, :3]).tolist()
-    return atan2(-rest[1][2], rest[1][1]), atan2(-rest[2][0], rest[0][0]), yaw
-
-
 def angle_between(first: Array, second: Array) -> float:
     """The angle of the rotation that takes one transform's axes to the other's."""
     chord = norm(first[:3, :3] - second[:3, :3]) / math.sqrt(8.0)

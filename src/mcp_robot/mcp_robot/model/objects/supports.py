@@ -221,3 +221,8 @@ def loose_riders(objects: Sequence[SceneObject], item: SceneObject) -> list[Scen
     contents, supports = contents_of(item, objects), Supports(objects)
     riders = (rider for carrier in (item, *contents) for rider in supports.upon(carrier))
     return [rider for rider in dict.fromkeys(riders) if rider not in contents and rider.name != item.name]
+
+
+def sliding_friction(snapshot: Snapshot, item: SceneObject) -> float:
+    """Returns the object's coefficient of friction, or its support's if that is greater."""
+    return max(other.friction for other in (item, *Supports(snapshot.objects).under(item)))

@@ -18,7 +18,7 @@ from mcp_robot.model.geometry.transforms import Array
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.planning.motion_planning.clearance import Clearance
 from mcp_robot.planning.motion_planning.spline import LEAD_IN, shares_of_limits, spline_trajectory
-from mcp_robot.safety.verifier.hold import HOLD_SAFETY, lasting_grip, load_on
+from mcp_robot.safety.verifier.handling.hold import HOLD_SAFETY, lasting_grip, load_on
 
 _SHORTEST_INTERVAL = 0.04
 _MOST_INTERVALS = 250

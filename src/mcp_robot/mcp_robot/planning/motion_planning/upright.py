@@ -6,7 +6,7 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.kernels.planning import ik
 from mcp_robot.model.geometry.transforms import UP, Array
 from mcp_robot.model.kinematics import Kinematics
-from mcp_robot.safety.verifier.tilt import LoadTilt
+from mcp_robot.safety.verifier.handling.tilt import LoadTilt
 
 # A path uses this share of the tilt. The rest is for the acceleration, which the contents feel as more.
 _SHARE = 0.4

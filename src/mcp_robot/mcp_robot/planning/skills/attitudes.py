@@ -25,7 +25,7 @@ from mcp_robot.model.objects.containers import Cavity
 from mcp_robot.model.objects.resting import footings, levelled
 from mcp_robot.planning.skills.base import Hopeless
 from mcp_robot.planning.skills.grasps import steepest_closing
-from mcp_robot.safety.verifier.release import would_topple
+from mcp_robot.safety.verifier.handling.release import would_topple
 
 # At a release, the hand may point upwards by the first sine. The line between its fingers may be steeper by the second
 # than at a grasp, as an object turns a little while it is gripped.

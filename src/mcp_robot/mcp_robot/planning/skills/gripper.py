@@ -19,7 +19,7 @@ from mcp_robot.planning.grammar import FORCE, HAND
 from mcp_robot.planning.skills.base import Option, PlanningContext
 from mcp_robot.planning.skills.skill import BuiltInSkill
 from mcp_robot.safety.verifier.command_validation import require_width
-from mcp_robot.safety.verifier.hold import WEIGHING_LIFT, must_be_weighed
+from mcp_robot.safety.verifier.handling.hold import WEIGHING_LIFT, must_be_weighed
 
 
 def load_offset(group: Group, holding: Snapshot) -> Floats:

@@ -10,7 +10,7 @@ from mcp_robot.model.objects.supports import Landing
 from mcp_robot.planning.skills.base import PlanningContext
 from mcp_robot.planning.skills.spots import Spot
 from mcp_robot.safety.verifier.allowed_collisions import fragile_gap
-from mcp_robot.safety.verifier.release import ReleaseSite
+from mcp_robot.safety.verifier.handling.release import ReleaseSite
 
 # The object is released this far (m) above the surface, so that an error in the grasp does not press it in.
 RELEASE_GAP = 0.001

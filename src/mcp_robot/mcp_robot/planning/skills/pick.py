@@ -11,14 +11,14 @@ from mcp_robot.contracts.arguments import Force, Positive, Quaternion, StrictArg
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import Pose
-from mcp_robot.model.objects.clutter import with_only_one_claim
 from mcp_robot.planning.grammar import FORCE
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
 from mcp_robot.planning.skills.gripper import set_width
 from mcp_robot.planning.skills.pinching import Pinching
 from mcp_robot.planning.skills.sealing import Sealing
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
-from mcp_robot.safety.verifier.sliding import burdens
+from mcp_robot.planning.skills.taking import with_only_one_claim
+from mcp_robot.safety.verifier.handling.sliding import burdens
 
 # So many grasps that keep well clear of other things come first. The search for them may try so many poses.
 _WARY_GRASPS, _WARY_EFFORT = 4, 200

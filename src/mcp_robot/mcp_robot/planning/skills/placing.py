@@ -47,8 +47,8 @@ from mcp_robot.planning.skills.letting_go import RELEASE_GAP, must_be_felt, rele
 from mcp_robot.planning.skills.room import Room
 from mcp_robot.planning.skills.setting_down import way_in_and_out
 from mcp_robot.planning.skills.spots import Spot, spot_at, spots
-from mcp_robot.safety.verifier.hold import WEIGHING_LIFT
-from mcp_robot.safety.verifier.release import ReleaseSite
+from mcp_robot.safety.verifier.handling.hold import WEIGHING_LIFT
+from mcp_robot.safety.verifier.handling.release import ReleaseSite
 
 # Where the hand does not fit into a container, a sturdy object may fall by one of these heights (m).
 _DROPS = (0.02, 0.04, 0.06, 0.08, 0.097)

@@ -34,7 +34,7 @@ from mcp_robot.planning.skills.gripper import load_offset
 from mcp_robot.planning.skills.place import with_any_grasp
 from mcp_robot.planning.skills.room import Room
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
-from mcp_robot.safety.verifier.spilling import Pouring
+from mcp_robot.safety.verifier.handling.spilling import Pouring
 
 # A container is tipped by this many radians at least, and by the second beyond what its contents need.
 _LEAST_TILT, _SURELY = 2.0, 0.12

@@ -20,7 +20,7 @@ from mcp_robot.planning.grammar import DIRECTION, LENGTH
 from mcp_robot.planning.skills.base import Option, PlanningContext, tool_frame
 from mcp_robot.planning.skills.room import Room
 from mcp_robot.planning.skills.skill import BuiltInSkill, MovingArguments
-from mcp_robot.safety.verifier.sliding import Pushed, burdens
+from mcp_robot.safety.verifier.handling.sliding import Pushed, burdens
 
 _DEFAULT_DISTANCE = 0.05
 _RUN_UP = 0.03

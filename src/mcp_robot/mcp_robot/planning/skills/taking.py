@@ -12,7 +12,6 @@ from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.contracts.world import SceneObject, Snapshot
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import Array, shifted, to_matrix
-from mcp_robot.model.objects.clutter import with_only_one_claim
 from mcp_robot.model.objects.supports import RESTING_GAP, Supports, gap_between
 from mcp_robot.model.prediction import with_arm_at
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext
@@ -20,12 +19,21 @@ from mcp_robot.planning.skills.grasps import Grasp
 from mcp_robot.planning.skills.gripper import load_offset
 from mcp_robot.planning.skills.room import Room
 from mcp_robot.planning.skills.ways import SHARES, way_up
-from mcp_robot.safety.verifier.checks.tilt import wedged_too_far
-from mcp_robot.safety.verifier.release import MAX_DROP
-from mcp_robot.safety.verifier.tilt import LoadTilt
+from mcp_robot.safety.verifier.checks.handling.tilt import wedged_too_far
+from mcp_robot.safety.verifier.handling.release import MAX_DROP
+from mcp_robot.safety.verifier.handling.tilt import LoadTilt
 
 # From this height (m) a sturdy object may still be released, whatever the arm's error.
 _HIGHEST_LIFT = MAX_DROP - 0.001
+
+
+def with_only_one_claim(snapshot: Snapshot, name: str) -> Snapshot:
+    """Returns the snapshot in which what is seen of the agent's other objects is an obstacle to the fingers too.
+
+    They may enter that slowly, but a thing that is partly hidden can be larger than was declared.
+    """
+    groups = (group if group.unseen or group.under == name else group.but(under=None) for group in snapshot.clutter)
+    return snapshot.but(clutter=tuple(groups))
 
 
 class Taking(ABC):

@@ -13,7 +13,7 @@ from mcp_robot.model.objects.containers import carried_names
 from mcp_robot.model.posture import posture_changes, posture_of
 from mcp_robot.model.robot import RobotModel
 from mcp_robot.model.vehicles.map_frame import drift_between, in_map
-from mcp_robot.safety.verifier.hold import lasting_grip
+from mcp_robot.safety.verifier.handling.hold import lasting_grip
 
 # Rounding in two snapshots can turn an object that stands still in the map by this many radians.
 _ROUNDED_TURN = 5e-6

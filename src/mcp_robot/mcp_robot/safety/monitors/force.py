@@ -3,15 +3,23 @@
 import numpy as np
 
 from mcp_robot.contracts.violations import Violation
+from mcp_robot.contracts.world import Snapshot
 from mcp_robot.model.geometry.transforms import GRAVITY
 from mcp_robot.model.group import Group
+from mcp_robot.model.objects.containers import contents_of
+from mcp_robot.model.objects.supports import mass_is_known
 from mcp_robot.model.reading import Reading
-from mcp_robot.safety.verifier.hold import known_mass
 from mcp_robot.safety.verifier.motion import Motion
 
 # A force of up to this many newtons counts as the sensor's noise.
 FORCE_NOISE = 1.0
 _ACCELERATION_STEP = 0.01
+
+
+def known_mass(snapshot: Snapshot) -> float:
+    """Returns the payload in kg that a monitor may expect. A mass that was only declared could hide a collision."""
+    load = snapshot.held_object, *contents_of(snapshot.held_object, snapshot.objects)
+    return sum(item.mass for item in load if item and mass_is_known(item))
 
 
 def excess_force(group: Group, time: float, force: float, limit: float, at_start: float) -> list[Violation]:

@@ -15,10 +15,9 @@ from mcp_robot.model.reading import Reading
 from mcp_robot.safety.authority.state_staleness import drifted
 from mcp_robot.safety.filters.arm.collision_constraint import CollisionConstraint
 from mcp_robot.safety.filters.arm.loads import weight_of_payload
-from mcp_robot.safety.monitors.force import FORCE_NOISE, excess_force
+from mcp_robot.safety.monitors.force import FORCE_NOISE, excess_force, known_mass
 from mcp_robot.safety.monitors.path import nearest_place
 from mcp_robot.safety.monitors.tracking import lost_grasp, stray_seal, tracking_errors
-from mcp_robot.safety.verifier.hold import known_mass
 
 # A drive interpolates between commands, so it is this many of them behind, besides the latency.
 _TICKS_BEHIND = 2

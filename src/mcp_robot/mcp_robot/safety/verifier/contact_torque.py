@@ -4,9 +4,9 @@ import numpy as np
 
 from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import GRAVITY, Array
+from mcp_robot.model.objects.supports import sliding_friction
 from mcp_robot.safety.verifier.continuous_collision import Sweep
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.safety.verifier.sliding import sliding_friction
 
 # A pair that is at most this many metres deeper than it began is only backing out.
 _DEEPER = 1e-6

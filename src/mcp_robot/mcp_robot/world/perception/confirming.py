@@ -9,9 +9,9 @@ from mcp_robot.contracts.world import Clutter, SceneObject
 from mcp_robot.model.geometry.shapes import Solid, outline, placed_solids, radius_of, span, top
 from mcp_robot.model.geometry.support_polygon import level_face
 from mcp_robot.model.geometry.transforms import UP, Array, Mask, angle_between, to_matrix, to_pose, transform
-from mcp_robot.model.objects.clutter import within
 from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.supports import Supports, moved
+from mcp_robot.world.occupancy import within
 from mcp_robot.world.perception.clusters import bounds_of, groups_of, with_its_back
 from mcp_robot.world.perception.scan import Scan, held_names
 from mcp_robot.world.point_clouds import NOBODY, owners, standing

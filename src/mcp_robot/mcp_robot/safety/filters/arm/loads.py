@@ -14,8 +14,9 @@ from mcp_robot.model.objects.containers import laden
 from mcp_robot.model.objects.payload import with_payload
 from mcp_robot.model.zmp import Balance
 from mcp_robot.safety.filters.arm.stopping_trajectory import UNLIMITED, Allowance, StoppingTrajectory
-from mcp_robot.safety.verifier.hold import GripLoad, known_mass, lasting_grip, load_on
-from mcp_robot.safety.verifier.tilt import LoadTilt
+from mcp_robot.safety.monitors.force import known_mass
+from mcp_robot.safety.verifier.handling.hold import GripLoad, lasting_grip, load_on
+from mcp_robot.safety.verifier.handling.tilt import LoadTilt
 
 # Commands use only a part of each limit. The rest is for the servos' corrections, and for what falls between samples.
 _TORQUE_SHARE = 0.85

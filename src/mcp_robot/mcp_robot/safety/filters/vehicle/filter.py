@@ -15,7 +15,7 @@ from mcp_robot.model.vehicles.landing import SPARE, landing_spot, obstacle_below
 from mcp_robot.model.vehicles.obstacle_map import ObstacleMap
 from mcp_robot.safety.filters.vehicle.motion_models import motion_model_of
 from mcp_robot.safety.verifier.checks.vehicles.tip_over import tipping, tucking
-from mcp_robot.safety.verifier.load_under_way import gentle_share
+from mcp_robot.safety.verifier.handling.load_under_way import gentle_share
 
 # Commands keep to this share of the speed limits. The rest is for the overshoot of the vehicle's own controller.
 SPEED_SHARE = 0.95

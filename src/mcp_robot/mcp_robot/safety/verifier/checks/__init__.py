@@ -2,21 +2,21 @@
 
 from mcp_robot.safety.verifier.checks.acceleration import AccelerationLimits
 from mcp_robot.safety.verifier.checks.base import Check
-from mcp_robot.safety.verifier.checks.closing import Centring, DeclaredStop
 from mcp_robot.safety.verifier.checks.collision import SceneCollision, SelfCollision
 from mcp_robot.safety.verifier.checks.contact_force import ContactForce
 from mcp_robot.safety.verifier.checks.continuity import Continuity
-from mcp_robot.safety.verifier.checks.grip_force import GripForce
-from mcp_robot.safety.verifier.checks.hold import Hold
+from mcp_robot.safety.verifier.checks.handling.closing import Centring, DeclaredStop
+from mcp_robot.safety.verifier.checks.handling.grip_force import GripForce
+from mcp_robot.safety.verifier.checks.handling.hold import Hold
+from mcp_robot.safety.verifier.checks.handling.pushing import Pushing
+from mcp_robot.safety.verifier.checks.handling.release import Release
+from mcp_robot.safety.verifier.checks.handling.sealing import Sealing
+from mcp_robot.safety.verifier.checks.handling.tilt import Tilt
 from mcp_robot.safety.verifier.checks.other_groups import OtherGroups
 from mcp_robot.safety.verifier.checks.position import PositionLimits
 from mcp_robot.safety.verifier.checks.posture import Posture
-from mcp_robot.safety.verifier.checks.pushing import Pushing
-from mcp_robot.safety.verifier.checks.release import Release
 from mcp_robot.safety.verifier.checks.rest import AtRest
-from mcp_robot.safety.verifier.checks.sealing import Sealing
 from mcp_robot.safety.verifier.checks.stability import Stability
-from mcp_robot.safety.verifier.checks.tilt import Tilt
 from mcp_robot.safety.verifier.checks.tool_speed import ToolSpeed
 from mcp_robot.safety.verifier.checks.torque import TorqueLimits
 from mcp_robot.safety.verifier.checks.unseen import UnseenSpace

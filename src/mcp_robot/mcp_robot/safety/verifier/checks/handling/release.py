@@ -1,7 +1,7 @@
 """Checks that a released object comes to rest, and that neither it nor anything under it is harmed.
 
-This rests on the model of a fall in verifier/release.py, and is no proof. The margin is the further height, in metres,
-that the object could fall without harm.
+This rests on the model of a fall in verifier/handling/release.py, and is no proof. The margin is the further height, in
+metres, that the object could fall without harm.
 """
 
 from mcp_robot.contracts.execution import Margin
@@ -10,9 +10,9 @@ from mcp_robot.model.collision_scene import separation
 from mcp_robot.model.geometry.transforms import UP
 from mcp_robot.model.objects.supports import Landing
 from mcp_robot.safety.verifier.checks.base import Check, Report
-from mcp_robot.safety.verifier.hold import unknown_load
+from mcp_robot.safety.verifier.handling.hold import unknown_load
+from mcp_robot.safety.verifier.handling.release import ReleaseSite
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.safety.verifier.release import ReleaseSite
 
 # Fingers squeeze only while they are told to close further than they can. A commanded width within this many metres of
 # the present one may let go.

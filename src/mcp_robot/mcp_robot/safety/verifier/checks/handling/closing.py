@@ -17,9 +17,9 @@ from mcp_robot.model.objects.supports import moved
 from mcp_robot.safety.verifier.checks.base import Check, Report
 from mcp_robot.safety.verifier.checks.collision import SceneCollision
 from mcp_robot.safety.verifier.checks.contact_force import ContactForce
-from mcp_robot.safety.verifier.hold import PAD_LEVER, grip_friction
+from mcp_robot.safety.verifier.handling.hold import PAD_LEVER, grip_friction
+from mcp_robot.safety.verifier.handling.sliding import burdens, goes_astray, strikes
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.safety.verifier.sliding import burdens, goes_astray, strikes
 
 # Soft contact takes up this many metres, so a smaller shift displaces nothing.
 _NEGLIGIBLE = 5e-5

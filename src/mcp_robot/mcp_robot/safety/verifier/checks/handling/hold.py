@@ -16,7 +16,7 @@ from mcp_robot.model.objects.containers import laden
 from mcp_robot.model.objects.supports import RESTING_GAP, standing_objects
 from mcp_robot.model.prediction import with_joints_at
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
-from mcp_robot.safety.verifier.hold import (
+from mcp_robot.safety.verifier.handling.hold import (
     HOLD_SAFETY,
     WEIGHING_LIFT,
     lasting_grip,
@@ -25,7 +25,7 @@ from mcp_robot.safety.verifier.hold import (
     not_weighed,
     reasons_to_stay,
 )
-from mcp_robot.safety.verifier.load_under_way import judged_share, needed_grip
+from mcp_robot.safety.verifier.handling.load_under_way import judged_share, needed_grip
 from mcp_robot.safety.verifier.motion import Motion
 
 # A move that only sets an object down may raise it by this many metres on the way.

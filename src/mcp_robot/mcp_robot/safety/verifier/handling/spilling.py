@@ -15,8 +15,8 @@ from mcp_robot.model.objects.containers import Cavity, contents_of, tilt_of
 from mcp_robot.model.objects.payload import in_tool
 from mcp_robot.model.objects.pouring import heading_of, lip_of
 from mcp_robot.model.objects.supports import Landing, standing_objects
+from mcp_robot.safety.verifier.handling.release import MAX_DROP, ReleaseSite
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.safety.verifier.release import MAX_DROP, ReleaseSite
 
 # The stream stays this far within the target's opening, besides the radius of what is poured.
 _WITHIN = 0.005

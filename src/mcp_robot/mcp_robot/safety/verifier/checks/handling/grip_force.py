@@ -10,7 +10,7 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.contracts.world import SceneObject
 from mcp_robot.model.parts.profile import MAX_GRIP_FORCE
 from mcp_robot.safety.verifier.checks.base import Check, Report
-from mcp_robot.safety.verifier.hold import FRAGILE_SHARE
+from mcp_robot.safety.verifier.handling.hold import FRAGILE_SHARE
 from mcp_robot.safety.verifier.motion import Motion
 
 # The opening is sampled at steps of this many metres. No finger is so thin that it could skip over an object.

@@ -59,12 +59,6 @@ def must_be_weighed(group: Group, item: SceneObject) -> bool:
     return not mass_is_known(item) and group.can_weigh
 
 
-def known_mass(snapshot: Snapshot) -> float:
-    """Returns the payload in kg that a monitor may expect. A mass that was only declared could hide a collision."""
-    load = snapshot.held_object, *contents_of(snapshot.held_object, snapshot.objects)
-    return sum(item.mass for item in load if item and mass_is_known(item))
-
-
 def not_weighed(item: SceneObject) -> Violation:
     message = (
         f"{item.name} has not been weighed, so the grip may be too weak. "

@@ -18,10 +18,10 @@ from mcp_robot.model.geometry.transforms import UP, Array, to_matrix
 from mcp_robot.model.objects.containers import contents_of
 from mcp_robot.model.objects.grasp import Fingers
 from mcp_robot.model.objects.resting import can_roll, footing_of
-from mcp_robot.model.objects.supports import Landing, Supports, loose_riders, moved
+from mcp_robot.model.objects.supports import Landing, Supports, loose_riders, moved, sliding_friction
 from mcp_robot.safety.verifier.allowed_collisions import top_of
-from mcp_robot.safety.verifier.hold import HOLD_SAFETY, grip_friction
-from mcp_robot.safety.verifier.release import ReleaseSite
+from mcp_robot.safety.verifier.handling.hold import HOLD_SAFETY, grip_friction
+from mcp_robot.safety.verifier.handling.release import ReleaseSite
 
 # A push may act at this share of the height at which it would just tip an object, and of the object's own height.
 _HEIGHT_SHARE = 0.8
@@ -41,11 +41,6 @@ _RUN_OUT = 0.1
 _FROM_THE_EDGE = 0.005
 _LOOK_EVERY = 0.01
 _NO_CLOSER = 2e-5
-
-
-def sliding_friction(snapshot: Snapshot, item: SceneObject) -> float:
-    """Returns the object's coefficient of friction, or its support's if that is greater."""
-    return max(other.friction for other in (item, *Supports(snapshot.objects).under(item)))
 
 
 def _slice(item: SceneObject, side: Array, length: float) -> SceneObject:

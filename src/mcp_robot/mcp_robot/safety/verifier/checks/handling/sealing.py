@@ -7,7 +7,7 @@ from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.objects.seal import Cup
 from mcp_robot.model.parts.suction import VACUUM_ON
 from mcp_robot.safety.verifier.checks.base import Check, Report
-from mcp_robot.safety.verifier.hold import FRAGILE_SHARE
+from mcp_robot.safety.verifier.handling.hold import FRAGILE_SHARE
 from mcp_robot.safety.verifier.motion import Motion
 
 

@@ -9,8 +9,8 @@ from mcp_robot.model.geometry.deterministic_math import atan2, norm
 from mcp_robot.model.geometry.transforms import GRAVITY
 from mcp_robot.model.kinematics import Kinematics
 from mcp_robot.model.vehicles.mobile_base_zmp import SHARES
-from mcp_robot.safety.verifier.hold import HOLD_SAFETY, lasting_grip, load_on
-from mcp_robot.safety.verifier.tilt import LoadTilt
+from mcp_robot.safety.verifier.handling.hold import HOLD_SAFETY, lasting_grip, load_on
+from mcp_robot.safety.verifier.handling.tilt import LoadTilt
 
 
 def _acceleration(kinematics: Kinematics, snapshot: Snapshot, share: float) -> float:

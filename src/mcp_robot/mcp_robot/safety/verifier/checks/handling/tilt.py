@@ -10,10 +10,10 @@ import numpy as np
 from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.safety.verifier.checks.base import Check, Report, slowing
-from mcp_robot.safety.verifier.load_under_way import felt_tilt, judged_share
+from mcp_robot.safety.verifier.handling.load_under_way import felt_tilt, judged_share
+from mcp_robot.safety.verifier.handling.spilling import spills
+from mcp_robot.safety.verifier.handling.tilt import LoadTilt
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.safety.verifier.spilling import spills
-from mcp_robot.safety.verifier.tilt import LoadTilt
 
 # A load that starts beyond its bound may end this many radians further, for the sensors' noise.
 _NOISE = 2e-4

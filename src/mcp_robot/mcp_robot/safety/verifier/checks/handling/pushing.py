@@ -8,9 +8,10 @@ from mcp_robot.contracts.execution import Margin
 from mcp_robot.contracts.violations import Violation
 from mcp_robot.model.geometry.deterministic_math import norm
 from mcp_robot.model.geometry.transforms import GRAVITY
+from mcp_robot.model.objects.supports import sliding_friction
 from mcp_robot.safety.verifier.checks.base import Check, Report
+from mcp_robot.safety.verifier.handling.sliding import Pushed, burdens, falls, goes_astray, strikes
 from mcp_robot.safety.verifier.motion import Motion
-from mcp_robot.safety.verifier.sliding import Pushed, burdens, falls, goes_astray, sliding_friction, strikes
 
 
 class Pushing(Check):

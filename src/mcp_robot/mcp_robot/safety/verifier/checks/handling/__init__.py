@@ -1,0 +1,1 @@
+"""The checks on handling objects. The proofs about the robot's own motion use none of them."""

@@ -1,0 +1,1 @@
+"""Models of what befalls the objects that a robot grips, carries, pushes, pours and lets go."""
