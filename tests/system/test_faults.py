@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.stack import codes_of
+from tests.support.stack import codes_of, eventually
 
 OPTIONS = ("--pace", 0)
 MOVE = {"positions": {"panda_joint1": 1.5, "panda_joint3": -0.8}}
@@ -34,7 +34,9 @@ def test_without_joint_states_the_arm_is_braked_and_no_state_is_claimed(stack, a
     assert "state" not in result
     assert "no sensor confirms" in result["violations"][-1]["message"]
     before = stack.twin()
-    assert codes_of(agent("move_to_joints", **MOVE)) == codes_of(agent("get_joint_state")) == {"stale_state"}
+    # Each node stretches its time-out by the load that it finds, so the world may give the sensor up after the adapter.
+    eventually(lambda: codes_of(agent("get_joint_state")) == {"stale_state"}, "the world to miss the joint states")
+    assert codes_of(agent("move_to_joints", **MOVE)) == {"stale_state"}
     assert stack.twin() == before
     stack.inject("none")
     agent.do("move_to_joints", **MOVE)

@@ -13,13 +13,15 @@ from mcp_robot_ros.qos import best_effort
 SENSOR_QOS = best_effort(10)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sample[T]:
     """`stamp_ns` is the message's own stamp. `received` is when it arrived, in seconds of the monotonic clock."""
 
     value: T
     stamp_ns: int
     received: float
+    # It has been found older than these seconds. A limit that grows with the load must not make it fresh again.
+    outlived: float = 0.0
 
 
 class Fresh:
@@ -32,7 +34,8 @@ class Fresh:
         sample = self._samples.get(source)
         if sample is None or sample.stamp_ns < self._not_before_ns:
             raise KeyError(source)
-        if is_over(time.monotonic() - sample.received, self._max_age):
+        if sample.outlived >= self._max_age or is_over(time.monotonic() - sample.received, self._max_age):
+            sample.outlived = max(sample.outlived, self._max_age)
             raise KeyError(source)
         return sample
 
