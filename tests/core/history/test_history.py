@@ -4,6 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 from functools import cache
+from itertools import batched
 
 import pytest
 
@@ -65,9 +66,9 @@ def test_a_damaged_row_is_named_and_the_rest_is_shown(tmp_path, damage):
     other = Run(request=Request(instruction="go home"))
     write(tmp_path, other, Run(plan_id=three_steps().plan_id, owner="#" * 20_000), other)
     if damage == "a page":
-        data = (tmp_path / FILE_NAME).read_bytes()
-        start = data.index(b"#" * 4092) // 4096 * 4096
-        (tmp_path / FILE_NAME).write_bytes(data[:start] + b"\xff" * 4096 + data[start + 4096 :])
+        # Some builds of SQLite leave old copies of the row in free pages, so every page that is full of it is spoilt.
+        pages = map(bytes, batched((tmp_path / FILE_NAME).read_bytes(), 4096))
+        (tmp_path / FILE_NAME).write_bytes(b"".join(b"\xff" * 4096 if b"#" * 4092 in page else page for page in pages))
     else:
         with closing(sqlite3.connect(tmp_path / FILE_NAME)) as database, database:
             database.execute(damage)

@@ -1,7 +1,6 @@
 """A real worker, in a Python that has none of our packages."""
 
 import os
-import select
 import signal
 import subprocess
 import sys
@@ -9,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from mcp_robot.runtime import worker_process
+from mcp_robot.runtime.deadlines import wait_until
 from mcp_robot.runtime.worker_process import MethodError, WorkerError, WorkerLost, WorkerProcess
 
 COMMAND = [
@@ -127,11 +128,10 @@ def test_a_busy_worker_ends_when_its_parent_is_killed():
     script += "make('', sys.argv[2:], os.environ).call('hang')"
     command = [sys.executable, "-I", "-S", "-c", script, worker_process.__file__, *COMMAND]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as parent:
-        orphan = os.pidfd_open(int(parent.stdout.readline()))
+        orphan = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
-    try:
-        assert select.select([orphan], [], [], PATIENCE)[0]
-    finally:
-        with suppress(ProcessLookupError):
-            signal.pidfd_send_signal(orphan, signal.SIGKILL)
-        os.close(orphan)
+    with suppress(psutil.NoSuchProcess):
+        try:
+            assert wait_until(lambda: orphan.status() == psutil.STATUS_ZOMBIE, PATIENCE)
+        finally:
+            orphan.kill()
