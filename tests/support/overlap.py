@@ -13,6 +13,12 @@ import pytest
 _SLOWEST_FIRST = ("system", "lerobot", "tools")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """Adds a worker for the robots that run by the wall clock, as those tests mostly wait."""
+    return (yield) + _is_real_time_permitted()
+
+
 def pytest_configure(config):
     """Gives each worker ROS domains of its own, so that stacks which run together never meet."""
     if worker := getattr(config, "workerinput", None):

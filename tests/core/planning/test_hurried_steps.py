@@ -72,7 +72,9 @@ def test_a_search_ends_at_once_when_nobody_waits_for_it():
     assert len(calls) == 1
 
 
-@pytest.mark.parametrize(("x", "cause"), [(0.7, "cannot reach"), (0.2, "too few joints")])
+@pytest.mark.parametrize(
+    ("x", "cause"), [(0.7, "cannot reach"), pytest.param(0.2, "too few joints", marks=pytest.mark.long)]
+)
 def test_an_arm_of_five_joints_is_blamed_only_for_a_pour_that_is_in_reach(x, cause):
     cup = thing("cup", "cylinder", (0.06, 0.016), (0.3, -0.05, 0.03), wall=0.002, graspable=True, mass=0.02)
     bowl = thing("bowl", "cylinder", (0.03, 0.06), (x, 0.15, 0.015), wall=0.003)

@@ -74,7 +74,7 @@ class View:
         """
         local = (points - self.pose[:3, 3]) @ self.pose[:3, :3]
         widest = np.abs(self.rays[[0, -1]][:, [0, -1], :2]).max() * 1.2
-        ahead = np.flatnonzero(np.abs(local[:, :2]).max(axis=1, initial=0.0) < widest * local[:, 2])
+        ahead = np.flatnonzero(np.maximum(np.abs(local[:, 0]), np.abs(local[:, 1])) < widest * local[:, 2])
         columns, rows = np.rint(project(self.lens, local[ahead])).astype(np.intp).T
         inside = (columns >= 0) & (columns < self.width) & (rows >= 0) & (rows < self.height)
         return ahead[inside], (rows[inside], columns[inside]), local[ahead[inside], 2]
