@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from tests.harness.jobs.job import TABLE, fixed
+from tests.harness.jobs.job import TABLE, fixed, loose
 from tests.support.cameras import write
 from tests.support.in_process import in_process
 from tests.support.stack import codes_of
@@ -139,3 +139,15 @@ def test_what_cannot_be_emptied_is_refused(stack, agent, instruction, code):
     before = stack.twin().goals
     assert codes_of(agent("submit_task", instruction=instruction, execute=True)) == {code}
     assert stack.twin().goals == before
+
+
+def test_a_box_that_is_hemmed_in_at_its_middle_is_gripped_nearer_to_its_free_end(tmp_path):
+    box = loose("box", "box", (0.044, 0.03, 0.035), 0.5, 0.0)
+    places = (0.541, 0.0), (0.518, 0.034), (0.518, -0.034)
+    others = [loose(f"other_{n}", "cylinder", (0.04, 0.012), x, y) for n, (x, y) in enumerate(places)]
+    scene = write(tmp_path / "crowd.yaml", {"format": 1, "complete": True, "objects": [TABLE, box, *others]})
+    with in_process(tmp_path, scene=scene) as stack:
+        stack.agent.do("submit_task", steps=[{"skill": "pick", "object": "box", "approach": [0, 0, -1]}], execute=True)
+        assert stack.truth("box").pose.position[2] > 0.05
+        for other, place in zip(others, places, strict=True):
+            assert stack.truth(other["name"]).pose.position[:2] == pytest.approx(place, abs=0.0005)

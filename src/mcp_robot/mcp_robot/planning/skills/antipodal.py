@@ -1,8 +1,9 @@
 """Finds the places at which two parallel pads can hold a shape, as its sides face them there."""
 
+import itertools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +16,8 @@ from mcp_robot.model.geometry.shapes import outline, own_extent, solids
 from mcp_robot.model.geometry.transforms import UP, Array, rotation_about, to_matrix
 
 _AROUND = tuple(math.radians(degrees) for degrees in range(0, 180, 30))
+# Between those, a round thing in a crowd is also tried at these angles.
+_IN_BETWEEN = tuple(math.radians(7.5 * step) for step in range(24) if step % 4)
 # A long object is also held at these distances (m) from its ends, if that is this far from its centre at least.
 _FROM_THE_END, _OFF_CENTRE = (0.012, 0.03), 0.012
 # A pad is about this wide (m) to each side of its middle, and a finger needs the second to get in behind a wall.
@@ -150,6 +153,24 @@ def holds_of(item: SceneObject, across: Array) -> list[Hold]:
     else:
         own = [*_of_a_primitive(item, dot(across, frame[:3, :3])), *(_of_walls(item) if item.wall else ())]
     return [hold.placed(frame) for hold in own]
+
+
+def holds_in_a_crowd(item: SceneObject, across: Array) -> list[Hold]:
+    """Returns further holds, for an object whose neighbours leave no room for those of `holds_of`.
+
+    A box is held nearer to its ends, with the whole pad still on it. Something round is tried at finer angles.
+    """
+    frame = to_matrix(item.pose)
+    if item.shape == "box":
+        half, level = outline(item).half_extents, np.flatnonzero(np.abs(frame[2, :3]) < 0.5).tolist()
+        return [
+            Hold(np.eye(3)[along] * share * (half[along] - _PAD), np.eye(3)[line], 2 * half[line]).placed(frame)
+            for line, along in itertools.permutations(level, 2)
+            for share in (0.5, -0.5, 1.0, -1.0)
+            if half[along] > _PAD
+        ]
+    ring = next((hold for hold in holds_of(item, across) if hold.swivels), None) if item.mesh is None else None
+    return [replace(ring, line=dot(rotation_about(UP, angle), ring.line)) for angle in _IN_BETWEEN] if ring else []
 
 
 def depth_of(item: SceneObject, point: Array, direction: Array) -> float:

@@ -55,6 +55,8 @@ class PlanningContext:
     effort: Effort = field(default_factory=Effort)
     # Whether the fingers keep out of all that a camera has seen of other things. By default that is tried first.
     is_wary: bool | None = None
+    # A thing whose neighbours leave no room for its usual grasps may be gripped off its centre, or at a finer angle.
+    may_squeeze_in: bool = True
 
     @property
     def stand_off(self) -> float:

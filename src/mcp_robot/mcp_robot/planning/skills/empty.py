@@ -99,14 +99,15 @@ class Empty(BuiltInSkill):
 
     def _moves(self, context: PlanningContext, things: list[SceneObject], target: SceneObject) -> Iterator[Option]:
         refusals, found = list[Refusal](), False
-        ways = itertools.product((True, False)[not context.snapshot.clutter :], things)
-        for index, (is_wary, item) in enumerate(ways):
+        ways = itertools.product((False, True), (True, False)[not context.snapshot.clutter :], things)
+        for index, (squeezes_in, is_wary, item) in enumerate(ways):
+            if squeezes_in and found:
+                break
             step = Subgoal(
                 skill="place", object=item.name, relation="in" if target.is_container else "on", target=target.name
             )
-            picking = replace(
-                context, is_wary=is_wary, following=step, effort=replace(context.effort, left=_EFFORT_OF_A_THING)
-            )
+            effort = replace(context.effort, left=_EFFORT_OF_A_THING)
+            picking = replace(context, is_wary=is_wary, may_squeeze_in=squeezes_in, following=step, effort=effort)
             try:
                 for up in itertools.islice(
                     Pick().options(picking, Subgoal(skill="pick", object=item.name)), _GRASPS_OF_A_THING

@@ -15,8 +15,9 @@ from mcp_robot.model.geometry.deterministic_math import dot, norm
 from mcp_robot.model.geometry.transforms import UP, Array, about_the_vertical, shifted, to_matrix
 from mcp_robot.model.objects.containers import Cavity, laden
 from mcp_robot.model.objects.grasp import Fingers, Pinch
+from mcp_robot.model.objects.supports import Supports
 from mcp_robot.model.prediction import after_grip, with_robot, with_tool_at
-from mcp_robot.planning.skills.antipodal import Hold, holds_of
+from mcp_robot.planning.skills.antipodal import Hold, holds_in_a_crowd, holds_of
 from mcp_robot.planning.skills.attitudes import asked_for, to_go_in
 from mcp_robot.planning.skills.base import Hopeless, Option, PlanningContext, tool_frame
 from mcp_robot.planning.skills.grasps import Grasp, Purpose, grasps, steepest_closing
@@ -67,8 +68,10 @@ class Pinching(Taking):
             )
         return purpose
 
-    def _holds(self, across: Array) -> list[Hold]:
+    def _holds(self, across: Array, in_a_crowd: bool) -> list[Hold]:
         item, widest = self._item, self._hand.max_width - 2 * _LEAST_ROOM
+        if in_a_crowd:
+            return [hold for hold in holds_in_a_crowd(item, across) if self._hand.thinnest < hold.width <= widest]
         holds = [hold for hold in holds_of(item, across) if abs(hold.line[2]) <= steepest_closing(hold.width)]
         if not holds:
             message = f"No two sides of {item.name} face each other as it lies, so fingers would squeeze it out."
@@ -81,7 +84,7 @@ class Pinching(Taking):
             raise refusal("unreachable", message, bodies=(item.name,), limit=self._hand.thinnest, unit="m")
         return holds
 
-    def _candidates(self) -> list[Grasp]:
+    def _candidates(self, in_a_crowd: bool = False) -> list[Grasp]:
         """Returns grasps with the pose of the tool itself."""
         context, item, hand = self._context, self._item, self._hand
         if self._step.grasp:
@@ -94,8 +97,9 @@ class Pinching(Taking):
         across = tool[:3, 1] if abs(tool[2, 1]) < 0.9 else tool[:3, 0]
         if purpose.approach is not None and norm(purpose.approach[:2]) > 0.1:
             across = np.cross(UP, purpose.approach)
-        found = grasps(hand.gripper, laden(item, context.snapshot.objects), self._holds(across), tool, purpose)
-        if not found:
+        holds = self._holds(across, in_a_crowd)
+        found = grasps(hand.gripper, laden(item, context.snapshot.objects), holds, tool, purpose)
+        if not (found or in_a_crowd):
             message = f"No two sides of {item.name} can be gripped from that direction. Leave the approach out."
             raise refusal("unreachable", message, bodies=(item.name,))
         placed = []
@@ -142,10 +146,25 @@ class Pinching(Taking):
         )
 
     def options(self) -> Iterator[Option]:
+        self._require_within_reach(candidates := self._candidates())
+        first = next(options := self._options_among(candidates, "grasp"), None)
+        if first is None and self._is_crowded:
+            first = next(options := self._options_among(self._candidates(in_a_crowd=True), "crowded"), None)
+        if first is None:
+            raise self._refusal()
+        yield first
+        yield from options
+
+    @property
+    def _is_crowded(self) -> bool:
+        """True if loose neighbours may be in the way of the fingers, and the grasp is ours to choose."""
+        others = Supports(item for item in self._context.snapshot.objects if item.movable and item is not self._item)
+        is_free = self._context.may_squeeze_in and not self._step.grasp
+        return is_free and bool(others.near(self._item, self._hand.max_width / 2))
+
+    def _options_among(self, candidates: list[Grasp], label: str) -> Iterator[Option]:
         """The next option is asked for only if the last led nowhere, so a direction that keeps failing has to wait."""
-        candidates, done, given = list(enumerate(self._candidates())), set[int](), Counter[bytes]()
-        self._require_within_reach([grasp for _, grasp in candidates])
-        batches = itertools.batched(candidates, _AT_A_TIME)
+        batches, done, given = itertools.batched(enumerate(candidates), _AT_A_TIME), set[int](), Counter[bytes]()
         for most, batch, is_tight in itertools.product((_FROM_ONE_SIDE, math.inf), batches, (False, True)):
             for index, grasp in batch:
                 side = (np.round(grasp.tool[:3, 2], 1) + 0.0).tobytes()
@@ -157,11 +176,9 @@ class Pinching(Taking):
                     done.add(index)
                     if option := self._option(grasp, *fit):
                         given[side] += 1
-                        yield replace(option, label=f"grasp{index}")
+                        yield replace(option, label=f"{label}{index}")
                 elif is_tight:
                     done.add(index)
-        if not given:
-            raise self._refusal()
 
     def _swivelled(self, grasp: Grasp) -> Grasp | None:
         """Returns the grasp turned about the object to where an arm of few joints can take it, or None."""
