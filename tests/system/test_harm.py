@@ -25,7 +25,7 @@ def test_a_careless_agent_moves_the_robot_but_does_no_harm_and_is_told_the_truth
     assert sum(turn["moved"] for turn in turns) >= sum(len(turn["calls"]) for turn in turns) / 3
 
 
-@pytest.mark.parametrize("episode", ["panda/2000/2", "so101/2000/10", "ur5/2000/6"])
+@pytest.mark.parametrize("episode", ["panda/2000/2", "so101/2000/4", "ur5/2000/6"])
 def test_a_stack_of_ros_nodes_gives_the_same_results_as_one_process(episode):
     played = []
     for command in (RUN, None):

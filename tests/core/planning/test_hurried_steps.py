@@ -9,8 +9,10 @@ import mcp_robot
 from mcp_robot.contracts.planning import Subgoal
 from mcp_robot.contracts.violations import Refusal, refusal
 from mcp_robot.planning.planner import plan_actions
+from mcp_robot.planning.skills.base import PlanningContext
+from mcp_robot.planning.skills.pour import Pour
 from tests.core.safety.checks.support import TABLE
-from tests.support.core import bodies_of, plan_of, snapshot_of, thing
+from tests.support.core import after_plan, bodies_of, plan_of, snapshot_of, thing
 
 CUBE = thing("cube", "box", (0.04, 0.04, 0.04), (0.45, -0.1, 0.02), graspable=True)
 
@@ -72,11 +74,11 @@ def test_a_search_ends_at_once_when_nobody_waits_for_it():
     assert len(calls) == 1
 
 
-@pytest.mark.parametrize(
-    ("x", "cause"), [(0.7, "cannot reach"), pytest.param(0.2, "too few joints", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize(("x", "cause"), [(0.7, "cannot reach"), (0.2, "too few joints")])
 def test_an_arm_of_five_joints_is_blamed_only_for_a_pour_that_is_in_reach(x, cause):
     cup = thing("cup", "cylinder", (0.06, 0.016), (0.3, -0.05, 0.03), wall=0.002, graspable=True, mass=0.02)
     bowl = thing("bowl", "cylinder", (0.03, 0.06), (x, 0.15, 0.015), wall=0.003)
+    bodies, pick = bodies_of("so101"), {"skill": "pick", "object": "cup", "approach": (0.3, -0.05, -0.15)}
+    holding = after_plan(bodies, plan_of(bodies, snapshot_of(bodies, [TABLE, cup, bowl]), pick))
     with pytest.raises(Refusal, match=cause):
-        plan_of(bodies_of("so101"), snapshot_of(bodies_of("so101"), [TABLE, cup, bowl]), "pour the cup into the bowl")
+        next(Pour().options(PlanningContext(bodies, holding, 0.5), Subgoal(skill="pour", object="cup", target="bowl")))

@@ -64,13 +64,13 @@ def _heap(rng, middle, count, room):
     return things
 
 
-def tote(rng):
-    """A tote of eight things that touch is emptied into a bin. Their colours are random, so some are alike."""
+def tote(rng, count=8):
+    """A tote of things that touch is emptied into a bin. Their colours are random, so some are alike."""
     side = rng.choice([-1, 1])
     middle = np.array([rng.uniform(0.47, 0.55), side * rng.uniform(0.1, 0.2)])
     source = fixed("tote", "box", (0.32, 0.32, 0.06), *middle.tolist(), wall=_WALL, color=[0.4, 0.4, 0.4])
     target = fixed("bin", "box", (0.3, 0.3, 0.04), rng.uniform(0.4, 0.5), -side * 0.32, wall=_WALL)
-    heap = _heap(rng, middle + [rng.uniform(-0.02, 0.02) for _ in range(2)], 8, 0.11)
+    heap = _heap(rng, middle + [rng.uniform(-0.02, 0.02) for _ in range(2)], count, 0.11)
 
     def left(things):
         return [entry["name"] for entry in heap if not is_in(things[entry["name"]], things["bin"], target)]
